@@ -1,0 +1,35 @@
+// Command hubward is the principal, the agent, the plugin server and the CLI.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+)
+
+func main() { os.Exit(cli.Execute(newRoot())) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hubward",
+		Short: "Keep a fleet of Kubernetes clusters at what one git repo says",
+		Long: `Hubward keeps a fleet of Kubernetes clusters at what one git repo says, and gives kubectl a way
+into each of them. Every connection is dialled outward from the workload cluster.`,
+		Example: `  hubward init                       # write a starter control repo
+  hubward apps                       # see what each cluster would get
+  hubward cluster join-token east-1  # let a cluster join
+  hubward status                     # see what is wrong in the fleet`,
+	}
+	root.AddCommand(newVersionCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+)
+
+// Format is the value of -o. The zero value is the command's own form for people.
+type Format string
+
+// The formats for programs.
+const (
+	JSON Format = "json"
+	YAML Format = "yaml"
+)
+
+type formatFlag struct {
+	format  *Format
+	allowed []string
+}
+
+func (f formatFlag) String() string { return string(*f.format) }
+func (f formatFlag) Type() string   { return "format" }
+
+func (f formatFlag) Set(text string) error {
+	if !slices.Contains(f.allowed, text) {
+		return fmt.Errorf("must be one of %s", strings.Join(f.allowed, ", "))
+	}
+	*f.format = Format(text)
+	return nil
+}
+
+// AddFormatFlag gives a command -o, which takes json, yaml and any further formats.
+func AddFormatFlag(command *cobra.Command, format *Format, further ...Format) {
+	allowed := []string{string(JSON), string(YAML)}
+	for _, name := range further {
+		allowed = append(allowed, string(name))
+	}
+	command.Flags().VarP(formatFlag{format, allowed}, "output", "o", "output format: "+strings.Join(allowed, ", "))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// Print writes a value as YAML if that is the format, else as JSON.
+func (f Format) Print(out io.Writer, value any) error {
+	if f != YAML {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	// Going through nodes keeps the order of fields and the text of numbers.
+	var document yaml.Node
+	if err := yaml.Unmarshal(encoded, &document); err != nil {
+		return err
+	}
+	if err := useBlockStyle(&document); err != nil {
+		return err
+	}
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(&document); err != nil {
+		return err
+	}
+	return encoder.Close()
+}
+
+func useBlockStyle(node *yaml.Node) error {
+	if node.Tag == "!!str" {
+		// The encoder knows which strings a YAML 1.1 reader, such as kubectl, would mistake unquoted.
+		return node.Encode(node.Value)
+	}
+	node.Style = 0
+	for _, child := range node.Content {
+		if err := useBlockStyle(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// IsTerminal reports whether a command's input or output is a terminal.
+func IsTerminal[T any](stream T) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Palette colours text, or leaves it plain.
+type Palette struct{ enabled bool }
+
+// PaletteFor colours only on a terminal, and honours NO_COLOR.
+func PaletteFor(out io.Writer) Palette {
+	return Palette{IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+func (p Palette) paint(code, text string) string {
+	if !p.enabled || text == "" {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// Bold marks a heading.
+func (p Palette) Bold(text string) string { return p.paint("1", text) }
+
+// Dim marks what matters less.
+func (p Palette) Dim(text string) string { return p.paint("2", text) }
+
+// Red marks errors and removals.
+func (p Palette) Red(text string) string { return p.paint("31", text) }
+
+// Green marks success and additions.
+func (p Palette) Green(text string) string { return p.paint("32", text) }
+
+// Yellow marks warnings and waits.
+func (p Palette) Yellow(text string) string { return p.paint("33", text) }
+
+// Printable replaces control characters, newlines and tabs aside, so that text from a repo or a cluster
+// cannot steer the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

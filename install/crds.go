@@ -1,0 +1,9 @@
+// Package install holds what puts Hubward on a cluster.
+package install
+
+import "embed"
+
+// CRDs has the definitions of the kinds that live on the management cluster, as crds/*.yaml.
+//
+//go:embed crds/*.yaml
+var CRDs embed.FS

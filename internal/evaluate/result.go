@@ -1,0 +1,62 @@
+// Package evaluate turns a control repo into the apps of each cluster. The result depends on nothing but
+// the repo and the answers of its inputs, so the principal and the offline commands agree.
+package evaluate
+
+import (
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Result is one evaluation. It never changes, and may share parts with earlier ones.
+type Result struct {
+	Commit string
+	// Clusters has every cluster of the map.
+	Clusters map[string]*Cluster
+	// MapUnknown says that the cluster map could not be read, so that a cluster missing from Clusters may
+	// still be in it. Holds then covers every app.
+	MapUnknown bool
+	// AppSets has every AppSet that could be named, the held ones too.
+	AppSets map[string]*AppSet
+	// Holds apply to every cluster.
+	Holds    []event.Hold
+	Problems []v1alpha1.Problem
+	// Guard has its defaults filled in.
+	Guard v1alpha1.DeletionGuard
+	// Bundles has the content of every bundle that an app names.
+	Bundles map[digest.Digest][]byte
+}
+
+// Cluster is what one cluster should have.
+type Cluster struct {
+	Name string
+	// Keys is the cluster's entry in the map, with its name as "cluster".
+	Keys v1alpha1.Values
+	// Apps are sorted by name, and leave out the held ones.
+	Apps []*App
+	// Holds apply to this cluster alone.
+	Holds []event.Hold
+}
+
+// App is a resolved app, kept encoded because a fleet has very many.
+type App struct {
+	Name    string
+	AppSet  string
+	Project string
+	// Spec is an encoded appspec.Spec, and Digest its digest.
+	Spec    []byte
+	Digest  digest.Digest
+	Bundles []digest.Digest
+}
+
+// AppSet is what the principal needs to know of an AppSet beyond its apps.
+type AppSet struct {
+	Name      string
+	File      string
+	Line      int
+	Ephemeral bool
+	// Rollout is nil for a set whose changes go everywhere at once.
+	Rollout *v1alpha1.Rollout
+	// Wave gives each cluster's index in Rollout.Waves, or len(Rollout.Waves) where no wave matches.
+	Wave map[string]int
+}

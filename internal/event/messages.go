@@ -1,0 +1,95 @@
+// Package event defines what a principal and an agent say to each other, and how it is written as
+// CloudEvents. It does no I/O.
+package event
+
+import (
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Hello is the first event of a session, from the agent.
+type Hello struct {
+	Protocol     int    `json:"protocol"`
+	AgentVersion string `json:"agentVersion"`
+	// ClusterUID tells two clusters apart that claim one name.
+	ClusterUID        string `json:"clusterUID"`
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+}
+
+// Snapshot is the whole of what one cluster should have. An app that the agent has and Apps lacks is to
+// be removed, unless a hold covers it.
+type Snapshot struct {
+	// Hub and Sequence order snapshots: an agent ignores a lower sequence from the same hub.
+	Hub      string `json:"hub"`
+	Sequence uint64 `json:"sequence"`
+	Commit   string `json:"commit"`
+	// Unlisted says that the cluster map was read and does not have this cluster.
+	Unlisted bool `json:"unlisted,omitempty"`
+	// Apps are sorted by name. A held app is not among them.
+	Apps  []AppRef               `json:"apps"`
+	Holds []Hold                 `json:"holds,omitempty"`
+	Guard v1alpha1.DeletionGuard `json:"guard"`
+	// GuardedSets are AppSets that lose too many apps across the fleet: removing one needs approval.
+	GuardedSets []string `json:"guardedSets,omitempty"`
+	// Approvals are the IDs of approved plans.
+	Approvals []string               `json:"approvals,omitempty"`
+	Syncs     []v1alpha1.SyncRequest `json:"syncs,omitempty"`
+}
+
+// AppRef names an app and the digest of its encoded spec.
+type AppRef struct {
+	Name   string        `json:"name"`
+	Digest digest.Digest `json:"digest"`
+}
+
+// Hold says that what some apps should be is unknown, so the agent keeps them as they are. It covers
+// one app; or, without App, an AppSet's; or, with neither, every app that the snapshot lacks.
+type Hold struct {
+	App    string `json:"app,omitempty"`
+	AppSet string `json:"appSet,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Covers reports whether the hold keeps an app that the snapshot lacks.
+func (h Hold) Covers(app, appSet string) bool {
+	if h.App != "" {
+		return h.App == app
+	}
+	return h.AppSet == "" || h.AppSet == appSet
+}
+
+// Want asks for specs and bundles. Each is answered with Chunks.
+type Want struct {
+	Digests []digest.Digest `json:"digests"`
+}
+
+// Chunk is a piece of a spec or bundle, or the refusal to send it. A blob's chunks come in order.
+type Chunk struct {
+	Digest  digest.Digest
+	Offset  int
+	Size    int
+	Data    []byte
+	Refusal string
+}
+
+// Status is the whole of what an agent has to report. The latest replaces all before it.
+type Status struct {
+	// Hub, Sequence and Commit acknowledge the snapshot that Apps already reflect.
+	Hub      string `json:"hub,omitempty"`
+	Sequence uint64 `json:"sequence,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+	// Apps are sorted by name: those of the snapshot, the held ones, and those still being removed.
+	Apps  []v1alpha1.AppStatus `json:"apps"`
+	Plans []v1alpha1.Plan      `json:"plans,omitempty"`
+	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
+	Retained      []v1alpha1.ObjectRef `json:"retained,omitempty"`
+	RetainedCount int                  `json:"retainedCount,omitempty"`
+	// Message is trouble that belongs to no app.
+	Message string `json:"message,omitempty"`
+}
+
+// Heartbeat shows that the sender is alive. An agent's names the last snapshot of this session, so that
+// a principal which thinks otherwise sends it again.
+type Heartbeat struct {
+	Snapshot digest.Digest `json:"snapshot,omitzero"`
+}

@@ -1,0 +1,86 @@
+// Package render turns an app's spec and bundles into Kubernetes objects, in process, with Helm, Kustomize
+// or neither. It reads nothing but the bundles and what a Cluster offers.
+package render
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hubward/hubward/internal/appspec"
+	"github.com/hubward/hubward/internal/digest"
+)
+
+// Request is one app to render.
+type Request struct {
+	Spec *appspec.Spec
+	// Bundles has the content of each of Spec.Bundles.
+	Bundles map[digest.Digest][]byte
+	Cluster Cluster
+	// IsUpgrade says that the app has been applied to the cluster before.
+	IsUpgrade bool
+	// Revision is Helm's .Release.Revision; 0 means 1.
+	Revision int
+}
+
+// Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
+// default capabilities, the scopes of the built-in kinds, and a lookup that finds nothing.
+type Cluster struct {
+	// KubeVersion is the API server's version, such as "v1.34.3".
+	KubeVersion string
+	// APIVersions has each API as "group/version" and each kind as "group/version/Kind".
+	APIVersions []string
+	// Scope says whether a kind is namespaced, if the cluster knows the kind.
+	Scope func(kind schema.GroupKind) (namespaced, known bool)
+	// Lookup reads a live object, or a list when name is empty. It gives nil for what does not exist.
+	Lookup func(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error)
+}
+
+// Result is a whole render. Every namespaced object has a namespace, and no other has one.
+type Result struct {
+	// Objects are in the source's order, each once, without the hooks.
+	Objects []*unstructured.Unstructured
+	// Hooks leave out tests, which are never run.
+	Hooks []Hook
+	// UsesCapabilities says that the result may change with the cluster's version or APIs.
+	UsesCapabilities bool
+	// MayVary says that a template calls a function such as randAlphaNum or now, so two renders may differ.
+	MayVary  bool
+	Warnings []string
+}
+
+// Phase is a moment at which hooks run.
+type Phase string
+
+// The phases, under Helm's names.
+const (
+	PreInstall  Phase = "pre-install"
+	PostInstall Phase = "post-install"
+	PreUpgrade  Phase = "pre-upgrade"
+	PostUpgrade Phase = "post-upgrade"
+	PreDelete   Phase = "pre-delete"
+	PostDelete  Phase = "post-delete"
+	// SyncFail hooks run when applying new content has failed. Helm has no such phase.
+	SyncFail Phase = "sync-fail"
+)
+
+// DeletePolicy says when a hook's object is deleted.
+type DeletePolicy string
+
+// The delete policies, under Helm's names.
+const (
+	BeforeHookCreation DeletePolicy = "before-hook-creation"
+	HookSucceeded      DeletePolicy = "hook-succeeded"
+	HookFailed         DeletePolicy = "hook-failed"
+)
+
+// Hook is an object that is created at certain moments rather than kept in place.
+type Hook struct {
+	// Object may have a generateName in place of a name.
+	Object *unstructured.Unstructured `json:"object"`
+	Phases []Phase                    `json:"phases"`
+	Weight int                        `json:"weight,omitempty"`
+	// DeletePolicies is never empty.
+	DeletePolicies []DeletePolicy `json:"deletePolicies"`
+}

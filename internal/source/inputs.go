@@ -1,0 +1,75 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+var (
+	// ErrNoRevision says that a repo was reached and does not have the revision.
+	ErrNoRevision = errors.New("no such revision")
+	// ErrPending says that an input has been asked for and is on its way. What needs it is held, with no
+	// problem reported, and is evaluated again when it arrives.
+	ErrPending = errors.New("waiting for an answer")
+)
+
+// Inputs is everything that evaluation reads besides the control repo's tree. It is safe for concurrent
+// use, and within one evaluation the same question always gets the same answer. No error holds a secret.
+type Inputs interface {
+	// Repo returns a repo at a branch, tag or commit; "" and "HEAD" mean its default branch.
+	// An empty URL means the control repo.
+	Repo(ctx context.Context, url, revision string) (Tree, error)
+	// Branches lists a repo's branches by name. An empty URL means the control repo.
+	Branches(ctx context.Context, url string) ([]Branch, error)
+	// Chart returns a chart of a Helm repository or OCI registry.
+	Chart(ctx context.Context, ref ChartRef) (*Chart, error)
+	// Plugin returns the JSON list of rows that an HTTP plugin answered.
+	Plugin(ctx context.Context, call PluginCall) ([]byte, error)
+	// Exec returns the output, never blank, of a registered command that ran in a copy of tree and exited 0.
+	Exec(ctx context.Context, tree Tree, call ExecCall) ([]byte, error)
+}
+
+// Branch is a branch and its head.
+type Branch struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+}
+
+// ChartRef names a remote chart. Version may be a range.
+type ChartRef struct {
+	RepoURL string `json:"repoURL"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Chart is a packaged chart.
+type Chart struct {
+	// Version is the one that the reference resolved to.
+	Version string
+	// Digest is the SHA-256 of Archive, in hexadecimal.
+	Digest string
+	// Archive is the .tgz, which the caller must not change.
+	Archive []byte
+}
+
+// PluginCall is one question to an HTTP plugin.
+type PluginCall struct {
+	AppSet string
+	// ConfigMap names the plugin's registration.
+	ConfigMap    string
+	Parameters   v1alpha1.Values
+	RequeueAfter time.Duration
+}
+
+// ExecCall is one run of an exec plugin.
+type ExecCall struct {
+	AppSet string
+	// Name names the ExecPlugin.
+	Name         string
+	Parameters   v1alpha1.Values
+	Row          v1alpha1.Values
+	RequeueAfter time.Duration
+}

@@ -1,0 +1,105 @@
+package v1alpha1
+
+// SyncState says how far an agent has got with an app.
+type SyncState string
+
+// The states of an app on its cluster.
+const (
+	// SyncPending: the content is being fetched, rendered or applied.
+	SyncPending SyncState = "Pending"
+	// SyncWaiting: a dependency, an earlier order or a hook is not healthy yet.
+	SyncWaiting SyncState = "Waiting"
+	// SyncManual: new content waits for a person.
+	SyncManual SyncState = "Manual"
+	// SyncApplied: the received content is on the cluster.
+	SyncApplied SyncState = "Applied"
+	// SyncDrifted: it was applied, has since been changed by others, and is not being repaired.
+	SyncDrifted SyncState = "Drifted"
+	// SyncFailed: it does not render or apply. The agent tries again by itself.
+	SyncFailed SyncState = "Failed"
+	// SyncHeld: what the app should be is unknown, so its last good state is kept.
+	SyncHeld SyncState = "Held"
+	// SyncRemoving: the app is no longer wanted, and some of its objects are still to go.
+	SyncRemoving SyncState = "Removing"
+)
+
+// Health says whether an app's objects work.
+type Health string
+
+// An app is as healthy as its least healthy object.
+const (
+	HealthUnknown     Health = "Unknown"
+	HealthHealthy     Health = "Healthy"
+	HealthProgressing Health = "Progressing"
+	HealthDegraded    Health = "Degraded"
+)
+
+// AppStatus is what an agent reports of one app. Content is named by the digest of the app's spec.
+type AppStatus struct {
+	Name      string    `json:"name"`
+	AppSet    string    `json:"appSet,omitempty"`
+	Project   string    `json:"project,omitempty"`
+	Ephemeral bool      `json:"ephemeral,omitempty"`
+	Sync      SyncState `json:"sync"`
+	// Message gives the cause of any state but Applied.
+	Message string `json:"message,omitempty"`
+	// Received is the content that the agent was last told to have, and that Sync is about.
+	Received string `json:"received,omitempty"`
+	// Applied is the content that was last applied whole, and that Health is about.
+	Applied       string   `json:"applied,omitempty"`
+	Health        Health   `json:"health"`
+	HealthMessage string   `json:"healthMessage,omitempty"`
+	Objects       int      `json:"objects,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
+	// SyncToken is the latest sync request that has been carried out.
+	SyncToken int64 `json:"syncToken,omitempty"`
+}
+
+// ObjectRef names an object on a workload cluster.
+type ObjectRef struct {
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// App is the app that has, or last had, the object.
+	App string `json:"app,omitempty"`
+}
+
+// PlanAction is what approving a Plan lets the agent do.
+type PlanAction string
+
+// A plan deletes objects, or applies the new content of a manual app.
+const (
+	PlanDelete PlanAction = "Delete"
+	PlanApply  PlanAction = "Apply"
+)
+
+// Plan is work that waits for `hubward approve`.
+type Plan struct {
+	// ID changes with anything that the plan would do, so an approval covers that exact plan and no other.
+	ID      string      `json:"id"`
+	Action  PlanAction  `json:"action"`
+	Reasons []string    `json:"reasons"`
+	Apps    []string    `json:"apps"`
+	Objects []ObjectRef `json:"objects"`
+	// ObjectCount is the number of objects in the plan, also when the list was cut to fit a status.
+	ObjectCount int `json:"objectCount"`
+}
+
+// AppObjects is an agent's answer about the objects of one app.
+type AppObjects struct {
+	Objects []AppObject `json:"objects"`
+}
+
+// AppObject is one object that an app wants.
+type AppObject struct {
+	ObjectRef `json:",inline"`
+	// Resource is the plural name under which the API server serves the kind.
+	Resource      string `json:"resource"`
+	Health        Health `json:"health"`
+	HealthMessage string `json:"healthMessage,omitempty"`
+	Drifted       bool   `json:"drifted,omitempty"`
+	// Wanted is the rendered manifest, with the data of Secrets masked.
+	Wanted Values `json:"wanted,omitempty"`
+}
