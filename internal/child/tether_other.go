@@ -1,0 +1,12 @@
+//go:build !unix
+
+package child
+
+import (
+	"errors"
+	"os/exec"
+)
+
+func startTethered(*exec.Cmd) (release func(), err error) {
+	return nil, errors.New("local clusters need Linux or macOS")
+}
