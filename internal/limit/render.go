@@ -1,0 +1,14 @@
+package limit
+
+const (
+	// BundleBytes is the largest total size of one chart, kustomization or directory of manifests, unpacked.
+	BundleBytes = 64 << 20
+	// BundleFiles is the most files in one chart, kustomization or directory of manifests.
+	BundleFiles = 50_000
+	// SourceDepth is the deepest nesting of directories, subcharts or Kustomize bases in an app's source.
+	SourceDepth = 64
+	// RenderedBytes is the most text that one chart may render.
+	RenderedBytes = 64 << 20
+	// ChartLoopItems is the most numbers that until, untilStep and seq may produce in one render of a chart.
+	ChartLoopItems = 1_000_000
+)
