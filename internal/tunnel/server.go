@@ -1,0 +1,124 @@
+package tunnel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/sirupsen/logrus"
+	"google.golang.org/grpc"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/agentv1"
+)
+
+var errReplaced = errors.New("a newer session of this cluster replaced this one")
+
+// ServerConfig configures a Server.
+type ServerConfig struct {
+	// Heartbeat is how often each side speaks on an idle session. Zero means event.HeartbeatInterval.
+	Heartbeat time.Duration
+	// OpenTimeout is how long an agent has to open a tunnel. Zero means limit.TunnelOpenTime.
+	OpenTimeout time.Duration
+	// OnChange, if set, is called when Connected may answer differently for a cluster. It must not block.
+	OnChange func(cluster string)
+	Log      logrus.FieldLogger
+	Metrics  prometheus.Registerer
+}
+
+// Server is the principal's end of every agent's tunnels.
+type Server struct {
+	config       ServerConfig
+	sessionGauge prometheus.Gauge
+	tunnelGauge  prometheus.Gauge
+
+	mu       sync.RWMutex
+	sessions map[string]*session
+}
+
+// NewServer returns a Server with no sessions.
+func NewServer(config ServerConfig) *Server {
+	config.Heartbeat = heartbeatOrDefault(config.Heartbeat)
+	config.OpenTimeout = cmp.Or(config.OpenTimeout, limit.TunnelOpenTime)
+	metrics := promauto.With(config.Metrics)
+	return &Server{
+		config:   config,
+		sessions: map[string]*session{},
+		sessionGauge: metrics.NewGauge(prometheus.GaugeOpts{
+			Name: "hubward_tunnel_sessions", Help: "Agents whose proxy traffic this replica serves.",
+		}),
+		tunnelGauge: metrics.NewGauge(prometheus.GaugeOpts{
+			Name: "hubward_tunnels_open", Help: "Open tunnels, in use or pooled.",
+		}),
+	}
+}
+
+// Register adds the tunnel service to a gRPC server, whose interceptor must set auth.AgentName.
+func (s *Server) Register(server *grpc.Server) {
+	agentv1.RegisterTunnelServiceServer(server, service{server: s})
+}
+
+// Connected reports whether the cluster's agent has a session with this Server.
+func (s *Server) Connected(cluster string) bool { return s.session(cluster) != nil }
+
+// Dial opens a tunnel to a cluster's agent. The connection outlives ctx, and also has a CloseWrite method.
+// Errors are or wrap ErrOffline, ErrNoAnswer, ErrBusy or that of ctx.
+func (s *Server) Dial(ctx context.Context, cluster string) (net.Conn, error) {
+	for {
+		current := s.session(cluster)
+		if current == nil {
+			return nil, ErrOffline
+		}
+		// A random ID, so that a late answer to another session or replica matches nothing here.
+		tunnel, err := current.dial(ctx, rand.Uint64()|1, s.config.OpenTimeout)
+		if !errors.Is(err, ErrOffline) || s.session(cluster) == current {
+			return tunnel, err
+		}
+	}
+}
+
+func (s *Server) session(cluster string) *session {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.sessions[cluster]
+}
+
+func (s *Server) add(cluster string, added *session) {
+	s.mu.Lock()
+	previous := s.sessions[cluster]
+	s.sessions[cluster] = added
+	s.sessionGauge.Set(float64(len(s.sessions)))
+	s.mu.Unlock()
+
+	if previous != nil {
+		previous.end(errReplaced)
+	}
+	s.changed(cluster)
+}
+
+// remove forgets a session, unless a newer one has taken its place.
+func (s *Server) remove(cluster string, ended *session) {
+	s.mu.Lock()
+	current := s.sessions[cluster] == ended
+	if current {
+		delete(s.sessions, cluster)
+		s.sessionGauge.Set(float64(len(s.sessions)))
+	}
+	s.mu.Unlock()
+
+	if current {
+		s.changed(cluster)
+	}
+}
+
+func (s *Server) changed(cluster string) {
+	if s.config.OnChange != nil {
+		s.config.OnChange(cluster)
+	}
+}
