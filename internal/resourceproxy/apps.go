@@ -1,0 +1,68 @@
+package resourceproxy
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const appObjectsPath = "/v1/objects"
+
+// Apps asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and works
+// in every Mode. Its errors are Kubernetes status errors.
+func (f *Front) Apps(ctx context.Context, cluster, app string) (*v1alpha1.AppObjects, error) {
+	if !f.config.Known(cluster) {
+		return nil, unknownCluster(cluster)
+	}
+	request := &http.Request{
+		Method: http.MethodGet,
+		URL:    tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: url.Values{"app": {app}}.Encode()}),
+		Host:   hostAgent,
+		Header: http.Header{},
+	}
+	response, err := f.tunnels.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, unreachable(ctx, cluster, err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit.AppObjectsBytes+1))
+	if err != nil {
+		return nil, unreachable(ctx, cluster, err)
+	}
+	if len(body) > limit.AppObjectsBytes {
+		return nil, failure(http.StatusBadGateway, "the objects of app %q are over the limit of %d bytes", app, limit.AppObjectsBytes)
+	}
+
+	var objects v1alpha1.AppObjects
+	if response.StatusCode == http.StatusOK && json.Unmarshal(body, &objects) == nil {
+		return &objects, nil
+	}
+	var status metav1.Status
+	if response.StatusCode == http.StatusNotFound && json.Unmarshal(body, &status) == nil {
+		return nil, failure(http.StatusNotFound, "cluster %q: %s", cluster, status.Message)
+	}
+	return nil, failure(http.StatusBadGateway, "the agent of cluster %q gave an unreadable answer (%d) about app %q", cluster, response.StatusCode, app)
+}
+
+// serveAgent answers the principal's own questions.
+func (b *Back) serveAgent(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != appObjectsPath || b.config.Objects == nil {
+		writeStatus(w, apierrors.NewBadRequest("this agent does not serve "+r.URL.Path))
+		return
+	}
+	app := r.URL.Query().Get("app")
+	objects, found := b.config.Objects(app)
+	if !found {
+		writeStatus(w, failure(http.StatusNotFound, "the agent has no app %q", app))
+		return
+	}
+	writeJSON(w, http.StatusOK, objects)
+}

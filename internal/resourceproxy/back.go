@@ -1,0 +1,144 @@
+package resourceproxy
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/sirupsen/logrus"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// BackConfig configures a Back.
+type BackConfig struct {
+	// Cluster is the agent's own access to its API server. It must be allowed to impersonate.
+	Cluster *rest.Config
+	Mode    Mode
+	// Namespace is the agent's own, whose Secrets the proxy does not serve.
+	Namespace string
+	// Objects answers Front.Apps.
+	Objects func(app string) (*v1alpha1.AppObjects, bool)
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
+}
+
+// Back is the agent's end of the proxy.
+type Back struct {
+	config   BackConfig
+	upstream *upstream
+	listener *tunnelListener
+	requests *prometheus.CounterVec
+}
+
+// NewBack returns a Back, which serves once it runs.
+func NewBack(config BackConfig) (*Back, error) {
+	if _, err := ParseMode(string(config.Mode)); err != nil {
+		return nil, err
+	}
+	upstream, err := newUpstream(config.Cluster)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the proxy's connection to the API server: %w", err)
+	}
+	return &Back{
+		config:   config,
+		upstream: upstream,
+		listener: newTunnelListener(),
+		requests: promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
+			Name: "hubward_agent_proxy_requests_total", Help: "Proxied requests that reached this agent, by the status code of the answer.",
+		}, []string{"code"}),
+	}, nil
+}
+
+// Accept serves a tunnel, and closes it in the end. It waits for Run to start.
+func (b *Back) Accept(tunnel net.Conn) { b.listener.offer(tunnel) }
+
+// Run serves tunnels until ctx ends, which also ends the requests under way. It can be called once.
+func (b *Back) Run(ctx context.Context) error {
+	// There are no timeouts here: the principal decides how long a tunnel stays idle.
+	server := &http.Server{ //nolint:gosec // See above.
+		Handler:     http.HandlerFunc(b.serve),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	defer utilnet.CloseIdleConnectionsFor(b.upstream.plain)
+	defer utilnet.CloseIdleConnectionsFor(b.upstream.shared)
+
+	if err := server.Serve(b.listener); ctx.Err() == nil {
+		return fmt.Errorf("serving the proxy: %w", err)
+	}
+	return nil
+}
+
+func (b *Back) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Host == hostAgent {
+		b.serveAgent(w, r)
+		return
+	}
+	writer := &responseWriter{ResponseWriter: w, onAnswer: func(code int) { b.requests.WithLabelValues(strconv.Itoa(code)).Inc() }}
+	if err := b.forward(writer, r); err != nil {
+		warnOfFailedDiscovery(w.Header(), r.URL.Path, statusOf(err).Message)
+		writeStatus(writer, err)
+	}
+}
+
+// forward relays a request to the API server, or returns the answer to give in its place.
+func (b *Back) forward(w *responseWriter, r *http.Request) error {
+	caller, err := decodeCaller(r.Header)
+	if err != nil {
+		return err
+	}
+	request, err := parseRequest(r, r.URL)
+	if err != nil {
+		return err
+	}
+	if err := b.config.Mode.check(request); err != nil {
+		return err
+	}
+	target := b.upstream.resolve(r.URL)
+	if err := guardSecrets(request, target, b.config.Namespace); err != nil {
+		return err
+	}
+	user, err := b.effectiveUser(r.Context(), caller)
+	if err != nil {
+		return err
+	}
+
+	var failed error
+	relay{
+		request:   request,
+		transport: b.upstream.transportFor(request),
+		rewrite: func(out *http.Request) {
+			out.URL, out.Host = target, ""
+			out.Header["X-Forwarded-For"] = r.Header["X-Forwarded-For"]
+			impersonate(out.Header, user)
+		},
+		inspect: func(response *http.Response) error {
+			if response.StatusCode == http.StatusUnauthorized && !request.reachesWorkload() {
+				// Passed on, this would send the caller off to mend credentials that are fine.
+				return failure(http.StatusBadGateway, "the cluster's API server does not accept its agent's credentials")
+			}
+			b.upstream.relativize(response.Header)
+			return nil
+		},
+		fail: func(err error) { failed = b.upstreamFailure(r.Context(), err) },
+	}.serve(w, r)
+	return failed
+}
+
+func (b *Back) upstreamFailure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return failure(http.StatusServiceUnavailable, "the request ended, or the cluster's agent is stopping")
+	}
+	b.config.Log.WithError(err).Warn("A proxied request got no answer from the API server")
+	if isStatus(err) {
+		return err
+	}
+	return failure(http.StatusBadGateway, "the cluster's agent cannot reach its API server: %v", err)
+}
