@@ -14,6 +14,8 @@ type Hello struct {
 	// ClusterUID tells two clusters apart that claim one name.
 	ClusterUID        string `json:"clusterUID"`
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// HeartbeatMillis sets the pace for both sides, so that they cannot disagree about it.
+	HeartbeatMillis int64 `json:"heartbeatMillis"`
 }
 
 // Snapshot is the whole of what one cluster should have. An app that the agent has and Apps lacks is to

@@ -12,6 +12,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.apps.healthy`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.apps.failed`
 // +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.apps.held`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.phase`
+// +kubebuilder:printcolumn:name="Wave",type=string,JSONPath=`.status.rollout.wave`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
 type AppSetState struct {
@@ -19,7 +21,17 @@ type AppSetState struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
+	Spec AppSetStateSpec `json:"spec,omitzero"`
+	// +optional
 	Status AppSetStatus `json:"status,omitzero"`
+}
+
+// AppSetStateSpec is written by the principal, for the people who ask it.
+//
+// +kubebuilder:object:generate=true
+type AppSetStateSpec struct {
+	// Requests are the last few things that people asked of the rollout.
+	Requests []RolloutRequest `json:"requests,omitempty"`
 }
 
 // AppSetStateList is a list of AppSetStates.
@@ -44,4 +56,6 @@ type AppSetStatus struct {
 	Message string `json:"message,omitempty"`
 	// Problems are the first few that evaluation found.
 	Problems []Problem `json:"problems,omitempty"`
+	// Rollout is set for an AppSet that has waves.
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }

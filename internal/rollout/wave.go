@@ -1,0 +1,92 @@
+package rollout
+
+import (
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// State is how a cluster stands with the current content, whether or not it has been released to it.
+type State int
+
+const (
+	// Updating clusters do not yet report the current content as healthy.
+	Updating State = iota
+	// Healthy clusters report exactly the current content as applied and healthy.
+	Healthy
+	// Failed clusters report the current content as failed or degraded, or were lost while taking it.
+	Failed
+	// Held clusters have some app whose current content is unknown.
+	Held
+	// Reconnecting clusters were lost too recently to count as offline.
+	Reconnecting
+	// Offline clusters are left out of the count, and catch up when they return.
+	Offline
+)
+
+// Member is a cluster that has, or had, apps of the AppSet.
+type Member struct {
+	Name string
+	// Touched says that the current content differs here from the last that completed.
+	Touched bool
+	State   State
+	Reason  string
+}
+
+// Wave is a wave and its members, sorted by name.
+type Wave struct {
+	v1alpha1.Wave
+	Members []Member
+}
+
+// tally counts a wave's released members by state.
+type tally [Offline + 1]int
+
+func (w *Wave) tally(released Cursor) (counts tally) {
+	for _, member := range w.Members {
+		if released.Has(member.Name) {
+			counts[member.State]++
+		}
+	}
+	return counts
+}
+
+func (t tally) inFlight() int { return t[Updating] + t[Held] + t[Reconnecting] }
+
+func (w *Wave) touched() bool {
+	for _, member := range w.Members {
+		if member.Touched {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *Wave) maxInFlight() int {
+	if w.MaxInFlight == nil {
+		return len(w.Members)
+	}
+	// Evaluation has checked the value; were it wrong, one at a time is the safe reading.
+	most, _ := intstr.GetScaledValueFromIntOrPercent(w.MaxInFlight, len(w.Members), false)
+	return max(most, 1)
+}
+
+// proven reports whether the wave says anything about the content. One whose clusters are all offline
+// does not, unless it may lose them all.
+func (w *Wave) proven(counts tally) bool {
+	return counts[Healthy] > 0 || counts[Offline]+counts[Failed] <= w.MaxFailures
+}
+
+// name returns the first few released members that are in one of the states.
+func (w *Wave) name(released Cursor, states ...State) []v1alpha1.ClusterFailure {
+	var named []v1alpha1.ClusterFailure
+	for _, state := range states {
+		for _, member := range w.Members {
+			if member.State == state && released.Has(member.Name) && len(named) < NamedClusters {
+				named = append(named, v1alpha1.ClusterFailure{Cluster: member.Name, Message: limit.Clip(member.Reason, limit.MessageBytes)})
+			}
+		}
+	}
+	return named
+}

@@ -1,0 +1,103 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RolloutPhase says what a rollout, or one of its waves, is doing.
+type RolloutPhase string
+
+// The phases of a rollout. A wave is Pending until its turn comes, and Complete once it has passed.
+const (
+	RolloutPending          RolloutPhase = "Pending"
+	RolloutAwaitingApproval RolloutPhase = "AwaitingApproval"
+	RolloutProgressing      RolloutPhase = "Progressing"
+	RolloutSoaking          RolloutPhase = "Soaking"
+	RolloutPaused           RolloutPhase = "Paused"
+	RolloutHalted           RolloutPhase = "Halted"
+	RolloutAborted          RolloutPhase = "Aborted"
+	RolloutComplete         RolloutPhase = "Complete"
+)
+
+// RolloutStatus is the progress of an AppSet's latest change, in bounded size.
+//
+// +kubebuilder:object:generate=true
+type RolloutStatus struct {
+	AppSet string `json:"appSet"`
+	// ID differs for each rollout, so that a request meant for one cannot act on the next.
+	ID    string       `json:"id"`
+	Phase RolloutPhase `json:"phase"`
+	// Wave is the wave whose turn it is, or that halted the rollout.
+	Wave    string `json:"wave,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Commit brought the change, and CompletedCommit the last one that reached every wave.
+	Commit          string       `json:"commit,omitempty"`
+	CompletedCommit string       `json:"completedCommit,omitempty"`
+	StartedAt       metav1.Time  `json:"startedAt"`
+	Waves           []WaveStatus `json:"waves,omitempty"`
+	// Failures are the first few clusters that halted the rollout.
+	Failures []ClusterFailure `json:"failures,omitempty"`
+	// History is the last few things that happened, oldest first.
+	History []RolloutEvent `json:"history,omitempty"`
+}
+
+// WaveStatus counts the clusters of one wave that have, or had, apps of the AppSet.
+//
+// +kubebuilder:object:generate=true
+type WaveStatus struct {
+	Name     string       `json:"name"`
+	Phase    RolloutPhase `json:"phase"`
+	Clusters int          `json:"clusters"`
+	// Released clusters have been given the change. Healthy and Failed count among those.
+	Released int `json:"released"`
+	Healthy  int `json:"healthy"`
+	Failed   int `json:"failed"`
+	Offline  int `json:"offline"`
+	// OfflineClusters names the first few.
+	OfflineClusters []string     `json:"offlineClusters,omitempty"`
+	SoakUntil       *metav1.Time `json:"soakUntil,omitempty"`
+}
+
+// ClusterFailure says why one cluster stands in a rollout's way.
+type ClusterFailure struct {
+	Cluster string `json:"cluster"`
+	Message string `json:"message"`
+}
+
+// RolloutEvent is one step of a rollout, or one thing that a person did to it.
+//
+// +kubebuilder:object:generate=true
+type RolloutEvent struct {
+	// Serial rises with each event of the AppSet.
+	Serial  int64       `json:"serial"`
+	At      metav1.Time `json:"at"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	By      string      `json:"by,omitempty"`
+}
+
+// RolloutAction is something that a person can do to a rollout.
+type RolloutAction string
+
+// The actions.
+const (
+	// RolloutPause gives the change to no further cluster.
+	RolloutPause RolloutAction = "pause"
+	// RolloutResume goes on after a pause or a halt, and starts again after an abort.
+	RolloutResume RolloutAction = "resume"
+	// RolloutPromote approves the wave that awaits it, or ends a soak.
+	RolloutPromote RolloutAction = "promote"
+	// RolloutAbort gives every cluster the last content that completed.
+	RolloutAbort RolloutAction = "abort"
+)
+
+// RolloutRequest is an action that the leader is to carry out.
+type RolloutRequest struct {
+	// Serial rises with each request; the leader acts once on each higher one.
+	Serial int64         `json:"serial"`
+	Action RolloutAction `json:"action"`
+	// Rollout and Wave are the RolloutStatus's ID and wave as the person saw them.
+	Rollout string `json:"rollout"`
+	Wave    string `json:"wave,omitempty"`
+	// Force lets a promote pass a wave that is not healthy.
+	Force bool   `json:"force,omitempty"`
+	By    string `json:"by,omitempty"`
+}

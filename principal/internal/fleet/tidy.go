@@ -1,0 +1,50 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"unique"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Tidy readies a status that was just decoded for keeping. It enforces the order and the bounds that an
+// agent should have kept to, and shares the strings that recur across the fleet.
+func Tidy(status *event.Status) *event.Status {
+	status.Message = limit.Clip(status.Message, limit.MessageBytes)
+	status.Commit = limit.Clip(status.Commit, 64)
+	// Apps that are being removed come on top of the wanted ones.
+	status.Apps = slices.Clone(status.Apps[:min(len(status.Apps), 2*limit.AppsPerCluster)])
+	slices.SortFunc(status.Apps, func(a, b v1alpha1.AppStatus) int { return cmp.Compare(a.Name, b.Name) })
+	for i := range status.Apps {
+		app := &status.Apps[i]
+		app.Name = limit.Clip(app.Name, 253)
+		app.Message = limit.Clip(app.Message, limit.MessageBytes)
+		app.HealthMessage = limit.Clip(app.HealthMessage, limit.MessageBytes)
+		app.Sync, app.Health = unique.Make(app.Sync).Value(), unique.Make(app.Health).Value()
+		if app.Applied == app.Received {
+			app.Applied = app.Received
+		}
+	}
+	return status
+}
+
+// Apps returns the apps that the agent last reported, sorted by name. The report may be nil.
+func (r *Report) Apps() []v1alpha1.AppStatus {
+	if r == nil || r.Status == nil {
+		return nil
+	}
+	return r.Status.Apps
+}
+
+// App returns what the agent last reported of one app, or nil.
+func (r *Report) App(name string) *v1alpha1.AppStatus {
+	apps := r.Apps()
+	index, found := slices.BinarySearchFunc(apps, name, func(app v1alpha1.AppStatus, name string) int { return cmp.Compare(app.Name, name) })
+	if !found {
+		return nil
+	}
+	return &apps[index]
+}

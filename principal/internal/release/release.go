@@ -1,0 +1,73 @@
+// Package release is the leader's word on what the fleet should have. From it, and the inputs that it pins,
+// every replica derives the same snapshots.
+//
+// It is one record, written in one step, so that no crash and no change of leader can leave the commit,
+// the guard and the rollouts out of step with each other.
+package release
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/rollout"
+)
+
+// rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.
+const rememberedCommits = 100
+
+// Release never changes once it is saved.
+type Release struct {
+	Format int `json:"format"`
+	// Hub is made once, with the first release. Sequence rises with each.
+	Hub      string `json:"hub"`
+	Sequence uint64 `json:"sequence"`
+	// Commits are the latest commits of the control repo that were evaluated, newest first.
+	Commits []string `json:"commits,omitempty"`
+	// Pins names the inputs of the latest evaluation. It is zero until there has been one.
+	Pins digest.Digest `json:"pins,omitzero"`
+	// Inputs has those pins, and the older ones that rollouts still need.
+	Inputs map[digest.Digest][]byte `json:"inputs,omitempty"`
+	// RepoError says why the control repo could not be read at the last try.
+	RepoError string `json:"repoError,omitempty"`
+	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
+	Guarded  map[string][]string          `json:"guarded,omitempty"`
+	Rollouts map[string]*rollout.Progress `json:"rollouts,omitempty"`
+}
+
+// Draft returns a copy whose members can be replaced, and whose maps can be changed.
+func (r *Release) Draft() *Release {
+	draft := *r
+	draft.Inputs = maps.Clone(r.Inputs)
+	draft.Rollouts = maps.Clone(r.Rollouts)
+	return &draft
+}
+
+// Pin makes an evaluation the latest.
+func (r *Release) Pin(commit string, pins []byte) {
+	r.Pins = digest.Of(pins)
+	if r.Inputs == nil {
+		r.Inputs = map[digest.Digest][]byte{}
+	}
+	r.Inputs[r.Pins] = pins
+	if len(r.Commits) == 0 || r.Commits[0] != commit {
+		older := slices.DeleteFunc(slices.Clone(r.Commits), func(other string) bool { return other == commit })
+		r.Commits = append([]string{commit}, older[:min(len(older), rememberedCommits-1)]...)
+	}
+}
+
+// DropUnusedInputs keeps the record from growing with history.
+func (r *Release) DropUnusedInputs() {
+	used := map[digest.Digest]bool{r.Pins: true}
+	for _, progress := range r.Rollouts {
+		used[progress.Current.Pins], used[progress.Completed.Pins] = true, true
+	}
+	maps.DeleteFunc(r.Inputs, func(pins digest.Digest, _ []byte) bool { return !used[pins] })
+}
+
+// Follow gives a draft its place in the sequence. Following the clock means that a hub restored from an
+// old backup still comes after everything that its agents have seen.
+func (r *Release) Follow(previous *Release, now time.Time) {
+	r.Sequence = max(previous.Sequence+1, uint64(max(now.UnixMilli(), 0)))
+}

@@ -1,0 +1,148 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// sender is the sending half of a session.
+type sender struct {
+	*session
+
+	// What the last snapshot was made of. The agent may have exactly the blobs that target names.
+	state     *wanted.State
+	target    *wanted.Target
+	approvals []string
+	syncs     []v1alpha1.SyncRequest
+
+	// queue is the blobs to send, and offset how much of the first has gone.
+	queue  []blob
+	offset int
+}
+
+type blob struct {
+	name    digest.Digest
+	content []byte
+	refusal string
+}
+
+var always = func() chan struct{} {
+	closed := make(chan struct{})
+	close(closed)
+	return closed
+}()
+
+func (s *sender) run(ctx context.Context) error {
+	heartbeats := time.NewTicker(s.heartbeat)
+	defer heartbeats.Stop()
+	s.stale.Raise()
+
+	// The first heartbeat tells the agent that it is admitted, even if there is no snapshot yet.
+	_, err := s.send(new(event.Heartbeat))
+	for err == nil {
+		var hasChunk <-chan struct{}
+		if len(s.queue) > 0 {
+			hasChunk = always
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-s.stale:
+			err = s.sendSnapshot()
+		case <-heartbeats.C:
+			_, err = s.send(new(event.Heartbeat))
+		case <-s.wantedIfIdle():
+			s.enqueue(s.takeWants())
+		case <-hasChunk:
+			err = s.sendChunk()
+		}
+	}
+	return err
+}
+
+// wantedIfIdle leaves wants where their number is bounded until the queue has room.
+func (s *sender) wantedIfIdle() <-chan struct{} {
+	if len(s.queue) > 0 {
+		return nil
+	}
+	return s.wanted
+}
+
+func (s *sender) sendSnapshot() error {
+	state := s.server.config.Wanted.Current()
+	if !state.Evaluated() {
+		return nil
+	}
+	target := state.Target(s.cluster)
+	requests := s.server.config.Requests(s.cluster)
+	var approvals []string
+	for _, approval := range requests.Approvals {
+		approvals = append(approvals, approval.Plan)
+	}
+
+	unchanged := s.state != nil && s.state.SameHeader(state) && s.target.Equal(target) &&
+		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
+	s.state, s.target, s.approvals, s.syncs = state, target, approvals, requests.Syncs
+	if unchanged && !s.snapshotWasLost() {
+		return nil
+	}
+
+	snapshot := state.Snapshot(target)
+	snapshot.Approvals, snapshot.Syncs = approvals, requests.Syncs
+	wire, err := s.send(snapshot)
+	if err != nil {
+		return err
+	}
+	s.noteSent(event.DataDigest(wire))
+	s.server.snapshots.Inc()
+	return nil
+}
+
+func (s *sender) enqueue(names []digest.Digest) {
+	var contents map[digest.Digest][]byte
+	if s.state != nil {
+		contents = s.state.Blobs(s.target, names)
+	}
+	for _, name := range names {
+		content, allowed := contents[name]
+		switch {
+		case !allowed:
+			s.queue = append(s.queue, blob{name: name, refusal: "this cluster's snapshot does not name it"})
+			s.server.refusals.Inc()
+		case len(content) > limit.BlobBytes:
+			s.queue = append(s.queue, blob{name: name, refusal: fmt.Sprintf("its %d bytes are over the limit of %d", len(content), limit.BlobBytes)})
+		default:
+			s.queue = append(s.queue, blob{name: name, content: content})
+			s.server.blobs.Inc()
+			s.server.bytes.Add(float64(len(content)))
+		}
+	}
+}
+
+func (s *sender) sendChunk() error {
+	first := s.queue[0]
+	end := min(s.offset+event.ChunkBytes, len(first.content))
+	chunk := &event.Chunk{Digest: first.name, Offset: s.offset, Size: len(first.content), Data: first.content[s.offset:end], Refusal: first.refusal}
+	if s.offset = end; end == len(first.content) {
+		s.queue[0] = blob{}
+		s.queue, s.offset = s.queue[1:], 0
+	}
+	_, err := s.send(chunk)
+	return err
+}
+
+func (s *sender) send(message event.Message) (*event.Wire, error) {
+	wire, err := event.Encode(event.FromPrincipal, message)
+	if err != nil {
+		return nil, err
+	}
+	return wire, s.stream.Send(wire)
+}

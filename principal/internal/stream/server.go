@@ -1,0 +1,192 @@
+// Package stream is the principal's end of the agents' streams. It serves what has already been derived:
+// no connection causes an evaluation or a write to the hub.
+package stream
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/sirupsen/logrus"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/pkg/api/agentv1"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// An agent chooses the pace of heartbeats, within these bounds.
+const (
+	fastestHeartbeat = 20 * time.Millisecond
+	slowestHeartbeat = 5 * time.Minute
+)
+
+// Config configures a Server.
+type Config struct {
+	Wanted *wanted.Feed
+	Fleet  *fleet.View
+	// Requests returns what people have asked of a cluster's agent.
+	Requests func(cluster string) v1alpha1.ClusterSpec
+	Log      logrus.FieldLogger
+	Metrics  prometheus.Registerer
+}
+
+// Server serves one session for each connected agent.
+type Server struct {
+	agentv1.UnimplementedStreamServiceServer
+
+	config                            Config
+	snapshots, blobs, bytes, refusals prometheus.Counter
+
+	// mu also orders this replica's writes to the fleet view, so that an old session cannot overwrite a new one's.
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+// NewServer starts nothing.
+func NewServer(config Config) *Server {
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(config.Metrics).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	server := &Server{
+		config:    config,
+		sessions:  map[string]*session{},
+		snapshots: counter("hubward_snapshots_sent_total", "Snapshots sent to agents."),
+		blobs:     counter("hubward_blobs_sent_total", "Specs and bundles sent to agents."),
+		bytes:     counter("hubward_blob_bytes_sent_total", "Bytes of specs and bundles sent to agents."),
+		refusals:  counter("hubward_blobs_refused_total", "Requests for a spec or bundle that the agent's snapshot did not name."),
+	}
+	promauto.With(config.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_sessions", Help: "Agents connected to this replica.",
+	}, func() float64 {
+		server.mu.Lock()
+		defer server.mu.Unlock()
+		return float64(len(server.sessions))
+	})
+	return server
+}
+
+// Register adds the service to a gRPC server whose interceptor authenticates agents.
+func (s *Server) Register(server *grpc.Server) { agentv1.RegisterStreamServiceServer(server, s) }
+
+// Run wakes sessions as what they should send changes, until ctx ends.
+func (s *Server) Run(ctx context.Context) {
+	changes := wake.NewKeys()
+	s.config.Wanted.Changes.Subscribe(ctx, changes)
+	for {
+		// Clusters with new content go first. The others are at most told of a new commit.
+		for _, cluster := range changes.Drain() {
+			s.Wake(cluster)
+		}
+		s.mu.Lock()
+		for _, session := range s.sessions {
+			session.stale.Raise()
+		}
+		s.mu.Unlock()
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-changes.Signal:
+		}
+	}
+}
+
+// Wake has a cluster's session, if there is one, see whether its snapshot is still current.
+func (s *Server) Wake(cluster string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if session := s.sessions[cluster]; session != nil {
+		session.stale.Raise()
+	}
+}
+
+// Exchange is one session.
+func (s *Server) Exchange(stream agentv1.StreamService_ExchangeServer) error {
+	cluster := auth.AgentName(stream.Context())
+	if cluster == "" {
+		return status.Error(codes.Unauthenticated, "the stream needs an agent's certificate")
+	}
+	ctx, end := context.WithCancelCause(stream.Context())
+	defer end(nil)
+	session := newSession(s, cluster, stream, end)
+	defer session.silence.Stop()
+
+	// Send and Recv can block for as long as the peer likes; returning from here is what ends them.
+	go func() { end(session.run(ctx)) }()
+	<-ctx.Done()
+	s.release(session, context.Cause(ctx))
+	return context.Cause(ctx)
+}
+
+// admit makes a session the one that speaks for its cluster.
+func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello) error {
+	if err := event.CheckProtocol(hello.Protocol); err != nil {
+		session.log.WithError(err).Warn("Refused an agent")
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	heartbeat := cmp.Or(time.Duration(hello.HeartbeatMillis)*time.Millisecond, event.HeartbeatInterval)
+	session.heartbeat = min(max(heartbeat, fastestHeartbeat), slowestHeartbeat)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if holder := s.config.Fleet.Get(session.cluster); holder != nil && holder.Connected && holder.Hello.ClusterUID != hello.ClusterUID {
+		return s.refuseTwin(session, holder, hello)
+	}
+	if previous := s.sessions[session.cluster]; previous != nil {
+		previous.end(status.Error(codes.Aborted, "a newer session of this agent has taken over"))
+	}
+	s.sessions[session.cluster] = session
+	s.config.Fleet.Set(fleet.Local, &fleet.Report{Cluster: session.cluster, Connected: true, Since: time.Now(), Hello: *hello})
+	session.log.WithField("version", hello.AgentVersion).Info("Agent connected")
+	return nil
+}
+
+func (s *Server) refuseTwin(session *session, holder *fleet.Report, hello *event.Hello) error {
+	conflict := fmt.Sprintf("two clusters use the name %q: %s is connected and %s is refused; give each a name and a join token of its own",
+		session.cluster, holder.Hello.ClusterUID, hello.ClusterUID)
+	session.log.Error(conflict)
+	s.amendLocked(session.cluster, func(report *fleet.Report) { report.Conflict = conflict })
+	return status.Error(codes.AlreadyExists, conflict)
+}
+
+// report records a status, unless its session has been replaced.
+func (s *Server) report(session *session, latest *event.Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessions[session.cluster] == session {
+		s.amendLocked(session.cluster, func(report *fleet.Report) { report.Status = latest })
+	}
+}
+
+func (s *Server) release(session *session, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessions[session.cluster] != session {
+		return
+	}
+	delete(s.sessions, session.cluster)
+	s.amendLocked(session.cluster, func(report *fleet.Report) { *report = *report.Lost(time.Now()) })
+	session.log.WithField("cause", status.Convert(cause).Message()).Info("Agent disconnected")
+}
+
+func (s *Server) amendLocked(cluster string, change func(*fleet.Report)) {
+	if current := s.config.Fleet.From(fleet.Local, cluster); current != nil {
+		next := *current
+		change(&next)
+		s.config.Fleet.Set(fleet.Local, &next)
+	}
+}

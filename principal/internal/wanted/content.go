@@ -1,0 +1,135 @@
+package wanted
+
+import (
+	"crypto/sha256"
+	"maps"
+	"slices"
+
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/event"
+)
+
+// Content is one AppSet's share of an evaluation.
+type Content struct {
+	// ID is equal for equal apps on the same clusters.
+	ID      digest.Digest
+	appSet  string
+	shares  map[string]Share
+	bundles map[digest.Digest][]byte
+}
+
+// Share is an AppSet's content on one cluster.
+type Share struct {
+	// Apps are sorted by name.
+	Apps []*evaluate.App
+	// Holds are those that keep some of the set's content unknown.
+	Holds []event.Hold
+}
+
+// Contents takes the named AppSets out of an evaluation, in one pass over it.
+func Contents(result *evaluate.Result, appSets []string) map[string]*Content {
+	contents := make(map[string]*Content, len(appSets))
+	for _, name := range appSets {
+		contents[name] = &Content{appSet: name, shares: make(map[string]Share, len(result.Clusters)), bundles: map[digest.Digest][]byte{}}
+	}
+	if len(contents) == 0 {
+		return contents
+	}
+	for _, cluster := range result.Clusters {
+		holds := slices.Concat(cluster.Holds, result.Holds)
+		for name, content := range contents {
+			content.shares[cluster.Name] = Share{Holds: holdsOn(name, holds, result.AppSets[name] != nil)}
+		}
+		for _, app := range cluster.Apps {
+			if content := contents[app.AppSet]; content != nil {
+				content.add(cluster.Name, app, result.Bundles)
+			}
+		}
+	}
+	clusters := slices.Sorted(maps.Keys(result.Clusters))
+	for _, content := range contents {
+		content.ID = content.hash(clusters)
+	}
+	return contents
+}
+
+// holdsOn picks the holds that concern an AppSet. A hold on everything comes from a file that cannot be
+// parsed, which concerns only a set that was not found in another.
+func holdsOn(appSet string, holds []event.Hold, found bool) []event.Hold {
+	var picked []event.Hold
+	for _, hold := range holds {
+		if hold.AppSet == appSet || !found && hold.AppSet == "" && hold.App == "" {
+			picked = append(picked, hold)
+		}
+	}
+	return picked
+}
+
+func (c *Content) add(cluster string, app *evaluate.App, bundles map[digest.Digest][]byte) {
+	share := c.shares[cluster]
+	share.Apps = append(share.Apps, app)
+	c.shares[cluster] = share
+	for _, name := range app.Bundles {
+		c.bundles[name] = bundles[name]
+	}
+}
+
+func (c *Content) hash(clusters []string) (id digest.Digest) {
+	hash := sha256.New()
+	for _, cluster := range clusters {
+		// A spec names its cluster and its app, so the digests say it all.
+		for _, app := range c.shares[cluster].Apps {
+			hash.Write(app.Digest[:])
+		}
+	}
+	hash.Sum(id[:0])
+	return id
+}
+
+// Share returns the content on one cluster, if that was in the map. The content may be nil.
+func (c *Content) Share(cluster string) (Share, bool) {
+	if c == nil {
+		return Share{}, false
+	}
+	share, found := c.shares[cluster]
+	return share, found
+}
+
+// Difference is how content differs from earlier content, on the clusters that both know.
+type Difference struct {
+	// Changed: an app is new, different or gone.
+	Changed bool
+	// Obscured: an app that was known is now held.
+	Obscured bool
+}
+
+// Since compares content with earlier content. A cluster that joins or leaves the map is no change.
+func (c *Content) Since(earlier *Content) (difference Difference) {
+	for cluster, share := range c.shares {
+		if before, found := earlier.shares[cluster]; found {
+			here := share.since(before, c.appSet)
+			difference.Changed = difference.Changed || here.Changed
+			difference.Obscured = difference.Obscured || here.Obscured
+		}
+	}
+	return difference
+}
+
+func (s Share) since(earlier Share, appSet string) (difference Difference) {
+	for _, app := range s.Apps {
+		if before := findApp(earlier.Apps, app.Name); before == nil || before.Digest != app.Digest {
+			difference.Changed = true
+		}
+	}
+	for _, app := range earlier.Apps {
+		switch {
+		case findApp(s.Apps, app.Name) != nil:
+		case findHold(s.Holds, app.Name, appSet) != nil:
+			difference.Obscured = true
+		default:
+			difference.Changed = true
+		}
+	}
+	return difference
+}

@@ -1,0 +1,121 @@
+// Package wanted says what each cluster should be sent: an evaluation, seen through the release's rollouts
+// and guard. It knows nothing of how that is streamed.
+package wanted
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/release"
+)
+
+// State is what one release means for the fleet. It never changes once it is published.
+type State struct {
+	// Release is nil until this replica has seen one, and Result until there is one to serve.
+	Release *release.Release
+	Result  *evaluate.Result
+	// Rollouts has an entry for each of the release's, sorted by AppSet.
+	Rollouts []*Rollout
+	// Trouble says why this replica cannot serve the latest release.
+	Trouble string
+}
+
+// Evaluated tells "not computed yet" from "empty": until it is true, nothing may be sent.
+func (s *State) Evaluated() bool { return s.Result != nil }
+
+// Commit returns the control repo's commit, if it has been evaluated.
+func (s *State) Commit() string {
+	if !s.Evaluated() {
+		return ""
+	}
+	return s.Result.Commit
+}
+
+// Cluster returns a cluster of the map, or nil.
+func (s *State) Cluster(name string) *evaluate.Cluster {
+	if !s.Evaluated() {
+		return nil
+	}
+	return s.Result.Clusters[name]
+}
+
+// Rollout returns an AppSet's rollout, or nil.
+func (s *State) Rollout(appSet string) *Rollout {
+	index, found := slices.BinarySearchFunc(s.Rollouts, appSet, func(r *Rollout, name string) int { return cmp.Compare(r.AppSet, name) })
+	if !found {
+		return nil
+	}
+	return s.Rollouts[index]
+}
+
+// Outage says why the fleet is not following the control repo, or nothing when it is.
+func (s *State) Outage() string {
+	switch {
+	case s.Release != nil && s.Release.RepoError != "":
+		return "the control repo cannot be read, so nothing changes: " + s.Release.RepoError
+	case s.Trouble != "":
+		return s.Trouble
+	case !s.Evaluated():
+		return "the control repo has not been evaluated yet"
+	}
+	return ""
+}
+
+// Problems returns the outage, if there is one, and what evaluation found.
+func (s *State) Problems() []v1alpha1.Problem {
+	var problems []v1alpha1.Problem
+	if outage := s.Outage(); outage != "" {
+		problems = append(problems, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
+	}
+	if s.Evaluated() {
+		problems = append(problems, s.Result.Problems...)
+	}
+	return problems
+}
+
+// SameHeader reports whether two evaluated states agree on what all their snapshots share, the sequence aside.
+func (s *State) SameHeader(other *State) bool {
+	return s.Release.Hub == other.Release.Hub && s.Result.Commit == other.Result.Commit && s.Result.Guard == other.Result.Guard
+}
+
+// Snapshot returns the event for one of this state's targets.
+func (s *State) Snapshot(target *Target) *event.Snapshot {
+	snapshot := &event.Snapshot{
+		Hub: s.Release.Hub, Sequence: s.Release.Sequence, Commit: s.Result.Commit, Guard: s.Result.Guard,
+		Unlisted: target.Unlisted, Holds: target.Holds, GuardedSets: target.GuardedSets,
+		Apps: make([]event.AppRef, len(target.Apps)),
+	}
+	for i, app := range target.Apps {
+		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest}
+	}
+	return snapshot
+}
+
+// Blobs returns those of the named specs and bundles that the target's own apps name, and no others.
+func (s *State) Blobs(target *Target, names []digest.Digest) map[digest.Digest][]byte {
+	asked := make(map[digest.Digest]bool, len(names))
+	for _, name := range names {
+		asked[name] = true
+	}
+	blobs := make(map[digest.Digest][]byte, len(names))
+	for _, app := range target.Apps {
+		if asked[app.Digest] {
+			blobs[app.Digest] = app.Spec
+		}
+		for _, name := range app.Bundles {
+			if !asked[name] {
+				continue
+			}
+			if content, found := s.Result.Bundles[name]; found {
+				blobs[name] = content
+			} else if rollout := s.Rollout(app.AppSet); rollout != nil && rollout.Completed != nil {
+				blobs[name] = rollout.Completed.bundles[name]
+			}
+		}
+	}
+	return blobs
+}
