@@ -22,6 +22,9 @@ type Request struct {
 	IsUpgrade bool
 	// Revision is Helm's .Release.Revision; 0 means 1.
 	Revision int
+	// Chance, if set, repeats the answers of random and clock functions, so that renders can be compared.
+	// Objects rendered with it share their passwords and keys, and must not be applied.
+	Chance *Chance
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -41,9 +44,10 @@ type Cluster struct {
 type Result struct {
 	// Objects are in the source's order, each once, without the hooks.
 	Objects []*unstructured.Unstructured
-	// Hooks leave out tests, which are never run.
+	// Hooks leave out tests and rollback hooks, which are never run.
 	Hooks []Hook
-	// UsesCapabilities says that the result may change with the cluster's version or APIs.
+	// UsesCapabilities says that the result may change with the cluster's version or APIs: a chart asks
+	// for them, or the scope of some kind was not known.
 	UsesCapabilities bool
 	// MayVary says that a template calls a function such as randAlphaNum or now, so two renders may differ.
 	MayVary  bool

@@ -1,0 +1,189 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/hubward/hubward/internal/appspec"
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// renderer is the state of one render.
+type renderer struct {
+	Request
+	result Result
+}
+
+// App renders every source of an app. It gives all of the objects or an error, which is or wraps a
+// v1alpha1.Problem where a file is at fault. It is safe for concurrent use.
+func App(ctx context.Context, request Request) (result *Result, err error) {
+	// Helm and Kustomize panic on some bad input, which must fail one app and not the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			result, err = nil, fmt.Errorf("rendering failed: %v", cause)
+		}
+	}()
+	r := &renderer{Request: request}
+	sources := r.Spec.App.Spec.AllSources()
+	if len(sources) != len(r.Spec.Sources) {
+		return nil, errors.New("the app's files have not been packed")
+	}
+	rendered := make([][]manifest.Located, len(sources))
+	for i, source := range sources {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if rendered[i], err = r.source(ctx, source, r.Spec.Sources[i]); err != nil {
+			return nil, err
+		}
+	}
+	r.assignNamespaces(slices.Concat(rendered...))
+	objects, err := r.combine(rendered)
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if err := r.keep(object); err != nil {
+			return nil, manifest.Problemf(object.File, object.Line, "%s: %v", manifest.KeyOf(object.Object), err)
+		}
+	}
+	return &r.result, nil
+}
+
+func (r *renderer) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.result.Warnings, warning) {
+		r.result.Warnings = append(r.result.Warnings, warning)
+	}
+}
+
+func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed appspec.Source) ([]manifest.Located, error) {
+	files, err := r.unpack(packed)
+	if err != nil {
+		return nil, err
+	}
+	var objects []manifest.Located
+	switch packed.Kind {
+	case "":
+		return nil, nil
+	case appspec.KindKustomize:
+		return kustomizeDirectory(source, files)
+	case appspec.KindHelm:
+		objects, err = r.helm(ctx, source, files)
+	case appspec.KindDirectory:
+		objects, err = r.directory(files)
+	default:
+		err = fmt.Errorf("this program cannot render a source of kind %q: upgrade it", packed.Kind)
+	}
+	if err != nil || !hasKustomizeOptions(source) {
+		return objects, err
+	}
+	if objects, err = distinct(objects); err != nil {
+		return nil, err
+	}
+	return kustomizeObjects(source, files, objects)
+}
+
+func (r *renderer) unpack(packed appspec.Source) (bundle.Files, error) {
+	var all bundle.Files
+	for _, name := range packed.Bundles {
+		data, found := r.Bundles[name]
+		if !found {
+			return nil, fmt.Errorf("bundle %s is missing", name.Short())
+		}
+		files, err := bundle.Unpack(data)
+		if err != nil {
+			return nil, fmt.Errorf("bundle %s: %w", name.Short(), err)
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+func (r *renderer) directory(files bundle.Files) ([]manifest.Located, error) {
+	for _, file := range files.In(bundle.AreaSkipped) {
+		r.warnf("%s holds no Kubernetes objects and is skipped; source.directory.exclude silences this", file.Name)
+	}
+	var objects []manifest.Located
+	for _, file := range files.In(bundle.AreaManifests) {
+		parsed, err := manifest.Parse(file.Name, file.Data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parsed...)
+	}
+	return objects, nil
+}
+
+// identity tells a hook from an object of the same name, which charts use to have a thing early.
+type identity struct {
+	manifest.Key
+	hook string
+}
+
+// identify gives false for an object with only a generateName, which is like no other.
+func identify(object manifest.Located) (identity, bool) {
+	key := manifest.KeyOf(object.Object)
+	return identity{key, annotation(object.Object, helmHook) + annotation(object.Object, argoHook)}, key.Name != ""
+}
+
+// distinct drops exact repeats, and refuses two versions of one object.
+func distinct(objects []manifest.Located) ([]manifest.Located, error) {
+	seen := make(map[identity]manifest.Located, len(objects))
+	kept := make([]manifest.Located, 0, len(objects))
+	for _, object := range objects {
+		id, named := identify(object)
+		if first, repeated := seen[id]; !named || !repeated {
+			seen[id], kept = object, append(kept, object)
+		} else if !reflect.DeepEqual(first.Object, object.Object) {
+			return nil, manifest.Problemf(object.File, object.Line, "%s is defined twice, differently; the other is at %s:%d", id.Key, first.File, first.Line)
+		}
+	}
+	return kept, nil
+}
+
+// combine joins the objects of several sources; a later source's replaces an earlier one's.
+func (r *renderer) combine(sources [][]manifest.Located) ([]manifest.Located, error) {
+	var all []manifest.Located
+	position := map[identity]int{}
+	for _, objects := range sources {
+		objects, err := distinct(objects)
+		if err != nil || len(sources) == 1 {
+			return objects, err
+		}
+		for _, object := range objects {
+			id, named := identify(object)
+			if i, repeated := position[id]; named && repeated {
+				all[i] = object
+			} else {
+				position[id], all = len(all), append(all, object)
+			}
+		}
+	}
+	return all, nil
+}
+
+// keep files an object in the result, as a hook or an ordinary object, unless it is never applied.
+func (r *renderer) keep(located manifest.Located) error {
+	object := located.Object
+	hook, err := r.hookOf(object)
+	if err != nil || hook != nil && len(hook.Phases) == 0 {
+		return err
+	}
+	if err := permits(r.Spec.Permit, object.GetNamespace()); err != nil {
+		return err
+	}
+	switch {
+	case hook != nil:
+		r.result.Hooks = append(r.result.Hooks, *hook)
+	case object.GetName() == "":
+		return errors.New("only a hook may have a generateName in place of a name")
+	default:
+		r.result.Objects = append(r.result.Objects, object)
+	}
+	return nil
+}

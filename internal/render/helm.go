@@ -1,0 +1,149 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
+	options := cmp.Or(source.Helm, &v1alpha1.Helm{})
+	chart, err := loadChart(source, files)
+	if err != nil {
+		return nil, err
+	}
+	values, err := helmValues(options, files.In(bundle.AreaValues))
+	if err != nil {
+		return nil, err
+	}
+	if chart.Metadata.KubeVersion != "" || mentions(values, "Capabilities") ||
+		slices.ContainsFunc(chart.files, func(file bundle.File) bool { return bytes.Contains(file.Data, []byte("Capabilities")) }) {
+		r.result.UsesCapabilities = true
+	}
+	scope, err := r.templateScope(chart, options, values)
+	if err != nil {
+		return nil, err
+	}
+	output, err := engine.Engine{CustomTemplateFuncs: r.templateFunctions(ctx)}.RenderWithContext(ctx, chart.Chart, scope)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, secretsIn(nil, values, false)))
+	}
+	objects, err := chart.parseOutput(output)
+	if err != nil || options.SkipCrds {
+		return objects, err
+	}
+	return chart.withDefinitions(objects)
+}
+
+// templateScope prepares the chart's dependencies, and returns what its templates see as dot.
+func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, values map[string]any) (common.Values, error) {
+	capabilities, err := r.Cluster.capabilities()
+	if err != nil {
+		return nil, err
+	}
+	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
+		return nil, chart.problemf("Chart.yaml", "the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion.Version)
+	}
+	release := common.ReleaseOptions{
+		Name:      cmp.Or(options.ReleaseName, r.Spec.App.Metadata.Name),
+		Namespace: r.namespace(),
+		Revision:  max(r.Revision, 1),
+		IsInstall: !r.IsUpgrade,
+		IsUpgrade: r.IsUpgrade,
+	}
+	var scope common.Values
+	if err = chartutil.ProcessDependencies(chart.Chart, values); err == nil {
+		// Helm's own check of schemas would follow references to the network and the local disk.
+		scope, err = commonutil.ToRenderValuesWithSchemaValidation(chart.Chart, values, release, capabilities, true)
+	}
+	if err != nil {
+		// What follows the colon is the value itself.
+		if subchart, mismatch := strings.CutPrefix(err.Error(), "type mismatch on "); mismatch {
+			subchart, _, _ = strings.Cut(subchart, ":")
+			err = fmt.Errorf("the values of subchart %s must be a map", subchart)
+		}
+		return nil, chart.problemf("Chart.yaml", "%v", err)
+	}
+	final, _ := scope["Values"].(common.Values)
+	return scope, r.checkSchemas(chart, chart.Chart, final)
+}
+
+func (c Cluster) capabilities() (*common.Capabilities, error) {
+	capabilities := common.DefaultCapabilities.Copy()
+	if c.KubeVersion != "" {
+		version, err := common.ParseKubeVersion(c.KubeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("the cluster's version: %w", err)
+		}
+		capabilities.KubeVersion = *version
+	}
+	if len(c.APIVersions) > 0 {
+		capabilities.APIVersions = c.APIVersions
+	}
+	return capabilities, nil
+}
+
+func (c *loadedChart) parseOutput(output map[string]string) ([]manifest.Located, error) {
+	var objects []manifest.Located
+	size := 0
+	templates := c.templateFiles()
+	for _, name := range slices.Sorted(maps.Keys(output)) {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue
+		}
+		file := cmp.Or(templates[name], name)
+		if size += len(output[name]); size > limit.RenderedBytes {
+			return nil, manifest.Problemf(file, 0, "the chart renders more than the limit of %d MiB", limit.RenderedBytes>>20)
+		}
+		parsed, err := manifest.Parse(file, []byte(output[name]))
+		if problem, ok := errors.AsType[v1alpha1.Problem](err); ok {
+			problem.Message += " (the line is counted in the template's output)"
+			return nil, problem
+		} else if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parsed...)
+	}
+	return objects, nil
+}
+
+// withDefinitions puts the objects of crds/ first. Of several with one name Helm would create only the
+// first, and then let a template's overwrite it.
+func (c *loadedChart) withDefinitions(objects []manifest.Located) ([]manifest.Located, error) {
+	files := c.CRDObjects()
+	if len(files) == 0 {
+		return objects, nil
+	}
+	taken := map[manifest.Key]bool{}
+	for _, object := range objects {
+		taken[manifest.KeyOf(object.Object)] = true
+	}
+	var definitions []manifest.Located
+	for _, file := range files {
+		parsed, err := manifest.Parse(c.fileOf(file.File.Data), file.File.Data)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range parsed {
+			if key := manifest.KeyOf(object.Object); !taken[key] {
+				taken[key], definitions = true, append(definitions, object)
+			}
+		}
+	}
+	return append(definitions, objects...), nil
+}

@@ -1,0 +1,140 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
+
+// varyingFunctions can answer the same arguments differently.
+var varyingFunctions = []string{
+	"ago", "bcrypt", "encryptAES", "genCA", "genCAWithKey", "genPrivateKey", "genSelfSignedCert", "genSelfSignedCertWithKey",
+	"genSignedCert", "genSignedCertWithKey", "htpasswd", "now", "randAlpha", "randAlphaNum", "randAscii", "randBytes", "randInt",
+	"randNumeric", "shuffle", "uuidv4",
+}
+
+// Chance remembers what random and clock functions answered, and answers the same again. The zero value is
+// ready, and it is safe for concurrent use.
+type Chance struct {
+	mutex   sync.Mutex
+	answers map[string]func() []reflect.Value
+}
+
+func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Value) []reflect.Value {
+	if c == nil {
+		return function.Call(args)
+	}
+	question := name
+	for _, arg := range args {
+		question += fmt.Sprintf(" %#v", arg.Interface())
+	}
+	c.mutex.Lock()
+	answer := c.answers[question]
+	if answer == nil {
+		if c.answers == nil {
+			c.answers = map[string]func() []reflect.Value{}
+		}
+		answer = sync.OnceValue(func() []reflect.Value { return function.Call(args) })
+		c.answers[question] = answer
+	}
+	c.mutex.Unlock()
+	return answer()
+}
+
+// templateFunctions returns the functions that take the place of Helm's own.
+func (r *renderer) templateFunctions(ctx context.Context) template.FuncMap {
+	functions := template.FuncMap{
+		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+			return r.lookup(ctx, apiVersion, kind, namespace, name)
+		},
+		"keys":   sortedKeys,
+		"values": sortedValues,
+	}
+	for _, name := range varyingFunctions {
+		function := reflect.ValueOf(sprigFunctions()[name])
+		functions[name] = reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
+			r.result.MayVary = true
+			return r.Chance.repeat(name, function, args)
+		}).Interface()
+	}
+	addBoundedFunctions(ctx, functions)
+	return functions
+}
+
+// sortedKeys and sortedValues replace sprig's, whose random order would make each render differ.
+func sortedKeys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+	}
+	return keys
+}
+
+func sortedValues(dict map[string]any) []any {
+	values := make([]any, 0, len(dict))
+	for _, key := range sortedKeys(dict) {
+		values = append(values, dict[key])
+	}
+	return values
+}
+
+// addBoundedFunctions guards the functions by which a mistyped number would use up the process's memory.
+// Each calls sprig's own once the cost is known to be within the limit.
+func addBoundedFunctions(ctx context.Context, functions template.FuncMap) {
+	items := 0.0
+	spend := func(start, stop, step int) error {
+		if step != 0 {
+			items += max((float64(stop)-float64(start))/float64(step), (float64(start)-float64(stop))/float64(step))
+		}
+		if items > limit.ChartLoopItems {
+			return fmt.Errorf("the chart counts through more than the limit of %d numbers", limit.ChartLoopItems)
+		}
+		return ctx.Err()
+	}
+	functions["until"] = func(count int) ([]int, error) {
+		return after(spend(0, count, 1), func() []int { return sprigFunction[func(int) []int]("until")(count) })
+	}
+	functions["untilStep"] = func(start, stop, step int) ([]int, error) {
+		return after(spend(start, stop, step), func() []int { return sprigFunction[func(int, int, int) []int]("untilStep")(start, stop, step) })
+	}
+	functions["seq"] = func(bounds ...int) (string, error) {
+		var err error
+		switch len(bounds) {
+		case 1:
+			err = spend(1, bounds[0], 1)
+		case 2:
+			err = spend(bounds[0], bounds[1], 1)
+		case 3:
+			err = spend(bounds[0], bounds[2], bounds[1])
+		}
+		return after(err, func() string { return sprigFunction[func(...int) string]("seq")(bounds...) })
+	}
+	functions["repeat"] = func(count int, text string) (string, error) {
+		if float64(count)*float64(len(text)) > limit.RenderedBytes {
+			return "", fmt.Errorf("the text would be longer than the limit of %d MiB", limit.RenderedBytes>>20)
+		}
+		return sprigFunction[func(int, string) string]("repeat")(count, text), nil
+	}
+}
+
+func sprigFunction[F any](name string) F {
+	function, _ := sprigFunctions()[name].(F)
+	return function
+}
+
+func after[T any](check error, compute func() T) (result T, err error) {
+	if check != nil {
+		return result, check
+	}
+	return compute(), nil
+}

@@ -1,0 +1,143 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// schemaIdleTime is how long Kustomize's parsed OpenAPI schema, which is large, outlives the last build.
+const schemaIdleTime = 10 * time.Second
+
+// builds lets one build run at a time, because Kustomize keeps the schema in unguarded global variables.
+var builds struct {
+	sync.Mutex
+	idle *time.Timer
+}
+
+func kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
+	disk := newMemoryDisk(files)
+	dir := bundle.Dir(source)
+	file := dir
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if disk.Exists(path.Join(repoRoot, dir, name)) {
+			file = path.Join(dir, name)
+		}
+	}
+	root := path.Join(repoRoot, dir)
+	if hasKustomizeOptions(source) {
+		if err := disk.addOptions(source, fromOptions(dir)); err != nil {
+			return nil, err
+		}
+		root = optionsRoot
+	}
+	return disk.build(root, file)
+}
+
+// build runs the kustomization in root. The objects, and errors with no better place, are put down to file.
+func (d *memoryDisk) build(root, file string) ([]manifest.Located, error) {
+	output, err := d.run(root)
+	if err != nil {
+		return nil, d.problem(file, err)
+	}
+	var objects []manifest.Located
+	for _, document := range output {
+		parsed, err := manifest.Parse("output.json", document)
+		if err != nil {
+			return nil, manifest.Problemf(file, 0, "%s", strings.TrimPrefix(err.Error(), "output.json:1: "))
+		}
+		for _, object := range parsed {
+			objects = append(objects, manifest.Located{Object: object.Object, File: file})
+		}
+	}
+	return objects, nil
+}
+
+// run returns each object as JSON.
+func (d *memoryDisk) run(root string) ([][]byte, error) {
+	builds.Lock()
+	defer builds.Unlock()
+	if builds.idle == nil {
+		builds.idle = time.AfterFunc(schemaIdleTime, func() {
+			builds.Lock()
+			defer builds.Unlock()
+			openapi.ResetOpenAPI()
+		})
+	}
+	defer builds.idle.Reset(schemaIdleTime)
+	if d.setsSchema() {
+		// Kustomize would mix one app's schema with those of the apps before and after it.
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	// The disk holds only files of the commit, so a kustomization may read any of them.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	built, err := krusty.MakeKustomizer(options).Run(d, root)
+	if err != nil {
+		return nil, err
+	}
+	var output [][]byte
+	for _, resource := range built.Resources() {
+		encoded, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be written as JSON", resource.CurId())
+		}
+		output = append(output, encoded)
+	}
+	return output, nil
+}
+
+func (d *memoryDisk) setsSchema() bool {
+	for name, data := range d.files {
+		if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) && bytes.Contains(bytes.ToLower(data), []byte("openapi")) {
+			return true
+		}
+	}
+	return false
+}
+
+// quotedInput matches where Kustomize's errors repeat a patch or an object.
+var quotedInput = regexp.MustCompile(`(?s)\[patch: "(?:[^"\\]|\\.)*"\]|(in object|node contents:).*`)
+
+// problem finds the file behind a failed build, if one is malformed, and keeps secrets out of the message.
+func (d *memoryDisk) problem(file string, cause error) error {
+	message := cause.Error()
+	var secrets []string
+	for _, name := range slices.Sorted(maps.Keys(d.files)) {
+		data, inRepo := d.files[name], strings.TrimPrefix(name, repoRoot+"/")
+		if extension := path.Ext(name); extension != ".yaml" && extension != ".yml" && extension != ".json" && path.Base(name) != "Kustomization" {
+			secrets = secretLines(secrets, string(data))
+			continue
+		}
+		documents, err := manifest.Documents(inRepo, data)
+		if err == nil && strings.Contains(message, "missing ") && strings.Contains(message, path.Base(name)+"'") {
+			_, err = manifest.Parse(inRepo, data)
+		}
+		if err != nil && strings.Contains(message, path.Base(name)) {
+			return err
+		}
+		for _, document := range documents {
+			secrets = secretsIn(secrets, document.Content, false)
+		}
+	}
+	message = redact(quotedInput.ReplaceAllString(message, "$1 …"), secrets)
+	message = strings.NewReplacer(".."+repoRoot+"/", "", repoRoot+"/", "", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
+	return manifest.Problemf(file, 0, "kustomize: %s", strings.Join(strings.Fields(message), " "))
+}

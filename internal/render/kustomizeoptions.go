@@ -1,0 +1,145 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"reflect"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// unnamedMark completes a generateName while Kustomize, which needs names, has the object.
+const unnamedMark = "hubward-unnamed-%d-"
+
+func hasKustomizeOptions(source v1alpha1.Source) bool {
+	return source.Kustomize != nil && !reflect.ValueOf(*source.Kustomize).IsZero()
+}
+
+// kustomizeObjects applies source.kustomize to what a chart or a directory rendered.
+func kustomizeObjects(source v1alpha1.Source, files bundle.Files, objects []manifest.Located) ([]manifest.Located, error) {
+	var input []byte
+	var marks []string
+	for i, located := range objects {
+		object := located.Object
+		if object.GetName() == "" {
+			marks = append(marks, fmt.Sprintf(unnamedMark, i))
+			object.SetName(object.GetGenerateName() + marks[len(marks)-1])
+		}
+		encoded, err := yaml.Marshal(object.Object)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", manifest.KeyOf(object), err)
+		}
+		input = append(append(input, "---\n"...), encoded...)
+	}
+	disk := newMemoryDisk(files)
+	disk.add(path.Join(optionsRoot, "rendered.yaml"), input)
+	if err := disk.addOptions(source, "rendered.yaml"); err != nil {
+		return nil, err
+	}
+	objects, err := disk.build(optionsRoot, cmp.Or(source.Chart, bundle.Dir(source)))
+	for _, located := range objects {
+		for _, mark := range marks {
+			if before, after, marked := strings.Cut(located.Object.GetName(), mark); marked {
+				located.Object.SetName("")
+				located.Object.SetGenerateName(before + after)
+			}
+		}
+	}
+	return objects, err
+}
+
+// fromOptions returns the way from the options' kustomization to a path of the repo.
+func fromOptions(elements ...string) string {
+	return ".." + path.Join(repoRoot, path.Join(elements...))
+}
+
+// addOptions writes source.kustomize as an overlay on one resource.
+func (d *memoryDisk) addOptions(source v1alpha1.Source, resource string) error {
+	options := source.Kustomize
+	overlay := types.Kustomization{
+		Resources:         []string{resource},
+		Namespace:         options.Namespace,
+		NamePrefix:        options.NamePrefix,
+		NameSuffix:        options.NameSuffix,
+		CommonAnnotations: options.CommonAnnotations,
+		SortOptions:       &types.SortOptions{Order: types.FIFOSortOrder},
+	}
+	if len(options.CommonLabels) > 0 {
+		overlay.Labels = []types.Label{{Pairs: options.CommonLabels, IncludeSelectors: true}}
+	}
+	for _, text := range options.Images {
+		image, err := parseImage(text)
+		if err != nil {
+			return err
+		}
+		overlay.Images = append(overlay.Images, image)
+	}
+	for _, replica := range options.Replicas {
+		overlay.Replicas = append(overlay.Replicas, types.Replica{Name: replica.Name, Count: replica.Count})
+	}
+	for _, component := range options.Components {
+		overlay.Components = append(overlay.Components, fromOptions(source.Path, component))
+	}
+	for _, patch := range options.Patches {
+		overlay.Patches = append(overlay.Patches, kustomizePatch(source.Path, patch))
+	}
+	encoded, err := json.Marshal(overlay)
+	d.add(path.Join(optionsRoot, "kustomization.yaml"), encoded)
+	return err
+}
+
+func kustomizePatch(dir string, patch v1alpha1.KustomizePatch) types.Patch {
+	converted := types.Patch{Patch: patch.Patch}
+	if patch.Path != "" {
+		converted.Path = fromOptions(dir, patch.Path)
+	}
+	if len(patch.Options) > 0 {
+		converted.Options = &types.PatchArgs{AllowNameChange: patch.Options["allowNameChange"], AllowKindChange: patch.Options["allowKindChange"]}
+	}
+	if target := patch.Target; target != nil {
+		converted.Target = &types.Selector{
+			ResId: resid.ResId{
+				Gvk:  resid.Gvk{Group: target.Group, Version: target.Version, Kind: target.Kind},
+				Name: target.Name, Namespace: target.Namespace,
+			},
+			LabelSelector:      target.LabelSelector,
+			AnnotationSelector: target.AnnotationSelector,
+		}
+	}
+	return converted
+}
+
+// parseImage reads [name=]image[:tag][@digest]. A colon before the last slash is a registry's port.
+func parseImage(text string) (types.Image, error) {
+	name, target, renamed := strings.Cut(text, "=")
+	if !renamed {
+		target = text
+	}
+	var image types.Image
+	target, image.Digest, _ = strings.Cut(target, "@")
+	if colon := strings.LastIndex(target, ":"); colon > strings.LastIndex(target, "/") {
+		target, image.NewTag = target[:colon], target[colon+1:]
+	}
+	if image.Name = target; renamed {
+		image.Name = name
+		if target != "*" {
+			image.NewName = target
+		}
+	}
+	if image.NewTag == "*" {
+		image.NewTag = ""
+	}
+	if image.Name == "" || target == "" || image == (types.Image{Name: image.Name}) {
+		return image, fmt.Errorf("source.kustomize.images: %q must read name=image, image:tag or image@digest", text)
+	}
+	return image, nil
+}

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// permits checks access to a namespace, or to cluster-scoped objects when namespace is empty.
+func permits(permit *v1alpha1.Permit, namespace string) error {
+	switch {
+	case permit == nil:
+		return nil
+	case namespace == "" && !permit.ClusterResources:
+		return errors.New("cluster-scoped objects are not permitted: the AppSet's permit lacks clusterResources")
+	case namespace != "" && !slices.ContainsFunc(permit.Namespaces, func(pattern string) bool {
+		matched, err := doublestar.Match(pattern, namespace)
+		return matched && err == nil
+	}):
+		return fmt.Errorf("namespace %q is not permitted: the AppSet's permit has namespaces [%s]", namespace, strings.Join(permit.Namespaces, ", "))
+	}
+	return nil
+}
+
+// lookup is Helm's function of that name. What is not permitted is an error: an empty answer would make a
+// chart generate its passwords anew.
+func (r *renderer) lookup(ctx context.Context, apiVersion, kindName, namespace, name string) (map[string]any, error) {
+	kind := schema.FromAPIVersionAndKind(apiVersion, kindName)
+	namespaced, known := r.Cluster.scope(kind.GroupKind())
+	if known && !namespaced {
+		namespace = ""
+	}
+	if permit := r.Spec.Permit; permit != nil && namespaced && namespace == "" {
+		if !slices.Contains(permit.Namespaces, "*") {
+			return nil, fmt.Errorf("looking up %s in every namespace is not permitted by the AppSet's permit", kindName)
+		}
+		if !known && !permit.ClusterResources {
+			return nil, permits(permit, "")
+		}
+	} else if err := permits(permit, namespace); err != nil {
+		return nil, fmt.Errorf("looking up %s: %w", kindName, err)
+	}
+	if r.Cluster.Lookup == nil {
+		return map[string]any{}, nil
+	}
+	found, err := r.Cluster.Lookup(ctx, kind, namespace, name)
+	if err != nil || found == nil {
+		return map[string]any{}, err
+	}
+	return found.Object, nil
+}
