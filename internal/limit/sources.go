@@ -11,8 +11,34 @@ const (
 	LinksInPath = 40
 	// RepoListTime is how long a git server may take to list its branches and tags.
 	RepoListTime = 30 * time.Second
+	// RepoRefsBytes is the longest list of refs that a git server may send.
+	RepoRefsBytes = 64 << 20
 	// RepoFetchTime is how long one fetch from a git server may take.
 	RepoFetchTime = 5 * time.Minute
 	// RepoFetchBytes is the most that one fetch from a git server may transfer.
 	RepoFetchBytes = 2 << 30
+
+	// PluginOutputBytes is the largest answer of an HTTP plugin, and the most that an exec plugin may print.
+	PluginOutputBytes = 64 << 20
+	// PluginTime is the longest timeout that a plugin's registration may set; the default is 30 seconds.
+	PluginTime = 10 * time.Minute
+	// PluginCallsPerAppSet is the most calls to plugins that run at once for one AppSet; the rest wait.
+	PluginCallsPerAppSet = 8
+	// PluginProcesses is the most commands that a plugin server runs at once; the rest wait.
+	PluginProcesses = 64
+	// PluginTreeBytes is the most that the files given to an exec plugin may add up to.
+	PluginTreeBytes = 1 << 30
+	// PluginTreeFiles is the most files and directories that an exec plugin is given.
+	PluginTreeFiles = 500_000
+	// WebhookBytes is the largest body of a webhook.
+	WebhookBytes = 25 << 20
+
+	// ChartArchiveBytes is the largest packaged chart that is fetched.
+	ChartArchiveBytes = 32 << 20
+	// ChartIndexBytes is the largest index of a Helm repository.
+	ChartIndexBytes = 512 << 20
+	// ChartIndexEntryBytes is the most that an index may say about one version of a chart.
+	ChartIndexEntryBytes = 4 << 20
+	// ChartFetchTime is how long finding and fetching one chart may take.
+	ChartFetchTime = 2 * time.Minute
 )

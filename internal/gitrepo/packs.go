@@ -1,0 +1,182 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+// mostPacks bounds the disk, and the indexes that each lookup searches.
+const mostPacks = 64
+
+// packs is the cache of one remote repo on disk. One goroutine at a time may change it.
+type packs struct {
+	dir     string
+	objects *objects
+	// files are the packs that were there when last seen.
+	files []string
+	// complete holds the trees whose every object is there.
+	complete map[plumbing.Hash]bool
+}
+
+func newPacks(dir string) *packs {
+	return &packs{dir: dir, complete: map[plumbing.Hash]bool{}, objects: &objects{locate: func() (string, error) { return dir, nil }}}
+}
+
+func (p *packs) packDir() string { return filepath.Join(p.dir, "objects", "pack") }
+
+func (p *packs) list() []string {
+	entries, _ := os.ReadDir(p.packDir()) // A directory that cannot be read has no packs to offer.
+	var files []string
+	for _, entry := range entries {
+		if name, isPack := strings.CutSuffix(entry.Name(), ".pack"); isPack {
+			files = append(files, filepath.Join(p.packDir(), name))
+		}
+	}
+	return files
+}
+
+func (p *packs) crowded() bool { return len(p.files) > mostPacks }
+
+func (p *packs) damaged() bool {
+	before := p.files
+	p.files = p.list()
+	lost := slices.ContainsFunc(before, func(file string) bool { return !slices.Contains(p.files, file) })
+	return p.objects.failed.Swap(false) || lost
+}
+
+func (p *packs) wipe() error {
+	err := os.RemoveAll(p.dir)
+	p.objects.close()
+	p.files = nil
+	clear(p.complete)
+	return err
+}
+
+// add stores a pack, which appears whole or not at all. Reads go on meanwhile.
+func (p *packs) add(pack io.Reader) error {
+	if err := os.MkdirAll(p.packDir(), 0o700); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(p.dir, "incoming-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	writer, err := openStorage(staging).PackfileWriter()
+	if err != nil {
+		return err
+	}
+	size, err := io.Copy(writer, io.LimitReader(pack, limit.RepoFetchBytes))
+	if size == limit.RepoFetchBytes {
+		err = fmt.Errorf("the fetch is larger than the limit of %d MiB", limit.RepoFetchBytes>>20)
+	}
+	if closeErr := writer.Close(); err == nil {
+		err = closeErr
+	}
+	if err != nil {
+		return err
+	}
+	for _, file := range newPacks(staging).list() {
+		for _, extension := range []string{".idx", ".pack"} {
+			if err := os.Rename(file+extension, filepath.Join(p.packDir(), filepath.Base(file)+extension)); err != nil {
+				return err
+			}
+		}
+	}
+	p.objects.close()
+	p.files = slices.Compact(slices.Sorted(slices.Values(append(p.files, p.list()...))))
+	return nil
+}
+
+// verify fails with plumbing.ErrObjectNotFound unless a commit and all its files are there.
+func (p *packs) verify(hash plumbing.Hash) error {
+	commit, err := p.objects.commit(hash)
+	if err != nil {
+		return err
+	}
+	return p.objects.with(func(storage *filesystem.Storage) error {
+		return walkObjects(storage, commit.TreeHash, 0, p.complete, storage.HasEncodedObject)
+	})
+}
+
+// walkObjects visits the blobs below a tree, and adds the trees to done, skipping those that are there.
+func walkObjects(storage *filesystem.Storage, hash plumbing.Hash, depth int, done map[plumbing.Hash]bool, visit func(plumbing.Hash) error) error {
+	if done[hash] || depth > limit.RepoDepth {
+		return nil
+	}
+	tree, err := object.GetTree(storage, hash)
+	if err != nil {
+		return err
+	}
+	for _, entry := range tree.Entries {
+		if entry.Mode == filemode.Dir {
+			err = walkObjects(storage, entry.Hash, depth+1, done, visit)
+		} else if entry.Mode != filemode.Submodule {
+			err = visit(entry.Hash)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	done[hash] = true
+	return nil
+}
+
+// compact replaces all packs by one with just the given commits.
+func (p *packs) compact(commits []plumbing.Hash) error {
+	storage := openStorage(p.dir)
+	defer storage.Close()
+	keep := map[plumbing.Hash]bool{}
+	for _, hash := range commits {
+		commit, err := p.objects.commit(hash)
+		if err != nil {
+			return err
+		}
+		keep[hash], keep[commit.Hash] = true, true
+		err = walkObjects(storage, commit.TreeHash, 0, keep, func(blob plumbing.Hash) error {
+			keep[blob] = true
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+
+	old := p.files
+	reader, writer := io.Pipe()
+	written := make(chan plumbing.Hash)
+	go func() {
+		name, err := packfile.NewEncoder(writer, storage, false).Encode(slices.Collect(maps.Keys(keep)), 0)
+		writer.CloseWithError(err)
+		written <- name
+	}()
+	err := p.add(reader)
+	reader.CloseWithError(err)
+	name := <-written
+	if err != nil {
+		return err
+	}
+	for _, file := range old {
+		if !strings.HasSuffix(file, name.String()) {
+			err = errors.Join(err, os.Remove(file+".pack"), os.Remove(file+".idx"))
+		}
+	}
+	p.objects.close()
+	p.files = p.list()
+	clear(p.complete)
+	return err
+}

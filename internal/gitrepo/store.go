@@ -1,0 +1,171 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/lru"
+)
+
+// memory caches objects by hash, so that a new commit costs only what it changed.
+type memory struct {
+	blobs    *lru.Cache[plumbing.Hash, []byte]
+	listings *lru.Cache[plumbing.Hash, *listing]
+}
+
+type listing struct {
+	nodes []source.Node
+	// links says whether there is a symbolic link anywhere below; it is nil until someone has asked.
+	links atomic.Pointer[bool]
+}
+
+// store is a source.Store whose keys are hashes.
+type store struct {
+	objects *objects
+	memory  *memory
+}
+
+var kinds = map[filemode.FileMode]source.Kind{
+	filemode.Dir: source.KindDir, filemode.Symlink: source.KindLink, filemode.Submodule: source.KindSubmodule,
+}
+
+func (s store) List(dir source.Node) ([]source.Node, error) {
+	found, err := s.listing(dir.Key)
+	if err != nil {
+		return nil, err
+	}
+	return found.nodes, nil
+}
+
+func (s store) listing(key string) (*listing, error) {
+	const nodeBytes = 100
+	hash := plumbing.NewHash(key)
+	if found, ok := s.memory.listings.Get(hash); ok {
+		return found, nil
+	}
+	tree, err := s.objects.tree(hash)
+	if err != nil {
+		return nil, s.failure(key, err)
+	}
+	found, size := &listing{nodes: make([]source.Node, len(tree.Entries))}, 0
+	for i, entry := range tree.Entries {
+		if entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
+			return nil, fmt.Errorf("has an entry named %q, which git forbids", entry.Name)
+		}
+		found.nodes[i] = source.Node{
+			Name: entry.Name, Key: entry.Hash.String(), Kind: kinds[entry.Mode], Executable: entry.Mode == filemode.Executable,
+		}
+		size += nodeBytes + len(entry.Name)
+	}
+	source.SortNodes(found.nodes)
+	s.memory.listings.Put(hash, found, size)
+	return found, nil
+}
+
+func (s store) Read(node source.Node) ([]byte, error) {
+	hash := plumbing.NewHash(node.Key)
+	if content, ok := s.memory.blobs.Get(hash); ok {
+		return content, nil
+	}
+	content, err := s.objects.blob(hash)
+	if err != nil {
+		return nil, s.failure(node.Key, err)
+	}
+	// One large file must not push out all the small ones.
+	if len(content) <= blobCacheBytes/8 {
+		s.memory.blobs.Put(hash, content, len(content))
+	}
+	return content, nil
+}
+
+func (s store) failure(key string, err error) error {
+	if errors.Is(err, source.ErrTooLarge) {
+		return err
+	}
+	s.objects.failed.Store(true)
+	return fmt.Errorf("reading git object %s: %w", key, err)
+}
+
+func (s store) ID(node source.Node) string {
+	if node.Kind == source.KindDir && s.mayHoldLinks(node.Key, 0) {
+		return ""
+	}
+	return node.Key
+}
+
+func (s store) mayHoldLinks(key string, depth int) bool {
+	dir, err := s.listing(key)
+	if err != nil || depth > limit.RepoDepth {
+		return true
+	}
+	if known := dir.links.Load(); known != nil {
+		return *known
+	}
+	links := false
+	for _, node := range dir.nodes {
+		links = links || node.Kind == source.KindLink || node.Kind == source.KindDir && s.mayHoldLinks(node.Key, depth+1)
+	}
+	dir.links.Store(&links)
+	return links
+}
+
+// opened holds the trees that a repo has handed out, by the hash that was asked for.
+type opened struct {
+	mu    sync.Mutex
+	trees map[plumbing.Hash]openedTree
+}
+
+type openedTree struct {
+	source.Tree
+	used time.Time
+}
+
+func (o *opened) get(hash plumbing.Hash) (source.Tree, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	tree, found := o.trees[hash]
+	if found {
+		o.trees[hash] = openedTree{tree.Tree, time.Now()}
+	}
+	return tree.Tree, found
+}
+
+func (o *opened) put(hash plumbing.Hash, tree source.Tree) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.trees == nil {
+		o.trees = map[plumbing.Hash]openedTree{}
+	}
+	for old, tree := range o.trees {
+		if time.Since(tree.used) > keepUnused {
+			delete(o.trees, old)
+		}
+	}
+	o.trees[hash] = openedTree{tree, time.Now()}
+}
+
+// hashes returns each tree's hash and when it was last asked for.
+func (o *opened) hashes() map[plumbing.Hash]time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	used := make(map[plumbing.Hash]time.Time, len(o.trees))
+	for hash, tree := range o.trees {
+		used[hash] = tree.used
+	}
+	return used
+}
+
+func (o *opened) clear() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.trees = nil
+}

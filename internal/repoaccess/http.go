@@ -1,0 +1,110 @@
+package repoaccess
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const mostRedirects = 10
+
+// Transport makes HTTP requests on behalf of one location. Only that scheme, host and port see the credential.
+type Transport struct {
+	origin        Location
+	authorization string
+	own, foreign  *http.Transport
+}
+
+// NewTransport returns a transport that sends the credential's password or token by itself.
+func NewTransport(location Location, credential Credential) (*Transport, error) {
+	transport := &Transport{origin: location, foreign: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: 10 * time.Second,
+		IdleConnTimeout:     30 * time.Second,
+	}}
+	if credential.CA != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		if !roots.AppendCertsFromPEM([]byte(credential.CA)) {
+			return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
+		}
+		transport.foreign.TLSClientConfig.RootCAs = roots
+	}
+	transport.own = transport.foreign.Clone()
+	if credential.ClientCert != "" || credential.ClientKey != "" {
+		pair, err := tls.X509KeyPair([]byte(credential.ClientCert), []byte(credential.ClientKey))
+		if err != nil {
+			return nil, fmt.Errorf("tlsClientCertData and tlsClientCertKey in Secret %s are not a PEM certificate and its key", credential.Secret)
+		}
+		transport.own.TLSClientConfig.Certificates = []tls.Certificate{pair}
+	}
+	if credential.BearerToken != "" {
+		transport.authorization = "Bearer " + credential.BearerToken
+	} else if basic := credential.basic(); basic != "" {
+		transport.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(basic))
+	}
+	return transport, nil
+}
+
+// Owns reports whether a URL has the scheme, host and port that the credential is for.
+func (t *Transport) Owns(target *url.URL) bool {
+	at := locate(target)
+	return at.Scheme == t.origin.Scheme && at.Host == t.origin.Host
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !t.Owns(request.URL) {
+		return t.foreign.RoundTrip(request)
+	}
+	if t.authorization != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", t.authorization)
+	}
+	return t.own.RoundTrip(request)
+}
+
+// Close drops the connections that are kept for further requests.
+func (t *Transport) Close() {
+	t.own.CloseIdleConnections()
+	t.foreign.CloseIdleConnections()
+}
+
+// Do makes a request, following redirects except from HTTPS to HTTP. Its errors quote no URL, as one that
+// was redirected to may be signed.
+func (t *Transport) Do(request *http.Request) (*http.Response, error) {
+	client := http.Client{Transport: t, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if via[len(via)-1].URL.Scheme == HTTPS && next.URL.Scheme != HTTPS {
+			return errors.New("the server redirects from HTTPS to plain HTTP")
+		}
+		if len(via) >= mostRedirects {
+			return errors.New("the server redirects in a loop")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err
+	}
+	return response, err
+}
+
+// StatusError describes an unwanted HTTP status. It leaves out the body, which may echo the request.
+func StatusError(status int, credential Credential) error {
+	text := fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))
+	// Hosts answer 404 for a private repository, too.
+	if status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound {
+		text += " (" + credential.Origin() + ")"
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,136 @@
+// Package repoaccess says where a git or chart repository is and which credentials go with it, and keeps
+// those credentials from reaching any other host or any message.
+package repoaccess
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The schemes of a Location.
+const (
+	File  = "file"
+	HTTP  = "http"
+	HTTPS = "https"
+	SSH   = "ssh"
+	OCI   = "oci"
+)
+
+var (
+	defaultPorts = map[string]string{HTTP: "80", HTTPS: "443", SSH: "22"}
+	// scpForm is git's [user@]host:path. A host of one letter is a Windows drive.
+	scpForm = regexp.MustCompile(`^(?:([^@/]+)@)?([^@:/\\]{2,}|\[[0-9a-fA-F:]+\]):(.+)$`)
+	// registryForm is Argo CD's way to write an OCI registry: host[:port][/path].
+	registryForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?(/.*)?$`)
+)
+
+// Location is a parsed repository URL.
+type Location struct {
+	Scheme string
+	// Host is in lower case, with a port only if that is not the scheme's own.
+	Host string
+	// Path has no trailing slash. Over SSH it is relative to the user's home unless it starts with one.
+	Path string
+	user *url.Userinfo
+}
+
+// ParseGit reads the URL of a git repo, or a path, which is relative to base.
+func ParseGit(text, base string) (Location, error) {
+	if !strings.Contains(text, "://") {
+		if parts := scpForm.FindStringSubmatch(text); parts != nil {
+			user, _, _ := strings.Cut(parts[1], ":")
+			return Location{Scheme: SSH, Host: strings.ToLower(parts[2]), Path: parts[3], user: url.User(user)}.checked(text)
+		}
+		if !filepath.IsAbs(text) {
+			text = filepath.Join(base, text)
+		}
+		dir, err := filepath.Abs(text)
+		return Location{Scheme: File, Path: filepath.ToSlash(dir)}, err
+	}
+	return parseURL(text, HTTPS, SSH, HTTP, File)
+}
+
+// ParseChart reads the URL of a Helm repository or an OCI registry, which may lack its scheme.
+func ParseChart(text string) (Location, error) {
+	if registryForm.MatchString(text) {
+		text = OCI + "://" + text
+	}
+	return parseURL(text, HTTPS, OCI, HTTP)
+}
+
+func parseURL(text string, schemes ...string) (Location, error) {
+	parsed, err := url.Parse(text)
+	if err != nil {
+		// The parser's own error quotes the text, password and all.
+		return Location{}, fmt.Errorf("%s is not a valid URL", Redact(text))
+	}
+	if !slices.Contains(schemes, parsed.Scheme) {
+		return Location{}, fmt.Errorf("%s must start with one of %s://", Redact(text), strings.Join(schemes, "://, "))
+	}
+	if parsed.RawQuery != "" || parsed.Fragment != "" {
+		return Location{}, fmt.Errorf("%s must have no query or fragment", Redact(text))
+	}
+	if parsed.Scheme == File {
+		if parsed.Host != "" && parsed.Host != "localhost" || parsed.Path == "" {
+			return Location{}, fmt.Errorf("%s must have an absolute path, as in file:///srv/fleet", Redact(text))
+		}
+		return Location{Scheme: File, Path: path.Clean(parsed.Path)}, nil
+	}
+	return locate(parsed).checked(text)
+}
+
+func locate(parsed *url.URL) Location {
+	host := strings.TrimSuffix(strings.ToLower(parsed.Host), ":"+defaultPorts[parsed.Scheme])
+	return Location{Scheme: parsed.Scheme, Host: host, Path: parsed.Path, user: parsed.User}
+}
+
+// checked refuses a path that would match one prefix here and mean another to the server.
+func (l Location) checked(text string) (Location, error) {
+	l.Path = strings.TrimRight(l.Path, "/")
+	switch {
+	case l.Host == "":
+		return Location{}, fmt.Errorf("%s has no host", Redact(text))
+	case slices.Contains(strings.Split(l.Path, "/"), ".."), strings.HasPrefix(l.Path, "-"), strings.Contains(l.Path, `\`):
+		return Location{}, errors.New(Redact(text) + ` must not have "..", a backslash or a leading "-" in its path`)
+	}
+	return l, nil
+}
+
+// Key is equal for the spellings of one repository.
+func (l Location) Key() string {
+	name := strings.Trim(l.Path, "/")
+	if l.Scheme != File {
+		name = strings.TrimSuffix(name, ".git")
+	}
+	return strings.TrimSuffix(l.Scheme+"://"+l.Host+"/"+name, "/")
+}
+
+// URL returns the location without its user and password.
+func (l Location) URL() *url.URL { return &url.URL{Scheme: l.Scheme, Host: l.Host, Path: l.Path} }
+
+// String is safe to show.
+func (l Location) String() string {
+	switch {
+	case l.Scheme == File:
+		return filepath.FromSlash(l.Path)
+	case l.Scheme == SSH && !strings.HasPrefix(l.Path, "/"):
+		return l.Host + ":" + l.Path
+	}
+	return l.URL().String()
+}
+
+// Redact returns a URL, however malformed, without its user, password and query. A user name can be a token.
+func Redact(text string) string {
+	scheme, rest, found := strings.Cut(text, "://")
+	if scheme += "://"; !found {
+		scheme, rest = "", text
+	}
+	rest, _, _ = strings.Cut(rest[strings.LastIndex(rest, "@")+1:], "?")
+	return scheme + rest
+}
