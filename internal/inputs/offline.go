@@ -1,0 +1,119 @@
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hubward/hubward/internal/gitrepo"
+	"github.com/hubward/hubward/internal/repoaccess"
+	"github.com/hubward/hubward/internal/source"
+)
+
+// OfflineConfig says what an offline command evaluates.
+type OfflineConfig struct {
+	// RepoDir is the control repo: a directory, which may be anywhere inside a checkout, or a bare repo.
+	RepoDir string
+	// Revision is anything that names a commit, such as HEAD~1. Empty means the working tree.
+	Revision string
+	// PluginsFile, if set, has ConfigMap, Secret and ExecPlugin documents. Repository Secrets count as on the hub.
+	PluginsFile string
+	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
+	CacheDir string
+}
+
+// offline asks each question as it comes, and waits for the answer.
+type offline struct {
+	*world
+	started  time.Time
+	checkout gitrepo.Checkout
+	// origin is the key of the URL that the checkout was cloned from.
+	origin   string
+	revision string
+	tree     source.Tree
+
+	mu       sync.Mutex
+	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
+}
+
+// Offline returns the inputs of an offline command, whose calls block until they have an answer.
+func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
+	dir := cmp.Or(config.RepoDir, ".")
+	location, err := repoaccess.ParseGit(dir, ".")
+	if err != nil {
+		return nil, err
+	}
+	if location.Scheme != repoaccess.File {
+		return nil, fmt.Errorf("%s is not a directory; clone the repo first", repoaccess.Redact(dir))
+	}
+	cacheDir, release := chooseCacheDir(config.CacheDir)
+	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}}
+	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return repoaccess.Keyring{} })
+	if err := o.openControl(ctx); err != nil {
+		return nil, err
+	}
+	return newRound(o.tree, o.answer, func(bool) { release() }), nil
+}
+
+func (o *offline) openControl(ctx context.Context) (err error) {
+	dir := o.control.String()
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("the directory %s does not exist", dir)
+	}
+	o.checkout = o.repos.OpenCheckout(dir)
+	if url := o.checkout.Origin(); url != "" {
+		if origin, err := repoaccess.ParseGit(url, dir); err == nil {
+			o.origin = origin.Key()
+		}
+	}
+	if o.revision == "" && !o.checkout.IsBare() {
+		o.tree, err = source.Dir(dir)
+		return err
+	}
+	if o.tree, err = o.checkout.Resolve(ctx, o.revision); err != nil {
+		return repoError(o.control, err)
+	}
+	return nil
+}
+
+func (o *offline) answer(ctx context.Context, q question) answer {
+	if q.kind != kindRepo && q.kind != kindBranches {
+		return o.ask(ctx, q, o.started)
+	}
+	location, err := o.locate(q.url)
+	if err != nil {
+		return answer{err: err}
+	}
+	if location.Key() != o.control.Key() && location.Key() != o.origin {
+		repo := o.repos.Open(location)
+		refs, err := o.list(ctx, repo)
+		return askRepo(ctx, location, repo, refs, err, q.key)
+	}
+	refs, err := o.list(ctx, o.checkout)
+	if q.kind == kindRepo && o.meansControl(q.revision, refs) {
+		return answer{tree: o.tree}
+	}
+	return askRepo(ctx, o.control, o.checkout, refs, err, q.key)
+}
+
+// meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
+func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
+	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
+	return revision == "" || revision == o.revision || onBranch && refs != nil && revision == refs.Default
+}
+
+// list lists a repo once, so that all its revisions are of one moment.
+func (o *offline) list(ctx context.Context, repo gitrepo.Repo) (*gitrepo.Refs, error) {
+	o.mu.Lock()
+	if o.listings[repo] == nil {
+		o.listings[repo] = sync.OnceValues(func() (*gitrepo.Refs, error) { return repo.Refs(ctx) })
+	}
+	listing := o.listings[repo]
+	o.mu.Unlock()
+	return listing()
+}
