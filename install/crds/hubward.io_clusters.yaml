@@ -85,9 +85,29 @@ spec:
                 description: AgentIdentity pins the one agent that may speak for a
                   cluster.
                 properties:
+                  expires:
+                    description: Expires is when that certificate ends.
+                    format: date-time
+                    type: string
+                  issuer:
+                    description: Issuer is the SHA-256 of the public key of the authority
+                      that signed the certificate for Key.
+                    type: string
+                  joinKey:
+                    description: JoinKey is the key that the agent joined with, which
+                      names it across renewals.
+                    type: string
+                  joinToken:
+                    description: JoinToken is the ID of the token that the agent joined
+                      with.
+                    type: string
                   key:
                     description: Key is the SHA-256 of the agent's public key. It
                       is empty until the cluster joins.
+                    type: string
+                  nextKey:
+                    description: NextKey is the key of a renewed certificate. It replaces
+                      Key when the agent first uses it.
                     type: string
                   revoked:
                     description: Revoked refuses the agent until the cluster joins

@@ -3,7 +3,26 @@
 // people and agents that those prove.
 package auth
 
-import "context"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+)
+
+const (
+	// HubAccountPrefix goes before the name of a management cluster's service account, so that it cannot
+	// pass for the workload cluster's account of the same name.
+	HubAccountPrefix = "hubward:"
+
+	systemPrefix         = "system:"
+	serviceAccountPrefix = "system:serviceaccount:"
+	authenticatedGroup   = "system:authenticated"
+)
 
 // Person is an authenticated user of the proxy, the API or the web page.
 type Person struct {
@@ -12,17 +31,52 @@ type Person struct {
 	Groups []string
 	// Cluster is the cluster that the person's token names, or "".
 	Cluster string
+	// Hub is whom the management cluster's RBAC judges.
+	Hub authenticationv1.UserInfo
+	// TokenID and Expires are set for a token that Hubward issued.
+	TokenID string
+	Expires time.Time
 }
 
-type agentNameKey struct{}
-
-// WithAgentName marks ctx as belonging to a call by the named cluster's agent.
-func WithAgentName(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, agentNameKey{}, name)
+// PersonOnHub returns the person behind a user that the management cluster vouches for.
+func PersonOnHub(user authenticationv1.UserInfo) (Person, error) {
+	person := Person{Name: user.Username, Groups: OrdinaryGroups(user.Groups), Hub: user}
+	if strings.HasPrefix(user.Username, serviceAccountPrefix) {
+		person.Name = HubAccountPrefix + user.Username
+		return person, nil
+	}
+	return person, CheckUser(user.Username)
 }
 
-// AgentName returns the cluster whose agent made the call, or "" if no agent did.
-func AgentName(ctx context.Context) string {
-	name, _ := ctx.Value(agentNameKey{}).(string)
-	return name
+// PersonNamed returns the person that a Hubward token names. Its system: groups count on no cluster, the
+// management cluster included.
+func PersonNamed(name string, groups []string) (Person, error) {
+	groups = OrdinaryGroups(groups)
+	onHub := authenticationv1.UserInfo{Username: name, Groups: append(slices.Clone(groups), authenticatedGroup)}
+	return Person{Name: name, Groups: groups, Hub: onHub}, CheckUser(name)
+}
+
+// CheckUser says why a name cannot be a person's.
+func CheckUser(name string) error {
+	switch {
+	case name == "":
+		return errors.New("the user name is empty")
+	case !survivesHeader(name):
+		return fmt.Errorf("the user name %q has a control character, or a space at either end", name)
+	case strings.HasPrefix(name, systemPrefix), strings.HasPrefix(name, HubAccountPrefix+systemPrefix):
+		return fmt.Errorf("the user name %q is reserved for a cluster's own components", name)
+	}
+	return nil
+}
+
+// OrdinaryGroups leaves out system: groups, and any that a cluster could mistake for one.
+func OrdinaryGroups(groups []string) []string {
+	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool {
+		return group == "" || !survivesHeader(group) || strings.HasPrefix(group, systemPrefix)
+	})
+}
+
+// survivesHeader matters because HTTP trims values: " system:masters" would arrive as "system:masters".
+func survivesHeader(text string) bool {
+	return text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -1,0 +1,56 @@
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+const reviewTimeout = 10 * time.Second
+
+// reviews remembers the management cluster's answers briefly, and asks once for all who wait on one question.
+type reviews[T any] struct {
+	answers  *cache.LRUExpireCache
+	inFlight singleflight.Group
+	isYes    func(T) bool
+}
+
+func newReviews[T any](isYes func(T) bool) *reviews[T] {
+	return &reviews[T]{answers: cache.NewLRUExpireCache(limit.RememberedReviews), isYes: isYes}
+}
+
+func (r *reviews[T]) get(ctx context.Context, question []byte, ask func(context.Context) (T, error)) (T, error) {
+	key := sha256.Sum256(question)
+	remembered, _ := r.answers.Get(key)
+	answer, found := remembered.(T)
+	if found {
+		return answer, nil
+	}
+	asked := r.inFlight.DoChan(string(key[:]), func() (any, error) {
+		// Others may be waiting, so the first caller's hanging up must not end the review.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
+		defer cancel()
+		answer, err := ask(ctx)
+		if err != nil {
+			return nil, err
+		}
+		age := limit.RefusalAge
+		if r.isYes(answer) {
+			age = limit.ReviewAge
+		}
+		r.answers.Add(key, answer, age)
+		return answer, nil
+	})
+	select {
+	case result := <-asked:
+		answer, _ = result.Val.(T)
+		return answer, result.Err
+	case <-ctx.Done():
+		return answer, ctx.Err()
+	}
+}
