@@ -1,0 +1,125 @@
+package admin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/grant"
+)
+
+func newTokenCommand() *cobra.Command {
+	var flags hubFlags
+	command := &cobra.Command{
+		Use:   "token",
+		Short: "List and revoke kubeconfigs and join tokens",
+		Long: `List and revoke what "hubward kubeconfig" and "hubward cluster join-token" have issued. All the tokens in
+one kubeconfig share one ID. These commands use the management cluster's kubeconfig.`,
+		Example: `  hubward token list
+  hubward token revoke --user oncall`,
+	}
+	flags.addTo(command)
+	command.AddCommand(newTokenListCommand(&flags), newTokenRevokeCommand(&flags))
+	return command
+}
+
+func newTokenListCommand(flags *hubFlags) *cobra.Command {
+	var format cli.Format
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens that still work",
+		Long:    "List the kubeconfigs and join tokens that have not expired, been spent or been revoked. The tokens themselves are not stored.",
+		Example: "  hubward token list -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			client, err := flags.connect()
+			if err != nil {
+				return err
+			}
+			tokens, err := grant.NewStore(client).List(command.Context())
+			if err != nil {
+				return err
+			}
+			tokens = slices.DeleteFunc(tokens, func(token *grant.Grant) bool { return time.Now().After(token.Expires) })
+			if format != "" {
+				return format.Print(command.OutOrStdout(), map[string][]*grant.Grant{"tokens": tokens})
+			}
+			if len(tokens) == 0 {
+				tell(command, "No tokens found.")
+				return nil
+			}
+			rows := [][]string{{"ID", "KIND", "FOR", "GROUPS", "ISSUED", "EXPIRES"}}
+			for _, token := range tokens {
+				kind := string(token.Kind)
+				if token.Reusable {
+					kind += " (reusable)"
+				}
+				rows = append(rows, []string{token.ID, kind, token.Subject, cmp.Or(strings.Join(token.Groups, ","), "-"), formatTime(token.Issued), formatTime(token.Expires)})
+			}
+			return printTable(command.OutOrStdout(), rows)
+		},
+	}
+	cli.AddFormatFlag(command, &format)
+	return command
+}
+
+func newTokenRevokeCommand(flags *hubFlags) *cobra.Command {
+	var user string
+	command := &cobra.Command{
+		Use:   "revoke [ID...]",
+		Short: "Revoke tokens",
+		Long: `Revoke tokens by ID, or all of one user's. They stop working at once, and open watches, logs and terminals
+end. Clusters that joined with a token stay joined.`,
+		Example: `  hubward token revoke k7wq2mzv4xh3n5ra
+  hubward token revoke --user oncall`,
+		RunE: func(command *cobra.Command, ids []string) error {
+			if len(ids) == 0 && user == "" {
+				return cli.Usagef("give the IDs of tokens, or --user")
+			}
+			client, err := flags.connect()
+			if err != nil {
+				return err
+			}
+			isUsers := func(token *grant.Grant) bool { return token.Kind == auth.PersonToken && token.Subject == user }
+			for i, id := range ids {
+				ids[i] = tokenID(id)
+			}
+			revoked, err := grant.NewStore(client).DeleteFunc(command.Context(), func(token *grant.Grant) bool {
+				return isUsers(token) || slices.Contains(ids, token.ID)
+			})
+			for _, token := range revoked {
+				_, _ = fmt.Fprintf(command.OutOrStdout(), "token %s for %s revoked\n", token.ID, cli.Printable(token.Subject))
+				ids = slices.DeleteFunc(ids, func(id string) bool { return id == token.ID })
+			}
+			if err != nil {
+				return err
+			}
+			if user != "" && !slices.ContainsFunc(revoked, isUsers) {
+				err = fmt.Errorf("user %q has no tokens", user)
+			}
+			if len(ids) > 0 {
+				err = errors.Join(err, fmt.Errorf("there is no token %s: `hubward token list` shows those there are", strings.Join(ids, ", ")))
+			}
+			return err
+		},
+	}
+	command.Flags().StringVar(&user, "user", "", "revoke every kubeconfig of this `user`")
+	return command
+}
+
+// tokenID lets a whole token stand for its ID, as that is what one has in hand after a leak.
+func tokenID(text string) string {
+	for _, kind := range []auth.TokenKind{auth.PersonToken, auth.JoinToken} {
+		if claims, err := auth.ReadToken(kind, text); err == nil {
+			return claims.ID
+		}
+	}
+	return text
+}
