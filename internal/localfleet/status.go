@@ -40,3 +40,14 @@ func trouble(status v1alpha1.ClusterStatus) string {
 	}
 	return ": " + status.Message
 }
+
+// AwaitConnected returns once the hub shows a cluster's agent as connected.
+func (f *Fleet) AwaitConnected(ctx context.Context, agent *Agent) error {
+	return agent.Await(ctx, func(ctx context.Context) error {
+		status, err := f.Status(ctx, agent.ClusterName)
+		if err == nil && status.Connection != v1alpha1.ConnectionConnected {
+			return fmt.Errorf("%s is not connected%s", agent.ClusterName, trouble(status))
+		}
+		return err
+	})
+}

@@ -1,0 +1,35 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/hubward/hubward/internal/version.release=$(VERSION)
+GO_RUN := go run -ldflags='-s -w'
+TOOL := $(GO_RUN) ./hack/tool
+
+.PHONY: help build demo test lint generate check-generated clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/hubward
+	@hack/build.sh '$(LDFLAGS)' ./cmd/hubward
+
+demo: ## Run a hub and three clusters on this machine; REPO=dir starts from another control repo
+	@hack/build.sh '$(LDFLAGS)' ./cmd/hubward ./hack/demo
+	@exec bin/demo --repo "$${REPO:-examples/waves}"
+
+test: ## Run every test; the concurrent packages under the race detector
+	hack/test.sh
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	linter=$$($(TOOL) golangci-lint) && "$$linter" run
+
+generate: ## Write the generated files
+	buf=$$($(TOOL) buf) && PATH="$${buf%/*}:$$PATH" hack/generate-api.sh
+	$(GO_RUN) ./hack/limits
+
+check-generated: ## Fail if generating changes any file
+	hack/check-generated.sh
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist .demo

@@ -1,0 +1,3 @@
+greeting: Hello from the late wave
+replicas: 1
+host: shop.example.test

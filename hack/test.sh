@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs each test once: under the race detector if its package is concurrent, else without. Arguments go to go test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+concurrency='^[[:space:]]*go [[:alpha:]]|\.Go\(|sync\.(RW)?Mutex|atomic\.'
+module=$(go list -m)
+packages=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+
+plain=() raced=()
+for package in $packages; do
+  dir=.${package#"$module"}
+  if find "$dir" -maxdepth 1 -name '*.go' ! -name '*_test.go' -exec cat {} + | grep -E "$concurrency" >/dev/null; then
+    raced+=("$dir")
+  else
+    plain+=("$dir")
+  fi
+done
+
+# Tests mostly wait for servers, so more of them than there are cores can run at once.
+flags=(-ldflags='-s -w' -timeout=25m -parallel=4 -vet=off)
+status=0
+CGO_ENABLED=0 go test "${flags[@]}" "$@" "${plain[@]}" || status=$?
+CGO_ENABLED=1 go test -race "${flags[@]}" "$@" "${raced[@]}" || status=$?
+exit "$status"

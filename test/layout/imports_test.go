@@ -1,0 +1,148 @@
+// Package layout checks the shape of the source tree.
+package layout
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/hubward/hubward/internal/devtool"
+)
+
+const module = "github.com/hubward/hubward/"
+
+// scaffolding is for tests, the demo and make, and never part of the product.
+var scaffolding = []string{
+	"hack", "test", "internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
+	"internal/loopback", "internal/manual", "internal/simnode", "internal/testcluster", "internal/wait",
+}
+
+// A rule forbids the packages at or under from to import those at or under banned.
+type rule struct {
+	why    string
+	from   []string
+	banned []string
+}
+
+var rules = []rule{
+	{
+		why:  "the public API imports nothing else of ours",
+		from: []string{"pkg/api"}, banned: []string{"internal", "principal", "agent", "cmd", "install"},
+	},
+	{why: "the two sides share only what is in internal", from: []string{"principal"}, banned: []string{"agent", "cmd"}},
+	{why: "the two sides share only what is in internal", from: []string{"agent"}, banned: []string{"principal", "cmd"}},
+	{why: "shared packages know nothing of their users", from: []string{"internal", "install"}, banned: []string{"principal", "agent", "cmd"}},
+	{
+		why:  "events do no I/O",
+		from: []string{"internal/event"}, banned: []string{"os", "net", "google.golang.org/grpc", "k8s.io/client-go", "internal/hub"},
+	},
+	{
+		why:  "the proxy is handed a dial function",
+		from: []string{"internal/resourceproxy"}, banned: []string{"google.golang.org/grpc"},
+	},
+	{
+		why:  "an agent holds no credentials for git or registries, and does not evaluate",
+		from: []string{"agent"}, banned: []string{"internal/gitrepo", "internal/chartrepo", "internal/inputs", "internal/evaluate"},
+	},
+	{
+		why:  "only cmd reads flags",
+		from: []string{"internal", "principal", "agent", "pkg"}, banned: []string{"github.com/spf13/cobra", "github.com/spf13/pflag"},
+	},
+}
+
+// sourceFile is a Go file that is not a test.
+type sourceFile struct {
+	path string
+	// imports are relative to the module, for our own packages.
+	imports []string
+	text    string
+}
+
+func sourceFiles(t *testing.T) []sourceFile {
+	t.Helper()
+	var files []sourceFile
+	root := os.DirFS(devtool.Root)
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "testdata"):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		files = append(files, readSource(t, name))
+		return nil
+	})
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d files: %v", len(files), err)
+	}
+	return files
+}
+
+func readSource(t *testing.T, name string) sourceFile {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(devtool.Root, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	parsed, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := sourceFile{path: name, text: string(text)}
+	for _, spec := range parsed.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value)
+		file.imports = append(file.imports, strings.TrimPrefix(imported, module))
+	}
+	return file
+}
+
+func under(name string, roots []string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return name == root || strings.HasPrefix(name, root+"/") })
+}
+
+// isScaffolding also counts our packages that are named as test support is, such as gittest.
+func isScaffolding(pkg string) bool {
+	ours := under(pkg, []string{"internal", "principal", "agent", "cmd"})
+	return under(pkg, scaffolding) || ours && strings.HasSuffix(pkg, "test")
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for _, file := range sourceFiles(t) {
+		for _, rule := range rules {
+			for _, imported := range file.imports {
+				if under(file.path, rule.from) && under(imported, rule.banned) {
+					t.Errorf("%s imports %s, but %s", file.path, imported, rule.why)
+				}
+			}
+		}
+	}
+}
+
+func TestTheProductImportsNoScaffolding(t *testing.T) {
+	for _, file := range sourceFiles(t) {
+		for _, imported := range file.imports {
+			if !isScaffolding(path.Dir(file.path)) && (isScaffolding(imported) || imported == "testing") {
+				t.Errorf("%s imports %s, which is for tests", file.path, imported)
+			}
+		}
+	}
+}
+
+func TestOnlyCommandsReadTheEnvironment(t *testing.T) {
+	reads := regexp.MustCompile(`\bos\.(Getenv|LookupEnv|Environ|ExpandEnv)\(`)
+	for _, file := range sourceFiles(t) {
+		if call := reads.FindString(file.text); call != "" && !under(file.path, []string{"cmd"}) && !isScaffolding(path.Dir(file.path)) {
+			t.Errorf("%s calls %s): take the setting from a config struct instead", file.path, call)
+		}
+	}
+}
