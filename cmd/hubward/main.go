@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hubward/hubward/cmd/internal/admin"
 	"github.com/hubward/hubward/cmd/internal/cli"
 )
 
@@ -22,6 +23,7 @@ into each of them. Every connection is dialled outward from the workload cluster
   hubward cluster join-token east-1  # let a cluster join
   hubward status                     # see what is wrong in the fleet`,
 	}
+	addGroup(root, "With the management cluster's kubeconfig:", admin.Commands()...)
 	root.AddCommand(newVersionCommand())
 	return root
 }
