@@ -20,8 +20,11 @@ import (
 
 const callTimeout = 30 * time.Second
 
-// errOtherHub is worded for whoever reads it in a failed handshake.
-var errOtherHub = errors.New("its certificate is not from the authority that this agent trusts: it is another hub, the hub has new keys, or something in between ends TLS")
+// The ways in which a handshake with a principal fails.
+var (
+	ErrOtherHub = errors.New("its certificate is not from the pinned CA: it is another hub, the hub has new keys, or something in between ends TLS")
+	ErrClock    = errors.New("this machine's clock, or the principal's, is wrong")
+)
 
 // Dial waits until the agent has joined, then returns a new connection to the principal, which the caller
 // closes. Each of its handshakes uses the credentials of that moment. It goes through HTTPS_PROXY, if set.
@@ -33,7 +36,7 @@ func (i *Identity) Dial(ctx context.Context, options ...grpc.DialOption) (*grpc.
 	}
 	verify := func(chain []*x509.Certificate) error {
 		err := verifyPrincipal(chain, i.current.Load().authorities)
-		if errors.Is(err, errOtherHub) {
+		if errors.Is(err, ErrOtherHub) {
 			i.noteRefusal()
 		}
 		return err
@@ -61,10 +64,10 @@ func connect(address string, verify func([]*x509.Certificate) error, certificate
 func verifyPrincipal(chain []*x509.Certificate, authorities []string) error {
 	err := auth.VerifyPrincipal(chain, authorities)
 	if errors.Is(err, auth.ErrUnknownAuthority) {
-		return errOtherHub
+		return ErrOtherHub
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return fmt.Errorf("check this machine's clock: %w", err)
+		return fmt.Errorf("%w: %w", ErrClock, err)
 	}
 	return err
 }
@@ -76,13 +79,13 @@ type endpoint struct {
 	certificate *tls.Certificate
 }
 
-// call makes one request on a connection of its own. Its error wraps errOtherHub or a gRPC status.
+// call makes one request on a connection of its own. Its error wraps why the principal was not trusted, or a gRPC status.
 func call[T any](ctx context.Context, to endpoint, request func(context.Context, agentv1.EnrollServiceClient) (T, error)) (answer T, err error) {
 	// gRPC keeps only the text of a handshake's error.
-	var otherHub atomic.Bool
+	var distrust atomic.Pointer[error]
 	verify := func(chain []*x509.Certificate) error {
 		err := verifyPrincipal(chain, to.authorities)
-		otherHub.Store(errors.Is(err, errOtherHub))
+		distrust.Store(&err)
 		return err
 	}
 	conn, err := connect(to.address, verify, func() *tls.Certificate { return to.certificate })
@@ -95,8 +98,8 @@ func call[T any](ctx context.Context, to endpoint, request func(context.Context,
 	if answer, err = request(ctx, agentv1.NewEnrollServiceClient(conn)); err == nil {
 		return answer, nil
 	}
-	if otherHub.Load() {
-		return answer, fmt.Errorf("the principal at %s: %w", to.address, errOtherHub)
+	if cause := distrust.Load(); cause != nil && *cause != nil {
+		return answer, fmt.Errorf("the principal at %s: %w", to.address, *cause)
 	}
 	return answer, callError{to.address, status.Convert(err)}
 }

@@ -79,7 +79,7 @@ func (i *Identity) newInvitation(stored *state) *invitation {
 // reassure has the principal check the certificate, and joins again if that fails and there is a new token.
 func (i *Identity) reassure(ctx context.Context, stored *state) error {
 	verdict, err := check(ctx, i.endpoint(stored), new(agentv1.CheckRequest))
-	refused := verdict.GetRefusal() != "" || errors.Is(err, errOtherHub)
+	refused := verdict.GetRefusal() != "" || errors.Is(err, ErrOtherHub)
 	if verdict.GetRefusal() != "" {
 		err = fmt.Errorf("the principal refuses this agent: %s", verdict.GetRefusal())
 	}

@@ -27,7 +27,7 @@ func (i *Identity) join(ctx context.Context, stored *state, invited *invitation)
 	})
 	if failed, ok := errors.AsType[callError](err); ok && failed.status.Code() == codes.PermissionDenied {
 		return refusedToken{failed.status.Message()}
-	} else if errors.Is(err, errOtherHub) {
+	} else if errors.Is(err, ErrOtherHub) {
 		return refusedToken{fmt.Sprintf("it is from another hub than the one at %s, whose certificate is not from the CA that the token pins "+
 			"(or something in between ends TLS, and should pass it through)", to.address)}
 	} else if err != nil {

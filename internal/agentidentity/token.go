@@ -13,8 +13,8 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 )
 
-// errNoToken means that the agent was given no token.
-var errNoToken = errors.New("this cluster has not joined, and the agent has no token: get one with `hubward cluster join-token NAME`, and pass it as --token or --token-file")
+// ErrNoToken means that the agent was given no token.
+var ErrNoToken = errors.New("this cluster has not joined, and the agent has no token: get one with `hubward cluster join-token NAME`, and pass it as --token or --token-file")
 
 // invitation is a join token and what it leads to.
 type invitation struct {
@@ -38,7 +38,7 @@ func (i *Identity) invitation() (*invitation, error) {
 		}
 	}
 	if token = strings.Join(strings.Fields(token), ""); token == "" {
-		return nil, errNoToken
+		return nil, ErrNoToken
 	}
 	claims, err := auth.ReadToken(auth.JoinToken, token)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -68,17 +69,33 @@ func (s *Service) Run(ctx context.Context) error { return s.grants.Sweep(ctx, s.
 
 // Check judges a token without spending it, or else the caller's certificate.
 func (s *Service) Check(ctx context.Context, request *agentv1.CheckRequest) (*agentv1.CheckResponse, error) {
-	var err error
-	if request.GetToken() == "" {
-		_, err = s.admit(ctx)
-	} else {
-		_, err = s.judge(ctx, request.GetToken(), request.GetName(), "")
-	}
+	name, err := s.nameCaller(ctx, request)
 	response := &agentv1.CheckResponse{UnixMilliseconds: time.Now().UnixMilli()}
+	// The principal keeps a Cluster object for every name in the map.
+	if cluster, known := s.config.Caches.Clusters.Get(name); err == nil && !known {
+		response.Concern = fmt.Sprintf("cluster %q is not in the cluster map, so it would get no apps", name)
+	} else if err == nil && request.GetToken() == "" {
+		response.Concern = cluster.Status.Message
+	}
 	if code := status.Code(err); code == codes.PermissionDenied || code == codes.Unauthenticated {
 		response.Refusal, err = status.Convert(err).Message(), nil
 	}
 	return response, answer(err)
+}
+
+func (s *Service) nameCaller(ctx context.Context, request *agentv1.CheckRequest) (string, error) {
+	if request.GetToken() == "" {
+		agent, err := s.admit(ctx)
+		if err != nil {
+			return "", err
+		}
+		return agent.name, nil
+	}
+	entry, err := s.judge(ctx, request.GetToken(), request.GetName(), "")
+	if err != nil {
+		return "", err
+	}
+	return entry.cluster.Name, nil
 }
 
 // Follow tells an agent of each change to the certificate authorities.

@@ -25,7 +25,7 @@ const requestTimeout = 30 * time.Second
 
 // Commands returns the top-level commands of this package.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newClusterCommand(), newKubeconfigCommand(), newTokenCommand(), newAuthorityCommand()}
+	return []*cobra.Command{newClusterCommand(), newKubeconfigCommand(), newTokenCommand(), newAuthorityCommand(), newDoctorCommand()}
 }
 
 // hubFlags find the principal's namespace on the management cluster.

@@ -248,8 +248,10 @@ type CheckResponse struct {
 	Refusal string `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	// The principal's clock.
 	UnixMilliseconds int64 `protobuf:"varint,2,opt,name=unix_milliseconds,json=unixMilliseconds,proto3" json:"unix_milliseconds,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// What else the hub finds amiss with the cluster, such as a name that the cluster map lacks.
+	Concern       string `protobuf:"bytes,3,opt,name=concern,proto3" json:"concern,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckResponse) Reset() {
@@ -294,6 +296,13 @@ func (x *CheckResponse) GetUnixMilliseconds() int64 {
 		return x.UnixMilliseconds
 	}
 	return 0
+}
+
+func (x *CheckResponse) GetConcern() string {
+	if x != nil {
+		return x.Concern
+	}
+	return ""
 }
 
 type FollowRequest struct {
@@ -394,10 +403,11 @@ const file_hubward_agent_v1_enroll_proto_rawDesc = "" +
 	"\x18renew_after_milliseconds\x18\x03 \x01(\x03R\x16renewAfterMilliseconds\"8\n" +
 	"\fCheckRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"V\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"p\n" +
 	"\rCheckResponse\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12+\n" +
-	"\x11unix_milliseconds\x18\x02 \x01(\x03R\x10unixMilliseconds\"\x0f\n" +
+	"\x11unix_milliseconds\x18\x02 \x01(\x03R\x10unixMilliseconds\x12\x18\n" +
+	"\aconcern\x18\x03 \x01(\tR\aconcern\"\x0f\n" +
 	"\rFollowRequest\"1\n" +
 	"\vAuthorities\x12\"\n" +
 	"\ffingerprints\x18\x01 \x03(\tR\ffingerprints2\xb3\x02\n" +
