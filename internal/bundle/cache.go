@@ -81,7 +81,7 @@ func (p *Packer) store(key partKey, made *part) {
 
 // part returns what fill gathers from a place, running it only if no earlier run read the same content.
 func (r *Round) part(ctx context.Context, from place, what recipe, fill func(*builder) error) (*part, error) {
-	return r.parts.get(placedRecipe{from.name, what}, func() (*part, error) {
+	return r.parts.Get(placedRecipe{from.name, what}, func() (*part, error) {
 		id, err := from.id(what.path)
 		if err != nil {
 			return nil, err
@@ -112,31 +112,4 @@ func (r *Round) isCurrent(ctx context.Context, from place, made *part) bool {
 		}
 	}
 	return true
-}
-
-// memo computes each key's value once, also when asked concurrently.
-type memo[K comparable, V any] struct {
-	mutex   sync.Mutex
-	entries map[K]*memoEntry[V]
-}
-
-type memoEntry[V any] struct {
-	once  sync.Once
-	value V
-	err   error
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mutex.Lock()
-	entry := m.entries[key]
-	if entry == nil {
-		if m.entries == nil {
-			m.entries = map[K]*memoEntry[V]{}
-		}
-		entry = new(memoEntry[V])
-		m.entries[key] = entry
-	}
-	m.mutex.Unlock()
-	entry.once.Do(func() { entry.value, entry.err = compute() })
-	return entry.value, entry.err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/once"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -19,8 +20,8 @@ import (
 type Round struct {
 	packer *Packer
 	in     source.Inputs
-	packed memo[string, *Packed]
-	parts  memo[placedRecipe, *part]
+	packed once.Map[string, *Packed]
+	parts  once.Map[placedRecipe, *part]
 }
 
 type placedRecipe struct {
@@ -37,7 +38,7 @@ type Packed struct {
 // Pack finds and packs the files of an app's sources, whose revisions are already resolved. An error wraps a
 // v1alpha1.Problem where a file is at fault, and source.ErrPending where an input is on its way.
 func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, error) {
-	return r.packed.get(filesKey(sources), func() (*Packed, error) {
+	return r.packed.Get(filesKey(sources), func() (*Packed, error) {
 		packed := &Packed{Sources: make([]appspec.Source, len(sources)), Bundles: map[digest.Digest][]byte{}}
 		for i, one := range sources {
 			kind, parts, err := r.packSource(ctx, one, sources)

@@ -12,6 +12,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/once"
 )
 
 var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
@@ -26,8 +27,7 @@ var varyingFunctions = []string{
 // Chance remembers what random and clock functions answered, and answers the same again. The zero value is
 // ready, and it is safe for concurrent use.
 type Chance struct {
-	mutex   sync.Mutex
-	answers map[string]func() []reflect.Value
+	answers once.Map[string, []reflect.Value]
 }
 
 func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Value) []reflect.Value {
@@ -38,17 +38,12 @@ func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Valu
 	for _, arg := range args {
 		question += fmt.Sprintf(" %#v", arg.Interface())
 	}
-	c.mutex.Lock()
-	answer := c.answers[question]
+	answer, _ := c.answers.Get(question, func() ([]reflect.Value, error) { return function.Call(args), nil })
 	if answer == nil {
-		if c.answers == nil {
-			c.answers = map[string]func() []reflect.Value{}
-		}
-		answer = sync.OnceValue(func() []reflect.Value { return function.Call(args) })
-		c.answers[question] = answer
+		// The first call panicked, and this one must too.
+		return function.Call(args)
 	}
-	c.mutex.Unlock()
-	return answer()
+	return answer
 }
 
 // templateFunctions returns the functions that take the place of Helm's own.
