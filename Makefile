@@ -2,10 +2,11 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/hubward/hubward/internal/version.release=$(VERSION)
+IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test lint generate check-generated clean
+.PHONY: help build demo test lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -26,10 +27,17 @@ lint: ## Run go vet and golangci-lint
 
 generate: ## Write the generated files
 	buf=$$($(TOOL) buf) && PATH="$${buf%/*}:$$PATH" hack/generate-api.sh
+	helm=$$($(TOOL) helm) && PATH="$${helm%/*}:$$PATH" hack/generate-install.sh
 	$(GO_RUN) ./hack/limits
 
 check-generated: ## Fail if generating changes any file
 	hack/check-generated.sh
+
+image: ## Build dist/image and dist/image.tar; IMAGE=name ARCHES='amd64 arm64' PUSH=1
+	$(GO_RUN) ./hack/release image --ldflags='$(LDFLAGS)' --version='$(VERSION)' --name='$(IMAGE)' $(if $(PUSH),--push) $(ARCHES)
+
+dist: ## Build archives and checksums in dist; PLATFORMS='linux/amd64 darwin/arm64'
+	$(GO_RUN) ./hack/release archives --ldflags='$(LDFLAGS)' --version='$(VERSION)' $(PLATFORMS)
 
 clean: ## Remove what the other targets made
 	rm -rf bin dist .demo

@@ -20,6 +20,7 @@ type joinTokenOptions struct {
 	reusable bool
 	address  string
 	format   cli.Format
+	manifest manifestOptions
 }
 
 // joinToken is what `cluster join-token -o json` prints.
@@ -44,12 +45,19 @@ principal's address and the fingerprint of the hub's CA, so the agent needs noth
 With --reusable, NAME is a pattern, and any number of agents can join with the token until it expires, each
 under a matching --name. Such a token never takes over a name that has joined.`,
 		Example: `  hubward cluster join-token east-1
+  hubward cluster join-token east-1 --manifest | kubectl --context east-1 apply -f -
   hubward cluster join-token 'edge-*' --reusable --ttl 720h`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := options.manifest.prepare(command, options.reusable); err != nil {
+				return err
+			}
 			issued, err := options.issue(command, args[0])
 			if err != nil {
 				return err
+			}
+			if options.manifest.wanted {
+				return options.manifest.print(command, flags, issued.Token)
 			}
 			if options.format != "" {
 				return options.format.Print(command.OutOrStdout(), issued)
@@ -62,6 +70,7 @@ under a matching --name. Such a token never takes over a name that has joined.`,
 	command.Flags().BoolVar(&options.reusable, "reusable", false, "let any number of clusters join whose names match NAME, a pattern with * and ?")
 	command.Flags().StringVar(&options.address, "address", "", "`HOST:PORT` at which the agent reaches the principal (default: the principal's --address)")
 	cli.AddFormatFlag(command, &options.format)
+	options.manifest.addTo(command)
 	return command
 }
 

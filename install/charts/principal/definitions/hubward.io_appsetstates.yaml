@@ -1,0 +1,299 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: appsetstates.hubward.io
+spec:
+  group: hubward.io
+  names:
+    categories:
+    - hubward
+    kind: AppSetState
+    listKind: AppSetStateList
+    plural: appsetstates
+    shortNames:
+    - hwset
+    singular: appsetstate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: integer
+    - jsonPath: .status.apps.total
+      name: Apps
+      type: integer
+    - jsonPath: .status.apps.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.apps.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.apps.held
+      name: Held
+      type: integer
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.wave
+      name: Wave
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AppSetState is the hub's record of one AppSet of the control
+          repo.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AppSetStateSpec is written by the principal, for the people
+              who ask it.
+            properties:
+              requests:
+                description: Requests are the last few things that people asked of
+                  the rollout.
+                items:
+                  description: RolloutRequest is an action that the leader is to carry
+                    out.
+                  properties:
+                    action:
+                      description: RolloutAction is something that a person can do
+                        to a rollout.
+                      type: string
+                    by:
+                      type: string
+                    force:
+                      description: Force lets a promote pass a wave that is not healthy.
+                      type: boolean
+                    rollout:
+                      description: Rollout and Wave are the RolloutStatus's ID and
+                        wave as the person saw them.
+                      type: string
+                    serial:
+                      description: Serial rises with each request; the leader acts
+                        once on each higher one.
+                      format: int64
+                      type: integer
+                    wave:
+                      type: string
+                  required:
+                  - action
+                  - rollout
+                  - serial
+                  type: object
+                type: array
+            type: object
+          status:
+            description: AppSetStatus is a summary of bounded size.
+            properties:
+              apps:
+                description: AppCounts counts apps. An app may be in several counts.
+                properties:
+                  applied:
+                    description: Applied counts apps whose wanted content is on the
+                      cluster.
+                    type: integer
+                  failed:
+                    description: Failed counts apps that do not render or apply, or
+                      are degraded.
+                    type: integer
+                  healthy:
+                    description: Healthy counts applied apps that are healthy.
+                    type: integer
+                  held:
+                    type: integer
+                  total:
+                    type: integer
+                required:
+                - applied
+                - failed
+                - healthy
+                - held
+                - total
+                type: object
+              clusters:
+                type: integer
+              message:
+                description: Message is the first thing to know about the AppSet,
+                  if anything is amiss.
+                type: string
+              problems:
+                description: Problems are the first few that evaluation found.
+                items:
+                  description: |-
+                    Problem is something wrong in a control repo or in what it refers to. It is also an error, so that
+                    a position survives wrapping.
+                  properties:
+                    app:
+                      type: string
+                    appSet:
+                      type: string
+                    cluster:
+                      type: string
+                    file:
+                      description: File is relative to the root of its repo, or empty
+                        when no file is at fault.
+                      type: string
+                    line:
+                      description: Line counts from 1, and is 0 when unknown.
+                      type: integer
+                    message:
+                      type: string
+                    severity:
+                      description: Severity says whether a Problem stops something.
+                      type: string
+                  required:
+                  - file
+                  - line
+                  - message
+                  - severity
+                  type: object
+                type: array
+              rollout:
+                description: Rollout is set for an AppSet that has waves.
+                properties:
+                  appSet:
+                    type: string
+                  commit:
+                    description: Commit brought the change, and CompletedCommit the
+                      last one that reached every wave.
+                    type: string
+                  completedCommit:
+                    type: string
+                  failures:
+                    description: Failures are the first few clusters that halted the
+                      rollout.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  history:
+                    description: History is the last few things that happened, oldest
+                      first.
+                    items:
+                      description: RolloutEvent is one step of a rollout, or one thing
+                        that a person did to it.
+                      properties:
+                        at:
+                          format: date-time
+                          type: string
+                        by:
+                          type: string
+                        message:
+                          type: string
+                        reason:
+                          type: string
+                        serial:
+                          description: Serial rises with each event of the AppSet.
+                          format: int64
+                          type: integer
+                      required:
+                      - at
+                      - message
+                      - reason
+                      - serial
+                      type: object
+                    type: array
+                  id:
+                    description: ID differs for each rollout, so that a request meant
+                      for one cannot act on the next.
+                    type: string
+                  message:
+                    type: string
+                  phase:
+                    description: RolloutPhase says what a rollout, or one of its waves,
+                      is doing.
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                  wave:
+                    description: Wave is the wave whose turn it is, or that halted
+                      the rollout.
+                    type: string
+                  waves:
+                    items:
+                      description: WaveStatus counts the clusters of one wave that
+                        have, or had, apps of the AppSet.
+                      properties:
+                        clusters:
+                          type: integer
+                        failed:
+                          type: integer
+                        healthy:
+                          type: integer
+                        name:
+                          type: string
+                        offline:
+                          type: integer
+                        offlineClusters:
+                          description: OfflineClusters names the first few.
+                          items:
+                            type: string
+                          type: array
+                        phase:
+                          description: RolloutPhase says what a rollout, or one of
+                            its waves, is doing.
+                          type: string
+                        released:
+                          description: Released clusters have been given the change.
+                            Healthy and Failed count among those.
+                          type: integer
+                        soakUntil:
+                          format: date-time
+                          type: string
+                      required:
+                      - clusters
+                      - failed
+                      - healthy
+                      - name
+                      - offline
+                      - phase
+                      - released
+                      type: object
+                    type: array
+                required:
+                - appSet
+                - id
+                - phase
+                - startedAt
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,46 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "hubward.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "hubward.metadata" . | nindent 2 }}
+rules:
+  - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [hubward.io], resources: [clusters/status, appsetstates/status], verbs: [update]}
+  # Its keys and state, and the credentials for repos and plugins.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
+  # The registrations of HTTP plugins.
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Replicas elect a leader and find each other.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "hubward.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Chart.Name }}}
+{{ include "hubward.subjects" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "hubward.globalName" . }}
+  labels:
+    {{- include "hubward.labels" . | nindent 4 }}
+rules:
+  # The hub says who a person is and what they may do.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "hubward.globalName" . }}
+  labels:
+    {{- include "hubward.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "hubward.globalName" . | quote }}}
+{{ include "hubward.subjects" . }}

@@ -1,0 +1,762 @@
+# Generated from install/charts/principal by "make generate".
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: hubward-principal
+
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: appsetstates.hubward.io
+spec:
+  group: hubward.io
+  names:
+    categories:
+    - hubward
+    kind: AppSetState
+    listKind: AppSetStateList
+    plural: appsetstates
+    shortNames:
+    - hwset
+    singular: appsetstate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: integer
+    - jsonPath: .status.apps.total
+      name: Apps
+      type: integer
+    - jsonPath: .status.apps.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.apps.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.apps.held
+      name: Held
+      type: integer
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.wave
+      name: Wave
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AppSetState is the hub's record of one AppSet of the control
+          repo.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AppSetStateSpec is written by the principal, for the people
+              who ask it.
+            properties:
+              requests:
+                description: Requests are the last few things that people asked of
+                  the rollout.
+                items:
+                  description: RolloutRequest is an action that the leader is to carry
+                    out.
+                  properties:
+                    action:
+                      description: RolloutAction is something that a person can do
+                        to a rollout.
+                      type: string
+                    by:
+                      type: string
+                    force:
+                      description: Force lets a promote pass a wave that is not healthy.
+                      type: boolean
+                    rollout:
+                      description: Rollout and Wave are the RolloutStatus's ID and
+                        wave as the person saw them.
+                      type: string
+                    serial:
+                      description: Serial rises with each request; the leader acts
+                        once on each higher one.
+                      format: int64
+                      type: integer
+                    wave:
+                      type: string
+                  required:
+                  - action
+                  - rollout
+                  - serial
+                  type: object
+                type: array
+            type: object
+          status:
+            description: AppSetStatus is a summary of bounded size.
+            properties:
+              apps:
+                description: AppCounts counts apps. An app may be in several counts.
+                properties:
+                  applied:
+                    description: Applied counts apps whose wanted content is on the
+                      cluster.
+                    type: integer
+                  failed:
+                    description: Failed counts apps that do not render or apply, or
+                      are degraded.
+                    type: integer
+                  healthy:
+                    description: Healthy counts applied apps that are healthy.
+                    type: integer
+                  held:
+                    type: integer
+                  total:
+                    type: integer
+                required:
+                - applied
+                - failed
+                - healthy
+                - held
+                - total
+                type: object
+              clusters:
+                type: integer
+              message:
+                description: Message is the first thing to know about the AppSet,
+                  if anything is amiss.
+                type: string
+              problems:
+                description: Problems are the first few that evaluation found.
+                items:
+                  description: |-
+                    Problem is something wrong in a control repo or in what it refers to. It is also an error, so that
+                    a position survives wrapping.
+                  properties:
+                    app:
+                      type: string
+                    appSet:
+                      type: string
+                    cluster:
+                      type: string
+                    file:
+                      description: File is relative to the root of its repo, or empty
+                        when no file is at fault.
+                      type: string
+                    line:
+                      description: Line counts from 1, and is 0 when unknown.
+                      type: integer
+                    message:
+                      type: string
+                    severity:
+                      description: Severity says whether a Problem stops something.
+                      type: string
+                  required:
+                  - file
+                  - line
+                  - message
+                  - severity
+                  type: object
+                type: array
+              rollout:
+                description: Rollout is set for an AppSet that has waves.
+                properties:
+                  appSet:
+                    type: string
+                  commit:
+                    description: Commit brought the change, and CompletedCommit the
+                      last one that reached every wave.
+                    type: string
+                  completedCommit:
+                    type: string
+                  failures:
+                    description: Failures are the first few clusters that halted the
+                      rollout.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  history:
+                    description: History is the last few things that happened, oldest
+                      first.
+                    items:
+                      description: RolloutEvent is one step of a rollout, or one thing
+                        that a person did to it.
+                      properties:
+                        at:
+                          format: date-time
+                          type: string
+                        by:
+                          type: string
+                        message:
+                          type: string
+                        reason:
+                          type: string
+                        serial:
+                          description: Serial rises with each event of the AppSet.
+                          format: int64
+                          type: integer
+                      required:
+                      - at
+                      - message
+                      - reason
+                      - serial
+                      type: object
+                    type: array
+                  id:
+                    description: ID differs for each rollout, so that a request meant
+                      for one cannot act on the next.
+                    type: string
+                  message:
+                    type: string
+                  phase:
+                    description: RolloutPhase says what a rollout, or one of its waves,
+                      is doing.
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                  wave:
+                    description: Wave is the wave whose turn it is, or that halted
+                      the rollout.
+                    type: string
+                  waves:
+                    items:
+                      description: WaveStatus counts the clusters of one wave that
+                        have, or had, apps of the AppSet.
+                      properties:
+                        clusters:
+                          type: integer
+                        failed:
+                          type: integer
+                        healthy:
+                          type: integer
+                        name:
+                          type: string
+                        offline:
+                          type: integer
+                        offlineClusters:
+                          description: OfflineClusters names the first few.
+                          items:
+                            type: string
+                          type: array
+                        phase:
+                          description: RolloutPhase says what a rollout, or one of
+                            its waves, is doing.
+                          type: string
+                        released:
+                          description: Released clusters have been given the change.
+                            Healthy and Failed count among those.
+                          type: integer
+                        soakUntil:
+                          format: date-time
+                          type: string
+                      required:
+                      - clusters
+                      - failed
+                      - healthy
+                      - name
+                      - offline
+                      - phase
+                      - released
+                      type: object
+                    type: array
+                required:
+                - appSet
+                - id
+                - phase
+                - startedAt
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: clusters.hubward.io
+spec:
+  group: hubward.io
+  names:
+    categories:
+    - hubward
+    kind: Cluster
+    listKind: ClusterList
+    plural: clusters
+    shortNames:
+    - hwc
+    singular: cluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.connection
+      name: Connection
+      type: string
+    - jsonPath: .status.shortCommit
+      name: Commit
+      type: string
+    - jsonPath: .status.apps.total
+      name: Apps
+      type: integer
+    - jsonPath: .status.apps.applied
+      name: Applied
+      type: integer
+    - jsonPath: .status.apps.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.apps.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.apps.held
+      name: Held
+      type: integer
+    - jsonPath: .status.agentVersion
+      name: Agent
+      priority: 1
+      type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Kubernetes
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Cluster is the hub's record of one workload cluster: which agent speaks for it, what people have
+          asked of that agent, and a summary of what it reports.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterSpec is written by the principal and the CLI.
+            properties:
+              agent:
+                description: AgentIdentity pins the one agent that may speak for a
+                  cluster.
+                properties:
+                  expires:
+                    description: Expires is when that certificate ends.
+                    format: date-time
+                    type: string
+                  issuer:
+                    description: Issuer is the SHA-256 of the public key of the authority
+                      that signed the certificate for Key.
+                    type: string
+                  joinKey:
+                    description: JoinKey is the key that the agent joined with, which
+                      names it across renewals.
+                    type: string
+                  joinToken:
+                    description: JoinToken is the ID of the token that the agent joined
+                      with.
+                    type: string
+                  key:
+                    description: Key is the SHA-256 of the agent's public key. It
+                      is empty until the cluster joins.
+                    type: string
+                  nextKey:
+                    description: NextKey is the key of a renewed certificate. It replaces
+                      Key when the agent first uses it.
+                    type: string
+                  revoked:
+                    description: Revoked refuses the agent until the cluster joins
+                      again with a new token.
+                    type: boolean
+                type: object
+              approvals:
+                description: Approvals are the plans that people have approved and
+                  the agent has yet to carry out.
+                items:
+                  description: Approval lets the agent carry out one Plan.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    by:
+                      type: string
+                    plan:
+                      type: string
+                  required:
+                  - at
+                  - by
+                  - plan
+                  type: object
+                type: array
+              syncs:
+                description: Syncs are the sync requests that the agent has yet to
+                  carry out.
+                items:
+                  description: SyncRequest has the agent render and apply an app again,
+                    even a manual one.
+                  properties:
+                    app:
+                      type: string
+                    by:
+                      type: string
+                    token:
+                      description: Token rises with each request; the agent acts once
+                        on each higher one.
+                      format: int64
+                      type: integer
+                  required:
+                  - app
+                  - token
+                  type: object
+                type: array
+            type: object
+          status:
+            description: ClusterStatus is a summary of bounded size. The principal's
+              API has the whole.
+            properties:
+              agentVersion:
+                type: string
+              apps:
+                description: AppCounts counts apps. An app may be in several counts.
+                properties:
+                  applied:
+                    description: Applied counts apps whose wanted content is on the
+                      cluster.
+                    type: integer
+                  failed:
+                    description: Failed counts apps that do not render or apply, or
+                      are degraded.
+                    type: integer
+                  healthy:
+                    description: Healthy counts applied apps that are healthy.
+                    type: integer
+                  held:
+                    type: integer
+                  total:
+                    type: integer
+                required:
+                - applied
+                - failed
+                - healthy
+                - held
+                - total
+                type: object
+              commit:
+                description: Commit is the commit of the latest snapshot that the
+                  agent has received.
+                type: string
+              connection:
+                description: Connection says whether a cluster's agent is there.
+                type: string
+              failures:
+                description: Failures are the first few apps that fail or are held.
+                items:
+                  description: AppFailure says why one app is not as wanted.
+                  properties:
+                    app:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                  - app
+                  - message
+                  type: object
+                type: array
+              kubernetesVersion:
+                type: string
+              message:
+                description: Message is the first thing to know about the cluster,
+                  if anything is amiss.
+                type: string
+              plans:
+                description: Plans is the number of plans that wait for approval.
+                type: integer
+              shortCommit:
+                type: string
+              since:
+                description: Since is when the connection last changed.
+                format: date-time
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: hubward-principal:hubward
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+rules:
+  # The hub says who a person is and what they may do.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: hubward-principal:hubward
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "hubward-principal:hubward"}
+subjects:
+  - kind: ServiceAccount
+    name: hubward-principal
+    namespace: "hubward"
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+rules:
+  - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [hubward.io], resources: [clusters/status, appsetstates/status], verbs: [update]}
+  # Its keys and state, and the credentials for repos and plugins.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
+  # The registrations of HTTP plugins.
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Replicas elect a leader and find each other.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+---
+# Roles to bind people to. A workload cluster's own RBAC decides what they may do once they reach it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hubward-viewer
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+rules:
+  - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hubward-operator
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+rules:
+  - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
+  - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
+
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hubward-principal}
+subjects:
+  - kind: ServiceAccount
+    name: hubward-principal
+    namespace: "hubward"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+spec:
+  type: LoadBalancer
+  selector:
+    app.kubernetes.io/name: hubward-principal
+  ports:
+    - name: tls
+      port: 443
+      targetPort: tls
+
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: hubward-principal
+  namespace: "hubward"
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: hubward-principal
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: hubward-principal
+        app.kubernetes.io/part-of: hubward
+      annotations:
+        prometheus.io/port: "8080"
+        prometheus.io/scrape: "true"
+    spec:
+      serviceAccountName: hubward-principal
+      # Service links would come as variables named HUBWARD_..., which stand for flags.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+        runAsUser: 65532
+        runAsGroup: 65532
+      # The token is mounted by hand, so that the plugin sidecar does not get it.
+      automountServiceAccountToken: false
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: hubward-principal
+      containers:
+        - name: principal
+          args:
+            - principal
+            - --namespace=$(POD_NAMESPACE)
+            - "--repo=$(HUBWARD_REPO)"
+            - "--address=$(HUBWARD_ADDRESS)"
+            - --listen=:8443
+            - --ops-listen=:8080
+            # The brackets are for IPv6, and do IPv4 no harm.
+            - --peer-address=[$(POD_IP)]:8443
+            - --cache-dir=/var/cache/hubward
+            - --log-format=json
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: tls, containerPort: 8443}
+            - {name: ops, containerPort: 8080}
+          image: "hubward:dev"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          envFrom:
+            - configMapRef:
+                name: hubward-principal
+          startupProbe:
+            httpGet: {path: /healthz, port: ops}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: ops}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: ops}
+            periodSeconds: 3
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: service-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            - {name: cache, mountPath: /var/cache/hubward}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: service-account
+          projected:
+            sources:
+              - serviceAccountToken: {path: token}
+              - configMap: {name: kube-root-ca.crt}
+        - {name: cache, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
