@@ -38,6 +38,8 @@ type Cluster struct {
 	dir    string
 	port   *loopback.Port
 	config *rest.Config
+	// stopNode is nil until StartNode.
+	stopNode func()
 }
 
 // StartCluster starts an API server, with RBAC on, and returns once it is ready. Flags are added to its own.
@@ -162,6 +164,9 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 // Close kills the cluster's processes. Nothing in it is worth a graceful stop.
 func (c *Cluster) Close() {
+	if c.stopNode != nil {
+		c.stopNode()
+	}
 	if c.ControllerManager != nil {
 		c.ControllerManager.Kill()
 	}

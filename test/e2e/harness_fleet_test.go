@@ -38,7 +38,7 @@ type setup struct {
 	PrincipalFlags []string
 	AgentFlags     []string
 
-	// Controllers picks workload clusters that run a controller manager. On the others, a test may write status itself.
+	// Controllers picks workload clusters that run a controller manager and a simulated node. On the others, a test may write status itself.
 	Controllers bool
 	// OwnClusters and OwnHub give the test API servers that it may stop or change at will. Each costs seconds.
 	OwnClusters bool

@@ -48,6 +48,9 @@ func controlledRole(ctx context.Context, cluster *localcluster.Cluster) error {
 	if err := cluster.StartControllers(ctx); err != nil {
 		return err
 	}
+	if err := cluster.StartNode(ctx); err != nil {
+		return err
+	}
 	return workloadRole(ctx, cluster)
 }
 
