@@ -124,7 +124,7 @@ func (i *Identity) observe(ctx context.Context, description *grpc.StreamDesc, co
 	}
 	if method != agentv1.EnrollService_Follow_FullMethodName {
 		i.live.Store(conn)
-		wake(i.liveChanged)
+		i.liveChanged.Raise()
 	}
 	return observedStream{stream, i}, nil
 }

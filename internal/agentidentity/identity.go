@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/hubward/hubward/internal/wake"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
@@ -51,12 +52,12 @@ type Identity struct {
 
 	// live is the connection on which the agent last opened a stream.
 	live        atomic.Pointer[grpc.ClientConn]
-	liveChanged chan struct{}
+	liveChanged wake.Signal
 	// announced is the authorities that the principal last said it has, until they are acted on.
 	announced atomic.Pointer[[]string]
 	// doubted asks for the certificate to be checked with the principal.
 	doubted atomic.Bool
-	due     chan struct{}
+	due     wake.Signal
 
 	// spentTokens were refused; only Run uses it.
 	spentTokens map[string]bool
@@ -67,8 +68,8 @@ func New(config Config) *Identity {
 	return &Identity{
 		config:      config,
 		joined:      make(chan struct{}),
-		liveChanged: make(chan struct{}, 1),
-		due:         make(chan struct{}, 1),
+		liveChanged: wake.NewSignal(),
+		due:         wake.NewSignal(),
 		spentTokens: map[string]bool{},
 	}
 }
@@ -136,7 +137,7 @@ func (i *Identity) endpoint(stored *state) endpoint {
 
 func (i *Identity) noteRefusal() {
 	i.doubted.Store(true)
-	wake(i.due)
+	i.due.Raise()
 }
 
 // follow listens for a change of authorities. It borrows a connection that the agent has open anyway.
@@ -152,15 +153,8 @@ func (i *Identity) follow(ctx context.Context) {
 			var authorities *agentv1.Authorities
 			if authorities, err = stream.Recv(); err == nil && !slices.Equal(authorities.GetFingerprints(), i.current.Load().authorities) {
 				i.announced.Store(&authorities.Fingerprints)
-				time.AfterFunc(rand.N(rotationSpread), func() { wake(i.due) }) //nolint:gosec // Only a delay.
+				time.AfterFunc(rand.N(rotationSpread), i.due.Raise)
 			}
 		}
-	}
-}
-
-func wake(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
 	}
 }

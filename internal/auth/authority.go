@@ -9,6 +9,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 const reloadRetry = 2 * time.Second
@@ -53,13 +54,10 @@ func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, err
 
 	authority := &Authority{config: config}
 	authority.current.Store(&edition{keyring, make(chan struct{})})
-	changed := make(chan struct{}, 1)
+	changed := wake.NewSignal()
 	config.Caches.Secrets.OnChange(func(name string) {
 		if name == SecretName {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			changed.Raise()
 		}
 	})
 	go authority.follow(ctx, changed)

@@ -107,7 +107,7 @@ func PinnedTLS(protocol string, verify func(chain []*x509.Certificate) error) *t
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		NextProtos:         []string{protocol},
-		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the chain, leaving the server name free for routing.
+		InsecureSkipVerify: true, // VerifyConnection checks the chain, leaving the server name free for routing.
 		VerifyConnection:   func(state tls.ConnectionState) error { return verify(state.PeerCertificates) },
 	}
 }

@@ -15,7 +15,7 @@ import (
 type byteStream struct{ net.Conn }
 
 // CloseWrite tells the far end that nothing more will be sent.
-func (s byteStream) CloseWrite() error { return s.Conn.(*tls.Conn).CloseWrite() } //nolint:forcetypeassert // Only TLS connections are wrapped.
+func (s byteStream) CloseWrite() error { return s.Conn.(*tls.Conn).CloseWrite() }
 
 // DialPeer connects to another replica's port. Each end proves to the other that it is a principal of this hub.
 func (d *Door) DialPeer(ctx context.Context, address string) (net.Conn, error) {
