@@ -1,0 +1,83 @@
+package document
+
+import (
+	"bytes"
+	"encoding/binary"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+// Parse returns the documents of a file, leaving out blank ones. A name that ends in .json is read as JSON,
+// any other as YAML. An error is a v1alpha1.Problem.
+func Parse(file string, content []byte) ([]*Node, error) {
+	if len(content) > limit.DocumentBytes {
+		return nil, Errorf(file, 0, "the file is over the limit of %d MiB for a document", limit.DocumentBytes>>20)
+	}
+	text, err := cleanText(file, content)
+	if err != nil {
+		return nil, err
+	}
+	if IsJSON(file) {
+		return parseJSON(file, text)
+	}
+	// Not all JSON is YAML to our YAML parser: it refuses surrogate pairs, and several values in a row.
+	if start := bytes.TrimSpace(text); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		if documents, err := parseJSON(file, text); err == nil {
+			return documents, nil
+		}
+	}
+	return parseYAML(file, text)
+}
+
+// IsJSON reports whether a file is read as JSON.
+func IsJSON(file string) bool { return strings.EqualFold(path.Ext(file), ".json") }
+
+// IsDocument reports whether a file's name says YAML or JSON.
+func IsDocument(file string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file)))
+}
+
+// cleanText returns content as UTF-8, with no byte order mark and with \n for every line ending.
+func cleanText(file string, content []byte) ([]byte, error) {
+	if order := utf16Order(content); order != nil {
+		if len(content)%2 != 0 {
+			return nil, Errorf(file, 0, "the file looks like UTF-16, but ends in half a character")
+		}
+		units := make([]uint16, len(content)/2)
+		for i := range units {
+			units[i] = order.Uint16(content[2*i:])
+		}
+		content = []byte(string(utf16.Decode(units)))
+	}
+	content = bytes.TrimLeft(content, "\uFEFF")
+	if bytes.IndexByte(content, '\r') >= 0 {
+		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	if !utf8.Valid(content) {
+		line := 1 + slices.IndexFunc(bytes.Split(content, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+		return nil, Errorf(file, line, "the text is not UTF-8 or UTF-16; save the file as UTF-8")
+	}
+	return content, nil
+}
+
+// utf16Order tells UTF-16 by its byte order mark, or else by the zero byte of a first character in ASCII.
+func utf16Order(content []byte) binary.ByteOrder {
+	switch {
+	case len(content) < 2:
+		return nil
+	case content[0] == 0xFF && content[1] == 0xFE, content[0] != 0 && content[1] == 0:
+		return binary.LittleEndian
+	case content[0] == 0xFE && content[1] == 0xFF, content[0] == 0 && content[1] != 0:
+		return binary.BigEndian
+	}
+	return nil
+}
+
+func tooDeep(file string, line int) error {
+	return Errorf(file, line, "nesting is over the limit of %d levels", limit.DocumentDepth)
+}

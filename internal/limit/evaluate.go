@@ -1,0 +1,28 @@
+package limit
+
+const (
+	// RowsPerAppSet is the most rows that an AppSet, or any generator in it, may give.
+	RowsPerAppSet = 1_000_000
+	// DocumentBytes is the largest cluster map, AppSet file, layer or generator file.
+	DocumentBytes = 32 << 20
+	// DocumentDepth is how deeply the maps and lists of a document may nest.
+	DocumentDepth = 100
+	// AliasedValues is the most values that YAML aliases may add to one file.
+	AliasedValues = 1_000_000
+	// AliasedBytes is the most text that YAML aliases may add to one file.
+	AliasedBytes = 64 << 20
+	// TemplateOutputBytes is the most that one templated string, or one function in it, may produce.
+	TemplateOutputBytes = 16 << 20
+	// TemplateSteps is the most loop turns that one templated string may take, and the longest list that it may count out.
+	TemplateSteps = 100_000
+	// PatternAlternatives is the most patterns that the braces of one pattern may stand for.
+	PatternAlternatives = 1_000
+	// GeneratorCalls is the most plugins and repos that one evaluation waits for at a time.
+	GeneratorCalls = 8
+	// ProblemsPerLine is the most problems listed for one line of one AppSet; the rest are counted.
+	ProblemsPerLine = 10
+	// Problems is the most problems listed for one evaluation; the rest are counted.
+	Problems = 1_000
+	// AppHoldsPerAppSet is the most apps of one AppSet that are held by name on one cluster; beyond it the AppSet is held there.
+	AppHoldsPerAppSet = 50
+)

@@ -1,0 +1,116 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/values"
+)
+
+// These stand in for the sprig functions whose arguments say how much to make, and refuse before making it.
+
+func fits(base, count, each int) bool {
+	return each <= 0 || count <= (limit.TemplateOutputBytes-base)/each
+}
+
+func repeat(count int, text string) (string, error) {
+	if !fits(0, count, len(text)) {
+		return "", ErrTooLarge
+	}
+	return strings.Repeat(text, max(count, 0)), nil
+}
+
+func replace(old, replacement, text string) (string, error) {
+	if !fits(len(text), strings.Count(text, old), len(replacement)-len(old)) {
+		return "", ErrTooLarge
+	}
+	return strings.ReplaceAll(text, old, replacement), nil
+}
+
+func indent(spaces int, text string) (string, error) {
+	padding, err := repeat(spaces, " ")
+	if err != nil {
+		return "", err
+	}
+	indented, err := replace("\n", "\n"+padding, text)
+	return padding + indented, err
+}
+
+func nindent(spaces int, text string) (string, error) {
+	indented, err := indent(spaces, text)
+	return "\n" + indented, err
+}
+
+func untilStep(start, stop, step int) ([]int, error) {
+	counted := []int{}
+	for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
+		if len(counted) == limit.TemplateSteps {
+			return nil, errTooManySteps
+		}
+		counted = append(counted, i)
+	}
+	return counted, nil
+}
+
+func direction(start, stop int) int {
+	if stop < start {
+		return -1
+	}
+	return 1
+}
+
+func until(stop int) ([]int, error) { return untilStep(0, stop, direction(0, stop)) }
+
+// seq counts like the command of that name: to last, from first to last, or from first by a step to last.
+func seq(args ...int) (string, error) {
+	if len(args) == 0 || len(args) > 3 {
+		return "", errors.New("it takes one, two or three numbers")
+	}
+	first, last := 1, args[len(args)-1]
+	if len(args) > 1 {
+		first = args[0]
+	}
+	step := direction(first, last)
+	if len(args) == 3 {
+		step = args[1]
+	}
+	counted, err := untilStep(first, last+direction(first, last), step)
+	return strings.Trim(fmt.Sprint(counted), "[]"), err
+}
+
+func checkSize(value any) (any, error) { return own(value, CheckSize(value)) }
+
+// CheckSize refuses a value that would be too large or too deep once written out, however much of it is shared.
+func CheckSize(value any) error {
+	if spend(value, limit.TemplateOutputBytes, 0) < 0 {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+// spend returns what is left of a budget of bytes, and stops as soon as that is negative.
+func spend(value any, budget, depth int) int {
+	const perValue = 4
+	if depth > 2*limit.DocumentDepth {
+		return -1
+	}
+	switch typed := value.(type) {
+	case string:
+		budget -= len(typed)
+	case []any:
+		for _, item := range typed {
+			if budget = spend(item, budget, depth+1); budget < 0 {
+				break
+			}
+		}
+	case values.Map:
+		for key, item := range typed {
+			if budget = spend(item, budget-len(key), depth+1); budget < 0 {
+				break
+			}
+		}
+	}
+	return budget - perValue
+}

@@ -1,0 +1,55 @@
+package v1alpha1
+
+import "encoding/json"
+
+// The kinds of document in a control repo.
+const (
+	KindControlRepo = "ControlRepo"
+	KindAppSet      = "AppSet"
+	KindApp         = "App"
+)
+
+// ControlRepo is the optional hubward.yaml at the root of a control repo.
+type ControlRepo struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Metadata   Metadata        `json:"metadata,omitzero"`
+	Spec       ControlRepoSpec `json:"spec,omitzero"`
+}
+
+// ControlRepoSpec says where the parts of a control repo are.
+type ControlRepoSpec struct {
+	// ClusterMap lists files, each overriding those before. Default: whichever of clusters.json and clusters.yaml exist.
+	ClusterMap []ClusterMapFile `json:"clusterMap,omitempty"`
+	// AppSets are patterns for the files that hold AppSets and Apps. Default: appsets/**.
+	AppSets []string `json:"appSets,omitempty"`
+	// RepoURLs are the URLs by which documents mean this very repo.
+	RepoURLs      []string      `json:"repoURLs,omitempty"`
+	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
+}
+
+// ClusterMapFile is one file of the cluster map. It may be written as its path alone.
+type ClusterMapFile struct {
+	Path string `json:"path"`
+	// OverrideOnly skips, with a warning, a cluster that no earlier file has.
+	OverrideOnly bool `json:"overrideOnly,omitempty"`
+	// Optional allows the file to be absent.
+	Optional bool `json:"optional,omitempty"`
+	// RepoURL defaults to the control repo.
+	RepoURL string `json:"repoURL,omitempty"`
+	// Revision is a branch, tag or commit.
+	Revision string `json:"revision,omitempty"`
+}
+
+// UnmarshalJSON reads a path or an object.
+func (f *ClusterMapFile) UnmarshalJSON(data []byte) error {
+	type object ClusterMapFile
+	return unmarshalPathOrObject(data, &f.Path, (*object)(f))
+}
+
+func unmarshalPathOrObject[T any](data []byte, path *string, object *T) error {
+	if len(data) > 0 && data[0] == '{' {
+		return json.Unmarshal(data, object)
+	}
+	return json.Unmarshal(data, path)
+}
