@@ -3,8 +3,8 @@ package limit
 const (
 	// RowsPerAppSet is the most rows that an AppSet, or any generator in it, may give.
 	RowsPerAppSet = 1_000_000
-	// DocumentBytes is the largest cluster map, AppSet file, layer or generator file.
-	DocumentBytes = 32 << 20
+	// DocumentBytes is the most YAML or JSON that is parsed at once, from a file or a plugin.
+	DocumentBytes = 64 << 20
 	// DocumentDepth is how deeply the maps and lists of a document may nest.
 	DocumentDepth = 100
 	// AliasedValues is the most values that YAML aliases may add to one file.
@@ -17,12 +17,14 @@ const (
 	TemplateSteps = 100_000
 	// PatternAlternatives is the most patterns that the braces of one pattern may stand for.
 	PatternAlternatives = 1_000
-	// GeneratorCalls is the most plugins and repos that one evaluation waits for at a time.
-	GeneratorCalls = 8
+	// ConcurrentAppSets is the most AppSets that are evaluated at once; the rest wait.
+	ConcurrentAppSets = 8
 	// ProblemsPerLine is the most problems listed for one line of one AppSet; the rest are counted.
 	ProblemsPerLine = 10
 	// Problems is the most problems listed for one evaluation; the rest are counted.
 	Problems = 1_000
+	// ProblemBytes is the longest message of a problem; a longer one is cut.
+	ProblemBytes = 8 << 10
 	// AppHoldsPerAppSet is the most apps of one AppSet that are held by name on one cluster; beyond it the AppSet is held there.
 	AppHoldsPerAppSet = 50
 )

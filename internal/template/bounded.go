@@ -82,17 +82,20 @@ func seq(args ...int) (string, error) {
 
 func checkSize(value any) (any, error) { return own(value, CheckSize(value)) }
 
-// CheckSize refuses a value that would be too large or too deep once written out, however much of it is shared.
+// CheckSize refuses a value that is more than a template may produce.
 func CheckSize(value any) error {
-	if spend(value, limit.TemplateOutputBytes, 0) < 0 {
+	if !Fits(value, limit.TemplateOutputBytes) {
 		return ErrTooLarge
 	}
 	return nil
 }
 
+// Fits reports whether a value, written out, stays within about so many bytes. It is quick however much of the value is shared.
+func Fits(value any, bytes int) bool { return spend(value, bytes, 0) >= 0 }
+
 // spend returns what is left of a budget of bytes, and stops as soon as that is negative.
 func spend(value any, budget, depth int) int {
-	const perValue = 4
+	const perValue = 2
 	if depth > 2*limit.DocumentDepth {
 		return -1
 	}

@@ -1,0 +1,135 @@
+package evaluate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hubward/hubward/internal/appspec"
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/template"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const defaultProject = "default"
+
+var errSpecTooLarge = fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
+
+// decodeApp checks a rendered app, whose destination is known.
+func decodeApp(rendered values.Map, cluster string) (*v1alpha1.App, error) {
+	// Shared values can be small in memory and vast once encoded.
+	if !template.Fits(rendered, limit.SpecBytes) {
+		return nil, errSpecTooLarge
+	}
+	app := &v1alpha1.App{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindApp}
+	if err := document.Decode(rendered, app); err != nil {
+		return nil, err
+	}
+	app.Spec.Destination.Name = cluster
+	return app, checkApp(app)
+}
+
+func checkApp(app *v1alpha1.App) error {
+	spec := &app.Spec
+	switch {
+	case app.APIVersion != v1alpha1.APIVersion:
+		return document.FieldErrorf("apiVersion", "must be %s, not %q", v1alpha1.APIVersion, app.APIVersion)
+	case (spec.Source == nil) == (len(spec.Sources) == 0):
+		return document.FieldErrorf("spec", "exactly one of source and sources is required")
+	case slices.Contains(spec.DependsOn, ""):
+		return document.FieldErrorf("spec.dependsOn", "a name is empty")
+	}
+	if namespace := spec.Destination.Namespace; namespace != "" {
+		if err := values.CheckNamespace(namespace); err != nil {
+			return document.FieldErrorf("spec.destination.namespace", "%v", err)
+		}
+	}
+	for i, ignored := range spec.IgnoreDifferences {
+		for _, pointer := range ignored.JSONPointers {
+			if !strings.HasPrefix(pointer, "/") {
+				return document.FieldErrorf("spec.ignoreDifferences."+strconv.Itoa(i)+".jsonPointers", "%q must start with /", pointer)
+			}
+		}
+	}
+	for i, one := range spec.AllSources() {
+		if field, mistake := checkSource(&one, spec.Source == nil); mistake != "" {
+			return document.FieldErrorf(sourceField(spec, i)+field, "%s", mistake)
+		}
+	}
+	return nil
+}
+
+func sourceField(spec *v1alpha1.AppSpec, index int) string {
+	if spec.Source != nil {
+		return "spec.source"
+	}
+	return "spec.sources." + strconv.Itoa(index)
+}
+
+func checkSource(one *v1alpha1.Source, amongSeveral bool) (field, mistake string) {
+	switch {
+	case one.Path != "" && one.Chart != "":
+		return ".chart", "a source has a path or a chart, not both"
+	case one.Path == "" && one.Chart == "" && (one.Ref == "" || !amongSeveral):
+		return ".path", `a path or a chart is required; "." is the root of the repo`
+	case one.Chart != "" && one.RepoURL == "":
+		return ".chart", "a chart needs a repoURL; for one in this repo, use path"
+	case strings.Contains(one.Path, "//"):
+		return ".path", fmt.Sprintf("%q has an empty segment", one.Path)
+	case one.Helm != nil && slices.ContainsFunc(one.Helm.Parameters, func(p v1alpha1.HelmParameter) bool { return p.Name == "" }):
+		return ".helm.parameters", "a parameter needs a name"
+	}
+	return "", ""
+}
+
+func fillDefaults(app *v1alpha1.App, files *appFiles) {
+	spec := &app.Spec
+	spec.Project = cmp.Or(spec.Project, defaultProject)
+	yes, no := new(true), new(false)
+	policy := spec.SyncPolicy
+	spec.SyncPolicy = v1alpha1.SyncPolicy{
+		Prune: cmp.Or(policy.Prune, yes), SelfHeal: cmp.Or(policy.SelfHeal, yes), CreateNamespace: cmp.Or(policy.CreateNamespace, yes),
+		Manual: cmp.Or(policy.Manual, no), AllowEmpty: cmp.Or(policy.AllowEmpty, no),
+	}
+	for i, revision := range files.revisions {
+		one := spec.Source
+		if one == nil {
+			one = &spec.Sources[i]
+		}
+		one.TargetRevision, one.FallbackRevisions = revision, nil
+		if one.Helm == nil && (one.Chart != "" || files.sources[i].Kind == appspec.KindHelm) {
+			one.Helm = &v1alpha1.Helm{}
+		}
+		if one.Helm != nil {
+			one.Helm.ReleaseName = cmp.Or(one.Helm.ReleaseName, app.Metadata.Name)
+		}
+	}
+}
+
+func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, files *appFiles) (*App, error) {
+	fillDefaults(app, files)
+	spec := appspec.Spec{App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: set.Permit, KeepOnRemoval: keepOnRemoval, Sources: files.sources}
+	if set.Ephemeral && set.Permit == nil {
+		if app.Spec.Destination.Namespace == "" {
+			return nil, document.FieldErrorf("spec.destination", "an ephemeral app needs a namespace, since it is permitted nothing else")
+		}
+		spec.Permit = &v1alpha1.Permit{Namespaces: []string{app.Spec.Destination.Namespace}}
+	}
+	encoded, err := spec.Encode()
+	if err != nil {
+		return nil, err
+	}
+	if len(encoded) > limit.SpecBytes {
+		return nil, errSpecTooLarge
+	}
+	return &App{
+		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project,
+		Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles,
+	}, nil
+}

@@ -1,0 +1,141 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/generator"
+	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Options narrow or extend an evaluation.
+type Options struct {
+	// LocalOnly fetches no app source outside the control tree. Such apps have no bundles.
+	LocalOnly bool
+	// Clusters, if set, are the only ones whose apps are resolved.
+	Clusters []string
+	// AppSets, if set, are the only ones that are evaluated, and dependsOn is not checked.
+	AppSets []string
+	// ExtraClusters are added to the map where it lacks their names.
+	ExtraClusters map[string]v1alpha1.Values
+	// ControlURLs are further URLs that mean the control repo.
+	ControlURLs []string
+}
+
+// Evaluator evaluates one control repo at a time. It remembers the last evaluation, and only that one, so as to
+// redo no more than what changed: give each series of related evaluations an Evaluator of its own.
+type Evaluator struct {
+	documents document.Cache
+	loader    controlrepo.Loader
+	packer    *bundle.Packer
+	// resolved has, for each set's hash, the app of each row.
+	resolved map[values.Hash]rowApps
+}
+
+type rowApps map[values.Hash]*resolved
+
+// New returns an Evaluator that remembers nothing yet.
+func New() *Evaluator {
+	e := &Evaluator{packer: bundle.NewPacker()}
+	e.loader.Documents = &e.documents
+	return e
+}
+
+// round is one evaluation.
+type round struct {
+	opts     Options
+	clusters map[string]*generator.Cluster
+	env      *generator.Env
+	layers   *layer.Reader
+	files    *fileFinder
+	// observer is nil unless an app is being explained.
+	observer *observer
+}
+
+// Evaluate resolves the apps of every cluster. What goes wrong is in the result, as problems and holds:
+// the only error is the context's.
+func (e *Evaluator) Evaluate(ctx context.Context, control source.Tree, in source.Inputs, opts Options) (*Result, error) {
+	return e.evaluate(ctx, control, in, &round{opts: opts})
+}
+
+func (e *Evaluator) evaluate(ctx context.Context, control source.Tree, in source.Inputs, r *round) (*Result, error) {
+	fleet := newFleet(control.Commit(), r.opts)
+	sets, err := e.load(ctx, control, in, r, fleet)
+	if err != nil {
+		fleet.result.MapUnknown = true
+		fleet.holdEverything(err)
+		return fleet.finish(), ctx.Err()
+	}
+
+	outcomes := make([]*setOutcome, len(sets))
+	var running errgroup.Group
+	running.SetLimit(limit.ConcurrentAppSets)
+	for i, set := range sets {
+		running.Go(func() error {
+			outcomes[i] = r.evaluateSet(ctx, set, e.resolved[set.Hash])
+			return ctx.Err()
+		})
+	}
+	if err := errors.Join(running.Wait(), ctx.Err()); err != nil {
+		return nil, ctx.Err()
+	}
+
+	e.resolved = make(map[values.Hash]rowApps, len(sets))
+	for _, outcome := range outcomes {
+		e.resolved[outcome.set.Hash] = outcome.resolved
+		fleet.add(outcome)
+	}
+	e.documents.Sweep()
+	e.loader.Sweep()
+	fleet.result.Bundles = r.files.bundles
+	return fleet.finish(), nil
+}
+
+// load reads the control repo's own documents. An error leaves the cluster map unknown.
+func (e *Evaluator) load(ctx context.Context, control source.Tree, in source.Inputs, r *round, fleet *fleet) ([]*controlrepo.AppSet, error) {
+	config, err := e.loader.Config(control)
+	if err != nil {
+		return nil, err
+	}
+	fleet.result.Guard = config.DeletionGuard
+	inputs := newControlInputs(in, control, slices.Concat(config.RepoURLs, r.opts.ControlURLs))
+	clusterMap, err := e.loader.ClusterMap(ctx, config, inputs)
+	if err != nil {
+		return nil, err
+	}
+	for name, keys := range r.opts.ExtraClusters {
+		if clusterMap.Clusters[name] == nil {
+			clusterMap.Clusters[name] = &generator.Cluster{Keys: values.With(keys, generator.ClusterKey, name)}
+		}
+	}
+	fleet.addClusters(clusterMap)
+
+	r.clusters = clusterMap.Clusters
+	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}
+	r.layers = &layer.Reader{Tree: control, Documents: &e.documents}
+	r.files = newFileFinder(e.packer, inputs, r.opts.LocalOnly)
+
+	documents := e.loader.AppSets(control, config, clusterMap)
+	fleet.problems.add(documents.Warnings...)
+	for _, problem := range documents.Unreadable {
+		fleet.holdEverything(problem)
+	}
+	return slices.DeleteFunc(documents.Sets, func(set *controlrepo.AppSet) bool {
+		// A broken set with no name might be any of those asked for.
+		return len(r.opts.AppSets) > 0 && !slices.Contains(r.opts.AppSets, set.Name) && (set.Name != "" || set.Err == nil)
+	}), nil
+}
+
+func (o Options) wantsCluster(name string) bool {
+	return len(o.Clusters) == 0 || slices.Contains(o.Clusters, name)
+}

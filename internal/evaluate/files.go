@@ -1,0 +1,119 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hubward/hubward/internal/appspec"
+	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/memo"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// appFiles is what the sources of some apps came to. All apps that need the same files share one, so the next
+// evaluation can learn that none of them changed by asking once.
+type appFiles struct {
+	// written are the sources of one of the apps.
+	written []v1alpha1.Source
+	// revisions are those that were chosen, one for each source.
+	revisions []string
+	sources   []appspec.Source
+	bundles   []digest.Digest
+	hash      values.Hash
+}
+
+// fileFinder chooses revisions and packs files for one evaluation. It is safe for concurrent use.
+type fileFinder struct {
+	packer    *bundle.Round
+	inputs    *controlInputs
+	localOnly bool
+	found     memo.Cache[filesKey, *appFiles]
+	rechecked memo.Cache[*appFiles, *appFiles]
+
+	mu      sync.Mutex
+	bundles map[digest.Digest][]byte
+}
+
+type filesKey struct {
+	// packed is the same for sources that need the same files, and nil for those that were not fetched.
+	packed *bundle.Packed
+	// places is the hash of the repos and revisions as written.
+	places values.Hash
+}
+
+func newFileFinder(packer *bundle.Packer, inputs *controlInputs, localOnly bool) *fileFinder {
+	return &fileFinder{packer: packer.Begin(inputs), inputs: inputs, localOnly: localOnly, bundles: map[digest.Digest][]byte{}}
+}
+
+func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source) (*appFiles, error) {
+	var key filesKey
+	pinned, revisions := slices.Clone(written), make([]string, len(written))
+	local := true
+	for i := range pinned {
+		one := &pinned[i]
+		for _, text := range append([]string{one.RepoURL, one.Chart, one.TargetRevision}, one.FallbackRevisions...) {
+			key.places = key.places.And(values.HashOf(text))
+		}
+		var err error
+		if revisions[i], err = f.chooseRevision(ctx, one); err != nil {
+			return nil, err
+		}
+		if one.TargetRevision = revisions[i]; one.Chart == "" {
+			one.RepoURL, one.TargetRevision = f.inputs.canonical(one.RepoURL, one.TargetRevision)
+		}
+		local = local && one.RepoURL == "" && one.TargetRevision == ""
+	}
+	if local || !f.localOnly {
+		var err error
+		if key.packed, err = f.packer.Pack(ctx, pinned); err != nil {
+			return nil, err
+		}
+	}
+	return f.found.Get(key, func() (*appFiles, error) { return f.describe(written, revisions, key.packed), nil })
+}
+
+func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, packed *bundle.Packed) *appFiles {
+	files := &appFiles{written: slices.Clone(written), revisions: revisions, sources: make([]appspec.Source, len(written))}
+	if packed != nil {
+		files.sources = packed.Sources
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		maps.Copy(f.bundles, packed.Bundles)
+	}
+	files.bundles = (&appspec.Spec{Sources: files.sources}).Bundles()
+	files.hash = values.HashOf(values.JSON([]any{revisions, files.sources}))
+	return files
+}
+
+// unchanged reports whether the files of an earlier evaluation are still the same.
+func (f *fileFinder) unchanged(ctx context.Context, earlier *appFiles) bool {
+	current, err := f.rechecked.Get(earlier, func() (*appFiles, error) { return f.find(ctx, earlier.written) })
+	return err == nil && current.hash == earlier.hash
+}
+
+// chooseRevision returns the first of a source's revisions that exists. Only confirmed absence falls back.
+func (f *fileFinder) chooseRevision(ctx context.Context, one *v1alpha1.Source) (string, error) {
+	if len(one.FallbackRevisions) == 0 {
+		return one.TargetRevision, nil
+	}
+	candidates := append([]string{one.TargetRevision}, one.FallbackRevisions...)
+	var err error
+	for _, revision := range candidates {
+		if one.Chart == "" {
+			_, err = f.inputs.Repo(ctx, one.RepoURL, revision)
+		} else {
+			_, err = f.inputs.Chart(ctx, source.ChartRef{RepoURL: one.RepoURL, Name: one.Chart, Version: revision})
+		}
+		if !errors.Is(err, source.ErrNoRevision) {
+			return revision, err
+		}
+	}
+	return "", fmt.Errorf("none of the revisions %q exists: %w", candidates, err)
+}

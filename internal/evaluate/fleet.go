@@ -1,0 +1,180 @@
+package evaluate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// fleet gathers the outcomes of the AppSets into a result.
+type fleet struct {
+	result   *Result
+	opts     Options
+	problems problemList
+	placed   map[string][]placement
+	// broken are the clusters whose entries have errors.
+	broken map[string]bool
+	// strays hold standalone Apps whose cluster is unknown, wherever no app has their name.
+	strays []event.Hold
+	// suggestions counts the searches for a near name.
+	suggestions int
+}
+
+func newFleet(commit string, opts Options) *fleet {
+	result := &Result{Commit: commit, Clusters: map[string]*Cluster{}, AppSets: map[string]*AppSet{}, Guard: controlrepo.DefaultGuard()}
+	return &fleet{result: result, opts: opts, placed: map[string][]placement{}, broken: map[string]bool{}}
+}
+
+// holdEverything holds every app that a snapshot lacks. An error that is no problem is an input that is on its way.
+func (f *fleet) holdEverything(err error) {
+	reason := waitingReason
+	if problem, isProblem := errors.AsType[v1alpha1.Problem](err); isProblem {
+		f.problems.add(problem)
+		reason = limit.Clip(problem.Error(), limit.MessageBytes)
+	}
+	f.holdEverywhere(event.Hold{Reason: reason})
+}
+
+func (f *fleet) holdEverywhere(hold event.Hold) {
+	if hold.App != "" {
+		f.strays = append(f.strays, hold)
+	} else if !slices.ContainsFunc(f.result.Holds, func(other event.Hold) bool { return other.AppSet == hold.AppSet }) {
+		f.result.Holds = append(f.result.Holds, hold)
+	}
+}
+
+func (f *fleet) addClusters(clusterMap *controlrepo.ClusterMap) {
+	for name, cluster := range clusterMap.Clusters {
+		f.result.Clusters[name] = &Cluster{Name: name, Keys: cluster.Keys}
+		f.broken[name] = cluster.Err != nil
+	}
+	for _, problem := range clusterMap.Problems {
+		if cluster := f.result.Clusters[problem.Cluster]; f.broken[problem.Cluster] {
+			cluster.Holds = []event.Hold{{Reason: limit.Clip(problem.Error(), limit.MessageBytes)}}
+		}
+		if problem.Cluster == "" || f.opts.wantsCluster(problem.Cluster) {
+			f.problems.add(problem)
+		}
+	}
+}
+
+func (f *fleet) add(o *setOutcome) {
+	if set := o.set; set.Name != "" {
+		described := &AppSet{Name: set.Name, File: set.Node.File, Line: set.Node.Line, Ephemeral: set.Ephemeral, Wave: o.waves}
+		if set.Rollout != nil {
+			described.Rollout = set.Rollout.Spec
+		}
+		f.result.AppSets[set.Name] = described
+	}
+	f.problems.merge(&o.problems)
+	for name, holds := range o.holds.byCluster {
+		if name == "" {
+			for _, hold := range holds {
+				f.holdEverywhere(hold)
+			}
+		} else if cluster := f.result.Clusters[name]; !f.broken[name] {
+			cluster.Holds = append(cluster.Holds, holds...)
+		}
+	}
+	for _, placed := range o.placed {
+		f.placed[placed.cluster] = append(f.placed[placed.cluster], placed)
+	}
+}
+
+func (f *fleet) finish() *Result {
+	for _, name := range slices.Sorted(maps.Keys(f.result.Clusters)) {
+		if !f.broken[name] {
+			f.finishCluster(f.result.Clusters[name], f.placed[name])
+		}
+	}
+	f.result.Problems = f.problems.finish()
+	return f.result
+}
+
+func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
+	if len(placed) > limit.AppsPerCluster {
+		placed = f.refuseLargest(cluster, placed)
+	}
+	slices.SortStableFunc(placed, func(a, b placement) int { return strings.Compare(a.app.Name, b.app.Name) })
+	for i := 1; i < len(placed); i++ {
+		if other := placed[i-1]; other.app.Name == placed[i].app.Name {
+			f.refuse(cluster, placed[i], nameField, fmt.Sprintf("duplicate app %q on cluster %s: both %s and %s give it",
+				other.app.Name, cluster.Name, other.describe(), placed[i].describe()))
+		}
+	}
+	for _, stray := range f.strays {
+		if _, present := findPlacement(placed, stray.App); !present {
+			cluster.Holds = append(cluster.Holds, stray)
+		}
+	}
+	if len(f.opts.AppSets) == 0 {
+		f.checkDependencies(cluster, placed)
+	}
+	held := heldApps(cluster)
+	cluster.Apps = make([]*App, 0, len(placed))
+	for _, one := range placed {
+		if !held[one.app.Name] {
+			cluster.Apps = append(cluster.Apps, one.app)
+		}
+	}
+}
+
+func heldApps(cluster *Cluster) map[string]bool {
+	held := make(map[string]bool, len(cluster.Holds))
+	for _, hold := range cluster.Holds {
+		held[hold.App] = true
+	}
+	return held
+}
+
+func findPlacement(sorted []placement, name string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, name, func(one placement, name string) int { return strings.Compare(one.app.Name, name) })
+}
+
+// refuseLargest holds the sets that give a cluster the most apps, until the rest are within the limit.
+func (f *fleet) refuseLargest(cluster *Cluster, placed []placement) []placement {
+	total := len(placed)
+	for len(placed) > limit.AppsPerCluster {
+		counts := map[string]int{}
+		largest := placed[0].set
+		for _, one := range placed {
+			if counts[one.set.Name]++; counts[one.set.Name] > counts[largest.Name] {
+				largest = one.set
+			}
+		}
+		problem := largest.Node.Errorf("the cluster would have %d apps, which is over the limit of %d", total, limit.AppsPerCluster)
+		f.problems.add(concerning(problem, largest.Name, identity{cluster: cluster.Name}, nil))
+		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Reason: problem.Error()})
+		placed = slices.DeleteFunc(placed, func(one placement) bool { return one.set.Name == largest.Name })
+	}
+	return placed
+}
+
+// refuse holds an app that was resolved, for a mistake that only shows beside the cluster's other apps.
+func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
+	path := strings.Split(field, ".")
+	if one.set.Standalone == nil {
+		path = append([]string{"spec", "template"}, path...)
+	}
+	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s", message)
+	f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
+	if last := len(cluster.Holds) - 1; last < 0 || cluster.Holds[last].App != one.app.Name {
+		cluster.Holds = append(cluster.Holds, event.Hold{App: one.app.Name, AppSet: one.set.Name, Reason: limit.Clip(problem.Error(), limit.MessageBytes)})
+	}
+}
+
+func (p placement) describe() string {
+	where := fmt.Sprintf("%s:%d", p.set.Node.File, p.set.Node.Line)
+	if p.set.Standalone != nil {
+		return "the App at " + where
+	}
+	return fmt.Sprintf("the row [%s] of AppSet %s at %s", p.row.Label(), p.set.Name, where)
+}

@@ -1,0 +1,42 @@
+package evaluate
+
+import (
+	"slices"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+)
+
+const waitingReason = "waiting for a repo, a chart or a plugin to answer"
+
+// holdList gathers the holds of one AppSet, in memory that does not grow with the number of bad rows.
+type holdList struct {
+	// byCluster has under "" the holds on every cluster.
+	byCluster map[string][]event.Hold
+	// reasons lets the holds that have one cause share its text.
+	reasons map[string]string
+}
+
+func (l *holdList) add(cluster string, hold event.Hold) {
+	if l.byCluster == nil {
+		l.byCluster, l.reasons = map[string][]event.Hold{}, map[string]string{}
+	}
+	holds := l.byCluster[cluster]
+	if len(holds) >= limit.AppHoldsPerAppSet {
+		hold.App = ""
+	}
+	same := slices.IndexFunc(holds, func(other event.Hold) bool { return other.App == hold.App })
+	if same >= 0 && holds[same].Reason != waitingReason {
+		return
+	}
+	reason := limit.Clip(hold.Reason, limit.MessageBytes)
+	if l.reasons[reason] == "" {
+		l.reasons[reason] = reason
+	}
+	hold.Reason = l.reasons[reason]
+	if same >= 0 {
+		holds[same] = hold // An error says more than a wait.
+	} else {
+		l.byCluster[cluster] = append(holds, hold)
+	}
+}

@@ -1,0 +1,168 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/generator"
+	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/template"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// resolved is the app of one row, and what it was made from besides the row and the set.
+type resolved struct {
+	app       *App
+	cluster   string
+	dependsOn []string
+	layers    []*layer.File
+	files     *appFiles
+}
+
+// job is one row on its way to becoming an app.
+type job struct {
+	set *controlrepo.AppSet
+	// template and row are nil for a standalone App.
+	template *template.Tree
+	row      *generator.Row
+	// generator is the index of the one that gave the row.
+	generator int
+
+	// A job ends with resolved, with err, or with neither if its cluster was not asked for.
+	resolved *resolved
+	err      error
+	id       identity
+}
+
+// key is equal for the jobs of a set that give the same app.
+func (j *job) key() values.Hash {
+	if j.row == nil {
+		return values.Hash{}
+	}
+	return j.row.Hash.And(values.Hash{uint64(j.generator)})
+}
+
+// node returns where the job's app is written.
+func (j *job) node() *document.Node {
+	switch {
+	case j.set.Standalone != nil:
+		return j.set.Standalone
+	case j.template == nil || j.row.App() != nil:
+		return j.set.Node.Get("spec", "generators")
+	}
+	return j.template.Node
+}
+
+// reusable reports whether the same row of the same set would still give the same app.
+func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
+	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
+		!slices.ContainsFunc(earlier.layers, func(file *layer.File) bool { return !r.layers.Unchanged(file) }) &&
+		r.files.unchanged(ctx, earlier.files)
+}
+
+func (r *round) resolve(ctx context.Context, j *job) {
+	made, err := r.render(j)
+	if err == nil {
+		err = r.complete(ctx, j, made)
+	}
+	switch {
+	case r.clusters[j.id.cluster] != nil && !r.opts.wantsCluster(j.id.cluster):
+	case errors.Is(err, source.ErrPending), errors.Is(err, controlrepo.ErrBrokenCluster):
+		j.err = err
+	case err != nil:
+		j.err = j.node().Blame(err)
+	}
+	r.observer.sawJob(j, made)
+}
+
+// rendering is a row's app before it is checked.
+type rendering struct {
+	controlrepo.Finished
+	// keys are the row's, with the layers in its values.
+	keys   values.Map
+	layers []*layer.File
+}
+
+// render fills in the template. When that fails, it leaves in the job as much of the app's identity as is certain.
+func (r *round) render(j *job) (made rendering, err error) {
+	keys, err := j.row.Keys()
+	whole := j.set.Standalone
+	if whole == nil {
+		whole = j.row.App()
+	}
+	complete := err == nil
+	switch {
+	case err != nil:
+	case whole != nil:
+		made.App = whole.Map()
+	case j.template == nil:
+		err = errors.New("the row is not a whole App, and the AppSet has no template")
+	default:
+		if made.keys, made.layers, err = r.layers.Apply(j.set.Layers, keys); err != nil {
+			keys, complete = values.With(keys, generator.ValuesKey, unknownValues{}), false
+			break
+		}
+		var rendered any
+		keys = made.keys
+		rendered, err = j.template.Render(keys)
+		made.App, _ = rendered.(values.Map)
+	}
+	made.keys = keys
+	if err != nil {
+		j.id = j.foresee(keys, complete)
+	} else if j.set.Finish != nil {
+		made.Finished, err = j.set.Finish(made.App, keys)
+	}
+	return made, err
+}
+
+// foresee finds what it can of a failed row's identity.
+func (j *job) foresee(keys values.Map, complete bool) identity {
+	mayPrintApps := slices.ContainsFunc(j.set.Generators, (*generator.Generator).PrintsApps)
+	if j.set.Finish != nil || j.template == nil || mayPrintApps && !complete {
+		return identity{}
+	}
+	return foresee(j.template, keys, complete)
+}
+
+// complete checks a rendered app, finds its files and encodes it.
+func (r *round) complete(ctx context.Context, j *job, made rendering) error {
+	var unidentified error
+	j.id, unidentified = identify(made.App, made.keys)
+	app, err := decodeApp(made.App, j.id.cluster)
+	switch {
+	case app == nil:
+		return err // An unknown field is the likeliest cause of any other mistake.
+	case unidentified != nil:
+		return unidentified
+	case r.clusters[j.id.cluster] == nil:
+		return document.FieldErrorf(destinationField, "cluster %q is not in the cluster map", j.id.cluster)
+	case err != nil || !r.opts.wantsCluster(j.id.cluster):
+		return err
+	}
+	files, err := r.files.find(ctx, app.Spec.AllSources())
+	if err != nil {
+		return blameSource(j.node(), &app.Spec, err)
+	}
+	encoded, err := encodeApp(app, j.set, made.KeepOnRemoval, files)
+	if err == nil {
+		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files}
+	}
+	return err
+}
+
+func blameSource(node *document.Node, spec *v1alpha1.AppSpec, err error) error {
+	if _, placed := errors.AsType[v1alpha1.Problem](err); placed || errors.Is(err, source.ErrPending) {
+		return err
+	}
+	line := node.LineOf("spec", "sources")
+	if spec.Source != nil {
+		line = node.LineOf("spec", "source", "path")
+	}
+	return document.Errorf(node.File, line, "%v", err)
+}

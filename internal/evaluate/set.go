@@ -1,0 +1,150 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/generator"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Rows are resolved this many at a time, so that the errors of a million bad ones are never in memory together.
+const batchRows = 2048
+
+// setOutcome is what one AppSet came to.
+type setOutcome struct {
+	set      *controlrepo.AppSet
+	placed   []placement
+	resolved rowApps
+	waves    map[string]int
+	problems problemList
+	holds    holdList
+}
+
+// placement is an app on its way to its cluster.
+type placement struct {
+	*resolved
+	set *controlrepo.AppSet
+	row *generator.Row
+}
+
+func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlier rowApps) *setOutcome {
+	o := &setOutcome{set: set, resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
+	switch {
+	case set.Err != nil:
+		r.fail(o, &job{set: set, err: set.Err})
+	case set.Standalone != nil:
+		r.resolveBatch(ctx, o, []job{{set: set}}, earlier)
+	default:
+		batch := make([]job, 0, min(batchRows, len(earlier)))
+		for i, rows := range r.generate(ctx, o) {
+			for some := range slices.Chunk(rows, batchRows) {
+				batch = batch[:0]
+				for _, row := range some {
+					batch = append(batch, job{set: set, template: set.Templates[i], row: row, generator: i})
+				}
+				r.resolveBatch(ctx, o, batch, earlier)
+			}
+		}
+	}
+	if set.Rollout != nil {
+		var warnings []v1alpha1.Problem
+		o.waves, warnings = set.Rollout.Assign(r.clusters)
+		o.warn(warnings)
+	}
+	return o
+}
+
+func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row {
+	var mu sync.Mutex
+	var warnings []v1alpha1.Problem
+	rows := r.env.Rows(ctx, o.set.Name, o.set.Generators, generator.Observer{
+		Note: r.observer.notesOf(o.set),
+		Warn: func(warning v1alpha1.Problem) {
+			mu.Lock()
+			defer mu.Unlock()
+			warnings = append(warnings, warning)
+		},
+	})
+	// For a set of short-lived environments, having none is the normal state.
+	if !o.set.Ephemeral {
+		slices.SortStableFunc(warnings, compareProblems)
+		o.warn(warnings)
+	}
+	return rows
+}
+
+func (o *setOutcome) warn(warnings []v1alpha1.Problem) {
+	for _, warning := range warnings {
+		o.problems.add(concerning(warning, o.set.Name, identity{}, nil))
+	}
+}
+
+func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, earlier rowApps) {
+	var fresh []*job
+	for i := range batch {
+		if known := earlier[batch[i].key()]; known != nil && r.reusable(ctx, known) {
+			batch[i].resolved = known
+		} else {
+			fresh = append(fresh, &batch[i])
+		}
+	}
+	var working sync.WaitGroup
+	for share := range slices.Chunk(fresh, len(fresh)/runtime.GOMAXPROCS(0)+1) {
+		working.Go(func() {
+			for i := 0; i < len(share) && ctx.Err() == nil; i++ {
+				r.resolve(ctx, share[i])
+			}
+		})
+	}
+	working.Wait()
+
+	for i := range batch {
+		if j := &batch[i]; j.resolved != nil {
+			o.resolved[j.key()] = j.resolved
+			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
+		} else if j.err != nil {
+			r.fail(o, j)
+		}
+	}
+}
+
+// fail reports a job's error, and holds as little as is safe: the app on its cluster, else the set on that cluster,
+// else the set everywhere, which for a set with no name is every app.
+func (r *round) fail(o *setOutcome, j *job) {
+	id := j.id
+	if r.clusters[id.cluster] == nil {
+		id.cluster = ""
+	}
+	reason := j.err.Error()
+	if problem, isProblem := errors.AsType[v1alpha1.Problem](j.err); isProblem {
+		if id.cluster == "" && j.id.cluster != "" && len(o.problems.listed) < limit.ProblemsPerLine {
+			if nearest, likely := values.Nearest(j.id.cluster, maps.Keys(r.clusters)); likely {
+				problem.Message += fmt.Sprintf("; did you mean %q?", nearest)
+			}
+		}
+		o.problems.add(concerning(problem, o.set.Name, id, j.row))
+		// A hold on every cluster must not tell them all what one cluster's keys are.
+		if keys, _ := j.row.Keys(); id.cluster == "" && keys[generator.ClusterKey] != nil {
+			problem.Message = "a row has an error, which `hubward apps` shows"
+			reason = problem.Error()
+		}
+	} else if errors.Is(j.err, source.ErrPending) {
+		reason = waitingReason
+	}
+	hold := event.Hold{AppSet: o.set.Name, Reason: reason}
+	if id.cluster != "" || o.set.Standalone != nil {
+		hold.App = id.app
+	}
+	o.holds.add(id.cluster, hold)
+}

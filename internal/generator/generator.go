@@ -1,0 +1,168 @@
+// Package generator turns the generators of an AppSet into rows. A failure becomes a failed row in the place
+// of those that are unknown, so that it is never taken for emptiness, and stops no other row.
+package generator
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/template"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Kind is the key that a generator is written under.
+type Kind string
+
+// The kinds of generator.
+const (
+	List     Kind = "list"
+	Clusters Kind = "clusters"
+	Git      Kind = "git"
+	Matrix   Kind = "matrix"
+	Merge    Kind = "merge"
+	Plugin   Kind = "plugin"
+	Exec     Kind = "exec"
+)
+
+var specTypes = map[Kind]reflect.Type{
+	List:     reflect.TypeFor[v1alpha1.ListGenerator](),
+	Clusters: reflect.TypeFor[v1alpha1.ClustersGenerator](),
+	Git:      reflect.TypeFor[v1alpha1.GitGenerator](),
+	Matrix:   reflect.TypeFor[v1alpha1.MatrixGenerator](),
+	Merge:    reflect.TypeFor[v1alpha1.MergeGenerator](),
+	Plugin:   reflect.TypeFor[v1alpha1.PluginGenerator](),
+	Exec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
+}
+
+// Dialect is what may differ for the generators of documents that were written for another tool.
+type Dialect struct {
+	// Strings compiles templates.
+	Strings template.Dialect
+	// Shape, if set, changes the keys of each row of a generator that has no children, before its selectors
+	// and values see them. It is given the generator as written, and must not change keys in place.
+	Shape func(kind Kind, spec *document.Node, keys values.Map) values.Map
+	// Gather, if set, is given the keys of all of a generator's finished rows, if none failed. It may return rows to
+	// stand in their place, or nil to leave them.
+	Gather func(kind Kind, spec *document.Node, rows func() []values.Map) []values.Map
+}
+
+// Generator is a compiled generator. It is safe for concurrent use.
+type Generator struct {
+	kind    Kind
+	node    *document.Node
+	dialect Dialect
+	// spec is the generator less its selector, values and children, which are templated at other times.
+	spec   *template.Tree
+	values *template.Tree
+	// inner filters before values are added, and beside after.
+	inner, beside *template.Tree
+	children      []*Generator
+
+	// dependent says that the rows differ with the row so far, and remote that getting them may take a while.
+	dependent, remote bool
+}
+
+// Compile compiles one entry of an AppSet's generators. An error is a v1alpha1.Problem.
+func Compile(entry *document.Node, dialect Dialect) (*Generator, error) {
+	return compile(entry, dialect, false)
+}
+
+// compile compiles an entry. Unless it has a row so far, only its values are templates.
+func compile(entry *document.Node, dialect Dialect, hasOuter bool) (*Generator, error) {
+	kind, err := kindOf(entry)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{kind: kind, node: entry.Get(string(kind)), dialect: dialect}
+	if g.node.IsNull() {
+		g.node = &document.Node{File: entry.File, Line: entry.Line, Value: values.Map{}}
+	} else if g.node.Map() == nil {
+		return nil, g.node.Errorf("%s must be a map, not %s", kind, values.Describe(g.node.Value))
+	}
+	if err := g.compileParts(entry, hasOuter); err != nil {
+		return nil, err
+	}
+	if kind == Matrix || kind == Merge {
+		if err := g.compileChildren(hasOuter); err != nil {
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+func kindOf(entry *document.Node) (Kind, error) {
+	var written []string
+	for _, field := range entry.Fields {
+		if specTypes[Kind(field.Key)] != nil {
+			written = append(written, field.Key)
+		}
+	}
+	switch len(written) {
+	case 1:
+		return Kind(written[0]), nil
+	case 0:
+		return "", entry.Errorf("a generator needs one of %v", slices.Sorted(maps.Keys(specTypes)))
+	default:
+		return "", entry.Errorf("one entry has the generators %s; give each its own entry, or put them in a matrix", strings.Join(written, " and "))
+	}
+}
+
+func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
+	var withOuter template.Dialect
+	if hasOuter {
+		withOuter = g.dialect.Strings
+	}
+	selectorType := reflect.TypeFor[metav1.LabelSelector]()
+	for _, part := range []struct {
+		tree    **template.Tree
+		node    *document.Node
+		into    reflect.Type
+		dialect template.Dialect
+	}{
+		{&g.spec, g.node.Without("selector", ValuesKey, "generators"), specTypes[g.kind], withOuter},
+		{&g.inner, g.node.Get("selector"), selectorType, withOuter},
+		{&g.beside, entry.Get("selector"), selectorType, withOuter},
+		{&g.values, g.node.Get(ValuesKey), nil, g.dialect.Strings},
+	} {
+		if part.node.IsNull() {
+			continue
+		}
+		tree, err := template.Compile(part.node, part.into, part.dialect)
+		if err != nil {
+			return err
+		}
+		*part.tree = tree
+		g.dependent = g.dependent || hasOuter && !tree.IsConstant()
+	}
+	g.dependent = g.dependent || hasOuter && g.kind == Exec
+	g.remote = g.kind == Plugin || g.kind == Exec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
+	return nil
+}
+
+func (g *Generator) compileChildren(hasOuter bool) error {
+	written := g.node.Get("generators")
+	if !written.IsList() || len(written.Items) == 0 {
+		return g.node.Errorf("%s needs a list of generators", g.kind)
+	}
+	for i, entry := range written.Items {
+		child, err := compile(entry, g.dialect, hasOuter || g.kind == Matrix && i > 0)
+		if err != nil {
+			return err
+		}
+		g.children = append(g.children, child)
+		g.dependent = g.dependent || hasOuter && child.dependent
+		g.remote = g.remote || child.remote
+	}
+	return nil
+}
+
+// PrintsApps reports whether a row may be a whole App, which needs no template.
+func (g *Generator) PrintsApps() bool {
+	return g.kind == Exec || slices.ContainsFunc(g.children, (*Generator).PrintsApps)
+}

@@ -1,0 +1,165 @@
+package generator
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/template"
+	"github.com/hubward/hubward/internal/values"
+)
+
+// rows returns a generator's own rows, given the row so far, which is settled or nil. The list may be shared.
+func (r *run) rows(ctx context.Context, g *Generator, outer *Row) []*Row {
+	outerKeys, _ := outer.Keys()
+	spec, err := g.spec.Render(outerKeys)
+	if err != nil {
+		return failure(err)
+	}
+	var rows []*Row
+	switch g.kind {
+	case Matrix:
+		rows = r.matrix(ctx, g, outer)
+	case Merge:
+		rows = r.merge(ctx, g, spec, outer)
+	case Exec:
+		rows = r.leaf(ctx, g, spec, outer)
+	default:
+		key := leafKey{g, values.HashOf(spec)}
+		if r.Note != nil && outer != nil {
+			key.spec = key.spec.And(outer.Hash) // Each row so far gets notes of its own.
+		}
+		rows, _ = r.leaves.Get(key, func() ([]*Row, error) { return r.leaf(ctx, g, spec, outer), nil })
+	}
+	if len(rows) > limit.RowsPerAppSet {
+		return tooManyRows(g)
+	}
+	rows = r.filter(rows, g.inner, outer)
+	rows = withValues(rows, g.values, outer)
+	return r.filter(gather(g, rows), g.beside, outer)
+}
+
+func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) []*Row {
+	var rows []*Row
+	var err error
+	switch g.kind {
+	case Clusters:
+		rows = r.clusters()
+	case List:
+		rows, err = r.list(g.node, spec)
+	case Git:
+		rows, err = r.git(ctx, g.node, spec, outer)
+	case Plugin:
+		rows, err = r.plugin(ctx, g.node, spec)
+	default:
+		rows, err = r.exec(ctx, g.node, spec, outer)
+	}
+	if err != nil {
+		return failure(blame(g.node, err))
+	}
+	return shape(g, rows)
+}
+
+func shape(g *Generator, rows []*Row) []*Row {
+	if g.dialect.Shape == nil {
+		return rows
+	}
+	shaped := slices.Clone(rows)
+	for i, row := range rows {
+		if row.failed() {
+			shaped[i] = failedRow(row.own.label, nil, row.own.err)
+		} else if row.own.app == nil {
+			shaped[i] = newRow(row.own.label, g.dialect.Shape(g.kind, g.node, row.own.keys), row.own.origins...)
+		}
+	}
+	return shaped
+}
+
+func gather(g *Generator, rows []*Row) []*Row {
+	if g.dialect.Gather == nil {
+		return rows
+	}
+	var failed error
+	gathered := g.dialect.Gather(g.kind, g.node, func() []values.Map {
+		all := make([]values.Map, len(rows))
+		for i := 0; i < len(rows) && failed == nil; i++ {
+			all[i], failed = rows[i].Keys()
+		}
+		return all
+	})
+	if failed != nil {
+		return failure(failed)
+	}
+	if gathered == nil {
+		return rows
+	}
+	rows = make([]*Row, len(gathered))
+	for i, keys := range gathered {
+		rows[i] = newRow("", keys)
+	}
+	return rows
+}
+
+func withValues(rows []*Row, tree *template.Tree, outer *Row) []*Row {
+	if tree == nil {
+		return rows
+	}
+	own, hash := &content{values: tree}, values.HashOf(tree.Node.Value)
+	if outer != nil {
+		hash = hash.And(outer.Hash)
+	}
+	added := make([]*Row, len(rows))
+	for i, row := range rows {
+		added[i] = &Row{Hash: hash.And(row.Hash), form: valued, upper: row, lower: outer, own: own}
+	}
+	return added
+}
+
+func (r *run) filter(rows []*Row, tree *template.Tree, outer *Row) []*Row {
+	if tree == nil {
+		return rows
+	}
+	selector, err := renderSelector(tree, outer)
+	if err != nil {
+		return failure(tree.Node.Blame(err))
+	}
+	var kept []*Row
+	for _, row := range rows {
+		keys, err := row.Keys()
+		unmet := slices.IndexFunc(selector, func(requirement values.Requirement) bool {
+			if err != nil {
+				// A failed row goes only if a key that it certainly has rules it out.
+				if _, certain := values.Lookup(keys, requirement.Key); !certain {
+					return false
+				}
+			}
+			return !requirement.Matches(keys)
+		})
+		if unmet < 0 {
+			kept = append(kept, row)
+		} else if r.Note != nil {
+			found := "is not set"
+			if value, exists := values.Lookup(keys, selector[unmet].Key); exists {
+				found = "is " + values.JSON(value)
+			}
+			r.notef(tree.Node, join(crossed, outer, row), "the selector %s drops the row: %s %s", selector[unmet], selector[unmet].Key, found)
+		}
+	}
+	return kept
+}
+
+func renderSelector(tree *template.Tree, outer *Row) (values.Selector, error) {
+	keys, _ := outer.Keys()
+	rendered, err := tree.Render(keys)
+	if err != nil {
+		return nil, err
+	}
+	var written metav1.LabelSelector
+	if err := document.Decode(rendered, &written); err != nil {
+		return nil, err
+	}
+	return values.NewSelector(&written)
+}
