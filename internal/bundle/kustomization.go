@@ -110,10 +110,16 @@ func (b *builder) addBase(dir string, to link) error {
 	if to.role != roleResource && to.role != roleConfig {
 		return fmt.Errorf("%q is a directory, not a file", dir)
 	}
-	if file, err := kustomizationFile(b.tree, dir); err != nil {
+	file, err := kustomizationFile(b.tree, dir)
+	if err != nil {
 		return err
 	} else if file == "" {
 		return fmt.Errorf("directory %q has no kustomization.yaml", dir)
+	}
+	// The base is packed apart, so its overlays depend only on its being a kustomization.
+	delete(b.made.outside, dir)
+	if _, err := b.stat(file); err != nil {
+		return err
 	}
 	b.made.bases = append(b.made.bases, reference{dir, to.configures})
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/once"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -199,9 +200,6 @@ func group(pairs []*pair) []Change {
 	return changes
 }
 
-// lastWave names the wave of the clusters that no other matches.
-const lastWave = "the rest"
-
 func wavesOf(set *evaluate.AppSet, clusters []string) []string {
 	if set == nil || set.Rollout == nil {
 		return nil
@@ -213,13 +211,10 @@ func wavesOf(set *evaluate.AppSet, clusters []string) []string {
 		}
 	}
 	var names []string
-	for i, wave := range set.Rollout.Waves {
+	for i, wave := range rollout.Waves(*set.Rollout) {
 		if touched[i] {
 			names = append(names, wave.Name)
 		}
-	}
-	if touched[len(set.Rollout.Waves)] {
-		names = append(names, lastWave)
 	}
 	return names
 }

@@ -147,3 +147,6 @@ func (c *loadedChart) withDefinitions(objects []manifest.Located) ([]manifest.Lo
 	}
 	return append(definitions, objects...), nil
 }
+
+// BuiltInAPIs returns the APIs that a chart sees when there is no cluster.
+func BuiltInAPIs() []string { return slices.Clone(common.DefaultVersionSet) }

@@ -114,7 +114,7 @@ func (d *memoryDisk) setsSchema() bool {
 }
 
 // quotedInput matches where Kustomize's errors repeat a patch or an object.
-var quotedInput = regexp.MustCompile(`(?s)\[patch: "(?:[^"\\]|\\.)*"\]|(in object|node contents:).*`)
+var quotedInput = regexp.MustCompile(`(?s)\[patch: "(?:[^"\\]|\\.)*"\]|with config: \x60.*\x60|(in object|node contents:).*`)
 
 // problem finds the file behind a failed build, if one is malformed, and keeps secrets out of the message.
 func (d *memoryDisk) problem(file string, cause error) error {
