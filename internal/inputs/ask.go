@@ -8,10 +8,20 @@ import (
 	"github.com/hubward/hubward/internal/source"
 )
 
-func (w *world) ask(_ context.Context, q question, _ time.Time) answer {
-	return answer{err: fmt.Errorf("this build reads git repos only, and no %s", q.kind)}
-}
+// execRunner runs an exec plugin: in this process for the offline commands, else in the plugin server.
+type execRunner func(context.Context, source.Tree, source.ExecCall) ([]byte, error)
 
-func (w *world) pinnedChart(ctx context.Context, _ source.ChartRef, _ pin) (*source.Chart, error) {
-	return nil, w.ask(ctx, question{key: key{kind: kindChart}}, time.Time{}).err
+// ask puts a question to a plugin or a chart repository. What was read after since need not be read again.
+func (w *world) ask(ctx context.Context, q question, since time.Time) (found answer) {
+	switch {
+	case q.plugin != nil:
+		found.output, found.err = w.plugins.Call(ctx, *q.plugin)
+	case q.exec != nil:
+		if found.output, found.err = w.exec(ctx, q.tree, *q.exec); found.err != nil {
+			found.err = fmt.Errorf("exec plugin %s: %w", q.exec.Name, found.err)
+		}
+	default:
+		found.chart, found.err = w.charts.Fetch(ctx, q.chart(), since)
+	}
+	return found
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/plugin"
+	"github.com/hubward/hubward/internal/pluginserver"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 )
@@ -39,6 +40,7 @@ type LiveConfig struct {
 type Live struct {
 	config       LiveConfig
 	world        *world
+	sidecar      *pluginserver.Client
 	metrics      *metrics
 	releaseCache func()
 	changed      wakeUp
@@ -88,13 +90,23 @@ func NewLive(config LiveConfig) (*Live, error) {
 	}
 	var cacheDir string
 	cacheDir, l.releaseCache = chooseCacheDir(config.CacheDir)
-	l.world = newWorld(control, cacheDir, func() repoaccess.Keyring { return repoaccess.NewKeyring(l.secrets()) })
+	if config.PluginSocket != "" {
+		l.sidecar = pluginserver.NewClient(config.PluginSocket)
+	}
+	keyring := func() repoaccess.Keyring { return repoaccess.NewKeyring(config.Caches.Secrets.List()) }
+	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
+	l.world = newWorld(control, cacheDir, keyring, objects, l.exec)
 	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(objectName{true, name}) })
 	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(objectName{false, name}) })
 	return l, nil
 }
 
-func (l *Live) secrets() []*corev1.Secret { return l.config.Caches.Secrets.List() }
+func (l *Live) exec(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+	if l.sidecar == nil {
+		return nil, errors.New("the principal has no plugin server, and runs no command itself; see --plugin-socket")
+	}
+	return l.sidecar.Run(ctx, tree, call)
+}
 
 // Close removes the cache if it is a temporary one.
 func (l *Live) Close() { l.releaseCache() }
@@ -139,6 +151,12 @@ func (l *Live) Run(ctx context.Context) error {
 		running.wait()
 	}()
 
+	if l.sidecar != nil {
+		running.workers.start(func() {
+			l.sidecar.Watch(ctx, func() { running.calls.askAgain(func(c *call) bool { return c.exec != nil }, true) })
+		})
+	}
+
 	// However many webhooks arrive, servers are asked no more often than this.
 	const refreshGap = 100 * time.Millisecond
 	refresh, rested := l.refresh, (<-chan time.Time)(nil)
@@ -166,7 +184,13 @@ func (l *Live) Run(ctx context.Context) error {
 	}
 }
 
-func (l *Live) reconfigure(*following, map[objectName]bool) {}
+// reconfigure asks again the plugins whose ConfigMap or Secret was edited.
+func (l *Live) reconfigure(running *following, edits map[objectName]bool) {
+	running.calls.askAgain(func(c *call) bool {
+		return c.plugin != nil &&
+			(edits[objectName{false, c.plugin.ConfigMap}] || edits[objectName{true, l.world.objects.TokenSecret(c.plugin.ConfigMap)}])
+	}, true)
+}
 
 func (l *Live) warnOfUnusable(keyring repoaccess.Keyring) {
 	for _, name := range keyring.Unusable {

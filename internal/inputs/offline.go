@@ -5,12 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hubward/hubward/internal/gitrepo"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/plugin"
+	"github.com/hubward/hubward/internal/pluginserver"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 )
@@ -39,6 +46,8 @@ type offline struct {
 
 	mu       sync.Mutex
 	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
+	// lanes bound the calls that run at once, as in the principal.
+	lanes map[string]chan struct{}
 }
 
 // Offline returns the inputs of an offline command, whose calls block until they have an answer.
@@ -51,9 +60,19 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	if location.Scheme != repoaccess.File {
 		return nil, fmt.Errorf("%s is not a directory; clone the repo first", repoaccess.Redact(dir))
 	}
+	file := pluginsFile{where: "in " + config.PluginsFile}
+	if config.PluginsFile == "" {
+		file.where = "to be found without --plugins"
+	} else if file.Registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
+		return nil, err
+	}
+	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(file.Secrets)))
+	if len(keyring.Unusable) > 0 {
+		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
+	}
 	cacheDir, release := chooseCacheDir(config.CacheDir)
-	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}}
-	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return repoaccess.Keyring{} })
+	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, lanes: map[string]chan struct{}{}}
+	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return keyring }, file.objects(), file.exec)
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
@@ -83,7 +102,7 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 
 func (o *offline) answer(ctx context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
-		return o.ask(ctx, q, o.started)
+		return o.askInTurn(ctx, q)
 	}
 	location, err := o.locate(q.url)
 	if err != nil {
@@ -101,6 +120,22 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 	return askRepo(ctx, o.control, o.checkout, refs, err, q.key)
 }
 
+func (o *offline) askInTurn(ctx context.Context, q question) answer {
+	o.mu.Lock()
+	if o.lanes[q.lane()] == nil {
+		o.lanes[q.lane()] = make(chan struct{}, limit.PluginCallsPerAppSet)
+	}
+	lane := o.lanes[q.lane()]
+	o.mu.Unlock()
+	select {
+	case lane <- struct{}{}:
+		defer func() { <-lane }()
+		return o.ask(ctx, q, o.started)
+	case <-ctx.Done():
+		return answer{err: ctx.Err()}
+	}
+}
+
 // meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
 func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
 	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
@@ -116,4 +151,26 @@ func (o *offline) list(ctx context.Context, repo gitrepo.Repo) (*gitrepo.Refs, e
 	listing := o.listings[repo]
 	o.mu.Unlock()
 	return listing()
+}
+
+// pluginsFile stands in for the hub's objects and the plugin server.
+type pluginsFile struct {
+	plugin.Registry
+	where string
+}
+
+func (f pluginsFile) objects() plugin.Objects {
+	return plugin.Objects{
+		ConfigMap: func(name string) (*corev1.ConfigMap, bool) { return f.ConfigMaps[name], f.ConfigMaps[name] != nil },
+		Secret:    func(name string) (*corev1.Secret, bool) { return f.Secrets[name], f.Secrets[name] != nil },
+		Where:     f.where,
+	}
+}
+
+func (f pluginsFile) exec(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+	command, registered := f.Commands[call.Name]
+	if !registered {
+		return nil, errors.New("there is no ExecPlugin of that name " + f.where)
+	}
+	return pluginserver.Run(ctx, command, tree, call)
 }

@@ -140,5 +140,14 @@ func (w *world) pinnedTree(ctx context.Context, url, commit string) (source.Tree
 	return tree, nil
 }
 
+func (w *world) pinnedChart(ctx context.Context, ref source.ChartRef, pinned pin) (*source.Chart, error) {
+	ref.Version = pinned.ChartVersion
+	chart, err := w.charts.FetchPinned(ctx, ref, pinned.ChartDigest)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return chart, nil
+}
+
 // unavailable does not wrap its cause: a commit that has gone is not a revision to fall back from.
 func unavailable(cause error) error { return fmt.Errorf("%w: %s", ErrUnavailable, cause.Error()) }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/hubward/hubward/internal/chartrepo"
 	"github.com/hubward/hubward/internal/gitrepo"
+	"github.com/hubward/hubward/internal/plugin"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 )
@@ -15,10 +17,18 @@ type world struct {
 	control repoaccess.Location
 	keyring func() repoaccess.Keyring
 	repos   *gitrepo.Pool
+	charts  *chartrepo.Fetcher
+	objects plugin.Objects
+	plugins *plugin.Client
+	exec    execRunner
 }
 
-func newWorld(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring) *world {
-	return &world{control: control, keyring: keyring, repos: gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring)}
+func newWorld(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *world {
+	return &world{
+		control: control, keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
+		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
+		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
+	}
 }
 
 // locate reads a URL from a document. Those who write to a control repo on a server have no claim on this

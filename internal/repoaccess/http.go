@@ -21,25 +21,34 @@ type Transport struct {
 	own, foreign  *http.Transport
 }
 
-// NewTransport returns a transport that sends the credential's password or token by itself.
-func NewTransport(location Location, credential Credential) (*Transport, error) {
-	transport := &Transport{origin: location, foreign: &http.Transport{
+// NewHTTPTransport returns a transport that honours HTTPS_PROXY and trusts the PEM certificates in ca, if it
+// is not empty, besides the system's. It is false if ca holds none.
+func NewHTTPTransport(ca string) (transport *http.Transport, valid bool) {
+	transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     30 * time.Second,
-	}}
-	if credential.CA != "" {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM([]byte(credential.CA)) {
-			return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
-		}
-		transport.foreign.TLSClientConfig.RootCAs = roots
 	}
+	if ca == "" {
+		return transport, true
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	transport.TLSClientConfig.RootCAs = roots
+	return transport, roots.AppendCertsFromPEM([]byte(ca))
+}
+
+// NewTransport returns a transport that sends the credential's password or token by itself.
+func NewTransport(location Location, credential Credential) (*Transport, error) {
+	foreign, valid := NewHTTPTransport(credential.CA)
+	if !valid {
+		return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
+	}
+	transport := &Transport{origin: location, foreign: foreign}
 	transport.own = transport.foreign.Clone()
 	if credential.ClientCert != "" || credential.ClientKey != "" {
 		pair, err := tls.X509KeyPair([]byte(credential.ClientCert), []byte(credential.ClientKey))

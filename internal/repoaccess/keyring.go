@@ -144,10 +144,13 @@ func Scrub(text string, secrets ...string) string {
 	return text
 }
 
-// basic returns user:password, or nothing. Hosts that take a token as the password want some user with it.
+// User returns the name to log in with. Hosts that take a token as the password want some name with it.
+func (c Credential) User() string { return cmp.Or(c.Username, "x-access-token") }
+
+// basic returns user:password, or nothing.
 func (c Credential) basic() string {
 	if c.Username == "" && c.Password == "" {
 		return ""
 	}
-	return cmp.Or(c.Username, "x-access-token") + ":" + c.Password
+	return c.User() + ":" + c.Password
 }

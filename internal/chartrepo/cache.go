@@ -1,0 +1,63 @@
+package chartrepo
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hubward/hubward/internal/digest"
+)
+
+// keepUnused is how long a file stays in the cache after it was last used.
+const keepUnused = 7 * 24 * time.Hour
+
+// cache is a directory that may be lost or damaged at any time, which costs only a download.
+type cache struct{ dir string }
+
+func (c cache) get(wanted string) ([]byte, bool) {
+	parsed, err := digest.Parse(wanted)
+	if err != nil {
+		return nil, false
+	}
+	file := filepath.Join(c.dir, parsed.String()+".tgz")
+	archive, err := os.ReadFile(file)
+	if err != nil || digest.Of(archive) != parsed {
+		return nil, false
+	}
+	_ = os.Chtimes(file, time.Time{}, time.Now())
+	return archive, true
+}
+
+func (c cache) put(digest string, archive []byte) {
+	_ = c.write(digest+".tgz", bytes.NewReader(archive))
+}
+
+// write replaces a file whole, or not at all.
+func (c cache) write(name string, content io.Reader) error {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	c.removeUnused()
+	file, err := os.CreateTemp(c.dir, "incoming-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), filepath.Join(c.dir, name))
+}
+
+func (c cache) removeUnused() {
+	entries, _ := os.ReadDir(c.dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnused {
+			_ = os.Remove(filepath.Join(c.dir, entry.Name()))
+		}
+	}
+}

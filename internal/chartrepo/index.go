@@ -1,0 +1,181 @@
+package chartrepo
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+// wholeIndexBytes is the size up to which an index is parsed in one piece, and so may be any YAML. Parsing
+// takes some twenty times a file's size, and public indexes reach tens of megabytes; those are written by
+// Helm or its like, in block style or as JSON, and are read one version at a time.
+const wholeIndexBytes = 1 << 20
+
+var (
+	errNotIndex      = errors.New("it is not a Helm repository's index, as it has no entries")
+	errEntryTooLarge = fmt.Errorf("an entry is larger than the limit of %d MiB", limit.ChartIndexEntryBytes>>20)
+)
+
+// release is one version of a chart in an index.
+type release struct {
+	Version string   `json:"version" yaml:"version"`
+	URLs    []string `json:"urls"    yaml:"urls"`
+	Digest  string   `json:"digest"  yaml:"digest"`
+}
+
+func readIndexFile(path, chart string) ([]release, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readIndex(file, chart)
+}
+
+func readIndex(content io.Reader, chart string) ([]release, error) {
+	reader := bufio.NewReaderSize(content, wholeIndexBytes)
+	if start, _ := reader.Peek(3); string(start) == "\ufeff" {
+		_, _ = reader.Discard(3) // They have been peeked.
+	}
+	start, err := reader.Peek(wholeIndexBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) && (err == nil || json.Valid(start)):
+		return scanJSON(json.NewDecoder(reader), chart)
+	case err == nil:
+		return scanYAML(reader, chart)
+	}
+	var whole struct {
+		Entries map[string]yaml.Node `yaml:"entries"`
+	}
+	if err := yaml.Unmarshal(start, &whole); err != nil || whole.Entries == nil {
+		return nil, errNotIndex
+	}
+	var releases []release
+	if node, found := whole.Entries[chart]; found {
+		err := node.Decode(&releases)
+		return releases, err
+	}
+	return nil, nil
+}
+
+func scanJSON(decoder *json.Decoder, chart string) (releases []release, err error) {
+	found := false
+	err = eachMember(decoder, func(key json.Token) error {
+		if key != "entries" {
+			return decoder.Decode(new(json.RawMessage))
+		}
+		found = true
+		return eachMember(decoder, func(name json.Token) error {
+			if name == chart {
+				return decoder.Decode(&releases)
+			}
+			return decoder.Decode(new([]struct{}))
+		})
+	})
+	if err == nil && !found {
+		err = errNotIndex
+	}
+	return releases, err
+}
+
+// eachMember reads an object. visit must consume each key's value.
+func eachMember(decoder *json.Decoder, visit func(key json.Token) error) error {
+	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
+		return errNotIndex
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err == nil {
+			err = visit(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}
+
+// yamlScan finds a chart's versions by indentation alone, and parses only those.
+type yamlScan struct {
+	chart                      string
+	inEntries, inChart, isSeen bool
+	// nameIndent and itemIndent are those of charts' names and of the dashes of this chart's versions.
+	nameIndent, itemIndent int
+	item                   []byte
+	releases               []release
+}
+
+func scanYAML(content io.Reader, chart string) ([]release, error) {
+	lines := bufio.NewScanner(content)
+	lines.Buffer(nil, limit.ChartIndexEntryBytes)
+	scan := yamlScan{chart: chart}
+	for lines.Scan() {
+		if err := scan.take(lines.Bytes()); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(lines.Err(), scan.endItem()); errors.Is(err, bufio.ErrTooLong) {
+		return nil, errEntryTooLarge
+	} else if err != nil {
+		return nil, err
+	}
+	if !scan.isSeen {
+		return nil, errNotIndex
+	}
+	return scan.releases, nil
+}
+
+func (s *yamlScan) take(line []byte) error {
+	text := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(text)
+	if len(text) == 0 || text[0] == '#' && indent <= s.itemIndent {
+		return nil
+	}
+	isItem := bytes.HasPrefix(text, []byte("- ")) || string(text) == "-"
+	if s.inEntries && s.nameIndent == 0 {
+		s.nameIndent = indent
+	}
+	switch {
+	case indent == 0:
+		s.inEntries, s.inChart = isKey(text, "entries"), false
+		s.isSeen = s.isSeen || s.inEntries
+	case s.inEntries && indent == s.nameIndent && !isItem:
+		s.inChart, s.itemIndent = isKey(text, s.chart), 0
+	case s.inChart:
+		if isItem && (s.itemIndent == 0 || indent == s.itemIndent) {
+			s.itemIndent = indent
+			if err := s.endItem(); err != nil {
+				return err
+			}
+		}
+		if s.item = append(append(s.item, line...), '\n'); len(s.item) > limit.ChartIndexEntryBytes {
+			return errEntryTooLarge
+		}
+	}
+	return nil
+}
+
+func (s *yamlScan) endItem() error {
+	var parsed []release
+	if err := yaml.Unmarshal(s.item, &parsed); err != nil {
+		return fmt.Errorf("an entry of %s: %w", s.chart, err)
+	}
+	s.releases, s.item = append(s.releases, parsed...), s.item[:0]
+	return nil
+}
+
+func isKey(text []byte, key string) bool {
+	written, _, found := bytes.Cut(text, []byte(":"))
+	return found && string(bytes.Trim(written, `"' `)) == key
+}
