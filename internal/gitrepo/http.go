@@ -16,7 +16,7 @@ const uploadPack = "git-upload-pack"
 
 // httpWire is git's smart HTTP protocol.
 type httpWire struct {
-	ctx        context.Context //nolint:containedctx // It bounds the one conversation that the wire exists for.
+	ctx        context.Context // It bounds the one conversation that the wire exists for.
 	transport  *repoaccess.Transport
 	credential repoaccess.Credential
 	base       *url.URL

@@ -15,7 +15,7 @@ import (
 // following is the state of one Run: the repos and calls that recent rounds asked for.
 type following struct {
 	live    *Live
-	ctx     context.Context //nolint:containedctx // Rounds start work that lasts as long as the Run.
+	ctx     context.Context // Rounds start work that lasts as long as the Run.
 	workers workers
 	control *repoWatch
 	calls   *callTable
@@ -156,5 +156,5 @@ func (f *following) announce(within time.Duration) {
 // backoff is the wait after some failures in a row: it doubles, with jitter, up to a minute or the usual wait.
 func backoff(failures int, usual time.Duration) time.Duration {
 	wait := min(250*time.Millisecond<<min(failures, 10), time.Minute, usual)
-	return wait/2 + rand.N(wait/2+1) //nolint:gosec // Jitter needs no secrecy.
+	return wait/2 + rand.N(wait/2+1) // Jitter needs no secrecy.
 }

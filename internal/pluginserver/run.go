@@ -77,7 +77,7 @@ func runIn(ctx context.Context, command plugin.Command, archive io.Reader, input
 	defer abort(nil)
 	output, complaints := &cappedBuffer{overflow: func() { abort(errTooMuchOutput) }}, &tailBuffer{}
 	err = execute(func() *exec.Cmd {
-		process := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...) //nolint:gosec // The operator registered it.
+		process := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...) // The operator registered it.
 		process.Dir, process.Env = checkout, environment(command, home)
 		process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(input), output, complaints
 		return process

@@ -111,7 +111,7 @@ func listen(ctx context.Context, socket string) (net.Listener, error) {
 		return nil, err
 	}
 	// The group lets a principal with another user ID in the same pod connect.
-	if err := os.Chmod(socket, 0o660); err != nil { //nolint:gosec // See above.
+	if err := os.Chmod(socket, 0o660); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

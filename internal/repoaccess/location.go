@@ -73,6 +73,10 @@ func parseURL(text string, schemes ...string) (Location, error) {
 	if !slices.Contains(schemes, parsed.Scheme) {
 		return Location{}, fmt.Errorf("%s must start with one of %s://", Redact(text), strings.Join(schemes, "://, "))
 	}
+	if user, _, found := strings.Cut(text, "@"); found && parsed.User == nil && parsed.Scheme != File && strings.Count(user, ":") > 1 {
+		// A slash in the password has made its rest the path, which is shown.
+		return Location{}, fmt.Errorf("%s is not a valid URL; write a slash in a password as %%2F, and an @ in a path as %%40", Redact(text))
+	}
 	if parsed.RawQuery != "" || parsed.Fragment != "" {
 		return Location{}, fmt.Errorf("%s must have no query or fragment", Redact(text))
 	}
