@@ -27,9 +27,15 @@ type packs struct {
 	dir     string
 	objects *objects
 	// files are the packs that were there when last seen.
-	files []string
+	files []packFile
 	// complete holds the trees whose every object is there.
 	complete map[plumbing.Hash]bool
+}
+
+// packFile is a pack and its index, whose paths are this with an extension.
+type packFile struct {
+	path string
+	size int64
 }
 
 func newPacks(dir string) *packs {
@@ -38,12 +44,13 @@ func newPacks(dir string) *packs {
 
 func (p *packs) packDir() string { return filepath.Join(p.dir, "objects", "pack") }
 
-func (p *packs) list() []string {
+func (p *packs) list() []packFile {
 	entries, _ := os.ReadDir(p.packDir()) // A directory that cannot be read has no packs to offer.
-	var files []string
+	var files []packFile
 	for _, entry := range entries {
-		if name, isPack := strings.CutSuffix(entry.Name(), ".pack"); isPack {
-			files = append(files, filepath.Join(p.packDir(), name))
+		name, isPack := strings.CutSuffix(entry.Name(), ".pack")
+		if info, err := entry.Info(); err == nil && isPack {
+			files = append(files, packFile{filepath.Join(p.packDir(), name), info.Size()})
 		}
 	}
 	return files
@@ -54,7 +61,7 @@ func (p *packs) crowded() bool { return len(p.files) > mostPacks }
 func (p *packs) damaged() bool {
 	before := p.files
 	p.files = p.list()
-	lost := slices.ContainsFunc(before, func(file string) bool { return !slices.Contains(p.files, file) })
+	lost := slices.ContainsFunc(before, func(file packFile) bool { return !slices.Contains(p.files, file) })
 	return p.objects.failed.Swap(false) || lost
 }
 
@@ -92,13 +99,14 @@ func (p *packs) add(pack io.Reader) error {
 	}
 	for _, file := range newPacks(staging).list() {
 		for _, extension := range []string{".idx", ".pack"} {
-			if err := os.Rename(file+extension, filepath.Join(p.packDir(), filepath.Base(file)+extension)); err != nil {
+			if err := os.Rename(file.path+extension, filepath.Join(p.packDir(), filepath.Base(file.path)+extension)); err != nil {
 				return err
 			}
 		}
 	}
 	p.objects.close()
-	p.files = slices.Compact(slices.Sorted(slices.Values(append(p.files, p.list()...))))
+	// One that was lost meanwhile stays on the list, for damaged to miss.
+	p.files = append(p.files, slices.DeleteFunc(p.list(), func(file packFile) bool { return slices.Contains(p.files, file) })...)
 	return nil
 }
 
@@ -171,8 +179,8 @@ func (p *packs) compact(commits []plumbing.Hash) error {
 		return err
 	}
 	for _, file := range old {
-		if !strings.HasSuffix(file, name.String()) {
-			err = errors.Join(err, os.Remove(file+".pack"), os.Remove(file+".idx"))
+		if !strings.HasSuffix(file.path, name.String()) {
+			err = errors.Join(err, os.Remove(file.path+".pack"), os.Remove(file.path+".idx"))
 		}
 	}
 	p.objects.close()

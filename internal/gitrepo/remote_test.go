@@ -105,8 +105,8 @@ func TestALostOrDamagedCacheIsRebuilt(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(*packs) error{
 		"lost":      func(p *packs) error { return os.RemoveAll(p.dir) },
-		"bad pack":  func(p *packs) error { return os.Truncate(p.files[0]+".pack", 20) },
-		"bad index": func(p *packs) error { return os.Truncate(p.files[0]+".idx", 20) },
+		"bad pack":  func(p *packs) error { return os.Truncate(p.files[0].path+".pack", 20) },
+		"bad index": func(p *packs) error { return os.Truncate(p.files[0].path+".idx", 20) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := gittest.New(t)
@@ -115,8 +115,8 @@ func TestALostOrDamagedCacheIsRebuilt(t *testing.T) {
 			opened := open(t, server.URL, server.Secret)
 			treeAt(t, opened, "")
 			packs := opened.(*remote).packs
-			must(t, os.Chmod(packs.files[0]+".pack", 0o600))
-			must(t, os.Chmod(packs.files[0]+".idx", 0o600))
+			must(t, os.Chmod(packs.files[0].path+".pack", 0o600))
+			must(t, os.Chmod(packs.files[0].path+".idx", 0o600))
 			must(t, damage(packs))
 			repo.Commit(files{"a": "2"})
 			requireFiles(t, treeAt(t, opened, ""), files{"a": "2", "dir/b": "1"})

@@ -130,9 +130,9 @@ func (v *view) finish(whole bool) {
 func (f *following) refreshRepos() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.control.due.send()
+	f.control.due.Raise()
 	for _, watch := range f.others {
-		watch.due.send()
+		watch.due.Raise()
 	}
 }
 
@@ -150,7 +150,7 @@ func (f *following) announce(within time.Duration) {
 		}
 		f.waking.Stop()
 	}
-	f.wakeAt, f.waking = now.Add(within), time.AfterFunc(within, f.live.changed.send)
+	f.wakeAt, f.waking = now.Add(within), time.AfterFunc(within, f.live.changed.Raise)
 }
 
 // backoff is the wait after some failures in a row: it doubles, with jitter, up to a minute or the usual wait.

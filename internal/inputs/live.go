@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,10 +17,11 @@ import (
 	"github.com/hubward/hubward/internal/pluginserver"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // DefaultPollInterval is how often repos and chart ranges are looked at when nothing prompts it.
-const DefaultPollInterval = time.Minute
+const DefaultPollInterval = 30 * time.Second
 
 // LiveConfig says what a principal follows.
 type LiveConfig struct {
@@ -43,33 +45,20 @@ type Live struct {
 	sidecar      *pluginserver.Client
 	metrics      *metrics
 	releaseCache func()
-	changed      wakeUp
-	refresh      wakeUp
-	edited       wakeUp
+	changed      wake.Signal
+	refresh      wake.Signal
+	edited       *wake.Keys
 
 	mu sync.Mutex
 	// running is nil outside Run, so that a principal that leads again never starts from old answers.
 	running *following
-	// editedNames are the Secrets and ConfigMaps that changed, and have not been acted on.
-	editedNames map[objectName]bool
 }
 
-type objectName struct {
-	secret bool
-	name   string
-}
-
-// wakeUp holds at most one signal, so that bursts collapse.
-type wakeUp chan struct{}
-
-func newWakeUp() wakeUp { return make(wakeUp, 1) }
-
-func (w wakeUp) send() {
-	select {
-	case w <- struct{}{}:
-	default:
-	}
-}
+// Edits are told apart by these prefixes to an object's name.
+const (
+	secretPrefix    = "Secret/"
+	configMapPrefix = "ConfigMap/"
+)
 
 // NewLive makes no request.
 func NewLive(config LiveConfig) (*Live, error) {
@@ -86,7 +75,7 @@ func NewLive(config LiveConfig) (*Live, error) {
 	config.PollInterval = cmp.Or(config.PollInterval, DefaultPollInterval)
 	l := &Live{
 		config: config, metrics: newMetrics(config.Metrics),
-		changed: newWakeUp(), refresh: newWakeUp(), edited: newWakeUp(), editedNames: map[objectName]bool{},
+		changed: wake.NewSignal(), refresh: wake.NewSignal(), edited: wake.NewKeys(),
 	}
 	var cacheDir string
 	cacheDir, l.releaseCache = chooseCacheDir(config.CacheDir)
@@ -96,8 +85,8 @@ func NewLive(config LiveConfig) (*Live, error) {
 	keyring := func() repoaccess.Keyring { return repoaccess.NewKeyring(config.Caches.Secrets.List()) }
 	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
 	l.world = newWorld(control, cacheDir, keyring, objects, l.exec)
-	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(objectName{true, name}) })
-	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(objectName{false, name}) })
+	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(secretPrefix + name) })
+	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(configMapPrefix + name) })
 	return l, nil
 }
 
@@ -115,7 +104,7 @@ func (l *Live) Close() { l.releaseCache() }
 func (l *Live) Changed() <-chan struct{} { return l.changed }
 
 // Refresh asks repos and plugins again now. It does not block, and bursts collapse.
-func (l *Live) Refresh() { l.refresh.send() }
+func (l *Live) Refresh() { l.refresh.Raise() }
 
 // Err returns why the control repo could not be read at the last try, or nil.
 func (l *Live) Err() error {
@@ -137,10 +126,10 @@ func (l *Live) Begin(context.Context) (*Round, error) {
 
 // Run polls and requeues until ctx ends. It may be called again after it has returned.
 func (l *Live) Run(ctx context.Context) error {
-	keyring := l.world.keyring()
-	l.warnOfUnusable(keyring)
 	// Holding the lock keeps a reader of Changed from finding nothing running.
 	l.mu.Lock()
+	keyring := l.world.keyring()
+	l.warnOfUnusable(keyring)
 	running := follow(ctx, l)
 	l.running = running
 	l.mu.Unlock()
@@ -170,25 +159,26 @@ func (l *Live) Run(ctx context.Context) error {
 			running.refreshRepos()
 			running.calls.askAgain(func(*call) bool { return true }, false)
 			refresh, rested = nil, time.After(refreshGap)
-		case <-l.edited:
-			l.reconfigure(running, l.takeEdits())
+		case <-l.edited.Signal:
+			l.reconfigure(running, l.edited.Drain())
 			if now := l.world.keyring(); !now.Equal(keyring) {
 				keyring = now
 				l.warnOfUnusable(keyring)
 				running.refreshRepos()
 				running.calls.askAgain(func(c *call) bool { return c.kind == kindChart }, true)
 				// A repoURL that was refused may be allowed now, or the other way round.
-				l.changed.send()
+				l.changed.Raise()
 			}
 		}
 	}
 }
 
 // reconfigure asks again the plugins whose ConfigMap or Secret was edited.
-func (l *Live) reconfigure(running *following, edits map[objectName]bool) {
+func (l *Live) reconfigure(running *following, edits []string) {
 	running.calls.askAgain(func(c *call) bool {
 		return c.plugin != nil &&
-			(edits[objectName{false, c.plugin.ConfigMap}] || edits[objectName{true, l.world.objects.TokenSecret(c.plugin.ConfigMap)}])
+			(slices.Contains(edits, configMapPrefix+c.plugin.ConfigMap) ||
+				slices.Contains(edits, secretPrefix+l.world.objects.TokenSecret(c.plugin.ConfigMap)))
 	}, true)
 }
 
@@ -204,19 +194,8 @@ func (l *Live) current() *following {
 	return l.running
 }
 
-func (l *Live) noteEdit(name objectName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.running != nil {
-		l.editedNames[name] = true
-		l.edited.send()
+func (l *Live) noteEdit(name string) {
+	if l.current() != nil {
+		l.edited.Add(name)
 	}
-}
-
-func (l *Live) takeEdits() map[objectName]bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	edits := l.editedNames
-	l.editedNames = map[objectName]bool{}
-	return edits
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/gitrepo"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // repoWatch polls one repo, and answers all questions about it from one listing.
@@ -18,7 +19,7 @@ type repoWatch struct {
 	following *following
 	location  repoaccess.Location
 	isControl bool
-	due       wakeUp
+	due       wake.Signal
 	stop      context.CancelFunc
 
 	mu    sync.Mutex
@@ -44,13 +45,13 @@ type want struct {
 
 func (f *following) watchRepo(location repoaccess.Location, isControl bool) *repoWatch {
 	ctx, stop := context.WithCancel(f.ctx)
-	w := &repoWatch{following: f, location: location, isControl: isControl, due: newWakeUp(), stop: stop, state: &repoState{}, wants: map[key]*want{}}
+	w := &repoWatch{following: f, location: location, isControl: isControl, due: wake.NewSignal(), stop: stop, state: &repoState{}, wants: map[key]*want{}}
 	if isControl {
-		w.due.send()
+		w.due.Raise()
 	}
 	f.workers.start(func() { w.run(ctx) })
 	if location.Scheme == repoaccess.File {
-		f.workers.start(func() { gitrepo.Watch(ctx, location.String(), w.due.send) })
+		f.workers.start(func() { gitrepo.Watch(ctx, location.String(), w.due.Raise) })
 	}
 	return w
 }
@@ -79,7 +80,7 @@ func (w *repoWatch) answer(state *repoState, q key, round uint64) answer {
 	w.wants[q].usedBy = max(w.wants[q].usedBy, round)
 	if !known || state != w.state {
 		w.wants[q].told = found
-		w.due.send()
+		w.due.Raise()
 	}
 	return found
 }
@@ -196,7 +197,7 @@ func (w *repoWatch) publish(state *repoState) {
 		log.Info("The repo can be read again")
 	}
 	if changed && w.isControl {
-		w.following.live.changed.send()
+		w.following.live.changed.Raise()
 	} else if changed {
 		w.following.announce(gatherTime)
 	}
