@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/admin"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/offline"
 )
 
 func main() { os.Exit(cli.Execute(newRoot())) }
@@ -23,6 +24,7 @@ into each of them. Every connection is dialled outward from the workload cluster
   hubward cluster join-token east-1  # let a cluster join
   hubward status                     # see what is wrong in the fleet`,
 	}
+	addGroup(root, "Offline, on a control repo:", offline.Commands()...)
 	addGroup(root, "With the management cluster's kubeconfig:", admin.Commands()...)
 	root.AddCommand(newVersionCommand())
 	return root

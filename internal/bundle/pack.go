@@ -11,7 +11,7 @@ import (
 
 	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/once"
+	"github.com/hubward/hubward/internal/memo"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -20,8 +20,8 @@ import (
 type Round struct {
 	packer *Packer
 	in     source.Inputs
-	packed once.Map[string, *Packed]
-	parts  once.Map[placedRecipe, *part]
+	packed memo.Cache[string, *Packed]
+	parts  memo.Cache[placedRecipe, *part]
 }
 
 type placedRecipe struct {

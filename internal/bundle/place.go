@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/suggest"
+	"github.com/hubward/hubward/internal/values"
 )
 
 // place is where files come from: a repo at a revision, or else a remote chart.
@@ -85,7 +86,7 @@ func nearestPath(tree source.Tree, name string) string {
 			for i, entry := range entries {
 				names[i] = entry.Name
 			}
-			if segment = suggest.Nearest(segment, names); segment == "" {
+			if segment, _ = values.Nearest(segment, slices.Values(names)); segment == "" {
 				break
 			}
 		}

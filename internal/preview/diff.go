@@ -10,7 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/once"
+	"github.com/hubward/hubward/internal/memo"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -65,7 +65,7 @@ func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
 // Diff renders each selected app whose spec differs between base and head, and groups identical changes.
 func Diff(ctx context.Context, base, head *evaluate.Result, options Options) (Difference, error) {
 	pairs := changedPairs(base, head, options.Selection)
-	var alike once.Map[[2]digest.Digest, comparison]
+	var alike memo.Cache[[2]digest.Digest, comparison]
 	var chance render.Chance
 	err := options.forEach(ctx, len(pairs), func(i int) {
 		p := pairs[i]

@@ -10,7 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/manifest"
-	"github.com/hubward/hubward/internal/once"
+	"github.com/hubward/hubward/internal/memo"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -40,7 +40,7 @@ type claim struct {
 func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Validation, error) {
 	apps := options.In(fleet)
 	summaries := make([]summary, len(apps))
-	var alike once.Map[digest.Digest, summary]
+	var alike memo.Cache[digest.Digest, summary]
 	var chance render.Chance
 	err := options.forEach(ctx, len(apps), func(i int) {
 		todo, err := newJob(fleet, apps[i].App)

@@ -12,7 +12,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/once"
+	"github.com/hubward/hubward/internal/memo"
 )
 
 var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
@@ -27,7 +27,7 @@ var varyingFunctions = []string{
 // Chance remembers what random and clock functions answered, and answers the same again. The zero value is
 // ready, and it is safe for concurrent use.
 type Chance struct {
-	answers once.Map[string, []reflect.Value]
+	answers memo.Cache[string, []reflect.Value]
 }
 
 func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Value) []reflect.Value {

@@ -1,0 +1,171 @@
+package offline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/preview"
+	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/values"
+)
+
+// completionTime is how long a shell waits for names.
+const completionTime = 5 * time.Second
+
+// repoFlags are the flags that all offline commands share.
+type repoFlags struct {
+	repo     string
+	revision string
+	plugins  string
+	preview.Selection
+	format cli.Format
+}
+
+func (f *repoFlags) add(command *cobra.Command, further ...cli.Format) {
+	flags := command.Flags()
+	flags.StringVar(&f.repo, "repo", ".", "`directory` of the control repo")
+	flags.StringVar(&f.revision, "revision", "", "branch, tag or commit to read (default: the working tree)")
+	flags.StringVar(&f.plugins, "plugins", "", "`file` of ConfigMap, Secret and ExecPlugin documents, as the principal would have them")
+	flags.StringSliceVar(&f.Clusters, "cluster", nil, "only the cluster of this `name`")
+	flags.StringSliceVar(&f.Apps, "app", nil, "only apps of this `name`")
+	cli.AddFormatFlag(command, &f.format, further...)
+	cobra.CheckErr(command.MarkFlagDirname("repo"))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("cluster", f.complete(clusterNames)))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("app", f.complete(appNames)))
+}
+
+// open returns the inputs of the control repo at a revision. The caller closes them.
+func (f *repoFlags) open(ctx context.Context, revision string) (*inputs.Round, error) {
+	config := inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, PluginsFile: f.plugins}
+	if cache, err := os.UserCacheDir(); err == nil {
+		config.CacheDir = filepath.Join(cache, "hubward")
+	}
+	return inputs.Offline(ctx, config)
+}
+
+// evaluateAt resolves the apps of the selected clusters at a revision.
+func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluator, revision string, localOnly bool) (*evaluate.Result, error) {
+	round, err := f.open(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	defer round.Close()
+	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters})
+}
+
+// evaluate resolves the control repo that the flags name, and checks that it has what they select.
+func (f *repoFlags) evaluate(command *cobra.Command, localOnly bool) (*evaluate.Result, error) {
+	progress := startProgress(command, "Reading the control repo")
+	defer progress.stop()
+	fleet, err := f.evaluateAt(command.Context(), evaluate.New(), f.revision, localOnly)
+	if err != nil {
+		return nil, err
+	}
+	return fleet, f.checkSelection(fleet)
+}
+
+// checkSelection refuses a name that none of the fleets has, unless a hold may hide it.
+func (f *repoFlags) checkSelection(fleets ...*evaluate.Result) error {
+	var clusters, apps []string
+	appsHidden := false
+	hides := func(hold event.Hold) bool { return hold.App == "" }
+	for _, fleet := range fleets {
+		if fleet.MapUnknown {
+			return nil
+		}
+		clusters, apps = append(clusters, clusterNames(fleet)...), append(apps, appNames(fleet)...)
+		appsHidden = appsHidden || slices.ContainsFunc(fleet.Holds, hides)
+		for _, cluster := range fleet.Clusters {
+			appsHidden = appsHidden || slices.ContainsFunc(cluster.Holds, hides)
+		}
+	}
+	for _, name := range f.Clusters {
+		if !slices.Contains(clusters, name) {
+			return cli.Usagef("the cluster map has no cluster %q%s", name, values.Suggest(name, slices.Values(clusters)))
+		}
+	}
+	where := "there is"
+	if len(f.Clusters) > 0 {
+		where = fmt.Sprintf("on %s there is", preview.Clusters(f.Clusters))
+	}
+	for _, name := range f.Apps {
+		if !appsHidden && !slices.Contains(apps, name) {
+			return cli.Usagef("%s no app %q%s", where, name, values.Suggest(name, slices.Values(apps)))
+		}
+	}
+	return nil
+}
+
+func clusterNames(fleet *evaluate.Result) []string { return slices.Sorted(maps.Keys(fleet.Clusters)) }
+
+// appNames has the held apps too.
+func appNames(fleet *evaluate.Result) []string {
+	names := map[string]bool{}
+	for _, hold := range fleet.Holds {
+		names[hold.App] = true
+	}
+	for _, cluster := range fleet.Clusters {
+		for _, app := range cluster.Apps {
+			names[app.Name] = true
+		}
+		for _, hold := range cluster.Holds {
+			names[hold.App] = true
+		}
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (f *repoFlags) complete(names func(*evaluate.Result) []string) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), completionTime)
+		defer cancel()
+		// Pressing Tab must not run a plugin.
+		quiet := repoFlags{repo: f.repo, Selection: f.Selection}
+		fleet, err := quiet.evaluateAt(ctx, evaluate.New(), f.revision, true)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return names(fleet), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// renderFlags are the flags of the commands that render.
+type renderFlags struct {
+	repoFlags
+	cluster render.Cluster
+}
+
+func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
+	f.repoFlags.add(command, further...)
+	command.Flags().StringVar(&f.cluster.KubeVersion, "kube-version", "", "Kubernetes `version` that charts see (default: Helm's)")
+	command.Flags().StringSliceVar(&f.cluster.APIVersions, "api-versions", nil, "`APIs` that charts see besides the built-in ones, as group/version or group/version/Kind")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		// Helm prints values that it cannot merge, secret or not, to the standard log.
+		log.SetOutput(io.Discard)
+		if _, err := version.ParseGeneric(f.cluster.KubeVersion); f.cluster.KubeVersion != "" && err != nil {
+			return cli.Usagef("--kube-version: %q is not a version such as 1.34.0", f.cluster.KubeVersion)
+		}
+		return nil
+	}
+}
+
+func (f *renderFlags) options(progress *progress) preview.Options {
+	cluster := f.cluster
+	cluster.APIVersions = append(render.BuiltInAPIs(), cluster.APIVersions...)
+	return preview.Options{Selection: f.Selection, Cluster: cluster, Progress: progress.count}
+}

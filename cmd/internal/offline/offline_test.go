@@ -1,0 +1,49 @@
+package offline
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+)
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{Use: "hubward"}
+	root.AddCommand(Commands()...)
+	return root
+}
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"hubward": func() { os.Exit(cli.Execute(newRoot())) }})
+}
+
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"commit": commit, "exits": exits},
+	})
+}
+
+// commit commits everything in the current directory, making it a repo first.
+func commit(script *testscript.TestScript, _ bool, _ []string) {
+	script.Check(script.Exec("git", "init", "--quiet", "--initial-branch=main"))
+	script.Check(script.Exec("git", "add", "--all"))
+	script.Check(script.Exec("git", "-c", "user.name=author", "-c", "user.email=author@example.test", "commit", "--quiet", "--message=Change"))
+}
+
+// exits runs a command that must end with the exit code given before it.
+func exits(script *testscript.TestScript, _ bool, args []string) {
+	if err := script.Exec(args[1], args[2:]...); err == nil || err.Error() != "exit status "+args[0] {
+		script.Fatalf("ended with %v, want exit status %s", err, args[0])
+	}
+}

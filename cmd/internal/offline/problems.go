@@ -1,0 +1,50 @@
+package offline
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// shownProblems keeps one mistake on a thousand clusters from filling the screen.
+const shownProblems = 50
+
+// printProblems writes problems for people, errors first.
+func printProblems(out io.Writer, problems []v1alpha1.Problem, most int) {
+	palette, shown := cli.PaletteFor(out), 0
+	for _, severity := range []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityWarning} {
+		paint := palette.Red
+		if severity == v1alpha1.SeverityWarning {
+			paint = palette.Yellow
+		}
+		for _, problem := range problems {
+			if problem.Severity == severity && shown < most {
+				fmt.Fprintln(out, paint(string(severity)+":"), cli.Printable(problem.Error()))
+				shown++
+			}
+		}
+	}
+	if shown < len(problems) {
+		fmt.Fprintf(out, "and %d more; `hubward validate` lists them all\n", len(problems)-shown)
+	}
+}
+
+func countErrors(problems []v1alpha1.Problem) int {
+	count := 0
+	for _, problem := range problems {
+		if problem.Severity == v1alpha1.SeverityError {
+			count++
+		}
+	}
+	return count
+}
+
+// outcome is how a command ends once it has printed its output, with what error, and its problems.
+func outcome(printing error, problems []v1alpha1.Problem) error {
+	if printing == nil && countErrors(problems) > 0 {
+		return cli.ErrReported
+	}
+	return printing
+}

@@ -1,0 +1,3 @@
+greeting: Hello
+replicas: 1
+image: nginxinc/nginx-unprivileged:stable-alpine

@@ -1,0 +1,71 @@
+package offline
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/preview"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+type validateOutput struct {
+	Checked  checked            `json:"checked"`
+	Problems []v1alpha1.Problem `json:"problems"`
+}
+
+type checked struct {
+	Clusters int `json:"clusters"`
+	Apps     int `json:"apps"`
+	Objects  int `json:"objects"`
+}
+
+func newValidateCommand() *cobra.Command {
+	var flags renderFlags
+	command := &cobra.Command{
+		Use:   "validate",
+		Short: "Render every app and list every problem",
+		Long: `Evaluate the control repo, render every app for every cluster, and list every problem: in the cluster
+map, in AppSets, in charts and manifests, and objects that two apps of a cluster define differently.
+
+The exit code is 1 if there is an error, and 0 if there are only warnings.`,
+		Example: `  hubward validate
+  hubward validate --plugins plugins.yaml -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			fleet, err := flags.evaluate(command, false)
+			if err != nil {
+				return err
+			}
+			progress := startProgress(command, "Rendering")
+			found, err := preview.Validate(command.Context(), fleet, flags.options(progress))
+			progress.stop()
+			if err != nil {
+				return err
+			}
+			output := validateOutput{checked{found.Clusters, found.Apps, found.Objects}, append(flags.Problems(fleet), found.Problems...)}
+			out := command.OutOrStdout()
+			if flags.format != "" {
+				return outcome(flags.format.Print(out, output), output.Problems)
+			}
+			printProblems(out, output.Problems, len(output.Problems))
+			_, err = fmt.Fprintln(out, output.summary(cli.PaletteFor(out)))
+			return outcome(err, output.Problems)
+		},
+	}
+	flags.add(command)
+	return command
+}
+
+func (o validateOutput) summary(palette cli.Palette) string {
+	verdict, failures := palette.Green("Valid"), countErrors(o.Problems)
+	if failures > 0 {
+		verdict = palette.Red(preview.Count(failures, "error"))
+	}
+	if warnings := len(o.Problems) - failures; warnings > 0 {
+		verdict += ", " + palette.Yellow(preview.Count(warnings, "warning"))
+	}
+	return fmt.Sprintf("%s: rendered %s on %s, %s.", verdict,
+		preview.Count(o.Checked.Apps, "app"), preview.Count(o.Checked.Clusters, "cluster"), preview.Count(o.Checked.Objects, "object"))
+}
