@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/hubward/hubward/internal/child"
+	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/gittest"
+	"github.com/hubward/hubward/internal/wait"
+)
+
+// localDemo is what `make demo` runs, in a directory of the test's.
+type localDemo struct {
+	*child.Process
+	t   *testing.T
+	dir string
+}
+
+func newDemo(t *testing.T) *localDemo {
+	t.Helper()
+	program, err := build("./hack/demo")
+	must(t, err)
+	d := &localDemo{t: t, dir: t.TempDir()}
+	d.Process = &child.Process{Name: "the demo", Path: program}
+	must(t, os.Symlink(binary(t), filepath.Join(d.dir, "hubward")))
+	t.Cleanup(d.Kill)
+	return d
+}
+
+func (d *localDemo) start(repo string) {
+	d.t.Helper()
+	d.Args = []string{"--repo", repo, "--dir", d.dir, "--bin", d.dir}
+	d.LogFile = filepath.Join(d.t.TempDir(), "demo.log")
+	must(d.t, d.Start())
+	ctx, cancel := context.WithTimeout(d.t.Context(), startTimeout)
+	defer cancel()
+	must(d.t, d.Await(ctx, func(context.Context) error { return contains(d.Log(), "\nDemo ready") }))
+	must(d.t, contains(d.Log(), "\nDemo ready: "))
+}
+
+func (d *localDemo) kubectl(kubeconfig string, args ...string) outcome {
+	common := []string{"--kubeconfig", filepath.Join(d.dir, kubeconfig), "--cache-dir", filepath.Join(d.dir, "kubectl-cache")}
+	return run(d.t, exec.CommandContext(d.t.Context(), filepath.Join(d.dir, "kubectl"), append(common, args...)...))
+}
+
+// waitNoProcess waits until no process has the demo's directory among its arguments.
+func (d *localDemo) waitNoProcess() {
+	d.t.Helper()
+	wait.For(d.t, "the demo's processes to end", func() error {
+		for line := range strings.Lines(run(d.t, exec.Command("ps", "-A", "-ww", "-o", "args")).ok()) {
+			if strings.Contains(line, d.dir) {
+				return fmt.Errorf("this still runs: %s", line)
+			}
+		}
+		return nil
+	})
+}
+
+func TestTheDemoFollowsItsRepoAndLeavesNoProcess(t *testing.T) {
+	t.Parallel()
+	d := newDemo(t)
+	d.start(filepath.Join(devtool.Root, "examples", "waves"))
+
+	d.kubectl("direct.kubeconfig", "--context=hub", "get", "clusters").exits(0, threeClusters...)
+	d.kubectl("direct.kubeconfig", "--context=east-1", "-n", "shop", "get", "configmap", "shop").ok()
+	d.kubectl("kubeconfig", "-n", "shop", "rollout", "status", "deployment/shop", "--context=east-1").ok()
+	must(t, os.WriteFile(filepath.Join(d.dir, "repo/fleet/overrides.yaml"), []byte("west-1: {wave: early}\n"), 0o600))
+	run(t, exec.Command("git", "-C", filepath.Join(d.dir, "repo"), "commit", "-am", "Move west-1")).ok()
+	wait.For(t, "the commit to show through the proxy", func() error {
+		return contains(d.kubectl("kubeconfig", "--context=west-1", "-n", "shop", "get", "configmap", "shop", "-o=yaml").Stdout, "early wave")
+	})
+	run(t, exec.Command(d.Path, d.Args...)).exits(1, "another demo is running")
+
+	d.Kill()
+	d.waitNoProcess()
+
+	// After that unclean stop, another repo: a checkout with a change that is not committed.
+	own := gittest.New(t)
+	own.Commit(files{"clusters.yaml": "old: {}\n"})
+	own.Write(files{"clusters.yaml": "solo: {}\n", "appsets/everything.yaml": strings.ReplaceAll(everyDirectory, "$NS", "own")})
+	own.Write(configMapApp("a", "one"))
+	d.start(own.Dir)
+	d.kubectl("kubeconfig", "-n", "own", "get", "configmap", "a").ok()
+	contexts, err := clientcmd.LoadFromFile(filepath.Join(d.dir, "kubeconfig"))
+	must(t, err)
+	if len(contexts.Contexts) != 1 || contexts.Contexts["solo"] == nil {
+		t.Errorf("the contexts are %v, want solo alone", contexts.Contexts)
+	}
+	must(t, d.Stop())
+	d.waitNoProcess()
+}
