@@ -1,0 +1,61 @@
+# Example Prometheus rules for the principal. Each replica reports the whole fleet, hence max rather than sum.
+groups:
+  - name: hubward
+    rules:
+      - alert: HubwardHasNoLeader
+        expr: (max(hubward_leader) or vector(0)) < 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No principal leads, so commits reach no cluster.
+          description: Agents go on repairing drift. Look at the principal's pods and their logs.
+      - alert: HubwardCannotReadTheControlRepo
+        expr: time() - max(hubward_control_repo_read_timestamp_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The control repo has not been read for over ten minutes.
+          description: The fleet stays at the last commit that was read. `hubward status` gives the cause.
+      - alert: HubwardEvaluationHasErrors
+        expr: max(hubward_evaluation_errors) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The control repo has {{ $value }} errors.
+          description: The apps concerned are held as they are. `hubward status` gives each file and line.
+      - alert: HubwardClustersAreDisconnected
+        expr: max(hubward_clusters{connection="Disconnected"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The agents of {{ $value }} clusters are not connected.
+          description: They get no new commits, and kubectl cannot reach them. `hubward cluster list` names them.
+      - alert: HubwardAppsAreFailing
+        expr: max(hubward_apps{state=~"Failed|Degraded"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Apps do not render or apply, or are degraded.
+          description: "`hubward status` gives each app and cause."
+      - alert: HubwardRolloutHasHalted
+        expr: max(hubward_rollouts_halted) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A rollout has halted.
+          description: Later waves keep the content that they had. `hubward status` says what failed.
+      - alert: HubwardPlansAwaitApproval
+        expr: max(hubward_plans_waiting) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Deletions or manual apps have waited an hour for a person.
+          description: "`hubward status` lists the plans, and `hubward approve` lets one go ahead."
+      - alert: HubwardProxyIsFailing
+        expr: |
+          sum(rate(hubward_proxy_requests_total{code=~"50[234]"}[5m])) / sum(rate(hubward_proxy_requests_total[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of proxied requests do not reach an API server.
+          description: The principal's audit log names the cluster of each request.
