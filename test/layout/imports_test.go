@@ -141,7 +141,9 @@ func TestTheProductImportsNoScaffolding(t *testing.T) {
 func TestOnlyCommandsReadTheEnvironment(t *testing.T) {
 	reads := regexp.MustCompile(`\bos\.(Getenv|LookupEnv|Environ|ExpandEnv)\(`)
 	for _, file := range sourceFiles(t) {
-		if call := reads.FindString(file.text); call != "" && !under(file.path, []string{"cmd"}) && !isScaffolding(path.Dir(file.path)) {
+		// PATH is no setting of ours: os/exec reads it anyway.
+		text := strings.ReplaceAll(file.text, `os.Getenv("PATH")`, "")
+		if call := reads.FindString(text); call != "" && !under(file.path, []string{"cmd"}) && !isScaffolding(path.Dir(file.path)) {
 			t.Errorf("%s calls %s): take the setting from a config struct instead", file.path, call)
 		}
 	}
