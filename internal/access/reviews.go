@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/util/cache"
 
@@ -17,11 +18,13 @@ const reviewTimeout = 10 * time.Second
 type reviews[T any] struct {
 	answers  *cache.LRUExpireCache
 	inFlight singleflight.Group
-	isYes    func(T) bool
+	// slots keeps a flood of made-up tokens from becoming a flood at the management cluster.
+	slots *semaphore.Weighted
+	isYes func(T) bool
 }
 
 func newReviews[T any](isYes func(T) bool) *reviews[T] {
-	return &reviews[T]{answers: cache.NewLRUExpireCache(limit.RememberedReviews), isYes: isYes}
+	return &reviews[T]{answers: cache.NewLRUExpireCache(limit.RememberedReviews), slots: semaphore.NewWeighted(limit.ConcurrentReviews), isYes: isYes}
 }
 
 func (r *reviews[T]) get(ctx context.Context, question []byte, ask func(context.Context) (T, error)) (T, error) {
@@ -35,6 +38,10 @@ func (r *reviews[T]) get(ctx context.Context, question []byte, ask func(context.
 		// Others may be waiting, so the first caller's hanging up must not end the review.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
 		defer cancel()
+		if err := r.slots.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer r.slots.Release(1)
 		answer, err := ask(ctx)
 		if err != nil {
 			return nil, err

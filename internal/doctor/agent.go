@@ -36,7 +36,7 @@ func Agent(ctx context.Context, config agentidentity.Config, serviceAccount stri
 	default:
 		report.examineCertificate(certificate, Failed)
 		if tokenErr != nil && !errors.Is(tokenErr, agentidentity.ErrNoToken) {
-			report.add(Token, Failed, "%v", tokenErr)
+			report.add(Token, Warning, "%v; none is needed while the certificate works", tokenErr)
 		} else if certificate.Err == nil && certificate.Refusal == "" {
 			report.add(Token, OK, "none is needed, as the cluster has joined")
 		}

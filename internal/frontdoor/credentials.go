@@ -12,12 +12,14 @@ import (
 )
 
 // AgentCredentials gives the calls on each connection from Agents an *auth.AgentConnection.
-func (*Door) AgentCredentials() credentials.TransportCredentials { return handshaken{} }
+func (d *Door) AgentCredentials() credentials.TransportCredentials {
+	return handshaken{d.config.Authority}
+}
 
 // handshaken stands in for TLS in a gRPC server whose connections have already been through it.
-type handshaken struct{}
+type handshaken struct{ authority *auth.Authority }
 
-func (handshaken) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (h handshaken) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	secured, ok := conn.(*tls.Conn)
 	if !ok {
 		return nil, nil, errors.New("the connection did not come through the front door")
@@ -25,8 +27,11 @@ func (handshaken) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo
 	agent := new(auth.AgentConnection)
 	if chain := secured.ConnectionState().PeerCertificates; len(chain) > 0 {
 		agent.Certificate = chain[0]
+		if _, err := h.authority.Keyring().VerifyAgent(chain[0]); err == nil {
+			return conn, agent, nil
+		}
 	}
-	return conn, agent, nil
+	return newStranger(conn), agent, nil
 }
 
 func (handshaken) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {

@@ -25,6 +25,7 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/authtest"
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/testcluster"
 	"github.com/hubward/hubward/internal/wait"
 )
@@ -105,6 +106,24 @@ func TestOnlyReplicasOfOneHubArePeers(t *testing.T) {
 	config.Certificates = []tls.Certificate{{Certificate: [][]byte{agent.Raw, keyring.Authorities()[0].Raw}, PrivateKey: key}}
 	if got, err := get(through(func() (net.Conn, error) { return tls.Dial("tcp", h.Address, config) }), url); err == nil {
 		t.Errorf("an agent was served as a peer: %q", got)
+	}
+}
+
+func TestAStrangerCannotSendMoreThanJoiningTakes(t *testing.T) {
+	t.Parallel()
+	h := authtest.NewHub(t)
+	door := h.OpenDoor("", "")
+	near, err := tls.Dial("tcp", h.Address, auth.PinnedTLS(auth.AgentProtocol, func([]*x509.Certificate) error { return nil }))
+	must(t, err)
+	go func() { _, _ = near.Write(make([]byte, 2*limit.StrangerBytes)); _ = near.Close() }()
+
+	far, err := door.Agents().Accept()
+	must(t, err)
+	far, _, err = door.AgentCredentials().ServerHandshake(far)
+	must(t, err)
+	defer far.Close()
+	if read, _ := io.Copy(io.Discard, far); read != limit.StrangerBytes {
+		t.Errorf("%d bytes were let in", read)
 	}
 }
 

@@ -19,7 +19,6 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/grant"
 	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // principalContext names the one context of a kubeconfig for a hub that has no clusters yet.
@@ -231,8 +230,8 @@ func warnIfPowerless(command *cobra.Command, client *hub.Client, person auth.Per
 			return
 		}
 	}
-	tell(command, "note: the management cluster's RBAC does not yet let %q list clusters.%s or reach them (clusters/proxy); bind a role in namespace %s",
-		person.Name, v1alpha1.Group, client.Namespace)
+	tell(command, "note: the management cluster's RBAC does not yet let %q list clusters or reach them (clusters/proxy).\n"+
+		"Bind a role in namespace %s, such as the chart's hubward-viewer or hubward-operator.", person.Name, client.Namespace)
 }
 
 func count(n int, noun string) string {
