@@ -17,6 +17,8 @@ for package in $packages; do
   fi
 done
 
+export RAPID_SEED=${RAPID_SEED:-1}
+
 # Tests mostly wait for servers, so more of them than there are cores can run at once.
 flags=(-ldflags='-s -w' -timeout=25m -parallel=4 -vet=off)
 status=0

@@ -9,6 +9,8 @@ import (
 	"github.com/hubward/hubward/cmd/internal/admin"
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/offline"
+	"github.com/hubward/hubward/cmd/internal/remote"
+	"github.com/hubward/hubward/cmd/internal/serve"
 )
 
 func main() { os.Exit(cli.Execute(newRoot())) }
@@ -26,6 +28,8 @@ into each of them. Every connection is dialled outward from the workload cluster
 	}
 	addGroup(root, "Offline, on a control repo:", offline.Commands()...)
 	addGroup(root, "With the management cluster's kubeconfig:", admin.Commands()...)
+	addGroup(root, "Through the principal:", remote.Commands()...)
+	addGroup(root, "Servers:", serve.Commands()...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -36,8 +36,9 @@ type Progress struct {
 	Halt  string         `json:"halt,omitempty"`
 	Waves []WaveProgress `json:"waves,omitempty"`
 
-	// Handled is the serial of the last request that was looked at.
+	// Handled is the serial of the last request that was looked at, and Refusal says why it was not carried out.
 	Handled int64                   `json:"handled,omitempty"`
+	Refusal string                  `json:"refusal,omitempty"`
 	History []v1alpha1.RolloutEvent `json:"history,omitempty"`
 }
 

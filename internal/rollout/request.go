@@ -14,8 +14,9 @@ func (p *Progress) Handle(requests []v1alpha1.RolloutRequest, now time.Time) {
 		if request.Serial <= p.Handled {
 			continue
 		}
-		p.Handled = request.Serial
+		p.Handled, p.Refusal = request.Serial, ""
 		if err := p.Check(request); err != nil {
+			p.Refusal = err.Error()
 			p.record(now, request.By, "Refused", "Could not %s: %v", request.Action, err)
 		} else {
 			p.carryOut(request, now)

@@ -29,10 +29,11 @@ type RolloutStatus struct {
 	Wave    string `json:"wave,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Commit brought the change, and CompletedCommit the last one that reached every wave.
-	Commit          string       `json:"commit,omitempty"`
-	CompletedCommit string       `json:"completedCommit,omitempty"`
-	StartedAt       metav1.Time  `json:"startedAt"`
-	Waves           []WaveStatus `json:"waves,omitempty"`
+	Commit          string `json:"commit,omitempty"`
+	CompletedCommit string `json:"completedCommit,omitempty"`
+	// +optional
+	StartedAt metav1.Time  `json:"startedAt,omitzero"`
+	Waves     []WaveStatus `json:"waves,omitempty"`
 	// Failures are the first few clusters that halted the rollout.
 	Failures []ClusterFailure `json:"failures,omitempty"`
 	// History is the last few things that happened, oldest first.

@@ -6,6 +6,7 @@
 package release
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -28,7 +29,7 @@ type Release struct {
 	// Pins names the inputs of the latest evaluation. It is zero until there has been one.
 	Pins digest.Digest `json:"pins,omitzero"`
 	// Inputs has those pins, and the older ones that rollouts still need.
-	Inputs map[digest.Digest][]byte `json:"inputs,omitempty"`
+	Inputs map[digest.Digest]json.RawMessage `json:"inputs,omitempty"`
 	// RepoError says why the control repo could not be read at the last try.
 	RepoError string `json:"repoError,omitempty"`
 	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
@@ -48,7 +49,7 @@ func (r *Release) Draft() *Release {
 func (r *Release) Pin(commit string, pins []byte) {
 	r.Pins = digest.Of(pins)
 	if r.Inputs == nil {
-		r.Inputs = map[digest.Digest][]byte{}
+		r.Inputs = map[digest.Digest]json.RawMessage{}
 	}
 	r.Inputs[r.Pins] = pins
 	if len(r.Commits) == 0 || r.Commits[0] != commit {
@@ -63,7 +64,7 @@ func (r *Release) DropUnusedInputs() {
 	for _, progress := range r.Rollouts {
 		used[progress.Current.Pins], used[progress.Completed.Pins] = true, true
 	}
-	maps.DeleteFunc(r.Inputs, func(pins digest.Digest, _ []byte) bool { return !used[pins] })
+	maps.DeleteFunc(r.Inputs, func(pins digest.Digest, _ json.RawMessage) bool { return !used[pins] })
 }
 
 // Follow gives a draft its place in the sequence. Following the clock means that a hub restored from an

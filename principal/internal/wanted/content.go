@@ -37,9 +37,10 @@ func Contents(result *evaluate.Result, appSets []string) map[string]*Content {
 		return contents
 	}
 	for _, cluster := range result.Clusters {
-		holds := slices.Concat(cluster.Holds, result.Holds)
 		for name, content := range contents {
-			content.shares[cluster.Name] = Share{Holds: holdsOn(name, holds, result.AppSets[name] != nil)}
+			// A fleet-wide hold on everything is for a file that cannot be parsed, and a set that was found is not in it.
+			holds := append(holdsOn(name, cluster.Holds, true), holdsOn(name, result.Holds, result.AppSets[name] == nil)...)
+			content.shares[cluster.Name] = Share{Holds: holds}
 		}
 		for _, app := range cluster.Apps {
 			if content := contents[app.AppSet]; content != nil {
@@ -54,12 +55,11 @@ func Contents(result *evaluate.Result, appSets []string) map[string]*Content {
 	return contents
 }
 
-// holdsOn picks the holds that concern an AppSet. A hold on everything comes from a file that cannot be
-// parsed, which concerns only a set that was not found in another.
-func holdsOn(appSet string, holds []event.Hold, found bool) []event.Hold {
+// holdsOn picks the holds that name an AppSet and, if asked, those on everything.
+func holdsOn(appSet string, holds []event.Hold, blanket bool) []event.Hold {
 	var picked []event.Hold
 	for _, hold := range holds {
-		if hold.AppSet == appSet || !found && hold.AppSet == "" && hold.App == "" {
+		if hold.AppSet == appSet || blanket && hold.Covers("", "") {
 			picked = append(picked, hold)
 		}
 	}

@@ -1,0 +1,87 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const barWidth = 24
+
+func drawRollout(p *page, rollout v1alpha1.RolloutStatus) {
+	commits := "commit " + cmp.Or(shortCommit(rollout.Commit), "unknown")
+	if rollout.Phase != v1alpha1.RolloutComplete && rollout.CompletedCommit != "" {
+		commits += ", from " + shortCommit(rollout.CompletedCommit)
+	}
+	p.line("%s  %s  %s", p.Bold(oneLine(rollout.AppSet)), p.phase(rollout.Phase), p.Dim(commits))
+
+	var rows [][]string
+	for _, wave := range rollout.Waves {
+		rows = append(rows, []string{
+			oneLine(wave.Name), p.bar(wave), fmt.Sprintf("%d/%d healthy", wave.Healthy, wave.Clusters), p.phase(wave.Phase), waveNotes(p, wave),
+		})
+	}
+	p.table("  ", rows)
+	if rollout.Message != "" {
+		p.line("  %s", oneLine(rollout.Message))
+	}
+	if len(rollout.Failures) > 1 {
+		for _, failure := range rollout.Failures {
+			p.line("    %s: %s", p.Red(oneLine(failure.Cluster)), oneLine(failure.Message))
+		}
+	}
+	for _, happened := range rollout.History {
+		if happened.By != "" && !happened.At.Before(&rollout.StartedAt) {
+			p.line("  %s", p.Dim(fmt.Sprintf("%s  %s, by %s", happened.At.Local().Format(time.TimeOnly), oneLine(happened.Message), oneLine(happened.By))))
+		}
+	}
+}
+
+// bar tells its parts apart by shape as well as colour: healthy, failed, changing, and not yet released.
+func (p *page) bar(wave v1alpha1.WaveStatus) string {
+	used := 0
+	cells := func(clusters int, cell string) string {
+		// Rounding up keeps one failure in a thousand visible.
+		n := min((clusters*barWidth+wave.Clusters-1)/max(wave.Clusters, 1), barWidth-used)
+		used += max(n, 0)
+		return strings.Repeat(cell, max(n, 0))
+	}
+	failed := cells(wave.Failed, "x")
+	changing := cells(wave.Released-wave.Healthy-wave.Failed, "-")
+	waiting := cells(wave.Clusters-wave.Released, ".")
+	return "[" + p.Green(cells(wave.Healthy, "#")) + p.Red(failed) + p.Yellow(changing) + p.Dim(waiting) + strings.Repeat(" ", barWidth-used) + "]"
+}
+
+func waveNotes(p *page, wave v1alpha1.WaveStatus) string {
+	var notes []string
+	if wave.SoakUntil != nil {
+		notes = append(notes, "until "+wave.SoakUntil.Local().Format(time.TimeOnly))
+	}
+	if wave.Failed > 0 {
+		notes = append(notes, p.Red(thousands(wave.Failed)+" failed"))
+	}
+	if wave.Offline > 0 {
+		note := thousands(wave.Offline) + " offline"
+		if len(wave.OfflineClusters) > 0 {
+			note += " (" + someOf(wave.OfflineClusters, wave.Offline) + ")"
+		}
+		notes = append(notes, p.Yellow(note))
+	}
+	return strings.Join(notes, ", ")
+}
+
+func (p *page) phase(phase v1alpha1.RolloutPhase) string {
+	switch text := oneLine(string(phase)); phase {
+	case v1alpha1.RolloutComplete:
+		return p.Green(text)
+	case v1alpha1.RolloutHalted, v1alpha1.RolloutAborted:
+		return p.Red(text)
+	case v1alpha1.RolloutPending:
+		return p.Dim(text)
+	default:
+		return p.Yellow(text)
+	}
+}

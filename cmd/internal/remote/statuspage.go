@@ -1,0 +1,208 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// One screen has room for this many lines of each section, and for a table of this many clusters.
+const (
+	shownLines    = 5
+	shownClusters = 15
+)
+
+func drawStatus(p *page, status *v1alpha1.FleetStatus) {
+	drawCounts(p, status)
+	drawProblems(p, status)
+	drawFailures(p, status.Failures)
+	drawPlans(p, status.Clusters)
+	drawActiveRollouts(p, status.Rollouts)
+	if len(status.Clusters) <= shownClusters {
+		drawClusters(p, status.Clusters)
+	} else {
+		drawOddClusters(p, status.Clusters)
+	}
+	drawApps(p, status.Clusters)
+}
+
+func drawCounts(p *page, status *v1alpha1.FleetStatus) {
+	var clusters, apps []string
+	add := func(list *[]string, n int, word string, paint func(string) string) {
+		if n > 0 {
+			*list = append(*list, paint(thousands(n)+" "+word))
+		}
+	}
+	counts := status.ClusterCounts
+	add(&clusters, counts.Connected, "connected", p.Green)
+	add(&clusters, counts.Disconnected, "disconnected", p.Red)
+	add(&clusters, counts.NotJoined, "not joined", p.Yellow)
+	add(&clusters, counts.Revoked, "revoked", p.Red)
+	total := 0
+	for _, state := range slices.Backward(v1alpha1.AppStates()) {
+		total += status.AppStates[state]
+		add(&apps, status.AppStates[state], strings.ToLower(string(state)), p.colourOf(state))
+	}
+	summarise := func(total int, parts []string) string {
+		return strings.TrimSuffix(thousands(total)+": "+strings.Join(parts, ", "), ": ")
+	}
+	p.table("", [][]string{
+		{p.Bold("Commit"), cmp.Or(shortCommit(status.Commit), "none yet")},
+		{p.Bold("Clusters"), summarise(counts.Total, clusters)},
+		{p.Bold("Apps"), summarise(total, apps)},
+	})
+}
+
+func (p *page) colourOf(state v1alpha1.AppState) func(string) string {
+	switch state {
+	case v1alpha1.AppHealthy:
+		return p.Green
+	case v1alpha1.AppFailed, v1alpha1.AppDegraded, v1alpha1.AppHeld:
+		return p.Red
+	default:
+		return p.Yellow
+	}
+}
+
+func (p *page) more(total int) {
+	if total > shownLines {
+		p.line("  %s", p.Dim(fmt.Sprintf("and %s more; narrow the status, or use -o json", thousands(total-shownLines))))
+	}
+}
+
+func drawProblems(p *page, status *v1alpha1.FleetStatus) {
+	if status.ProblemCount == 0 {
+		return
+	}
+	p.heading("Problems in the control repo")
+	for _, problem := range status.Problems[:min(len(status.Problems), shownLines)] {
+		paint := p.Yellow
+		if problem.Severity == v1alpha1.SeverityError {
+			paint = p.Red
+		}
+		p.line("  %s %s", paint(oneLine(string(problem.Severity))+":"), oneLine(problem.Error()))
+	}
+	p.more(status.ProblemCount)
+}
+
+func drawFailures(p *page, groups []v1alpha1.FailureGroup) {
+	if len(groups) == 0 {
+		return
+	}
+	p.heading("Failures")
+	for _, group := range groups[:min(len(groups), shownLines)] {
+		title := p.colourOf(group.State)(count(group.Count, "app") + " " + strings.ToLower(string(group.State)))
+		p.line("  %s: %s on %s", title, someOf(group.Apps, len(group.Apps)), someOf(group.Clusters, group.ClusterCount))
+		p.line("    %s", oneLine(group.Message))
+	}
+	p.more(len(groups))
+}
+
+func drawPlans(p *page, clusters []v1alpha1.ClusterSummary) {
+	groups := groupPlans(waitingPlans(clusters))
+	if len(groups) == 0 {
+		return
+	}
+	p.heading("Waiting for 'hubward approve'")
+	for _, group := range groups[:min(len(groups), shownLines)] {
+		p.line("  %s on %s: %s", p.Yellow(planTitle(group.plan)), someOf(group.clusters, len(group.clusters)), oneLine(strings.Join(group.plan.Reasons, "; ")))
+	}
+	p.more(len(groups))
+}
+
+func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
+	active := slices.DeleteFunc(slices.Clone(rollouts), func(r v1alpha1.RolloutStatus) bool { return r.Phase == v1alpha1.RolloutComplete })
+	if len(active) == 0 {
+		return
+	}
+	p.heading("Rollouts")
+	var rows [][]string
+	for _, rollout := range active[:min(len(active), shownLines)] {
+		rows = append(rows, []string{oneLine(rollout.AppSet), p.phase(rollout.Phase), oneLine(rollout.Message)})
+	}
+	p.table("  ", rows)
+	p.more(len(active))
+}
+
+func drawClusters(p *page, clusters []v1alpha1.ClusterSummary) {
+	if len(clusters) == 0 {
+		return
+	}
+	rows := [][]string{{"CLUSTER", "CONNECTION", "COMMIT", "APPLIED", "HEALTHY", "MESSAGE"}}
+	for _, cluster := range clusters {
+		connection := p.Red(string(cluster.Connection))
+		if cluster.Connection == v1alpha1.ConnectionConnected {
+			connection = p.Green(string(cluster.Connection))
+		}
+		counts := cluster.Counts
+		rows = append(rows, []string{
+			oneLine(cluster.Name), connection, cmp.Or(shortCommit(cluster.Commit), "-"),
+			fmt.Sprintf("%d/%d", counts.Applied, counts.Total), fmt.Sprintf("%d/%d", counts.Healthy, counts.Total), oneLine(cluster.Message),
+		})
+	}
+	p.line("")
+	p.table("", rows)
+}
+
+// drawOddClusters names the clusters of a large fleet that are away, or not in the map.
+func drawOddClusters(p *page, clusters []v1alpha1.ClusterSummary) {
+	const unlisted = "Not in the map"
+	odd := map[string][]string{}
+	for _, cluster := range clusters {
+		if cluster.Connection != v1alpha1.ConnectionConnected {
+			odd[string(cluster.Connection)] = append(odd[string(cluster.Connection)], cluster.Name)
+		} else if !cluster.Listed {
+			odd[unlisted] = append(odd[unlisted], cluster.Name)
+		}
+	}
+	var rows [][]string
+	for _, kind := range []string{string(v1alpha1.ConnectionDisconnected), string(v1alpha1.ConnectionRevoked), string(v1alpha1.ConnectionNotJoined), unlisted} {
+		if names := odd[kind]; len(names) > 0 {
+			rows = append(rows, []string{kind, someOf(names, len(names))})
+		}
+	}
+	if len(rows) > 0 {
+		p.heading("Clusters")
+		p.table("  ", rows)
+	}
+}
+
+func drawApps(p *page, clusters []v1alpha1.ClusterSummary) {
+	rows := [][]string{{"CLUSTER", "APP", "PROJECT", "STATE", "OBJECTS", "MESSAGE"}}
+	for _, cluster := range clusters {
+		for _, app := range cluster.Apps {
+			objects, message := "-", app.Message
+			if app.Reported != nil {
+				objects, message = thousands(app.Reported.Objects), cmp.Or(message, strings.Join(app.Reported.Warnings, "; "))
+			}
+			rows = append(rows, []string{
+				oneLine(cluster.Name), oneLine(app.Name), oneLine(app.Project), p.colourOf(app.State)(string(app.State)), objects, oneLine(message),
+			})
+		}
+	}
+	if len(rows) > 1 {
+		p.line("")
+		p.table("", rows)
+	}
+	drawRetained(p, clusters)
+}
+
+func drawRetained(p *page, clusters []v1alpha1.ClusterSummary) {
+	var rows [][]string
+	total := 0
+	for _, cluster := range clusters {
+		total += cluster.RetainedCount
+		for _, object := range cluster.Retained {
+			if len(clusters) == 1 || len(rows) < shownLines {
+				rows = append(rows, []string{oneLine(cluster.Name), objectName(object), p.Dim("was in " + oneLine(object.App))})
+			}
+		}
+	}
+	if total > 0 {
+		p.heading("Retained: %s that no app wants, left in place", count(total, "object"))
+		p.table("  ", rows)
+	}
+}

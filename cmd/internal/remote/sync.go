@@ -1,0 +1,97 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// requestedSync is what was asked of one cluster.
+type requestedSync struct {
+	Cluster string   `json:"cluster"`
+	Apps    []string `json:"apps"`
+	Token   int64    `json:"token"`
+}
+
+type syncFlags struct {
+	connection
+	filter
+	format cli.Format
+	all    bool
+}
+
+func newSyncCommand() *cobra.Command {
+	var flags syncFlags
+	command := &cobra.Command{
+		Use:   "sync [APP...]",
+		Short: "Have agents render and apply apps now, manual ones too",
+		Long: `Sync has each chosen app rendered and applied again. That brings a manual app up to date, repairs drift
+where selfHeal is off, and retries a failure at once. It never lets a guarded deletion through.
+
+The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.`,
+		Example: `  hubward sync streams --cluster east-1
+  hubward sync --project shop -l env=staging`,
+		RunE: func(command *cobra.Command, apps []string) error {
+			if flags.apps = append(flags.apps, apps...); flags.isEmpty() && !flags.all {
+				return cli.Usagef("name the apps or clusters to sync, or give --all")
+			}
+			return flags.run(command)
+		},
+	}
+	flags.connection.addFlags(command)
+	flags.filter.addFlags(command)
+	cli.AddFormatFlag(command, &flags.format)
+	command.Flags().BoolVar(&flags.all, "all", false, "sync every app of the fleet")
+	return command
+}
+
+func (f *syncFlags) run(command *cobra.Command) (failures error) {
+	query, err := f.query(true)
+	if err != nil {
+		return err
+	}
+	client, err := f.connect()
+	if err != nil {
+		return err
+	}
+	status, err := get[*v1alpha1.FleetStatus](command.Context(), client, "/fleet", query)
+	if err != nil {
+		return err
+	}
+
+	out, requested := command.OutOrStdout(), []requestedSync{}
+	for _, cluster := range status.Clusters {
+		var call v1alpha1.SyncCall
+		for _, app := range slices.DeleteFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool { return app.State == v1alpha1.AppRemoving }) {
+			call.Apps = append(call.Apps, app.Name)
+		}
+		if len(call.Apps) == 0 || cluster.Connection == v1alpha1.ConnectionNotJoined {
+			continue
+		}
+		answer, err := post[v1alpha1.SyncAnswer](command.Context(), client, call, "clusters", cluster.Name, "sync")
+		if err != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		requested = append(requested, requestedSync{cluster.Name, call.Apps, answer.Token})
+		if f.format == "" {
+			when := ""
+			if cluster.Connection != v1alpha1.ConnectionConnected {
+				when = ", once its agent is back"
+			}
+			fmt.Fprintf(out, "%s will sync %s%s\n", oneLine(cluster.Name), someOf(call.Apps, len(call.Apps)), when)
+		}
+	}
+	if len(requested) == 0 && failures == nil {
+		return errors.New("no app on a joined cluster matches")
+	}
+	if f.format != "" {
+		failures = errors.Join(failures, f.format.Print(out, map[string][]requestedSync{"syncs": requested}))
+	}
+	return failures
+}

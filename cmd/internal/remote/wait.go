@@ -1,0 +1,131 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+var commitHash = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+type waitFlags struct {
+	connection
+	filter
+	format                cli.Format
+	commit                string
+	timeout               time.Duration
+	skipOffline, failFast bool
+}
+
+func newWaitCommand() *cobra.Command {
+	var flags waitFlags
+	command := &cobra.Command{
+		Use:   "wait [COMMIT]",
+		Short: "Wait until a commit is healthy on the chosen clusters",
+		Long: `Wait exits 0 once every chosen cluster has the commit, or one that the principal saw after it, and all the
+chosen apps there are applied and healthy. A rollout must have reached them. Without a commit it waits for
+whichever the principal has. When time runs out it shows what stands in the way, and exits 1.`,
+		Example: `  hubward wait 4f2a9c1 --timeout 20m
+  hubward wait 4f2a9c1 -l env=staging --app streams --fail-fast`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				flags.commit = args[0]
+			}
+			if flags.commit = strings.ToLower(flags.commit); flags.commit != "" && !commitHash.MatchString(flags.commit) {
+				return cli.Usagef("%q is not a commit's hash, of 7 digits or more; try $(git rev-parse HEAD)", flags.commit)
+			}
+			return flags.run(command)
+		},
+	}
+	flags.connection.addFlags(command)
+	flags.filter.addFlags(command)
+	cli.AddFormatFlag(command, &flags.format)
+	command.Flags().StringVar(&flags.commit, "commit", "", "the commit's `hash`, if not given as the argument")
+	command.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Minute, "how long to wait")
+	command.Flags().BoolVar(&flags.skipOffline, "skip-offline", false, "leave out clusters whose agent is not connected")
+	command.Flags().BoolVar(&flags.failFast, "fail-fast", false, "exit 1 as soon as an app fails or is degraded, or a rollout halts")
+	return command
+}
+
+func (f *waitFlags) run(command *cobra.Command) error {
+	query, err := f.query(false)
+	if err != nil {
+		return err
+	}
+	client, err := f.connect()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
+	defer cancel()
+
+	var (
+		last     *v1alpha1.FleetStatus
+		progress string
+	)
+	err = watch(ctx, client, "/fleet", query, func(status *v1alpha1.FleetStatus) (bool, error) {
+		last = status
+		now, done := f.progress(status)
+		if now != progress && !done {
+			fmt.Fprintln(command.ErrOrStderr(), "Waiting:", now)
+		}
+		if progress = now; f.failFast && !done && f.hasCommit(status) && failed(status) {
+			return false, errors.New("the commit has failed")
+		}
+		return done, nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) && last != nil {
+		err = fmt.Errorf("gave up after %s: %s", f.timeout, progress)
+	}
+	if last == nil {
+		return err
+	}
+	return errors.Join(err, show(&screen{out: command.OutOrStdout(), format: f.format}, last, func(p *page) {
+		if err != nil {
+			drawStatus(p, last)
+		} else {
+			p.line("Commit %s is healthy: %s.", shortCommit(last.Commit), progress)
+		}
+	}))
+}
+
+func (f *waitFlags) hasCommit(status *v1alpha1.FleetStatus) bool {
+	isIt := func(commit string) bool { return commit != "" && strings.HasPrefix(commit, f.commit) }
+	return isIt(status.Commit) || slices.ContainsFunc(status.EarlierCommits, isIt)
+}
+
+func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bool) {
+	if !f.hasCommit(status) {
+		return "the principal has not seen the commit", false
+	}
+	chosen, settled := 0, 0
+	for _, cluster := range status.Clusters {
+		if !cluster.Listed || f.skipOffline && cluster.Connection != v1alpha1.ConnectionConnected {
+			continue
+		}
+		if chosen++; cluster.Settled {
+			settled++
+		}
+	}
+	if chosen == 0 {
+		return "no cluster or app matches", false
+	}
+	return fmt.Sprintf("%s of %s ready", thousands(settled), count(chosen, "cluster")), settled == chosen
+}
+
+func failed(status *v1alpha1.FleetStatus) bool {
+	halted := func(rollout v1alpha1.RolloutStatus) bool {
+		return rollout.Phase == v1alpha1.RolloutHalted || rollout.Phase == v1alpha1.RolloutAborted
+	}
+	return status.AppStates[v1alpha1.AppFailed]+status.AppStates[v1alpha1.AppDegraded] > 0 || slices.ContainsFunc(status.Rollouts, halted)
+}

@@ -1,0 +1,153 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	// APIPath is the root of the principal's JSON API.
+	APIPath = "/hubward/v1"
+	// APIHeader is on each of its answers, with the principal's version.
+	APIHeader = "Hubward-Version"
+)
+
+// FleetStatus is the state of the clusters and apps that a person may see and asked for.
+type FleetStatus struct {
+	// Commit is the control repo's commit that the fleet is following, and EarlierCommits those just before it.
+	Commit         string        `json:"commit"`
+	EarlierCommits []string      `json:"earlierCommits,omitempty"`
+	ClusterCounts  ClusterCounts `json:"clusterCounts"`
+	// AppStates counts apps by state.
+	AppStates map[AppState]int `json:"appStates"`
+	// Problems are the first of the ProblemCount that evaluation found, errors first.
+	Problems     []Problem `json:"problems"`
+	ProblemCount int       `json:"problemCount"`
+	// Failures groups the apps that need attention by cause, largest group first.
+	Failures []FailureGroup   `json:"failures"`
+	Rollouts []RolloutStatus  `json:"rollouts"`
+	Clusters []ClusterSummary `json:"clusters"`
+}
+
+// ClusterCounts counts clusters by their connection.
+type ClusterCounts struct {
+	Total        int `json:"total"`
+	Connected    int `json:"connected"`
+	Disconnected int `json:"disconnected"`
+	NotJoined    int `json:"notJoined"`
+	Revoked      int `json:"revoked"`
+}
+
+// FailureGroup is apps that are in one state for one cause.
+type FailureGroup struct {
+	State AppState `json:"state"`
+	// Message is the first app's. The others' differ at most in names and numbers.
+	Message string `json:"message"`
+	Count   int    `json:"count"`
+	// Apps and Clusters name the first few.
+	Apps         []string `json:"apps"`
+	Clusters     []string `json:"clusters"`
+	ClusterCount int      `json:"clusterCount"`
+}
+
+// ClusterSummary is the state of one cluster.
+type ClusterSummary struct {
+	Name       string     `json:"name"`
+	Connection Connection `json:"connection"`
+	// Since is when the connection last changed.
+	Since *metav1.Time `json:"since,omitempty"`
+	// Listed says that the cluster map has the cluster, and Keys has its scalar keys as text.
+	Listed bool              `json:"listed"`
+	Keys   map[string]string `json:"keys,omitempty"`
+	// Commit is that of the latest snapshot that the agent has received.
+	Commit            string    `json:"commit,omitempty"`
+	AgentVersion      string    `json:"agentVersion,omitempty"`
+	KubernetesVersion string    `json:"kubernetesVersion,omitempty"`
+	Counts            AppCounts `json:"counts"`
+	// Settled says that the agent is connected and has the fleet's commit, and that every app is Healthy.
+	Settled bool `json:"settled"`
+	// Message is the first thing to know about the cluster, if anything is amiss.
+	Message string `json:"message,omitempty"`
+	// Plans wait for approval.
+	Plans []Plan `json:"plans,omitempty"`
+	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
+	Retained      []ObjectRef `json:"retained,omitempty"`
+	RetainedCount int         `json:"retainedCount,omitempty"`
+	// Apps is given only when asked for.
+	Apps []AppSummary `json:"apps,omitempty"`
+}
+
+// AppState is the one word that says most about an app.
+type AppState string
+
+// The states of an app.
+const (
+	// AppHealthy: the latest content is applied and healthy.
+	AppHealthy AppState = "Healthy"
+	// AppProgressing: it is applied, and not healthy yet.
+	AppProgressing AppState = "Progressing"
+	// AppPending: it is on its way to the cluster.
+	AppPending AppState = "Pending"
+	// AppWaiting: it waits for a dependency, a hook or a rollout.
+	AppWaiting AppState = "Waiting"
+	// AppManual: it waits for a person.
+	AppManual AppState = "Manual"
+	// AppDrifted: others have changed it, and it is not being repaired.
+	AppDrifted AppState = "Drifted"
+	// AppDegraded: it is applied and does not work.
+	AppDegraded AppState = "Degraded"
+	// AppFailed: it does not render or apply.
+	AppFailed AppState = "Failed"
+	// AppHeld: what it should be is unknown, so its last good state is kept.
+	AppHeld AppState = "Held"
+	// AppRemoving: it is no longer wanted, and not gone yet.
+	AppRemoving AppState = "Removing"
+	// AppUnknown: its cluster's agent is not connected.
+	AppUnknown AppState = "Unknown"
+)
+
+// AppStates returns every state, the most pressing first.
+func AppStates() []AppState {
+	return []AppState{AppFailed, AppDegraded, AppHeld, AppDrifted, AppManual, AppRemoving, AppUnknown, AppWaiting, AppPending, AppProgressing, AppHealthy}
+}
+
+// AppSummary is what is wanted of one app beside what its agent reports.
+type AppSummary struct {
+	Name    string   `json:"name"`
+	AppSet  string   `json:"appSet,omitempty"`
+	Project string   `json:"project,omitempty"`
+	State   AppState `json:"state"`
+	// Message gives the cause of any state but Healthy.
+	Message string `json:"message,omitempty"`
+	// Wanted is the digest of the content that the cluster is to have now.
+	Wanted string `json:"wanted,omitempty"`
+	// Reported is the agent's last word on the app.
+	Reported *AppStatus `json:"reported,omitempty"`
+}
+
+// ApproveCall is the body of a request to approve a plan.
+type ApproveCall struct {
+	Plan string `json:"plan"`
+}
+
+// SyncCall is the body of a request to sync apps.
+type SyncCall struct {
+	Apps []string `json:"apps"`
+}
+
+// SyncAnswer is the answer to a SyncCall.
+type SyncAnswer struct {
+	// Token is what each app reports as its syncToken once it has been synced.
+	Token int64 `json:"token"`
+}
+
+// RolloutCall is the body of a request to act on a rollout.
+type RolloutCall struct {
+	// Rollout and Wave, if given, must still be the RolloutStatus's ID and wave.
+	Rollout string `json:"rollout,omitempty"`
+	Wave    string `json:"wave,omitempty"`
+	// Force lets a promote pass a wave that is not healthy.
+	Force bool `json:"force,omitempty"`
+}
+
+// RolloutList is the rollouts of the AppSets that have waves.
+type RolloutList struct {
+	Rollouts []RolloutStatus `json:"rollouts"`
+}

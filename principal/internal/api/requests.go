@@ -1,0 +1,89 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/summary"
+)
+
+func (s *Server) approve(c *call) error {
+	cluster, err := s.cluster(c, "create", "approve")
+	if err != nil {
+		return err
+	}
+	body, err := readBody[v1alpha1.ApproveCall](c)
+	if err != nil {
+		return err
+	}
+	isWaiting := func(id string) bool {
+		return slices.ContainsFunc(cluster.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == id })
+	}
+	if !isWaiting(body.Plan) {
+		return failure(http.StatusConflict, metav1.StatusReasonConflict,
+			"no plan %q waits on cluster %s: it has changed or been carried out, so look again", body.Plan, cluster.Name)
+	}
+
+	approval := v1alpha1.Approval{Plan: body.Plan, By: c.person.Name, At: metav1.Now()}
+	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
+		others := slices.DeleteFunc(spec.Approvals, func(other v1alpha1.Approval) bool { return other.Plan == body.Plan })
+		spec.Approvals = append(others, approval)
+		return nil
+	})
+	if err != nil {
+		return hubFailure(err)
+	}
+	s.audit(c, "approve", logrus.Fields{"cluster": cluster.Name, "plan": body.Plan})
+	return answer(c, approval)
+}
+
+func (s *Server) sync(c *call) error {
+	cluster, err := s.cluster(c, "create", "sync")
+	if err != nil {
+		return err
+	}
+	body, err := readBody[v1alpha1.SyncCall](c)
+	if err != nil {
+		return err
+	}
+	if len(body.Apps) == 0 {
+		return apierrors.NewBadRequest("the request names no app")
+	}
+	token := time.Now().UnixMilli()
+	asked := map[string]bool{}
+	for _, name := range body.Apps {
+		index := slices.IndexFunc(cluster.All, func(app summary.App) bool { return app.Name == name })
+		if index < 0 {
+			return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "cluster %s has no app %q", cluster.Name, name)
+		}
+		// The replica that took the last request may have had a faster clock.
+		if reported := cluster.All[index].Reported; reported != nil {
+			token = max(token, reported.SyncToken+1)
+		}
+		asked[name] = true
+	}
+
+	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
+		for _, request := range spec.Syncs {
+			token = max(token, request.Token+1)
+		}
+		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked[request.App] })
+		for _, app := range cluster.All {
+			if asked[app.Name] {
+				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{App: app.Name, Token: token, By: c.person.Name})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return hubFailure(err)
+	}
+	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps})
+	return answer(c, v1alpha1.SyncAnswer{Token: token})
+}

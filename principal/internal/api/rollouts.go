@@ -1,0 +1,109 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/summary"
+	"github.com/hubward/hubward/principal/internal/waves"
+)
+
+const (
+	keptRequests = 10
+	// leaderPatience outlasts a change of leader.
+	leaderPatience = 20 * time.Second
+)
+
+func (s *Server) getRollouts(c *call) error {
+	return answerOrWatch(s, c, func() (*v1alpha1.RolloutList, error) {
+		view := s.view()
+		filter, err := s.filter(c, view)
+		if err != nil {
+			return nil, err
+		}
+		chosen := func(appSet string) bool { return summary.Matches(filter.AppSets, appSet) }
+		return &v1alpha1.RolloutList{Rollouts: view.Rollouts(chosen, filter.Visible == nil, time.Now())}, nil
+	})
+}
+
+// actOnRollout leaves a request for the leader, which alone may change a rollout, and waits until it has.
+func (s *Server) actOnRollout(c *call) error {
+	appSet := c.PathValue("appSet")
+	if err := s.allow(c, "create", "appsetstates", "rollout", appSet); err != nil {
+		return err
+	}
+	body, err := readBody[v1alpha1.RolloutCall](c)
+	if err != nil {
+		return err
+	}
+	rollout := s.Feed.Current().Rollout(appSet)
+	if rollout == nil {
+		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no AppSet %q with a rollout", appSet)
+	}
+	request := v1alpha1.RolloutRequest{
+		Serial: max(time.Now().UnixMilli(), rollout.Progress.Handled+1), Action: v1alpha1.RolloutAction(c.PathValue("action")),
+		Rollout: cmp.Or(body.Rollout, rollout.Progress.ID), Wave: cmp.Or(body.Wave, rollout.Progress.Wave),
+		Force: body.Force, By: c.person.Name,
+	}
+	if err := rollout.Progress.Check(request); err != nil {
+		return failure(http.StatusConflict, metav1.StatusReasonConflict, "cannot %s %s: %v", request.Action, appSet, err)
+	}
+	if err := s.leaveRequest(c.Context(), appSet, &request); err != nil {
+		return hubFailure(err)
+	}
+	s.audit(c, "rollout "+string(request.Action), logrus.Fields{"appSet": appSet, "wave": request.Wave})
+	return s.awaitLeader(c, appSet, request)
+}
+
+func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alpha1.RolloutRequest) error {
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultBackoff, raced, func() error {
+		record, err := s.Hub.AppSetStates.Get(ctx, appSet, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			record, err = s.Hub.AppSetStates.Create(ctx, &v1alpha1.AppSetState{ObjectMeta: metav1.ObjectMeta{Name: appSet}}, metav1.CreateOptions{})
+		}
+		if err != nil {
+			return err
+		}
+		requests := record.Spec.Requests
+		if len(requests) > 0 {
+			request.Serial = max(request.Serial, requests[len(requests)-1].Serial+1)
+		}
+		record.Spec.Requests = append(requests[max(0, len(requests)-keptRequests+1):], *request)
+		_, err = s.Hub.AppSetStates.Update(ctx, record, metav1.UpdateOptions{})
+		return err
+	})
+}
+
+func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutRequest) error {
+	ctx, cancel := context.WithTimeout(c.Context(), leaderPatience)
+	defer cancel()
+	changed := wake.NewKeys()
+	s.Feed.Changes.Subscribe(ctx, changed)
+	for {
+		state := s.Feed.Current()
+		switch rollout := state.Rollout(appSet); {
+		case rollout == nil:
+			// That was the last wave of the set's removal.
+			return answer(c, v1alpha1.RolloutStatus{AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete})
+		case rollout.Progress.Handled == request.Serial && rollout.Progress.Refusal != "":
+			return failure(http.StatusConflict, metav1.StatusReasonConflict, "cannot %s %s: %s", request.Action, appSet, rollout.Progress.Refusal)
+		case rollout.Progress.Handled >= request.Serial:
+			return answer(c, waves.Status(state, rollout, s.Roster, time.Now()))
+		}
+		select {
+		case <-ctx.Done():
+			return apierrors.NewTimeoutError("the request is recorded, but no leading principal has carried it out yet", 0)
+		case <-changed.Signal:
+		}
+	}
+}

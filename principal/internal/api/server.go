@@ -1,0 +1,141 @@
+// Package api is the principal's JSON API, which the CLI and the web page share. Its errors are Kubernetes
+// Status objects.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/sirupsen/logrus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/access"
+	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/version"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/summary"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// bodyBytes is room for the names of all a cluster's apps.
+const bodyBytes = 4 << 20
+
+// Config configures a Server.
+type Config struct {
+	Hub          *hub.Client
+	Feed         *wanted.Feed
+	Roster       *fleet.Roster
+	Authenticate func(*http.Request) (auth.Person, error)
+	Authorize    func(context.Context, auth.Person, access.Permission) error
+	Log          logrus.FieldLogger
+}
+
+// Server serves everything under v1alpha1.APIPath.
+type Server struct {
+	Config
+	routes *http.ServeMux
+}
+
+// call is one authenticated request.
+type call struct {
+	*http.Request
+	w      http.ResponseWriter
+	person auth.Person
+}
+
+// NewServer starts nothing.
+func NewServer(config Config) *Server {
+	s := &Server{Config: config, routes: http.NewServeMux()}
+	s.handle("GET", "/fleet", s.getFleet)
+	s.handle("GET", "/clusters/{cluster}", s.getCluster)
+	s.handle("POST", "/clusters/{cluster}/approve", s.approve)
+	s.handle("POST", "/clusters/{cluster}/sync", s.sync)
+	s.handle("GET", "/rollouts", s.getRollouts)
+	s.handle("POST", "/rollouts/{appSet}/{action}", s.actOnRollout)
+	s.routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the API has no %s %s", r.Method, r.URL.Path))
+	})
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set(v1alpha1.APIHeader, version.String())
+	s.routes.ServeHTTP(w, r)
+}
+
+func (s *Server) handle(method, route string, serve func(*call) error) {
+	s.routes.HandleFunc(method+" "+v1alpha1.APIPath+route, func(w http.ResponseWriter, r *http.Request) {
+		person, err := s.Authenticate(r)
+		if err == nil {
+			err = serve(&call{Request: r, w: w, person: person})
+		}
+		if err != nil {
+			s.fail(w, err)
+		}
+	})
+}
+
+func (s *Server) view() summary.Fleet {
+	return summary.Fleet{State: s.Feed.Current(), Roster: s.Roster}
+}
+
+func (s *Server) allow(c *call, verb, resource, subresource, name string) error {
+	return s.Authorize(c.Context(), c.person, access.Permission{Verb: verb, Resource: resource, Subresource: subresource, Name: name})
+}
+
+// audit records something that a person has done.
+func (s *Server) audit(c *call, action string, fields logrus.Fields) {
+	s.Log.WithFields(fields).WithFields(logrus.Fields{"user": c.person.Name, "action": action}).Info("Request")
+}
+
+func (s *Server) fail(w http.ResponseWriter, err error) {
+	var known apierrors.APIStatus
+	if !errors.As(err, &known) {
+		known = apierrors.NewInternalError(err)
+	}
+	status := known.Status()
+	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+	w.WriteHeader(int(status.Code))
+	if err := json.NewEncoder(w).Encode(status); err != nil {
+		s.Log.WithError(err).Debug("Cannot send an error")
+	}
+}
+
+func failure(code int32, reason metav1.StatusReason, format string, args ...any) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+}
+
+// hubFailure keeps the management cluster's verdict on the principal from passing for one on the person.
+func hubFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return apierrors.NewServiceUnavailable("the management cluster did not take the request: " + err.Error())
+}
+
+func readBody[T any](c *call) (body T, err error) {
+	if c.ContentLength == 0 {
+		return body, nil
+	}
+	decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.Body, bodyBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, apierrors.NewBadRequest("the request's body: " + err.Error())
+	}
+	return body, nil
+}
+
+// answer ends a call. A client that has gone cannot be told that the answer failed.
+func answer[T any](c *call, body T) error {
+	_ = json.NewEncoder(c.w).Encode(body)
+	return nil
+}

@@ -1,0 +1,143 @@
+package hubstatus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/summary"
+	"github.com/hubward/hubward/principal/internal/waves"
+)
+
+func (w *writer) writeAppSets(ctx context.Context) {
+	view := w.view()
+	if w.reviewAppSets = false; !view.State.Evaluated() {
+		return
+	}
+	statuses := w.appSetStatuses(view, time.Now())
+	for name, status := range statuses {
+		if w.failed(ctx, w.writeAppSet(ctx, name, *status), "AppSetState", name) {
+			w.reviewAppSets = true
+		}
+	}
+	// While a file cannot be parsed, a set that seems gone may be in it.
+	if slices.ContainsFunc(view.State.Result.Holds, func(hold event.Hold) bool { return hold.Covers("", "") }) {
+		return
+	}
+	for _, record := range w.Caches.AppSetStates.List() {
+		if statuses[record.Name] == nil {
+			err := w.write(ctx, func() error { return w.Hub.AppSetStates.Delete(ctx, record.Name, metav1.DeleteOptions{}) })
+			w.reviewAppSets = w.failed(ctx, err, "AppSetState", record.Name) || w.reviewAppSets
+		}
+	}
+}
+
+func (w *writer) appSetStatuses(view summary.Fleet, now time.Time) map[string]*v1alpha1.AppSetStatus {
+	statuses := map[string]*v1alpha1.AppSetStatus{}
+	for name := range view.State.Result.AppSets {
+		statuses[name] = new(v1alpha1.AppSetStatus)
+	}
+	for _, rollout := range view.State.Rollouts {
+		statuses[rollout.AppSet] = &v1alpha1.AppSetStatus{Rollout: waves.Status(view.State, rollout, w.Roster, now)}
+	}
+	for _, problem := range view.State.Result.Problems {
+		if status := statuses[problem.AppSet]; status != nil && len(status.Problems) < listedFailures {
+			problem.Message = limit.Clip(problem.Message, limit.MessageBytes)
+			if status.Problems = append(status.Problems, problem); problem.Severity == v1alpha1.SeverityError {
+				status.Message = cmp.Or(status.Message, problem.Error())
+			}
+		}
+	}
+
+	lastCounted := map[string]string{}
+	for _, name := range view.Names() {
+		w.reviewAppSets = w.reviewAppSets || w.Roster.Reconnecting(name, now)
+		cluster := view.Cluster(name, nil)
+		for i := range cluster.All {
+			app := &cluster.All[i]
+			status := statuses[app.AppSet]
+			if status == nil {
+				continue
+			}
+			if app.Count(&status.Apps); lastCounted[app.AppSet] != name {
+				lastCounted[app.AppSet] = name
+				status.Clusters++
+			}
+			if status.Message == "" && app.NeedsAttention() {
+				status.Message = fmt.Sprintf("%s on %s: %s", app.Name, name, app.Message)
+			}
+		}
+	}
+	for _, status := range statuses {
+		if status.Rollout != nil {
+			status.Message = cmp.Or(status.Message, status.Rollout.Message)
+		}
+		status.Message = limit.Clip(cmp.Or(view.State.Outage(), status.Message), limit.MessageBytes)
+	}
+	return statuses
+}
+
+func (w *writer) writeAppSet(ctx context.Context, name string, status v1alpha1.AppSetStatus) error {
+	record, recorded := w.Caches.AppSetStates.Get(name)
+	if recorded && equality.Semantic.DeepEqual(record.Status, status) {
+		return nil
+	}
+	return w.write(ctx, func() (err error) {
+		if !recorded {
+			record = &v1alpha1.AppSetState{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			if record, err = w.Hub.AppSetStates.Create(ctx, record, metav1.CreateOptions{FieldManager: fieldManager}); err != nil {
+				return err
+			}
+		}
+		w.failed(ctx, w.writeEvents(ctx, record, status.Rollout), "Event", name)
+		next := record.DeepCopy()
+		next.Status = status
+		_, err = w.Hub.AppSetStates.UpdateStatus(ctx, next, metav1.UpdateOptions{FieldManager: fieldManager})
+		return err
+	})
+}
+
+// writeEvents tells of what the stored status does not have yet. Their names make a second try harmless.
+func (w *writer) writeEvents(ctx context.Context, record *v1alpha1.AppSetState, rollout *v1alpha1.RolloutStatus) error {
+	if rollout == nil {
+		return nil
+	}
+	var told int64
+	if before := record.Status.Rollout; before != nil && len(before.History) > 0 {
+		told = before.History[len(before.History)-1].Serial
+	}
+	for _, happened := range rollout.History {
+		if happened.Serial <= told {
+			continue
+		}
+		kubeEvent := &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%.200s.%x", record.Name, happened.Serial)},
+			InvolvedObject: corev1.ObjectReference{
+				APIVersion: v1alpha1.APIVersion, Kind: "AppSetState", Namespace: record.Namespace, Name: record.Name, UID: record.UID,
+			},
+			Type: corev1.EventTypeNormal, Reason: happened.Reason, Message: happened.Message,
+			Source: corev1.EventSource{Component: fieldManager}, Count: 1, FirstTimestamp: happened.At, LastTimestamp: happened.At,
+		}
+		if happened.By != "" {
+			kubeEvent.Message += " (by " + happened.By + ")"
+		}
+		if happened.Reason == "Halted" || happened.Reason == "Refused" {
+			kubeEvent.Type = corev1.EventTypeWarning
+		}
+		_, err := w.Hub.Kube.CoreV1().Events(record.Namespace).Create(ctx, kubeEvent, metav1.CreateOptions{})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	return nil
+}

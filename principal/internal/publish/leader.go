@@ -1,0 +1,207 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/principal/internal/release"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// reportSpacing lets the reports of a busy fleet gather. New inputs never wait for it.
+const reportSpacing = 100 * time.Millisecond
+
+// leader is one term of leading.
+type leader struct {
+	*Publisher
+	// stored is the release on the hub, at revision.
+	stored   *release.Release
+	revision secretstore.Revision
+	// fresh says that this term has yet to write, which it must even if nothing changed: the hub may have
+	// been restored to a sequence that agents ignore.
+	fresh bool
+	// evaluation is the latest one, until it is released.
+	evaluation *evaluation
+	ledger     *ledgerKeeper
+	reported   *wake.Keys
+}
+
+type evaluation struct {
+	result *evaluate.Result
+	pins   []byte
+}
+
+// Lead evaluates the control repo and writes releases until ctx ends. Only the holder of the Lease calls it.
+func (p *Publisher) Lead(ctx context.Context) {
+	p.role.Lock()
+	defer p.role.Unlock()
+	p.metrics.leading.Set(1)
+	defer p.metrics.leading.Set(0)
+
+	for ctx.Err() == nil {
+		if err := p.lead(ctx); ctx.Err() == nil {
+			p.Log.WithError(err).Error("Cannot lead; starting over")
+			wake.Pause(ctx, retryAfter)
+		}
+	}
+}
+
+func (p *Publisher) lead(ctx context.Context) error {
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+
+	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys()}
+	p.Roster.Changes.Subscribe(ctx, l.reported)
+	l.reported.Add(p.Roster.Clusters()...)
+	if err := l.load(ctx); err != nil {
+		return p.troubled(err)
+	}
+	defer l.ledger.flush(ctx)
+
+	polling.Go(func() { end(p.Inputs.Run(ctx)) })
+	return l.run(ctx)
+}
+
+// load reads from the API server, since the cache may not have the last leader's last word yet.
+func (l *leader) load(ctx context.Context) error {
+	record, err := l.Store.Load(ctx, release.RecordName)
+	if err != nil {
+		return err
+	}
+	if l.stored, err = release.Decode(record); err != nil {
+		return err
+	}
+	l.revision = record.Revision
+	switch served := l.Feed.Current().Release; {
+	case served != nil && (l.stored == nil || served.Hub == l.stored.Hub && served.Sequence > l.stored.Sequence):
+		// The record was deleted or put back under a running principal, which still knows better.
+		l.stored = served
+	case l.stored == nil:
+		l.stored = release.New()
+	default:
+		if err := l.adopt(ctx, l.stored); err != nil {
+			l.Log.WithError(err).Warn("Cannot rebuild all of the last release; going on from the control repo")
+		}
+	}
+	l.ledger, err = loadLedger(ctx, l.Publisher)
+	return err
+}
+
+func (l *leader) run(ctx context.Context) error {
+	var (
+		reported <-chan struct{} = l.reported.Signal
+		spaced   <-chan time.Time
+		due      = time.After(0)
+	)
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-l.Inputs.Changed():
+			if err := l.evaluateLatest(ctx); err != nil {
+				return err
+			}
+		case <-reported:
+			reported, spaced = nil, time.After(reportSpacing)
+		case <-spaced:
+			reported = l.reported.Signal
+			continue
+		case <-l.requested:
+		case <-due:
+		}
+
+		again, err := l.step(ctx)
+		switch {
+		case secretstore.IsStale(err):
+			return fmt.Errorf("another writer has changed the release: %w", err)
+		case err != nil && ctx.Err() == nil:
+			l.Log.WithError(err).Warn("Cannot write the release; trying again")
+			again = time.Now().Add(retryAfter)
+		}
+		if due = nil; !again.IsZero() {
+			due = time.After(time.Until(again))
+		}
+	}
+}
+
+func (l *leader) evaluateLatest(ctx context.Context) error {
+	round, err := l.Inputs.Begin(ctx)
+	if err != nil {
+		l.Log.WithError(err).Debug("Nothing to evaluate yet")
+		return nil
+	}
+	defer round.Close()
+	result, err := l.evaluate(ctx, l.evaluator, round, evaluate.Options{})
+	if err != nil {
+		return err
+	}
+	pins, err := round.Pins()
+	if err != nil {
+		return err
+	}
+	l.evaluation = &evaluation{result, pins}
+	return nil
+}
+
+// step writes and serves a new release if anything calls for one. It returns when to step again unprompted.
+func (l *leader) step(ctx context.Context) (again time.Time, err error) {
+	now := time.Now()
+	current := l.Feed.Current()
+	next := &wanted.State{Release: l.stored.Draft()}
+	next.Release.RepoError = ""
+	if err := l.Inputs.Err(); err != nil {
+		next.Release.RepoError = limit.Clip(err.Error(), limit.MessageBytes)
+	}
+
+	switch {
+	case l.evaluation != nil:
+		next.Result = l.evaluation.result
+		next.Release.Pin(next.Result.Commit, l.evaluation.pins)
+		l.followContent(ctx, current, next, now)
+	case current.Evaluated() && current.Release.Pins == l.stored.Pins:
+		next.Result = current.Result
+	}
+	wasIncomplete := l.archive.incomplete
+	if next.Evaluated() {
+		again = l.advanceRollouts(ctx, current, next, now)
+		moved := next.Result != current.Result || !reflect.DeepEqual(next.Release.Rollouts, l.stored.Rollouts)
+		next.Release.Guarded = l.ledger.guard(next, l.reported.Drain(), moved)
+		next.Release.DropUnusedInputs()
+	}
+	again = earlier(again, l.ledger.saveIfDue(ctx, now))
+
+	if l.fresh && l.evaluation != nil || wasIncomplete != l.archive.incomplete || !reflect.DeepEqual(next.Release, l.stored) {
+		next.Release.Follow(l.stored, now)
+		if l.revision, err = next.Release.Save(ctx, l.Store, l.revision); err != nil {
+			return again, err
+		}
+		l.stored, l.fresh = next.Release, l.fresh && l.evaluation == nil
+	} else if next.Result == current.Result || !next.Evaluated() {
+		return again, nil
+	}
+	l.evaluation = nil
+	l.serve(current, next)
+	return again, nil
+}
+
+func (l *leader) serve(current, next *wanted.State) {
+	l.Feed.Publish(next)
+	l.announce(current, next)
+}
+
+// earlier returns the earlier of two times, of which a zero one means never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,99 @@
+package publish
+
+import (
+	"context"
+	"time"
+
+	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/principal/internal/guard"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+const (
+	// ledgerSpacing keeps a fleet's first sync from writing the ledger once for each app.
+	ledgerSpacing = time.Second
+	flushTimeout  = 2 * time.Second
+)
+
+// ledgerKeeper keeps the guard's ledger in step with the agents' reports, and stored.
+type ledgerKeeper struct {
+	*Publisher
+	ledger   *guard.Ledger
+	revision secretstore.Revision
+	counted  bool
+	unsaved  bool
+	savedAt  time.Time
+}
+
+func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error) {
+	record, err := publisher.Store.Load(ctx, guard.RecordName)
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := guard.Decode(record.Content)
+	if err != nil {
+		return nil, err
+	}
+	return &ledgerKeeper{Publisher: publisher, ledger: ledger, revision: record.Revision}, nil
+}
+
+// guard takes in the clusters that have reported, and returns what is guarded in a state. Moved says that
+// the state's targets may differ from the last one's.
+func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool) map[string][]string {
+	recount := map[string]bool{}
+	for _, cluster := range reported {
+		if report := k.Roster.Get(cluster); report != nil && report.Status != nil && k.ledger.Record(cluster, report.Apps()) {
+			recount[cluster], k.unsaved = true, true
+		}
+	}
+	for _, cluster := range k.ledger.Clusters() {
+		if _, recorded := k.Caches.Clusters.Get(cluster); !recorded {
+			k.ledger.Record(cluster, nil)
+			recount[cluster], k.unsaved = true, true
+		} else if moved || !k.counted {
+			recount[cluster] = true
+		}
+	}
+	k.counted = true
+	for cluster := range recount {
+		k.ledger.Recount(cluster, state.Going(cluster))
+	}
+	return k.ledger.Guarded(state.Result.Guard, state.Release.Guarded)
+}
+
+// saveIfDue returns when to call it again, if there is anything left to save.
+func (k *ledgerKeeper) saveIfDue(ctx context.Context, now time.Time) (again time.Time) {
+	if k.unsaved && now.Sub(k.savedAt) >= ledgerSpacing {
+		k.savedAt = now
+		k.save(ctx)
+	}
+	if k.unsaved {
+		return k.savedAt.Add(ledgerSpacing)
+	}
+	return time.Time{}
+}
+
+// flush saves what is left as a term ends.
+func (k *ledgerKeeper) flush(ctx context.Context) {
+	if k.unsaved {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+		defer cancel()
+		k.save(ctx)
+	}
+}
+
+func (k *ledgerKeeper) save(ctx context.Context) {
+	content, err := k.ledger.Encode()
+	if err == nil {
+		k.revision, err = k.Store.Save(ctx, guard.RecordName, content, k.revision)
+	}
+	if secretstore.IsStale(err) {
+		// The last leader's parting write; this one's reports are the newer.
+		if record, err := k.Store.Load(ctx, guard.RecordName); err == nil {
+			k.revision = record.Revision
+		}
+	}
+	if k.unsaved = err != nil; k.unsaved && ctx.Err() == nil {
+		k.Log.WithError(err).Warn("Cannot store the list of applied apps; trying again")
+	}
+}

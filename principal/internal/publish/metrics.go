@@ -1,0 +1,44 @@
+package publish
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+type metrics struct {
+	evaluations prometheus.Histogram
+	leading     prometheus.Gauge
+}
+
+func newMetrics(config Config) *metrics {
+	factory := promauto.With(config.Metrics)
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_evaluation_errors", Help: "Errors in the latest evaluation, an unreadable control repo included.",
+	}, func() (count float64) {
+		for _, problem := range config.Feed.Current().Problems() {
+			if problem.Severity == v1alpha1.SeverityError {
+				count++
+			}
+		}
+		return count
+	})
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_rollouts_halted", Help: "Rollouts that have halted.",
+	}, func() (count float64) {
+		for _, rollout := range config.Feed.Current().Rollouts {
+			if rollout.Progress.Phase == v1alpha1.RolloutHalted {
+				count++
+			}
+		}
+		return count
+	})
+	return &metrics{
+		evaluations: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "hubward_evaluation_seconds", Help: "Time that an evaluation of the control repo takes.",
+			Buckets: prometheus.ExponentialBuckets(0.004, 4, 8),
+		}),
+		leading: factory.NewGauge(prometheus.GaugeOpts{Name: "hubward_leader", Help: "1 on the replica that leads, else 0."}),
+	}
+}

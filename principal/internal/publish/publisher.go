@@ -1,0 +1,155 @@
+// Package publish keeps a replica's wanted state current. The leader evaluates the control repo and writes
+// the release; every other replica reads the release and evaluates the same inputs again.
+package publish
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/release"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// retryAfter is the wait after the hub or a pinned input could not be reached.
+const retryAfter = 2 * time.Second
+
+// Config configures a Publisher.
+type Config struct {
+	// RepoURL is a URL by which documents may name the control repo.
+	RepoURL string
+	Inputs  *inputs.Live
+	Store   *secretstore.Store
+	Caches  *hub.Caches
+	Roster  *fleet.Roster
+	Feed    *wanted.Feed
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
+}
+
+// Publisher is the only writer of a replica's feed.
+type Publisher struct {
+	Config
+	metrics *metrics
+	// requested fires when people have asked something of a rollout.
+	requested wake.Signal
+
+	// role is held by the follower for each round, and by the leader for its whole term.
+	role      sync.Mutex
+	evaluator *evaluate.Evaluator
+	archive   *archive
+}
+
+// New starts nothing.
+func New(config Config) *Publisher {
+	p := &Publisher{Config: config, metrics: newMetrics(config), evaluator: evaluate.New(), requested: wake.NewSignal()}
+	p.archive = newArchive(p)
+	config.Caches.AppSetStates.OnChange(func(string) { p.requested.Raise() })
+	return p
+}
+
+// Follow serves the stored release, whenever this replica is not leading, until ctx ends.
+func (p *Publisher) Follow(ctx context.Context) {
+	name := p.Store.SecretName(release.RecordName)
+	changed := wake.NewSignal()
+	p.Caches.Secrets.OnChange(func(secret string) {
+		if secret == name {
+			changed.Raise()
+		}
+	})
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+		retry = nil
+		if err := p.followOnce(ctx, name); err != nil && ctx.Err() == nil {
+			p.Log.WithError(err).Warn("Cannot serve the latest release; trying again")
+			retry = time.After(retryAfter)
+		}
+	}
+}
+
+func (p *Publisher) followOnce(ctx context.Context, name string) error {
+	p.role.Lock()
+	defer p.role.Unlock()
+	head, found := p.Caches.Secrets.Get(name)
+	if !found {
+		return nil
+	}
+	record, err := p.Store.Assemble(ctx, head)
+	if err != nil {
+		return p.troubled(err)
+	}
+	stored, err := release.Decode(record)
+	if err != nil {
+		return p.troubled(err)
+	}
+	return p.adopt(ctx, stored)
+}
+
+// adopt serves a stored release, unless this replica already serves it or a later one.
+func (p *Publisher) adopt(ctx context.Context, stored *release.Release) error {
+	current := p.Feed.Current()
+	if served := current.Release; served != nil && served.Hub == stored.Hub {
+		if served.Sequence > stored.Sequence || served.Sequence == stored.Sequence && current.Trouble == "" && !p.archive.incomplete {
+			return nil
+		}
+	}
+	next := &wanted.State{Release: stored}
+	switch {
+	case stored.Pins.IsZero():
+	case current.Evaluated() && current.Release.Pins == stored.Pins:
+		next.Result = current.Result
+	default:
+		result, err := p.replay(ctx, p.evaluator, stored.Inputs[stored.Pins], evaluate.Options{})
+		if err != nil {
+			return p.troubled(err)
+		}
+		next.Result = result
+	}
+	p.archive.attach(ctx, current, next)
+	p.Feed.Publish(next)
+	if p.archive.incomplete {
+		return errIncomplete
+	}
+	return nil
+}
+
+// troubled goes on serving what this replica has, and says why that is not the latest.
+func (p *Publisher) troubled(cause error) error {
+	state := *p.Feed.Current()
+	if trouble := fmt.Sprintf("this principal cannot rebuild the latest release: %v", cause); trouble != state.Trouble {
+		state.Trouble = trouble
+		p.Feed.Publish(&state)
+	}
+	return cause
+}
+
+func (p *Publisher) replay(ctx context.Context, evaluator *evaluate.Evaluator, pins []byte, options evaluate.Options) (*evaluate.Result, error) {
+	round, err := p.Inputs.Replay(ctx, pins)
+	if err != nil {
+		return nil, err
+	}
+	defer round.Close()
+	return p.evaluate(ctx, evaluator, round, options)
+}
+
+func (p *Publisher) evaluate(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, options evaluate.Options) (*evaluate.Result, error) {
+	defer prometheus.NewTimer(p.metrics.evaluations).ObserveDuration()
+	options.ControlURLs = []string{p.RepoURL}
+	return evaluator.Evaluate(ctx, round.Control(), round, options)
+}

@@ -1,0 +1,162 @@
+package summary
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// Fleet is one moment's view of what is wanted, beside the live reports.
+type Fleet struct {
+	State  *wanted.State
+	Roster *fleet.Roster
+}
+
+// Cluster is a cluster's summary with its apps.
+type Cluster struct {
+	v1alpha1.ClusterSummary
+	All []App
+	// Heard says that a running replica has had a status from the agent.
+	Heard bool
+}
+
+// Names returns every cluster that is in the map or on the hub, sorted.
+func (f Fleet) Names() []string {
+	names := map[string]bool{}
+	if f.State.Evaluated() {
+		for name := range f.State.Result.Clusters {
+			names[name] = true
+		}
+	}
+	for _, record := range f.Roster.Records.List() {
+		names[record.Name] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// Has reports whether a cluster is in the map or on the hub.
+func (f Fleet) Has(name string) bool {
+	_, recorded := f.Roster.Records.Get(name)
+	return recorded || f.State.Cluster(name) != nil
+}
+
+// Cluster summarises a cluster and those of its apps that keep accepts; all, if it is nil.
+func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
+	target, report := f.State.Target(name), f.Roster.Get(name)
+	cluster := &Cluster{ClusterSummary: v1alpha1.ClusterSummary{Name: name, Connection: f.Roster.Connection(name), Listed: !target.Unlisted}}
+	connected := cluster.Connection == v1alpha1.ConnectionConnected
+	if record, recorded := f.Roster.Records.Get(name); recorded {
+		cluster.Since, cluster.Commit = record.Status.Since, record.Status.Commit
+		cluster.AgentVersion, cluster.KubernetesVersion = record.Status.AgentVersion, record.Status.KubernetesVersion
+	}
+	if report != nil {
+		cluster.readReport(report)
+	}
+
+	cluster.All = apps(target, report, connected)
+	if keep != nil {
+		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !keep(&app) })
+		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
+			return !slices.ContainsFunc(cluster.All, func(app App) bool { return slices.Contains(plan.Apps, app.Name) })
+		})
+	}
+	// A hold on a whole AppSet may hide apps that nobody can name yet.
+	hides := func(hold event.Hold) bool { return keep == nil && hold.App == "" }
+	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && cluster.Commit == f.State.Commit() &&
+		len(cluster.Plans) == 0 && !slices.ContainsFunc(target.Holds, hides)
+	for i := range cluster.All {
+		cluster.All[i].Count(&cluster.Counts)
+		cluster.Settled = cluster.Settled && cluster.All[i].State == v1alpha1.AppHealthy
+	}
+	cluster.Message = cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(target))
+	return cluster
+}
+
+func (c *Cluster) readReport(report *fleet.Report) {
+	c.Since = new(metav1.NewTime(report.Since.Truncate(time.Second)))
+	c.AgentVersion, c.KubernetesVersion = report.Hello.AgentVersion, report.Hello.KubernetesVersion
+	if status := report.Status; status != nil {
+		c.Heard, c.Commit = true, cmp.Or(status.Commit, c.Commit)
+		c.Plans, c.Retained, c.RetainedCount = status.Plans, status.Retained, status.RetainedCount
+	}
+}
+
+// trouble returns the most pressing thing that is wrong.
+func (c *Cluster) trouble(report *fleet.Report, outage string) string {
+	switch {
+	case report != nil && report.Conflict != "":
+		return report.Conflict
+	case !c.Listed:
+		return fmt.Sprintf("cluster %q is not in the cluster map, so it gets no apps", c.Name)
+	case outage != "":
+		return outage
+	case c.Heard && report.Status.Message != "":
+		return report.Status.Message
+	}
+	for i := range c.All {
+		if app := &c.All[i]; app.NeedsAttention() {
+			return app.Name + ": " + app.Message
+		}
+	}
+	if len(c.Plans) > 0 && len(c.Plans[0].Reasons) > 0 {
+		return "waits for `hubward approve`: " + c.Plans[0].Reasons[0]
+	}
+	return ""
+}
+
+func firstReason(target *wanted.Target) string {
+	if len(target.Holds) == 0 {
+		return ""
+	}
+	return target.Holds[0].Reason
+}
+
+// Keys returns the scalar keys of a cluster in the map as text, those of nested maps under dotted names.
+func (f Fleet) Keys(name string) map[string]string {
+	cluster := f.State.Cluster(name)
+	if cluster == nil {
+		return nil
+	}
+	keys := map[string]string{}
+	flatten("", cluster.Keys, keys)
+	return keys
+}
+
+func flatten(prefix string, values map[string]any, into map[string]string) {
+	for key, value := range values {
+		switch value := value.(type) {
+		case map[string]any:
+			flatten(prefix+key+".", value, into)
+		case string:
+			into[prefix+key] = value
+		case json.Number:
+			into[prefix+key] = value.String()
+		case int64:
+			into[prefix+key] = strconv.FormatInt(value, 10)
+		case bool:
+			into[prefix+key] = strconv.FormatBool(value)
+		}
+	}
+}
+
+// Summaries returns the cluster's apps as the API gives them.
+func (c *Cluster) Summaries() []v1alpha1.AppSummary {
+	summaries := make([]v1alpha1.AppSummary, len(c.All))
+	for i, app := range c.All {
+		if summaries[i] = app.AppSummary; app.Target != nil {
+			summaries[i].Wanted = app.Target.Digest.String()
+		}
+	}
+	return summaries
+}

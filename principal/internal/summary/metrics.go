@@ -1,0 +1,44 @@
+package summary
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+var (
+	clustersMetric = prometheus.NewDesc("hubward_clusters", "Clusters of the whole fleet, by connection.", []string{"connection"}, nil)
+	appsMetric     = prometheus.NewDesc("hubward_apps", "Apps of the whole fleet, by state.", []string{"state"}, nil)
+	plansMetric    = prometheus.NewDesc("hubward_plans_waiting", "Plans that wait for approval, across the fleet.", nil, nil)
+)
+
+// Collector counts the fleet at each scrape. Every replica gives the same counts.
+type Collector func() Fleet
+
+// Describe implements prometheus.Collector.
+func (c Collector) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- clustersMetric
+	descriptions <- appsMetric
+	descriptions <- plansMetric
+}
+
+// Collect implements prometheus.Collector.
+func (c Collector) Collect(metrics chan<- prometheus.Metric) {
+	connections, states, plans := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0
+	c().Each(new(Filter), func(cluster *Cluster) {
+		connections[cluster.Connection]++
+		plans += len(cluster.Plans)
+		for i := range cluster.All {
+			states[cluster.All[i].State]++
+		}
+	})
+	for _, connection := range []v1alpha1.Connection{
+		v1alpha1.ConnectionConnected, v1alpha1.ConnectionDisconnected, v1alpha1.ConnectionNotJoined, v1alpha1.ConnectionRevoked,
+	} {
+		metrics <- prometheus.MustNewConstMetric(clustersMetric, prometheus.GaugeValue, float64(connections[connection]), string(connection))
+	}
+	for _, state := range v1alpha1.AppStates() {
+		metrics <- prometheus.MustNewConstMetric(appsMetric, prometheus.GaugeValue, float64(states[state]), string(state))
+	}
+	metrics <- prometheus.MustNewConstMetric(plansMetric, prometheus.GaugeValue, float64(plans))
+}

@@ -1,0 +1,141 @@
+package summary
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/waves"
+)
+
+// shownProblems bounds an answer, however many rows share a mistake.
+const shownProblems = 200
+
+// Filter narrows a status. Its zero value lets everything through.
+type Filter struct {
+	// Clusters and Apps are names or globs.
+	Clusters, Apps, Projects, AppSets []string
+	Selector                          labels.Selector
+	// Visible says which clusters the person may see. It is nil if all.
+	Visible func(cluster string) bool
+	// WithApps lists each cluster's apps.
+	WithApps bool
+}
+
+// Matches reports whether a name fits one of the globs, or there are none.
+func Matches(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+func (f *Filter) narrowsApps() bool { return len(f.Apps)+len(f.Projects)+len(f.AppSets) > 0 }
+
+func (f *Filter) keepsApp(app *App) bool {
+	return Matches(f.Apps, app.Name) && Matches(f.Projects, app.Project) && Matches(f.AppSets, app.AppSet)
+}
+
+// Each calls visit for each cluster that passes the filter, in order of name.
+func (f Fleet) Each(filter *Filter, visit func(*Cluster)) {
+	var keep func(*App) bool
+	if filter.narrowsApps() {
+		keep = filter.keepsApp
+	}
+	for _, name := range f.Names() {
+		if !Matches(filter.Clusters, name) {
+			continue
+		}
+		keys := f.Keys(name)
+		if filter.Selector != nil && !filter.Selector.Matches(labels.Set(keys)) || filter.Visible != nil && !filter.Visible(name) {
+			continue
+		}
+		if cluster := f.Cluster(name, keep); keep == nil || len(cluster.All) > 0 {
+			cluster.Keys = keys
+			visit(cluster)
+		}
+	}
+}
+
+// Status summarises the fleet.
+func (f Fleet) Status(filter *Filter, now time.Time) *v1alpha1.FleetStatus {
+	status := &v1alpha1.FleetStatus{
+		Commit: f.State.Commit(), AppStates: map[v1alpha1.AppState]int{},
+		Clusters: []v1alpha1.ClusterSummary{},
+	}
+	if f.State.Evaluated() {
+		status.EarlierCommits = f.State.Release.Commits[1:]
+	}
+	var failures grouper
+	clusters, appSets := map[string]bool{}, map[string]bool{}
+	f.Each(filter, func(cluster *Cluster) {
+		clusters[cluster.Name] = true
+		countConnection(&status.ClusterCounts, cluster.Connection)
+		for i := range cluster.All {
+			app := &cluster.All[i]
+			status.AppStates[app.State]++
+			appSets[app.AppSet] = true
+			if app.NeedsAttention() {
+				failures.add(cluster.Name, app)
+			}
+		}
+		if filter.WithApps {
+			cluster.Apps = cluster.Summaries()
+		}
+		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
+	})
+	status.Failures = failures.groups()
+	status.Problems, status.ProblemCount = f.problems(filter, clusters)
+
+	narrowed := filter.narrowsApps() || len(filter.Clusters) > 0 || filter.Selector != nil || filter.Visible != nil
+	status.Rollouts = f.Rollouts(func(appSet string) bool { return !narrowed || appSets[appSet] }, filter.Visible == nil, now)
+	return status
+}
+
+// Rollouts describes the rollouts of some AppSets. A person who may not see every cluster gets counts and no names.
+func (f Fleet) Rollouts(keep func(appSet string) bool, nameClusters bool, now time.Time) []v1alpha1.RolloutStatus {
+	statuses := []v1alpha1.RolloutStatus{}
+	for _, rollout := range f.State.Rollouts {
+		if !keep(rollout.AppSet) {
+			continue
+		}
+		status := waves.Status(f.State, rollout, f.Roster, now)
+		if !nameClusters {
+			status.Message, status.Failures, status.History = "", nil, nil
+			for i := range status.Waves {
+				status.Waves[i].OfflineClusters = nil
+			}
+		}
+		statuses = append(statuses, *status)
+	}
+	return statuses
+}
+
+func countConnection(counts *v1alpha1.ClusterCounts, connection v1alpha1.Connection) {
+	counts.Total++
+	switch connection {
+	case v1alpha1.ConnectionConnected:
+		counts.Connected++
+	case v1alpha1.ConnectionDisconnected:
+		counts.Disconnected++
+	case v1alpha1.ConnectionNotJoined:
+		counts.NotJoined++
+	case v1alpha1.ConnectionRevoked:
+		counts.Revoked++
+	}
+}
+
+func (f Fleet) problems(filter *Filter, clusters map[string]bool) (shown []v1alpha1.Problem, count int) {
+	narrowsClusters := len(filter.Clusters) > 0 || filter.Selector != nil || filter.Visible != nil
+	shown = slices.DeleteFunc(f.State.Problems(), func(problem v1alpha1.Problem) bool {
+		return problem.Cluster != "" && narrowsClusters && !clusters[problem.Cluster] ||
+			problem.App != "" && !Matches(filter.Apps, problem.App) ||
+			problem.AppSet != "" && !Matches(filter.AppSets, problem.AppSet)
+	})
+	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
+	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), len(shown)
+}

@@ -1,0 +1,166 @@
+package principal
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hubward/hubward/internal/access"
+	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/enroll"
+	"github.com/hubward/hubward/internal/frontdoor"
+	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/tunnel"
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/hubstatus"
+	"github.com/hubward/hubward/principal/internal/publish"
+	"github.com/hubward/hubward/principal/internal/replica"
+	"github.com/hubward/hubward/principal/internal/stream"
+	"github.com/hubward/hubward/principal/internal/summary"
+)
+
+// storeName prefixes the Secrets that hold the principal's state.
+const storeName = "hubward-principal"
+
+// parts are the pieces of a running principal.
+type parts struct {
+	*Principal
+	caches *hub.Caches
+	roster *fleet.Roster
+	// records names the Cluster objects that change, and fires for AppSetStates too.
+	records wake.Topic
+	// drained is closed once people have no request left under way.
+	drained chan struct{}
+
+	inputs    *inputs.Live
+	door      *frontdoor.Door
+	gate      *access.Gate
+	enroller  *enroll.Service
+	streams   *stream.Server
+	tunnels   *tunnel.Server
+	peers     *replica.Peers
+	publisher *publish.Publisher
+}
+
+func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
+	group, ctx := errgroup.WithContext(ctx)
+	parts := &parts{Principal: p, caches: p.hub.NewCaches(), drained: make(chan struct{})}
+	if err := parts.caches.Start(ctx); err != nil {
+		return err
+	}
+	if err := parts.assemble(ctx, listener); err != nil {
+		return err
+	}
+	defer parts.inputs.Close()
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	// No two running processes share a host and a port, and one that restarts there is the same replica.
+	identity := hostname + "_" + listener.Addr().String()
+
+	group.Go(func() error { return parts.door.Run(ctx) })
+	group.Go(func() error { return parts.serveAgents(ctx) })
+	group.Go(func() error { return parts.servePeople(ctx) })
+	group.Go(func() error { return parts.peers.Run(ctx) })
+	group.Go(func() error { return parts.enroller.Run(ctx) })
+	group.Go(func() error { parts.streams.Run(ctx); return nil })
+	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
+	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
+
+	p.serving.Store(true)
+	context.AfterFunc(ctx, func() { p.serving.Store(false) })
+	p.config.Log.WithField("listen", listener.Addr().String()).Info("Serving")
+	return group.Wait()
+}
+
+func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
+	config, log, metrics := p.config, p.config.Log, p.config.Metrics
+	address := cmp.Or(config.Address, ownAddress(listener))
+	authority, err := auth.OpenAuthority(ctx, auth.AuthorityConfig{Hub: p.hub, Caches: p.caches, Address: address, Log: log})
+	if err != nil {
+		return err
+	}
+	p.door, err = frontdoor.New(frontdoor.Config{
+		Listener: listener, Authority: authority, Address: address, CertFile: config.CertFile, KeyFile: config.KeyFile, Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Log: log}); err != nil {
+		return err
+	}
+	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
+		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval,
+		CacheDir: config.CacheDir, PluginSocket: config.PluginSocket, Caches: p.caches, Log: log, Metrics: metrics,
+	})
+	if err != nil {
+		return err
+	}
+
+	p.roster = &fleet.Roster{View: fleet.NewView(), Records: p.caches.Clusters, Started: time.Now(), Grace: 2 * config.Heartbeat}
+	p.enroller = enroll.New(enroll.Config{
+		Hub: p.hub, Caches: p.caches, Authority: authority, CertificateLifetime: config.AgentCertificateLifetime, Log: log, Metrics: metrics,
+	})
+	p.streams = stream.NewServer(stream.Config{Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Log: log, Metrics: metrics})
+	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Log: log, Metrics: metrics})
+	p.peers = replica.NewPeers(replica.Config{
+		Hub: p.hub, Address: config.PeerAddress, Listener: p.door.Peers(), Dial: p.door.DialPeer,
+		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
+	})
+	p.publisher = publish.New(publish.Config{
+		RepoURL: config.RepoURL, Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
+		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
+	})
+	if metrics != nil {
+		metrics.MustRegister(summary.Collector(p.view))
+	}
+	p.caches.Clusters.OnChange(p.clusterChanged)
+	p.caches.AppSetStates.OnChange(func(string) { p.records.Publish() })
+	return nil
+}
+
+// ownAddress is the best guess at how others reach a principal that was not told.
+func ownAddress(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func (p *parts) view() summary.Fleet { return summary.Fleet{State: p.feed.Current(), Roster: p.roster} }
+
+func (p *parts) requests(cluster string) v1alpha1.ClusterSpec {
+	if record, found := p.caches.Clusters.Get(cluster); found {
+		return record.Spec
+	}
+	return v1alpha1.ClusterSpec{}
+}
+
+func (p *parts) clusterChanged(name string) {
+	if _, found := p.caches.Clusters.Get(name); !found {
+		p.roster.Forget(name)
+	}
+	p.streams.Wake(name)
+	p.records.Publish(name)
+}
+
+// lead does what only one replica may do.
+func (p *parts) lead(ctx context.Context) {
+	var leading sync.WaitGroup
+	defer leading.Wait()
+	leading.Go(func() {
+		hubstatus.Run(ctx, hubstatus.Config{Hub: p.hub, Caches: p.caches, Feed: p.feed, Roster: p.roster, Records: &p.records, Log: p.config.Log})
+	})
+	p.publisher.Lead(ctx)
+}

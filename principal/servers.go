@@ -1,0 +1,111 @@
+package principal
+
+import (
+	"context"
+	"errors"
+	stdlog "log"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/hubward/hubward/internal/access"
+	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/resourceproxy"
+	"github.com/hubward/hubward/internal/tunnel"
+	"github.com/hubward/hubward/internal/webhook"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/api"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	// idleTimeout closes a connection that carries nothing, such as what is left of a half-open session.
+	idleTimeout = 2 * time.Minute
+	// drainTimeout is how long requests have to finish at shutdown. Watches never do, and their clients reconnect.
+	drainTimeout = 2 * time.Second
+)
+
+func (p *parts) serveAgents(ctx context.Context) error {
+	server := grpc.NewServer(append(tunnel.ServerOptions(),
+		grpc.Creds(p.door.AgentCredentials()),
+		grpc.StreamInterceptor(p.enroller.StreamInterceptor()),
+		grpc.MaxRecvMsgSize(limit.EventBytes),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout}),
+	)...)
+	p.enroller.Register(server)
+	p.streams.Register(server)
+	p.tunnels.Register(server)
+
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(p.door.Agents()) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+		// Tunnels stay until the requests in them have had their time.
+		<-p.drained
+		server.Stop()
+		return nil
+	}
+}
+
+func (p *parts) servePeople(ctx context.Context) error {
+	defer close(p.drained)
+	requests, cancelRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelRequests()
+	noise := p.config.Log.WithField("server", "https").WriterLevel(logrus.DebugLevel)
+	defer noise.Close()
+	server := &http.Server{
+		Handler: p.gate.Guard(p.routes()), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: stdlog.New(noise, "", 0),
+	}
+
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(p.door.People()) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	draining, cancel := context.WithTimeout(requests, drainTimeout)
+	defer cancel()
+	if err := server.Shutdown(draining); errors.Is(err, context.DeadlineExceeded) {
+		return server.Close()
+	}
+	return nil
+}
+
+// routes does without http.ServeMux, which would clean and redirect paths that belong to a cluster.
+func (p *parts) routes() http.Handler {
+	log := p.config.Log
+	proxy := resourceproxy.NewFront(resourceproxy.FrontConfig{
+		Dial:         p.peers.DialCluster,
+		Known:        func(cluster string) bool { return p.view().Has(cluster) },
+		Authenticate: p.gate.Authenticate,
+		Authorize: func(ctx context.Context, person auth.Person, verb, cluster string) error {
+			return p.gate.Authorize(ctx, person, access.Permission{Verb: verb, Resource: "clusters", Subresource: "proxy", Name: cluster})
+		},
+		Log: log, Metrics: p.config.Metrics,
+	})
+	json := api.NewServer(api.Config{
+		Hub: p.hub, Feed: p.feed, Roster: p.roster, Authenticate: p.gate.Authenticate, Authorize: p.gate.Authorize, Log: log,
+	})
+	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.Path; {
+		case strings.HasPrefix(path, v1alpha1.APIPath+"/"):
+			json.ServeHTTP(w, r)
+		case path == "/webhook":
+			hooks.ServeHTTP(w, r)
+		default:
+			proxy.ServeHTTP(w, r)
+		}
+	})
+}
