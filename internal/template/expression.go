@@ -126,3 +126,13 @@ func (s *substitution) Evaluate(row values.Map) (any, error) {
 	}
 	return out.finish()
 }
+
+// LookedUp returns the path of the key that a string stands for, if the string is nothing but one lookup.
+func LookedUp(text string) (path []string, isLookup bool) {
+	compiled, _ := Native{}.Compile(text, AnyValue)
+	plain, isPlain := compiled.(*substitution)
+	if !isPlain || len(plain.parts) != 1 || plain.parts[0].before != "" || plain.after != "" {
+		return nil, false
+	}
+	return plain.parts[0].path, true
+}

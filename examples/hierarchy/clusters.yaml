@@ -1,0 +1,2 @@
+prod: {env: prod}
+test: {env: test}

@@ -1,0 +1,2 @@
+template: gateway
+values: {host: www.example.test}

@@ -1,0 +1,3 @@
+template: database
+namespace: shop-data
+values: {size: 3}

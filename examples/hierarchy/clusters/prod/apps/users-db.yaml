@@ -1,0 +1,2 @@
+template: database
+namespace: shop-data

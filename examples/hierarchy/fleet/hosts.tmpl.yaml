@@ -1,0 +1,2 @@
+host: "{{instance}}.{{env}}.{{values.domain}}"
+url: "https://{{values.host}}"

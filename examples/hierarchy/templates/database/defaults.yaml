@@ -1,0 +1,2 @@
+needs: [gateway]
+size: 1

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}
+data:
+  url: {{ quote .Values.url }}
+  size: {{ quote .Values.size }}

@@ -1,0 +1,138 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/generator"
+	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/values"
+)
+
+// Trace is an evaluation of one cluster, with what went into one of its apps.
+type Trace struct {
+	Result *Result
+	// Written is the app's template, or the App itself. It is nil if no row gave the app.
+	Written *document.Node
+	// Row is nil for a standalone App. Keys are the row's, with Layers merged into its values.
+	Row    *generator.Row
+	Keys   values.Map
+	Layers []*layer.File
+	// Steps are those steps of generation that may concern the app, in order of file and line.
+	Steps []Step
+}
+
+// Step is something that an AppSet did, or did not do, on the way to its apps.
+type Step struct {
+	AppSet  string `json:"appSet,omitempty"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// TraceApp evaluates a cluster, and keeps what it learns about one app. The only error is the context's.
+func TraceApp(ctx context.Context, control source.Tree, in source.Inputs, opts Options, cluster, app string) (*Trace, error) {
+	opts.Clusters = []string{cluster}
+	o := &observer{wanted: identity{cluster, app}, sets: map[*controlrepo.AppSet]*setSteps{}}
+	var err error
+	if o.trace.Result, err = New().evaluate(ctx, control, in, &round{opts: opts, observer: o}); err != nil {
+		return nil, err
+	}
+	o.trace.Steps = o.steps()
+	return &o.trace, nil
+}
+
+// observer builds a trace. A nil observer keeps nothing.
+type observer struct {
+	wanted identity
+
+	mu    sync.Mutex
+	trace Trace
+	sets  map[*controlrepo.AppSet]*setSteps
+}
+
+type setSteps struct {
+	steps []Step
+	// namesApp says that the set is known to give, or to have dropped, an app of the wanted name.
+	namesApp bool
+	// elsewhere are the other clusters that it gives that app to.
+	elsewhere []string
+}
+
+func (o *observer) of(set *controlrepo.AppSet) *setSteps {
+	if o.sets[set] == nil {
+		o.sets[set] = &setSteps{}
+	}
+	return o.sets[set]
+}
+
+func (o *observer) notesOf(set *controlrepo.AppSet) func(generator.Note) {
+	if o == nil {
+		return nil
+	}
+	return func(note generator.Note) {
+		keys, _ := note.Row.Keys()
+		var id identity
+		if len(set.Templates) > 0 && set.Templates[0] != nil {
+			id = foresee(set.Templates[0], keys, true)
+		}
+		if id.cluster != "" && id.cluster != o.wanted.cluster || id.app != "" && id.app != o.wanted.app {
+			return
+		}
+		if label := note.Row.Label(); label != "" {
+			note.Message += " (" + label + ")"
+		}
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		found := o.of(set)
+		found.steps = append(found.steps, Step{set.Name, note.File, note.Line, note.Message})
+		found.namesApp = found.namesApp || id.app != ""
+	}
+}
+
+func (o *observer) sawJob(j *job, made rendering) {
+	if o == nil || j.id.app != o.wanted.app {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	found := o.of(j.set)
+	found.namesApp = true
+	if j.id.cluster != o.wanted.cluster {
+		found.elsewhere = append(found.elsewhere, j.id.cluster)
+		return
+	}
+	o.trace.Written, o.trace.Row, o.trace.Keys, o.trace.Layers = cmp.Or(j.row.App(), j.node()), j.row, made.keys, made.layers
+}
+
+// steps returns those of the sets that name the app, or of all sets if none does.
+func (o *observer) steps() []Step {
+	var naming, others []Step
+	for set, found := range o.sets {
+		if count := len(found.elsewhere); count > 0 && o.trace.Written == nil {
+			message := "the app goes to cluster " + slices.Min(found.elsewhere)
+			if count > 1 {
+				message += fmt.Sprintf(" and %d more", count-1)
+			}
+			found.steps = append(found.steps, Step{set.Name, set.Node.File, set.Node.Line, message + ", but not to " + o.wanted.cluster})
+		}
+		if found.namesApp {
+			naming = append(naming, found.steps...)
+		} else if o.trace.Written == nil {
+			others = append(others, found.steps...)
+		}
+	}
+	if naming == nil {
+		naming = others
+	}
+	slices.SortFunc(naming, func(a, b Step) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(naming)
+}
