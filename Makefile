@@ -29,6 +29,7 @@ generate: ## Write the generated files
 	buf=$$($(TOOL) buf) && PATH="$${buf%/*}:$$PATH" hack/generate-api.sh
 	helm=$$($(TOOL) helm) && PATH="$${helm%/*}:$$PATH" hack/generate-install.sh
 	$(GO_RUN) ./hack/limits
+	$(GO_RUN) ./hack/schemas
 
 check-generated: ## Fail if generating changes any file
 	hack/check-generated.sh
