@@ -45,6 +45,8 @@ type setup struct {
 	OwnHub      bool
 	// Unstarted leaves it to the test to call start, or startPrincipals and join.
 	Unstarted bool
+	// Unrelayed leaves out the relays that let a test cut links, which a measurement should not pay for.
+	Unrelayed bool
 }
 
 // fleet is one test's control repo, principals and agents. Its methods fail the test.
@@ -71,7 +73,7 @@ func newFleet(t testing.TB, s setup) *fleet {
 	f.commitFirst(s)
 	config := localfleet.Config{
 		Binary: binary(t), Dir: t.TempDir(), Repo: f.repo.Dir, Namespace: name,
-		Replicas: s.Replicas, Relayed: true, PrincipalFlags: s.PrincipalFlags, AgentFlags: s.AgentFlags,
+		Replicas: s.Replicas, Relayed: !s.Unrelayed, PrincipalFlags: s.PrincipalFlags, AgentFlags: s.AgentFlags,
 	}
 	if s.Repo != nil {
 		config.Repo = s.Repo(f.repo)
