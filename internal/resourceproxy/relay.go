@@ -36,6 +36,7 @@ type relay struct {
 
 // serve panics with http.ErrAbortHandler if the answer is cut, so that it looks cut to the caller too.
 func (h relay) serve(w *responseWriter, r *http.Request) {
+	w.unhurried = h.request.answeredAtOnce()
 	buffers := largeBuffers
 	if h.request.mostlyIdle() || h.request.Subresource == "log" {
 		buffers = smallBuffers

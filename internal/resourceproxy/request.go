@@ -85,6 +85,11 @@ func (r apiRequest) asksAboutSelf() bool {
 // mostlyIdle reports whether the answer is likely to stay open for long and carry little.
 func (r apiRequest) mostlyIdle() bool { return r.Verb == "watch" && !r.upgrade }
 
+// answeredAtOnce reports whether the answer is surely one object or list, rather than a stream.
+func (r apiRequest) answeredAtOnce() bool {
+	return r.IsResourceRequest && r.Subresource == "" && r.Verb != "watch" && !r.reachesWorkload()
+}
+
 // hubVerb is the verb on clusters/proxy that the request needs, or "" for a method that Kubernetes has none for.
 func (r apiRequest) hubVerb() string {
 	switch {

@@ -13,6 +13,8 @@ type responseWriter struct {
 	http.ResponseWriter
 	onAnswer func(code int)
 	answered bool
+	// unhurried lets small writes gather in the server's buffer, for an answer that is of use only when whole.
+	unhurried bool
 }
 
 func (w *responseWriter) answer(code int) {
@@ -34,7 +36,12 @@ func (w *responseWriter) WriteHeader(code int) {
 	w.ResponseWriter.WriteHeader(code)
 }
 
-func (w *responseWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *responseWriter) FlushError() error {
+	if w.unhurried {
+		return nil
+	}
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}
 
 // Hijack returns a connection that starts with the bytes that the server had read ahead.
 func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {

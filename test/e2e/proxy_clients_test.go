@@ -46,9 +46,9 @@ func metricSum(page, pattern string) (sum float64) {
 
 func (f *fleet) metricOf(server localfleet.Server, name string) float64 {
 	f.t.Helper()
-	page, err := server.Metrics(f.ctx())
+	value, err := f.metric(server, name)
 	must(f.t, err)
-	return metricSum(page, name)
+	return value
 }
 
 func TestHelmWorksThroughTheProxy(t *testing.T) {
