@@ -174,7 +174,7 @@ func (r *renderer) keep(located manifest.Located) error {
 	if err != nil || hook != nil && len(hook.Phases) == 0 {
 		return err
 	}
-	if err := permits(r.Spec.Permit, object.GetNamespace()); err != nil {
+	if err := Permits(r.Spec.Permit, object.GetNamespace()); err != nil {
 		return err
 	}
 	switch {

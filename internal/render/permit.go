@@ -13,8 +13,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// permits checks access to a namespace, or to cluster-scoped objects when namespace is empty.
-func permits(permit *v1alpha1.Permit, namespace string) error {
+// Permits checks access to a namespace, or to cluster-scoped objects when namespace is empty.
+func Permits(permit *v1alpha1.Permit, namespace string) error {
 	switch {
 	case permit == nil:
 		return nil
@@ -42,9 +42,9 @@ func (r *renderer) lookup(ctx context.Context, apiVersion, kindName, namespace, 
 			return nil, fmt.Errorf("looking up %s in every namespace is not permitted by the AppSet's permit", kindName)
 		}
 		if !known && !permit.ClusterResources {
-			return nil, permits(permit, "")
+			return nil, Permits(permit, "")
 		}
-	} else if err := permits(permit, namespace); err != nil {
+	} else if err := Permits(permit, namespace); err != nil {
 		return nil, fmt.Errorf("looking up %s: %w", kindName, err)
 	}
 	if r.Cluster.Lookup == nil {

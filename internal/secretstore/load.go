@@ -27,9 +27,9 @@ func (s *Store) Load(ctx context.Context, record string) (Record, error) {
 
 // LoadAll reads every record of the store.
 func (s *Store) LoadAll(ctx context.Context) (map[string]Record, error) {
-	heads, err := s.secrets.List(ctx, metav1.ListOptions{LabelSelector: LabelStore + "=" + s.name + ",!" + labelShard})
+	heads, err := s.listHeads(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the Secrets of %s: %w", s.name, err)
+		return nil, err
 	}
 	records := make(map[string]Record, len(heads.Items))
 	for i := range heads.Items {
@@ -51,16 +51,9 @@ func (s *Store) RecordOf(secret *corev1.Secret) (string, bool) {
 
 // Assemble reads the record of a head Secret that the caller already has, as from a watch.
 func (s *Store) Assemble(ctx context.Context, head *corev1.Secret) (Record, error) {
-	if format := string(head.Data[keyFormat]); format != formatVersion {
-		return Record{}, fmt.Errorf("secret %s has format %q and this version of Hubward reads %q: upgrade it", head.Name, format, formatVersion)
-	}
-	revision := Revision{resourceVersion: head.ResourceVersion}
-	var err error
-	if revision.shards, err = strconv.Atoi(string(head.Data[keyShards])); err != nil {
-		return Record{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)
-	}
-	if revision.digest, err = digest.Parse(string(head.Data[keyDigest])); err != nil {
-		return Record{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)
+	revision, err := revisionOf(head)
+	if err != nil {
+		return Record{}, err
 	}
 
 	record, _ := s.RecordOf(head)
@@ -80,4 +73,43 @@ func (s *Store) Assemble(ctx context.Context, head *corev1.Secret) (Record, erro
 		return Record{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)
 	}
 	return Record{Content: content, Revision: revision}, nil
+}
+
+// Revisions returns the current revision of every record, without reading further shards.
+func (s *Store) Revisions(ctx context.Context) (map[string]Revision, error) {
+	heads, err := s.listHeads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	revisions := make(map[string]Revision, len(heads.Items))
+	for i := range heads.Items {
+		name, _ := s.RecordOf(&heads.Items[i])
+		if revisions[name], err = revisionOf(&heads.Items[i]); err != nil {
+			return nil, err
+		}
+	}
+	return revisions, nil
+}
+
+func (s *Store) listHeads(ctx context.Context) (*corev1.SecretList, error) {
+	heads, err := s.secrets.List(ctx, metav1.ListOptions{LabelSelector: LabelStore + "=" + s.name + ",!" + labelShard})
+	if err != nil {
+		return nil, fmt.Errorf("listing the Secrets of %s: %w", s.name, err)
+	}
+	return heads, nil
+}
+
+func revisionOf(head *corev1.Secret) (Revision, error) {
+	if format := string(head.Data[keyFormat]); format != formatVersion {
+		return Revision{}, fmt.Errorf("secret %s has format %q and this version of Hubward reads %q: upgrade it", head.Name, format, formatVersion)
+	}
+	revision := Revision{resourceVersion: head.ResourceVersion}
+	var err error
+	if revision.shards, err = strconv.Atoi(string(head.Data[keyShards])); err != nil {
+		return Revision{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)
+	}
+	if revision.digest, err = digest.Parse(string(head.Data[keyDigest])); err != nil {
+		return Revision{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)
+	}
+	return revision, nil
 }

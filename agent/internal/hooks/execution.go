@@ -1,0 +1,167 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/health"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const (
+	// annotationRun tells this run's object from an earlier run's.
+	annotationRun = "hubward.io/hook-run"
+	// A generated name is as long as the API server would make it.
+	longestPrefix, suffixLength = 58, 5
+)
+
+// execution is one hook in one phase of one run.
+type execution struct {
+	*Runner
+	state.Hook
+	journal  Journal
+	id, mark string
+	step     state.Step
+}
+
+func (e *execution) advance(ctx context.Context) (waiting string, err error) {
+	target, object, err := e.read(ctx)
+	if err != nil {
+		return "", err
+	}
+	switch {
+	case object != nil && e.isOurs(object):
+		return e.observe(ctx, object)
+	case object != nil && e.journal.Wanted(&e.Object):
+		// The chart has the object as a hook only to get it early, and it is there.
+		return "", e.finish(ctx, "")
+	case object != nil:
+		if cleared, err := e.makeRoom(ctx, target, object); err != nil || !cleared {
+			return "the object of its last run is being deleted", err
+		}
+	case e.step.Started:
+		if _, stillCached := e.Live.Get(e.Key()); stillCached {
+			return "it has been deleted", nil
+		}
+		// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
+		if last, seen := e.Live.Last(e.Key()); !seen || last.Health != v1alpha1.HealthProgressing {
+			return e.judge(ctx, last.Verdict)
+		}
+	}
+	return e.create(ctx, target)
+}
+
+func (e *execution) read(ctx context.Context) (apply.Target, *unstructured.Unstructured, error) {
+	view, err := e.Kinds.Learn(ctx, e.GroupVersionKind())
+	if err != nil {
+		return apply.Target{}, nil, err
+	}
+	target, resource, err := view.Locate(e.Ref)
+	if err != nil {
+		return target, nil, err
+	}
+	// A watch that fails says so in the log, and the caller's timer then takes its place.
+	_, _ = e.Live.Watch(ctx, resource, e.Namespace)
+	object, err := e.Client.Get(ctx, target)
+	return target, object, err
+}
+
+func (e *execution) isOurs(object *unstructured.Unstructured) bool {
+	return object.GetAnnotations()[annotationRun] == e.mark
+}
+
+// makeRoom deletes what an earlier run left, here or under Helm or Argo CD. An object that must not be deleted
+// is applied over.
+func (e *execution) makeRoom(ctx context.Context, target apply.Target, object *unstructured.Unstructured) (bool, error) {
+	if guard.HoldsData(&e.Object) {
+		return true, nil
+	}
+	annotations := object.GetAnnotations()
+	if annotations["helm.sh/hook"]+annotations["argocd.argoproj.io/hook"] == "" && !apply.WrittenBy(e.Agent, object) {
+		return false, errors.New("an object of that name exists and is not a hook: delete it, or rename the hook")
+	}
+	if object.GetDeletionTimestamp() != nil {
+		return false, nil
+	}
+	return e.Client.Delete(ctx, target, object.GetUID())
+}
+
+func (e *execution) create(ctx context.Context, target apply.Target) (waiting string, err error) {
+	object, err := e.Decode()
+	if err != nil {
+		return "", err
+	}
+	object.SetName(e.Name)
+	if err := unstructured.SetNestedField(object.Object, e.mark, "metadata", "annotations", annotationRun); err != nil {
+		return "", err
+	}
+	manifest, err := object.MarshalJSON()
+	if err != nil {
+		return "", err
+	}
+	if err := e.journal.Intend(ctx, &e.Hook); err != nil {
+		return "", err
+	}
+	result, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: manifest})
+	if err != nil {
+		return "", apply.Concealed(err, object)
+	}
+	return e.observe(ctx, result.Live)
+}
+
+func (e *execution) observe(ctx context.Context, object *unstructured.Unstructured) (waiting string, err error) {
+	e.journal.Created(&e.Object, object.GetUID())
+	seen := e.Live.Record(e.Key(), object)
+	// As in Helm, any other kind has done its part by existing.
+	if e.Kind != "Job" && e.Kind != "Pod" && !e.Is(state.CRDKind) {
+		return "", e.finish(ctx, "")
+	}
+	return e.judge(ctx, seen.Verdict)
+}
+
+func (e *execution) judge(ctx context.Context, verdict health.Verdict) (waiting string, err error) {
+	switch verdict.Health {
+	case v1alpha1.HealthDegraded:
+		return "", e.finish(ctx, verdict.Message)
+	case v1alpha1.HealthProgressing, v1alpha1.HealthUnknown:
+		if !e.step.Started {
+			e.step.Started = true
+			err = e.journal.Note(ctx, e.id, e.step)
+		}
+		return verdict.Message, err
+	default:
+		return "", e.finish(ctx, "")
+	}
+}
+
+func (e *execution) finish(ctx context.Context, failure string) error {
+	e.step = state.Step{Started: true, Done: true, Failure: failure}
+	return e.journal.Note(ctx, e.id, e.step)
+}
+
+// clean carries out the delete policy of a hook that is done.
+func (e *execution) clean(ctx context.Context) error {
+	policy := render.HookSucceeded
+	if e.step.Failure != "" {
+		policy = render.HookFailed
+	}
+	if e.step.Cleaned || !slices.Contains(e.DeletePolicies, policy) || guard.HoldsData(&e.Object) || e.journal.Wanted(&e.Object) {
+		return nil
+	}
+	target, object, err := e.read(ctx)
+	if err == nil && object != nil && e.isOurs(object) {
+		_, err = e.Client.Delete(ctx, target, object.GetUID())
+	}
+	if err != nil {
+		return err
+	}
+	e.step.Cleaned = true
+	return e.journal.Note(ctx, e.id, e.step)
+}

@@ -1,0 +1,162 @@
+// Package live watches the objects that the agent has applied, and no others. It keeps a few facts about
+// each rather than the object, so its size does not depend on what else the cluster holds.
+package live
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/hubward/hubward/agent/internal/health"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/manifest"
+)
+
+// goneMemory is how long a deletion is remembered, so that a slower answer from before it cannot undo it.
+const goneMemory = 5 * time.Minute
+
+// Object is the latest that is known of a live object.
+type Object struct {
+	UID             types.UID
+	ResourceVersion string
+	apply.Ownership
+	health.Verdict
+	Terminating bool
+	// Keep says that the live object is annotated not to be pruned.
+	Keep bool
+}
+
+type tombstone struct {
+	Object
+	at time.Time
+}
+
+// Config is what a Cache needs.
+type Config struct {
+	Client dynamic.Interface
+	// Agent is the value of the label that the agent's objects carry.
+	Agent string
+	// OnChange is told of each object that a watch has news of.
+	OnChange func(manifest.Key)
+	// OnSync is called when a watch has read its whole list, or has failed to.
+	OnSync func()
+	Log    logrus.FieldLogger
+}
+
+// Cache merges what watches report with the answers to the agent's own writes. The newer always wins, so
+// after an apply nothing from before it is seen again.
+type Cache struct {
+	config  Config
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	objects map[manifest.Key]Object
+	gone    map[manifest.Key]tombstone
+	sweptAt time.Time
+	ignored map[manifest.Key][]string
+	watches map[scope]*watcher
+}
+
+// NewCache returns a cache that watches nothing yet.
+func NewCache(config Config) *Cache {
+	return &Cache{
+		config:  config,
+		objects: map[manifest.Key]Object{},
+		gone:    map[manifest.Key]tombstone{},
+		ignored: map[manifest.Key][]string{},
+		watches: map[scope]*watcher{},
+	}
+}
+
+// Wait returns once every watch has ended with its context.
+func (c *Cache) Wait() { c.running.Wait() }
+
+// Get returns an object, if it exists and has the agent's label.
+func (c *Cache) Get(key manifest.Key) (Object, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	object, exists := c.objects[key]
+	return object, exists
+}
+
+// Last returns how an object was when it went, if that was not long ago.
+func (c *Cache) Last(key manifest.Key) (Object, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last, known := c.gone[key]
+	return last.Object, known
+}
+
+// Ignore sets the JSON pointers that an object's fingerprint leaves out from now on.
+func (c *Cache) Ignore(key manifest.Key, pointers []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(pointers) == 0 {
+		delete(c.ignored, key)
+	} else {
+		c.ignored[key] = pointers
+	}
+}
+
+// Record notes an answer of the API server's, unless newer news is in, and returns what that answer says.
+func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object {
+	object := c.summarize(key, live)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) && !isOlder(object.ResourceVersion, c.gone[key].ResourceVersion) {
+		c.objects[key] = object
+		delete(c.gone, key)
+	}
+	return object
+}
+
+func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) Object {
+	c.mu.Lock()
+	ignored := c.ignored[key]
+	c.mu.Unlock()
+	return Object{
+		UID:             live.GetUID(),
+		ResourceVersion: live.GetResourceVersion(),
+		Ownership:       apply.OwnershipOf(live, ignored),
+		Verdict:         health.Of(live),
+		Terminating:     live.GetDeletionTimestamp() != nil,
+		Keep:            state.PruneRuleOf(live) == state.PruneNever,
+	}
+}
+
+// bury needs c.mu.
+func (c *Cache) bury(key manifest.Key, last Object) {
+	if isOlder(last.ResourceVersion, c.objects[key].ResourceVersion) {
+		return
+	}
+	now := time.Now()
+	if now.Sub(c.sweptAt) > goneMemory {
+		maps.DeleteFunc(c.gone, func(_ manifest.Key, old tombstone) bool { return now.Sub(old.at) > goneMemory })
+		c.sweptAt = now
+	}
+	delete(c.objects, key)
+	c.gone[key] = tombstone{Object: last, at: now}
+}
+
+// isOlder is false for versions that cannot be compared, as an aggregated API's may not be: the last word wins.
+func isOlder(version, than string) bool {
+	if than == "" {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err == nil && order < 0
+}
+
+func (c *Cache) start(ctx context.Context, w *watcher) {
+	ctx, w.stop = context.WithCancel(ctx)
+	c.watches[w.scope] = w
+	c.running.Go(func() { w.run(ctx) })
+}

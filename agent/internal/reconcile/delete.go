@@ -1,0 +1,227 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/release"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render"
+)
+
+// carryOut deletes what the guard lets go, each app on its own.
+func (r *round) carryOut(ctx context.Context, decision guard.Decision) []error {
+	deletes := false
+	allowed := make([][]*doomed, len(r.apps))
+	for i, l := range r.apps {
+		for _, d := range l.doomed {
+			if plan := r.planFor(d, decision); plan != "" {
+				l.result.note = fmt.Sprintf("deletion held: plan %s waits for hubward approve", plan)
+				l.result.emptied = l.result.emptied || d.guarded
+			} else {
+				allowed[i], deletes = append(allowed[i], d), deletes || !d.terminating
+			}
+		}
+	}
+	if deletes {
+		if err := r.verify(ctx); err != nil {
+			return []error{r.failAll(err)}
+		}
+	}
+
+	errs := make([]error, len(r.apps))
+	var apps sync.WaitGroup
+	for i, l := range r.apps {
+		apps.Go(func() {
+			if errs[i] = r.takeDown(ctx, l, allowed[i]); errs[i] != nil {
+				l.result.failure = errs[i].Error()
+			}
+		})
+	}
+	apps.Wait()
+	for _, l := range r.apps {
+		if l.polls {
+			r.alarm.set(time.Now().Add(recheckAfter))
+		} else if l.again && l.result.failure == "" {
+			r.alarm.set(time.Now().Add(firstRetry))
+		}
+	}
+	return errs
+}
+
+// planFor returns the plan that an object waits for, or "". A namespace waits with anything in it.
+func (r *round) planFor(d *doomed, decision guard.Decision) string {
+	if plan := decision.Waiting[d.object.Key()]; plan != "" || !d.object.Is(state.NamespaceKind) {
+		return plan
+	}
+	first := ""
+	for key, plan := range decision.Waiting {
+		if key.Namespace == d.object.Name && (first == "" || plan < first) {
+			first = plan
+		}
+	}
+	return first
+}
+
+// takeDown deletes an app's allowed objects, between its delete hooks if the whole app goes.
+func (r *round) takeDown(ctx context.Context, l *leaver, allowed []*doomed) error {
+	run, all := r.deleteHooks(l, allowed)
+	if run != nil && len(allowed) < len(l.doomed) {
+		// The hooks expect the app whole before and gone after, so it goes all at once or not at all.
+		return nil
+	}
+	if done, err := r.runDeleteHooks(ctx, l, run, all, render.PreDelete); !done {
+		return err
+	}
+	// Hooks' objects go last: the hooks that are still to run may need them. So does the namespace that they run in.
+	var first, last []*doomed
+	for _, d := range allowed {
+		if run != nil && (d.hook || d.object.Is(state.NamespaceKind)) {
+			last = append(last, d)
+		} else {
+			first = append(first, d)
+		}
+	}
+	if gone, err := r.deleteInOrder(ctx, l, first); !gone {
+		return err
+	}
+	if done, err := r.runDeleteHooks(ctx, l, run, all, render.PostDelete); !done {
+		return err
+	}
+	// The objects of the hooks that have just run are for the next round.
+	l.again = run != nil
+	_, err := r.deleteInOrder(ctx, l, last)
+	return err
+}
+
+// deleteHooks returns the run of a removed app's delete hooks, or nil if none is to run.
+func (r *round) deleteHooks(l *leaver, allowed []*doomed) (*state.Run, []state.Hook) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	a := l.app
+	if a.Departure == nil || a.Applied == nil || a.Departure.SkipHooks {
+		return nil, nil
+	}
+	has := len(hooks.In(render.PreDelete, a.Applied.Hooks))+len(hooks.In(render.PostDelete, a.Applied.Hooks)) > 0
+	if l.renamed {
+		// An app that lives on under another name is not being uninstalled.
+		a.Departure.SkipHooks, a.unsaved = has, a.unsaved || has
+		return nil, nil
+	}
+	if has && a.Departure.Run == nil && slices.ContainsFunc(allowed, func(d *doomed) bool { return !d.hook }) {
+		a.Departure.Run = hooks.NewRun()
+	}
+	return a.Departure.Run, a.Applied.Hooks
+}
+
+func (r *round) runDeleteHooks(ctx context.Context, l *leaver, run *state.Run, all []state.Hook, phase render.Phase) (done bool, err error) {
+	if run == nil {
+		return true, nil
+	}
+	r.mu.Lock()
+	r.runsHooks = true
+	r.mu.Unlock()
+	journal := &journal{session: r.session, app: l.app, run: run, stillWanted: r.isCurrent}
+	waiting, err := r.hooks.Advance(ctx, hooks.Phase{Name: phase, RunID: run.ID, Hooks: all, Journal: journal})
+	if waiting != "" {
+		l.result.note, l.polls = waiting, true
+		return false, nil
+	}
+	if err == nil || !errors.As(err, new(*hooks.FailedError)) && !apply.IsLasting(err) {
+		return err == nil, err
+	}
+
+	r.log.WithField("app", l.app.name).WithError(err).Error("A delete hook failed")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l.app.Departure == nil {
+		return false, errMovedOn
+	}
+	l.app.Departure.SkipHooks, l.app.unsaved = true, true
+	if phase == render.PostDelete {
+		return true, nil
+	}
+	// The hook may have been a backup, so a person decides whether to go on without it.
+	for _, entry := range l.app.Inventory {
+		entry.Leaving = &state.Leaving{Since: r.position.Sequence + 1, Guard: limit.Clip(err.Error(), limit.MessageBytes)}
+	}
+	return false, errMovedOn
+}
+
+// deleteInOrder deletes in the reverse of the order of applying, and reports whether all are gone.
+func (r *round) deleteInOrder(ctx context.Context, l *leaver, objects []*doomed) (gone bool, err error) {
+	slices.SortStableFunc(objects, func(a, b *doomed) int { return release.Compare(&b.object, &a.object) })
+	var failures []error
+	gone = true
+	for len(objects) > 0 {
+		size := 1
+		for size < len(objects) && release.Compare(&objects[size].object, &objects[0].object) == 0 {
+			size++
+		}
+		tier := objects[:size]
+		objects = objects[size:]
+		for i, err := range each(ctx, r.session, tier, func(d *doomed) error { return r.deleteOne(ctx, l, d) }) {
+			switch d := tier[i]; {
+			case errors.Is(err, errMovedOn):
+				return false, err
+			case err != nil:
+				failures = append(failures, fmt.Errorf("could not delete %s: %w", d.object.Ref, err))
+			case d.terminating:
+				gone, l.polls, l.result.note = false, true, fmt.Sprintf("waiting for %s to go: it has finalizers", d.object.Ref)
+				if release.IsCustom(d.object.Ref) {
+					// The controller that must let it go may be among the rest.
+					objects = nil
+				}
+			}
+		}
+	}
+	if len(failures) > 0 {
+		return false, firstOf(failures)
+	}
+	return gone, nil
+}
+
+// deleteOne sends the DELETE, if nothing has changed since the guard was asked.
+func (r *round) deleteOne(ctx context.Context, l *leaver, d *doomed) error {
+	if d.terminating {
+		return nil
+	}
+	key := d.object.Key()
+	target, _, err := r.kinds.View().Find(d.object.Ref)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	if !r.isCurrent() || r.isNews(r.latest.Load()) {
+		r.mu.Unlock()
+		return errMovedOn
+	}
+	r.deleting[key] = true
+	r.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	gone, err := r.client.Delete(ctx, target, d.uid)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.deleting, key)
+	r.wakeConverging()
+	if err != nil {
+		return err
+	}
+	r.metrics.deletions.Inc()
+	r.log.WithField("app", l.app.name).WithField("object", d.object.Ref.String()).Info("Deleted")
+	if d.terminating = !gone; gone && l.app.Inventory[key] == d.entry {
+		l.drop(d.entry)
+	}
+	return nil
+}

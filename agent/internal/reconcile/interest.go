@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/manifest"
+)
+
+// interest is everything on the cluster that stands in the way of a deletion, before the guard is even asked.
+type interest struct {
+	// wanted has the leaving objects that some app wants, or may.
+	wanted map[manifest.Key]*app
+	// kept has the leaving objects that some app retains.
+	kept map[manifest.Key]bool
+	// namespaces and definitions have an app that uses each, by name.
+	namespaces, definitions map[string]*app
+	// keptIn has the namespaces with an object that is retained.
+	keptIn map[string]bool
+}
+
+// surveyInterest needs s.mu.
+func (r *round) surveyInterest(ctx context.Context) *interest {
+	in := &interest{
+		wanted: map[manifest.Key]*app{}, kept: map[manifest.Key]bool{}, keptIn: map[string]bool{},
+		namespaces: map[string]*app{}, definitions: map[string]*app{},
+	}
+	leaving := map[manifest.Key]bool{}
+	for _, l := range r.apps {
+		for key, entry := range l.app.Inventory {
+			if entry.Leaving == nil {
+				continue
+			}
+			if leaving[key] = true; r.keeps(ctx, l, entry) {
+				in.kept[key], in.keptIn[key.Namespace] = true, true
+			}
+		}
+	}
+	for key := range r.retained {
+		in.keptIn[key.Namespace] = true
+	}
+
+	view := r.kinds.View()
+	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
+		a := r.session.apps[name]
+		for object := range a.interests() {
+			if key := object.Key(); leaving[key] {
+				in.wanted[key] = a
+			}
+			in.namespaces[object.Namespace] = a
+			if resource, served := view.Nearest(object.GroupVersionKind()); served && resource.Group != "" {
+				in.definitions[resource.GroupResource().String()] = a
+			}
+		}
+		if !a.removed {
+			in.namespaces[a.policy.Namespace] = a
+		}
+	}
+	return in
+}
+
+// interests yields all that an app has or is about to have. Of an app whose wishes are not certain, that is
+// its whole inventory.
+func (a *app) interests() iter.Seq[state.Ref] {
+	return func(yield func(state.Ref) bool) {
+		if a.removed {
+			return
+		}
+		for _, entry := range a.Inventory {
+			// A namespace that the app only made is passed on as a namespace in use.
+			implied := entry.Made && entry.Manifest == nil
+			if !implied && (entry.Leaving == nil || !a.mayPrune()) && !yield(entry.Ref) {
+				return
+			}
+		}
+		var coming []state.Object
+		if a.Pending != nil {
+			coming = a.Pending.Objects
+		}
+		if a.proposal != nil {
+			coming = slices.Concat(coming, a.proposal.built.Objects)
+		}
+		for i := range coming {
+			if !yield(coming[i].Ref) {
+				return
+			}
+		}
+	}
+}
+
+// userOf returns an app whose objects would go with a Namespace or CustomResourceDefinition, or nil.
+func (in *interest) userOf(object state.Ref) *app {
+	switch {
+	case object.Is(state.NamespaceKind):
+		return in.namespaces[object.Name]
+	case object.Is(state.CRDKind):
+		return in.definitions[object.Name]
+	}
+	return nil
+}
+
+// holdsKept reports whether an entry is a namespace with a retained object in it.
+func (in *interest) holdsKept(entry *state.Entry) bool {
+	return entry.Is(state.NamespaceKind) && in.keptIn[entry.Name]
+}

@@ -1,0 +1,58 @@
+package reconcile
+
+import (
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// wantedObjects returns the objects of the app's latest render. It needs s.mu.
+func (a *app) wantedObjects() []*state.Object {
+	release := a.Pending
+	if a.proposal != nil {
+		release = &a.proposal.built.Release
+	}
+	var objects []*state.Object
+	if release != nil {
+		for i := range release.Objects {
+			objects = append(objects, &release.Objects[i])
+		}
+		return objects
+	}
+	for _, entry := range a.Inventory.Sorted() {
+		if entry.Manifest != nil {
+			objects = append(objects, new(entry.Object))
+		}
+	}
+	return objects
+}
+
+func (s *session) objects(name string) (*v1alpha1.AppObjects, bool) {
+	s.mu.Lock()
+	a := s.apps[name]
+	if a == nil {
+		s.mu.Unlock()
+		return nil, false
+	}
+	wanted := a.wantedObjects()
+	answer := &v1alpha1.AppObjects{Objects: make([]v1alpha1.AppObject, len(wanted))}
+	for i, object := range wanted {
+		resource, _ := s.kinds.View().Nearest(object.GroupVersionKind())
+		seen := sighting{synced: true}
+		seen.Object, seen.exists = s.live.Get(object.Key())
+		d := a.drifts[object.Key()]
+		answer.Objects[i] = v1alpha1.AppObject{
+			ObjectRef: object.Of(name), Resource: resource.Resource,
+			Health: seen.verdict().Health, HealthMessage: seen.verdict().Message,
+			Drifted: d != nil && d.open && d.message != "",
+		}
+	}
+	s.mu.Unlock()
+
+	for i, object := range wanted {
+		if decoded, err := object.Decode(); err == nil {
+			answer.Objects[i].Wanted = manifest.Masked(decoded).Object
+		}
+	}
+	return answer, true
+}

@@ -1,0 +1,159 @@
+// Package reconcile does all that an agent does with a snapshot: it renders, applies and watches each app,
+// repairs drift, prunes what no app wants, and reports how things stand.
+//
+// Each app has a goroutine that never waits for another app, for health or for the principal: it does what
+// can be done and is woken when something changes. One more goroutine, the pruner, is the path that deletes.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// reopenAfter is the pause before the state is read again, after that failed or another process wrote it.
+const reopenAfter = time.Second
+
+// Config is what a Reconciler needs.
+type Config struct {
+	Cluster *rest.Config
+	// Namespace is the agent's own, where it keeps its state.
+	Namespace string
+	// Fetch returns a spec or a bundle. It may block for as long as the principal is away.
+	Fetch   func(context.Context, digest.Digest) ([]byte, error)
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
+}
+
+type clients struct {
+	dynamic   dynamic.Interface
+	metadata  metadata.Interface
+	discovery *discovery.DiscoveryClient
+	core      corev1client.CoreV1Interface
+}
+
+// Reconciler keeps one cluster at what the latest snapshot says.
+type Reconciler struct {
+	config  Config
+	clients clients
+	metrics *metrics
+
+	latest    atomic.Pointer[event.Snapshot]
+	delivered wake.Signal
+	changed   wake.Signal
+	// session is nil until the stored state has been read, and trouble says why if that failed.
+	session atomic.Pointer[session]
+	trouble atomic.Pointer[string]
+}
+
+// New returns a reconciler that has not started.
+func New(config Config) (*Reconciler, error) {
+	cluster := rest.CopyConfig(config.Cluster)
+	// The API server's own fairness rules pace the agent, and the number of requests in flight is bounded.
+	cluster.QPS, cluster.RateLimiter, cluster.Timeout = -1, nil, 0
+	cluster.WarningHandlerWithContext = rest.NoWarnings{}
+	transport, err := rest.HTTPClientFor(cluster)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the connection to the API server: %w", err)
+	}
+
+	r := &Reconciler{config: config, delivered: wake.NewSignal(), changed: wake.NewSignal()}
+	var errs [4]error
+	r.clients.dynamic, errs[0] = dynamic.NewForConfigAndClient(cluster, transport)
+	r.clients.metadata, errs[1] = metadata.NewForConfigAndClient(cluster, transport)
+	r.clients.discovery, errs[2] = discovery.NewDiscoveryClientForConfigAndClient(cluster, transport)
+	r.clients.core, errs[3] = corev1client.NewForConfigAndClient(cluster, transport)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, fmt.Errorf("setting up the API server's clients: %w", err)
+	}
+	r.metrics = newMetrics(config.Metrics, r.Status)
+	return r, nil
+}
+
+// Run reconciles until ctx ends. It outlasts any failure of the API server, and returns nil.
+func (r *Reconciler) Run(ctx context.Context) error {
+	for {
+		err := r.runSession(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, state.ErrSuperseded):
+			r.config.Log.Info("Another agent has written this cluster's state, as happens during an upgrade; reading it again")
+		default:
+			message := limit.Clip("the agent cannot start, and changes nothing: "+err.Error(), limit.MessageBytes)
+			if before := r.trouble.Swap(&message); before == nil || *before != message {
+				r.config.Log.WithError(err).Error("Could not load the agent's state; trying again")
+				r.changed.Raise()
+			}
+		}
+		if !wake.Pause(ctx, reopenAfter) {
+			return nil
+		}
+	}
+}
+
+func (r *Reconciler) runSession(ctx context.Context) error {
+	s, err := openSession(ctx, r)
+	if err != nil {
+		r.session.Store(nil)
+		return err
+	}
+	r.trouble.Store(nil)
+	r.session.Store(s)
+	r.changed.Raise()
+	return s.run(ctx)
+}
+
+// Deliver hands over a snapshot, which must not be changed afterwards. It never blocks. The latest snapshot
+// wins, but one with a lower sequence from the same hub is ignored.
+func (r *Reconciler) Deliver(snapshot *event.Snapshot) {
+	for {
+		before := r.latest.Load()
+		if before != nil && before.Hub == snapshot.Hub && before.Sequence > snapshot.Sequence {
+			return
+		}
+		if r.latest.CompareAndSwap(before, snapshot) {
+			r.delivered.Raise()
+			return
+		}
+	}
+}
+
+// Status returns how things stand, or nil until the stored state has been read or has failed to be.
+func (r *Reconciler) Status() *event.Status {
+	if s := r.session.Load(); s != nil {
+		return s.status()
+	}
+	if trouble := r.trouble.Load(); trouble != nil {
+		return &event.Status{Message: *trouble}
+	}
+	return nil
+}
+
+// Changed wakes one reader whenever Status may differ.
+func (r *Reconciler) Changed() <-chan struct{} { return r.changed }
+
+// Objects returns the objects that an app wants, if the agent knows the app.
+func (r *Reconciler) Objects(app string) (*v1alpha1.AppObjects, bool) {
+	if s := r.session.Load(); s != nil {
+		return s.objects(app)
+	}
+	return nil, false
+}

@@ -1,0 +1,81 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Foundation is the order of the Namespaces and CustomResourceDefinitions that give none: before all else, hooks included.
+const Foundation = math.MinInt32
+
+// Within one order, a tier is applied before the next without waiting for health.
+const (
+	tierDefinitions = iota
+	// tierInputs are read by pods as they start.
+	tierInputs
+	// tierBindings need their roles to exist, and come before the pods that use them.
+	tierBindings
+	tierWorkloads
+	// tierCustom is for kinds that a workload's webhook or controller may serve.
+	tierCustom
+	// tierInterceptors could block the very objects that are to serve them.
+	tierInterceptors
+)
+
+var tiers = map[string]int{
+	"Namespace": tierDefinitions, "CustomResourceDefinition": tierDefinitions,
+
+	"ConfigMap": tierInputs, "Secret": tierInputs, "ServiceAccount": tierInputs, "Service": tierInputs, "Role": tierInputs,
+	"ClusterRole": tierInputs, "PersistentVolume": tierInputs, "StorageClass": tierInputs, "PriorityClass": tierInputs,
+	"RuntimeClass": tierInputs, "IngressClass": tierInputs, "ResourceQuota": tierInputs, "LimitRange": tierInputs, "NetworkPolicy": tierInputs,
+
+	"RoleBinding": tierBindings, "ClusterRoleBinding": tierBindings, "PersistentVolumeClaim": tierBindings,
+
+	"MutatingWebhookConfiguration": tierInterceptors, "ValidatingWebhookConfiguration": tierInterceptors,
+	"ValidatingAdmissionPolicyBinding": tierInterceptors, "APIService": tierInterceptors,
+}
+
+// IsCustom reports whether an object's kind comes from outside Kubernetes itself.
+func IsCustom(object state.Ref) bool {
+	return strings.Contains(object.Group, ".") && !strings.HasSuffix(object.Group, ".k8s.io")
+}
+
+func tier(object state.Ref) int {
+	if IsCustom(object) {
+		return tierCustom
+	}
+	if listed, found := tiers[object.Kind]; found {
+		return listed
+	}
+	return tierWorkloads
+}
+
+// Compare orders objects for applying. Those that compare equal may be applied at the same time.
+func Compare(a, b *state.Object) int {
+	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(tier(a.Ref), tier(b.Ref)))
+}
+
+func orderOf(ref state.Ref, object *unstructured.Unstructured) (int, error) {
+	annotations := object.GetAnnotations()
+	for _, name := range []string{v1alpha1.AnnotationOrder, "argocd.argoproj.io/sync-wave"} {
+		if text, given := annotations[name]; given {
+			order, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+			if err != nil {
+				return 0, fmt.Errorf("annotation %s must be an integer, not %q", name, text)
+			}
+			return int(order), nil
+		}
+	}
+	if tier(ref) == tierDefinitions {
+		return Foundation, nil
+	}
+	return 0, nil
+}

@@ -1,0 +1,131 @@
+// Package state is what an agent remembers on its own cluster: each app's inventory and last good render.
+// The JSON form of its types is a stored format, which later versions must go on reading.
+package state
+
+import (
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/render"
+)
+
+// App is all that is stored of one app.
+type App struct {
+	// Applied is the content that was last applied whole. Its objects are in the inventory.
+	Applied *Content `json:"applied,omitempty"`
+	// Pending is the content that is being applied.
+	Pending   *Release  `json:"pending,omitempty"`
+	Inventory Inventory `json:"inventory"`
+	// Stale says that the inventory may no longer be all of Applied, because the app was being removed.
+	Stale     bool  `json:"stale,omitempty"`
+	SyncToken int64 `json:"syncToken,omitempty"`
+	// Departure is set from when a snapshot drops the app until one has it again.
+	Departure *Departure `json:"departure,omitempty"`
+}
+
+// Latest returns the content that the agent last set out to apply, or nil.
+func (a *App) Latest() *Content {
+	if a.Pending != nil {
+		return &a.Pending.Content
+	}
+	return a.Applied
+}
+
+// DeletionPolicy returns the policy as last applied. Content that is not applied yet can make it keep more,
+// and never less.
+func (a *App) DeletionPolicy() Policy {
+	if a.Latest() == nil {
+		return Policy{}
+	}
+	policy := a.Latest().Policy
+	if a.Applied != nil {
+		policy.Ephemeral = a.Applied.Ephemeral
+		policy.Prune = policy.Prune && a.Applied.Prune
+		policy.KeepOnRemoval = policy.KeepOnRemoval || a.Applied.KeepOnRemoval
+	}
+	return policy
+}
+
+// Policy is the part of an app's spec that matters after rendering.
+type Policy struct {
+	AppSet          string   `json:"appSet,omitempty"`
+	Project         string   `json:"project,omitempty"`
+	Namespace       string   `json:"namespace,omitempty"`
+	DependsOn       []string `json:"dependsOn,omitempty"`
+	Ephemeral       bool     `json:"ephemeral,omitempty"`
+	KeepOnRemoval   bool     `json:"keepOnRemoval,omitempty"`
+	Prune           bool     `json:"prune,omitempty"`
+	SelfHeal        bool     `json:"selfHeal,omitempty"`
+	CreateNamespace bool     `json:"createNamespace,omitempty"`
+	Manual          bool     `json:"manual,omitempty"`
+	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
+}
+
+// Content is a render, apart from its objects.
+type Content struct {
+	// Digest is that of the app's spec.
+	Digest digest.Digest `json:"digest"`
+	Policy `json:"policy"`
+	// Revision counts the contents that the app has had. The first is an install, and the rest are upgrades.
+	Revision int `json:"revision"`
+	// Capabilities names the cluster's version and APIs at the time, if the render depends on them.
+	Capabilities string   `json:"capabilities,omitempty"`
+	Hooks        []Hook   `json:"hooks,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+}
+
+// Release is content on its way to the cluster.
+type Release struct {
+	Content
+	// Objects are in the order in which they are applied.
+	Objects []Object `json:"objects"`
+	// Run is nil when no hook is to run, as when the same content is rendered again.
+	Run *Run `json:"run,omitempty"`
+	// Repair says that drifted objects are applied too, even with selfHeal off.
+	Repair bool `json:"repair,omitempty"`
+}
+
+// Hook is an object that is created at certain moments rather than kept in place.
+type Hook struct {
+	Object
+	Phases         []render.Phase        `json:"phases"`
+	Weight         int                   `json:"weight,omitempty"`
+	DeletePolicies []render.DeletePolicy `json:"deletePolicies"`
+	// Generated says that the name is only a prefix, which each run completes.
+	Generated bool `json:"generated,omitempty"`
+	// AfterHealthy says that a post-install or post-upgrade hook waits until the app is healthy.
+	AfterHealthy bool `json:"afterHealthy,omitempty"`
+}
+
+// Run is the progress of the hooks of one install, upgrade or removal.
+type Run struct {
+	// ID is written on each hook's object, which is how a restarted agent knows it from an earlier run's.
+	ID    string          `json:"id"`
+	Steps map[string]Step `json:"steps,omitempty"`
+}
+
+// Step is how far one hook has got in one phase.
+type Step struct {
+	Started bool `json:"started,omitempty"`
+	Done    bool `json:"done,omitempty"`
+	// Failure is why a hook that is done did not succeed.
+	Failure string `json:"failure,omitempty"`
+	// Cleaned says that the delete policy has been carried out.
+	Cleaned bool `json:"cleaned,omitempty"`
+}
+
+// Departure is how far a removed app has got on its way out.
+type Departure struct {
+	// Among is how many apps the cluster had when this one was dropped, so that later ones cannot dilute the count.
+	Among int `json:"among"`
+	// Guard is why the removal needs approval, whatever later commits do.
+	Guard string `json:"guard,omitempty"`
+	// Run is set once deletion has begun, if the app has delete hooks.
+	Run *Run `json:"run,omitempty"`
+	// SkipHooks is set after a pre-delete hook has failed.
+	SkipHooks bool `json:"skipHooks,omitempty"`
+}
+
+// Retained is an object that was left in place when its app was removed.
+type Retained struct {
+	Ref
+	App string `json:"app"`
+}

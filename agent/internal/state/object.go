@@ -1,0 +1,173 @@
+package state
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// PruneRule is what an object's own annotations say about deleting it.
+type PruneRule string
+
+// Without a rule, the object's kind and its app's policy decide.
+const (
+	PruneNever  PruneRule = "never"
+	PruneAlways PruneRule = "always"
+)
+
+// AnnotationSyncOptions is Argo CD's, and is honoured so that manifests can move over as they are.
+const AnnotationSyncOptions = "argocd.argoproj.io/sync-options"
+
+var keepingSyncOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
+
+// PruneRuleOf reads an object's annotations. Where they disagree, the object is kept.
+func PruneRuleOf(object *unstructured.Unstructured) PruneRule {
+	annotations := object.GetAnnotations()
+	switch {
+	case annotations[v1alpha1.AnnotationPrune] == "false", annotations["helm.sh/resource-policy"] == "keep":
+		return PruneNever
+	case keepingSyncOption.MatchString(annotations[AnnotationSyncOptions]):
+		return PruneNever
+	case annotations[v1alpha1.AnnotationPrune] == "true":
+		return PruneAlways
+	}
+	return ""
+}
+
+// Ref names an object. The version says how to ask for it, and is no part of its identity.
+type Ref struct {
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// Key returns the object's identity.
+func (r Ref) Key() manifest.Key {
+	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
+// GroupVersionKind returns the object's type.
+func (r Ref) GroupVersionKind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+}
+
+// Is reports whether the object is of that kind.
+func (r Ref) Is(kind schema.GroupKind) bool { return r.Kind == kind.Kind && r.Group == kind.Group }
+
+// String names the object for people.
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Compare orders objects by their identity.
+func (r Ref) Compare(other Ref) int { return r.Key().Compare(other.Key()) }
+
+// Of returns the reference as a status gives it.
+func (r Ref) Of(app string) v1alpha1.ObjectRef {
+	return v1alpha1.ObjectRef{Group: r.Group, Version: r.Version, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, App: app}
+}
+
+// The kinds that are treated apart from the rest.
+var (
+	NamespaceKind  = schema.GroupKind{Kind: "Namespace"}
+	SecretKind     = schema.GroupKind{Kind: "Secret"}
+	PVCKind        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	CRDKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	AutoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+)
+
+// Object is one rendered object, ready to apply.
+type Object struct {
+	Ref
+	Manifest json.RawMessage `json:"manifest,omitempty"`
+	Hash     digest.Digest   `json:"hash,omitzero"`
+	Order    int             `json:"order,omitempty"`
+	Prune    PruneRule       `json:"prune,omitempty"`
+	Recreate bool            `json:"recreate,omitempty"`
+	// Ignore has JSON pointers to the fields that others may change.
+	Ignore []string `json:"ignore,omitempty"`
+	// Autoscaled says that the same render has an autoscaler for the object.
+	Autoscaled bool `json:"autoscaled,omitempty"`
+}
+
+// SameAs reports whether applying one or the other comes to the same.
+func (o *Object) SameAs(other *Object) bool {
+	return o.Hash == other.Hash && o.Autoscaled == other.Autoscaled && slices.Equal(o.Ignore, other.Ignore)
+}
+
+// Decode returns the manifest as an object.
+func (o *Object) Decode() (*unstructured.Unstructured, error) {
+	decoded := &unstructured.Unstructured{}
+	return decoded, decoded.UnmarshalJSON(o.Manifest)
+}
+
+// Entry is an object that the agent has written, or may have. It is stored before the first write, and
+// dropped only once the object is confirmed gone or is deliberately let go.
+type Entry struct {
+	// Object is what was last applied. It has no manifest until then, and none if it is a hook or implied.
+	Object
+	// UID is empty from before the object is created until the API server has answered.
+	UID types.UID `json:"uid,omitempty"`
+	// Fingerprint and AppliedAt are what the apply left; see apply.Ownership.
+	Fingerprint uint64 `json:"fingerprint,omitempty"`
+	AppliedAt   string `json:"appliedAt,omitempty"`
+	Hook        bool   `json:"hook,omitempty"`
+	// Run is the ID of the run that made a hook with a generated name.
+	Run string `json:"run,omitempty"`
+	// Made marks a namespace that the agent created.
+	Made bool `json:"made,omitempty"`
+	// Leaving is set once the app no longer wants the object.
+	Leaving *Leaving `json:"leaving,omitempty"`
+}
+
+// Intent returns the entry to store before an object is first written.
+func Intent(object *Object) *Entry {
+	return &Entry{Object: Object{Ref: object.Ref, Order: object.Order, Prune: object.Prune}}
+}
+
+// Leaving is how far an unwanted object has got on its way out.
+type Leaving struct {
+	// Since is the sequence of the snapshot that dropped it, so that an old approval cannot be used again.
+	Since uint64 `json:"since"`
+	// Guard is why it needs approval, whatever later commits do.
+	Guard    string `json:"guard,omitempty"`
+	Approved bool   `json:"approved,omitempty"`
+}
+
+// Inventory is an app's entries. It is stored as a list.
+type Inventory map[manifest.Key]*Entry
+
+// Sorted returns the entries in the order of their identities.
+func (i Inventory) Sorted() []*Entry {
+	return slices.SortedFunc(maps.Values(i), func(a, b *Entry) int { return a.Compare(b.Ref) })
+}
+
+// MarshalJSON implements json.Marshaler.
+func (i Inventory) MarshalJSON() ([]byte, error) { return json.Marshal(i.Sorted()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (i *Inventory) UnmarshalJSON(data []byte) error {
+	var entries []*Entry
+	if err := json.Unmarshal(data, &entries); err != nil {
+		return err
+	}
+	*i = make(Inventory, len(entries))
+	for _, entry := range entries {
+		(*i)[entry.Key()] = entry
+	}
+	return nil
+}

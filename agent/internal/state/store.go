@@ -1,0 +1,197 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/wake"
+)
+
+const (
+	// StoreName starts the name of every Secret that holds an agent's state.
+	StoreName = "hubward-agent-state"
+
+	version = 1
+	// pageBytes is how much a page takes before new apps go to the next. Many apps then share one write,
+	// and no write grows with the size of the cluster.
+	pageBytes = 256 << 10
+	// retainedItem cannot be an app's name.
+	retainedItem = "/retained"
+)
+
+// ErrSuperseded says that another process has written the state, which must be loaded again.
+var ErrSuperseded = errors.New("another agent has written this cluster's state")
+
+// Position is where the agent stood when it last wrote. It goes along with every write and never causes one.
+type Position struct {
+	Hub      string `json:"hub,omitempty"`
+	Sequence uint64 `json:"sequence,omitempty"`
+	// APIVersions are those that the cluster served.
+	APIVersions []string `json:"apiVersions,omitempty"`
+}
+
+// Stored is what an earlier process left.
+type Stored struct {
+	Position
+	Apps     map[string]*App
+	Retained []Retained
+}
+
+// document is the stored form of a page.
+type document struct {
+	Version int `json:"version"`
+	// Serial tells which page was written last.
+	Serial   Ticket                     `json:"serial"`
+	Position Position                   `json:"position"`
+	Items    map[string]json.RawMessage `json:"items"`
+}
+
+// page is one record of the secretstore. An item never changes page, since that could not be atomic.
+type page struct {
+	name     string
+	items    map[string]json.RawMessage
+	size     int
+	dirty    bool
+	revision secretstore.Revision
+}
+
+// Ticket stands for all changes up to some moment.
+type Ticket uint64
+
+// Store keeps the state in Secrets. Changes gather in memory, and Run writes them in groups.
+type Store struct {
+	records *secretstore.Store
+	dirtied wake.Signal
+	awaited wake.Signal
+	// writing keeps Verify from taking this process's own write for another's.
+	writing sync.Mutex
+
+	mu       sync.Mutex
+	pages    []*page
+	pageOf   map[string]*page
+	position Position
+	issued   Ticket
+	durable  Ticket
+	// attempt is closed when the next round of writes has ended, with failure as its outcome.
+	attempt chan struct{}
+	failure error
+}
+
+// Open reads the state.
+func Open(ctx context.Context, secrets corev1client.SecretInterface) (*Store, *Stored, error) {
+	s := &Store{
+		records: secretstore.New(secrets, StoreName), pageOf: map[string]*page{},
+		dirtied: wake.NewSignal(), awaited: wake.NewSignal(), attempt: make(chan struct{}),
+	}
+	records, err := s.records.LoadAll(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stored := &Stored{Apps: map[string]*App{}}
+	for name, record := range records {
+		if err := s.read(name, record, stored); err != nil {
+			return nil, nil, fmt.Errorf("reading Secret %s: %w", s.records.SecretName(name), err)
+		}
+	}
+	s.durable, stored.Position = s.issued, s.position
+	return s, stored, nil
+}
+
+func (s *Store) read(name string, record secretstore.Record, stored *Stored) error {
+	var content document
+	if err := json.Unmarshal(record.Content, &content); err != nil {
+		return err
+	}
+	if content.Version != version {
+		return fmt.Errorf("it holds state of version %d and this agent reads version %d: upgrade the agent", content.Version, version)
+	}
+	if content.Serial > s.issued {
+		s.issued, s.position = content.Serial, content.Position
+	}
+	loaded := &page{name: name, items: content.Items, revision: record.Revision}
+	s.pages = append(s.pages, loaded)
+	for item, encoded := range content.Items {
+		s.pageOf[item] = loaded
+		loaded.size += len(encoded)
+		var into any = &stored.Retained
+		if item != retainedItem {
+			stored.Apps[item] = &App{Inventory: Inventory{}}
+			into = stored.Apps[item]
+		}
+		if err := json.Unmarshal(encoded, into); err != nil {
+			return fmt.Errorf("%s: %w", item, err)
+		}
+	}
+	return nil
+}
+
+// SetPosition changes what later writes say of the agent's position.
+func (s *Store) SetPosition(position Position) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.position = position
+}
+
+// PutApp replaces what is stored of an app.
+func (s *Store) PutApp(name string, app *App) Ticket { return s.put(name, encode(app)) }
+
+// DropApp forgets an app.
+func (s *Store) DropApp(name string) Ticket { return s.put(name, nil) }
+
+// PutRetained replaces the list of retained objects.
+func (s *Store) PutRetained(retained []Retained) Ticket { return s.put(retainedItem, encode(retained)) }
+
+func encode[T *App | []Retained | document](value T) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		// These types hold nothing but strings, numbers and JSON that was itself encoded or decoded here.
+		panic(fmt.Sprintf("encoding the agent's state: %v", err))
+	}
+	return encoded
+}
+
+func (s *Store) put(item string, encoded json.RawMessage) Ticket {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	home := s.pageOf[item]
+	if home == nil && encoded != nil {
+		home = s.pageWithRoom(len(encoded))
+		s.pageOf[item] = home
+	}
+	if home == nil || string(home.items[item]) == string(encoded) {
+		return s.issued
+	}
+	home.size += len(encoded) - len(home.items[item])
+	if home.items[item] = encoded; encoded == nil {
+		// The item keeps its page, so that it cannot be on two if it returns before this write.
+		delete(home.items, item)
+	}
+	home.dirty = true
+	s.issued++
+	s.dirtied.Raise()
+	return s.issued
+}
+
+func (s *Store) pageWithRoom(size int) *page {
+	taken := map[string]bool{}
+	for _, candidate := range s.pages {
+		if candidate.size == 0 || candidate.size+size <= pageBytes {
+			return candidate
+		}
+		taken[candidate.name] = true
+	}
+	number := 0
+	for taken[strconv.Itoa(number)] {
+		number++
+	}
+	added := &page{name: strconv.Itoa(number), items: map[string]json.RawMessage{}}
+	s.pages = append(s.pages, added)
+	return added
+}

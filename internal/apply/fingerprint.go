@@ -1,0 +1,125 @@
+package apply
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Ownership sums up Hubward's part of a live object, so that drift can be seen without keeping the object.
+type Ownership struct {
+	// Fingerprint covers the fields that Hubward manages and their values. Whoever changes or removes such
+	// a field takes it from Hubward; defaults, status and other managers' fields do not count.
+	Fingerprint uint64
+	// AppliedAt is the second in which an apply by Hubward last changed the object.
+	AppliedAt string
+	// Replicas says that Hubward manages spec.replicas.
+	Replicas bool
+}
+
+// OwnershipOf reads an object's managed fields. The fingerprint leaves out what the JSON pointers name.
+func OwnershipOf(live *unstructured.Unstructured, ignore []string) Ownership {
+	for _, entry := range managedFields(live) {
+		if entry["manager"] != FieldManager || entry["operation"] != string(metav1.ManagedFieldsOperationApply) {
+			continue
+		}
+		fields, _ := entry["fieldsV1"].(map[string]any)
+		sum := fnv.New64a()
+		fieldWalk{out: sum, ignore: ignore}.walk(fields, live.Object, "", "")
+		at, _ := entry["time"].(string)
+		return Ownership{Fingerprint: sum.Sum64(), AppliedAt: at, Replicas: ownsReplicas(entry)}
+	}
+	return Ownership{}
+}
+
+// WrittenBy reports whether the agent in that namespace wrote the object, rather than someone who copied its label.
+func WrittenBy(agent string, live *unstructured.Unstructured) bool {
+	return live.GetLabels()[LabelAgent] == agent &&
+		slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool { return entry["manager"] == FieldManager })
+}
+
+// managedFields avoids Unstructured.GetManagedFields, which encodes every field set again.
+func managedFields(live *unstructured.Unstructured) []map[string]any {
+	value, _ := descend(live.Object, "metadata", "managedFields")
+	list, _ := value.([]any)
+	entries := make([]map[string]any, 0, len(list))
+	for _, item := range list {
+		if entry, ok := item.(map[string]any); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// rivals names the other managers of an object, but for those that only write its status, the latest first.
+func rivals(live *unstructured.Unstructured) []string {
+	entries := managedFields(live)
+	slices.SortStableFunc(entries, func(a, b map[string]any) int { return cmp.Compare(fmt.Sprint(b["time"]), fmt.Sprint(a["time"])) })
+	var names []string
+	for _, entry := range entries {
+		name, _ := entry["manager"].(string)
+		if name != FieldManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+type fieldWalk struct {
+	out    io.Writer
+	ignore []string
+}
+
+// walk writes each leaf of a FieldsV1 tree. The path names list items by key, and the pointer by position.
+func (w fieldWalk) walk(fields map[string]any, value any, path, pointer string) {
+	for _, element := range slices.Sorted(maps.Keys(fields)) {
+		if element == "." {
+			continue
+		}
+		member, token := locate(value, element)
+		memberPointer := ""
+		if len(w.ignore) > 0 {
+			if memberPointer = pointer + "/" + escapeToken.Replace(token); slices.Contains(w.ignore, memberPointer) {
+				continue
+			}
+		}
+		if children, _ := fields[element].(map[string]any); len(children) > 0 {
+			w.walk(children, member, path+element, memberPointer)
+			continue
+		}
+		if _, isMap := member.(map[string]any); isMap {
+			// Others may fill a map that was applied empty. A change to an atomic one shows as a lost field.
+			member = nil
+		}
+		_, _ = fmt.Fprintf(w.out, "%s%s=%v\n", path, element, member)
+	}
+}
+
+// locate finds what one element of a FieldsV1 path names, and its token in a JSON pointer.
+func locate(value any, element string) (member any, token string) {
+	form, name, _ := strings.Cut(element, ":")
+	if form == "f" || form == "i" {
+		member, _ = descend(value, name)
+		return member, name
+	}
+	var key any
+	if err := json.Unmarshal([]byte(name), &key); err != nil {
+		return nil, ""
+	}
+	items, _ := value.([]any)
+	for index, item := range items {
+		if contains(item, key) {
+			return item, strconv.Itoa(index)
+		}
+	}
+	return nil, ""
+}

@@ -1,0 +1,78 @@
+package apply
+
+import (
+	"strconv"
+	"strings"
+)
+
+var (
+	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
+	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
+)
+
+// keepLiveValues gives each field that a pointer names its live value, or removes it if the live object has
+// none. Fields that wanted lacks stay out. It reports whether any pointer named something.
+func keepLiveValues(wanted, live map[string]any, pointers []string) (found bool) {
+	for _, pointer := range pointers {
+		tokens := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
+		for i := range tokens {
+			tokens[i] = unescapeToken.Replace(tokens[i])
+		}
+		last := tokens[len(tokens)-1]
+		parent, _ := descend(wanted, tokens[:len(tokens)-1]...)
+		ours, set := descend(parent, last)
+		if !set {
+			continue
+		}
+		found = true
+		theirs, exists := descend(live, tokens...)
+		switch parent := parent.(type) {
+		case map[string]any:
+			if parent[last] = narrow(theirs, ours); !exists {
+				delete(parent, last)
+			}
+		case []any:
+			if index, _ := strconv.Atoi(last); exists {
+				parent[index] = theirs
+			}
+		}
+	}
+	return found
+}
+
+// narrow drops the members of a live map that the manifest never had, so that they do not become ours.
+func narrow(live, wanted any) any {
+	liveMembers, isMap := live.(map[string]any)
+	wantedMembers, bothMaps := wanted.(map[string]any)
+	if !isMap || !bothMaps {
+		return live
+	}
+	kept := map[string]any{}
+	for name, value := range wantedMembers {
+		if theirs, exists := liveMembers[name]; exists {
+			kept[name] = narrow(theirs, value)
+		}
+	}
+	return kept
+}
+
+func descend(value any, tokens ...string) (any, bool) {
+	for _, token := range tokens {
+		switch node := value.(type) {
+		case map[string]any:
+			var exists bool
+			if value, exists = node[token]; !exists {
+				return nil, false
+			}
+		case []any:
+			index, err := strconv.Atoi(token)
+			if err != nil || index < 0 || index >= len(node) {
+				return nil, false
+			}
+			value = node[index]
+		default:
+			return nil, false
+		}
+	}
+	return value, true
+}
