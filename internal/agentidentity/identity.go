@@ -120,7 +120,7 @@ func (i *Identity) Run(ctx context.Context) error {
 }
 
 func isFinal(err error) bool {
-	return errors.As(err, new(refusedToken)) || errors.Is(err, ErrNoToken) || errors.Is(err, errUnreadable) || errors.Is(err, fs.ErrNotExist)
+	return errors.As(err, new(tokenError)) || errors.Is(err, ErrNoToken) || errors.Is(err, errUnreadable) || errors.Is(err, fs.ErrNotExist)
 }
 
 func (i *Identity) use(stored *state) {

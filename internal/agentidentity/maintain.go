@@ -92,7 +92,7 @@ func (i *Identity) reassure(ctx context.Context, stored *state) error {
 		return err
 	}
 	err = i.join(ctx, stored, invited)
-	if errors.As(err, new(refusedToken)) {
+	if errors.As(err, new(tokenError)) {
 		i.spentTokens[invited.token] = true
 	}
 	return err

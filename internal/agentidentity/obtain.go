@@ -26,9 +26,9 @@ func (i *Identity) join(ctx context.Context, stored *state, invited *invitation)
 		return principal.Join(ctx, &agentv1.JoinRequest{Token: invited.token, Name: invited.name, CertificateRequest: request})
 	})
 	if failed, ok := errors.AsType[callError](err); ok && failed.status.Code() == codes.PermissionDenied {
-		return refusedToken{failed.status.Message()}
+		return tokenError{failed.status.Message()}
 	} else if errors.Is(err, ErrOtherHub) {
-		return refusedToken{fmt.Sprintf("it is from another hub than the one at %s, whose certificate is not from the CA that the token pins "+
+		return tokenError{fmt.Sprintf("it is from another hub than the one at %s, whose certificate is not from the CA that the token pins "+
 			"(or something in between ends TLS, and should pass it through)", to.address)}
 	} else if err != nil {
 		return fmt.Errorf("joining: %w", err)

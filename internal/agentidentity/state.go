@@ -21,8 +21,8 @@ const (
 	// SecretName is the Secret that holds an agent's key and certificate, in the agent's namespace.
 	SecretName = "hubward-agent-identity"
 
-	secretType    corev1.SecretType = "hubward.io/agent-identity"
-	formatVersion                   = "1"
+	secretType    = "hubward.io/agent-identity"
+	formatVersion = "1"
 
 	keyFormat      = "format"
 	keyAuthorities = "ca.crt"

@@ -42,16 +42,16 @@ func (i *Identity) invitation() (*invitation, error) {
 	}
 	claims, err := auth.ReadToken(auth.JoinToken, token)
 	if err != nil {
-		return nil, refusedToken{err.Error()}
+		return nil, tokenError{err.Error()}
 	}
 	name, err := claims.ClusterName(i.config.Name)
 	if err != nil {
-		return nil, refusedToken{err.Error()}
+		return nil, tokenError{err.Error()}
 	}
 	return &invitation{token: token, claims: claims, name: name, address: cmp.Or(i.config.Address, claims.Address)}, nil
 }
 
-// refusedToken is a verdict on a token, which asking again will not change.
-type refusedToken struct{ reason string }
+// tokenError is a verdict on a token, which asking again will not change.
+type tokenError struct{ reason string }
 
-func (r refusedToken) Error() string { return "the join token was refused: " + r.reason }
+func (r tokenError) Error() string { return "the join token was refused: " + r.reason }

@@ -21,8 +21,8 @@ const (
 	// SecretName is the Secret that holds the Keyring, in the principal's namespace.
 	SecretName = "hubward-authority"
 
-	secretType    corev1.SecretType = "hubward.io/authority"
-	formatVersion                   = "1"
+	secretType    = "hubward.io/authority"
+	formatVersion = "1"
 
 	keyFormat          = "format"
 	keyAddress         = "address"

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	secretType    corev1.SecretType = "hubward.io/token"
-	secretPrefix                    = "hubward-token-"
-	formatVersion                   = "1"
-	keyFormat                       = "format"
-	keyGrant                        = "grant.json"
-	idLength                        = 16
+	secretType    = "hubward.io/token"
+	secretPrefix  = "hubward-token-"
+	formatVersion = "1"
+	keyFormat     = "format"
+	keyGrant      = "grant.json"
+	idLength      = 16
 )
 
 // Grant is the record of one join token, or of all the tokens in one kubeconfig.

@@ -60,7 +60,7 @@ func (s *Store) Get(ctx context.Context, id string) (*Grant, error) {
 
 // List returns every grant, oldest first.
 func (s *Store) List(ctx context.Context) ([]*Grant, error) {
-	list, err := s.secrets.List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(secretType)})
+	list, err := s.secrets.List(ctx, metav1.ListOptions{FieldSelector: "type=" + secretType})
 	if err != nil {
 		return nil, fmt.Errorf("listing tokens: %w", err)
 	}
