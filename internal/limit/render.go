@@ -9,6 +9,6 @@ const (
 	SourceDepth = 64
 	// RenderedBytes is the most text that one chart may render.
 	RenderedBytes = 64 << 20
-	// ChartLoopItems is the most numbers that until, untilStep and seq may produce in one render of a chart.
+	// ChartLoopItems is the most turns of range loops, and the most numbers from until, untilStep and seq, in one render of a chart.
 	ChartLoopItems = 1_000_000
 )

@@ -154,6 +154,7 @@ func TestChartErrorsNameTheFileInTheRepo(t *testing.T) {
 		chart(`{{ tpl .Values.text . }}`):                              "charts/web/templates/cm.yaml:6: ",
 		chart(`{{ fail .Values.password }}`):                           "charts/web/templates/cm.yaml:6: ***",
 		chart("{{ range until 2000 }}{{ until 2000 | len }}{{ end }}"): "limit of 1000000",
+		chart("{{ range 99999999999 }}{{ end }}"):                      "loops more than the limit",
 		chart(`{{ repeat 999999999 "x" }}`):                            "limit of 64 MiB",
 		chart("x") + "-- charts/web/values.yaml --\na: 1\n b: 2\n":     "charts/web/values.yaml:2: invalid YAML",
 		withLibrary + "-- lib/db/templates/x.yaml --\n\n{{ nope }}\n":  "lib/db/templates/x.yaml:2: ",

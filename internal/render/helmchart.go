@@ -28,6 +28,8 @@ type loadedChart struct {
 	names map[*byte]string
 }
 
+var isTemplate = regexp.MustCompile(`^(charts/[^/]+/)*templates/`)
+
 func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error) {
 	c := &loadedChart{
 		dir:     cmp.Or(source.Chart, bundle.Dir(source)),
@@ -37,6 +39,9 @@ func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error)
 	}
 	buffered := make([]*archive.BufferedFile, len(c.files))
 	for i, file := range c.files {
+		if isTemplate.MatchString(file.Name) {
+			file.Data = countLoops(file.Data)
+		}
 		buffered[i] = &archive.BufferedFile{Name: file.Name, Data: file.Data}
 		if len(file.Data) > 0 {
 			c.names[&file.Data[0]] = file.Name

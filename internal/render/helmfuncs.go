@@ -11,7 +11,6 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/memo"
 )
 
@@ -81,55 +80,4 @@ func sortedValues(dict map[string]any) []any {
 		values = append(values, dict[key])
 	}
 	return values
-}
-
-// addBoundedFunctions guards the functions by which a mistyped number would use up the process's memory.
-// Each calls sprig's own once the cost is known to be within the limit.
-func addBoundedFunctions(ctx context.Context, functions template.FuncMap) {
-	items := 0.0
-	spend := func(start, stop, step int) error {
-		if step != 0 {
-			items += max((float64(stop)-float64(start))/float64(step), (float64(start)-float64(stop))/float64(step))
-		}
-		if items > limit.ChartLoopItems {
-			return fmt.Errorf("the chart counts through more than the limit of %d numbers", limit.ChartLoopItems)
-		}
-		return ctx.Err()
-	}
-	functions["until"] = func(count int) ([]int, error) {
-		return after(spend(0, count, 1), func() []int { return sprigFunction[func(int) []int]("until")(count) })
-	}
-	functions["untilStep"] = func(start, stop, step int) ([]int, error) {
-		return after(spend(start, stop, step), func() []int { return sprigFunction[func(int, int, int) []int]("untilStep")(start, stop, step) })
-	}
-	functions["seq"] = func(bounds ...int) (string, error) {
-		var err error
-		switch len(bounds) {
-		case 1:
-			err = spend(1, bounds[0], 1)
-		case 2:
-			err = spend(bounds[0], bounds[1], 1)
-		case 3:
-			err = spend(bounds[0], bounds[2], bounds[1])
-		}
-		return after(err, func() string { return sprigFunction[func(...int) string]("seq")(bounds...) })
-	}
-	functions["repeat"] = func(count int, text string) (string, error) {
-		if float64(count)*float64(len(text)) > limit.RenderedBytes {
-			return "", fmt.Errorf("the text would be longer than the limit of %d MiB", limit.RenderedBytes>>20)
-		}
-		return sprigFunction[func(int, string) string]("repeat")(count, text), nil
-	}
-}
-
-func sprigFunction[F any](name string) F {
-	function, _ := sprigFunctions()[name].(F)
-	return function
-}
-
-func after[T any](check error, compute func() T) (result T, err error) {
-	if check != nil {
-		return result, check
-	}
-	return compute(), nil
 }

@@ -3,7 +3,6 @@ package offline
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
 	"maps"
 	"os"
@@ -154,14 +153,25 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 	f.repoFlags.add(command, further...)
 	command.Flags().StringVar(&f.cluster.KubeVersion, "kube-version", "", "Kubernetes `version` that charts see (default: Helm's)")
 	command.Flags().StringSliceVar(&f.cluster.APIVersions, "api-versions", nil, "`APIs` that charts see besides the built-in ones, as group/version or group/version/Kind")
-	command.PreRunE = func(*cobra.Command, []string) error {
-		// Helm prints values that it cannot merge, secret or not, to the standard log.
-		log.SetOutput(io.Discard)
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if _, err := version.ParseGeneric(f.cluster.KubeVersion); f.cluster.KubeVersion != "" && err != nil {
 			return cli.Usagef("--kube-version: %q is not a version such as 1.34.0", f.cluster.KubeVersion)
 		}
-		return nil
+		return silenceLibraries(command)
 	}
+}
+
+// silenceLibraries keeps standard error for the command alone. Helm logs values that it cannot merge, secret
+// or not, and Kustomize writes a notice for each deprecated field in each of a fleet's builds.
+func silenceLibraries(command *cobra.Command) error {
+	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	command.Root().SetErr(command.ErrOrStderr())
+	os.Stderr = discard
+	log.SetOutput(discard)
+	return nil
 }
 
 func (f *renderFlags) options(progress *progress) preview.Options {
