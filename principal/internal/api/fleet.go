@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/hubward/hubward/internal/suggest"
+	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -98,10 +98,7 @@ func checkClusters(patterns, names []string) error {
 		if slices.ContainsFunc(names, func(name string) bool { return summary.Matches([]string{pattern}, name) }) {
 			continue
 		}
-		if nearest := suggest.Nearest(pattern, names); nearest != "" {
-			return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q; did you mean %q?", pattern, nearest)
-		}
-		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q", pattern)
+		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q%s", pattern, values.Suggest(pattern, slices.Values(names)))
 	}
 	return nil
 }

@@ -1,0 +1,169 @@
+// Package agent is the part of Hubward that runs on a workload cluster. It dials the principal, keeps the
+// cluster at what it is sent, and serves the proxy. It accepts no connection.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/hubward/hubward/agent/internal/reconcile"
+	"github.com/hubward/hubward/internal/agentidentity"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/link"
+	"github.com/hubward/hubward/internal/reconnect"
+	"github.com/hubward/hubward/internal/resourceproxy"
+	"github.com/hubward/hubward/internal/tunnel"
+)
+
+// describeTimeout keeps an API server that hangs from keeping the agent off the stream.
+const describeTimeout = 10 * time.Second
+
+// Config configures an Agent.
+type Config struct {
+	// Cluster reaches the workload cluster, and Namespace is the agent's own there.
+	Cluster   *rest.Config
+	Namespace string
+
+	// Token, or else the content of TokenFile, is a join token. It is used until the agent has joined.
+	Token, TokenFile string
+	// Name is the cluster's name, which only a reusable token needs.
+	Name string
+	// Principal is a HOST:PORT to dial in place of the token's.
+	Principal string
+	// Proxy is "off", "read-only" or "full", which is the default.
+	Proxy string
+	// Heartbeat is how often each side speaks on an idle connection; zero means the default.
+	Heartbeat time.Duration
+
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
+}
+
+// Agent looks after one cluster.
+type Agent struct {
+	config     Config
+	kube       kubernetes.Interface
+	identity   *agentidentity.Identity
+	link       *link.Link
+	reconciler *reconcile.Reconciler
+	proxy      *resourceproxy.Back
+	// described is what the cluster last said of itself.
+	described event.Hello
+}
+
+// New checks the configuration and starts nothing.
+func New(config Config) (*Agent, error) {
+	if config.Cluster == nil || config.Log == nil {
+		return nil, errors.New("an agent needs a cluster and a logger")
+	}
+	config.Namespace = cmp.Or(config.Namespace, hub.DefaultNamespace)
+	config.Heartbeat = cmp.Or(config.Heartbeat, event.HeartbeatInterval)
+	mode, err := resourceproxy.ParseMode(cmp.Or(config.Proxy, string(resourceproxy.ModeFull)))
+	if err != nil {
+		return nil, err
+	}
+
+	a := &Agent{config: config}
+	if a.kube, err = kubernetes.NewForConfig(config.Cluster); err != nil {
+		return nil, err
+	}
+	a.identity = agentidentity.New(agentidentity.Config{
+		Kube: a.kube, Namespace: config.Namespace, Token: config.Token, TokenFile: config.TokenFile,
+		Name: config.Name, Address: config.Principal, Log: config.Log,
+	})
+	a.link = link.New(link.Config{Dial: a.identity.Dial, Describe: a.describe, Heartbeat: config.Heartbeat, Log: config.Log, Metrics: config.Metrics})
+	a.reconciler, err = reconcile.New(reconcile.Config{
+		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Log: config.Log, Metrics: config.Metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.proxy, err = resourceproxy.NewBack(resourceproxy.BackConfig{
+		Cluster: config.Cluster, Mode: mode, Namespace: config.Namespace, Objects: a.reconciler.Objects, Log: config.Log, Metrics: config.Metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Run works until ctx ends, and returns once everything has stopped. It can be called once.
+func (a *Agent) Run(ctx context.Context) error {
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.identity.Run(running) })
+	group.Go(func() error { return a.reconciler.Run(running) })
+	group.Go(func() error { return a.proxy.Run(running) })
+	group.Go(func() error { a.link.Run(running, a.reconciler); return nil })
+	group.Go(func() error {
+		reconnect.Loop(running, a.config.Log.WithField("connection", "proxy"), a.serveTunnels)
+		return nil
+	})
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// Ready says why the agent is not following the control repo. It repairs drift all the same.
+func (a *Agent) Ready() error {
+	switch {
+	case a.identity.Name() == "":
+		return errors.New("the agent has not joined")
+	case a.reconciler.Status() == nil:
+		return errors.New("the agent has not loaded its stored state")
+	case !a.link.Connected():
+		return errors.New("the agent is not connected to a principal")
+	}
+	return nil
+}
+
+// serveTunnels uses a connection of its own, so that no amount of proxy traffic can delay a snapshot.
+func (a *Agent) serveTunnels(ctx context.Context) error {
+	conn, err := a.identity.Dial(ctx, tunnel.DialOptions()...)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return tunnel.Serve(ctx, conn, a.config.Heartbeat, a.proxy.Accept)
+}
+
+// describe falls back on its last answer, so that an agent whose API server is down can still say so.
+func (a *Agent) describe(ctx context.Context) (event.Hello, error) {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	hello, err := describeCluster(ctx, a.kube)
+	if err == nil {
+		a.described = hello
+	} else if a.described.KubernetesVersion == "" {
+		return event.Hello{}, fmt.Errorf("asking the cluster's API server: %w", err)
+	}
+	return a.described, nil
+}
+
+func describeCluster(ctx context.Context, kube kubernetes.Interface) (event.Hello, error) {
+	version, err := kube.Discovery().ServerVersionWithContext(ctx)
+	if err != nil {
+		return event.Hello{}, err
+	}
+	hello := event.Hello{KubernetesVersion: version.GitVersion}
+	// By custom, the UID of kube-system stands for the cluster's. An agent may be too narrow to read it.
+	system, err := kube.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err == nil {
+		hello.ClusterUID = string(system.UID)
+	} else if !apierrors.IsForbidden(err) {
+		return event.Hello{}, err
+	}
+	return hello, nil
+}

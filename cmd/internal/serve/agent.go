@@ -1,0 +1,50 @@
+package serve
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/agent"
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/resourceproxy"
+)
+
+func newAgentCommand() *cobra.Command {
+	var (
+		shared serverFlags
+		config agent.Config
+	)
+	command := &cobra.Command{
+		Use:   "agent",
+		Short: "Run an agent, on a workload cluster",
+		Long: `The agent dials the principal, renders and applies its cluster's apps, and keeps them so. It needs a
+token from 'hubward cluster join-token' once, and from then on keeps its own certificate in a Secret.
+
+Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
+		Example: `  hubward agent --token-file join-token
+  hubward agent --token-file join-token --proxy read-only`,
+		Args:    cobra.NoArgs,
+		PreRunE: cli.ReadEnvironment,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if _, err := resourceproxy.ParseMode(config.Proxy); err != nil {
+				return cli.Usagef("--proxy: %w", err)
+			}
+			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer) (built server, err error) {
+				if config.Cluster, err = shared.kubeconfig.RESTConfig(); err != nil {
+					return nil, err
+				}
+				config.Namespace, config.Heartbeat, config.Log, config.Metrics = shared.namespace, shared.heartbeat, log, metrics
+				return agent.New(config)
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.Token, "token", "", "join token")
+	flags.StringVar(&config.TokenFile, "token-file", "", "`file` that holds the join token")
+	flags.StringVar(&config.Name, "name", "", "the cluster's name in the map; needed only with a reusable token")
+	flags.StringVar(&config.Principal, "principal", "", "`HOST:PORT` to dial (default: the one in the token)")
+	flags.StringVar(&config.Proxy, "proxy", string(resourceproxy.ModeFull), "what kubectl may do through this agent: off, read-only or full")
+	shared.add(flags, "the workload cluster")
+	return command
+}
