@@ -99,6 +99,8 @@ func (i *Identity) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
+		case err == nil && next <= 0:
+			// One step went well, but the step after it may be the one that keeps failing.
 		case err == nil:
 			retry, lastFailure = firstRetry, ""
 		case i.current.Load() == nil && isFinal(err):
