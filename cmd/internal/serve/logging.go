@@ -1,6 +1,9 @@
 package serve
 
 import (
+	stdlog "log"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr/funcr"
@@ -38,5 +41,18 @@ func (f *logFlags) logger(command *cobra.Command) (*logrus.Logger, error) {
 
 	// client-go logs through klog, in a format of its own. What matters in it, our own code reports.
 	klog.SetLogger(funcr.New(func(_, line string) { log.WithField("library", "client-go").Debug(line) }, funcr.Options{}))
+	stdlog.SetFlags(0)
+	stdlog.SetOutput(libraryLog{log})
 	return log, nil
+}
+
+// quotedValue ends Helm's warnings about values that it cannot merge, which may be secret.
+var quotedValue = regexp.MustCompile(`(?s)^(warning: .*?) \(.*`)
+
+// libraryLog takes what libraries write to the standard log.
+type libraryLog struct{ logrus.FieldLogger }
+
+func (l libraryLog) Write(line []byte) (int, error) {
+	l.Warn(quotedValue.ReplaceAllString(strings.TrimSpace(string(line)), "$1"))
+	return len(line), nil
 }
