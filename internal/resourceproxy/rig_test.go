@@ -258,7 +258,7 @@ func must(t testing.TB, err error) {
 // stream returns the body of an answer that is still coming.
 func (r *rig) stream(line string) io.ReadCloser {
 	r.t.Helper()
-	response := r.open(r.request(r.t.Context(), line)) //nolint:bodyclose // It is closed when the test ends.
+	response := r.open(r.request(r.t.Context(), line))
 	must(r.t, equal(response.StatusCode, http.StatusOK))
 	return response.Body
 }

@@ -21,18 +21,18 @@ import (
 func TestMain(m *testing.M) { testcluster.Main(m) }
 
 func summary(pod *corev1.Pod) string {
-	text := string(pod.Status.Phase)
+	words := []string{string(pod.Status.Phase)}
 	for _, container := range pod.Status.ContainerStatuses {
 		switch state := container.State; {
 		case container.Ready:
-			text += " ready"
+			words = append(words, "ready")
 		case state.Waiting != nil:
-			text += " " + state.Waiting.Reason
+			words = append(words, state.Waiting.Reason)
 		case state.Terminated != nil:
-			text += fmt.Sprint(" exit ", state.Terminated.ExitCode)
+			words = append(words, fmt.Sprint("exit ", state.Terminated.ExitCode))
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // Exec, attach, cp and port-forward are tested with real kubectl, in test/e2e.

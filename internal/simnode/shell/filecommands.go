@@ -59,7 +59,7 @@ func test(_ context.Context, p process) error {
 	}
 	entry, found := p.machine.files.stat(p.args[1])
 	if !found || p.args[0] != "-e" && entry.directory != (p.args[0] == "-d") {
-		return exitStatus(1)
+		return exitError(1)
 	}
 	return nil
 }

@@ -46,10 +46,10 @@ type process struct {
 	args    []string
 }
 
-// exitStatus ends a command with that status and no message.
-type exitStatus int
+// exitError ends a command with that status and no message.
+type exitError int
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s exitError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 type command func(context.Context, process) error
 
@@ -60,7 +60,7 @@ func commands() map[string]command {
 		"cat": cat, "head": head, "sha256sum": sha256sum, "wc": wc,
 		"ls": ls, "mkdir": mkdir, "rm": rm, "tar": runTar, "test": test,
 		"true":  func(context.Context, process) error { return nil },
-		"false": func(context.Context, process) error { return exitStatus(1) },
+		"false": func(context.Context, process) error { return exitError(1) },
 		"pwd":   func(_ context.Context, p process) error { return p.println("/") },
 	}
 }
@@ -95,7 +95,7 @@ func (m *Machine) run(ctx context.Context, words []string, streams Streams) int 
 	}
 
 	err := known[name](ctx, process{Streams: streams, machine: m, args: words[1:]})
-	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+	if status, ok := errors.AsType[exitError](err); ok || err == nil {
 		return int(status)
 	}
 	if !errors.Is(err, io.ErrClosedPipe) {

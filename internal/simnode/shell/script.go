@@ -22,7 +22,7 @@ func runShell(ctx context.Context, p process) error {
 	run := &script{machine: p.machine}
 	if at := slices.IndexFunc(p.args, func(arg string) bool { return arg == "-c" || arg == "-ec" }); at >= 0 && at+1 < len(p.args) {
 		run.text(ctx, p.args[at+1], p.Streams)
-		return exitStatus(run.status)
+		return exitError(run.status)
 	}
 
 	input := bufio.NewReader(p.In)
@@ -37,7 +37,7 @@ func runShell(ctx context.Context, p process) error {
 			break
 		}
 	}
-	return exitStatus(run.status)
+	return exitError(run.status)
 }
 
 // text runs pipelines joined by ;, && and ||.

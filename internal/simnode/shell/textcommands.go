@@ -30,7 +30,7 @@ func env(_ context.Context, p process) error {
 	if len(p.args) > 0 {
 		value, set := p.machine.env[p.args[0]]
 		if !set {
-			return exitStatus(1)
+			return exitError(1)
 		}
 		return p.println(value)
 	}
