@@ -21,7 +21,8 @@ const module = "github.com/hubward/hubward/"
 
 // scaffolding is for tests, the demo and make, and never part of the product.
 var scaffolding = []string{
-	"hack", "test", "internal/authtest", "internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
+	"hack", "test", "internal/authtest", "internal/charttest", "internal/gittest",
+	"internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
 	"internal/loopback", "internal/manual", "internal/simnode", "internal/testcluster", "internal/wait",
 }
 

@@ -20,7 +20,7 @@ import (
 
 // Commands returns the package's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newPrincipalCommand(), newAgentCommand()}
+	return []*cobra.Command{newPrincipalCommand(), newAgentCommand(), newPluginServerCommand()}
 }
 
 // server is a principal or an agent.
