@@ -51,6 +51,22 @@ func (d *localDemo) kubectl(kubeconfig string, args ...string) outcome {
 	return run(d.t, exec.CommandContext(d.t.Context(), filepath.Join(d.dir, "kubectl"), append(common, args...)...))
 }
 
+func (d *localDemo) hubward(args ...string) outcome {
+	return run(d.t, exec.CommandContext(d.t.Context(), binary(d.t), append(args, "--kubeconfig", filepath.Join(d.dir, "kubeconfig"))...))
+}
+
+// releaseSearch commits another tag of the app that rolls out, and waits for the outcome.
+func (d *localDemo) releaseSearch(from, to string) outcome {
+	d.t.Helper()
+	repo := filepath.Join(d.dir, "repo")
+	manifest, err := os.ReadFile(filepath.Join(repo, "search/deployment.yaml"))
+	must(d.t, err)
+	must(d.t, os.WriteFile(filepath.Join(repo, "search/deployment.yaml"), []byte(strings.Replace(string(manifest), "search:"+from, "search:"+to, 1)), 0o600))
+	run(d.t, exec.Command("git", "-C", repo, "commit", "-am", "Release search "+to)).ok()
+	commit := run(d.t, exec.Command("git", "-C", repo, "rev-parse", "HEAD")).ok()
+	return d.hubward("wait", strings.TrimSpace(commit), "--fail-fast", "--timeout=3m")
+}
+
 // waitNoProcess waits until no process has the demo's directory among its arguments.
 func (d *localDemo) waitNoProcess() {
 	d.t.Helper()
@@ -77,6 +93,10 @@ func TestTheDemoFollowsItsRepoAndLeavesNoProcess(t *testing.T) {
 	wait.For(t, "the commit to show through the proxy", func() error {
 		return contains(d.kubectl("kubeconfig", "--context=west-1", "-n", "shop", "get", "configmap", "shop", "-o=yaml").Stdout, "early wave")
 	})
+	d.releaseSearch("v1", "v2").exits(0, "is healthy")
+	d.releaseSearch("v2", "crash").exits(1, "1 app degraded")
+	d.hubward("rollout", "status", "--watch").exits(1, "Halted at wave canary")
+	d.kubectl("kubeconfig", "--context=east-2", "-n", "search", "get", "deployment", "-o=wide").exits(0, "search:v2")
 	run(t, exec.Command(d.Path, d.Args...)).exits(1, "another demo is running")
 
 	d.Kill()

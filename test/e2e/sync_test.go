@@ -58,7 +58,9 @@ func TestARemovalDeletesOnlyWhatWasRemoved(t *testing.T) {
 
 func TestAnOverrideMovesOneClusterToAnotherWave(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, setup{Clusters: threeClusters, Example: "waves"})
+	f := newFleet(t, setup{Clusters: threeClusters, Example: "waves", Unstarted: true})
+	f.repo.Remove("appsets/search.yaml") // Its rollout needs pods, and the demo's test has it.
+	f.start()
 	f.waitApplied()
 	shop := func(cluster, fields string) string {
 		return f.kubectl(cluster, "-n", "shop", "get", "deployment", "shop", "-o=jsonpath="+fields).ok()
