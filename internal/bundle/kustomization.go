@@ -33,6 +33,9 @@ func (b *builder) addKustomization(ref reference) error {
 	text = manifest.UTF8(text)
 	b.add(AreaKustomize, file, text)
 
+	if err := manifest.CheckAliases(file, text); err != nil {
+		return err
+	}
 	var k types.Kustomization
 	if err := k.Unmarshal(text); err != nil {
 		return yamlProblem(file, text, err)
@@ -98,12 +101,16 @@ func (b *builder) follow(dir string, to link) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, added := b.files[string(AreaKustomize)+name]; to.role == roleData {
+	if to.role == roleData {
 		b.add(AreaKustomize, name, data)
-	} else if data = manifest.UTF8(data); !added {
+		return data, nil
+	}
+	data = manifest.UTF8(data)
+	// A file that is also a generator's data keeps its bytes.
+	if _, added := b.files[string(AreaKustomize)+name]; !added {
 		b.add(AreaKustomize, name, data)
 	}
-	return data, nil
+	return data, manifest.CheckAliases(name, data)
 }
 
 func (b *builder) addBase(dir string, to link) error {

@@ -192,6 +192,10 @@ func TestDirectoryOptionsPickManifests(t *testing.T) {
 
 func TestMistakesAreRefusedByName(t *testing.T) {
 	const kustomization, chart = "-- a/kustomization.yaml --\n", "-- a/Chart.yaml --\nname: a\n"
+	aliases := "a0: &a0 [x, x, x]\n"
+	for i := range 30 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
+	}
 	for name, c := range map[string]struct {
 		files, source string
 		want          []string
@@ -218,7 +222,10 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 			"path: a", []string{"remote"}},
 		"exec plugin": {kustomization + "generators: [g.yaml]\n-- a/g.yaml --\n{apiVersion: example.test/v1, kind: Sops, metadata: {name: g}}\n",
 			"path: a", []string{"plugin Sops", "refused"}},
-		"helmCharts": {kustomization + "helmCharts: [{name: db}]\n", "path: a", []string{"helmCharts is not supported"}},
+		"vast aliases":        {kustomization + "resources: [x.yaml]\n-- a/x.yaml --\n" + aliases, "path: a", []string{"a/x.yaml:1", "aliases"}},
+		"vast aliases inline": {kustomization + fmt.Sprintf("patches: [{patch: %q}]\n", aliases), "path: a", []string{"a/kustomization.yaml:1", "aliases"}},
+		"endless alias":       {kustomization + "resources: [x.yaml]\n-- a/x.yaml --\na: &a [*a]\n", "path: a", []string{"aliases"}},
+		"helmCharts":          {kustomization + "helmCharts: [{name: db}]\n", "path: a", []string{"helmCharts is not supported"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := pack(t, repo(c.files), "[{"+c.source+"}]")

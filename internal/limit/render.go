@@ -7,6 +7,8 @@ const (
 	BundleFiles = 50_000
 	// SourceDepth is the deepest nesting of directories, subcharts or Kustomize bases in an app's source.
 	SourceDepth = 64
+	// ManifestAliasNodes is the most nodes that YAML aliases may copy in one file that Kustomize reads.
+	ManifestAliasNodes = 100_000
 	// RenderedBytes is the most text that one chart may render.
 	RenderedBytes = 64 << 20
 	// ChartLoopItems is the most turns of range loops, and the most numbers from until, untilStep and seq, in one render of a chart.

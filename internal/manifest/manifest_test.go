@@ -102,6 +102,12 @@ func TestMaskingShowsWhatChangedAndNoValue(t *testing.T) {
 	}
 }
 
+func TestOrdinaryAliasesPass(t *testing.T) {
+	if err := manifest.CheckAliases("a.yaml", []byte("a: &a {b: '&x *y'}\nc: [*a, *a]\nd: |\n  ls * && true\n")); err != nil {
+		t.Error(err)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(twoObjects, false)
 	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [[]]}`, true)

@@ -90,6 +90,9 @@ func (d *memoryDisk) addOptions(source v1alpha1.Source, resource string) error {
 		overlay.Components = append(overlay.Components, fromOptions(source.Path, component))
 	}
 	for _, patch := range options.Patches {
+		if err := manifest.CheckAliases("", []byte(patch.Patch)); err != nil {
+			return fmt.Errorf("source.kustomize.patches: %w", err)
+		}
 		overlay.Patches = append(overlay.Patches, kustomizePatch(source.Path, patch))
 	}
 	encoded, err := json.Marshal(overlay)
