@@ -1,0 +1,2 @@
+east: {size: small, zone: public}
+west: {size: small, zone: internal}
