@@ -27,6 +27,8 @@ const (
 type remote struct {
 	location repoaccess.Location
 	keyring  func() repoaccess.Keyring
+	// patience is how long the server may be silent.
+	patience time.Duration
 	opened   opened
 	store    store
 
@@ -39,13 +41,16 @@ type remote struct {
 
 func newRemote(location repoaccess.Location, keyring func() repoaccess.Keyring, dir string, memory *memory) *remote {
 	packs := newPacks(dir)
-	return &remote{location: location, keyring: keyring, packs: packs, store: store{packs.objects, memory}, turn: make(chan struct{}, 1)}
+	return &remote{
+		location: location, keyring: keyring, patience: limit.RepoSilenceTime,
+		packs: packs, store: store{packs.objects, memory}, turn: make(chan struct{}, 1),
+	}
 }
 
 func (r *remote) discard() { _ = r.packs.wipe() } // What is left is only a cache.
 
 func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
-	err = r.converse(ctx, limit.RepoListTime, func(session *session) error {
+	err = r.converse(ctx, func(session *session) error {
 		refs = session.refs()
 		return nil
 	})
@@ -149,7 +154,7 @@ func (r *remote) recent() []plumbing.Hash {
 }
 
 func (r *remote) fetch(ctx context.Context, want plumbing.Hash, haves []plumbing.Hash, depth int) error {
-	return r.converse(ctx, limit.RepoFetchTime, func(session *session) error {
+	return r.converse(ctx, func(session *session) error {
 		advertised, allowed := session.offers(want)
 		if !allowed {
 			return errNotOffered
@@ -165,7 +170,7 @@ func (r *remote) fetch(ctx context.Context, want plumbing.Hash, haves []plumbing
 
 // fetchHistory is the way to a commit that the server does not hand out by its hash.
 func (r *remote) fetchHistory(ctx context.Context) error {
-	return r.converse(ctx, limit.RepoFetchTime, func(session *session) error {
+	return r.converse(ctx, func(session *session) error {
 		tips := map[plumbing.Hash]bool{}
 		var wants []plumbing.Hash
 		for name, hash := range session.refs().hashes {
@@ -188,11 +193,15 @@ func (r *remote) fetchHistory(ctx context.Context) error {
 }
 
 // converse connects with the credentials of the moment, and keeps them out of any error.
-func (r *remote) converse(ctx context.Context, timeout time.Duration, talk func(*session) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the server did not finish within %s", timeout))
+func (r *remote) converse(ctx context.Context, talk func(*session) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit.RepoFetchTime, fmt.Errorf("the server did not finish within %s", limit.RepoFetchTime))
 	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	silence := time.AfterFunc(r.patience, func() { giveUp(fmt.Errorf("the server sent nothing for %s", r.patience)) })
+	defer silence.Stop()
 	credential := r.keyring().For(r.location)
-	session, err := connect(ctx, r.location, credential)
+	session, err := connect(ctx, r.location, credential, func() { silence.Reset(r.patience) })
 	if err == nil {
 		defer session.close()
 		err = talk(session)

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -199,7 +198,7 @@ func TestARedirectToAnotherServerCarriesNoCredentials(t *testing.T) {
 	}
 }
 
-func TestASilentServerDoesNotOutlastTheDeadline(t *testing.T) {
+func TestASilentServerIsGivenUpOn(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -207,10 +206,9 @@ func TestASilentServerDoesNotOutlastTheDeadline(t *testing.T) {
 	keys := gittest.New(t).ServeSSH().Secret
 	for _, scheme := range []string{"https", "ssh"} {
 		url := scheme + "://" + silent.Addr().String() + "/fleet"
-		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		_, err := open(t, url, changed(keys, "url", url)).Refs(ctx)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("%s: got %v", scheme, err)
-		}
+		opened := open(t, url, changed(keys, "url", url))
+		opened.(*remote).patience = 100 * time.Millisecond
+		_, err := opened.Refs(t.Context())
+		requireError(t, err, "sent nothing for 100ms")
 	}
 }

@@ -38,9 +38,21 @@ type wire interface {
 type session struct {
 	wire
 	advertised *packp.AdvRefs
+	// heard is called whenever the server has sent something.
+	heard func()
 }
 
-func connect(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (*session, error) {
+type heardReader struct {
+	io.Reader
+	heard func()
+}
+
+func (r heardReader) Read(into []byte) (int, error) {
+	defer r.heard()
+	return r.Reader.Read(into)
+}
+
+func connect(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential, heard func()) (*session, error) {
 	dial := dialHTTP
 	if location.Scheme == repoaccess.SSH {
 		dial = dialSSH
@@ -52,7 +64,7 @@ func connect(ctx context.Context, location repoaccess.Location, credential repoa
 	advertised := packp.NewAdvRefs()
 	reader, err := connection.advertisement()
 	if err == nil {
-		bounded := &io.LimitedReader{R: reader, N: limit.RepoRefsBytes}
+		bounded := &io.LimitedReader{R: heardReader{reader, heard}, N: limit.RepoRefsBytes}
 		switch err = advertised.Decode(bounded); {
 		case bounded.N == 0:
 			err = fmt.Errorf("its list of refs is larger than the limit of %d MiB", limit.RepoRefsBytes>>20)
@@ -66,7 +78,7 @@ func connect(ctx context.Context, location repoaccess.Location, credential repoa
 		connection.close()
 		return nil, err
 	}
-	return &session{wire: connection, advertised: advertised}, nil
+	return &session{wire: connection, advertised: advertised, heard: heard}, nil
 }
 
 func (s *session) refs() *Refs {
@@ -115,7 +127,7 @@ func (s *session) fetch(wants, haves []plumbing.Hash, depth int, receive func(io
 		return err
 	}
 	response := packp.NewUploadPackResponse(request)
-	if err := response.Decode(io.NopCloser(answer)); err != nil {
+	if err := response.Decode(io.NopCloser(heardReader{answer, s.heard})); err != nil {
 		return s.explain(err)
 	}
 	var pack io.Reader = response

@@ -9,11 +9,11 @@ const (
 	RepoDepth = 128
 	// LinksInPath is the most symbolic links that are followed in one path.
 	LinksInPath = 40
-	// RepoListTime is how long a git server may take to list its branches and tags.
-	RepoListTime = 30 * time.Second
+	// RepoSilenceTime is how long a git server may send nothing.
+	RepoSilenceTime = 30 * time.Second
 	// RepoRefsBytes is the longest list of refs that a git server may send.
 	RepoRefsBytes = 64 << 20
-	// RepoFetchTime is how long one fetch from a git server may take.
+	// RepoFetchTime is how long one listing or fetch from a git server may take.
 	RepoFetchTime = 5 * time.Minute
 	// RepoFetchBytes is the most that one fetch from a git server may transfer.
 	RepoFetchBytes = 2 << 30
