@@ -145,7 +145,12 @@ func (p *Publisher) replay(ctx context.Context, evaluator *evaluate.Evaluator, p
 		return nil, err
 	}
 	defer round.Close()
-	return p.evaluate(ctx, evaluator, round, options)
+	result, err := p.evaluate(ctx, evaluator, round, options)
+	if err != nil {
+		return nil, err
+	}
+	// A result that lacks a pinned commit or chart is not the leader's, and must not be kept as if it were.
+	return result, round.Unavailable()
 }
 
 func (p *Publisher) evaluate(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, options evaluate.Options) (*evaluate.Result, error) {
