@@ -32,7 +32,7 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 	if err != nil {
 		return nil, fmt.Errorf("git: %w", err)
 	}
-	s := &search{run: r, tree: tree, kind: pattern.Files, written: node.Get("files"), outer: outer}
+	s := &search{run: r, tree: tree, kind: pattern.Files, written: node.Get("files"), prefix: spec.PathParamPrefix, outer: outer}
 	entries := spec.Files
 	if hasDirectories {
 		s.kind, s.written, entries = pattern.Directories, node.Get("directories"), spec.Directories

@@ -21,6 +21,7 @@ type search struct {
 	kind pattern.Kind
 	// written is the list of entries.
 	written  *document.Node
+	prefix   string
 	outer    *Row
 	excludes []*pattern.Pattern
 }
@@ -66,9 +67,7 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 		}
 		for _, match := range matches {
 			identity := match.Path + "\x00" + tuple(match.Captures, slices.Sorted(maps.Keys(match.Captures)))
-			if exclude := s.excluding(match.Path); exclude != nil {
-				s.notef(node, s.rowOf(match.Captures), "%s is excluded by %q", match.Path, exclude)
-			} else if !seen[identity] {
+			if !s.isExcluded(node, match) && !seen[identity] {
 				seen[identity], all = true, append(all, match)
 			}
 		}
@@ -76,17 +75,15 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 	return all, nil
 }
 
-func (s *search) rowOf(captures pattern.Captures) *Row {
-	return join(crossed, s.outer, newRow("", captureKeys(captures)))
-}
-
-func (s *search) excluding(name string) *pattern.Pattern {
+func (s *search) isExcluded(entry *document.Node, match pattern.Match) bool {
 	for _, exclude := range s.excludes {
-		if _, matched := exclude.Match(name); matched {
-			return exclude
+		if _, matched := exclude.Match(match.Path); matched {
+			row := join(crossed, s.outer, newRow("", pathKeys(match, s.kind, s.prefix)))
+			s.notef(entry, row, "%s is excluded by %q", match.Path, exclude)
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 func (s *search) findEntry(node *document.Node, patterns []*pattern.Pattern) ([]pattern.Match, error) {
@@ -96,7 +93,7 @@ func (s *search) findEntry(node *document.Node, patterns []*pattern.Pattern) ([]
 		if found[i], err = one.Find(s.tree, s.kind); err != nil {
 			return nil, fmt.Errorf("matching %q: %w", one, err)
 		}
-		s.notef(node, s.outer, "the pattern %q has %d matches", one, len(found[i]))
+		s.notef(node, s.outer, "matches of %q: %d", one, len(found[i]))
 	}
 	if len(patterns) == 1 {
 		return found[0], nil
@@ -111,7 +108,7 @@ func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, foun
 	if err != nil {
 		return nil, err
 	}
-	sharedTuples, restTuples := s.tuples(shared, slices.Concat(found...)), s.tuples(rest, found[0])
+	sharedTuples, restTuples := s.tuples(node, shared, slices.Concat(found...)), s.tuples(node, rest, found[0])
 	if len(sharedTuples)*len(restTuples) > limit.RowsPerAppSet {
 		return nil, fmt.Errorf("the rows are over the limit of %d for an AppSet", limit.RowsPerAppSet)
 	}
@@ -133,7 +130,7 @@ func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, foun
 				matches = byTuple[i][tuple(pair, patterns[i].Names)]
 			}
 			if matches == nil {
-				s.notef(node, s.rowOf(pair), "neither %q nor a fallback exists for %s", patterns[0], tuple(pair, patterns[0].Names))
+				s.notef(node, join(crossed, s.outer, newRow("", captureKeys(pair))), "neither %q nor a fallback exists for %s", patterns[0], tuple(pair, patterns[0].Names))
 			}
 			for _, match := range matches {
 				chosen = append(chosen, pattern.Match{Path: match.Path, Captures: pair, Err: match.Err})
@@ -167,13 +164,13 @@ func splitCaptures(patterns []*pattern.Pattern) (shared, rest []string, err erro
 }
 
 // tuples returns, in order, the distinct values that matches have for some captures. No captures give one empty tuple.
-func (s *search) tuples(names []string, matches []pattern.Match) []pattern.Captures {
+func (s *search) tuples(entry *document.Node, names []string, matches []pattern.Match) []pattern.Captures {
 	if len(names) == 0 {
 		return []pattern.Captures{{}}
 	}
 	distinct := map[string]pattern.Captures{}
 	for _, match := range matches {
-		if len(match.Captures) == 0 || s.excluding(match.Path) != nil {
+		if len(match.Captures) == 0 || s.isExcluded(entry, match) {
 			continue
 		}
 		captures := pattern.Captures{}

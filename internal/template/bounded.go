@@ -1,8 +1,10 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -41,6 +43,55 @@ func indent(spaces int, text string) (string, error) {
 func nindent(spaces int, text string) (string, error) {
 	indented, err := indent(spaces, text)
 	return "\n" + indented, err
+}
+
+func join(separator string, list any) (string, error) {
+	plain, err := toValue(list)
+	items, isList := plain.([]any)
+	if !isList {
+		items = []any{plain}
+	}
+	if err != nil || !fits(0, len(items)-1, len(separator)) {
+		return "", cmp.Or(err, ErrTooLarge)
+	}
+	var texts []string
+	for _, item := range items {
+		if item != nil {
+			texts = append(texts, values.Text(item))
+		}
+	}
+	return strings.Join(texts, separator), nil
+}
+
+func wrapWith(fromSprig any) func(width int, separator, text string) (string, error) {
+	wrap, _ := fromSprig.(func(int, string, string) string)
+	return func(width int, separator, text string) (string, error) {
+		if !fits(len(text), len(text)/max(width/2, 1), len(separator)) {
+			return "", ErrTooLarge
+		}
+		return wrap(width, separator, text), nil
+	}
+}
+
+func regexReplace(pattern, text, replacement string) (string, error) {
+	expression, err := regexp.Compile(pattern)
+	if err != nil {
+		return "", err
+	}
+	matches, matched := 0, 0
+	expression.ReplaceAllStringFunc(text, func(match string) string {
+		matches, matched = matches+1, matched+len(match)
+		return ""
+	})
+	// Each $ may bring in as much as a whole match.
+	if !fits(len(text), matches, len(replacement)) || !fits(0, strings.Count(replacement, "$"), matched) {
+		return "", ErrTooLarge
+	}
+	return expression.ReplaceAllString(text, replacement), nil
+}
+
+func regexReplaceLiteral(pattern, text, replacement string) (string, error) {
+	return regexReplace(pattern, text, strings.ReplaceAll(replacement, "$", "$$"))
 }
 
 func untilStep(start, stop, step int) ([]int, error) {
@@ -95,7 +146,8 @@ func Fits(value any, bytes int) bool { return spend(value, bytes, 0) >= 0 }
 
 // spend returns what is left of a budget of bytes, and stops as soon as that is negative.
 func spend(value any, budget, depth int) int {
-	const perValue = 2
+	// What a value costs in memory, however short its text.
+	const perValue = 16
 	if depth > 2*limit.DocumentDepth {
 		return -1
 	}

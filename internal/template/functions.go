@@ -25,25 +25,24 @@ func setOf(names string) map[string]bool {
 // can bring in a function that reads the clock, the host or a random source.
 var fromSprig = setOf(`
 	abbrev abbrevboth trunc trim upper lower title untitle substr trimall trimAll trimSuffix trimPrefix nospace initials
-	swapcase snakecase camelcase kebabcase wrap wrapWith contains hasPrefix hasSuffix quote squote cat plural
+	swapcase snakecase camelcase kebabcase wrap contains hasPrefix hasSuffix quote squote cat plural
 	sha1sum sha256sum sha512sum adler32sum toString atoi int64 int float64 toDecimal split splitList splitn toStrings
-	add1 add sub div mod mul add1f addf subf divf mulf biggest max min maxf minf ceil floor round join sortAlpha
+	add1 add sub div mod mul add1f addf subf divf mulf biggest max min maxf minf ceil floor round sortAlpha
 	all any compact mustCompact toJson toPrettyJson toRawJson mustToJson mustToPrettyJson mustToRawJson ternary
 	deepCopy mustDeepCopy typeOf typeIs typeIsLike kindOf kindIs deepEqual base dir clean ext isAbs
 	b64enc b64dec b32enc b32dec tuple list dict get set unset hasKey pluck pick omit
 	merge mergeOverwrite mustMerge mustMergeOverwrite append push mustAppend mustPush prepend mustPrepend
 	first mustFirst rest mustRest last mustLast initial mustInitial reverse mustReverse uniq mustUniq without mustWithout
-	has mustHas slice mustSlice concat dig chunk mustChunk duration decryptAES semver semverCompare fail
-	regexMatch mustRegexMatch regexFindAll mustRegexFindAll regexFind mustRegexFind regexReplaceAll mustRegexReplaceAll
-	regexReplaceAllLiteral mustRegexReplaceAllLiteral regexSplit mustRegexSplit regexQuoteMeta urlParse urlJoin`)
+	slice mustSlice concat dig chunk mustChunk duration decryptAES semver semverCompare fail
+	regexMatch mustRegexMatch regexFindAll mustRegexFindAll regexFind mustRegexFind
+	regexSplit mustRegexSplit regexQuoteMeta urlParse urlJoin`)
 
 var (
-	builtin  = setOf("and or not len index print printf println eq ne lt le gt ge html js urlquery")
+	builtin  = setOf("and or not len index print println html js urlquery")
 	mutating = setOf("set unset merge mergeOverwrite mustMerge mustMergeOverwrite")
 	// growing functions can return more than they were given, so a loop could double a value without printing it.
-	growing = setOf(`print printf println cat join quote squote html js urlquery b64enc b32enc wrapWith regexQuoteMeta
+	growing = setOf(`print printf println cat quote squote html js urlquery b64enc b32enc regexQuoteMeta
 		toJson toPrettyJson toRawJson mustToJson mustToPrettyJson mustToRawJson toYaml toString
-		regexReplaceAll mustRegexReplaceAll regexReplaceAllLiteral mustRegexReplaceAllLiteral
 		tuple list dict set concat append push mustAppend mustPush prepend mustPrepend
 		merge mergeOverwrite mustMerge mustMergeOverwrite`)
 )
@@ -55,6 +54,11 @@ var pureFunctions = sync.OnceValue(func() template.FuncMap {
 		"normalize": values.Normalize, "slugify": slugify,
 		"toYaml": toYAML, "fromYaml": fromYAML, "fromYamlArray": fromYAMLArray, "fromJson": fromJSON, "mustFromJson": fromJSON,
 		"repeat": repeat, "indent": indent, "nindent": nindent, "replace": replace, "until": until, "untilStep": untilStep, "seq": seq,
+		"join": join, "wrapWith": wrapWith(all["wrapWith"]),
+		"regexReplaceAll": regexReplace, "mustRegexReplaceAll": regexReplace,
+		"regexReplaceAllLiteral": regexReplaceLiteral, "mustRegexReplaceAllLiteral": regexReplaceLiteral,
+		"eq": equal, "ne": unequal, "lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
+		"has": has, "mustHas": has, "printf": printf,
 	}
 	for name := range fromSprig {
 		functions[name] = all[name]

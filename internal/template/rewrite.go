@@ -61,7 +61,7 @@ func (r *rewriter) list(list *parse.ListNode) {
 		case *parse.ActionNode:
 			r.action(typed)
 		case *parse.IfNode:
-			r.pipe(typed.Pipe, tested)
+			r.pipe(typed.Pipe, shallow)
 			r.list(typed.List)
 			r.list(typed.ElseList)
 		case *parse.WithNode:

@@ -1,0 +1,89 @@
+package template
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/internal/values"
+)
+
+// These stand in for the functions that would trip over how a row's scalars are held: they would find 3 unequal
+// to a literal 3, order decimals as text, or print %!s(int64=3).
+
+// equal reports whether first has the same text as any of the others.
+func equal(first any, others ...any) (bool, error) {
+	plain, err := toValue(append([]any{first}, others...))
+	all, _ := plain.([]any)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(all[1:], func(other any) bool {
+		return (other == nil) == (all[0] == nil) && values.Text(other) == values.Text(all[0])
+	}), nil
+}
+
+func unequal(a, b any) (bool, error) {
+	same, err := equal(a, b)
+	return !same, err
+}
+
+func has(needle, haystack any) (bool, error) {
+	plain, err := toValue(haystack)
+	items, isList := plain.([]any)
+	if err != nil || !isList && plain != nil {
+		return false, fmt.Errorf("it looks in a list, not in %s", values.Describe(plain))
+	}
+	return equal(needle, items...)
+}
+
+// ordered returns a comparison that is true for the given signs. It orders two strings as text, and all else as numbers.
+func ordered(signs ...int) func(a, b any) (bool, error) {
+	return func(a, b any) (bool, error) {
+		left, leftIsString := a.(string)
+		right, rightIsString := b.(string)
+		if leftIsString && rightIsString {
+			return slices.Contains(signs, strings.Compare(left, right)), nil
+		}
+		x, y := exactNumber(a), exactNumber(b)
+		if x == nil || y == nil {
+			return false, fmt.Errorf("it cannot order %s and %s", values.Describe(a), values.Describe(b))
+		}
+		return slices.Contains(signs, x.Cmp(y)), nil
+	}
+}
+
+func exactNumber(result any) *big.Rat {
+	value, _ := toValue(result)
+	text, _ := values.ScalarText(value)
+	if strings.Trim(text, "-.0123456789") != "" {
+		return nil
+	}
+	number, _ := new(big.Rat).SetString(text)
+	return number
+}
+
+func printf(format string, args ...any) string {
+	for i, arg := range args {
+		switch arg.(type) {
+		case bool, int64, json.Number:
+			args[i] = printable{arg}
+		}
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+// printable is a scalar that suits the verbs for text and for decimals alike.
+type printable struct{ value any }
+
+func (p printable) Format(state fmt.State, verb rune) {
+	value := p.value
+	if verb == 's' || verb == 'q' {
+		value = values.Text(value)
+	} else if number := exactNumber(value); number != nil && strings.ContainsRune("efg", verb) {
+		value, _ = number.Float64()
+	}
+	fmt.Fprintf(state, fmt.FormatString(state, verb), value)
+}
