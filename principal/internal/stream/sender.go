@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -22,6 +23,7 @@ type sender struct {
 	target    *wanted.Target
 	approvals []string
 	syncs     []v1alpha1.SyncRequest
+	sequence  uint64
 
 	// queue is the blobs to send, and offset how much of the first has gone.
 	queue  []blob
@@ -91,7 +93,7 @@ func (s *sender) sendSnapshot() error {
 	unchanged := s.state != nil && s.state.SameHeader(state) && s.target.Equal(target) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
 	s.state, s.target, s.approvals, s.syncs = state, target, approvals, requests.Syncs
-	if unchanged && !s.snapshotWasLost() {
+	if unchanged && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
 		return nil
 	}
 
@@ -101,9 +103,17 @@ func (s *sender) sendSnapshot() error {
 	if err != nil {
 		return err
 	}
+	s.sequence = snapshot.Sequence
 	s.noteSent(event.DataDigest(wire))
 	s.server.snapshots.Inc()
 	return nil
+}
+
+// mayHaveBeenIgnored reports whether the agent has yet to acknowledge the last snapshot. It never will if it
+// came here from a replica that was ahead, and then needs the same content under a later sequence.
+func (s *sender) mayHaveBeenIgnored() bool {
+	report := s.server.config.Fleet.From(fleet.Local, s.cluster)
+	return report == nil || report.Status == nil || report.Status.Sequence != s.sequence
 }
 
 func (s *sender) enqueue(names []digest.Digest) {

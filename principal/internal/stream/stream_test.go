@@ -92,11 +92,28 @@ func TestChangesMadeWhileTheLinkIsCutArriveUnaided(t *testing.T) {
 	b.waitReport("east", "the status", func(r *fleet.Report) bool { return r.Status != nil && r.Status.Message == "said while away" })
 }
 
+func TestAnAgentThatWasAheadOfThisReplicaGetsItsNextSnapshot(t *testing.T) {
+	b := newBench(t)
+	b.publish("first", "east/web=1")
+	agent := b.connect("east", "uid", 0)
+	agent.report(&event.Status{Hub: "hub", Sequence: 2})
+	b.waitCommit(agent, "first")
+	b.sequence = 2
+	b.publish("first", "east/web=1")
+	wait.For(t, "the same content under a later sequence", func() error {
+		if got := agent.received(); got[len(got)-1].Sequence != 3 {
+			return fmt.Errorf("the last has sequence %d", got[len(got)-1].Sequence)
+		}
+		return nil
+	})
+}
+
 func TestANewSequenceAloneSendsNothing(t *testing.T) {
 	b := newBench(t)
 	b.publish("first", "east/web=1")
 	agent := b.connect("east", "uid", 0)
-	b.waitCommit(agent, "first")
+	agent.report(&event.Status{Hub: "hub", Sequence: b.waitCommit(agent, "first").Sequence})
+	b.waitReport("east", "the acknowledgement", func(r *fleet.Report) bool { return r.Status != nil })
 	b.publish("first", "east/web=1", "west/web=2")
 	if _, err := agent.Fetch(t.Context(), named("1")); err != nil {
 		t.Fatal(err)
