@@ -3,8 +3,10 @@
 package template
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/values"
@@ -43,8 +45,10 @@ var (
 	action = regexp.MustCompile(`(?s)\{\{(?:(?:- )?/\*.*?\*/(?: -)?|(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|.)*?)\}\}`)
 	// A lookup is its trim marks, an optional dot, and a key.
 	lookupAction = regexp.MustCompile(`^\{\{(-\s)?\s*(\.?)([\pL\d_][\pL\d_/-]*(?:\.[\pL\d_/-]+)*)\s*?(\s-)?\}\}$`)
-	numeral      = regexp.MustCompile(`^[\d.]+$`)
-	rangeAction  = regexp.MustCompile(`\{\{-?\s*range\s+[^\s}]`)
+	// The commonest expression of all is a key with a plain string for its default.
+	defaultAction = regexp.MustCompile(`^\{\{\s*\.(\w+(?:\.\w+)*)\s*\|\s*default\s+"([^"\\\n]*)"\s*\}\}$`)
+	numeral       = regexp.MustCompile(`^[\d.]+$`)
+	rangeAction   = regexp.MustCompile(`\{\{-?\s*range\s+[^\s}]`)
 )
 
 // Compile implements Dialect.
@@ -57,6 +61,11 @@ func (n Native) Compile(text string, use Use) (Expression, error) {
 		literal, written := text[end:span[0]], text[span[0]:span[1]]
 		end = span[1]
 		asGo.WriteString(literal)
+		if parts := defaultAction.FindStringSubmatch(written); parts != nil {
+			simple.parts = append(simple.parts, part{before: literal, key: parts[1], path: strings.Split(parts[1], "."), fallback: &parts[2]})
+			asGo.WriteString(written)
+			continue
+		}
 		parts := lookupAction.FindStringSubmatch(written)
 		if parts == nil || isKeyword(parts[2]+parts[3], text) {
 			onlyLookups = false
@@ -84,7 +93,7 @@ func isKeyword(word, text string) bool {
 		(word == "break" || word == "continue") && rangeAction.MatchString(text)
 }
 
-// substitution is a string with nothing but lookups in it. Most are, and they need no Go template.
+// substitution is a string with nothing but lookups and their defaults in it. Most are, and they need no Go template.
 type substitution struct {
 	parts    []part
 	after    string
@@ -96,15 +105,32 @@ type part struct {
 	before string
 	key    string
 	path   []string
+	// fallback is the default, if there is one.
+	fallback *string
+}
+
+func (s *substitution) value(p part, row values.Map) (any, error) {
+	value, err := lookup(row, p.path)
+	if p.fallback != nil {
+		if _, isMissing := errors.AsType[*missingKey](err); isMissing || err == nil && isEmpty(value) {
+			return *p.fallback, nil
+		}
+	}
+	if err != nil || !s.deferred {
+		return value, err
+	}
+	return Resolve(value)
+}
+
+// hasDefaults reports whether a missing key can change the string rather than fail it.
+func (s *substitution) hasDefaults() bool {
+	return slices.ContainsFunc(s.parts, func(p part) bool { return p.fallback != nil })
 }
 
 func (s *substitution) Evaluate(row values.Map) (any, error) {
 	out := output{use: s.use}
 	for _, part := range s.parts {
-		value, err := lookup(row, part.path)
-		if err == nil && s.deferred {
-			value, err = Resolve(value)
-		}
+		value, err := s.value(part, row)
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +157,7 @@ func (s *substitution) Evaluate(row values.Map) (any, error) {
 func LookedUp(text string) (path []string, isLookup bool) {
 	compiled, _ := Native{}.Compile(text, AnyValue)
 	plain, isPlain := compiled.(*substitution)
-	if !isPlain || len(plain.parts) != 1 || plain.parts[0].before != "" || plain.after != "" {
+	if !isPlain || plain.hasDefaults() || len(plain.parts) != 1 || plain.parts[0].before != "" || plain.after != "" {
 		return nil, false
 	}
 	return plain.parts[0].path, true

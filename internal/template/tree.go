@@ -116,8 +116,8 @@ func (t *Tree) IsConstant() bool { return t.expression == nil && t.items == nil 
 // IsLookup reports whether the tree is a constant or a string of plain lookups. Such a tree either fails on
 // a row that lacks some keys, or gives what it would with all of them.
 func (t *Tree) IsLookup() bool {
-	_, plain := t.expression.(*substitution)
-	return plain || t.IsConstant()
+	plain, isPlain := t.expression.(*substitution)
+	return isPlain && !plain.hasDefaults() || t.IsConstant()
 }
 
 // Get returns the part of the tree at a path of keys, or nil if none was written there.
