@@ -9,6 +9,7 @@ import (
 	"github.com/hubward/hubward/internal/document"
 	"github.com/hubward/hubward/internal/generator"
 	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/template"
 	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -31,7 +32,7 @@ type AppSet struct {
 	Templates []*template.Tree
 	Layers    layer.Stack
 	// Finish, if set, turns a rendered template into the metadata and spec of one of our Apps. It must change
-	// neither argument. The apps of such a set are never held one by one for a row that could not be rendered.
+	// neither argument. With an error, it may still give the app's name and cluster, so that no other app is held.
 	Finish func(rendered, row values.Map) (Finished, error)
 
 	Permit    *v1alpha1.Permit
@@ -44,6 +45,12 @@ type Finished struct {
 	App values.Map
 	// KeepOnRemoval goes into the app's spec.
 	KeepOnRemoval bool
+	// Wave is the app's index in a rollout that goes by apps.
+	Wave int
+	// Warnings are about fields of the app, as a document.FieldError is.
+	Warnings []error
+	// Check, if set, may refuse the app for what is in the repo of one of its sources. It runs at every evaluation.
+	Check func(one *v1alpha1.Source, repo source.Tree) error
 }
 
 func compileDocument(node *document.Node) *AppSet {

@@ -39,11 +39,7 @@ func (l *Loader) AppSets(control source.Tree, config *Config, clusters *ClusterM
 			continue
 		}
 		for _, node := range file.Documents {
-			nodes := node.Items
-			if !node.IsList() {
-				nodes = []*document.Node{node}
-			}
-			for _, node := range nodes {
+			for _, node := range node.Objects() {
 				l.read(node, clusters, found)
 			}
 		}

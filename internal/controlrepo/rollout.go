@@ -16,6 +16,8 @@ import (
 // Rollout is a rollout block that has been checked.
 type Rollout struct {
 	Spec *v1alpha1.Rollout
+	// ByApps puts a cluster in the last wave that any of its apps asks for, whatever the selectors say.
+	ByApps bool
 
 	node      *document.Node
 	selectors []values.Selector

@@ -96,7 +96,7 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 		return nil, p.expected("a value")
 	}
 	p.advance(end)
-	return &Node{File: p.file, Line: p.line, Value: values.Plain(strings.Clone(literal))}, nil
+	return &Node{File: p.file, Line: p.line, Value: values.Plain(strings.Clone(literal)), Unquoted: true}, nil
 }
 
 func (p *jsonParser) quoted() (string, error) {

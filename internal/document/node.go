@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -20,6 +21,8 @@ type Node struct {
 	Value any
 	// Blank says that a null was not written out.
 	Blank bool
+	// Unquoted says that a scalar had no quotes or tag, so that another version of YAML may read it differently.
+	Unquoted bool
 	// Items are a list's members, and Fields a map's, in the order written.
 	Items  []*Node
 	Fields []Field
@@ -30,6 +33,8 @@ type Field struct {
 	Key  string
 	Line int
 	Node *Node
+	// Unquoted is as in Node, for the key.
+	Unquoted bool
 }
 
 // NewList returns a list of nodes.
@@ -92,6 +97,16 @@ func (n *Node) Get(path ...string) *Node {
 		n = field.Node
 	}
 	return n
+}
+
+// Objects returns the members of a list, or of a Kubernetes List such as kubectl prints, or else the node itself.
+func (n *Node) Objects() []*Node {
+	if n.IsList() {
+		return n.Items
+	} else if items := n.Get("items"); items.IsList() && strings.HasSuffix(n.Get("kind").Text(), "List") {
+		return items.Items
+	}
+	return []*Node{n}
 }
 
 // Without returns a map less some of its keys.

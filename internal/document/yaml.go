@@ -126,7 +126,7 @@ func (c *yamlConverter) content(parsed *yaml.Node, depth int) (*Node, error) {
 		}
 		return NewList(c.file, parsed.Line, items), nil
 	default:
-		node := &Node{File: c.file, Line: parsed.Line, Value: parsed.Value}
+		node := &Node{File: c.file, Line: parsed.Line, Value: parsed.Value, Unquoted: parsed.Style == 0}
 		if parsed.Style == 0 || tagged && parsed.Tag != "!!str" {
 			node.Value, node.Blank = values.Plain(parsed.Value), !tagged && parsed.Value == ""
 		}
@@ -158,7 +158,7 @@ func (c *yamlConverter) mapping(parsed *yaml.Node, depth int) (*Node, error) {
 		case err != nil:
 			return nil, err
 		case key.Tag != "!!merge":
-			fields = append(fields, Field{Key: key.Value, Line: line, Node: member})
+			fields = append(fields, Field{Key: key.Value, Line: line, Node: member, Unquoted: key.Style == 0})
 		case member.IsList():
 			merged = append(merged, member.Items...)
 		default:

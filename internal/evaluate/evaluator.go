@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hubward/hubward/internal/argo"
 	"github.com/hubward/hubward/internal/bundle"
 	"github.com/hubward/hubward/internal/controlrepo"
 	"github.com/hubward/hubward/internal/document"
@@ -47,7 +48,7 @@ type rowApps map[values.Hash]*resolved
 // New returns an Evaluator that remembers nothing yet.
 func New() *Evaluator {
 	e := &Evaluator{packer: bundle.NewPacker()}
-	e.loader.Documents = &e.documents
+	e.loader.Documents, e.loader.Converter = &e.documents, new(argo.Converter).Convert
 	return e
 }
 

@@ -22,6 +22,8 @@ type resolved struct {
 	dependsOn []string
 	layers    []*layer.File
 	files     *appFiles
+	// converted is nil for an app of one of our own documents.
+	converted *converted
 }
 
 // job is one row on its way to becoming an app.
@@ -62,7 +64,7 @@ func (j *job) node() *document.Node {
 func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
 	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
 		!slices.ContainsFunc(earlier.layers, func(file *layer.File) bool { return !r.layers.Unchanged(file) }) &&
-		r.files.unchanged(ctx, earlier.files)
+		r.files.unchanged(ctx, earlier.files) && earlier.converted.check(ctx, r.files) == nil
 }
 
 func (r *round) resolve(ctx context.Context, j *job) {
@@ -116,7 +118,9 @@ func (r *round) render(j *job) (made rendering, err error) {
 	if err != nil {
 		j.id = j.foresee(keys, complete)
 	} else if j.set.Finish != nil {
-		made.Finished, err = j.set.Finish(made.App, keys)
+		if made.Finished, err = j.set.Finish(made.App, keys); err != nil {
+			j.id, _ = identify(made.App, nil)
+		}
 	}
 	return made, err
 }
@@ -145,13 +149,18 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	case err != nil || !r.opts.wantsCluster(j.id.cluster):
 		return err
 	}
+	var foreign *converted
 	files, err := r.files.find(ctx, app.Spec.AllSources())
+	if j.set.Finish != nil {
+		foreign = newConverted(j.node(), &app.Spec, made.Finished)
+		files, err = foreign.admit(ctx, r.files, files, err)
+	}
 	if err != nil {
 		return blameSource(j.node(), &app.Spec, err)
 	}
 	encoded, err := encodeApp(app, j.set, made.KeepOnRemoval, files)
 	if err == nil {
-		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files}
+		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files, converted: foreign}
 	}
 	return err
 }

@@ -57,7 +57,9 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 			}
 		}
 	}
-	if set.Rollout != nil {
+	if set.Rollout != nil && set.Rollout.ByApps {
+		r.assignByApps(o)
+	} else if set.Rollout != nil {
 		var warnings []v1alpha1.Problem
 		o.waves, warnings = set.Rollout.Assign(r.clusters)
 		o.warn(warnings)
@@ -113,6 +115,9 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 		if j := &batch[i]; j.resolved != nil {
 			o.resolved[j.key()] = j.resolved
 			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
+			if j.resolved.converted != nil {
+				o.warn(j.resolved.converted.warnings)
+			}
 		} else if j.err != nil {
 			r.fail(o, j)
 		}
@@ -135,7 +140,7 @@ func (r *round) fail(o *setOutcome, j *job) {
 		}
 		o.problems.add(concerning(problem, o.set.Name, id, j.row))
 		// A hold on every cluster must not tell them all what one cluster's keys are.
-		if keys, _ := j.row.Keys(); id.cluster == "" && keys[generator.ClusterKey] != nil {
+		if keys, _ := j.row.Keys(); id.cluster == "" && (keys[generator.ClusterKey] != nil || o.set.Finish != nil && len(keys) > 0) {
 			problem.Message = "a row has an error, which `hubward apps` shows"
 			reason = problem.Error()
 		}

@@ -3,6 +3,7 @@
 package generator
 
 import (
+	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -63,6 +64,8 @@ type Generator struct {
 	// inner filters before values are added, and beside after.
 	inner, beside *template.Tree
 	children      []*Generator
+	// foreign, if set, gives the rows, and nothing above is used but the node.
+	foreign func(context.Context, Scope) []Given
 
 	// dependent says that the rows differ with the row so far, and remote that getting them may take a while.
 	dependent, remote bool

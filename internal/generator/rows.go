@@ -14,6 +14,9 @@ import (
 
 // rows returns a generator's own rows, given the row so far, which is settled or nil. The list may be shared.
 func (r *run) rows(ctx context.Context, g *Generator, outer *Row) []*Row {
+	if g.foreign != nil {
+		return r.foreignRows(ctx, g)
+	}
 	outerKeys, _ := outer.Keys()
 	spec, err := g.spec.Render(outerKeys)
 	if err != nil {

@@ -31,9 +31,17 @@ type Match struct {
 // and fails if one cannot be read. Wildcards skip directories whose names start with a dot, and ** does not
 // descend through a symbolic link.
 func (p *Pattern) Find(tree source.Tree, kind Kind) ([]Match, error) {
-	f := &finder{tree: tree, kind: kind}
+	return p.find(&finder{tree: tree, kind: kind})
+}
+
+// FindAll is Find with wildcards that also enter directories whose names start with a dot.
+func (p *Pattern) FindAll(tree source.Tree, kind Kind) ([]Match, error) {
+	return p.find(&finder{tree: tree, kind: kind, hidden: true})
+}
+
+func (p *Pattern) find(f *finder) ([]Match, error) {
 	for _, segments := range p.alternatives {
-		if len(segments) == 0 && kind == Directories {
+		if len(segments) == 0 && f.kind == Directories {
 			f.matches = append(f.matches, Match{Path: "."})
 		}
 		if err := f.enter(".", segments, nil); err != nil {
@@ -47,6 +55,7 @@ func (p *Pattern) Find(tree source.Tree, kind Kind) ([]Match, error) {
 type finder struct {
 	tree    source.Tree
 	kind    Kind
+	hidden  bool
 	matches []Match
 }
 
@@ -73,7 +82,7 @@ func (f *finder) enter(dir string, segments []segment, captured Captures) error 
 		return f.descend(dir, entries, segments, captured)
 	}
 	for _, entry := range entries {
-		if isHidden(entry) && !strings.HasPrefix(first.text, ".") {
+		if !f.hidden && isHidden(entry) && !strings.HasPrefix(first.text, ".") {
 			continue
 		}
 		if all, matched := first.match(entry.Name, captured); matched {
@@ -94,7 +103,7 @@ func (f *finder) descend(dir string, entries []source.Entry, segments []segment,
 		name := path.Join(dir, entry.Name)
 		var err error
 		switch {
-		case isHidden(entry):
+		case !f.hidden && isHidden(entry):
 		case entry.Dir && !entry.Link:
 			err = f.visit(name, entry, segments, captured)
 		case len(segments) == 1:

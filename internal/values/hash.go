@@ -1,6 +1,9 @@
 package values
 
-import "hash/maphash"
+import (
+	"fmt"
+	"hash/maphash"
+)
 
 // Hash stands for some content in a cache's key. It is seeded anew in each process, so it cannot be stored,
 // and nobody can write two values that collide.
@@ -48,7 +51,10 @@ func HashOf(value any) Hash {
 		}
 		return Hash{tagMap}.And(sum)
 	default:
-		text, _ := ScalarText(value)
+		text, isScalar := ScalarText(value)
+		if !isScalar && value != nil {
+			text = fmt.Sprintf("%T %#v", value, value) // Converted documents have further types in their rows.
+		}
 		return Hash{tagOther}.And(hashComparable(text))
 	}
 }

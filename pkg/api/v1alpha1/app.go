@@ -84,6 +84,22 @@ type Helm struct {
 	ValuesObject            Values          `json:"valuesObject,omitempty"`
 	Parameters              []HelmParameter `json:"parameters,omitempty"`
 	SkipCrds                bool            `json:"skipCrds,omitempty"`
+	// FileParameters set values to the content of files, which are named as valueFiles are. They go on top of parameters.
+	FileParameters []HelmFileParameter `json:"fileParameters,omitempty"`
+	// SkipSchemaValidation leaves the values unchecked by the chart's values.schema.json.
+	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
+	// Namespace is .Release.Namespace. It defaults to the destination's.
+	Namespace string `json:"namespace,omitempty"`
+	// KubeVersion is what the chart sees in place of the cluster's version.
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	// APIVersions are what the chart sees, besides the built-in APIs, in place of the cluster's.
+	APIVersions []string `json:"apiVersions,omitempty"`
+}
+
+// HelmFileParameter sets one value, by its dotted path, to the content of a file.
+type HelmFileParameter struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
 }
 
 // HelmParameter sets one value by its dotted path.
@@ -107,6 +123,15 @@ type Kustomize struct {
 	Patches           []KustomizePatch   `json:"patches,omitempty"`
 	// Components are directories, relative to the source's path.
 	Components []string `json:"components,omitempty"`
+	// IgnoreMissingComponents passes over components that do not exist.
+	IgnoreMissingComponents bool `json:"ignoreMissingComponents,omitempty"`
+	// LabelWithoutSelector keeps commonLabels out of selectors and pod templates.
+	LabelWithoutSelector bool `json:"labelWithoutSelector,omitempty"`
+	// LabelIncludeTemplates, with labelWithoutSelector, puts commonLabels on pod templates all the same.
+	LabelIncludeTemplates bool `json:"labelIncludeTemplates,omitempty"`
+	// Edit changes the source's own kustomization, as `kustomize edit` would, so that a prefix or an image replaces
+	// the one there. Without it the options are an overlay. With it they are ignored for a source of another kind.
+	Edit bool `json:"edit,omitempty"`
 }
 
 // KustomizeReplica sets the replica count of a workload.

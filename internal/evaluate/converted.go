@@ -1,0 +1,101 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// converted is what is kept of an app whose document was written for another tool.
+type converted struct {
+	node     *document.Node
+	sources  []v1alpha1.Source
+	wave     int
+	warnings []v1alpha1.Problem
+	checker  func(*v1alpha1.Source, source.Tree) error
+}
+
+func newConverted(node *document.Node, spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {
+	c := &converted{node: node, wave: finished.Wave, checker: finished.Check}
+	for _, one := range spec.AllSources() {
+		one.Helm = nil // The values would be a second copy of the largest part of every app.
+		c.sources = append(c.sources, one)
+	}
+	for _, warning := range finished.Warnings {
+		c.warn(warning)
+	}
+	return c
+}
+
+func (c *converted) warn(err error) {
+	problem := c.node.Blame(err)
+	problem.Severity = v1alpha1.SeverityWarning
+	c.warnings = append(c.warnings, problem)
+}
+
+// admit has the last word on the search for an app's files. Where apps are only listed, one whose files are absent
+// is listed too, as its own tool would.
+func (c *converted) admit(ctx context.Context, finder *fileFinder, files *appFiles, err error) (*appFiles, error) {
+	if err == nil {
+		return files, c.check(ctx, finder)
+	} else if !finder.localOnly || !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	c.warn(err)
+	revisions := make([]string, len(c.sources))
+	for i, one := range c.sources {
+		revisions[i] = one.TargetRevision
+	}
+	return finder.describe(slices.Clone(c.sources), revisions, nil), nil
+}
+
+func (c *converted) check(ctx context.Context, finder *fileFinder) error {
+	if c == nil || c.checker == nil {
+		return nil
+	}
+	for i := range c.sources {
+		one := &c.sources[i]
+		if url, revision := finder.inputs.canonical(one.RepoURL, one.TargetRevision); one.Path == "" || finder.localOnly && url+revision != "" {
+			continue
+		}
+		repo, err := finder.inputs.Repo(ctx, one.RepoURL, one.TargetRevision)
+		if err != nil {
+			return err
+		}
+		if err := c.checker(one, repo); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// assignByApps puts each cluster in the last wave that one of its apps asks for, so that no app goes early.
+func (r *round) assignByApps(o *setOutcome) {
+	waves := o.set.Rollout.Spec.Waves
+	o.waves = make(map[string]int, len(r.clusters))
+	warned := false
+	for _, one := range o.placed {
+		wave := one.converted.wave
+		if wave == len(waves) {
+			continue // It is in no wave, and must not hold back those that are.
+		}
+		if other, seen := o.waves[one.cluster]; seen && other != wave && !warned {
+			warned = true
+			o.warn([]v1alpha1.Problem{document.Warningf(o.set.Node.File, o.set.Node.Line,
+				"cluster %s has apps in %s and in %s; a rollout moves whole clusters, so they all go with the later",
+				one.cluster, waves[min(wave, other)].Name, waves[max(wave, other)].Name)})
+		}
+		o.waves[one.cluster] = max(wave, o.waves[one.cluster])
+	}
+	for name := range r.clusters {
+		if _, assigned := o.waves[name]; !assigned {
+			o.waves[name] = len(waves)
+		}
+	}
+}
