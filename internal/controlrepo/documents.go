@@ -38,6 +38,9 @@ func (l *Loader) AppSets(control source.Tree, config *Config, clusters *ClusterM
 			found.Unreadable = append(found.Unreadable, inFile(name, err))
 			continue
 		}
+		if len(file.Documents) == 0 {
+			found.Warnings = append(found.Warnings, document.Warningf(name, 1, "the file has no documents, so it gives no apps"))
+		}
 		for _, node := range file.Documents {
 			for _, node := range node.Objects() {
 				l.read(node, clusters, found)

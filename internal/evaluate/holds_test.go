@@ -34,6 +34,7 @@ func TestAMistakeHoldsAsLittleAsIsSafe(t *testing.T) {
 		"an unknown kind":    with("apiVersion: hubward.io/v1alpha1\nkind: Appset\n", list("a/z", "hold all"), `web.yaml:2 … "AppSet"`),
 		"an unparsable file": with("a: [\n", list("a/z", "hold all"), "web.yaml:1 … invalid YAML"),
 		"others' documents":  with(configMap, list("a/z")),
+		"a blank file":       with("", list("a/z"), "warning appsets/web.yaml:1 … no documents"),
 		"an absent path":     with(standalone("x", "b", "source: {path: wbe}"), list("a/z", "hold app x on b"), `web.yaml:5 … "wbe" does not exist`),
 		"an empty segment":   with(appSet(`list: {elements: [{cluster: b, wave: ""}]}`, "x", `source: {path: "web/{{wave}}"}`), list("a/z", "hold app x on b"), `"wave" is empty`),
 		"a stray App":        with(standalone("z", "c", plain), list("a/z", "hold app z on b"), `"c" is not in the cluster map`),
