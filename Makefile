@@ -6,7 +6,7 @@ IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test lint generate check-generated image dist clean
+.PHONY: help build demo test bench chaos lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -20,6 +20,12 @@ demo: ## Run a hub and three clusters on this machine; REPO=dir starts from anot
 
 test: ## Run every test; the concurrent packages under the race detector
 	hack/test.sh
+
+bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes the large fleet
+	hack/bench.sh
+
+chaos: ## Inject FAULTS=500 faults, drawn from SEED=1, into a fleet of real processes
+	go test -ldflags='-s -w' -timeout=3h -count=1 -v ./test/e2e -run '^TestChaos$$' -chaos.faults=$(or $(FAULTS),500) -chaos.seed=$(or $(SEED),1)
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

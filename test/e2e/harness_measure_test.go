@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+
+	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/wait"
+)
+
+// floorWorkers is how many applies the floor has under way on each cluster.
+const floorWorkers = 8
+
+var workloadResources = map[string]schema.GroupVersionResource{
+	"Deployment":     {Group: "apps", Version: "v1", Resource: "deployments"},
+	"ConfigMap":      {Version: "v1", Resource: "configmaps"},
+	"Service":        {Version: "v1", Resource: "services"},
+	"ServiceAccount": {Version: "v1", Resource: "serviceaccounts"},
+}
+
+// writeWatch sees each write to an object of the workload, whoever makes it.
+type writeWatch struct {
+	f      *fleet
+	writes chan time.Time
+}
+
+func (f *fleet) watchWorkload() *writeWatch {
+	w := &writeWatch{f: f, writes: make(chan time.Time, 1<<16)}
+	for _, cluster := range f.clusters {
+		client := metadata.NewForConfigOrDie(f.agent(cluster).Cluster.Config())
+		for _, resource := range workloadResources {
+			events, err := client.Resource(resource).Watch(f.t.Context(), metav1.ListOptions{LabelSelector: "workload=bench"})
+			must(f.t, err)
+			go func() {
+				for seen := range events.ResultChan() {
+					if seen.Type == watch.Added || seen.Type == watch.Modified {
+						w.writes <- time.Now()
+					}
+				}
+			}()
+		}
+	}
+	return w
+}
+
+// time returns how long it is from the start of cause until the API servers have told of that many writes.
+func (w *writeWatch) time(writes int, cause func()) time.Duration {
+	w.f.t.Helper()
+	if stray := len(w.writes); stray > 0 {
+		w.f.t.Fatalf("%d more writes were made than were called for", stray)
+	}
+	started := time.Now()
+	cause()
+	var last time.Time
+	for seen := range writes {
+		select {
+		case last = <-w.writes:
+		case <-time.After(wait.Patience):
+			w.f.t.Fatalf("%d of %d writes were made", seen, writes)
+		}
+	}
+	return last.Sub(started)
+}
+
+// rendered returns what `hubward render` says that a cluster should have.
+func (f *fleet) rendered(cluster string, flags ...string) []unstructured.Unstructured {
+	f.t.Helper()
+	var list unstructured.UnstructuredList
+	must(f.t, json.Unmarshal([]byte(f.hubward(append([]string{"render", "--cluster", cluster, "-o", "json"}, flags...)...).ok()), &list))
+	return list.Items
+}
+
+// floor prepares the bare server-side applies of the repo's objects that keep accepts, into a namespace of their own.
+func (f *fleet) floor(namespace string, keep func(*unstructured.Unstructured) bool) (apply func()) {
+	f.t.Helper()
+	requests := map[string][]func() error{}
+	for _, cluster := range f.clusters {
+		must(f.t, f.agent(cluster).Cluster.EnsureNamespace(f.ctx(), namespace))
+		client := f.client(cluster).CoreV1().RESTClient()
+		for _, object := range f.rendered(cluster) {
+			if object.SetNamespace(namespace); !keep(&object) {
+				continue
+			}
+			body, err := object.MarshalJSON()
+			must(f.t, err)
+			resource, root := workloadResources[object.GetKind()], "/apis"
+			if resource.Group == "" {
+				root = "/api"
+			}
+			requests[cluster] = append(requests[cluster], func() error {
+				return client.Patch(types.ApplyPatchType).AbsPath(root, resource.Group, resource.Version, "namespaces", namespace, resource.Resource, object.GetName()).
+					Param("fieldManager", "floor").Param("force", "true").Body(body).Do(f.t.Context()).Error()
+			})
+		}
+	}
+	return func() {
+		var clusters errgroup.Group
+		for _, ofCluster := range requests {
+			clusters.Go(func() error {
+				var workers errgroup.Group
+				workers.SetLimit(floorWorkers)
+				for _, request := range ofCluster {
+					workers.Go(request)
+				}
+				return workers.Wait()
+			})
+		}
+		must(f.t, clusters.Wait())
+	}
+}
+
+var writeSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{(.*verb="(?:POST|PUT|PATCH|APPLY|DELETE|DELETECOLLECTION)".*)\} (\S+)$`)
+
+// writesTo returns how many write requests an API server has had, other than for Leases.
+func (f *fleet) writesTo(server kubernetes.Interface) (count float64) {
+	f.t.Helper()
+	text, err := server.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(f.ctx())
+	must(f.t, err)
+	for _, series := range writeSeries.FindAllStringSubmatch(string(text), -1) {
+		if !strings.Contains(series[1], `resource="leases"`) {
+			value, err := strconv.ParseFloat(series[2], 64)
+			must(f.t, err)
+			count += value
+		}
+	}
+	return count
+}
+
+func (f *fleet) residentMiB(server localfleet.Server) float64 {
+	f.t.Helper()
+	return f.metricOf(server, "process_resident_memory_bytes") / (1 << 20)
+}
+
+// waitQuiet waits until the processes have all but stopped working, so that one measurement does not pay for the last.
+func (f *fleet) waitQuiet(servers ...localfleet.Server) {
+	f.t.Helper()
+	const window, mostBusy = 500 * time.Millisecond, 0.1
+	used := func() (seconds float64) {
+		for _, server := range servers {
+			seconds += f.metricOf(server, "process_cpu_seconds_total")
+		}
+		return seconds
+	}
+	wait.For(f.t, "the fleet to be quiet", func() error {
+		before := used()
+		time.Sleep(window)
+		if busy := (used() - before) / window.Seconds(); busy > mostBusy*float64(len(servers)) {
+			return fmt.Errorf("it uses %.1f cores", busy)
+		}
+		return nil
+	})
+}
