@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/wait"
+)
+
+// Leaks grow with each round. These allow for what differs between two healthy ones: which replica leads,
+// which has the agents, how many apps there are, and when the collector last ran.
+const (
+	spareGoroutines = 120
+	spareHeapBytes  = 32 << 20
+)
+
+// chaosChecker holds the fleet to its promises after each round.
+type chaosChecker struct {
+	*chaos
+	// before has each cluster's ConfigMaps after the last round, and baseline each process's metrics after the first.
+	before   map[string]map[string]corev1.ConfigMap
+	baseline map[string]float64
+	resumed  int
+
+	mu sync.Mutex
+	// escaped has the bad changes that got past the canary.
+	escaped []string
+}
+
+func newChaosChecker(c *chaos) *chaosChecker {
+	k := &chaosChecker{chaos: c, before: map[string]map[string]corev1.ConfigMap{}, baseline: map[string]float64{}}
+	for _, cluster := range c.clusters[1:] {
+		seen := hub.NewCache(c.client(cluster).CoreV1().ConfigMaps(c.ns), new(corev1.ConfigMap), c.ns, "")
+		seen.OnChange(func(name string) {
+			if object, found := seen.Get(name); found && strings.HasPrefix(object.Data["value"], "bad-") {
+				k.mu.Lock()
+				defer k.mu.Unlock()
+				k.escaped = append(k.escaped, object.Data["value"]+" on "+cluster)
+			}
+		})
+		must(c.t, seen.Start(c.t.Context()))
+	}
+	return k
+}
+
+// drift fails when the API server is down, which is a fault of its own.
+func (k *chaosChecker) drift(cluster string) {
+	_, _ = k.client(cluster).CoreV1().ConfigMaps(k.ns).Patch(k.ctx(), pick(k.random, []string{"keeper", "plugged"}),
+		types.MergePatchType, []byte(`{"data": {"value": "drifted"}}`), metav1.PatchOptions{})
+}
+
+func (k *chaosChecker) checkRound() {
+	k.t.Helper()
+	k.converge()
+	now := map[string]map[string]corev1.ConfigMap{}
+	for _, cluster := range k.clusters {
+		now[cluster] = k.waitEqualsRender(cluster)
+		for name, before := range k.before[cluster] {
+			if !k.repo.dropped[name] && now[cluster][name].UID != before.UID {
+				k.t.Fatalf("%s on %s was wanted all along, and was deleted", name, cluster)
+			}
+		}
+	}
+	k.checkWaves(now)
+	k.before = now
+	clear(k.repo.dropped)
+	k.repo.rolledBad = false
+
+	for _, principal := range k.Principals {
+		k.waitAtBaseline("principal", principal.Server)
+	}
+	for _, agent := range k.agents {
+		k.waitAtBaseline("agent", agent.Server)
+	}
+}
+
+// converge does only what the product asks of a person: approving a guarded deletion, and resuming a
+// rollout that halted because the canary was lost in mid-change.
+func (k *chaosChecker) converge() {
+	k.t.Helper()
+	wait.For(k.t, "the fleet to converge", func() error {
+		waited := k.hubward("wait", k.fleet.repo.Head(), "--timeout=3s")
+		if strings.Contains(waited.Stdout, "hubward approve") {
+			k.hubward("approve", "--yes")
+		}
+		if strings.Contains(waited.Stdout, "Halted") && k.hubward("rollout", "resume", "web").Code == 0 {
+			k.resumed++
+		}
+		if waited.Code != 0 {
+			return errors.New(waited.Stdout + waited.Stderr)
+		}
+		return nil
+	})
+}
+
+func (k *chaosChecker) waitEqualsRender(cluster string) (live map[string]corev1.ConfigMap) {
+	k.t.Helper()
+	rendered := map[string]string{}
+	for _, object := range k.rendered(cluster, "--plugins", k.pluginsFile) {
+		rendered[object.GetName()], _, _ = unstructured.NestedString(object.Object, "data", "value")
+	}
+	wait.For(k.t, cluster+" to equal its render", func() error {
+		list, err := k.client(cluster).CoreV1().ConfigMaps(k.ns).List(k.t.Context(), metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		values := map[string]string{}
+		live = map[string]corev1.ConfigMap{}
+		for _, object := range list.Items {
+			live[object.Name], values[object.Name] = object, object.Data["value"]
+		}
+		if !maps.Equal(values, rendered) {
+			return fmt.Errorf("it has %v, and the render %v", values, rendered)
+		}
+		return nil
+	})
+	return live
+}
+
+// checkWaves compares resource versions across clusters, which works because they share one etcd.
+func (k *chaosChecker) checkWaves(now map[string]map[string]corev1.ConfigMap) {
+	k.t.Helper()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.escaped) > 0 {
+		k.t.Fatalf("a change that failed on the canary went further: %v", k.escaped)
+	}
+	writtenAt := func(cluster string) int64 {
+		revision, err := strconv.ParseInt(now[cluster]["web"].ResourceVersion, 10, 64)
+		must(k.t, err)
+		return revision
+	}
+	// After a bad change the canary is written again with what the others may have had already.
+	if k.repo.rolledBad {
+		return
+	}
+	for _, cluster := range k.clusters[1:] {
+		if now[cluster]["web"].Data["value"] != k.before[cluster]["web"].Data["value"] && writtenAt(cluster) < writtenAt("canary") {
+			k.t.Fatalf("%s got the change before the canary", cluster)
+		}
+	}
+}
+
+func (k *chaosChecker) waitAtBaseline(role string, server localfleet.Server) {
+	k.t.Helper()
+	for series, spare := range map[string]float64{"go_goroutines": spareGoroutines, "go_memstats_heap_inuse_bytes": spareHeapBytes} {
+		wait.For(k.t, fmt.Sprintf("%s of %s to be back at its baseline", series, server.Name), func() error {
+			value, err := k.metric(server, series)
+			if err != nil {
+				return err
+			}
+			if baseline, known := k.baseline[role+series]; !known {
+				k.baseline[role+series] = value
+			} else if value > baseline+spare {
+				return fmt.Errorf("it is %.0f, from %.0f", value, baseline)
+			}
+			return nil
+		})
+	}
+}

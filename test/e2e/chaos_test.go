@@ -1,0 +1,176 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hubward/hubward/internal/gittest"
+	"github.com/hubward/hubward/internal/localcluster"
+	"github.com/hubward/hubward/internal/loopback"
+)
+
+var (
+	chaosFaults = flag.Int("chaos.faults", faultsPerRound, "faults that TestChaos injects")
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "seed of TestChaos")
+)
+
+const (
+	faultsPerRound = 10
+	// longestDwell bounds the pause after each fault and commit, which lets the next strike in mid-work.
+	longestDwell = 500 * time.Millisecond
+)
+
+// chaos is a fleet of real processes, and what has been done to it.
+type chaos struct {
+	*fleet
+	random      *rand.Rand
+	git         *gittest.Server
+	pluginDown  atomic.Bool
+	pluginsFile string
+	repo        *chaosRepo
+	checker     *chaosChecker
+	injected    map[string]int
+}
+
+type fault struct {
+	name string
+	// weight is how often it is drawn. Those that take seconds to undo are rarer.
+	weight int
+	inject func()
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	c := newChaos(t)
+	c.checker.checkRound()
+	for done := 0; done < *chaosFaults; done += faultsPerRound {
+		for range min(faultsPerRound, *chaosFaults-done) {
+			c.inject()
+			c.dwell()
+			if c.random.IntN(3) > 0 {
+				c.repo.change()
+				c.dwell()
+			}
+			if c.random.IntN(3) == 0 {
+				c.restartProcesses()
+				c.restoreLinks()
+			}
+		}
+		c.heal()
+		c.checker.checkRound()
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.injected)) {
+		t.Logf("%4d × %s", c.injected[name], name)
+	}
+	t.Logf("seed %d: %d faults, %d commits, %d halts resumed", *chaosSeed, *chaosFaults, c.repo.commits, c.checker.resumed)
+}
+
+func newChaos(t *testing.T) *chaos {
+	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), injected: map[string]int{}}
+	c.fleet = newFleet(t, setup{
+		Clusters: []string{"canary", "east", "west"}, Replicas: 2, OwnClusters: true, OwnHub: true, Unstarted: true,
+		Files:          files{"clusters.yaml": "canary: {wave: canary}\neast: {}\nwest: {}\n"},
+		PrincipalFlags: []string{"--heartbeat", "1s", "--poll-interval", "300ms"}, AgentFlags: []string{"--heartbeat", "1s"},
+		Repo: func(repo *gittest.Repo) string { c.git = repo.ServeHTTPS("token"); return c.git.URL },
+	})
+	plugin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if c.pluginDown.Load() {
+			fmt.Fprint(w, `{"output": {}}`)
+			return
+		}
+		fmt.Fprint(w, `{"output": {"parameters": [{"name": "plugged"}]}}`)
+	}))
+	t.Cleanup(plugin.Close)
+	c.pluginsFile = filepath.Join(c.Dir, "plugins.yaml")
+	must(t, os.WriteFile(c.pluginsFile, fmt.Appendf(nil, `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: inventory}, data: {baseUrl: %q, token: "$inventory:token"}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: inventory}, stringData: {token: token}}
+`, plugin.URL), 0o600))
+	c.onHub("apply", "-f", c.pluginsFile).ok()
+	c.registerRepository("control", c.git.Secret)
+
+	c.repo = newChaosRepo(c.fleet, c.random)
+	c.start()
+	c.checker = newChaosChecker(c)
+	return c
+}
+
+func pick[T any](random *rand.Rand, items []T) T { return items[random.IntN(len(items))] }
+
+func (c *chaos) dwell() { time.Sleep(time.Duration(c.random.Int64N(int64(longestDwell)))) }
+
+func (c *chaos) faults() []fault {
+	agent, principal := c.agent(pick(c.random, c.clusters)), pick(c.random, c.Principals)
+	return []fault{
+		{"kill an agent", 4, agent.Kill},
+		{"kill a principal", 3, principal.Kill},
+		{"kill a principal and lose its cache", 2, func() { principal.Kill(); must(c.t, os.RemoveAll(principal.CacheDir)) }},
+		{"lose a running principal's cache", 2, func() { _ = os.RemoveAll(principal.CacheDir) }},
+		{"kill a workload API server", 1, agent.Cluster.APIServer.Kill},
+		{"kill the hub's API server", 1, c.Hub.APIServer.Kill},
+		{"cut a link", 3, agent.Link.Cut},
+		{"stall a link", 2, func() { agent.Link.Stall(loopback.BothWays) }},
+		{"stall a link towards the agent", 2, func() { agent.Link.Stall(loopback.ToClient) }},
+		{"stall a link towards the principal", 2, func() { agent.Link.Stall(loopback.ToBackend) }},
+		{"take git down", 3, func() { c.git.Down.Store(true) }},
+		{"take the plugin down", 3, func() { c.pluginDown.Store(true) }},
+		{"force-push", 3, c.repo.forcePush},
+		{"commit something broken", 5, c.repo.breakSomething},
+		{"change an object by hand", 3, func() { c.checker.drift(agent.ClusterName) }},
+	}
+}
+
+func (c *chaos) inject() {
+	var drawn []fault
+	for _, kind := range c.faults() {
+		drawn = append(drawn, slices.Repeat([]fault{kind}, kind.weight)...)
+	}
+	chosen := pick(c.random, drawn)
+	c.t.Logf("%s %s", time.Now().Format("15:04:05.000"), chosen.name)
+	c.injected[chosen.name]++
+	chosen.inject()
+}
+
+func (c *chaos) restartProcesses() {
+	for _, process := range c.Processes() {
+		if !process.Running() {
+			must(c.t, process.Start())
+		}
+	}
+}
+
+func (c *chaos) restoreLinks() {
+	for _, agent := range c.agents {
+		agent.Link.Restore()
+	}
+	c.git.Down.Store(false)
+	c.pluginDown.Store(false)
+}
+
+// heal undoes every fault. From here the fleet must find its own way.
+func (c *chaos) heal() {
+	c.t.Logf("%s heal", time.Now().Format("15:04:05.000"))
+	servers := []*localcluster.Cluster{c.Hub}
+	for _, agent := range c.agents {
+		servers = append(servers, agent.Cluster)
+	}
+	for _, server := range servers {
+		if !server.APIServer.Running() {
+			must(c.t, server.StartAPIServer(c.ctx()))
+		}
+	}
+	c.restartProcesses()
+	c.restoreLinks()
+	c.repo.mend()
+}
