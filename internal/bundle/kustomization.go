@@ -49,10 +49,12 @@ func (b *builder) addKustomization(ref reference) error {
 		return manifest.Problemf(file, 0, "a kustomization that lists transformers or generators for another may not patch them")
 	}
 	for _, to := range kustomizationLinks(&k) {
-		if to.role == roleResource {
+		switch to.role {
+		case roleResource:
 			to.configures = ref.configures
-		} else if to.role == roleConfig {
+		case roleConfig:
 			to.configures = ref.dir
+		default:
 		}
 		if err := b.addLink(ref.dir, to); err != nil {
 			return locate(err, file, lineOf(text, to.name), to.field)
@@ -63,6 +65,8 @@ func (b *builder) addKustomization(ref reference) error {
 
 // rewritesFields reports whether a kustomization could change the paths in its resources, which would then
 // escape the checks here.
+//
+//nolint:staticcheck // Deprecated fields still work.
 func rewritesFields(k *types.Kustomization) bool {
 	return len(k.Patches)+len(k.PatchesStrategicMerge)+len(k.PatchesJson6902)+len(k.Replacements)+len(k.Vars)+len(k.Components)+
 		len(k.Transformers)+len(k.Generators)+len(k.Configurations)+len(k.Crds) > 0 ||

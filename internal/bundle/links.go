@@ -68,6 +68,7 @@ func isInline(entry string) bool {
 	return !remote.MatchString(entry) && (strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{"))
 }
 
+//nolint:staticcheck // Deprecated fields still work.
 func kustomizationLinks(k *types.Kustomization) links {
 	var l links
 	l.add("resources", roleResource, k.Resources...)

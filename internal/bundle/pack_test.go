@@ -192,10 +192,11 @@ func TestDirectoryOptionsPickManifests(t *testing.T) {
 
 func TestMistakesAreRefusedByName(t *testing.T) {
 	const kustomization, chart = "-- a/kustomization.yaml --\n", "-- a/Chart.yaml --\nname: a\n"
-	aliases := "a0: &a0 [x, x, x]\n"
+	levels := []string{"a0: &a0 [x, x, x]\n"}
 	for i := range 30 {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
+		levels = append(levels, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i))
 	}
+	aliases := strings.Join(levels, "")
 	for name, c := range map[string]struct {
 		files, source string
 		want          []string

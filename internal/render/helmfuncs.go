@@ -33,11 +33,11 @@ func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Valu
 	if c == nil {
 		return function.Call(args)
 	}
-	question := name
+	question := []byte(name)
 	for _, arg := range args {
-		question += fmt.Sprintf(" %#v", arg.Interface())
+		question = fmt.Appendf(question, " %#v", arg.Interface())
 	}
-	answer, _ := c.answers.Get(question, func() ([]reflect.Value, error) { return function.Call(args), nil })
+	answer, _ := c.answers.Get(string(question), func() ([]reflect.Value, error) { return function.Call(args), nil })
 	if answer == nil {
 		// The first call panicked, and this one must too.
 		return function.Call(args)
