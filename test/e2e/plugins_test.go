@@ -40,11 +40,11 @@ func TestPluginsDriveAppsAndTheirFailuresDeleteNothing(t *testing.T) {
 	must(t, errors.Join(
 		os.WriteFile(pluginsFile, []byte(registrations), 0o600),
 		os.WriteFile(hubFile, []byte(registrations[:strings.LastIndex(registrations, "---")]), 0o600)))
-	f.hubward("apps", "--plugins", pluginsFile).exits(0, "build", "legacy", "web")
 
 	f.onHub("apply", "--filename", hubFile).ok()
 	server := f.startBeside("plugin-server", "Listening", f.Binary, "plugin-server", "--socket", socket, "--plugins", pluginsFile)
 	f.start()
+	f.hubward("apps", "--plugins", pluginsFile).exits(0, "build", "legacy", "web")
 	f.waitValue("east", "web", "small")
 	f.waitValue("west", "web", "large")
 	f.waitValue("east", "build", "8 cores")
