@@ -96,12 +96,21 @@ func (w fieldWalk) walk(fields map[string]any, value any, path, pointer string) 
 			w.walk(children, member, path+element, memberPointer)
 			continue
 		}
+		if (element == "f:annotations" || element == "f:labels" || element == "f:data") && !isScalarOrList(member) {
+			// Applied empty, such a map is not stored, and passes to whoever first fills it.
+			continue
+		}
 		if _, isMap := member.(map[string]any); isMap {
 			// Others may fill a map that was applied empty. A change to an atomic one shows as a lost field.
 			member = nil
 		}
 		_, _ = fmt.Fprintf(w.out, "%s%s=%v\n", path, element, member)
 	}
+}
+
+func isScalarOrList(value any) bool {
+	_, isMap := value.(map[string]any)
+	return value != nil && !isMap
 }
 
 // locate finds what one element of a FieldsV1 path names, and its token in a JSON pointer.

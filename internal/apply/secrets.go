@@ -56,7 +56,16 @@ func Concealed(err error, object *unstructured.Unstructured, secrets ...*unstruc
 		message = quotedValue.ReplaceAllString(message, "${1}"+mask)
 		secrets = append(secrets, object)
 	}
-	return concealedError{message: Redact(message, secrets), cause: err}
+	return concealedError{message: abridge(Redact(message, secrets)), cause: err}
+}
+
+// abridge cuts the middle of a refusal that prints a whole spec between the field and the reason.
+func abridge(message string) string {
+	const head, tail = 250, 400
+	if len(message) <= head+tail {
+		return message
+	}
+	return strings.ToValidUTF8(message[:head]+" … "+message[len(message)-tail:], "")
 }
 
 type concealedError struct {

@@ -31,8 +31,9 @@ type App struct {
 	Ephemeral bool
 	// Departure is nil for an app that stays.
 	Departure *state.Departure
-	// Moved says that other apps want some of its objects.
-	Moved bool
+	// Lost says that the cluster loses an app that it had, even if nothing of it is to be deleted: it was
+	// applied, and no other app takes its objects over.
+	Lost bool
 	// Objects are those to delete: no app wants them, and nothing retains them.
 	Objects []Object
 }
@@ -143,7 +144,7 @@ func count(input Input) map[string]string {
 		if deletes && !app.Ephemeral {
 			going = append(going, app)
 		}
-		if deletes || len(app.Objects) == 0 && !app.Moved {
+		if deletes || len(app.Objects) == 0 && app.Lost {
 			lost++
 		}
 	}

@@ -3,6 +3,8 @@ package reconcile
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/digest"
@@ -23,6 +25,9 @@ type app struct {
 	progress *progress
 	observation
 	pruning pruning
+
+	// secrets are the app's own, decoded when an error first needs them masked.
+	secrets []*unstructured.Unstructured
 
 	// busy says that the app's goroutine is in a pass, and may have writes in flight.
 	busy  bool

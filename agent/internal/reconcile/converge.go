@@ -11,7 +11,6 @@ import (
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -35,6 +34,8 @@ type progress struct {
 	// outdated says that the render read the cluster before the app's dependencies were there.
 	lookedUp, waited, outdated bool
 	background                 bool
+	// definesKinds says that a CustomResourceDefinition was written since the catalog was last refreshed.
+	definesKinds bool
 	// done has a flag for each of the release's objects, set once it is as wanted.
 	done  []bool
 	retry backoff
@@ -121,6 +122,7 @@ func (t *attempt) advance(ctx context.Context) (outcome, error) {
 		start = order.end
 	}
 	steps = append(steps,
+		t.publishKinds,
 		func(ctx context.Context) (outcome, error) { return t.beforeLastHooks(ctx, after), nil },
 		func(ctx context.Context) (outcome, error) { return t.runHooks(ctx, after) })
 
@@ -130,6 +132,16 @@ func (t *attempt) advance(ctx context.Context) (outcome, error) {
 		}
 	}
 	return outcome{}, nil
+}
+
+// publishKinds has the catalog know the app's kinds before the apps that depend on it are rendered.
+func (t *attempt) publishKinds(ctx context.Context) (outcome, error) {
+	if !t.progress.definesKinds {
+		return outcome{}, nil
+	}
+	err := t.kinds.Refresh(ctx)
+	t.progress.definesKinds = err != nil
+	return outcome{}, err
 }
 
 func (t *attempt) beforeLastHooks(ctx context.Context, phase render.Phase) outcome {
@@ -154,73 +166,6 @@ func (t *attempt) runHooks(ctx context.Context, phase render.Phase) (outcome, er
 
 // isCurrent needs s.mu.
 func (t *attempt) isCurrent() bool { return t.app.progress == t.progress && t.app.isConverging() }
-
-// conclude records how the attempt ended, and reports whether the app has failed.
-func (t *attempt) conclude(ctx context.Context, result outcome, err error) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.isCurrent() {
-		return false
-	}
-	p := t.progress
-	if err != nil {
-		p.retry.fail()
-		t.app.alarm.set(p.retry.next)
-		if result.failure = err.Error(); errors.As(err, new(*hooks.FailedError)) {
-			result.failure += "; hubward sync runs it again"
-		} else if p.retry.failures < quietFailures && t.mayPass(err) {
-			result = outcome{waiting: "trying again: " + err.Error()}
-		}
-	}
-	if result.failure != "" && result.failure != p.failure {
-		t.log.WithField("app", t.app.name).WithField("error", result.failure).Error("The app could not be applied; nothing of it is pruned")
-	}
-	if p.attempted, p.outcome = true, result; result == (outcome{}) {
-		t.complete(ctx)
-	}
-	return result.failure != ""
-}
-
-// mayPass reports whether an error may be gone in a moment. The API server takes one to use a new schema.
-func (t *attempt) mayPass(err error) bool {
-	return !apply.IsLasting(err) || slices.ContainsFunc(t.release.Objects, func(o state.Object) bool { return o.Is(state.CRDKind) })
-}
-
-// complete makes the pending release the applied one, and marks what it no longer has. It needs s.mu.
-func (t *attempt) complete(ctx context.Context) {
-	a, content := t.app, t.release.Content
-	emptied := ""
-	if len(t.release.Objects) == 0 && !content.AllowEmpty {
-		emptied = fmt.Sprintf("app %s had objects and now renders none", a.name)
-	}
-	for key, entry := range a.Inventory {
-		switch {
-		case t.stillHas(key, entry):
-			entry.Leaving = nil
-			continue
-		case entry.Leaving == nil:
-			entry.Leaving = &state.Leaving{Since: t.position.Sequence, Guard: emptied}
-		case content.AllowEmpty:
-			entry.Leaving.Guard = ""
-		}
-		entry.Manifest, a.pruning.due = nil, true
-	}
-
-	if a.Applied != nil && t.store.Durable(a.completion) {
-		a.appliedBefore = a.Applied.Digest
-	}
-	if a.Applied == nil || a.Applied.Digest != content.Digest {
-		t.log.WithField("app", a.name).WithField("objects", len(t.release.Objects)).Info("Applied")
-	}
-	a.Applied, a.Pending, a.progress = &content, nil, nil
-	delete(t.converging, a)
-	if ticket := t.save(a); !t.progress.background {
-		a.completion = ticket
-	}
-	// Health is judged in the same breath, so that no status pairs the new content with an old verdict.
-	t.observe(ctx, a)
-	t.pruner.wake.Raise()
-}
 
 // awaitHealth returns why the objects of a span are not all healthy.
 func (t *attempt) awaitHealth(ctx context.Context, objects span) outcome {

@@ -9,11 +9,8 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/guard"
-	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 )
 
@@ -102,60 +99,6 @@ func (r *round) takeDown(ctx context.Context, l *leaver, allowed []*doomed) erro
 	return err
 }
 
-// deleteHooks returns the run of a removed app's delete hooks, or nil if none is to run.
-func (r *round) deleteHooks(l *leaver, allowed []*doomed) (*state.Run, []state.Hook) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	a := l.app
-	if a.Departure == nil || a.Applied == nil || a.Departure.SkipHooks {
-		return nil, nil
-	}
-	has := len(hooks.In(render.PreDelete, a.Applied.Hooks))+len(hooks.In(render.PostDelete, a.Applied.Hooks)) > 0
-	if l.renamed {
-		// An app that lives on under another name is not being uninstalled.
-		a.Departure.SkipHooks, a.unsaved = has, a.unsaved || has
-		return nil, nil
-	}
-	if has && a.Departure.Run == nil && slices.ContainsFunc(allowed, func(d *doomed) bool { return !d.hook }) {
-		a.Departure.Run = hooks.NewRun()
-	}
-	return a.Departure.Run, a.Applied.Hooks
-}
-
-func (r *round) runDeleteHooks(ctx context.Context, l *leaver, run *state.Run, all []state.Hook, phase render.Phase) (done bool, err error) {
-	if run == nil {
-		return true, nil
-	}
-	r.mu.Lock()
-	r.runsHooks = true
-	r.mu.Unlock()
-	journal := &journal{session: r.session, app: l.app, run: run, stillWanted: r.isCurrent}
-	waiting, err := r.hooks.Advance(ctx, hooks.Phase{Name: phase, RunID: run.ID, Hooks: all, Journal: journal})
-	if waiting != "" {
-		l.result.note, l.polls = waiting, true
-		return false, nil
-	}
-	if err == nil || !errors.As(err, new(*hooks.FailedError)) && !apply.IsLasting(err) {
-		return err == nil, err
-	}
-
-	r.log.WithField("app", l.app.name).WithError(err).Error("A delete hook failed")
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if l.app.Departure == nil {
-		return false, errMovedOn
-	}
-	l.app.Departure.SkipHooks, l.app.unsaved = true, true
-	if phase == render.PostDelete {
-		return true, nil
-	}
-	// The hook may have been a backup, so a person decides whether to go on without it.
-	for _, entry := range l.app.Inventory {
-		entry.Leaving = &state.Leaving{Since: r.position.Sequence + 1, Guard: limit.Clip(err.Error(), limit.MessageBytes)}
-	}
-	return false, errMovedOn
-}
-
 // deleteInOrder deletes in the reverse of the order of applying, and reports whether all are gone.
 func (r *round) deleteInOrder(ctx context.Context, l *leaver, objects []*doomed) (gone bool, err error) {
 	slices.SortStableFunc(objects, func(a, b *doomed) int { return release.Compare(&b.object, &a.object) })
@@ -222,6 +165,7 @@ func (r *round) deleteOne(ctx context.Context, l *leaver, d *doomed) error {
 	r.log.WithField("app", l.app.name).WithField("object", d.object.Ref.String()).Info("Deleted")
 	if d.terminating = !gone; gone && l.app.Inventory[key] == d.entry {
 		l.drop(d.entry)
+		r.live.Ignore(key, nil)
 	}
 	return nil
 }

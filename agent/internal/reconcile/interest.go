@@ -18,6 +18,8 @@ type interest struct {
 	kept map[manifest.Key]bool
 	// namespaces and definitions have an app that uses each, by name.
 	namespaces, definitions map[string]*app
+	// hookedIn has, by namespace, a removed app whose delete hooks are to run there.
+	hookedIn map[string]*app
 	// keptIn has the namespaces with an object that is retained.
 	keptIn map[string]bool
 }
@@ -26,7 +28,7 @@ type interest struct {
 func (r *round) surveyInterest(ctx context.Context) *interest {
 	in := &interest{
 		wanted: map[manifest.Key]*app{}, kept: map[manifest.Key]bool{}, keptIn: map[string]bool{},
-		namespaces: map[string]*app{}, definitions: map[string]*app{},
+		namespaces: map[string]*app{}, definitions: map[string]*app{}, hookedIn: map[string]*app{},
 	}
 	leaving := map[manifest.Key]bool{}
 	for _, l := range r.apps {
@@ -57,6 +59,8 @@ func (r *round) surveyInterest(ctx context.Context) *interest {
 		}
 		if !a.removed {
 			in.namespaces[a.policy.Namespace] = a
+		} else if a.hasDeleteHooks() {
+			in.hookedIn[a.Applied.Namespace] = a
 		}
 	}
 	return in
@@ -74,6 +78,14 @@ func (a *app) interests() iter.Seq[state.Ref] {
 			implied := entry.Made && entry.Manifest == nil
 			if !implied && (entry.Leaving == nil || !a.mayPrune()) && !yield(entry.Ref) {
 				return
+			}
+		}
+		// A hook's object may outlive its run, as a generated password does, and a renamed app does not run it again.
+		if latest := a.Latest(); latest != nil {
+			for _, hook := range latest.Hooks {
+				if !yield(hook.Ref) {
+					return
+				}
 			}
 		}
 		var coming []state.Object

@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
 	"github.com/hubward/hubward/internal/manifest"
 )
 
@@ -58,24 +54,16 @@ func (p *pruning) isOpen() bool {
 func (r *round) sortEntry(ctx context.Context, l *leaver, entry *state.Entry, interest *interest) {
 	key, seen := entry.Key(), r.look(ctx, entry.Ref)
 	if heir := interest.wanted[key]; heir != nil {
-		l.moved, l.renamed = true, l.renamed || entry.Namespace != ""
-		// The entry stays until the heir's own is on record, so that the object is never without one.
-		if theirs := heir.Inventory[key]; theirs != nil && theirs.UID != "" && heir != l.app {
-			if entry.Made && !theirs.Made {
-				theirs.Made = true
-				r.save(heir)
-			}
-			l.drop(entry)
-		} else {
-			l.result.note = fmt.Sprintf("waiting for app %s to take over %s", heir.name, entry.Ref)
-		}
+		r.handOver(l, entry, heir)
 		return
 	}
 
-	user := interest.userOf(entry.Ref)
+	user, hooked := interest.userOf(entry.Ref), interest.hookedIn[entry.Name]
 	switch {
 	case entry.Made && user != nil:
 		r.bequeath(l, entry, user)
+	case entry.Made && l.policy.Ephemeral && hooked != nil && hooked != l.app:
+		r.bequeath(l, entry, hooked)
 	case user == nil && !interest.kept[key] && !interest.holdsKept(entry):
 		l.doomed = append(l.doomed, &doomed{entry: entry, object: entry.Object, hook: entry.Hook, guarded: entry.Leaving.Guard != ""})
 	case seen.isMissing():
@@ -93,6 +81,27 @@ func (r *round) sortEntry(ctx context.Context, l *leaver, entry *state.Entry, in
 	}
 }
 
+// handOver lets go of an object that another app wants, once that app has it on record.
+func (r *round) handOver(l *leaver, entry *state.Entry, heir *app) {
+	l.moved, l.renamed = true, l.renamed || entry.Namespace != "" && !entry.Hook
+	switch theirs := heir.Inventory[entry.Key()]; {
+	case heir == l.app:
+		entry.Leaving, l.app.unsaved = nil, true
+	case theirs != nil && (theirs.UID != "" || entry.Hook):
+		if entry.Made && l.policy.Ephemeral && !theirs.Made {
+			theirs.Made = true
+			r.save(heir)
+		}
+		l.drop(entry)
+	case theirs == nil && entry.Hook && heir.Latest() != nil:
+		l.drop(entry)
+		entry.Leaving, heir.Inventory[entry.Key()] = nil, entry
+		r.save(heir)
+	default:
+		l.result.note = fmt.Sprintf("waiting for app %s to take over %s", heir.name, entry.Ref)
+	}
+}
+
 // bequeath passes a namespace that the agent made to an app that still uses it, to go or stay with that one.
 func (r *round) bequeath(l *leaver, entry *state.Entry, heir *app) {
 	if heir.Latest() == nil {
@@ -104,6 +113,11 @@ func (r *round) bequeath(l *leaver, entry *state.Entry, heir *app) {
 		l.drop(entry)
 	}
 	inherited := &state.Entry{Object: state.Object{Ref: entry.Ref, Order: entry.Order, Prune: entry.Prune}, UID: entry.UID, Made: true}
+	theirs := heir.Inventory[entry.Key()]
+	if guard.Keeps(entry, l.policy, l.app.removed, r.agent) || theirs != nil && theirs.Prune == state.PruneNever {
+		// A namespace that was to stay does not become an ephemeral app's to take along.
+		inherited.Prune = state.PruneNever
+	}
 	if heir.Departure != nil {
 		inherited.Leaving = entry.Leaving
 	}
@@ -119,77 +133,6 @@ func (l *leaver) drop(entry *state.Entry) {
 // saveRetained needs s.mu.
 func (s *session) saveRetained() {
 	s.store.PutRetained(slices.SortedFunc(maps.Values(s.retained), func(a, b state.Retained) int { return a.Compare(b.Ref) }))
-}
-
-// confirm finds out which of the doomed objects are there and are the agent's, and drops the entries of the rest.
-func (r *round) confirm(ctx context.Context) error {
-	var unsure []*doomed
-	r.mu.Lock()
-	for _, l := range r.apps {
-		for _, d := range l.doomed {
-			if seen := r.look(ctx, d.object.Ref); seen.exists && seen.UID == d.entry.UID {
-				d.uid, d.terminating = seen.UID, seen.Terminating
-			} else {
-				unsure = append(unsure, d)
-			}
-		}
-	}
-	r.mu.Unlock()
-
-	errs := each(ctx, r.session, unsure, func(d *doomed) error { return r.inspect(ctx, d) })
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.isCurrent() {
-		return errMovedOn
-	}
-	failed := map[*doomed]error{}
-	for i, err := range errs {
-		failed[unsure[i]] = err
-	}
-	for _, l := range r.apps {
-		l.doomed = slices.DeleteFunc(l.doomed, func(d *doomed) bool {
-			if err := failed[d]; err != nil {
-				l.result.failure = fmt.Sprintf("could not prune %s: %v", d.object.Ref, err)
-				r.alarm.set(time.Now().Add(recheckAfter))
-			} else if d.uid == "" {
-				l.drop(d.entry)
-			}
-			return d.uid == ""
-		})
-	}
-	return nil
-}
-
-// inspect reads an object that the watches cannot vouch for. It leaves d.uid empty if there is nothing to delete.
-func (r *round) inspect(ctx context.Context, d *doomed) error {
-	view, err := r.kinds.Learn(ctx, d.object.GroupVersionKind())
-	if err != nil {
-		return err
-	}
-	target, _, unserved := view.Find(d.object.Ref)
-	if unserved != nil {
-		if view.Failing(d.object.Group) {
-			return fmt.Errorf("API group %s does not answer", d.object.Group)
-		}
-		return nil
-	}
-	object, err := r.client.Get(ctx, target)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if d.entry.UID == "" && apierrors.IsForbidden(err) {
-		// What the agent may not even read, it has not written.
-		return nil
-	} else if err != nil || object == nil {
-		return err
-	}
-	// Without a UID on record, the agent was stopped between its write and the answer, or never wrote at all.
-	_, wasRetained := r.retained[d.object.Key()]
-	ours := object.GetUID() == d.entry.UID || d.entry.UID == "" && apply.WrittenBy(r.agent, object) && !wasRetained
-	if ours && state.PruneRuleOf(object) != state.PruneNever {
-		d.uid, d.terminating = object.GetUID(), object.GetDeletionTimestamp() != nil
-	}
-	return nil
 }
 
 // keeps reports whether an entry is left in place once no app wants it. It needs s.mu.

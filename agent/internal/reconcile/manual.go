@@ -56,6 +56,6 @@ func (s *session) takeApproval(a *app) {
 		return
 	}
 	built := a.proposal.built
-	a.proposal, built.Repair = nil, true
+	a.proposal, built.Repair, a.unsaved = nil, true, true
 	s.stage(a, built, stageOptions{runHooks: true})
 }

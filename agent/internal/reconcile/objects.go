@@ -6,23 +6,24 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// wantedObjects returns the objects of the app's latest render. It needs s.mu.
+// wantedObjects returns the objects of the content that the app has or is getting. It needs s.mu.
 func (a *app) wantedObjects() []*state.Object {
-	release := a.Pending
-	if a.proposal != nil {
-		release = &a.proposal.built.Release
+	if a.Pending != nil {
+		return objectsOf(a.Pending)
 	}
 	var objects []*state.Object
-	if release != nil {
-		for i := range release.Objects {
-			objects = append(objects, &release.Objects[i])
-		}
-		return objects
-	}
 	for _, entry := range a.Inventory.Sorted() {
 		if entry.Manifest != nil {
 			objects = append(objects, new(entry.Object))
 		}
+	}
+	return objects
+}
+
+func objectsOf(release *state.Release) []*state.Object {
+	objects := make([]*state.Object, len(release.Objects))
+	for i := range objects {
+		objects[i] = &release.Objects[i]
 	}
 	return objects
 }
@@ -35,6 +36,9 @@ func (s *session) objects(name string) (*v1alpha1.AppObjects, bool) {
 		return nil, false
 	}
 	wanted := a.wantedObjects()
+	if a.proposal != nil {
+		wanted = objectsOf(&a.proposal.built.Release)
+	}
 	answer := &v1alpha1.AppObjects{Objects: make([]v1alpha1.AppObject, len(wanted))}
 	for i, object := range wanted {
 		resource, _ := s.kinds.View().Nearest(object.GroupVersionKind())

@@ -138,6 +138,7 @@ func (t *attempt) applyObject(ctx context.Context, i int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.progress.done[i] = err == nil
+	t.progress.definesKinds = t.progress.definesKinds || t.release.Objects[i].Is(state.CRDKind)
 	return err
 }
 

@@ -3,18 +3,12 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/agent/internal/volumes"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -41,7 +35,7 @@ type pruner struct {
 type pruning struct {
 	// due says that some objects have left the app and the pruner has not dealt with them yet.
 	due bool
-	// approved says that the app is removed and that all of its deletions have been approved.
+	// approved says that the app is removed and that all of its deletions have been approved or sent.
 	approved bool
 	// emptied says that the app renders nothing and its objects wait for approval.
 	emptied  bool
@@ -162,107 +156,6 @@ func (p *pruner) isInFlight(a *app) bool {
 
 // isCurrent needs s.mu.
 func (r *round) isCurrent() bool { return r.epoch == r.session.epoch }
-
-// findData notes which objects own a PersistentVolumeClaim.
-func (r *round) findData(ctx context.Context) error {
-	found := map[string]*volumes.Owners{}
-	for _, l := range r.apps {
-		for _, d := range l.doomed {
-			if l.policy.Ephemeral || d.terminating {
-				continue
-			}
-			namespace := d.object.Namespace
-			if found[namespace] == nil {
-				var err error
-				if found[namespace], err = volumes.Find(ctx, r.clients.metadata, r.kinds.View(), namespace); err != nil {
-					return err
-				}
-			}
-			if data := found[namespace].Of(d.uid); data != "" {
-				d.data = d.object.Ref.String() + " " + data
-			}
-		}
-	}
-	return nil
-}
-
-// decide asks the guard, and stores what must outlast this round.
-func (r *round) decide(ctx context.Context) (guard.Decision, error) {
-	r.mu.Lock()
-	if !r.isCurrent() {
-		r.mu.Unlock()
-		return guard.Decision{}, errMovedOn
-	}
-	decision := guard.Decide(r.guardInput())
-	for _, plan := range decision.Plans {
-		if !slices.ContainsFunc(r.plans, func(known v1alpha1.Plan) bool { return known.ID == plan.ID }) {
-			r.log.WithField("plan", plan.ID).WithField("objects", plan.ObjectCount).Warn("A deletion waits for hubward approve: " + strings.Join(plan.Reasons, "; "))
-		}
-	}
-	r.plans = decision.Plans
-
-	var ticket state.Ticket
-	for _, l := range r.apps {
-		if reason := decision.Tripped[l.app.name]; reason != "" {
-			l.app.Departure.Guard, l.app.unsaved = reason, true
-		}
-		l.result.approved = l.app.removed && len(l.doomed) > 0
-		for _, d := range l.doomed {
-			if decision.Approved[d.object.Key()] {
-				d.entry.Leaving.Approved, l.app.unsaved = true, true
-			}
-			l.result.approved = l.result.approved && d.entry.Leaving.Approved
-		}
-		if l.app.unsaved {
-			r.save(l.app)
-		}
-		if len(l.doomed) > 0 {
-			ticket = r.store.Latest()
-		}
-	}
-	r.mu.Unlock()
-	// Were the removal not on record, an agent that restarted now would bring the objects back.
-	return decision, r.store.Await(ctx, ticket)
-}
-
-// guardInput needs s.mu.
-func (r *round) guardInput() guard.Input {
-	input := guard.Input{Snapshot: r.snapshot}
-	if len(r.apps) == 0 {
-		return input
-	}
-	unknown := func(subject, cause string) {
-		if len(input.Unknown) < limit.PlanReasons {
-			input.Unknown = append(input.Unknown, limit.Clip(fmt.Sprintf("%s, and might want these objects: %s", subject, cause), limit.MessageBytes))
-		}
-	}
-	for _, hold := range r.snapshot.Holds {
-		switch {
-		case hold.App != "":
-			unknown("app "+hold.App+" is held", holdReason(hold))
-		case hold.AppSet != "":
-			unknown("AppSet "+hold.AppSet+" is held", holdReason(hold))
-		default:
-			unknown("some apps are held", holdReason(hold))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
-		if failure := r.session.apps[name].renderFailure; failure != "" {
-			unknown("app "+name+" does not render", failure)
-		}
-	}
-	for _, l := range r.apps {
-		app := guard.App{Name: l.app.name, Ephemeral: l.policy.Ephemeral, Departure: l.app.Departure, Moved: l.moved}
-		for _, d := range l.doomed {
-			leaving := *d.entry.Leaving
-			// What is already going needs nobody's word.
-			leaving.Approved = leaving.Approved || d.terminating
-			app.Objects = append(app.Objects, guard.Object{Ref: d.object.Ref, UID: d.uid, Leaving: leaving, Data: d.data})
-		}
-		input.Apps = append(input.Apps, app)
-	}
-	return input
-}
 
 // close publishes the round's results, forgets the removed apps that have nothing left, and returns err.
 func (r *round) close(err error) error {

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/manifest"
 )
 
@@ -23,6 +21,10 @@ type rendering struct {
 	// renderFailure stays until a render succeeds or other content is wanted.
 	renderFailure string
 	renderRetry   backoff
+	// triedToken is the latest sync request for which a render was started.
+	triedToken int64
+	// failedEarly says that the failed render may only have lacked the app's dependencies.
+	failedEarly bool
 	// proposal is the release of a manual app that waits for a person.
 	proposal *proposal
 }
@@ -33,6 +35,8 @@ type renderJob struct {
 	token  int64
 	// background says that only the cluster's capabilities have changed.
 	background bool
+	// informed says that the app's dependencies were ready when the render began.
+	informed bool
 
 	done  bool
 	built *release.Built
@@ -79,14 +83,16 @@ func (s *session) startRender(ctx context.Context, a *app) {
 	if a.job != nil || !s.needsRender(a) {
 		return
 	}
-	if !a.renderRetry.due() && (a.token <= a.SyncToken || a.renderFailure == "") {
+	informed := len(a.policy.DependsOn) > 0 && s.awaitedDependency(a.policy) == ""
+	hurried := a.failedEarly && informed || a.token > a.SyncToken && a.renderFailure != "" && a.token != a.triedToken
+	if !a.renderRetry.due() && !hurried {
 		a.alarm.set(a.renderRetry.next)
 		return
 	}
 	request := a.renderRequest()
 	ctx, cancel := context.WithCancel(ctx)
-	job := &renderJob{cancel: cancel, token: a.token, background: !a.isBehind()}
-	a.job = job
+	job := &renderJob{cancel: cancel, token: a.token, background: !a.isBehind(), informed: informed}
+	a.job, a.triedToken = job, a.token
 	s.running.Go(func() {
 		defer cancel()
 		started := time.Now()
@@ -148,6 +154,9 @@ func (s *session) takeRender(a *app) {
 	if asked && !unfetched {
 		a.SyncToken, a.unsaved = job.token, true
 	}
+	if a.failedEarly = job.err != nil && len(a.policy.DependsOn) > 0 && !job.informed; a.failedEarly {
+		s.converging[a] = true
+	}
 	if job.err != nil {
 		if a.renderRetry.fail(); unfetched && a.renderRetry.failures < quietFetchFailures {
 			return
@@ -167,38 +176,4 @@ func (s *session) takeRender(a *app) {
 	}
 	job.built.Repair = !job.background || underWay && a.Pending.Repair
 	s.stage(a, job.built, stageOptions{runHooks: true, retryHooks: asked, background: job.background})
-}
-
-type stageOptions struct{ runHooks, retryHooks, background bool }
-
-// stage makes a release the pending one. It needs s.mu.
-func (s *session) stage(a *app, built *release.Built, options stageOptions) {
-	next := &progress{lookedUp: built.LookedUp, background: options.background && (a.progress == nil || a.progress.background)}
-	switch {
-	case a.progress != nil && a.Pending.Digest == built.Digest:
-		built.Run, next.started = a.Pending.Run, a.progress.started
-		if built.Run != nil && options.retryHooks {
-			built.Run = hooks.Retry(built.Run)
-		}
-	case a.Applied != nil && a.Applied.Digest == built.Digest:
-		next.started = true
-	case options.runHooks && len(built.Hooks) > 0:
-		built.Run = hooks.NewRun()
-	}
-	// What a restarted agent could not make again the same is stored before any of it is applied.
-	next.storeFirst = built.Varies || built.Manual
-	a.Pending, a.Stale = &built.Release, false
-	a.repairOnce = a.repairOnce || options.retryHooks
-	s.begin(a, next)
-}
-
-// begin starts on the app's pending release. It needs s.mu.
-func (s *session) begin(a *app, next *progress) {
-	hashes := make(map[manifest.Key]digest.Digest, len(a.Pending.Objects))
-	for i := range a.Pending.Objects {
-		hashes[a.Pending.Objects[i].Key()] = a.Pending.Objects[i].Hash
-	}
-	next.done = make([]bool, len(a.Pending.Objects))
-	a.progress, s.converging[a] = next, true
-	s.claim(a, hashes)
 }

@@ -88,11 +88,9 @@ func (s *session) syncState(a *app) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncRemoving, cmp.Or(a.pruning.failure, a.pruning.note)
 	case a.hold != "":
 		return v1alpha1.SyncHeld, a.hold
+	case a.renderFailure != "" && a.failedEarly:
+		return v1alpha1.SyncWaiting, cmp.Or(s.awaitedDependency(a.policy), "trying again") + "; so far it does not render: " + a.renderFailure
 	case a.renderFailure != "":
-		// A chart may well need its dependencies in order to render.
-		if waiting := s.awaitedDependency(a.policy); waiting != "" {
-			return v1alpha1.SyncWaiting, waiting + "; so far it does not render: " + a.renderFailure
-		}
 		return v1alpha1.SyncFailed, a.renderFailure
 	case a.isBehind():
 		return v1alpha1.SyncPending, ""

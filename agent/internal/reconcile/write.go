@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -135,20 +136,18 @@ func (s *session) recreate(ctx context.Context, a *app, object *state.Object, re
 // conceal masks the app's Secrets in an error: charts copy their values into other objects too.
 func (s *session) conceal(a *app, object *state.Object, err error) error {
 	s.mu.Lock()
-	var stored []state.Object
-	for _, candidate := range a.wantedObjects() {
-		if candidate.Is(state.SecretKind) {
-			stored = append(stored, *candidate)
+	// These manifests were encoded here, and one that did not decode would have nothing to mask.
+	if a.secrets == nil {
+		a.secrets = []*unstructured.Unstructured{}
+		for _, candidate := range a.wantedObjects() {
+			if candidate.Is(state.SecretKind) {
+				secret, _ := candidate.Decode()
+				a.secrets = append(a.secrets, secret)
+			}
 		}
 	}
+	secrets := slices.Clip(a.secrets)
 	s.mu.Unlock()
-
-	// These manifests were encoded here, and one that did not decode would have nothing to mask.
-	var secrets []*unstructured.Unstructured
-	for i := range stored {
-		secret, _ := stored[i].Decode()
-		secrets = append(secrets, secret)
-	}
 	refused, _ := object.Decode()
 	return apply.Concealed(err, refused, secrets...)
 }

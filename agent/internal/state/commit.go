@@ -91,6 +91,7 @@ func (s *Store) commit(ctx context.Context) error {
 	}
 	if s.failure = err; err == nil {
 		s.durable = ticket
+		maps.DeleteFunc(s.pageOf, func(item string, home *page) bool { return home.items[item] == nil && !home.dirty })
 	}
 	close(s.attempt)
 	s.attempt = make(chan struct{})

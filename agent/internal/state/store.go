@@ -1,14 +1,11 @@
 package state
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"sync"
-
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/internal/secretstore"
 	"github.com/hubward/hubward/internal/wake"
@@ -82,54 +79,6 @@ type Store struct {
 	// attempt is closed when the next round of writes has ended, with failure as its outcome.
 	attempt chan struct{}
 	failure error
-}
-
-// Open reads the state.
-func Open(ctx context.Context, secrets corev1client.SecretInterface) (*Store, *Stored, error) {
-	s := &Store{
-		records: secretstore.New(secrets, StoreName), pageOf: map[string]*page{},
-		dirtied: wake.NewSignal(), awaited: wake.NewSignal(), attempt: make(chan struct{}),
-	}
-	records, err := s.records.LoadAll(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	stored := &Stored{Apps: map[string]*App{}}
-	for name, record := range records {
-		if err := s.read(name, record, stored); err != nil {
-			return nil, nil, fmt.Errorf("reading Secret %s: %w", s.records.SecretName(name), err)
-		}
-	}
-	s.durable, stored.Position = s.issued, s.position
-	return s, stored, nil
-}
-
-func (s *Store) read(name string, record secretstore.Record, stored *Stored) error {
-	var content document
-	if err := json.Unmarshal(record.Content, &content); err != nil {
-		return err
-	}
-	if content.Version != version {
-		return fmt.Errorf("it holds state of version %d and this agent reads version %d: upgrade the agent", content.Version, version)
-	}
-	if content.Serial > s.issued {
-		s.issued, s.position = content.Serial, content.Position
-	}
-	loaded := &page{name: name, items: content.Items, revision: record.Revision}
-	s.pages = append(s.pages, loaded)
-	for item, encoded := range content.Items {
-		s.pageOf[item] = loaded
-		loaded.size += len(encoded)
-		var into any = &stored.Retained
-		if item != retainedItem {
-			stored.Apps[item] = &App{Inventory: Inventory{}}
-			into = stored.Apps[item]
-		}
-		if err := json.Unmarshal(encoded, into); err != nil {
-			return fmt.Errorf("%s: %w", item, err)
-		}
-	}
-	return nil
 }
 
 // SetPosition changes what later writes say of the agent's position.

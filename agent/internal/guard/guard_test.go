@@ -1,0 +1,74 @@
+package guard
+
+import (
+	"fmt"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// removing returns the input for a cluster of among apps that loses going of them, of one object each.
+func removing(going, among int) Input {
+	input := Input{Snapshot: &event.Snapshot{Guard: v1alpha1.DeletionGuard{MinApps: 5, Percent: 50}}}
+	for i := range going {
+		name := fmt.Sprint("app-", i)
+		input.Apps = append(input.Apps, App{
+			Name: name, Departure: &state.Departure{Among: among},
+			Objects: []Object{{Ref: state.Ref{Kind: "ConfigMap", Name: name}, UID: types.UID(name)}},
+		})
+	}
+	return input
+}
+
+func TestTheCountTripsAtItsStatedBounds(t *testing.T) {
+	for _, c := range []struct {
+		going, among int
+		waits        bool
+	}{{4, 5, false}, {5, 10, false}, {5, 9, true}, {6, 11, true}, {1, 1, true}, {2, 2, true}, {1, 2, false}} {
+		if waits := len(Decide(removing(c.going, c.among)).Waiting) == c.going; waits != c.waits {
+			t.Errorf("%d of %d apps: waits is %t", c.going, c.among, waits)
+		}
+	}
+}
+
+func TestEphemeralAppsWaitOnlyForAnUnlistedClusterOrAnEmptyRender(t *testing.T) {
+	input := removing(6, 6)
+	input.Unknown = []string{"an app is held"}
+	for i := range input.Apps {
+		input.Apps[i].Ephemeral, input.Apps[i].Objects[0].Data = true, "owns a claim"
+	}
+	input.Apps[0].Departure.Guard = OnRemoval(&event.Snapshot{Unlisted: true}, state.Policy{Ephemeral: true})
+	input.Apps[1].Objects[0].Guard = "renders none"
+	input.Apps[2].Departure.Guard = OnRemoval(&event.Snapshot{GuardedSets: []string{"set"}}, state.Policy{Ephemeral: true, AppSet: "set"})
+	if waiting := Decide(input).Waiting; len(waiting) != 2 {
+		t.Errorf("waiting: %v", waiting)
+	}
+}
+
+func TestAnApprovalCoversItsPlanAndNoOther(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		going := rapid.IntRange(6, 20).Draw(t, "going")
+		input := removing(going, going+1)
+		input.Snapshot.Approvals = []string{Decide(input).Plans[0].ID}
+		if decision := Decide(input); len(decision.Approved) != going || len(decision.Waiting)+len(decision.Plans) > 0 {
+			t.Fatalf("the approved plan does not go ahead: %+v", decision)
+		}
+
+		app := &input.Apps[rapid.IntRange(0, going-1).Draw(t, "app")]
+		rapid.SampledFrom([]func(){
+			func() { app.Objects[0].UID = "another" },
+			func() { app.Objects[0].Since++ },
+			func() { app.Objects[0].Data = "owns a claim" },
+			func() { app.Objects = nil },
+			func() { app.Objects = append(app.Objects, Object{Ref: state.Ref{Kind: "Secret", Name: "more"}}) },
+		}).Draw(t, "change")()
+		if decision := Decide(input); len(decision.Approved) > 0 || len(decision.Plans) != 1 {
+			t.Fatalf("the approval covers a changed plan: %+v", decision)
+		}
+	})
+}

@@ -1,0 +1,182 @@
+package reconcile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+var eightApps = []string{"a", "b", "c", "d", "e", "f", "g", "h"}
+
+func TestHeldAppsAreKeptAndRepaired(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a", "b")
+	w.converge()
+	requireSame := w.pin("cm/a")
+	w.remove("a")
+	for i, hold := range []event.Hold{{App: "a"}, {AppSet: "set"}, {}} {
+		hold.Reason = fmt.Sprint("cause ", i)
+		w.next.Holds = []event.Hold{hold}
+		w.set("b", configMap("b", hold.Reason), after("a"))
+		w.commit()
+		w.waitApp("a", v1alpha1.SyncHeld, hold.Reason)
+		w.waitApp("b", v1alpha1.SyncApplied)
+		w.edit("cm/a", "data: {value: drifted}")
+		w.waitField("cm/a", "data.value", "1")
+		requireSame()
+	}
+	w.next.Holds = nil
+	w.converge()
+	w.requireAbsent("cm/a")
+}
+
+func TestAMassRemovalWaitsForApprovalOfThatExactPlan(t *testing.T) {
+	w := newWorld(t)
+	w.setMany(eightApps...)
+	w.converge()
+	w.remove(eightApps[:5]...)
+	w.commit()
+	five := w.waitPlan(5, "5 of the cluster's 8 apps")
+	w.waitApp("a", v1alpha1.SyncRemoving, five.ID)
+
+	// Neither more apps, nor fewer removals, nor a restart gets the rest through.
+	w.setMany("a", "i", "j", "k", "l", "m")
+	w.commit()
+	four := w.waitPlan(4, "5 of the cluster's 8 apps")
+	w.waitApp("m", v1alpha1.SyncApplied)
+	w.restart()
+	w.approve(five)
+	w.commit()
+	if again := w.waitPlan(4); again.ID != four.ID {
+		t.Errorf("the plan is %s after a restart, and was %s", again.ID, four.ID)
+	}
+	w.get("cm/b")
+
+	w.approve(four)
+	w.converge()
+	w.requireAbsent("cm/b", "cm/c", "cm/d", "cm/e")
+	w.get("cm/a")
+}
+
+func TestRemovalsBehindAHoldStillCount(t *testing.T) {
+	w := newWorld(t)
+	w.setMany(eightApps...)
+	w.converge()
+	w.remove("a", "b", "c")
+	w.next.Holds = []event.Hold{{App: "new", Reason: "no such key"}}
+	w.commit()
+	w.waitPlan(3, "app new is held", "no such key")
+	w.remove("d", "e")
+	w.next.Holds = nil
+	w.commit()
+	w.waitPlan(5, "5 of the cluster's 8 apps")
+	w.get("cm/a")
+}
+
+func TestTheLastAppGoesOnlyWithApprovalWhichCannotBeUsedTwice(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a")
+	w.converge()
+	w.remove("a")
+	w.commit()
+	first := w.waitPlan(1, "every app")
+	w.setMany("a")
+	w.converge()
+
+	w.remove("a")
+	w.approve(first)
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncRemoving, "deletion held")
+	w.get("cm/a")
+	w.approve(w.waitPlan(1, "every app"))
+	w.converge()
+	w.requireAbsent("cm/a")
+}
+
+func TestAnAppThatWasNeverAppliedDoesNotCountAsLost(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a", "stays")
+	w.chart("broken", `{{ fail "broken" }}`)
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncApplied)
+	w.waitApp("stays", v1alpha1.SyncApplied)
+	w.remove("a", "broken")
+	w.converge()
+	w.requireAbsent("cm/a")
+}
+
+func TestAnUnlistedClusterSaysSoAndDeletesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", configMap("a", "1"), ephemeral)
+	w.converge()
+	w.remove("a")
+	w.next.Unlisted = true
+	w.commit()
+	w.waitPlan(1, "not in the cluster map")
+	if text := w.Status().Message + w.logText(); strings.Count(text, "cluster is not in the cluster map of the control repo") != 2 {
+		t.Errorf("want it said in both status and log: %s", text)
+	}
+	w.next.Unlisted = false
+	w.commit()
+	w.waitPlan(1, "not in the cluster map")
+	w.get("cm/a")
+}
+
+func TestAFleetWideGuardOutlastsTheSnapshotThatRaisedIt(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a", "b")
+	w.converge()
+	w.remove("a")
+	w.next.GuardedSets = []string{"set"}
+	w.commit()
+	w.waitPlan(1, "across the fleet")
+	w.next.GuardedSets = nil
+	w.set("b", configMap("b", "2"))
+	w.commit()
+	w.waitApp("b", v1alpha1.SyncApplied)
+	w.get("cm/a")
+	w.approve(w.waitPlan(1, "across the fleet"))
+	w.converge()
+	w.requireAbsent("cm/a")
+}
+
+func TestAnAppThatRendersNothingWaitsUnlessAllowed(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("guarded", "allowed")
+	w.converge()
+	w.chart("guarded", "")
+	w.chart("allowed", "", allowEmpty)
+	w.commit()
+	w.waitApp("guarded", v1alpha1.SyncWaiting, "renders no objects")
+	w.waitDeleted("cm/allowed")
+
+	w.remove("guarded")
+	w.commit()
+	w.waitApp("guarded", v1alpha1.SyncRemoving, "deletion held")
+	w.get("cm/guarded")
+	w.approve(w.waitPlan(1, "renders none"))
+	w.converge()
+	w.requireAbsent("cm/guarded")
+}
+
+func TestAnObjectThatOwnsAVolumeWaits(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", configMap("stays", "1")+configMap("database", "1")+configMap("plain", "1"))
+	w.converge()
+	ownedBy := func(name string) string {
+		return fmt.Sprintf("ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: %s, uid: %s}]", name, w.get("cm/"+name).GetUID())
+	}
+	w.create("cm/", "operator", object("v1", "ConfigMap", "between", ownedBy("database"), ""))
+	w.create("pvc/", "operator", volumeClaim("data", "1Gi", ownedBy("between")))
+
+	w.set("a", configMap("stays", "1"))
+	w.converge()
+	w.requireAbsent("cm/plain")
+	w.get("cm/database")
+	w.approve(w.waitPlan(1, "owns PersistentVolumeClaim "+w.ns+"/data"))
+	w.commit()
+	w.waitDeleted("cm/database")
+}
