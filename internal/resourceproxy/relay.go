@@ -42,11 +42,14 @@ func (h relay) serve(w *responseWriter, r *http.Request) {
 		buffers = smallBuffers
 	}
 	proxy := httputil.ReverseProxy{
-		Transport:      h.transport,
-		BufferPool:     buffers,
-		FlushInterval:  sizedFlushInterval,
-		ErrorLog:       silence,
-		ModifyResponse: h.inspect,
+		Transport:     h.transport,
+		BufferPool:    buffers,
+		FlushInterval: sizedFlushInterval,
+		ErrorLog:      silence,
+		ModifyResponse: func(response *http.Response) error {
+			keepOutputOfSession(response)
+			return h.inspect(response)
+		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
 			if !w.answered {
 				h.fail(err)

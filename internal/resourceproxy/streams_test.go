@@ -237,3 +237,46 @@ func TestARefusedUpgradeIsRelayedAndOpensNoPipe(t *testing.T) {
 		must(t, response.Body.Close())
 	}
 }
+
+// finishedCommand has output left to read, and takes no more input.
+type finishedCommand struct {
+	io.Reader
+	refused chan struct{}
+}
+
+func (c finishedCommand) Write([]byte) (int, error) {
+	c.refused <- struct{}{}
+	return 0, io.ErrClosedPipe
+}
+
+func (finishedCommand) Close() error { return nil }
+
+func (c finishedCommand) RoundTrip(*http.Request) (*http.Response, error) {
+	header := http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
+	return &http.Response{StatusCode: http.StatusSwitchingProtocols, ProtoMajor: 1, ProtoMinor: 1, Header: header, Body: c}, nil
+}
+
+func TestAPingToAFinishedCommandDoesNotCutItsOutput(t *testing.T) {
+	t.Parallel()
+	output, outputWriter := io.Pipe()
+	command := finishedCommand{Reader: output, refused: make(chan struct{})}
+	r := newRig(t)
+	r.front.tunnels.RegisterProtocol("http", command)
+	response := r.open(r.request(t.Context(), "GET "+execPath, "Connection: Upgrade", "Upgrade: websocket"))
+	defer response.Body.Close()
+
+	for range 2 {
+		_, err := fmt.Fprint(response.Body.(io.Writer), "ping")
+		must(t, err)
+		select {
+		case <-command.refused:
+		case <-time.After(wait.Patience):
+			t.Fatal("the session ended at the first ping")
+		}
+	}
+	fmt.Fprint(outputWriter, "the tail")
+	must(t, outputWriter.Close())
+	if got, err := io.ReadAll(response.Body); string(got) != "the tail" {
+		t.Errorf("got %q and %v", got, err)
+	}
+}

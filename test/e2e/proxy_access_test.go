@@ -27,10 +27,11 @@ func TestTheHubDecidesWhoReachesAClusterAndTheClusterWhatTheyDo(t *testing.T) {
 	viewer.kubectl("--context east create configmap note").exits(1, "create", "clusters/proxy")
 	viewer.kubectl("--context east get configmaps --as admin").exits(1, `User "viewer" cannot impersonate resource "users"`)
 	viewer.kubectl("--context west get configmaps").exits(1, "clusters/proxy", "west")
-	viewer.kubectl("--context east get --raw /clusters/west/version").exits(1, "Forbidden")
+	viewer.kubectl("--context east get --raw /version --server https://"+f.Address).exits(0, "gitVersion")
+	viewer.kubectl("--context east get --raw /version --server https://"+f.Address+"/clusters/west").exits(1, "Forbidden", "west")
 	viewer.kubectl("--context east get --raw /version --token MARKER").exits(1, "logged in")
 
-	f.kubectl("east", "get", "--raw", "/clusters/nowhere/version").exits(1, "NotFound", `"nowhere"`)
+	f.kubectl("east", "get", "--raw", "/version", "--server", "https://"+f.Address+"/clusters/nowhere").exits(1, "NotFound", `"nowhere"`)
 	f.kubectl("east", "get", "secrets", "--namespace", f.Namespace).exits(1, "agent's own")
 	f.waitLog(f.principal().Server, "Proxy request", "viewer", "/clusters/east/api/v1/namespaces/"+f.ns+"/secrets")
 	if strings.Contains(f.principal().Log(), "MARKER") {
