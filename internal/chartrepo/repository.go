@@ -73,7 +73,7 @@ func (r request) fromRepository(ctx context.Context, since time.Time) (*source.C
 	}
 	wanted := cmp.Or(r.pinned, strings.TrimPrefix(strings.ToLower(release.Digest), "sha256:"))
 	return r.obtain(release.Version, wanted, func() (io.ReadCloser, error) {
-		response, err := r.get(ctx, target, "") //nolint:bodyclose // The caller does.
+		response, err := r.get(ctx, target, "")
 		if err != nil {
 			return nil, err
 		}

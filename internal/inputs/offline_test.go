@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -56,16 +57,16 @@ func TestOfflineThePluginsFileStandsForTheHubAndThePluginServer(t *testing.T) {
 	t.Parallel()
 	server, charts, plugin := committed(t, "other").ServeSSH(), charttest.NewRepository(t), newMockPlugin(t, "[1]")
 	charts.Publish("web", "1.0.0", "")
-	content := string(execPlugin("cat, file")) + "\n---\n{kind: ConfigMap, metadata: {name: inventory}, data: {baseUrl: '" + plugin.url + "'}}\n"
+	content := fmt.Appendf(execPlugin("cat, file"), "\n---\n{kind: ConfigMap, metadata: {name: inventory}, data: {baseUrl: %q}}\n", plugin.url)
 	for name, data := range map[string]files{"git": server.Secret, "charts": charts.Secret} {
 		secret := gittest.RepositorySecret(name, data)
 		secret.Kind = "Secret"
 		encoded, err := yaml.Marshal(secret)
 		must(t, err)
-		content += "---\n" + string(encoded)
+		content = fmt.Appendf(content, "---\n%s", encoded)
 	}
 	config := OfflineConfig{RepoDir: committed(t, "[2]").Dir, PluginsFile: filepath.Join(t.TempDir(), "plugins.yaml")}
-	must(t, os.WriteFile(config.PluginsFile, []byte(content), 0o600))
+	must(t, os.WriteFile(config.PluginsFile, content, 0o600))
 	requireMatch(t, evaluateOffline(t, config, fileOf(server.URL, ""), versionOf(charts.URL, "*"), rowsOf(inventory), rowsOf(inventory), assembled),
 		"other | 1.0.0 | [1] | [1] | [2]")
 	if calls := plugin.calls.Load(); calls != 1 {

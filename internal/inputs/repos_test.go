@@ -59,14 +59,14 @@ func TestCredentialsAreReadAgainAndAURLsPasswordIsShownNowhere(t *testing.T) {
 	l.register("control", caOnly)
 	l.ask(fileOf("", ""), fileOf(url+"/missing", ""))
 	l.reaches("unread: error: ...401...")
-	shown := l.result
+	shown := []byte(l.result)
 	l.register("control", server.Secret)
 	l.reaches("1 | error: ...404...")
-	shown += l.result + string(l.pins)
+	shown = fmt.Append(shown, l.result, string(l.pins))
 	for _, entry := range l.logs.AllEntries() {
-		shown += fmt.Sprint(entry.Message, entry.Data)
+		shown = fmt.Append(shown, entry.Message, entry.Data)
 	}
-	if strings.Contains(shown, "MARKER") {
+	if bytes.Contains(shown, []byte("MARKER")) {
 		t.Errorf("the password is in %s", shown)
 	}
 }
