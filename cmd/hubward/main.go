@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/admin"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/importer"
 	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/cmd/internal/remote"
 	"github.com/hubward/hubward/cmd/internal/serve"
@@ -26,7 +27,7 @@ into each of them. Every connection is dialled outward from the workload cluster
   hubward cluster join-token east-1  # let a cluster join
   hubward status                     # see what is wrong in the fleet`,
 	}
-	addGroup(root, "Offline, on a control repo:", offline.Commands()...)
+	addGroup(root, "Offline, on a control repo:", append(offline.Commands(), importer.Command())...)
 	addGroup(root, "With the management cluster's kubeconfig:", admin.Commands()...)
 	addGroup(root, "Through the principal:", remote.Commands()...)
 	addGroup(root, "Servers:", serve.Commands()...)

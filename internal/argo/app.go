@@ -18,6 +18,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
 // conversion turns one Application into an App.
 type conversion struct {
 	owner *compiled
@@ -54,7 +56,7 @@ func (c *conversion) convert(rendered values.Map, places *destinations) (err err
 		Spec:     v1alpha1.AppSpec{Project: spec.Project, Destination: v1alpha1.Destination{Namespace: spec.Destination.Namespace}},
 	}
 	// In an export from a cluster this repeats the whole document.
-	delete(app.Metadata.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	delete(app.Metadata.Annotations, lastAppliedAnnotation)
 	app.Spec.Destination.Name, err = places.find(spec.Destination)
 	c.App = values.Map{"metadata": values.Map{"name": about.Name}, "spec": values.Map{"destination": values.Map{"name": app.Spec.Destination.Name}}}
 	if err != nil {

@@ -11,15 +11,15 @@ import (
 	"github.com/hubward/hubward/internal/values"
 )
 
-// SecretTypeLabel says what one of Argo CD's Secrets is for.
-const SecretTypeLabel = "argocd.argoproj.io/secret-type"
+// secretTypeLabel says what one of Argo CD's Secrets is for.
+const secretTypeLabel = "argocd.argoproj.io/secret-type"
 
 // The keys of a cluster's entry that are not labels.
 const (
 	serverKey      = "server"
 	annotationsKey = "annotations"
 	// extrasKey holds what has no other place in an entry: a name that is not valid in the cluster map,
-	// the project, and labels that have the name of one of these keys.
+	// the project, labels that have the name of one of these keys, and that the cluster has no Secret.
 	extrasKey = "argocd"
 )
 
@@ -33,6 +33,8 @@ const (
 type cluster struct {
 	name, server, project string
 	labels, annotations   map[string]string
+	// implicit is Argo CD's own cluster when it has no Secret. Any selector leaves it out.
+	implicit bool
 }
 
 func clusterOf(name string, keys values.Map) cluster {
@@ -42,7 +44,7 @@ func clusterOf(name string, keys values.Map) cluster {
 		return scalar
 	}
 	c := cluster{name: cmp.Or(text(extrasKey+".name"), name), server: text(serverKey), labels: scalars(keys), annotations: scalars(keys[annotationsKey])}
-	c.project = cmp.Or(text(extrasKey+".project"), text("project"))
+	c.project, c.implicit = cmp.Or(text(extrasKey+".project"), text("project")), text(extrasKey+".implicit") == "true"
 	if c.server == "" && name == localName {
 		c.server = localServer
 	} else if c.server == "" {
@@ -83,8 +85,8 @@ func (r *run) clusters(spec *clustersSpec, needsAll bool) ([]row, error) {
 		}
 		c := clusterOf(name, r.Clusters[name].Keys)
 		labels, _ := asMap(c.labels)
-		labels[SecretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
-		if !selector.Matches(labels) {
+		labels[secretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
+		if !selector.Matches(labels) || c.implicit && len(selector) > 0 {
 			continue
 		}
 		keys := values.Map{"name": c.name, "nameNormalized": values.Normalize(c.name), "server": c.server, "project": c.project}

@@ -36,6 +36,8 @@ const (
 	AreaOrigin Area = "origin/"
 	// AreaValues holds a Helm value file.
 	AreaValues Area = "values/"
+	// AreaParameter holds the file of one of Helm's fileParameters.
+	AreaParameter Area = "parameter/"
 	// AreaManifests holds plain manifests, by path in the repo.
 	AreaManifests Area = "manifests/"
 	// AreaSkipped names, without their content, files that lie among plain manifests and are none.

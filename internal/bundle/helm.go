@@ -20,11 +20,18 @@ func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, a
 	if helm := one.Helm; helm != nil {
 		reads = inlineReads(helm)
 		for _, name := range helm.ValueFiles {
-			made, err := r.packValueFile(ctx, from, Dir(one), name, all)
+			made, err := r.packValueFile(ctx, from, AreaValues, Dir(one), name, all)
 			if _, missing := errors.AsType[missingError](err); missing && helm.IgnoreMissingValueFiles {
 				continue
 			} else if err != nil {
 				return nil, fmt.Errorf("source.helm.valueFiles: %w", err)
+			}
+			values, reads = append(values, made), append(reads, made.reads...)
+		}
+		for _, parameter := range helm.FileParameters {
+			made, err := r.packValueFile(ctx, from, AreaParameter, Dir(one), parameter.Path, all)
+			if err != nil {
+				return nil, fmt.Errorf("source.helm.fileParameters: %w", err)
 			}
 			values, reads = append(values, made), append(reads, made.reads...)
 		}
@@ -35,7 +42,7 @@ func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, a
 	return append([]*part{chart}, values...), err
 }
 
-func (r *Round) packValueFile(ctx context.Context, from place, dir, name string, all []v1alpha1.Source) (*part, error) {
+func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, name string, all []v1alpha1.Source) (*part, error) {
 	var err error
 	switch {
 	case strings.Contains(name, "://"):
@@ -59,7 +66,7 @@ func (r *Round) packValueFile(ctx context.Context, from place, dir, name string,
 	if err != nil {
 		return nil, err
 	}
-	return r.part(ctx, from, recipe{area: AreaValues, path: file}, (*builder).addValueFile)
+	return r.part(ctx, from, recipe{area: area, path: file}, func(b *builder) error { return b.addValueFile(area) })
 }
 
 // repoOf returns a source's own repo, or the control repo for a remote chart.
@@ -70,7 +77,7 @@ func (r *Round) repoOf(ctx context.Context, from place) (place, error) {
 	return r.place(ctx, placeName{})
 }
 
-func (b *builder) addValueFile() error {
+func (b *builder) addValueFile(area Area) error {
 	name := b.root
 	var data []byte
 	var err error
@@ -85,9 +92,11 @@ func (b *builder) addValueFile() error {
 	} else if err != nil {
 		return err
 	}
-	data = manifest.UTF8(data)
+	if area == AreaValues {
+		data = manifest.UTF8(data)
+	}
 	b.made.reads = fileReads(nil, string(data))
-	b.add(AreaValues, name, data)
+	b.add(area, name, data)
 	return nil
 }
 

@@ -2,7 +2,9 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -37,7 +39,7 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 		if from, err = r.repoOf(ctx, from); err != nil {
 			return nil, err
 		}
-		what := recipe{AreaKustomize, Dir(one), fmt.Sprintf("options %q %q", options.Components, patchFiles(options))}
+		what := recipe{AreaKustomize, Dir(one), fmt.Sprintf("options %q %q %t", options.Components, patchFiles(options), options.IgnoreMissingComponents)}
 		made, err := r.part(ctx, from, what, func(b *builder) error { return b.addKustomizeOptions(options) })
 		if err != nil {
 			return nil, err
@@ -74,7 +76,7 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 
 func (b *builder) addKustomizeOptions(options *v1alpha1.Kustomize) error {
 	for _, name := range options.Components {
-		if _, err := b.follow(b.root, link{name: name, role: roleResource}); err != nil {
+		if _, err := b.follow(b.root, link{name: name, role: roleResource}); err != nil && (!options.IgnoreMissingComponents || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("source.kustomize.components: %w", err)
 		}
 	}

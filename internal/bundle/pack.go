@@ -69,12 +69,16 @@ func filesKey(sources []v1alpha1.Source) string {
 		if helm := one.Helm; helm != nil {
 			add('i', strconv.FormatBool(helm.IgnoreMissingValueFiles))
 			add('v', helm.ValueFiles...)
+			for _, parameter := range helm.FileParameters {
+				add('f', parameter.Path)
+			}
 			add('r', inlineReads(helm)...)
 		}
 		if directory := one.Directory; directory != nil {
 			add('d', strconv.FormatBool(directory.Recurse), directory.Include, directory.Exclude)
 		}
 		if options := one.Kustomize; options != nil {
+			add('m', strconv.FormatBool(options.IgnoreMissingComponents))
 			add('c', options.Components...)
 			add('p', patchFiles(options)...)
 		}

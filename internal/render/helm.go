@@ -27,7 +27,7 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 	if err != nil {
 		return nil, err
 	}
-	values, err := helmValues(options, files.In(bundle.AreaValues))
+	values, err := helmValues(options, files)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,11 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 
 // templateScope prepares the chart's dependencies, and returns what its templates see as dot.
 func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, values map[string]any) (common.Values, error) {
-	capabilities, err := r.Cluster.capabilities()
+	seen := r.Cluster
+	if seen.KubeVersion = cmp.Or(options.KubeVersion, seen.KubeVersion); len(options.APIVersions) > 0 {
+		seen.APIVersions = append(BuiltInAPIs(), options.APIVersions...)
+	}
+	capabilities, err := seen.capabilities()
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +65,7 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 	}
 	release := common.ReleaseOptions{
 		Name:      cmp.Or(options.ReleaseName, r.Spec.App.Metadata.Name),
-		Namespace: r.namespace(),
+		Namespace: cmp.Or(options.Namespace, r.namespace()),
 		Revision:  max(r.Revision, 1),
 		IsInstall: !r.IsUpgrade,
 		IsUpgrade: r.IsUpgrade,
@@ -78,6 +82,9 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 			err = fmt.Errorf("the values of subchart %s must be a map", subchart)
 		}
 		return nil, chart.problemf("Chart.yaml", "%v", err)
+	}
+	if options.SkipSchemaValidation {
+		return scope, nil
 	}
 	final, _ := scope["Values"].(common.Values)
 	return scope, r.checkSchemas(chart, chart.Chart, final)

@@ -19,7 +19,7 @@ import (
 // helmValues merges an app's values. Nulls stay, for Helm to drop the chart's defaults.
 func helmValues(options *v1alpha1.Helm, files bundle.Files) (map[string]any, error) {
 	values := map[string]any{}
-	for _, file := range files {
+	for _, file := range files.In(bundle.AreaValues) {
 		loaded, err := loadValues(file.Name, file.Data)
 		if err != nil {
 			return nil, err
@@ -30,6 +30,12 @@ func helmValues(options *v1alpha1.Helm, files bundle.Files) (map[string]any, err
 	for _, parameter := range options.Parameters {
 		if err := setParameter(values, parameter); err != nil {
 			return nil, fmt.Errorf("source.helm.parameters: %q: %w", parameter.Name, err)
+		}
+	}
+	for i, file := range files.In(bundle.AreaParameter) {
+		parameter := v1alpha1.HelmParameter{Name: options.FileParameters[i].Name, Value: string(file.Data), ForceString: true}
+		if err := setParameter(values, parameter); err != nil {
+			return nil, fmt.Errorf("source.helm.fileParameters: %q: %w", parameter.Name, err)
 		}
 	}
 	return values, nil

@@ -40,7 +40,11 @@ func kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.
 		}
 	}
 	root := path.Join(repoRoot, dir)
-	if hasKustomizeOptions(source) {
+	if hasKustomizeOptions(source) && source.Kustomize.Edit {
+		if err := disk.edit(source, path.Join(repoRoot, file)); err != nil {
+			return nil, err
+		}
+	} else if hasKustomizeOptions(source) {
 		if err := disk.addOptions(source, fromOptions(dir)); err != nil {
 			return nil, err
 		}

@@ -64,22 +64,32 @@ func fromOptions(elements ...string) string {
 
 // addOptions writes source.kustomize as an overlay on one resource.
 func (d *memoryDisk) addOptions(source v1alpha1.Source, resource string) error {
+	overlay, err := d.kustomizationOf(source, func(name string) string { return fromOptions(source.Path, name) })
+	if err != nil {
+		return err
+	}
+	overlay.Resources, overlay.SortOptions = []string{resource}, &types.SortOptions{Order: types.FIFOSortOrder}
+	encoded, err := json.Marshal(overlay)
+	d.add(path.Join(optionsRoot, "kustomization.yaml"), encoded)
+	return err
+}
+
+// kustomizationOf returns source.kustomize as a kustomization, from which locate leads to the source's files.
+func (d *memoryDisk) kustomizationOf(source v1alpha1.Source, locate func(string) string) (*types.Kustomization, error) {
 	options := source.Kustomize
-	overlay := types.Kustomization{
-		Resources:         []string{resource},
+	overlay := &types.Kustomization{
 		Namespace:         options.Namespace,
 		NamePrefix:        options.NamePrefix,
 		NameSuffix:        options.NameSuffix,
 		CommonAnnotations: options.CommonAnnotations,
-		SortOptions:       &types.SortOptions{Order: types.FIFOSortOrder},
 	}
 	if len(options.CommonLabels) > 0 {
-		overlay.Labels = []types.Label{{Pairs: options.CommonLabels, IncludeSelectors: true}}
+		overlay.Labels = []types.Label{{Pairs: options.CommonLabels, IncludeSelectors: !options.LabelWithoutSelector, IncludeTemplates: options.LabelIncludeTemplates}}
 	}
 	for _, text := range options.Images {
 		image, err := parseImage(text)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		overlay.Images = append(overlay.Images, image)
 	}
@@ -87,23 +97,23 @@ func (d *memoryDisk) addOptions(source v1alpha1.Source, resource string) error {
 		overlay.Replicas = append(overlay.Replicas, types.Replica{Name: replica.Name, Count: replica.Count})
 	}
 	for _, component := range options.Components {
-		overlay.Components = append(overlay.Components, fromOptions(source.Path, component))
+		if !options.IgnoreMissingComponents || d.IsDir(path.Join(repoRoot, source.Path, component)) {
+			overlay.Components = append(overlay.Components, locate(component))
+		}
 	}
 	for _, patch := range options.Patches {
 		if err := manifest.CheckAliases("", []byte(patch.Patch)); err != nil {
-			return fmt.Errorf("source.kustomize.patches: %w", err)
+			return nil, fmt.Errorf("source.kustomize.patches: %w", err)
 		}
-		overlay.Patches = append(overlay.Patches, kustomizePatch(source.Path, patch))
+		overlay.Patches = append(overlay.Patches, kustomizePatch(patch, locate))
 	}
-	encoded, err := json.Marshal(overlay)
-	d.add(path.Join(optionsRoot, "kustomization.yaml"), encoded)
-	return err
+	return overlay, nil
 }
 
-func kustomizePatch(dir string, patch v1alpha1.KustomizePatch) types.Patch {
+func kustomizePatch(patch v1alpha1.KustomizePatch, locate func(string) string) types.Patch {
 	converted := types.Patch{Patch: patch.Patch}
 	if patch.Path != "" {
-		converted.Path = fromOptions(dir, patch.Path)
+		converted.Path = locate(patch.Path)
 	}
 	if len(patch.Options) > 0 {
 		converted.Options = &types.PatchArgs{AllowNameChange: patch.Options["allowNameChange"], AllowKindChange: patch.Options["allowKindChange"]}

@@ -130,7 +130,7 @@ type Kustomize struct {
 	// LabelIncludeTemplates, with labelWithoutSelector, puts commonLabels on pod templates all the same.
 	LabelIncludeTemplates bool `json:"labelIncludeTemplates,omitempty"`
 	// Edit changes the source's own kustomization, as `kustomize edit` would, so that a prefix or an image replaces
-	// the one there. Without it the options are an overlay. With it they are ignored for a source of another kind.
+	// the one there. Without it, and for a source of another kind, the options are an overlay.
 	Edit bool `json:"edit,omitempty"`
 }
 

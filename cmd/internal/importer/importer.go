@@ -1,0 +1,197 @@
+// Package importer has the commands that make a control repo out of what another tool has.
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/argo"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+)
+
+// Command returns `import` with its subcommands.
+func Command() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "import",
+		Short:   "Make a control repo of another tool's repo",
+		Long:    "Write the files that let Hubward run the documents of another tool as they are.",
+		Example: "  hubward import argocd --context management",
+	}
+	command.AddCommand(newArgoCommand())
+	return command
+}
+
+type argoFlags struct {
+	cli.Kubeconfig
+	file, namespace, repo string
+	urls                  []string
+	force                 bool
+	format                cli.Format
+}
+
+type output struct {
+	Repo     string   `json:"repo"`
+	Files    []string `json:"files"`
+	Clusters []string `json:"clusters"`
+	Notes    []string `json:"notes,omitempty"`
+}
+
+func newArgoCommand() *cobra.Command {
+	var f argoFlags
+	command := &cobra.Command{
+		Use:   "argocd [FILE]",
+		Short: "Write hubward.yaml and a cluster map from Argo CD's cluster Secrets",
+		Long: `Write hubward.yaml and clusters.yaml into a repo of ApplicationSets and Applications, which stay as they are.
+
+The clusters come from Argo CD's cluster Secrets, in a file or else in the cluster that the kubeconfig reaches.
+Their names, servers, labels and annotations are kept, and their credentials are left out. Nothing is changed
+in any cluster. If either file is there already, nothing is written.`,
+		Example: `  hubward import argocd --context management
+  hubward import argocd cluster-secrets.yaml --repo fleet --repo-url https://git.example.test/fleet.git`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 && f.file != "" {
+				return cli.Usagef("give the file as an argument or as --file, not both")
+			} else if len(args) == 1 {
+				f.file = args[0]
+			}
+			if f.file != "" && f.Path+f.Context != "" {
+				return cli.Usagef("the Secrets come from a file or from a kubeconfig, not both")
+			}
+			return f.run(command)
+		},
+	}
+	flags := command.Flags()
+	f.AddFlags(flags, "the cluster that Argo CD runs on")
+	flags.StringVarP(&f.file, "file", "f", "", "`file` of cluster Secrets, or - for standard input")
+	flags.StringVarP(&f.namespace, "namespace", "n", "argocd", "Argo CD's namespace")
+	flags.StringVar(&f.repo, "repo", ".", "`directory` of the repo, made if it is missing")
+	flags.StringSliceVar(&f.urls, "repo-url", nil, "`URL` by which documents mean this repo (default: its remote named origin)")
+	flags.BoolVar(&f.force, "force", false, "replace the files if they exist")
+	cli.AddFormatFlag(command, &f.format)
+	return command
+}
+
+func (f *argoFlags) run(command *cobra.Command) error {
+	read := f.fromCluster
+	if f.file != "" {
+		read = f.fromFile
+	}
+	secrets, where, err := read(command)
+	if err != nil {
+		return err
+	}
+	tree := source.Files(nil)
+	if _, err := os.Stat(f.repo); !errors.Is(err, fs.ErrNotExist) {
+		if tree, err = source.Dir(f.repo); err != nil {
+			return err
+		}
+	}
+	if f.urls == nil {
+		f.urls = originURLs(f.repo)
+	}
+	imported, err := argo.Import(tree, f.urls, secrets)
+	if err != nil {
+		return err
+	} else if len(imported.Clusters) == 0 {
+		return fmt.Errorf("nothing was written, since %s has no Secret with the label %s", where, argo.ClusterSelector)
+	}
+	done := output{Repo: f.repo, Files: slices.Sorted(maps.Keys(imported.Files)), Clusters: imported.Clusters, Notes: imported.Notes}
+	if err := f.write(done.Files, imported.Files); err != nil {
+		return err
+	}
+	if f.format != "" {
+		return f.format.Print(command.OutOrStdout(), done)
+	}
+	text := fmt.Sprintf("Wrote %s in %s. Clusters in the map: %d. No credential was copied.\n", strings.Join(done.Files, " and "), f.repo, len(done.Clusters))
+	for _, note := range done.Notes {
+		text += "  - " + cli.Printable(note) + "\n"
+	}
+	_, err = fmt.Fprintln(command.OutOrStdout(), text+"\nThen, in that directory, compare `hubward apps` with Argo CD's list, and run `hubward validate`.")
+	return err
+}
+
+func (f *argoFlags) fromFile(command *cobra.Command) (secrets []corev1.Secret, where string, err error) {
+	input, where := command.InOrStdin(), "standard input"
+	if f.file != "-" {
+		file, err := os.Open(f.file)
+		if err != nil {
+			return nil, "", err
+		}
+		defer file.Close()
+		input, where = file, f.file
+	}
+	content, err := io.ReadAll(io.LimitReader(input, limit.DocumentBytes+1))
+	if err != nil {
+		return nil, "", err
+	}
+	secrets, err = argo.ParseSecrets(where, content)
+	return secrets, where, err
+}
+
+func (f *argoFlags) fromCluster(command *cobra.Command) (secrets []corev1.Secret, where string, err error) {
+	config, err := f.RESTConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, "", err
+	}
+	list, err := client.Secrets(f.namespace).List(command.Context(), metav1.ListOptions{LabelSelector: argo.ClusterSelector})
+	if err != nil {
+		return nil, "", fmt.Errorf("listing Argo CD's cluster Secrets: %w", err)
+	}
+	return list.Items, "namespace " + f.namespace, nil
+}
+
+// originURLs returns nothing for a directory that is no clone, or is a clone of another directory.
+func originURLs(dir string) []string {
+	repo, err := git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+	if err != nil {
+		return nil
+	}
+	origin, err := repo.Remote(git.DefaultRemoteName)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(origin.Config().URLs, func(url string) bool { return !strings.Contains(url, ":") || filepath.IsAbs(url) })
+}
+
+func (f *argoFlags) write(names []string, files map[string][]byte) error {
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(f.repo, name)); err == nil && !f.force {
+			return fmt.Errorf("nothing was written, since %s already exists in %s; --force replaces it", name, f.repo)
+		}
+	}
+	if err := os.MkdirAll(f.repo, 0o755); err != nil {
+		return err
+	}
+	// A link in a cloned repo must not lead a write out of it.
+	root, err := os.OpenRoot(f.repo)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range names {
+		if err := root.WriteFile(name, files[name], 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

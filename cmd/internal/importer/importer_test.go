@@ -1,0 +1,24 @@
+package importer
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/offline"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"hubward": func() {
+		root := &cobra.Command{Use: "hubward"}
+		root.AddCommand(append(offline.Commands(), Command())...)
+		os.Exit(cli.Execute(root))
+	}})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true})
+}
