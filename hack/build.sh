@@ -19,7 +19,7 @@ go build -v -ldflags="$ldflags" -o bin/ "$@" 2>&1 | {
     fi
     if ((SECONDS - shown >= 10)); then
       shown=$SECONDS
-      echo "  ${SECONDS}s: $downloaded modules downloaded, $compiled packages compiled (a first build has about 1,500)"
+      echo "  ${SECONDS}s: $downloaded modules downloaded, $compiled packages compiled (a first build has about 1,100)"
     fi
   done
 }

@@ -120,7 +120,7 @@ func (f *Fleet) Processes() []*child.Process {
 func (f *Fleet) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, process := range f.processes {
+	for _, process := range slices.Backward(f.processes) {
 		process.Kill()
 	}
 	for _, release := range f.releases {
