@@ -316,7 +316,6 @@ spec:
                 - appSet
                 - id
                 - phase
-                - startedAt
                 type: object
             type: object
         type: object

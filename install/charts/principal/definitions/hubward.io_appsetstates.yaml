@@ -289,7 +289,6 @@ spec:
                 - appSet
                 - id
                 - phase
-                - startedAt
                 type: object
             type: object
         type: object
