@@ -66,7 +66,7 @@ func (p *pods) withContainer(serve func(http.ResponseWriter, *http.Request, *con
 
 func serveExec(w http.ResponseWriter, r *http.Request, c *container) {
 	if options, ok := streamOptions(w, r); ok {
-		remotecommand.ServeExec(w, r, c, c.pod, "", c.spec.Name, r.Form["command"], options,
+		remotecommand.ServeExec(lingeringWriter{w}, r, c, c.pod, "", c.spec.Name, r.Form["command"], options,
 			streamIdleTime, streamCreationTime, remotecommand.SupportedStreamingProtocols)
 	}
 }
