@@ -76,10 +76,11 @@ func TestPluginsDriveAppsAndTheirFailuresDeleteNothing(t *testing.T) {
 
 	t.Log("so does a script that fails, and a plugin server that is gone")
 	f.commit(files{"machines/legacy/machine.ini": "[machine]\n"})
-	f.waitTrouble("west", "exec plugin assemble", "KeyError")
+	f.waitTrouble("west", "appsets/machines.yaml")
+	f.waitLog(f.principal().Server, "exec plugin assemble", "KeyError")
 	server.Kill()
 	f.commit(files{"machines/legacy/machine.ini": "[machine]\nzones = internal\ncores = 2\n"})
-	f.waitTrouble("west", "calling the plugin server")
+	f.waitLog(f.principal().Server, "calling the plugin server")
 	must(t, server.Start())
 	f.waitApplied()
 	f.requireUntouched("west", legacy)
