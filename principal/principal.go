@@ -73,6 +73,14 @@ func New(config Config) (*Principal, error) {
 	}
 	config.Namespace = cmp.Or(config.Namespace, hub.DefaultNamespace)
 	config.Heartbeat = cmp.Or(config.Heartbeat, event.HeartbeatInterval)
+	if config.PeerAddress != "" {
+		host, port, err := net.SplitHostPort(config.PeerAddress)
+		if err != nil {
+			return nil, fmt.Errorf("the peer address must be HOST:PORT: %w", err)
+		}
+		// A manifest brackets the pod's IP in case it is IPv6, but a URL allows brackets only if it is.
+		config.PeerAddress = net.JoinHostPort(host, port)
+	}
 	client, err := hub.NewClient(config.Hub, config.Namespace)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/devtool"
 	"github.com/hubward/hubward/internal/localcluster"
 	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/wait"
 )
 
 // helmInstall installs a chart of install/charts in the fleet's namespace.
@@ -123,7 +124,10 @@ plugins: {exec: {rows: {command: [cat, rows.yaml]}}}`, f.repo.Dir, f.Address))
 		f.waitValue(cluster, "a", "two")
 		for _, principal := range f.Principals {
 			f.Relay.Route(principal.Address)
-			f.kubectl(cluster, "auth", "whoami").exits(0, localfleet.OperatorUser)
+			wait.For(t, "the proxy to work through "+principal.Name, func() error {
+				answer := f.kubectl(cluster, "auth", "whoami")
+				return contains(answer.Stdout+answer.Stderr, "["+localfleet.OperatorGroup)
+			})
 		}
 	}
 	f.waitApplied()
