@@ -42,7 +42,10 @@ func (c *compiled) finish(rendered, row values.Map, places *destinations) (contr
 	return one.Finished, err
 }
 
+// convert leaves in App, when it fails, as much of the app's identity as it has found.
 func (c *conversion) convert(rendered values.Map, places *destinations) (err error) {
+	name, _ := values.Lookup(rendered, "metadata.name")
+	c.App = values.Map{"metadata": values.Map{"name": name}}
 	if !template.Fits(rendered, limit.SpecBytes) {
 		return fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
 	}
@@ -58,7 +61,7 @@ func (c *conversion) convert(rendered values.Map, places *destinations) (err err
 	// In an export from a cluster this repeats the whole document.
 	delete(app.Metadata.Annotations, lastAppliedAnnotation)
 	app.Spec.Destination.Name, err = places.find(spec.Destination)
-	c.App = values.Map{"metadata": values.Map{"name": about.Name}, "spec": values.Map{"destination": values.Map{"name": app.Spec.Destination.Name}}}
+	c.App["spec"] = values.Map{"destination": values.Map{"name": app.Spec.Destination.Name}}
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ var functions = sync.OnceValue(func() gotemplate.FuncMap {
 	}
 	ours["slugify"], ours["toYaml"], ours["fromYaml"], ours["fromYamlArray"] = slugify, toYAML, fromYAML[values.Map], fromYAML[[]any]
 	ours["hasKey"], ours["get"], ours["dig"] = hasKey, get, dig
+	// These must not depend on the system that evaluates.
+	ours["osBase"], ours["osDir"], ours["osClean"], ours["osExt"], ours["osIsAbs"] = ours["base"], ours["dir"], ours["clean"], ours["ext"], ours["isAbs"]
 	return ours
 })
 

@@ -125,7 +125,7 @@ func (s *AppSet) compileGenerators(spec *document.Node) error {
 		}
 	}
 	for _, entry := range spec.Get("generators").Items {
-		compiled, err := generator.Compile(entry, generator.Dialect{Strings: template.Native{}})
+		compiled, err := generator.Compile(entry)
 		if err != nil {
 			return err
 		}

@@ -41,23 +41,10 @@ var specTypes = map[Kind]reflect.Type{
 	Exec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
 }
 
-// Dialect is what may differ for the generators of documents that were written for another tool.
-type Dialect struct {
-	// Strings compiles templates.
-	Strings template.Dialect
-	// Shape, if set, changes the keys of each row of a generator that has no children, before its selectors
-	// and values see them. It is given the generator as written, and must not change keys in place.
-	Shape func(kind Kind, spec *document.Node, keys values.Map) values.Map
-	// Gather, if set, is given the keys of all of a generator's finished rows, if none failed. It may return rows to
-	// stand in their place, or nil to leave them.
-	Gather func(kind Kind, spec *document.Node, rows func() []values.Map) []values.Map
-}
-
 // Generator is a compiled generator. It is safe for concurrent use.
 type Generator struct {
-	kind    Kind
-	node    *document.Node
-	dialect Dialect
+	kind Kind
+	node *document.Node
 	// spec is the generator less its selector, values and children, which are templated at other times.
 	spec   *template.Tree
 	values *template.Tree
@@ -72,17 +59,17 @@ type Generator struct {
 }
 
 // Compile compiles one entry of an AppSet's generators. An error is a v1alpha1.Problem.
-func Compile(entry *document.Node, dialect Dialect) (*Generator, error) {
-	return compile(entry, dialect, false)
+func Compile(entry *document.Node) (*Generator, error) {
+	return compile(entry, false)
 }
 
 // compile compiles an entry. Unless it has a row so far, only its values are templates.
-func compile(entry *document.Node, dialect Dialect, hasOuter bool) (*Generator, error) {
+func compile(entry *document.Node, hasOuter bool) (*Generator, error) {
 	kind, err := kindOf(entry)
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{kind: kind, node: entry.Get(string(kind)), dialect: dialect}
+	g := &Generator{kind: kind, node: entry.Get(string(kind))}
 	if g.node.IsNull() {
 		g.node = &document.Node{File: entry.File, Line: entry.Line, Value: values.Map{}}
 	} else if g.node.Map() == nil {
@@ -119,7 +106,7 @@ func kindOf(entry *document.Node) (Kind, error) {
 func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
 	var withOuter template.Dialect
 	if hasOuter {
-		withOuter = g.dialect.Strings
+		withOuter = template.Native{}
 	}
 	selectorType := reflect.TypeFor[metav1.LabelSelector]()
 	for _, part := range []struct {
@@ -131,7 +118,7 @@ func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
 		{&g.spec, g.node.Without("selector", ValuesKey, "generators"), specTypes[g.kind], withOuter},
 		{&g.inner, g.node.Get("selector"), selectorType, withOuter},
 		{&g.beside, entry.Get("selector"), selectorType, withOuter},
-		{&g.values, g.node.Get(ValuesKey), nil, g.dialect.Strings},
+		{&g.values, g.node.Get(ValuesKey), nil, template.Native{}},
 	} {
 		if part.node.IsNull() {
 			continue
@@ -154,7 +141,7 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 		return g.node.Errorf("%s needs a list of generators", g.kind)
 	}
 	for i, entry := range written.Items {
-		child, err := compile(entry, g.dialect, hasOuter || g.kind == Matrix && i > 0)
+		child, err := compile(entry, hasOuter || g.kind == Matrix && i > 0)
 		if err != nil {
 			return err
 		}

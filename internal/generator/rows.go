@@ -42,7 +42,7 @@ func (r *run) rows(ctx context.Context, g *Generator, outer *Row) []*Row {
 	}
 	rows = r.filter(rows, g.inner, outer)
 	rows = withValues(rows, g.values, outer)
-	return r.filter(gather(g, rows), g.beside, outer)
+	return r.filter(rows, g.beside, outer)
 }
 
 func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) []*Row {
@@ -62,46 +62,6 @@ func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) []*R
 	}
 	if err != nil {
 		return failure(blame(g.node, err))
-	}
-	return shape(g, rows)
-}
-
-func shape(g *Generator, rows []*Row) []*Row {
-	if g.dialect.Shape == nil {
-		return rows
-	}
-	shaped := slices.Clone(rows)
-	for i, row := range rows {
-		if row.failed() {
-			shaped[i] = failedRow(row.own.label, nil, row.own.err)
-		} else if row.own.app == nil {
-			shaped[i] = newRow(row.own.label, g.dialect.Shape(g.kind, g.node, row.own.keys), row.own.origins...)
-		}
-	}
-	return shaped
-}
-
-func gather(g *Generator, rows []*Row) []*Row {
-	if g.dialect.Gather == nil {
-		return rows
-	}
-	var failed error
-	gathered := g.dialect.Gather(g.kind, g.node, func() []values.Map {
-		all := make([]values.Map, len(rows))
-		for i := 0; i < len(rows) && failed == nil; i++ {
-			all[i], failed = rows[i].Keys()
-		}
-		return all
-	})
-	if failed != nil {
-		return failure(failed)
-	}
-	if gathered == nil {
-		return rows
-	}
-	rows = make([]*Row, len(gathered))
-	for i, keys := range gathered {
-		rows[i] = newRow("", keys)
 	}
 	return rows
 }

@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: dns}
+data: {upstream: 192.0.2.53}

@@ -1,0 +1,2 @@
+env: development
+domain: test.example.test
