@@ -35,8 +35,13 @@ func (r *round) carryOut(ctx context.Context, decision guard.Decision) []error {
 	}
 
 	errs := make([]error, len(r.apps))
+	needed := r.stillNeeded(allowed)
 	var apps sync.WaitGroup
 	for i, l := range r.apps {
+		if dependent := needed[l.app.name]; dependent != "" && len(allowed[i]) > 0 && l.isRemoved {
+			l.result.note, l.polls = fmt.Sprintf("waiting for app %s, which depends on it, to go first", dependent), true
+			continue
+		}
 		apps.Go(func() {
 			if errs[i] = r.takeDown(ctx, l, allowed[i]); errs[i] != nil {
 				l.result.failure = errs[i].Error()
@@ -52,6 +57,19 @@ func (r *round) carryOut(ctx context.Context, decision guard.Decision) []error {
 		}
 	}
 	return errs
+}
+
+// stillNeeded returns, by app, a dependent whose custom resources are going and may need its controller for that.
+func (r *round) stillNeeded(allowed [][]*doomed) map[string]string {
+	needed := map[string]string{}
+	for i, l := range r.apps {
+		if l.isRemoved && slices.ContainsFunc(allowed[i], func(d *doomed) bool { return release.IsCustom(d.object.Ref) }) {
+			for _, name := range l.policy.DependsOn {
+				needed[name] = l.app.name
+			}
+		}
+	}
+	return needed
 }
 
 // planFor returns the plan that an object waits for, or "". A namespace waits with anything in it.

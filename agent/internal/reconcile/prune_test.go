@@ -151,6 +151,23 @@ func TestPolicyCanKeepARemovedAppsObjects(t *testing.T) {
 	requireSame()
 }
 
+func TestAControllerOutlastsTheCustomResourcesThatNeedIt(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("other")
+	w.set("operator", toyDefinition("Namespaced", "color")+configMap("controller", "1"))
+	w.set("user", object("$ns.test/v1", "Toy", "toy", "finalizers: [$ns.test/cleanup]", "")+configMap("credentials", "1"), after("operator"))
+	w.converge()
+	w.remove("operator", "user")
+	w.commit()
+	w.waitApp("user", v1alpha1.SyncRemoving, "finalizers")
+	w.waitApp("operator", v1alpha1.SyncRemoving, "app user")
+	w.get("cm/controller")
+	w.get("cm/credentials")
+	w.edit("toy/toy", "metadata: {finalizers: null}")
+	w.converge()
+	w.requireAbsent("cm/controller", "cm/credentials")
+}
+
 func TestARefusedDeleteIsNotForgotten(t *testing.T) {
 	w := newWorld(t)
 	w.set("a", configMap("stays", "1")+configMap("refused", "1")+configMap("goes", "1"))

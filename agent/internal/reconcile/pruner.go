@@ -55,8 +55,10 @@ type round struct {
 type leaver struct {
 	app    *app
 	policy state.Policy
-	doomed []*doomed
-	result pruning
+	// isRemoved is copied from the app, for use without the lock.
+	isRemoved bool
+	doomed    []*doomed
+	result    pruning
 	// moved says that other apps want some of its objects, and renamed that some of those are in a namespace.
 	moved, renamed bool
 	// polls and again ask for another round: in case no watch tells, and at once.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,8 @@ const (
 	// requestsAtOnce bounds the applies and deletes in flight. One app gets half, so that it cannot starve the rest.
 	requestsAtOnce       = 16
 	requestsAtOnceForApp = requestsAtOnce / 2
+	// stuckAfter is when a request stops counting, so that one app's dead webhook does not hold up the others.
+	stuckAfter = 2 * time.Second
 )
 
 // session is the reconciler from one reading of the stored state until another process writes it.
@@ -210,7 +213,9 @@ func each[T any](ctx context.Context, s *session, items []T, do func(T) error) [
 	for i, item := range items {
 		group.Go(func() error {
 			if errs[i] = s.requests.Acquire(ctx, 1); errs[i] == nil {
-				defer s.requests.Release(1)
+				release := sync.OnceFunc(func() { s.requests.Release(1) })
+				defer release()
+				defer time.AfterFunc(stuckAfter, release).Stop()
 				errs[i] = do(item)
 			}
 			return nil
