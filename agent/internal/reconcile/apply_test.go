@@ -214,11 +214,11 @@ func TestAdoptionKeepsTheUIDAndTakesTheFieldsOver(t *testing.T) {
 	}
 
 	for _, data := range []string{`a: new, b: "2"`, "a: new"} {
-		manifests := ""
+		var manifests strings.Builder
 		for _, path := range paths {
-			manifests += manifest(strings.TrimPrefix(path, "cm/"), "", data)
+			manifests.WriteString(manifest(strings.TrimPrefix(path, "cm/"), "", data))
 		}
-		w.set("adopter", manifests)
+		w.set("adopter", manifests.String())
 		w.converge()
 	}
 	requireSame()

@@ -30,7 +30,7 @@ func (r *round) findData(ctx context.Context) error {
 				}
 			}
 			if data := found[namespace].Of(d.uid); data != "" {
-				d.data = d.object.Ref.String() + " " + data
+				d.data = fmt.Sprintf("%s %s", d.object.Ref, data)
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func (s *session) noteRepair(ctx context.Context, a *app, object *state.Object, 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d, log := a.drifts[object.Key()], s.log.WithField("app", a.name).WithField("object", object.Ref.String())
+	d, log := a.drifts[object.Key()], s.log.WithField("app", a.name).WithField("object", object.String())
 	if result.err == nil {
 		d.open, d.repairedAt, d.rivals = false, time.Now(), result.rivals
 		s.metrics.repairs.Inc()

@@ -94,7 +94,7 @@ func (s *session) findDrift(ctx context.Context, a *app) (repairs, checks []*sta
 		case a.Latest().SelfHeal:
 			a.alarm.set(d.retry.next)
 		case !seen.exists:
-			d.message = entry.Ref.String() + " is missing, and selfHeal is off"
+			d.message = fmt.Sprintf("%s is missing, and selfHeal is off", entry.Ref)
 		case d.checked != seen.ResourceVersion:
 			d.checked = seen.ResourceVersion
 			checks = append(checks, &object)
