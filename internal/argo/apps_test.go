@@ -173,7 +173,7 @@ func TestOtherDocuments(t *testing.T) {
 			want:     list("a/web"),
 		},
 		"a misspelt kind holds everything": {
-			document: strings.Replace(app, "Application", "Aplication", 1),
+			document: strings.Replace(app, "Application", "application", 1),
 			want:     list("hold set"), problems: list(`error appsets/web.yaml:2 … did you mean "Application"`),
 		},
 		"a misspelt field holds its Application": {

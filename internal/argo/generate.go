@@ -73,9 +73,9 @@ func (l language) generate(node *document.Node, kind string) func(context.Contex
 		if err != nil {
 			return []generator.Given{{Err: err}}
 		}
-		given := make([]generator.Given, len(rows))
-		for i, one := range rows {
-			given[i] = generator.Given{Label: one.label, Keys: one.keys}
+		given := make([]generator.Given, 0, len(rows)+1)
+		for _, one := range rows {
+			given = append(given, generator.Given{Label: one.label, Keys: one.keys})
 		}
 		if r.incomplete.Load() {
 			given = append(given, generator.Given{Err: controlrepo.ErrBrokenCluster})

@@ -127,7 +127,10 @@ func TestMatrixAndMerge(t *testing.T) {
 func TestUnknownRowsAreNeverNoRows(t *testing.T) {
 	withPlugin := set("{merge: {mergeKeys: [k], generators: ["+oneRow+", {plugin: {configMapRef: {name: p}}}]}}", showing("web", ""))
 	run(t, map[string]scenario{
-		"a plugin fails":   {document: withPlugin, want: setHeld, problems: list("error … plugin p: connection refused")},
+		"a plugin fails": {document: withPlugin, want: setHeld, problems: list("error … plugin p: connection refused")},
+		"a generator is a template": {
+			document: set(`{clusters: "{{all}}"}`, showing("web", "")), want: setHeld, problems: list("clusters must be a map"),
+		},
 		"a plugin is slow": {document: withPlugin, answer: "pending", want: setHeld},
 		"a file is broken": {
 			document: set("{git: {files: [{path: c.yaml}]}}", showing("web", "")), files: files{"c.yaml": "a: b\nc: [\n"},

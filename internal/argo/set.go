@@ -152,6 +152,9 @@ func (c *compiled) checkEntry(node *document.Node, nested bool) error {
 		return node.Errorf("one entry has the generators %v; give each its own entry", kinds)
 	}
 	for _, kind := range kinds {
+		if spec := node.Get(kind); spec.Map() == nil {
+			return spec.Errorf("%s must be a map, not %s", kind, values.Describe(spec.Value))
+		}
 		if own := node.Get(kind, "template"); nested && !isZero(own) {
 			c.warnf(own, "the template of a nested generator has no effect, as in Argo CD; move it to the outermost generator")
 		}

@@ -118,11 +118,12 @@ func (f *argoFlags) run(command *cobra.Command) error {
 	if f.format != "" {
 		return f.format.Print(command.OutOrStdout(), done)
 	}
-	text := fmt.Sprintf("Wrote %s in %s. Clusters in the map: %d. No credential was copied.\n", strings.Join(done.Files, " and "), f.repo, len(done.Clusters))
+	var text strings.Builder
+	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(done.Files, " and "), f.repo, len(done.Clusters))
 	for _, note := range done.Notes {
-		text += "  - " + cli.Printable(note) + "\n"
+		fmt.Fprintf(&text, "  - %s\n", cli.Printable(note))
 	}
-	_, err = fmt.Fprintln(command.OutOrStdout(), text+"\nThen, in that directory, compare `hubward apps` with Argo CD's list, and run `hubward validate`.")
+	_, err = fmt.Fprintln(command.OutOrStdout(), text.String()+"\nThen, in that directory, compare `hubward apps` with Argo CD's list, and run `hubward validate`.")
 	return err
 }
 
