@@ -43,6 +43,23 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestAFileIndentedWhollyWithTabsReadsLikeOneWithSpaces(t *testing.T) {
+	const want = `{"a":[{"b":1,"c":{"d":"# text\n"}}]}`
+	for _, text := range []string{
+		"a:\n\t- b: 1\n\t\tc:\n\t\t\td: |\n\t\t\t\t# text\n",
+		"a:\n\t- b: 1\n\t  c:\n\t\t\td: |\n\t\t\t\t# text\n",
+		"a:\n\t-   b: 1\n\t\tc:\n\t\t\td: \"# text\\n\"\n",
+	} {
+		documents, err := Parse("a.yaml", []byte(text))
+		if err != nil {
+			t.Fatalf("%q: %v", text, err)
+		}
+		if got, line := values.JSON(documents[0].Value), documents[0].LineOf("a", "0", "c", "d"); got != want || line != 4 {
+			t.Errorf("%q: %s, with d on line %d", text, got, line)
+		}
+	}
+}
+
 func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := 1; i < 60; i++ {
@@ -50,7 +67,12 @@ func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	}
 	for _, test := range []struct{ file, text, want string }{
 		{"a.yaml", "a:\n  b: 1\n  c: 2\n d: 3\ne: 4\n", "a.yaml:4: invalid YAML"},
-		{"a.yaml", "a:\n\tb: 1\n", "a.yaml:2: invalid YAML: this line is indented with a tab"},
+		{"a.yaml", "a:\n\tb: 1\nc:\n  d: 2\n", "a.yaml:2: invalid YAML: this line is indented with a tab"},
+		{"a.yaml", "a:\n\t- b:\n\t\tsiblingOrChild: 1\n", "a.yaml:2: invalid YAML: this line is indented with a tab"},
+		{"a.yaml", "a: |\n\tif x\n\t\ty\n", "a.yaml:2: invalid YAML: this line is indented with a tab"},
+		{"a.yaml", "a:\u00a01\nb: 2\n", "no-break space"},
+		{"a.yaml", "a:\n\u00a0\u00a0b: 2\n", "a.yaml:2: the line is indented with a no-break space"},
+		{"a.yaml", "```yaml\na: 1\n```\n", "a.yaml:1: invalid YAML: this line is a Markdown code fence"},
 		{"a.yaml", "a: 1\nb: *none\nc: 1\n", "a.yaml:2: invalid YAML: unknown anchor"},
 		{"a.yaml", "a: 1\nb: {{name}}\n", "a.yaml:2: a key must be a scalar; a value that starts with {{ needs quotes"},
 		{"a.yaml", "a: 1\nb: caf\xe9\n", "a.yaml:2: the text is not UTF-8"},

@@ -29,17 +29,34 @@ func syntaxProblem(file string, text []byte, err error) error {
 		_, shorter := yamlRoots(text[:ends[i]])
 		return shorter != nil && shorter.Error() == err.Error()
 	})
-	line := text[:ends[index]]
-	if index > 0 {
-		line = line[ends[index-1]:]
+	return Errorf(file, index+1, "invalid YAML: %s", ExplainSyntax(text, index+1, cause))
+}
+
+const noBreakSpace = "\u00a0"
+
+// ExplainSyntax improves on a YAML parser's cause for failing at a line, where the mistake is a common one that
+// is hard to see. It quotes nothing of the text.
+func ExplainSyntax(text []byte, number int, cause string) string {
+	var previous, line []byte
+	for next := range bytes.Lines(text) {
+		if number--; number < 0 {
+			break
+		}
+		previous, line = line, next
 	}
+	// The parser notices this one only on the line after.
+	hidden := []byte(":" + noBreakSpace)
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-		cause = "this line is indented with a tab, and YAML allows only spaces"
+		return "this line is indented with a tab, and YAML allows only spaces"
 	case bytes.HasPrefix(line, []byte("<<<<<<<")), bytes.HasPrefix(line, []byte("=======")):
-		cause = "the file has an unresolved merge conflict"
+		return "the file has an unresolved merge conflict"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "this line is a Markdown code fence; remove it"
+	case bytes.Contains(line, hidden), bytes.Contains(previous, hidden):
+		return "a colon on this line or the one before is followed by a no-break space; retype it as an ordinary space"
 	case bytes.Contains(line, []byte(": {{")):
-		cause += `; a value that starts with {{ needs quotes, as in "{{key}}"`
+		return cause + `; a value that starts with {{ needs quotes, as in "{{key}}"`
 	}
-	return Errorf(file, index+1, "invalid YAML: %s", cause)
+	return cause
 }

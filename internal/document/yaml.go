@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,12 +20,9 @@ var (
 )
 
 func parseYAML(file string, text []byte) ([]*Node, error) {
-	roots, err := yamlRoots(text)
+	roots, err := lenientRoots(file, text)
 	if err != nil {
-		text = versionDirective.ReplaceAll(idleTabs.ReplaceAll(text, nil), []byte("%YAML 1.1"))
-		if roots, err = yamlRoots(text); err != nil {
-			return nil, syntaxProblem(file, text, err)
-		}
+		return nil, err
 	}
 	c := &yamlConverter{file: file, anchored: map[*yaml.Node]*anchored{}}
 	var documents []*Node
@@ -38,6 +36,22 @@ func parseYAML(file string, text []byte) ([]*Node, error) {
 		}
 	}
 	return documents, nil
+}
+
+func lenientRoots(file string, text []byte) ([]*yaml.Node, error) {
+	roots, err := yamlRoots(text)
+	if err == nil {
+		return roots, nil
+	}
+	text = versionDirective.ReplaceAll(text, []byte("%YAML 1.1"))
+	if roots, unambiguous := tabbedRoots(text); unambiguous {
+		return roots, nil
+	}
+	text = idleTabs.ReplaceAll(text, nil)
+	if roots, err = yamlRoots(text); err != nil {
+		return nil, syntaxProblem(file, text, err)
+	}
+	return roots, nil
 }
 
 func yamlRoots(text []byte) ([]*yaml.Node, error) {
@@ -152,6 +166,9 @@ func (c *yamlConverter) mapping(parsed *yaml.Node, depth int) (*Node, error) {
 		}
 		if key.Kind != yaml.ScalarNode {
 			return nil, Errorf(c.file, line, `a key must be a scalar; a value that starts with {{ needs quotes, as in "{{key}}"`)
+		}
+		if key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace) {
+			return nil, Errorf(c.file, line, "the line is indented with a no-break space; retype it with ordinary spaces")
 		}
 		member, err := c.convert(parsed.Content[i+1], depth+1)
 		switch {
