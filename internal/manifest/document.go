@@ -15,6 +15,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/document"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -25,12 +26,16 @@ type Document struct {
 	Line int
 }
 
-// UTF8 drops a byte order mark, and converts text that it marks as UTF-16.
+// UTF8 drops a byte order mark, and converts text that it marks as UTF-16. It also mends text whose lines all end in
+// a bare carriage return: whatever splits YAML at its separators would see one line, and lose all but the first document.
 func UTF8(data []byte) []byte {
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
 		if converted, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-			return converted
+			data = converted
 		}
+	}
+	if bytes.IndexByte(bytes.TrimSpace(data), '\n') < 0 && bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
@@ -99,7 +104,8 @@ func yamlDocuments(file string, data []byte) ([]Document, error) {
 		}
 		if err != nil {
 			line, cause := yamlCause(err)
-			return nil, Problemf(file, max(part.line+line-1, part.contentLine), "invalid YAML: %s", cause)
+			line = max(part.line+line-1, part.contentLine)
+			return nil, Problemf(file, line, "invalid YAML: %s", document.ExplainSyntax(data, line, cause))
 		}
 		if content != nil {
 			documents = append(documents, Document{content, part.contentLine})

@@ -54,6 +54,14 @@ func TestOneAppsSchemaDoesNotReachAnother(t *testing.T) {
 	renders.Wait()
 }
 
+func TestBareCarriageReturnsLoseNoObject(t *testing.T) {
+	saved := strings.ReplaceAll("{apiVersion: v1, kind: Service, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Service, metadata: {name: b}}\n", "\n", "\r")
+	for _, further := range []string{"", "-- web/kustomization.yaml --\nresources: [templates/two.yaml]\n", "-- web/Chart.yaml --\n{apiVersion: v2, name: web, version: 1.0.0}\n"} {
+		app := request(t, further+"-- web/templates/two.yaml --\n"+saved, "[{path: web, directory: {recurse: true}}]")
+		wantKeys(t, mustRender(t, app).Objects, "Service shop/a", "Service shop/b")
+	}
+}
+
 func TestKustomizeOptionsReachAHookWithoutAName(t *testing.T) {
 	result := mustRender(t, request(t, `
 -- a/job.yaml --
