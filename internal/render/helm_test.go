@@ -167,6 +167,20 @@ func TestChartErrorsNameTheFileInTheRepo(t *testing.T) {
 	}
 }
 
+func TestAChartCannotMakeEndlessText(t *testing.T) {
+	doubling := func(step string) string {
+		return `{{ define "twice" }}{{.}}{{.}}{{ end }}{{ $s := "x" }}{{ $l := list 1 }}{{ range 99 }}{{ ` + step + ` -}} {{ end }}`
+	}
+	for _, text := range []string{
+		`{{ indent 9999999999 "x" }}`, `{{ nindent 99999 (repeat 99999 "\n") }}`, `{{ randAlphaNum 9999999999 }}`, `{{ randBytes 9999999999 }}`,
+		`{{ range 999 }}{{ $unused := repeat 9999999 "x" }}{{ end }}`, `{{ replace "x" (repeat 99999 "x") (repeat 99999 "x") }}`,
+		doubling(`$s = printf "%s%s" $s $s`), doubling(`$s = include "twice" $s`), doubling(`$l = concat $l $l`),
+	} {
+		_, err := render.App(t.Context(), request(t, chart(text), "[{path: charts/web}]"))
+		bundletest.WantError(t, err, "than the limit of")
+	}
+}
+
 func TestDefinitionsComeFirstUnlessSkipped(t *testing.T) {
 	files := chart("x") + "-- charts/web/crds/toy.yaml --\n" + definition("Toy", "Cluster") +
 		"-- charts/web/charts/sub/Chart.yaml --\n{apiVersion: v2, name: sub, version: 1.0.0}\n" +

@@ -13,7 +13,11 @@ import (
 // turnFunction is called at the top of every loop.
 const turnFunction = "countLoop"
 
-var rangeStart = regexp.MustCompile(`^\{\{-?\s*range\b`)
+var (
+	rangeStart = regexp.MustCompile(`^\{\{-?\s*range\b`)
+	// Helm's include and tpl cannot be wrapped, so their result is counted where it replaces a variable's.
+	keptOutput = regexp.MustCompile(`(?s)^(\{\{-?\s*\$\w+\s*=[\s(]*(?:include|tpl)\s.*?[^|\s])(\s+-\}\}|\s*\}\})$`)
+)
 
 // countLoops adds a call of turnFunction to each loop of a template, since nothing else can stop one that
 // runs. Every line keeps its number, and the output stays the same.
@@ -28,8 +32,14 @@ func countLoops(text []byte) []byte {
 			return append(counted, text...)
 		}
 		end := start + actionLength(text[start:])
-		counted = append(counted, text[:end]...)
-		switch action := text[start:end]; {
+		action := text[start:end]
+		counted = append(counted, text[:start]...)
+		if parts := keptOutput.FindSubmatch(action); parts != nil {
+			counted = fmt.Appendf(counted, "%s | %s%s", parts[1], keptFunction, parts[2])
+		} else {
+			counted = append(counted, action...)
+		}
+		switch {
 		case !rangeStart.Match(action):
 		case bytes.HasSuffix(action, []byte("-}}")):
 			counted = append(counted, "{{"+turnFunction+" -}}"...)
@@ -99,12 +109,9 @@ func addBoundedFunctions(ctx context.Context, functions template.FuncMap) {
 		}
 		return after(err, func() string { return sprigFunction[func(...int) string]("seq")(bounds...) })
 	}
-	functions["repeat"] = func(count int, text string) (string, error) {
-		if float64(count)*float64(len(text)) > limit.RenderedBytes {
-			return "", fmt.Errorf("the text would be longer than the limit of %d MiB", limit.RenderedBytes>>20)
-		}
-		return sprigFunction[func(int, string) string]("repeat")(count, text), nil
-	}
+	text := &textBudget{}
+	text.guardSized(functions)
+	text.guardGrowing(functions)
 }
 
 func sprigFunction[F any](name string) F {
