@@ -75,8 +75,12 @@ func noClusterMap(config *Config, entries []v1alpha1.ClusterMapFile) error {
 		names[i] = entry.Path
 	}
 	file, line := config.position("clusterMap")
-	return document.Errorf(file, line, "there is no cluster map: each of [%s] is absent, blank or overrideOnly; write {} for a fleet with no clusters",
+	problem := document.Errorf(file, line, "there is no cluster map: each of [%s] is absent, blank or overrideOnly; write {} for a fleet with no clusters",
 		strings.Join(names, ", "))
+	if config.node == nil {
+		problem.Message += ". Is this the root of a control repo? `hubward init` writes one"
+	}
+	return problem
 }
 
 func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile, in source.Inputs) ([]*document.Node, error) {

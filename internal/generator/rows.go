@@ -2,6 +2,7 @@ package generator
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -119,6 +120,14 @@ func renderSelector(tree *template.Tree, outer *Row) (values.Selector, error) {
 	rendered, err := tree.Render(keys)
 	if err != nil {
 		return nil, err
+	}
+	// Decoding would drop such a label, and the selector would match more than was meant.
+	selector, _ := rendered.(values.Map)
+	labels, _ := selector["matchLabels"].(values.Map)
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if labels[key] == nil {
+			return nil, &document.FieldError{Path: []string{"matchLabels", key}, Message: "has no value; for rows that lack the key, use the operator DoesNotExist"}
+		}
 	}
 	var written metav1.LabelSelector
 	if err := document.Decode(rendered, &written); err != nil {

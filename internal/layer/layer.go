@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/document"
@@ -104,27 +105,48 @@ func (r *Reader) Apply(stack Stack, row values.Map) (values.Map, []*File, error)
 	if !isMap && row[valuesKey] != nil {
 		return nil, nil, stack[0].Node.Errorf("the row's values must be a map to go on top of layers, not %s", values.Describe(row[valuesKey]))
 	}
-	late := &resolution{}
-	merged := values.Map{}
 	files := make([]*File, len(stack))
 	for i, entry := range stack {
 		var err error
 		if files[i], err = r.open(entry, row); err != nil {
 			return nil, nil, entry.Node.Blame(err)
 		}
-		if files[i].Node == nil {
-			continue
-		}
-		expanded, err := files[i].tree.Expand(row, late.postpone)
+	}
+	forKeys := row
+	if slices.ContainsFunc(files, func(file *File) bool { return file.tree != nil && file.tree.HasKeyTemplates() }) {
+		// Merging needs the keys, and a key may need the merged values. So keys see a draft that lacks those which do.
+		draft := &resolution{}
+		merged, err := merge(files, row, template.Expansion{Leaf: draft.postpone, SkipFailedKeys: true})
 		if err != nil {
 			return nil, nil, err
 		}
-		members, _ := expanded.(values.Map)
-		merged = values.Overlay(merged, members)
+		draft.row = values.With(row, valuesKey, values.Overlay(merged, own))
+		forKeys = draft.row
+	}
+	late := &resolution{}
+	merged, err := merge(files, forKeys, template.Expansion{Leaf: late.postpone})
+	if err != nil {
+		return nil, nil, err
 	}
 	late.row = values.With(row, valuesKey, values.Overlay(merged, own))
 	resolved, err := late.finish()
 	return resolved, files, err
+}
+
+func merge(files []*File, row values.Map, how template.Expansion) (values.Map, error) {
+	merged := values.Map{}
+	for _, file := range files {
+		if file.Node == nil {
+			continue
+		}
+		expanded, err := file.tree.Expand(row, how)
+		if err != nil {
+			return nil, err
+		}
+		members, _ := expanded.(values.Map)
+		merged = values.Overlay(merged, members)
+	}
+	return merged, nil
 }
 
 func (r *Reader) open(entry *template.Tree, row values.Map) (*File, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,9 +21,7 @@ func equal(first any, others ...any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(all[1:], func(other any) bool {
-		return (other == nil) == (all[0] == nil) && values.Text(other) == values.Text(all[0])
-	}), nil
+	return slices.ContainsFunc(all[1:], func(other any) bool { return sameText(all[0], other) }), nil
 }
 
 func unequal(a, b any) (bool, error) {
@@ -30,14 +29,53 @@ func unequal(a, b any) (bool, error) {
 	return !same, err
 }
 
-func has(needle, haystack any) (bool, error) {
-	plain, err := toValue(haystack)
+func deepEqual(a, b any) (bool, error) {
+	plain, err := toList([]any{a, b})
+	return err == nil && reflect.DeepEqual(plain[0], plain[1]), err
+}
+
+func toList(list any) ([]any, error) {
+	plain, err := toValue(list)
 	items, isList := plain.([]any)
-	if err != nil || !isList && plain != nil {
-		return false, fmt.Errorf("it looks in a list, not in %s", values.Describe(plain))
+	if err == nil && !isList && plain != nil {
+		err = fmt.Errorf("it looks in a list, not in %s", values.Describe(plain))
+	}
+	return items, err
+}
+
+func has(needle, haystack any) (bool, error) {
+	items, err := toList(haystack)
+	if err != nil {
+		return false, err
 	}
 	return equal(needle, items...)
 }
+
+func without(list any, unwanted ...any) ([]any, error) {
+	items, err := toList(list)
+	if err != nil {
+		return nil, err
+	}
+	if unwanted, err = toList(unwanted); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(items, func(item any) bool {
+		return slices.ContainsFunc(unwanted, func(other any) bool { return sameText(item, other) })
+	}), nil
+}
+
+func uniq(list any) ([]any, error) {
+	items, err := toList(list)
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item any) bool {
+		text := values.Text(item)
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	}), err
+}
+
+func sameText(a, b any) bool { return (a == nil) == (b == nil) && values.Text(a) == values.Text(b) }
 
 // ordered returns a comparison that is true for the given signs. It orders two strings as text, and all else as numbers.
 func ordered(signs ...int) func(a, b any) (bool, error) {

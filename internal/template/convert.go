@@ -120,3 +120,24 @@ func toScalar(argument any, kind reflect.Kind) (any, error) {
 	}
 	return integer, nil
 }
+
+// withFloats makes a function see each decimal among its arguments as a float64.
+func withFloats(function any) any {
+	target := reflect.ValueOf(function)
+	return reflect.MakeFunc(target.Type(), func(args []reflect.Value) []reflect.Value {
+		if last := len(args) - 1; target.Type().IsVariadic() {
+			rest := args[last]
+			args = args[:last:last]
+			for _, arg := range rest.Seq2() {
+				args = append(args, arg)
+			}
+		}
+		for i, arg := range args {
+			if decimal, isDecimal := arg.Interface().(json.Number); isDecimal {
+				number, _ := decimal.Float64() // Only a decimal that float64 prints back is held as a number.
+				args[i] = reflect.ValueOf(number)
+			}
+		}
+		return target.Call(args)
+	}).Interface()
+}

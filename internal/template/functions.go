@@ -29,10 +29,10 @@ var fromSprig = setOf(`
 	sha1sum sha256sum sha512sum adler32sum toString atoi int64 int float64 toDecimal split splitList splitn toStrings
 	add1 add sub div mod mul add1f addf subf divf mulf biggest max min maxf minf ceil floor round sortAlpha
 	all any compact mustCompact toJson toPrettyJson toRawJson mustToJson mustToPrettyJson mustToRawJson ternary
-	deepCopy mustDeepCopy typeOf typeIs typeIsLike kindOf kindIs deepEqual base dir clean ext isAbs
+	deepCopy mustDeepCopy typeOf typeIs typeIsLike kindOf kindIs base dir clean ext isAbs
 	b64enc b64dec b32enc b32dec tuple list dict get set unset hasKey pluck pick omit
 	merge mergeOverwrite mustMerge mustMergeOverwrite append push mustAppend mustPush prepend mustPrepend
-	first mustFirst rest mustRest last mustLast initial mustInitial reverse mustReverse uniq mustUniq without mustWithout
+	first mustFirst rest mustRest last mustLast initial mustInitial reverse mustReverse
 	slice mustSlice concat dig chunk mustChunk duration decryptAES semver semverCompare fail
 	regexMatch mustRegexMatch regexFindAll mustRegexFindAll regexFind mustRegexFind
 	regexSplit mustRegexSplit regexQuoteMeta urlParse urlJoin`)
@@ -40,6 +40,8 @@ var fromSprig = setOf(`
 var (
 	builtin  = setOf("and or not len index print println html js urlquery")
 	mutating = setOf("set unset merge mergeOverwrite mustMerge mustMergeOverwrite")
+	// takingFloats would take a decimal, as a row holds it, for a string or for zero.
+	takingFloats = setOf("int int64 add1 add sub div mod mul biggest max min kindOf kindIs typeOf typeIs typeIsLike")
 	// growing functions can return more than they were given, so a loop could double a value without printing it.
 	growing = setOf(`print printf println cat quote squote html js urlquery b64enc b32enc regexQuoteMeta
 		toJson toPrettyJson toRawJson mustToJson mustToPrettyJson mustToRawJson toYaml toString
@@ -58,10 +60,14 @@ var pureFunctions = sync.OnceValue(func() template.FuncMap {
 		"regexReplaceAll": regexReplace, "mustRegexReplaceAll": regexReplace,
 		"regexReplaceAllLiteral": regexReplaceLiteral, "mustRegexReplaceAllLiteral": regexReplaceLiteral,
 		"eq": equal, "ne": unequal, "lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
-		"has": has, "mustHas": has, "printf": printf,
+		"has": has, "mustHas": has, "without": without, "mustWithout": without, "uniq": uniq, "mustUniq": uniq,
+		"deepEqual": deepEqual, "printf": printf,
 	}
 	for name := range fromSprig {
 		functions[name] = all[name]
+	}
+	for name := range takingFloats {
+		functions[name] = withFloats(functions[name])
 	}
 	for name, function := range functions {
 		functions[name] = acceptScalars(function)
@@ -74,7 +80,8 @@ func Functions() template.FuncMap { return maps.Clone(pureFunctions()) }
 
 func unknownFunction(name string) error {
 	if _, impure := sprig.TxtFuncMap()[name]; impure {
-		return fmt.Errorf("function %q is not allowed: a template may not depend on the clock, randomness, the host or the network", name)
+		return fmt.Errorf("function %q is not allowed: a template may not depend on the clock, randomness, the host or the network; "+
+			"in an expression, a key is written .%s", name, name)
 	}
 	if nearest, likely := values.Nearest(name, maps.Keys(pureFunctions())); likely {
 		return fmt.Errorf("unknown function %q; did you mean %q, or the key .%s?", name, nearest, name)

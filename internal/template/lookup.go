@@ -39,11 +39,24 @@ func (m *missingKey) Error() string {
 	if prefix != "" {
 		prefix += "."
 	}
-	nearest, _ := values.Nearest(m.path[m.found], maps.Keys(members))
+	nearest, likely := values.Nearest(m.path[m.found], maps.Keys(members))
+	if parent := parentOf(m.path[m.found], members); !likely && parent != "" {
+		return fmt.Sprintf("%s; did you mean %q?", message, prefix+parent+"."+strings.Join(m.path[m.found:], "."))
+	}
 	if nearest == "" {
 		return message
 	}
 	return message + values.Suggest(prefix+m.path[m.found], slices.Values([]string{prefix + nearest}))
+}
+
+// parentOf finds a member that has the key, for one who wrote basename and meant path.basename.
+func parentOf(key string, members values.Map) string {
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if below, _ := members[name].(values.Map); below[key] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // lookup follows a path, resolving what is deferred along it but not below it.

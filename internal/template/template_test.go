@@ -38,15 +38,17 @@ func TestWhatATemplateGives(t *testing.T) {
 		`{{values}}`: `{"a":"{{name}}","b":1}`, `<{{values.a}}>`: `"<{{name}}>"`, `{{ "{{name}}" }}`: `"{{name}}"`, `a {{- n -}} b`: `"a3b"`,
 		`{{ .x | default "y" }}`: `"y"`, `{{ default "y" .x.y.z }}`: `"y"`, `{{ .name | default .x }}`: `"Web_1"`, `{{ .x | default .y | default list }}`: `[]`,
 		`{{ coalesce .x .blank .n }}`: `3`, `{{ index . "x" | default 1 }}`: `1`, `{{ dig "values" "x" 7 . }}`: `7`,
-		`{{ if index . "x" }}a{{else}}{{my-key}}{{end}}`:             `"dash"`,
-		`{{ range $i, $z := .zones }}{{$i}}{{$z}}{{n}}{{ end }}`:     `"0x3123"`,
-		`{{ range .zones }}{{.}}{{break}}{{ end }}{{/* }} */}}`:      `"x"`,
-		`{{ define "t" }}{{.n}}{{ end }}{{ template "t" . }}`:        `"3"`,
-		`{{ .name | normalize }} {{ slugify 9 "Größe & Maß, neu" }}`: `"web-1 grosse"`,
-		`{{ .name | trunc .n }}{{ .n | upper }}`:                     `"Web3"`,
-		`{{ printf "%s-%02d-%.2f" .n .n .ratio }}`:                   `"3-03-10.50"`,
-		`{{ list (gt .ratio 9.5) (eq .n "3") (has 2 .zones) }}`:      `[true,true,true]`,
-		`{{ (split "_" .name)._1 }}/{{ (semver "1.2.3").Minor }}`:    `"1/2"`,
+		`{{ if index . "x" }}a{{else}}{{my-key}}{{end}}`:                                 `"dash"`,
+		`{{ range $i, $z := .zones }}{{$i}}{{$z}}{{n}}{{ end }}`:                         `"0x3123"`,
+		`{{ range .zones }}{{.}}{{break}}{{ end }}{{/* }} */}}`:                          `"x"`,
+		`{{ define "t" }}{{.n}}{{ end }}{{ template "t" . }}`:                            `"3"`,
+		`{{ .name | normalize }} {{ slugify 9 "Größe & Maß, neu" }}`:                     `"web-1 grosse"`,
+		`{{ .name | trunc .n }}{{ .n | upper }}`:                                         `"Web3"`,
+		`{{ printf "%s-%02d-%.2f" .n .n .ratio }}`:                                       `"3-03-10.50"`,
+		`{{ list (gt .ratio 9.5) (eq .n "3") (has 2 .zones) }}`:                          `[true,true,true]`,
+		`{{ (split "_" .name)._1 }}/{{ (semver "1.2.3").Minor }}`:                        `"1/2"`,
+		`{{ list (without .zones 2) (uniq (list .n 3)) (deepEqual .n 3) }}`:              `[["x"],[3],true]`,
+		`{{ list (int .ratio) (add 1 .ratio) (kindIs "string" .ratio) (kindOf .none) }}`: `[10,11,false,"invalid"]`,
 		`{{ keys .values }}`:                          `["a","b"]`,
 		`{{ toYaml (pick . "ratio" "zones") }}`:       `"ratio: 10.5\nzones:\n- x\n- 2"`,
 		`{{ fromYamlArray "[1.10, no]" }}`:            `["1.10","no"]`,
@@ -69,6 +71,7 @@ func TestWhatATemplateRefuses(t *testing.T) {
 		`{{ .x | default .y }}`: `missing key "y"`, `{{ index . "x" }}`: `missing key "x"`, `{{name.x}}`: "name is a string",
 		`a{{none}}`: `"none" is null`, `waves/{{blank}}`: `"blank" is empty`, `{{ .blank | lower }}/a`: "empty segment",
 		`{{name`: "unclosed action", `{{end}}`: "unexpected", `{{ wave | lower }}`: "the key .wave", `{{ fail "no" }}`: "no",
+		`{{ indent 2000000000 "x" }}`:                                          "over the limit",
 		`{{ repeat 2000000000 "x" }}`:                                          "over the limit",
 		`{{ until 2000000000 }}`:                                               "over the limit",
 		`{{ range 2000000000 }}{{ end }}`:                                      "over the limit",
@@ -80,6 +83,13 @@ func TestWhatATemplateRefuses(t *testing.T) {
 		if _, err := evaluate(text, Path, testRow()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestAMissingKeyPointsToItsNamesakeOneLevelDown(t *testing.T) {
+	_, err := evaluate("{{basename}}", Text, values.Map{"cluster": "a", "path": values.Map{"basename": "web"}})
+	if err == nil || !strings.Contains(err.Error(), `did you mean "path.basename"?`) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package template
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/document"
@@ -143,13 +144,27 @@ func (t *Tree) Get(path ...string) (part *Tree, known bool) {
 }
 
 // Render returns the document for a row. It shares what is constant. An error is a v1alpha1.Problem.
-func (t *Tree) Render(row values.Map) (any, error) { return t.Expand(row, nil) }
+func (t *Tree) Render(row values.Map) (any, error) { return t.Expand(row, Expansion{}) }
 
-// Expand is Render, but puts what leaf returns in the place of each templated value. Keys are still rendered.
-func (t *Tree) Expand(row values.Map, leaf func(*Tree) any) (any, error) {
+// Expansion changes how a tree is rendered. The zero value changes nothing.
+type Expansion struct {
+	// Leaf gives what stands in the place of each templated value.
+	Leaf func(*Tree) any
+	// SkipFailedKeys leaves out each member whose key cannot be rendered.
+	SkipFailedKeys bool
+}
+
+// HasKeyTemplates reports whether a key of any map in the tree is a template.
+func (t *Tree) HasKeyTemplates() bool {
+	return slices.ContainsFunc(t.items, (*Tree).HasKeyTemplates) ||
+		slices.ContainsFunc(t.members, func(m member) bool { return m.keyTemplate != nil || m.value.HasKeyTemplates() })
+}
+
+// Expand is Render, in the given way.
+func (t *Tree) Expand(row values.Map, how Expansion) (any, error) {
 	switch {
-	case t.expression != nil && leaf != nil:
-		return leaf(t), nil
+	case t.expression != nil && how.Leaf != nil:
+		return how.Leaf(t), nil
 	case t.expression != nil:
 		value, err := t.expression.Evaluate(row)
 		if err != nil {
@@ -160,33 +175,36 @@ func (t *Tree) Expand(row values.Map, leaf func(*Tree) any) (any, error) {
 		list := make([]any, len(t.items))
 		for i, item := range t.items {
 			var err error
-			if list[i], err = item.Expand(row, leaf); err != nil {
+			if list[i], err = item.Expand(row, how); err != nil {
 				return nil, err
 			}
 		}
 		return list, nil
 	case t.members != nil:
-		return t.expandMap(row, leaf)
+		return t.expandMap(row, how)
 	}
 	return t.Node.Value, nil
 }
 
-func (t *Tree) expandMap(row values.Map, leaf func(*Tree) any) (any, error) {
+func (t *Tree) expandMap(row values.Map, how Expansion) (any, error) {
 	rendered := make(values.Map, len(t.members))
 	for i, member := range t.members {
 		key := member.key
 		if member.keyTemplate != nil {
 			value, err := member.keyTemplate.Render(row)
-			if err != nil {
+			if err != nil && how.SkipFailedKeys {
+				continue
+			} else if err != nil {
 				return nil, err
 			}
 			key = values.Text(value)
 		}
+		before := len(rendered)
 		var err error
-		if rendered[key], err = member.value.Expand(row, leaf); err != nil {
+		if rendered[key], err = member.value.Expand(row, how); err != nil {
 			return nil, err
 		}
-		if len(rendered) <= i {
+		if len(rendered) == before && !how.SkipFailedKeys {
 			return nil, document.Errorf(t.Node.File, t.Node.Fields[i].Line, "duplicate key %q after templating", key)
 		}
 	}
