@@ -2,7 +2,10 @@ package offline
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"log"
 	"maps"
 	"os"
@@ -19,6 +22,7 @@ import (
 	"github.com/hubward/hubward/internal/inputs"
 	"github.com/hubward/hubward/internal/preview"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/values"
 )
 
@@ -49,11 +53,20 @@ func (f *repoFlags) add(command *cobra.Command, further ...cli.Format) {
 
 // open returns the inputs of the control repo at a revision. The caller closes them.
 func (f *repoFlags) open(ctx context.Context, revision string) (*inputs.Round, error) {
+	for _, given := range [][2]string{{"--repo", f.repo}, {"--plugins", f.plugins}} {
+		if _, err := os.Stat(given[1]); given[1] != "" && errors.Is(err, fs.ErrNotExist) {
+			return nil, cli.Usagef("%s: %s does not exist", given[0], given[1])
+		}
+	}
 	config := inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, PluginsFile: f.plugins}
 	if cache, err := os.UserCacheDir(); err == nil {
 		config.CacheDir = filepath.Join(cache, "hubward")
 	}
-	return inputs.Offline(ctx, config)
+	round, err := inputs.Offline(ctx, config)
+	if errors.Is(err, source.ErrNoRevision) {
+		return nil, cli.Usagef("%v", err)
+	}
+	return round, err
 }
 
 // evaluateAt resolves the apps of the selected clusters at a revision.
@@ -157,21 +170,9 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 		if _, err := version.ParseGeneric(f.cluster.KubeVersion); f.cluster.KubeVersion != "" && err != nil {
 			return cli.Usagef("--kube-version: %q is not a version such as 1.34.0", f.cluster.KubeVersion)
 		}
-		return silenceLibraries(command)
+		log.SetOutput(io.Discard) // Helm logs values that it cannot merge, secret or not.
+		return cli.ReserveStderr(command)
 	}
-}
-
-// silenceLibraries keeps standard error for the command alone. Helm logs values that it cannot merge, secret
-// or not, and Kustomize writes a notice for each deprecated field in each of a fleet's builds.
-func silenceLibraries(command *cobra.Command) error {
-	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	command.Root().SetErr(command.ErrOrStderr())
-	os.Stderr = discard
-	log.SetOutput(discard)
-	return nil
 }
 
 func (f *renderFlags) options(progress *progress) preview.Options {

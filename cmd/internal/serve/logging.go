@@ -43,7 +43,7 @@ func (f *logFlags) logger(command *cobra.Command) (*logrus.Logger, error) {
 	klog.SetLogger(funcr.New(func(_, line string) { log.WithField("library", "client-go").Debug(line) }, funcr.Options{}))
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(libraryLog{log})
-	return log, nil
+	return log, cli.ReserveStderr(command)
 }
 
 // quotedValue ends Helm's warnings about values that it cannot merge, which may be secret.
