@@ -6,7 +6,7 @@ IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test bench chaos lint generate check-generated image dist clean
+.PHONY: help build demo test test-browser bench chaos lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,9 @@ demo: ## Run a hub and three clusters on this machine; REPO=dir starts from anot
 test: ## Run every test; the concurrent packages under the race detector
 	hack/test.sh
 
+test-browser: ## Test the web page in headless Chromium; SCREENSHOTS=dir keeps a picture of each view
+	go test -tags=browser -ldflags='-s -w' -timeout=15m -vet=off ./test/e2e -run '^TestBrowser' $(if $(SCREENSHOTS),-screenshots='$(abspath $(SCREENSHOTS))')
+
 bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes the large fleet
 	hack/bench.sh
 
@@ -28,7 +31,7 @@ chaos: ## Inject FAULTS=500 faults, drawn from SEED=1, into a fleet of real proc
 	go test -ldflags='-s -w' -timeout=3h -count=1 -v ./test/e2e -run '^TestChaos$$' -chaos.faults=$(or $(FAULTS),500) -chaos.seed=$(or $(SEED),1)
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags=browser ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run
 
 generate: ## Write the generated files

@@ -24,6 +24,7 @@ import (
 	"github.com/hubward/hubward/principal/internal/hubstatus"
 	"github.com/hubward/hubward/principal/internal/publish"
 	"github.com/hubward/hubward/principal/internal/replica"
+	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/stream"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -44,6 +45,7 @@ type parts struct {
 	inputs    *inputs.Live
 	door      *frontdoor.Door
 	gate      *access.Gate
+	sessions  *session.Keeper
 	enroller  *enroll.Service
 	streams   *stream.Server
 	tunnels   *tunnel.Server
@@ -99,6 +101,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Log: log}); err != nil {
 		return err
 	}
+	p.sessions = &session.Keeper{Keyring: authority.Keyring, Bearer: p.gate.Authenticate}
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
 		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval,
 		CacheDir: config.CacheDir, PluginSocket: config.PluginSocket, Caches: p.caches, Log: log, Metrics: metrics,

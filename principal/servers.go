@@ -21,6 +21,8 @@ import (
 	"github.com/hubward/hubward/internal/webhook"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/api"
+	"github.com/hubward/hubward/principal/internal/page"
+	"github.com/hubward/hubward/principal/internal/provenance"
 )
 
 const (
@@ -87,14 +89,15 @@ func (p *parts) routes() http.Handler {
 	proxy := resourceproxy.NewFront(resourceproxy.FrontConfig{
 		Dial:         p.peers.DialCluster,
 		Known:        func(cluster string) bool { return p.view().Has(cluster) },
-		Authenticate: p.gate.Authenticate,
+		Authenticate: p.sessions.Authenticate,
 		Authorize: func(ctx context.Context, person auth.Person, verb, cluster string) error {
 			return p.gate.Authorize(ctx, person, access.Permission{Verb: verb, Resource: "clusters", Subresource: "proxy", Name: cluster})
 		},
 		Log: log, Metrics: p.config.Metrics,
 	})
 	json := api.NewServer(api.Config{
-		Hub: p.hub, Feed: p.feed, Roster: p.roster, Authenticate: p.gate.Authenticate, Authorize: p.gate.Authorize, Log: log,
+		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, Authorize: p.gate.Authorize,
+		Proxy: proxy, Tracer: provenance.NewTracer(p.inputs, p.config.RepoURL), Log: log,
 	})
 	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)
 
@@ -104,6 +107,8 @@ func (p *parts) routes() http.Handler {
 			json.ServeHTTP(w, r)
 		case path == "/webhook":
 			hooks.ServeHTTP(w, r)
+		case page.Claims(r):
+			page.Serve(w, r)
 		default:
 			proxy.ServeHTTP(w, r)
 		}

@@ -80,7 +80,11 @@ func (d *demo) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.announce(names, trouble)
+	page, err := d.signIn(ctx, fleet)
+	if err != nil {
+		return err
+	}
+	d.announce(names, trouble, page)
 	d.reportExits(ctx, fleet)
 	return nil
 }

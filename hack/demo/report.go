@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/localfleet"
 	"github.com/hubward/hubward/internal/wait"
 )
@@ -47,12 +50,19 @@ func (d *demo) awaitApplied(ctx context.Context, fleet *localfleet.Fleet, names 
 	return trouble, err
 }
 
-func (d *demo) announce(names []string, trouble string) {
+// signIn returns an address that opens the web page as the operator, for as long as any can.
+func (d *demo) signIn(ctx context.Context, fleet *localfleet.Fleet) (string, error) {
+	return devtool.Output(exec.CommandContext(ctx, fleet.Binary,
+		"ui", "--print", "--valid-for", limit.SignInTime.String(), "--kubeconfig", d.path(proxyKubeconfig)))
+}
+
+func (d *demo) announce(names []string, trouble, page string) {
 	if trouble == "" {
 		fmt.Printf("\nDemo ready: %s follow %s.\n", strings.Join(names, ", "), d.path(repoDir))
 	} else {
 		fmt.Printf("\nDemo ready, but not all of %s is applied:\n  %s\n", d.path(repoDir), trouble)
 	}
+	fmt.Printf("\nThe web page, signed in (your browser will warn of the demo's own CA):\n\n  %s\n", page)
 	fmt.Print(strings.NewReplacer("BIN", d.bin, "DIR", filepath.Clean(d.dir), "CLUSTER", names[len(names)-1]).Replace(`
 In another terminal, try:
 

@@ -85,6 +85,7 @@ func TestTheDemoFollowsItsRepoAndLeavesNoProcess(t *testing.T) {
 	d := newDemo(t)
 	d.start(filepath.Join(devtool.Root, "examples", "waves"))
 
+	must(t, contains(d.Log(), "/ui/#code="))
 	d.kubectl("direct.kubeconfig", "--context=hub", "get", "clusters").exits(0, threeClusters...)
 	d.kubectl("direct.kubeconfig", "--context=east-1", "-n", "shop", "get", "configmap", "shop").ok()
 	d.kubectl("kubeconfig", "-n", "shop", "rollout", "status", "deployment/shop", "--context=east-1").ok()

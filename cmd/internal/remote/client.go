@@ -33,7 +33,7 @@ const (
 
 // Commands returns the package's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand()}
+	return []*cobra.Command{newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newUICommand()}
 }
 
 // connection is the flags that say which principal to ask, and as whom.

@@ -16,9 +16,12 @@ import (
 	"github.com/hubward/hubward/internal/access"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/internal/version"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/provenance"
+	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/summary"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -28,12 +31,14 @@ const bodyBytes = 4 << 20
 
 // Config configures a Server.
 type Config struct {
-	Hub          *hub.Client
-	Feed         *wanted.Feed
-	Roster       *fleet.Roster
-	Authenticate func(*http.Request) (auth.Person, error)
-	Authorize    func(context.Context, auth.Person, access.Permission) error
-	Log          logrus.FieldLogger
+	Hub       *hub.Client
+	Feed      *wanted.Feed
+	Roster    *fleet.Roster
+	Sessions  *session.Keeper
+	Proxy     *resourceproxy.Front
+	Tracer    *provenance.Tracer
+	Authorize func(context.Context, auth.Person, access.Permission) error
+	Log       logrus.FieldLogger
 }
 
 // Server serves everything under v1alpha1.APIPath.
@@ -42,7 +47,7 @@ type Server struct {
 	routes *http.ServeMux
 }
 
-// call is one authenticated request.
+// call is one request, and whose it is.
 type call struct {
 	*http.Request
 	w      http.ResponseWriter
@@ -58,6 +63,15 @@ func NewServer(config Config) *Server {
 	s.handle("POST", "/clusters/{cluster}/sync", s.sync)
 	s.handle("GET", "/rollouts", s.getRollouts)
 	s.handle("POST", "/rollouts/{appSet}/{action}", s.actOnRollout)
+	s.handle("GET", "/grid", s.getGrid)
+	s.handle("GET", "/clusters/{cluster}/apps/{app}", s.getApp)
+	s.handle("GET", "/clusters/{cluster}/apps/{app}/values", s.getValues)
+	s.handle("GET", "/clusters/{cluster}/apps/{app}/objects", s.getObjects)
+	s.handle("GET", "/clusters/{cluster}/object", s.getObject)
+	s.handle("POST", "/signin", s.issueCode)
+	s.handle("GET", "/session", getSession)
+	s.handleAnybody("POST", "/session", s.startSession)
+	s.handleAnybody("DELETE", "/session", s.endSession)
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the API has no %s %s", r.Method, r.URL.Path))
 	})
@@ -73,12 +87,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) handle(method, route string, serve func(*call) error) {
-	s.routes.HandleFunc(method+" "+v1alpha1.APIPath+route, func(w http.ResponseWriter, r *http.Request) {
-		person, err := s.Authenticate(r)
-		if err == nil {
-			err = serve(&call{Request: r, w: w, person: person})
+	s.handleAnybody(method, route, func(c *call) (err error) {
+		if c.person, err = s.Sessions.Authenticate(c.Request); err != nil {
+			return err
 		}
-		if err != nil {
+		return serve(c)
+	})
+}
+
+func (s *Server) handleAnybody(method, route string, serve func(*call) error) {
+	s.routes.HandleFunc(method+" "+v1alpha1.APIPath+route, func(w http.ResponseWriter, r *http.Request) {
+		if err := serve(&call{Request: r, w: w}); err != nil {
 			s.fail(w, err)
 		}
 	})
@@ -122,11 +141,13 @@ func hubFailure(err error) error {
 	return apierrors.NewServiceUnavailable("the management cluster did not take the request: " + err.Error())
 }
 
-func readBody[T any](c *call) (body T, err error) {
+func readBody[T any](c *call) (T, error) { return readBodyWithin[T](c, bodyBytes) }
+
+func readBodyWithin[T any](c *call, bytes int64) (body T, err error) {
 	if c.ContentLength == 0 {
 		return body, nil
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.Body, bodyBytes))
+	decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.Body, bytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil {
 		return body, apierrors.NewBadRequest("the request's body: " + err.Error())

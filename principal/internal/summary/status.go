@@ -63,6 +63,11 @@ func (f Fleet) Each(filter *Filter, visit func(*Cluster)) {
 
 // Status summarises the fleet.
 func (f Fleet) Status(filter *Filter, now time.Time) *v1alpha1.FleetStatus {
+	return f.status(filter, now, func(*Cluster) {})
+}
+
+// status lets visit read and trim each cluster before it is added.
+func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1alpha1.FleetStatus {
 	status := &v1alpha1.FleetStatus{
 		Commit: f.State.Commit(), AppStates: map[v1alpha1.AppState]int{},
 		Clusters: []v1alpha1.ClusterSummary{},
@@ -86,6 +91,7 @@ func (f Fleet) Status(filter *Filter, now time.Time) *v1alpha1.FleetStatus {
 		if filter.WithApps {
 			cluster.Apps = cluster.Summaries()
 		}
+		visit(cluster)
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
 	status.Failures = failures.groups()

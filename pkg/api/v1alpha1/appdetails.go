@@ -1,0 +1,66 @@
+package v1alpha1
+
+// AppDetails is one app on one cluster. It has none of the app's values.
+type AppDetails struct {
+	AppSummary `json:",inline"`
+	Cluster    string     `json:"cluster"`
+	Connection Connection `json:"connection"`
+	// Commit is the control repo's commit that the wanted content is from: an earlier one, until a rollout
+	// reaches the cluster. It and the next four are empty for an app that is held or being removed.
+	Commit     string          `json:"commit,omitempty"`
+	Namespace  string          `json:"namespace,omitempty"`
+	Sources    []SourceSummary `json:"sources,omitempty"`
+	SyncPolicy SyncPolicy      `json:"syncPolicy,omitzero"`
+	DependsOn  []string        `json:"dependsOn,omitempty"`
+}
+
+// SourceSummary says where an app's files are.
+type SourceSummary struct {
+	// Kind is helm, kustomize or directory; or empty for a source that only lends its files to others.
+	Kind           string `json:"kind,omitempty"`
+	RepoURL        string `json:"repoURL,omitempty"`
+	TargetRevision string `json:"targetRevision,omitempty"`
+	Path           string `json:"path,omitempty"`
+	Chart          string `json:"chart,omitempty"`
+}
+
+// AppValues says where each value of an app came from.
+type AppValues struct {
+	Commit string `json:"commit"`
+	// Withheld says why every value is masked, if they are. Those that look secret always are.
+	Withheld string `json:"withheld,omitempty"`
+	// Values are what Helm is given, Fields are the App's own, and Keys are the rest of its row's.
+	Values   []TracedValue `json:"values"`
+	Fields   []TracedValue `json:"fields"`
+	Keys     []TracedValue `json:"keys"`
+	Problems []Problem     `json:"problems"`
+}
+
+// TracedValue is one final value.
+type TracedValue struct {
+	Key          string `json:"key"`
+	WrittenValue `json:",inline"`
+	// Template is what was written there, if that is a template.
+	Template string `json:"template,omitempty"`
+	// Overrode is what lost, the nearest loser first.
+	Overrode []WrittenValue `json:"overrode,omitempty"`
+}
+
+// WrittenValue is a value as one place gives it. File is empty for a default, and for what a generator made.
+type WrittenValue struct {
+	// Value is JSON, kept as text so that no client rounds a number.
+	Value string `json:"value"`
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
+}
+
+// ObjectView is one object of a cluster, to be read by a person. The data of Secrets is masked.
+type ObjectView struct {
+	// UID and Live, which is YAML, are empty if the object does not exist.
+	UID  string `json:"uid,omitempty"`
+	Live string `json:"live,omitempty"`
+	// Wanted is the YAML that the app renders, if an app was named and wants the object.
+	Wanted string `json:"wanted,omitempty"`
+	// Diff is a unified diff from Live to Wanted, over the fields that Wanted has. It is empty if they agree.
+	Diff string `json:"diff,omitempty"`
+}

@@ -1,0 +1,35 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	// PagePath is where the principal serves its web page.
+	PagePath = "/ui/"
+	// PageHeader, with any value, marks a request as the web page's. No other site can make a browser send it.
+	PageHeader = "Hubward-Page"
+)
+
+// SignInCall is the body of a request for a sign-in code.
+type SignInCall struct {
+	// ValidSeconds is how long the code is to work; five minutes by default.
+	ValidSeconds int64 `json:"validSeconds,omitempty"`
+}
+
+// SignIn is a code that a browser can trade for a session, as the person who asked for it.
+type SignIn struct {
+	Code    string      `json:"code"`
+	Expires metav1.Time `json:"expires"`
+}
+
+// SessionCall is the body of a request to start a session.
+type SessionCall struct {
+	Code string `json:"code"`
+}
+
+// Session says who is asking.
+type Session struct {
+	User   string   `json:"user"`
+	Groups []string `json:"groups,omitempty"`
+	// Expires is known only for a token that Hubward issued.
+	Expires *metav1.Time `json:"expires,omitempty"`
+}

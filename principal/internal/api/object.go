@@ -1,0 +1,125 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/objectview"
+)
+
+// getObject masks a live object here, so that a Secret's data never reaches a browser.
+func (s *Server) getObject(c *call) error {
+	query := c.URL.Query()
+	location, err := objectPath(query)
+	if err != nil {
+		return err
+	}
+	// An API server judges permission before existence, so a 404 too shows that the person may see the object.
+	var live, wanted v1alpha1.Values
+	absence := s.askCluster(c, http.MethodGet, location, nil, &live)
+	if absence != nil && !apierrors.IsNotFound(absence) {
+		return absence
+	}
+	if app := query.Get("app"); app != "" {
+		objects, err := s.Proxy.Apps(c.Context(), c.PathValue("cluster"), app)
+		if err != nil {
+			return err
+		}
+		for _, object := range objects.Objects {
+			if object.Group == query.Get("group") && object.Resource == query.Get("resource") &&
+				object.Namespace == query.Get("namespace") && object.Name == query.Get("name") {
+				wanted = object.Wanted
+			}
+		}
+	}
+	if absence != nil && wanted == nil {
+		return absence
+	}
+	view, err := objectview.Of(live, wanted)
+	if err != nil {
+		return err
+	}
+	return answer(c, view)
+}
+
+// objectPath returns the escaped path of exactly one object: never a list, whose Secrets would go unmasked.
+func objectPath(query url.Values) (string, error) {
+	for _, key := range []string{"group", "version", "resource", "namespace", "name"} {
+		switch value := query.Get(key); {
+		case value == "" && key != "group" && key != "namespace":
+			return "", apierrors.NewBadRequest("the query lacks the object's " + key)
+		case value == "." || value == ".." || strings.ContainsAny(value, "/%"), key == "resource" && (value == "watch" || value == "proxy"):
+			return "", apierrors.NewBadRequest(fmt.Sprintf("%q cannot be an object's %s", value, key))
+		}
+	}
+	root, scope := "/api", ""
+	if group := query.Get("group"); group != "" {
+		root = "/apis/" + group
+	}
+	if namespace := query.Get("namespace"); namespace != "" {
+		scope = "namespaces/" + namespace
+	}
+	return (&url.URL{Path: path.Join(root, query.Get("version"), scope, query.Get("resource"), query.Get("name"))}).EscapedPath(), nil
+}
+
+// askCluster sends a request through the proxy as the person, so it is judged and logged as any of theirs.
+func (s *Server) askCluster(c *call, method, location string, question, into any) error {
+	var body []byte
+	authorization, err := s.Sessions.Authorization(c.Request)
+	if err == nil && question != nil {
+		body, err = json.Marshal(question)
+	}
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(c.Context(), method, "/clusters/"+url.PathEscape(c.PathValue("cluster"))+location, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.RemoteAddr = c.RemoteAddr
+	request.Header = http.Header{"Authorization": {authorization}, "Accept": {"application/json"}, "Content-Type": {"application/json"}}
+
+	response := &keptResponse{header: http.Header{}}
+	s.Proxy.ServeHTTP(response, request)
+	var status metav1.Status
+	switch {
+	case response.tooLarge:
+		return failure(http.StatusBadGateway, metav1.StatusReasonUnknown, "the cluster's answer is over the limit of %d bytes", limit.ShownObjectBytes)
+	case response.code < http.StatusMultipleChoices && json.Unmarshal(response.body, into) == nil:
+		return nil
+	case response.code < http.StatusBadRequest:
+		return failure(http.StatusBadGateway, metav1.StatusReasonUnknown, "the cluster's answer (%d) is not an object", response.code)
+	case json.Unmarshal(response.body, &status) != nil || status.Message == "":
+		status.Message = "the cluster answered: " + http.StatusText(response.code)
+	}
+	return failure(int32(response.code), status.Reason, "%s", status.Message)
+}
+
+// keptResponse is an answer of the proxy that is read here and not sent on.
+type keptResponse struct {
+	header   http.Header
+	code     int
+	body     []byte
+	tooLarge bool
+}
+
+func (k *keptResponse) Header() http.Header  { return k.header }
+func (k *keptResponse) WriteHeader(code int) { k.code = code }
+
+// Write never fails, as the proxy would then abort the person's own request.
+func (k *keptResponse) Write(content []byte) (int, error) {
+	if k.tooLarge = k.tooLarge || len(k.body)+len(content) > limit.ShownObjectBytes; !k.tooLarge {
+		k.body = append(k.body, content...)
+	}
+	return len(content), nil
+}

@@ -1,0 +1,72 @@
+package objectview
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+func view(t *testing.T, live, wanted string) *v1alpha1.ObjectView {
+	t.Helper()
+	var sides [2]v1alpha1.Values
+	for i, text := range []string{live, wanted} {
+		encoded, err := yaml.YAMLToJSON([]byte(text))
+		if err == nil {
+			err = json.Unmarshal(encoded, &sides[i])
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	described, err := Of(sides[0], sides[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return described
+}
+
+func TestOnlyWhatTheAppSetsIsCompared(t *testing.T) {
+	for _, c := range []struct{ name, live, wanted, changes string }{
+		{"defaults and status", "{a: 1, b: 2, status: {c: 3}}", "{a: 1}", ""},
+		{"empty fields that were dropped", "{a: 1}", "{a: 1, b: {}, c: [], d: null, e: false}", ""},
+		{"amounts in another spelling", "{requests: {cpu: 500m, memory: 1Gi}}", "{requests: {cpu: 0.5, memory: 1024Mi}}", ""},
+		{"a large number", "{a: 9007199254740993}", "{a: 9007199254740992}", "-a: 9007199254740993 +a: 9007199254740992"},
+		{"text that looks like an amount", "{version: '1.10'}", "{version: '1.1'}", `-version: "1.10" +version: "1.1"`},
+		{"an item that was put first", "{l: [{name: b}, {name: a, x: 1}]}", "{l: [{name: a}]}", "-- name: b"},
+		{"a missing object", "", "{a: 1}", "+a: 1"},
+	} {
+		var changes []string
+		for line := range strings.Lines(view(t, c.live, c.wanted).Diff) {
+			if line[0] == '-' || line[0] == '+' {
+				changes = append(changes, strings.TrimSpace(line))
+			}
+		}
+		if got := strings.Join(changes, " "); got != c.changes {
+			t.Errorf("%s: the changes are %q, want %q", c.name, got, c.changes)
+		}
+	}
+}
+
+func TestASecretShowsItsKeysAndNoValue(t *testing.T) {
+	described := view(t, `
+apiVersion: v1
+kind: Secret
+metadata:
+  annotations:
+    kubectl.kubernetes.io/last-applied-configuration: an older MARKER
+    copy: it is MARKER
+    encoded: TUFSS0VS
+    owner: payments
+data: {password: TUFSS0VS}
+`, "{apiVersion: v1, kind: Secret, stringData: {password: MARKER, user: MARKER}}")
+	if all := described.Live + described.Wanted + described.Diff; strings.Contains(all, "MARKER") || strings.Contains(all, "TUFSS0VS") {
+		t.Errorf("a value shows:\n%s", all)
+	}
+	if !strings.Contains(described.Live, "owner: payments") || !strings.Contains(described.Diff, "\n   password: '***'\n+  user: '***'") {
+		t.Errorf("too much is masked:\n%s%s", described.Live, described.Diff)
+	}
+}

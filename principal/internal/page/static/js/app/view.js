@@ -1,0 +1,88 @@
+// @ts-check
+// One app on one cluster: where it comes from and how it is, above its resources or its values.
+
+import {API, path, request, watch} from '../api.js';
+import {confirm} from '../confirm.js';
+import {h, render} from '../dom.js';
+import {button, commit, facts, notice, shown, tabs} from '../parts.js';
+import {ROOT, appLink, clusterLink, fleetLink, onAddress, param, slot} from '../router.js';
+import {appLooks, badge} from '../states.js';
+import {connectionNotice} from '../views/cluster.js';
+import {showResources} from './resources.js';
+import {showValues} from './values.js';
+
+/** @import {Reading} from '../api.js' */
+/** @import {AppDetails, Source} from '../types.js' */
+
+/** @param {Source} source */
+const sourceLine = ({kind, repoURL, targetRevision, path: directory, chart}) => h('div', {},
+  h('code', {}, chart || directory || '.'), ' ',
+  h('span', {class: 'dim'}, `${kind ? `(${kind}) ` : ''}in ${repoURL || 'the control repo'}${targetRevision ? ` at ${targetRevision}` : ''}`));
+
+/** @param {AppDetails} app */
+function summary(app) {
+  const {cluster, state, message, reported, syncPolicy: policy, dependsOn} = app;
+  const healthDiffers = reported?.healthMessage && reported.healthMessage !== message;
+  return [
+    facts({
+      Commit: commit(app.commit), Source: app.sources?.map(sourceLine), Namespace: app.namespace,
+      AppSet: app.appSet && h('a', {href: fleetLink({q: `appSet=${app.appSet}`})}, app.appSet), Project: app.project,
+      Policy: policy && [policy.manual ? 'manual' : 'automatic', policy.selfHeal && 'self-heal', policy.prune && 'prune'].filter(Boolean).join(', '),
+      'Depends on': dependsOn && h('span', {class: 'names'}, dependsOn.map((other) => h('a', {href: appLink(cluster, other)}, other))),
+      'Last report': reported && `${reported.sync}, ${reported.health.toLowerCase()}`,
+    }),
+    h('div', {class: 'trouble'},
+      connectionNotice(app.connection),
+      message && state !== 'Unknown' && notice(appLooks[state].tone, state, h('span', {class: 'message'}, message), healthDiffers && reported.healthMessage),
+      reported?.warnings && notice('warn', 'Warnings', ...reported.warnings)),
+  ];
+}
+
+/**
+ * @param {string} cluster
+ * @param {string} app
+ */
+const sync = (cluster, app) => confirm({
+  title: `Sync ${app} on ${cluster}?`, verb: 'Sync', done: `${cluster} will sync ${app}.`,
+  body: h('p', {}, 'The agent renders and applies the app now, even if it is manual. No guarded deletion is let through.'),
+  act: () => request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body: {apps: [app]}}),
+});
+
+/**
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ * @param {string} cluster
+ * @param {string} name
+ */
+export function showApp(root, signal, cluster, name) {
+  const [head, body] = [h('div', {class: 'stack'}), h('div')];
+  root.classList.add('wide');
+  root.append(head, body);
+  const section = slot(signal);
+  /** @type {Reading<AppDetails>} */
+  let app = {};
+  const draw = () => {
+    const {data} = app;
+    const onValues = param('tab') === 'values';
+    render(head,
+      h('div', {class: 'spread'},
+        h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), h('a', {class: 'crumb', href: clusterLink(cluster)}, cluster), name, data && badge(data.state)),
+        data && button('Sync…', () => sync(cluster, name))),
+      shown(app, summary),
+      data && tabs('Parts of the app', [
+        {name: 'resources', href: appLink(cluster, name), current: !onValues},
+        {name: 'values', href: `${appLink(cluster, name)}?tab=values`, current: onValues},
+      ]));
+    section(data ? `${data.connection} ${onValues && data.commit}` : '', (running) => {
+      const content = h('div', {class: 'stack'});
+      body.replaceChildren(content);
+      if (data) (onValues ? showValues : showResources)(content, running, cluster, name);
+    });
+  };
+  onAddress(signal, draw);
+  draw();
+  watch(path`/clusters/${cluster}/apps/${name}`, signal, (/** @type {Reading<AppDetails>} */ reading) => {
+    app = reading;
+    draw();
+  });
+}

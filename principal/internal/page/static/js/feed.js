@@ -1,0 +1,35 @@
+// @ts-check
+// The one watch on the fleet, which the top bar and most views share.
+
+import {watch} from './api.js';
+
+/** @import {Reading} from './api.js' */
+/** @import {FleetGrid} from './types.js' */
+
+const changes = new EventTarget();
+/** @type {Reading<FleetGrid>} */
+let latest = {};
+
+/** Times such as "2m ago" are redrawn this often, though nothing else has changed. */
+const redrawMs = 10_000;
+
+/** @param {AbortSignal} signal */
+export function startFeed(signal) {
+  const announce = () => changes.dispatchEvent(new Event('change'));
+  watch('/grid', signal, (/** @type {Reading<FleetGrid>} */ reading) => {
+    latest = reading;
+    announce();
+  });
+  const timer = setInterval(announce, redrawMs);
+  signal.addEventListener('abort', () => clearInterval(timer));
+}
+
+/**
+ * Calls show now, and at each change.
+ * @param {AbortSignal} signal
+ * @param {(reading: Reading<FleetGrid>) => void} show
+ */
+export function onFleet(signal, show) {
+  changes.addEventListener('change', () => show(latest), {signal});
+  show(latest);
+}

@@ -1,0 +1,158 @@
+// @ts-check
+// The grid of clusters by apps. Only what is in view is in the document, so a fleet's size does not matter.
+
+import {h, render} from '../dom.js';
+import {appLink, clusterLink} from '../router.js';
+import {appLooks, badge} from '../states.js';
+import {plural, spaced} from '../text.js';
+import {appName} from './model.js';
+
+/** @import {Heading, Row, Sheet} from './model.js' */
+
+/** Sizes in pixels. With room to spare, cells say their state in words. */
+const roomy = {cell: 132, line: 40, head: 40};
+const dense = {cell: 24, line: 24, head: 112};
+const nameWidth = 248;
+/** What is drawn moves in blocks of this many lines and columns, so most scrolling draws nothing. */
+const block = 6;
+
+/** @type {Record<string, [number, number]>} */
+const moves = {
+  ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1],
+  PageUp: [-20, 0], PageDown: [20, 0], Home: [0, -Infinity], End: [0, Infinity],
+};
+
+/**
+ * @param {number} value
+ * @param {number} least
+ * @param {number} most
+ */
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+/**
+ * Returns the first index in view, and the one after the last.
+ * @param {number} offset
+ * @param {number} extent
+ * @param {number} size
+ */
+const inView = (offset, extent, size) => [Math.floor(offset / size / block) * block, Math.ceil((offset + extent) / size / block) * block];
+
+export class Grid {
+  element = h('div', {class: 'grid', role: 'grid', tabindex: 0, 'aria-label': 'Clusters by apps. Move with the arrow keys, and open with Enter.'});
+  /** @type {Sheet} */
+  #sheet = {lines: [], columns: [], clusters: 0, counts: new Map()};
+  #size = dense;
+  /** Column -1 is the line's name. */
+  #cursor = {line: 0, column: -1};
+  #drawn = '';
+  #toggle;
+
+  /**
+   * @param {AbortSignal} signal
+   * @param {(group: string) => void} toggle Opens or closes a group.
+   */
+  constructor(signal, toggle) {
+    this.#toggle = toggle;
+    this.element.addEventListener('scroll', () => this.#draw(false), {passive: true});
+    this.element.addEventListener('keydown', (event) => this.#press(event));
+    const resizes = new ResizeObserver(() => requestAnimationFrame(() => this.#draw(false)));
+    resizes.observe(this.element);
+    signal.addEventListener('abort', () => resizes.disconnect());
+  }
+
+  /** @param {Sheet} sheet */
+  show(sheet) {
+    this.#sheet = sheet;
+    this.element.hidden = sheet.lines.length === 0;
+    this.#draw(true);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    if (event.key === 'Enter') this.element.querySelector('#cursor')?.querySelector('a')?.click();
+    if (!Object.hasOwn(moves, event.key) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const [down, right] = moves[event.key];
+    this.#place(this.#cursor.line + down, this.#cursor.column + right);
+    const {element} = this;
+    const {cell, line, head} = this.#size;
+    const [top, left] = [this.#cursor.line * line, this.#cursor.column * cell];
+    element.scrollTop = clamp(element.scrollTop, top + line + head - element.clientHeight, top);
+    element.scrollLeft = clamp(element.scrollLeft, left + cell + nameWidth - element.clientWidth, left);
+    this.#draw(true);
+  }
+
+  /**
+   * @param {number} line
+   * @param {number} column
+   */
+  #place(line, column) {
+    this.#cursor = {line: clamp(line, 0, this.#sheet.lines.length - 1), column: clamp(column, -1, this.#sheet.columns.length - 1)};
+  }
+
+  /** @param {boolean} changed */
+  #draw(changed) {
+    const {element} = this;
+    const {lines, columns} = this.#sheet;
+    this.#size = nameWidth + columns.length * roomy.cell <= element.clientWidth ? roomy : dense;
+    const {cell, line, head} = this.#size;
+    const [top, bottom] = inView(element.scrollTop, innerHeight, line);
+    const [left, right] = inView(element.scrollLeft, element.clientWidth - nameWidth, cell);
+    const window = [cell, top, bottom, left, right].join();
+    if (!changed && window === this.#drawn) return;
+    this.#drawn = window;
+    this.#place(this.#cursor.line, this.#cursor.column);
+
+    const shown = columns.slice(left, right);
+    element.className = this.#size === roomy ? 'grid roomy' : 'grid dense';
+    element.style.cssText = `--cell: ${cell}px; --line: ${line}px; --head: ${head}px; --name: ${nameWidth}px;
+      --skipped: ${left * cell}px; --width: ${nameWidth + columns.length * cell}px`;
+    element.ariaRowCount = String(lines.length + 1);
+    element.ariaColCount = String(columns.length + 1);
+    element.setAttribute('aria-activedescendant', 'cursor');
+    render(element,
+      h('div', {class: 'head', role: 'row', 'aria-rowindex': 1},
+        h('div', {class: 'name', role: 'columnheader'}, `${plural(this.#sheet.clusters, 'cluster')} × ${plural(columns.length, 'app')}`),
+        shown.map(({name}, i) => h('div', {class: 'cell', role: 'columnheader', 'aria-colindex': left + i + 2, title: name}, h('span', {}, name)))),
+      h('div', {class: 'lines', role: 'rowgroup', style: `height: ${lines.length * line}px; padding-top: ${top * line}px`},
+        lines.slice(top, bottom).map((content, i) => this.#line(content, top + i, shown, left))));
+  }
+
+  /**
+   * @param {Row|Heading} content
+   * @param {number} line
+   * @param {Sheet['columns']} columns
+   * @param {number} left The place of the first of them.
+   */
+  #line(content, line, columns, left) {
+    /** @param {number} column */
+    const id = (column) => line === this.#cursor.line && column === this.#cursor.column && 'cursor';
+    const cluster = 'cluster' in content ? content.cluster : undefined;
+    return h('div', {class: cluster ? 'line' : 'line heading', role: 'row', 'aria-rowindex': line + 2},
+      h('div', {class: 'name', role: 'rowheader', id: id(-1)}, 'cluster' in content ? clusterName(content) : this.#groupName(content)),
+      columns.map((column, i) => {
+        const state = content.cells.get(column.index);
+        const app = cluster && appName(column, cluster);
+        const label = cluster ? `${app} on ${cluster.name}: ${state}` : `${column.name}, at worst: ${state}`;
+        return h('div', {class: 'cell', role: 'gridcell', 'aria-colindex': left + i + 2, id: id(left + i)}, state &&
+          h('a', {class: appLooks[state].tone, href: cluster && app && appLink(cluster.name, app), tabindex: cluster && -1, title: label, 'aria-label': label},
+            this.#size === roomy ? `${appLooks[state].sign}\u2002${state}` : appLooks[state].sign));
+      }));
+  }
+
+  /** @param {Heading} heading */
+  #groupName({group, size, closed}) {
+    return [
+      h('a', {role: 'button', 'aria-expanded': String(!closed), title: group, onclick: () => this.#toggle(group)}, group),
+      h('span', {class: 'dim'}, plural(size, 'cluster')),
+    ];
+  }
+}
+
+/** @param {Row} row */
+function clusterName({cluster: {name, connection, message, plans}}) {
+  return [
+    h('a', {href: clusterLink(name), tabindex: -1, title: message ? `${name}: ${message}` : name}, name),
+    connection !== 'Connected' ? badge(connection, connection === 'Disconnected' ? 'Offline' : spaced(connection)) : plans && badge('Manual', 'Approval'),
+  ];
+}

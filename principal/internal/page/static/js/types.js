@@ -1,0 +1,58 @@
+// @ts-check
+// What the page reads of the JSON API. The Go types in pkg/api/v1alpha1 are the full story.
+
+/**
+ * @typedef {'Failed'|'Degraded'|'Held'|'Drifted'|'Manual'|'Removing'|'Unknown'|'Waiting'|'Pending'|'Progressing'|'Healthy'} AppState
+ * @typedef {'Connected'|'Disconnected'|'NotJoined'|'Revoked'} Connection
+ * @typedef {{user: string, groups?: string[], expires?: string}} Session
+ * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string}} Problem
+ * @typedef {{state: AppState, message: string, count: number, apps: string[], clusters: string[], clusterCount: number}} FailureGroup
+ * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string}} ObjectRef
+ * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number}} Plan
+ */
+
+/**
+ * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[]}} AppStatus
+ * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, reported?: AppStatus}} AppSummary
+ * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
+ * @typedef {AppSummary & {cluster: string, connection: Connection, commit?: string, namespace?: string, sources?: Source[],
+ *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean}, dependsOn?: string[]}} AppDetails
+ * @typedef {{value: string, file?: string, line?: number}} WrittenValue
+ * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
+ * @typedef {{commit: string, withheld?: string, values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues
+ * @typedef {ObjectRef & {resource: string, health: string, healthMessage?: string, drifted?: boolean}} AppObject
+ * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string}} ObjectView
+ */
+
+/**
+ * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string,
+ *   agentVersion?: string, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
+ *   retainedCount?: number, apps?: AppSummary[]}} Cluster
+ * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
+ *   offlineClusters?: string[], soakUntil?: string}} Wave
+ * @typedef {{appSet: string, id: string, phase: string, wave?: string, message?: string, commit?: string, completedCommit?: string,
+ *   startedAt?: string, waves?: Wave[], failures?: {cluster: string, message: string}[],
+ *   history?: {at: string, message: string, by?: string}[]}} Rollout
+ * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
+ *   problems: Problem[], problemCount: number, failures: FailureGroup[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
+ * @typedef {{name: string, perCluster?: boolean, appSet?: string, project?: string}} Column
+ * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>,
+ *   waves: {appSet: string, names: string[], of: number[]}[]}} FleetGrid
+ */
+
+/**
+ * The fields of Kubernetes objects that the page reads, of whatever kind.
+ * @typedef {{name: string, restartCount: number, ready: boolean,
+ *   state?: {waiting?: {reason?: string}, terminated?: {reason?: string, exitCode: number}}}} ContainerStatus
+ * @typedef {{
+ *   metadata: {name: string, namespace?: string, uid: string, creationTimestamp: string, deletionTimestamp?: string,
+ *     annotations?: Record<string, string>, ownerReferences?: {apiVersion: string, kind: string, name: string}[]},
+ *   spec?: {replicas?: number, containers?: {name: string}[], initContainers?: {name: string}[]},
+ *   status?: {phase?: string, reason?: string, replicas?: number, readyReplicas?: number, numberReady?: number,
+ *     desiredNumberScheduled?: number, conditions?: {type: string, status: string}[],
+ *     containerStatuses?: ContainerStatus[], initContainerStatuses?: ContainerStatus[]},
+ * }} KubeObject
+ * @typedef {KubeObject & {type?: string, reason?: string, message?: string, count?: number, lastTimestamp?: string, eventTime?: string}} KubeEvent
+ */
+
+export {};

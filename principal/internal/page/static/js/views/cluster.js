@@ -1,0 +1,59 @@
+// @ts-check
+// One cluster: its agent, keys, plans and apps.
+
+import {path, watch} from '../api.js';
+import {h, render} from '../dom.js';
+import {ago, commit, empty, facts, notice, objectTable, shown, table} from '../parts.js';
+import {ROOT, appLink, fleetLink} from '../router.js';
+import {appStates, badge} from '../states.js';
+import {count, sentence} from '../text.js';
+import {planCard} from './approvals.js';
+
+/** @import {Reading} from '../api.js' */
+/** @import {Cluster, Connection} from '../types.js' */
+
+/** @param {Connection} connection */
+export function connectionNotice(connection) {
+  switch (connection) {
+    case 'Disconnected':
+      return notice('warn', 'The cluster’s agent is offline', 'The state of its apps is unknown. If the agent is running, it keeps them as they were, and catches up when it reconnects.');
+    case 'NotJoined':
+      return notice('idle', 'No agent has joined as this cluster', ['Make a token for one with ', h('code', {}, 'hubward cluster join-token'), '.']);
+    case 'Revoked':
+      return notice('warn', 'The cluster’s agent was revoked', 'It gets no changes until it joins again with a new token.');
+    default:
+      return undefined;
+  }
+}
+
+/** @param {Cluster} cluster */
+function sections(cluster) {
+  const {name, apps = [], plans = [], retained = [], retainedCount = 0} = cluster;
+  const keys = Object.entries(cluster.keys ?? {}).filter(([key]) => key !== 'cluster').map(([key, value]) => `${key}=${value}`);
+  return [
+    facts({
+      Since: ago(cluster.since), Commit: commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
+      Keys: keys.length > 0 && h('span', {class: 'names'}, keys.map((pair) => h('a', {href: fleetLink({q: pair})}, h('code', {}, pair)))),
+    }),
+    h('div', {class: 'trouble'}, connectionNotice(cluster.connection), cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
+    plans.map((plan) => planCard(cluster, plan)),
+    apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : h('section', {class: 'card stack'}, h('h2', {}, 'Apps'),
+      table(['App', 'State', 'AppSet', 'Reason'], apps.toSorted((a, b) => appStates.indexOf(a.state) - appStates.indexOf(b.state)).map((app) =>
+        [h('a', {href: appLink(name, app.name)}, app.name), badge(app.state), app.appSet, h('span', {class: 'message'}, app.message)]))),
+    retainedCount > 0 && h('section', {class: 'card stack'}, h('h2', {}, `Retained: ${count(retainedCount)}`),
+      h('p', {class: 'dim'}, 'No app wants these any more, and they were left in place.'), objectTable(retained)),
+  ];
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ * @param {string} name
+ */
+export function showCluster(root, signal, name) {
+  /** @param {Reading<Cluster>} reading */
+  const draw = (reading) => render(root,
+    h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), name, reading.data && badge(reading.data.connection)), shown(reading, sections));
+  draw({});
+  watch(path`/clusters/${name}`, signal, draw);
+}

@@ -1,0 +1,71 @@
+// Package provenance tells people where an app's values came from, without showing them its secrets.
+package provenance
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hubward/hubward/internal/explain"
+	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Tracer evaluates one app again, from pinned inputs. It shares no evaluator with the publisher, and takes
+// requests in turn, so that people cannot slow the fleet down.
+type Tracer struct {
+	inputs  *inputs.Live
+	repoURL string
+	turns   *semaphore.Weighted
+}
+
+// NewTracer starts nothing.
+func NewTracer(live *inputs.Live, repoURL string) *Tracer {
+	return &Tracer{inputs: live, repoURL: repoURL, turns: semaphore.NewWeighted(limit.ConcurrentExplanations)}
+}
+
+// Trace explains an app as it was at some pins. If withheld gives a reason, it masks every value.
+func (t *Tracer) Trace(ctx context.Context, pins []byte, cluster, app, withheld string) (*v1alpha1.AppValues, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit.ExplanationTime)
+	defer cancel()
+	if err := t.turns.Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("waiting for other people's requests: %w", err)
+	}
+	defer t.turns.Release(1)
+	round, err := t.inputs.Replay(ctx, pins)
+	if err != nil {
+		return nil, err
+	}
+	defer round.Close()
+	explanation, result, err := explain.App(ctx, round.Control(), round, cluster, app, t.repoURL)
+	if err != nil {
+		return nil, err
+	}
+	traced := present(explanation, withheld)
+	traced.Commit = result.Commit
+	return traced, nil
+}
+
+func present(e *explain.Explanation, withheld string) *v1alpha1.AppValues {
+	censor := newCensor(withheld != "", e.Values, e.Fields, e.Keys)
+	written := func(key string, write explain.Write) v1alpha1.WrittenValue {
+		return v1alpha1.WrittenValue{Value: values.JSON(censor.value(key, write.Value)), File: write.File, Line: write.Line}
+	}
+	convert := func(found []explain.Value) []v1alpha1.TracedValue {
+		all := make([]v1alpha1.TracedValue, len(found))
+		for i, value := range found {
+			all[i] = v1alpha1.TracedValue{Key: value.Key, WrittenValue: written(value.Key, value.Write)}
+			if !censor.hides(value.Key) {
+				all[i].Template = censor.text(value.Template)
+			}
+			for _, lost := range value.Overrode {
+				all[i].Overrode = append(all[i].Overrode, written(value.Key, lost))
+			}
+		}
+		return all
+	}
+	return &v1alpha1.AppValues{Withheld: withheld, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: e.Problems}
+}
