@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -47,6 +48,12 @@ func (f *fleet) browse(t *testing.T, kubeconfig string) *tab {
 		}
 	})
 	p := &tab{t: t, ctx: ctx}
+	t.Cleanup(func() {
+		if t.Failed() {
+			text, _ := evaluate[string](p, "location.href + ' ' + document.body.innerText")
+			t.Logf("the page at the end: %.2000s", text)
+		}
+	})
 	p.do(chromedp.Navigate(f.signInAddress(kubeconfig)))
 	return p
 }
@@ -78,8 +85,7 @@ func (p *tab) sees(selector string, phrases ...string) {
 	wait.For(p.t, fmt.Sprintf("%s to show %q", selector, phrases), func() error {
 		text, err := evaluate[string](p, `[...document.querySelectorAll(%q)].map(e => e.innerText).join('\n')`, selector)
 		if err == nil && text == "" {
-			text, _ = evaluate[string](p, "document.body.innerText")
-			return fmt.Errorf("there is no such element in: %s", text)
+			return errors.New("there is no such element")
 		} else if err != nil {
 			return err
 		}
@@ -93,8 +99,7 @@ func (p *tab) holds(format string, args ...any) {
 	wait.For(p.t, fmt.Sprintf(format, args...), func() error {
 		truth, err := evaluate[bool](p, "Boolean("+format+")", args...)
 		if err == nil && !truth {
-			text, _ := evaluate[string](p, "location.href + ' ' + document.body.innerText")
-			return fmt.Errorf("it is false of %.2000s", text)
+			return errors.New("it is false")
 		}
 		return err
 	})

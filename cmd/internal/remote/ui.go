@@ -70,7 +70,7 @@ func (f *uiFlags) run(command *cobra.Command) error {
 	if f.format != "" {
 		return f.format.Print(command.OutOrStdout(), address)
 	}
-	fmt.Fprintln(command.OutOrStdout(), oneLine(address.URL))
+	fmt.Fprintln(command.OutOrStdout(), cli.Printable(address.URL))
 	if f.print {
 		return nil
 	}
