@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -27,6 +28,10 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 	for i := range waves {
 		if progress := &p.Waves[i]; !progress.Passed {
 			p.Wave = progress.Name
+			// A wave that a hold has emptied would pass at once, and stay open when its clusters are back.
+			if len(waves[i].Members) == 0 && slices.ContainsFunc(waves, hasObscured) {
+				return time.Time{}
+			}
 			if again = p.advanceWave(&waves[i], progress, now); !progress.Passed {
 				return again
 			}

@@ -219,3 +219,15 @@ func TestAWaveThatTheChangeDoesNotTouchNeedsNoApprovalOrSoak(t *testing.T) {
 	s.report(Healthy, "a-0")
 	s.expect(v1alpha1.RolloutProgressing, "a-0 rest-0")
 }
+
+func TestAWaveThatAHoldHasEmptiedIsNotPassed(t *testing.T) {
+	s := newScene(t, []int{1, 1}, v1alpha1.Wave{Name: "a"}, v1alpha1.Wave{Name: "b"})
+	a, b := s.waves[0].Members, s.waves[1].Members
+	s.waves[0].Members, s.waves[1].Members = nil, nil
+	s.waves[2].Members = []Member{{Name: "a-0", Obscured: true, State: Reconnecting}, {Name: "b-0", Obscured: true, State: Held}}
+	s.after(time.Second)
+
+	s.waves[0].Members, s.waves[1].Members, s.waves[2].Members = a, b, nil
+	s.after(time.Second)
+	s.expect(v1alpha1.RolloutProgressing, "a-0")
+}

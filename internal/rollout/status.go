@@ -72,6 +72,9 @@ func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress Wav
 		return fmt.Sprintf("Wave %s is healthy and soaks for %s", wave.Name, wave.Soak.Duration)
 	default:
 	}
+	if len(wave.Members) == 0 {
+		return fmt.Sprintf("Wave %s has no cluster, and waits for held ones that may belong to it", wave.Name)
+	}
 	if awaited := wave.name(progress.Released, Held, Updating, Reconnecting); len(awaited) > 0 {
 		return fmt.Sprintf("Wave %s waits for %s: %s", wave.Name, awaited[0].Cluster, awaited[0].Message)
 	}

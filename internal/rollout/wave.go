@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -30,8 +32,10 @@ type Member struct {
 	Name string
 	// Touched says that the current content differs here from the last that completed.
 	Touched bool
-	State   State
-	Reason  string
+	// Obscured says that some of its content is held, and so perhaps what would put it in another wave.
+	Obscured bool
+	State    State
+	Reason   string
 }
 
 // Wave is a wave and its members, sorted by name.
@@ -61,6 +65,10 @@ func (w *Wave) touched() bool {
 		}
 	}
 	return false
+}
+
+func hasObscured(w Wave) bool {
+	return slices.ContainsFunc(w.Members, func(member Member) bool { return member.Obscured })
 }
 
 func (w *Wave) maxInFlight() int {

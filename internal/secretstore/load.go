@@ -103,7 +103,7 @@ func revisionOf(head *corev1.Secret) (Revision, error) {
 	if format := string(head.Data[keyFormat]); format != formatVersion {
 		return Revision{}, fmt.Errorf("secret %s has format %q and this version of Hubward reads %q: upgrade it", head.Name, format, formatVersion)
 	}
-	revision := Revision{resourceVersion: head.ResourceVersion}
+	revision := Revision{resourceVersion: head.ResourceVersion, uid: string(head.UID)}
 	var err error
 	if revision.shards, err = strconv.Atoi(string(head.Data[keyShards])); err != nil {
 		return Revision{}, fmt.Errorf("secret %s is damaged: %w", head.Name, err)

@@ -52,9 +52,13 @@ func New(secrets corev1client.SecretInterface, name string) *Store {
 // Revision is one stored state of a record. The zero value stands for a record that does not exist.
 type Revision struct {
 	resourceVersion string
+	uid             string
 	digest          digest.Digest
 	shards          int
 }
+
+// UID identifies the record's head Secret. It changes only when that is made anew, as by a restore.
+func (r Revision) UID() string { return r.uid }
 
 // Record is a record as it was read.
 type Record struct {
@@ -99,7 +103,7 @@ func (s *Store) Save(ctx context.Context, record string, content []byte, previou
 	if err != nil {
 		return previous, fmt.Errorf("writing Secret %s: %w", s.SecretName(record), err)
 	}
-	next.resourceVersion = head.ResourceVersion
+	next.resourceVersion, next.uid = head.ResourceVersion, string(head.UID)
 
 	if previous.shards > 1 || next.shards > 1 {
 		// The record is safe by now. Shards that stay behind go with the next sharded write, or with Delete.

@@ -21,11 +21,21 @@ const (
 // right after a restart too, when the first agent is back and the others are not.
 type Ledger struct {
 	clusters map[string][]entry
-	// going has, for each cluster that would lose apps, how many of each AppSet.
+	// going has, for each cluster that would lose apps, how many of each AppSet. A set whose apps are only held there has 0.
 	going map[string]map[string]int
 	// applied counts each AppSet's apps across the fleet.
 	applied map[string]int
 }
+
+// Fate is what a release does with an applied app.
+type Fate int
+
+// The fates, from best to worst. A held app's is unknown.
+const (
+	Stays Fate = iota
+	Unknown
+	Goes
+)
 
 // entry is an app's name and its AppSet's.
 type entry [2]string
@@ -90,20 +100,26 @@ func (l *Ledger) replace(cluster string, entries []entry) {
 }
 
 // Recount notes which of a cluster's apps would go. It is due when the cluster's entries or its target change.
-func (l *Ledger) Recount(cluster string, going func(app, appSet string) bool) {
+func (l *Ledger) Recount(cluster string, fateOf func(app, appSet string) Fate) {
 	delete(l.going, cluster)
 	for _, entry := range l.clusters[cluster] {
-		if going(entry[0], entry[1]) {
-			if l.going[cluster] == nil {
-				l.going[cluster] = map[string]int{}
-			}
-			l.going[cluster][entry[1]]++
+		fate := fateOf(entry[0], entry[1])
+		if fate == Stays {
+			continue
 		}
+		if l.going[cluster] == nil {
+			l.going[cluster] = map[string]int{}
+		}
+		count := l.going[cluster][entry[1]]
+		if fate == Goes {
+			count++
+		}
+		l.going[cluster][entry[1]] = count
 	}
 }
 
 // Guarded returns, for each cluster, the AppSets whose removals need approval. One that was guarded stays so
-// while the cluster has any to lose: approving some clusters must not wave the others through.
+// while the cluster has any that it may lose: neither approving some clusters nor a passing hold may wave the others through.
 func (l *Ledger) Guarded(rule v1alpha1.DeletionGuard, before map[string][]string) map[string][]string {
 	going := map[string]int{}
 	for _, counts := range l.going {
@@ -114,7 +130,7 @@ func (l *Ledger) Guarded(rule v1alpha1.DeletionGuard, before map[string][]string
 	var guarded map[string][]string
 	for cluster, counts := range l.going {
 		for _, appSet := range slices.Sorted(maps.Keys(counts)) {
-			if rule.Trips(going[appSet], l.applied[appSet]) || slices.Contains(before[cluster], appSet) {
+			if counts[appSet] > 0 && rule.Trips(going[appSet], l.applied[appSet]) || slices.Contains(before[cluster], appSet) {
 				if guarded == nil {
 					guarded = map[string][]string{}
 				}

@@ -30,7 +30,7 @@ var applied = v1alpha1.AppStatus{Name: "web", AppSet: "web", Applied: "content"}
 // removeFrom takes the app off the first few clusters.
 func removeFrom(ledger *Ledger, clusters int, before map[string][]string) map[string][]string {
 	for i := range clusters {
-		ledger.Recount(fmt.Sprint("c", i), func(string, string) bool { return true })
+		ledger.Recount(fmt.Sprint("c", i), func(string, string) Fate { return Goes })
 	}
 	return ledger.Guarded(defaults, before)
 }
@@ -76,5 +76,21 @@ func TestTheFirstStoredFormatStillCounts(t *testing.T) {
 	}
 	if _, err := Decode([]byte(`{"format":2}`)); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a later format gave %v", err)
+	}
+}
+
+func TestAHoldNeitherLiftsAGuardNorSetsOne(t *testing.T) {
+	ledger := ledgerOf(t, 10, applied)
+	guarded := map[string][]string{"c0": {"web"}}
+	for _, fate := range []Fate{Unknown, Goes} {
+		ledger.Recount("c0", func(string, string) Fate { return fate })
+		ledger.Recount("c9", func(string, string) Fate { return Unknown })
+		if guarded = ledger.Guarded(defaults, guarded); len(guarded) != 1 || len(guarded["c0"]) != 1 {
+			t.Fatalf("fate %d: %v are guarded, want c0", fate, guarded)
+		}
+	}
+	ledger.Recount("c0", func(string, string) Fate { return Stays })
+	if guarded = ledger.Guarded(defaults, guarded); guarded != nil {
+		t.Errorf("%v are guarded though the app is wanted again", guarded)
 	}
 }

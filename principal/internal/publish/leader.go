@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"regexp"
 	"sync"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 // reportSpacing lets the reports of a busy fleet gather. New inputs never wait for it.
 const reportSpacing = 100 * time.Millisecond
 
+// ownSocket is the part of a network error that differs at each try, and so would cost a release at each poll.
+var ownSocket = regexp.MustCompile(`\S+:\d+->`)
+
 // leader is one term of leading.
 type leader struct {
 	*Publisher
@@ -27,6 +31,8 @@ type leader struct {
 	// fresh says that this term has yet to write, which it must even if nothing changed: the hub may have
 	// been restored to a sequence that agents ignore.
 	fresh bool
+	// rebuilt says that earlier content has been found or lost, and no release has told the fleet yet.
+	rebuilt bool
 	// evaluation is the latest one, until it is released.
 	evaluation *evaluation
 	ledger     *ledgerKeeper
@@ -87,6 +93,9 @@ func (l *leader) load(ctx context.Context) error {
 		l.stored = served
 	case l.stored == nil:
 		l.stored = release.New()
+	case l.stored.StoredIn != "" && l.stored.StoredIn != l.revision.UID():
+		l.Log.Warn("The release has been restored from a backup; the fleet keeps what it has until the control repo is evaluated")
+		l.stored = l.stored.Restored()
 	default:
 		if err := l.adopt(ctx, l.stored); err != nil {
 			l.Log.WithError(err).Warn("Cannot rebuild all of the last release; going on from the control repo")
@@ -157,9 +166,9 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	now := time.Now()
 	current := l.Feed.Current()
 	next := &wanted.State{Release: l.stored.Draft()}
-	next.Release.RepoError = ""
+	next.Release.RepoError, next.Release.StoredIn = "", l.revision.UID()
 	if err := l.Inputs.Err(); err != nil {
-		next.Release.RepoError = limit.Clip(err.Error(), limit.MessageBytes)
+		next.Release.RepoError = limit.Clip(ownSocket.ReplaceAllString(err.Error(), ""), limit.MessageBytes)
 	}
 
 	switch {
@@ -177,14 +186,15 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		next.Release.Guarded = l.ledger.guard(next, l.reported.Drain(), moved)
 		next.Release.DropUnusedInputs()
 	}
-	again = earlier(again, l.ledger.saveIfDue(ctx, now))
+	again = earlier(again, l.ledger.saveIfDue(ctx, now, !reflect.DeepEqual(next.Release.Guarded, l.stored.Guarded)))
 
-	if l.fresh && l.evaluation != nil || wasIncomplete != l.archive.incomplete || !reflect.DeepEqual(next.Release, l.stored) {
+	l.rebuilt = l.rebuilt || wasIncomplete != l.archive.incomplete
+	if l.fresh && l.evaluation != nil || l.rebuilt || !reflect.DeepEqual(next.Release, l.stored) {
 		next.Release.Follow(l.stored, now)
 		if l.revision, err = next.Release.Save(ctx, l.Store, l.revision); err != nil {
 			return again, err
 		}
-		l.stored, l.fresh = next.Release, l.fresh && l.evaluation == nil
+		l.stored, l.fresh, l.rebuilt = next.Release, l.fresh && l.evaluation == nil, false
 	} else if next.Result == current.Result || !next.Evaluated() {
 		return again, nil
 	}

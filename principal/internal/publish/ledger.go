@@ -56,14 +56,15 @@ func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool)
 	}
 	k.counted = true
 	for cluster := range recount {
-		k.ledger.Recount(cluster, state.Going(cluster))
+		k.ledger.Recount(cluster, state.Fates(cluster))
 	}
 	return k.ledger.Guarded(state.Result.Guard, state.Release.Guarded)
 }
 
-// saveIfDue returns when to call it again, if there is anything left to save.
-func (k *ledgerKeeper) saveIfDue(ctx context.Context, now time.Time) (again time.Time) {
-	if k.unsaved && now.Sub(k.savedAt) >= ledgerSpacing {
+// saveIfDue returns when to call it again, if there is anything left to save. It is urgent when the guard has
+// changed, since the next leader keeps a cluster guarded only for apps that the stored ledger has.
+func (k *ledgerKeeper) saveIfDue(ctx context.Context, now time.Time, urgent bool) (again time.Time) {
+	if k.unsaved && (urgent || now.Sub(k.savedAt) >= ledgerSpacing) {
 		k.savedAt = now
 		k.save(ctx)
 	}

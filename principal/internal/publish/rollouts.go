@@ -32,6 +32,10 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 		if rollouts[name] == nil {
 			// Whatever the set was at the last release, nothing included, is what the fleet has.
 			rollouts[name] = rollouts[name].Clone()
+			if record, found := l.Caches.AppSetStates.Get(name); found && len(record.Spec.Requests) > 0 {
+				// These were for rollouts that the set had before.
+				rollouts[name].Handled = record.Spec.Requests[len(record.Spec.Requests)-1].Serial
+			}
 			if !l.stored.Pins.IsZero() {
 				rollouts[name].Current.Commit = l.stored.Commits[0]
 				rollouts[name].Repin(rollout.Content{Pins: l.stored.Pins})

@@ -24,6 +24,8 @@ type Release struct {
 	// Hub is made once, with the first release. Sequence rises with each.
 	Hub      string `json:"hub"`
 	Sequence uint64 `json:"sequence"`
+	// StoredIn is the UID of the Secret that the release was written to. One that is found in another was restored.
+	StoredIn string `json:"storedIn,omitempty"`
 	// Commits are the latest commits of the control repo that were evaluated, newest first.
 	Commits []string `json:"commits,omitempty"`
 	// Pins names the inputs of the latest evaluation. It is zero until there has been one.
@@ -43,6 +45,19 @@ func (r *Release) Draft() *Release {
 	draft.Inputs = maps.Clone(r.Inputs)
 	draft.Rollouts = maps.Clone(r.Rollouts)
 	return &draft
+}
+
+// Restored returns what can be trusted of a release from a backup. The fleet may have moved on since, so none of
+// its content may be served: not as the latest, and not to the waves that a rollout has yet to reach.
+func (r *Release) Restored() *Release {
+	restored := r.Draft()
+	restored.Pins = digest.Digest{}
+	for appSet, progress := range restored.Rollouts {
+		progress = progress.Clone()
+		progress.Completed = rollout.Content{}
+		restored.Rollouts[appSet] = progress
+	}
+	return restored
 }
 
 // Pin makes an evaluation the latest.

@@ -17,6 +17,8 @@ type Content struct {
 	appSet  string
 	shares  map[string]Share
 	bundles map[digest.Digest][]byte
+	// mapUnknown says that it has no clusters only because the map could not be read.
+	mapUnknown bool
 }
 
 // Share is an AppSet's content on one cluster.
@@ -31,7 +33,9 @@ type Share struct {
 func Contents(result *evaluate.Result, appSets []string) map[string]*Content {
 	contents := make(map[string]*Content, len(appSets))
 	for _, name := range appSets {
-		contents[name] = &Content{appSet: name, shares: make(map[string]Share, len(result.Clusters)), bundles: map[digest.Digest][]byte{}}
+		contents[name] = &Content{
+			appSet: name, shares: make(map[string]Share, len(result.Clusters)), bundles: map[digest.Digest][]byte{}, mapUnknown: result.MapUnknown,
+		}
 	}
 	if len(contents) == 0 {
 		return contents
@@ -106,6 +110,7 @@ type Difference struct {
 
 // Since compares content with earlier content. A cluster that joins or leaves the map is no change.
 func (c *Content) Since(earlier *Content) (difference Difference) {
+	difference.Changed = earlier.mapUnknown
 	for cluster, share := range c.shares {
 		if before, found := earlier.shares[cluster]; found {
 			here := share.since(before, c.appSet)

@@ -22,11 +22,11 @@ type Rollout struct {
 	Current, Completed *Content
 }
 
-// Touches reports whether the rollout changes anything on a cluster.
+// Touches reports whether the rollout changes anything on a cluster. What is held may turn out to.
 func (r *Rollout) Touches(cluster string) bool {
 	current, _ := r.Current.Share(cluster)
 	completed, known := r.Completed.Share(cluster)
-	return !known || current.since(completed, r.AppSet).Changed
+	return !known || len(current.Holds) > 0 || current.since(completed, r.AppSet).Changed
 }
 
 // gate takes out of a target what has not been released to its cluster.

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/guard"
 	"github.com/hubward/hubward/principal/internal/release"
 )
 
@@ -85,9 +86,29 @@ func TestAClusterCanFetchTheCompletedContentAndNotTheUnreleased(t *testing.T) {
 }
 
 func TestARemovalCountsForTheGuardBeforeTheRolloutBringsIt(t *testing.T) {
-	going := unreleased(contentOf("web/a=1 web/b=1 web/c=1"), "web/a=1 web/c?").Going("prod")
-	if going("a", "web") || !going("b", "web") || going("c", "web") {
-		t.Errorf("going: a %t, b %t, c %t; want only b", going("a", "web"), going("b", "web"), going("c", "web"))
+	for name, completed := range map[string]*Content{"known": contentOf("web/a=1 web/b=1 web/c=1"), "lost": nil} {
+		fate := unreleased(completed, "web/a=1 web/c?").Fates("prod")
+		if fate("a", "web") == guard.Goes || fate("b", "web") != guard.Goes || fate("c", "web") != guard.Unknown {
+			t.Errorf("earlier content %s: fates are a %d, b %d, c %d", name, fate("a", "web"), fate("b", "web"), fate("c", "web"))
+		}
+	}
+	if fate := unreleased(nil, "").Fates("prod")("a", "web"); fate != guard.Goes {
+		t.Errorf("the set's last app has fate %d", fate)
+	}
+}
+
+func TestAHeldAppMayBeAChangeThatNeedsApproval(t *testing.T) {
+	for current, want := range map[string]bool{"web/a=1": false, "web/a=2": true, "web/a?": true} {
+		if got := unreleased(contentOf("web/a=1"), current).Rollouts[0].Touches("prod"); got != want {
+			t.Errorf("%s: touches is %t", current, got)
+		}
+	}
+}
+
+func TestContentAfterAnUnreadableMapIsAChange(t *testing.T) {
+	unknown := Contents(&evaluate.Result{MapUnknown: true}, []string{"web"})["web"]
+	if !contentOf("web/a=1").Since(unknown).Changed {
+		t.Error("it would go to every wave at once")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/principal/internal/guard"
 )
 
 // Target is what one cluster is sent.
@@ -71,15 +72,28 @@ func findHold(holds []event.Hold, app, appSet string) *event.Hold {
 	return nil
 }
 
-// Going returns a test of whether an app that a cluster has would go: now, or once rollouts reach it.
-func (s *State) Going(name string) func(app, appSet string) bool {
+// Fates returns what becomes of each app that a cluster has: now, or once rollouts reach it.
+func (s *State) Fates(name string) func(app, appSet string) guard.Fate {
 	target := s.Target(name)
 	latest := target
-	if cluster := s.Cluster(name); cluster != nil && len(target.Unreleased) > 0 {
+	if cluster := s.Cluster(name); cluster != nil && len(s.Rollouts) > 0 {
 		latest = &Target{Apps: cluster.Apps, Holds: slices.Concat(cluster.Holds, s.Result.Holds)}
 	}
-	lacks := func(t *Target, app, appSet string) bool { return t.App(app) == nil && t.Hold(app, appSet) == nil }
-	return func(app, appSet string) bool {
-		return lacks(target, app, appSet) || latest != target && lacks(latest, app, appSet)
+	return func(app, appSet string) guard.Fate {
+		if latest == target {
+			return target.fate(app, appSet)
+		}
+		return max(target.fate(app, appSet), latest.fate(app, appSet))
+	}
+}
+
+func (t *Target) fate(app, appSet string) guard.Fate {
+	switch {
+	case t.App(app) != nil:
+		return guard.Stays
+	case t.Hold(app, appSet) != nil:
+		return guard.Unknown
+	default:
+		return guard.Goes
 	}
 }

@@ -30,7 +30,7 @@ func Observe(result *evaluate.Result, r *wanted.Rollout, roster *fleet.Roster, n
 			continue
 		}
 
-		member := rollout.Member{Name: name, Touched: r.Touches(name)}
+		member := rollout.Member{Name: name, Touched: r.Touches(name), Obscured: len(current.Holds) > 0}
 		member.State, member.Reason = judge(current, leftover, report)
 		if connection := roster.Connection(name); connection != v1alpha1.ConnectionConnected {
 			switch {
@@ -43,6 +43,9 @@ func Observe(result *evaluate.Result, r *wanted.Rollout, roster *fleet.Roster, n
 			default:
 				member.State, member.Reason = rollout.Offline, "it is offline"
 			}
+		} else if report != nil && report.Status == nil && now.Sub(report.Since) >= roster.Grace {
+			// An agent that never reports must not put off the wave's timeout for ever.
+			member.State = rollout.Updating
 		}
 		wave := &waves[r.WaveOf[name]]
 		wave.Members = append(wave.Members, member)
