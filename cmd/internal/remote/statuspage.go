@@ -18,7 +18,7 @@ const (
 func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 	drawCounts(p, status)
 	drawProblems(p, status)
-	drawFailures(p, status.Failures)
+	drawFailures(p, status)
 	drawPlans(p, status.Clusters)
 	drawActiveRollouts(p, status.Rollouts)
 	if len(status.Clusters) <= shownClusters {
@@ -88,17 +88,24 @@ func drawProblems(p *page, status *v1alpha1.FleetStatus) {
 	p.more(status.ProblemCount)
 }
 
-func drawFailures(p *page, groups []v1alpha1.FailureGroup) {
+func drawFailures(p *page, status *v1alpha1.FleetStatus) {
+	groups := status.Failures
 	if len(groups) == 0 {
 		return
 	}
 	p.heading("Failures")
+	// The answer has only the largest groups, so the rest is counted in apps.
+	states := status.AppStates
+	others := states[v1alpha1.AppFailed] + states[v1alpha1.AppDegraded] + states[v1alpha1.AppHeld] + states[v1alpha1.AppDrifted]
 	for _, group := range groups[:min(len(groups), shownLines)] {
 		title := p.colourOf(group.State)(count(group.Count, "app") + " " + strings.ToLower(string(group.State)))
 		p.line("  %s: %s on %s", title, someOf(group.Apps, len(group.Apps)), someOf(group.Clusters, group.ClusterCount))
 		p.line("    %s", oneLine(group.Message))
+		others -= group.Count
 	}
-	p.more(len(groups))
+	if others > 0 {
+		p.line("  %s", p.Dim(fmt.Sprintf("and %s with other causes; narrow the status to see them", count(others, "app"))))
+	}
 }
 
 func drawPlans(p *page, clusters []v1alpha1.ClusterSummary) {

@@ -30,8 +30,12 @@ func (s *Server) getRollouts(c *call) error {
 		if err != nil {
 			return nil, err
 		}
+		if filter.Visible != nil {
+			// The status has just the AppSets on the clusters that the person may see.
+			return &v1alpha1.RolloutList{Rollouts: view.Status(filter, time.Now()).Rollouts}, nil
+		}
 		chosen := func(appSet string) bool { return summary.Matches(filter.AppSets, appSet) }
-		return &v1alpha1.RolloutList{Rollouts: view.Rollouts(chosen, filter.Visible == nil, time.Now())}, nil
+		return &v1alpha1.RolloutList{Rollouts: view.Rollouts(chosen, true, time.Now())}, nil
 	})
 }
 
