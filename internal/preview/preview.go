@@ -71,7 +71,14 @@ func (j job) render(ctx context.Context, cluster render.Cluster, chance *render.
 	if j.spec == nil {
 		return &render.Result{}, nil
 	}
-	return render.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: cluster, Chance: chance})
+	result, err := render.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: cluster, Chance: chance})
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAnnotations(result.Objects); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 func withHooks(result *render.Result) []*unstructured.Unstructured {
