@@ -37,6 +37,7 @@ spec:
 kind: Deployment
 metadata: {name: shop}
 spec:
+  progressDeadlineSeconds: {{ eq .Values.tag "crash" | ternary 2 600 }}
   selector: {matchLabels: {app: shop}}
   template:
     metadata: {labels: {app: shop}}

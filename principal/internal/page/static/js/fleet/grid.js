@@ -11,7 +11,7 @@ import {appName} from './model.js';
 
 /** Sizes in pixels. With room to spare, cells say their state in words. */
 const roomy = {cell: 132, line: 40, head: 40};
-const dense = {cell: 24, line: 24, head: 112};
+const dense = {cell: 24, line: 24, head: 124};
 const nameWidth = 248;
 /** What is drawn moves in blocks of this many lines and columns, so most scrolling draws nothing. */
 const block = 6;
@@ -46,6 +46,13 @@ export class Grid {
   #cursor = {line: 0, column: -1};
   #drawn = '';
   #toggle;
+  #head = h('div', {class: 'head', role: 'row', 'aria-rowindex': 1});
+  #body = h('div', {class: 'lines', role: 'rowgroup'});
+  /**
+   * The lines in the document, by all that they show. One that is unchanged is left alone.
+   * @type {Map<string, HTMLElement>}
+   */
+  #lines = new Map();
 
   /**
    * @param {AbortSignal} signal
@@ -53,6 +60,7 @@ export class Grid {
    */
   constructor(signal, toggle) {
     this.#toggle = toggle;
+    this.element.append(this.#head, this.#body);
     this.element.addEventListener('scroll', () => this.#draw(false), {passive: true});
     this.element.addEventListener('keydown', (event) => this.#press(event));
     const resizes = new ResizeObserver(() => requestAnimationFrame(() => this.#draw(false)));
@@ -98,24 +106,41 @@ export class Grid {
     const {cell, line, head} = this.#size;
     const [top, bottom] = inView(element.scrollTop, innerHeight, line);
     const [left, right] = inView(element.scrollLeft, element.clientWidth - nameWidth, cell);
-    const window = [cell, top, bottom, left, right].join();
-    if (!changed && window === this.#drawn) return;
-    this.#drawn = window;
+    const frame = [cell, top, bottom, left, right].join();
+    if (!changed && frame === this.#drawn) return;
+    this.#drawn = frame;
     this.#place(this.#cursor.line, this.#cursor.column);
 
     const shown = columns.slice(left, right);
-    element.className = this.#size === roomy ? 'grid roomy' : 'grid dense';
+    element.className = `grid ${this.#size === roomy ? 'roomy' : 'dense'}${lines[0] && 'group' in lines[0] ? ' grouped' : ''}`;
     element.style.cssText = `--cell: ${cell}px; --line: ${line}px; --head: ${head}px; --name: ${nameWidth}px;
       --skipped: ${left * cell}px; --width: ${nameWidth + columns.length * cell}px`;
     element.ariaRowCount = String(lines.length + 1);
     element.ariaColCount = String(columns.length + 1);
     element.setAttribute('aria-activedescendant', 'cursor');
-    render(element,
-      h('div', {class: 'head', role: 'row', 'aria-rowindex': 1},
-        h('div', {class: 'name', role: 'columnheader'}, `${plural(this.#sheet.clusters, 'cluster')} × ${plural(columns.length, 'app')}`),
-        shown.map(({name}, i) => h('div', {class: 'cell', role: 'columnheader', 'aria-colindex': left + i + 2, title: name}, h('span', {}, name)))),
-      h('div', {class: 'lines', role: 'rowgroup', style: `height: ${lines.length * line}px; padding-top: ${top * line}px`},
-        lines.slice(top, bottom).map((content, i) => this.#line(content, top + i, shown, left))));
+    render(this.#head,
+      h('div', {class: 'name', role: 'columnheader'}, `${plural(this.#sheet.clusters, 'cluster')} × ${plural(columns.length, 'app')}`),
+      shown.map(({name}, i) => h('div', {class: 'cell', role: 'columnheader', 'aria-colindex': left + i + 2, title: name}, h('span', {}, name))));
+
+    const layout = [cell, left, shown.map(({name}) => name)].join();
+    this.#setLines(new Map(lines.slice(top, bottom).map((content, i) => {
+      const key = JSON.stringify([
+        layout, top + i, top + i === this.#cursor.line && this.#cursor.column, nameKey(content), shown.map(({index}) => content.cells.get(index)),
+      ]);
+      return [key, this.#lines.get(key) ?? this.#line(content, top + i, shown, left)];
+    })));
+    this.#body.style.cssText = `height: ${lines.length * line}px; padding-top: ${top * line}px`;
+  }
+
+  /** @param {Map<string, HTMLElement>} wanted */
+  #setLines(wanted) {
+    this.#lines.forEach((line, key) => wanted.has(key) || line.remove());
+    let next = this.#body.firstElementChild;
+    for (const line of wanted.values()) {
+      if (line === next) next = line.nextElementSibling;
+      else this.#body.insertBefore(line, next);
+    }
+    this.#lines = wanted;
   }
 
   /**
@@ -148,6 +173,11 @@ export class Grid {
     ];
   }
 }
+
+/** @param {Row|Heading} line */
+const nameKey = (line) => ('cluster' in line
+  ? [line.cluster.name, line.cluster.connection, line.cluster.message, line.cluster.plans?.length]
+  : [line.group, line.size, line.closed]);
 
 /** @param {Row} row */
 function clusterName({cluster: {name, connection, message, plans}}) {

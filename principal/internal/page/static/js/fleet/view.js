@@ -42,12 +42,13 @@ function overview({clusterCounts: {total, connected}, clusters, appStates: state
   const error = problems.find(({severity}) => severity === 'error');
   const active = rollouts.filter(({phase}) => phase !== 'Complete');
   const rollout = active.find(({phase}) => phase === 'Halted') ?? active[0];
+  const missing = clusters.filter(({connection}) => connection !== 'Connected');
   const plans = clusters.flatMap((cluster) => cluster.plans ?? []);
   return [
     tile(connected === total ? 'Healthy' : 'Unknown', connected === total ? ROOT : `${ROOT}?state=Unknown`, `${count(connected)} of ${plural(total, 'cluster')} connected`,
-      connected === total ? 'No agent is missing' : clusters.filter(({connection}) => connection !== 'Connected').slice(0, 10).map(({name}) => name).join(', ')),
+      connected === total ? 'No agent is missing' : `Missing: ${missing.slice(0, 10).map(({name}) => name).join(', ')}`),
     tile(appStates.find((state) => states[state]) ?? 'Healthy', failures[0] ? `${ROOT}problems` : ROOT, `${count(healthy)} of ${plural(apps, 'app')} healthy`,
-      failures[0] ? `${failures[0].apps[0]}: ${failures[0].message}` : 'None is failing'),
+      failures[0] ? `${failures[0].clusters[0]}: ${failures[0].message}` : 'None is failing'),
     error && tile('Error', `${ROOT}problems`, error.file ? `Error in ${position(error)}` : 'Evaluation has an error', error.message),
     rollout && tile(rollout.phase, `${ROOT}rollouts`, `Rollout of ${rollout.appSet}`,
       spaced(rollout.phase) + (rollout.wave ? ` at wave ${rollout.wave}` : '') + (active.length > 1 ? `, and ${active.length - 1} more` : '')),
