@@ -85,7 +85,10 @@ func followsACommit(f *fleet, p *tab) {
 }
 
 func keepsFilters(_ *fleet, p *tab) {
-	p.press("/env=prod dns")
+	p.press("/")
+	p.holds("document.activeElement.type === 'search'")
+	// Unlike a keyboard, chromedp types a character even if the page took the key.
+	p.press(kb.Backspace + "env=prod dns")
 	p.sees(".grid .head", "2 clusters × 1 app")
 	p.holds("location.search === '?q=env%%3Dprod+dns'")
 	p.open("?q=shop&group=waves:shop&state=Healthy")

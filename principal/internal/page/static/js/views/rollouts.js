@@ -69,7 +69,7 @@ function rolloutCard(rollout) {
     }),
     h('ol', {class: 'waves'}, waves.map((wave) => waveCard(wave, rollout))),
     h('div', {class: 'trouble'}, phase === 'Halted'
-      ? notice('bad', `Halted at wave ${rollout.wave}`, message, ...failures.map((failure) => [h('a', {href: clusterLink(failure.cluster)}, failure.cluster), `: ${failure.message}`]))
+      ? notice('bad', message || `Halted at wave ${rollout.wave}`, ...failures.map((failure) => [h('a', {href: clusterLink(failure.cluster)}, failure.cluster), `: ${failure.message}`]))
       : message && h('p', {}, sentence(message))),
     history.length > 0 && h('details', {}, h('summary', {}, 'History'),
       table(['When', 'What', 'By'], history.toReversed().map((event) => [ago(event.at), event.message, event.by]))));
