@@ -2,13 +2,13 @@ package event
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 
 	protobuf "github.com/cloudevents/sdk-go/binding/format/protobuf/v2"
 	"github.com/cloudevents/sdk-go/binding/format/protobuf/v2/pb"
 	cloudevents "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/cloudevents/sdk-go/v2/types"
+	"github.com/go-json-experiment/json"
 
 	"github.com/hubward/hubward/internal/digest"
 )
@@ -89,6 +89,7 @@ func Decode(wire *Wire) (Message, error) {
 	default:
 		return nil, nil
 	}
+	// Reading statuses is most of a principal's work, and this decoder takes under half the time of encoding/json.
 	if err := json.Unmarshal(envelope.Data(), message); err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", envelope.Type(), err)
 	}

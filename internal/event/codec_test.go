@@ -1,6 +1,7 @@
 package event
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,5 +89,17 @@ func TestAnotherProtocolIsRefusedWithAdvice(t *testing.T) {
 		if err := CheckProtocol(protocol); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("protocol %d gave %v", protocol, err)
 		}
+	}
+}
+
+func BenchmarkDecodingAStatusOfAHundredApps(b *testing.B) {
+	content := digest.Of(nil).String()
+	app := v1alpha1.AppStatus{Name: "app-000", AppSet: "set", Project: "default", Sync: "Applied", Received: content, Applied: content, Health: "Healthy"}
+	encoded, err := Encode(FromAgent, &Status{Apps: slices.Repeat([]v1alpha1.AppStatus{app}, 100)})
+	for err == nil && b.Loop() {
+		_, err = Decode(encoded)
+	}
+	if err != nil {
+		b.Fatal(err)
 	}
 }

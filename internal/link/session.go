@@ -19,8 +19,12 @@ import (
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
-// statusSpacing is the least time between two statuses, however fast apps change.
-const statusSpacing = 100 * time.Millisecond
+const (
+	// statusSpacing is the least time between two statuses, however fast apps change.
+	statusSpacing = 100 * time.Millisecond
+	// writeBytes keeps TLS records small. A principal keeps a buffer of twice the largest for each agent.
+	writeBytes = 4 << 10
+)
 
 type session struct {
 	*Link
@@ -38,7 +42,7 @@ func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
 	hello.Protocol, hello.AgentVersion = event.Protocol, version.String()
 	hello.HeartbeatMillis = l.config.Heartbeat.Milliseconds()
 
-	conn, err := l.config.Dial(ctx, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limit.EventBytes)))
+	conn, err := l.config.Dial(ctx, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limit.EventBytes)), grpc.WithWriteBufferSize(writeBytes))
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sirupsen/logrus/hooks/test"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -27,7 +27,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// linkAgent is all that a principal sees of an agent: its certificate, its three connections, its fetches
+// linkAgent is all that a principal sees of an agent: its certificate, its two connections, its fetches
 // and its status. It renders and applies nothing, so that a thousand fit in one process.
 type linkAgent struct {
 	*link.Link
@@ -44,8 +44,8 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 	f.t.Helper()
 	keyring, err := auth.LoadKeyring(f.ctx(), f.HubClient)
 	must(f.t, err)
-	log, _ := test.NewNullLogger()
-	log.ReplaceHooks(nil)
+	log := logrus.New()
+	log.SetLevel(logrus.ErrorLevel)
 
 	agents = make([]*linkAgent, len(names))
 	dials := make([]func(context.Context, ...grpc.DialOption) (*grpc.ClientConn, error), len(names))
@@ -71,16 +71,15 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 		for i, agent := range agents {
 			go agent.Run(ctx, agent)
 			go agent.fetchAll(ctx)
-			for _, session := range []func(context.Context, *grpc.ClientConn) error{offerTunnels, followAuthorities} {
-				go reconnect.Loop(ctx, log, func(ctx context.Context) error {
-					conn, err := dials[i](ctx, tunnel.DialOptions()...)
-					if err != nil {
-						return err
-					}
-					defer conn.Close()
-					return session(ctx, conn)
-				})
-			}
+			go reconnect.Loop(ctx, log, func(ctx context.Context) error {
+				conn, err := dials[i](ctx, tunnel.DialOptions()...)
+				if err != nil {
+					return err
+				}
+				defer conn.Close()
+				go followAuthorities(ctx, conn)
+				return tunnel.Serve(ctx, conn, event.HeartbeatInterval, func(opened net.Conn) { _ = opened.Close() })
+			})
 		}
 	}
 }
@@ -107,16 +106,12 @@ func (f *fleet) pinAgent(keyring *auth.Keyring, name string) (*tls.Config, error
 	return config, err
 }
 
-func offerTunnels(ctx context.Context, conn *grpc.ClientConn) error {
-	return tunnel.Serve(ctx, conn, event.HeartbeatInterval, func(tunnel net.Conn) { _ = tunnel.Close() })
-}
-
-func followAuthorities(ctx context.Context, conn *grpc.ClientConn) error {
+// followAuthorities keeps open the stream on which an agent hears of a new CA, until its connection ends.
+func followAuthorities(ctx context.Context, conn *grpc.ClientConn) {
 	stream, err := agentv1.NewEnrollServiceClient(conn).Follow(ctx, new(agentv1.FollowRequest))
 	for err == nil {
 		_, err = stream.Recv()
 	}
-	return err
 }
 
 func (a *linkAgent) Status() *event.Status    { return a.status.Load() }

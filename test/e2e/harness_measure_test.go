@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -139,25 +140,40 @@ func (f *fleet) writesTo(server kubernetes.Interface) (count float64) {
 	return count
 }
 
-func (f *fleet) residentMiB(server localfleet.Server) float64 {
+// process asks the kernel, since asking a process for its metrics makes it work.
+func (f *fleet) process(server localfleet.Server) procfs.ProcStat {
 	f.t.Helper()
-	return f.metricOf(server, "process_resident_memory_bytes") / (1 << 20)
+	process, err := procfs.NewProc(server.PID())
+	must(f.t, err)
+	stat, err := process.Stat()
+	must(f.t, err)
+	return stat
+}
+
+// residentMiB returns what a process has resident, and the most that it has had.
+func (f *fleet) residentMiB(server localfleet.Server) (now, peak float64) {
+	f.t.Helper()
+	process, err := procfs.NewProc(server.PID())
+	must(f.t, err)
+	status, err := process.NewStatus()
+	must(f.t, err)
+	return float64(status.VmRSS) / (1 << 20), float64(status.VmHWM) / (1 << 20)
 }
 
 // waitQuiet waits until the processes have all but stopped working, so that one measurement does not pay for the last.
 func (f *fleet) waitQuiet(servers ...localfleet.Server) {
 	f.t.Helper()
-	const window, mostBusy = 500 * time.Millisecond, 0.1
+	const window, mostBusy = 500 * time.Millisecond, 0.15
 	used := func() (seconds float64) {
 		for _, server := range servers {
-			seconds += f.metricOf(server, "process_cpu_seconds_total")
+			seconds += f.process(server).CPUTime()
 		}
 		return seconds
 	}
 	wait.For(f.t, "the fleet to be quiet", func() error {
 		before := used()
 		time.Sleep(window)
-		if busy := (used() - before) / window.Seconds(); busy > mostBusy*float64(len(servers)) {
+		if busy := (used() - before) / window.Seconds(); busy > mostBusy {
 			return fmt.Errorf("it uses %.1f cores", busy)
 		}
 		return nil

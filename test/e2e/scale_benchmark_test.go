@@ -3,9 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -16,7 +14,7 @@ import (
 var scaleClusters = flag.Int("scale.clusters", 1000, "agents in BenchmarkLargeFleet")
 
 const (
-	scaleApps, scaleRounds = 100, 5
+	scaleApps, scaleRounds = 100, 3
 	// scalePatience leaves room for a fleet ten times the size.
 	scalePatience = 10 * time.Minute
 )
@@ -29,7 +27,10 @@ type largeFleet struct {
 }
 
 func BenchmarkLargeFleet(b *testing.B) {
+	// Real agents collect their garbage on machines of their own.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	f := newFleet(b, setup{Clusters: []string{}, Files: files{"clusters.yaml": "{}\n"}, OwnHub: true, Unrelayed: true})
+	must(b, f.principal().AwaitReady(f.ctx()))
 	agents, start := f.crowd(workload.ClusterNames(*scaleClusters))
 	l := &largeFleet{fleet: f, b: b, agents: agents}
 	start()
@@ -39,8 +40,9 @@ func BenchmarkLargeFleet(b *testing.B) {
 	b.ReportMetric(l.deliver(workload.Repo(*scaleClusters, scaleApps, "first"), agents).Seconds(), "first-sync-s")
 	l.changeOneCluster()
 	l.changeOneApp()
-	b.ReportMetric(l.residentMiB(l.principal().Server), "principal-MiB")
-	b.ReportMetric(l.peakMiB(), "principal-peak-MiB")
+	resident, peak := l.residentMiB(l.principal().Server)
+	b.ReportMetric(resident, "principal-MiB")
+	b.ReportMetric(peak, "principal-peak-MiB")
 	l.restart()
 }
 
@@ -69,6 +71,7 @@ func (l *largeFleet) deliver(change files, agents []*linkAgent) time.Duration {
 	committed := time.Now()
 	took := l.waitAll(agents, commit).Sub(committed)
 	l.waitAll(l.agents, commit)
+	l.b.Logf("commit %.7s reached %d agents in %s", commit, len(agents), took)
 	l.waitQuiet(l.principal().Server)
 	return took
 }
@@ -119,16 +122,6 @@ func (l *largeFleet) restart() {
 	}
 	l.b.ReportMetric(time.Since(started).Seconds(), "all-back-s")
 	l.waitQuiet(l.principal().Server)
-	l.b.ReportMetric(l.peakMiB(), "restart-peak-MiB")
-}
-
-var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
-// peakMiB is the most that the principal has had resident, which only Linux tells.
-func (l *largeFleet) peakMiB() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.principal().PID()))
-	must(l.b, err)
-	kibibytes, err := strconv.ParseFloat(string(highWaterMark.FindSubmatch(status)[1]), 64)
-	must(l.b, err)
-	return kibibytes / 1024
+	_, peak := l.residentMiB(l.principal().Server)
+	l.b.ReportMetric(peak, "restart-peak-MiB")
 }

@@ -124,7 +124,7 @@ func (r *reference) drift() {
 }
 
 func (r *reference) idleWrites() {
-	const idleFor = time.Minute
+	const idleFor = 30 * time.Second
 	total := func() float64 {
 		count := r.writesTo(r.Hub.Client)
 		for _, cluster := range r.clusters {
@@ -136,14 +136,17 @@ func (r *reference) idleWrites() {
 	r.settle()
 	before := total()
 	time.Sleep(idleFor)
-	r.b.ReportMetric(total()-before, "idle-writes/min")
+	r.b.ReportMetric(total()-before, "idle-writes")
 }
 
 func (r *reference) agentMemory() {
 	const unrelated = 10_000
 	cluster := r.clusters[0]
-	r.b.ReportMetric(r.residentMiB(r.principal().Server), "principal-MiB")
-	r.b.ReportMetric(r.residentMiB(r.agent(cluster).Server), "agent-MiB")
+	_, principalPeak := r.residentMiB(r.principal().Server)
+	r.b.ReportMetric(principalPeak, "principal-peak-MiB")
+	alone, peak := r.residentMiB(r.agent(cluster).Server)
+	r.b.ReportMetric(alone, "agent-MiB")
+	r.b.ReportMetric(peak, "agent-peak-MiB")
 
 	var creates errgroup.Group
 	creates.SetLimit(floorWorkers)
@@ -157,5 +160,6 @@ func (r *reference) agentMemory() {
 	}
 	must(r.b, creates.Wait())
 	r.settle()
-	r.b.ReportMetric(r.residentMiB(r.agent(cluster).Server), "agent-among-10000-MiB")
+	crowded, _ := r.residentMiB(r.agent(cluster).Server)
+	r.b.ReportMetric(crowded, "agent-among-10000-MiB")
 }

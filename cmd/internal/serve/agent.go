@@ -12,7 +12,7 @@ import (
 
 func newAgentCommand() *cobra.Command {
 	var (
-		shared serverFlags
+		shared = serverFlags{memory: 36 << 20}
 		config agent.Config
 	)
 	command := &cobra.Command{

@@ -16,7 +16,7 @@ import (
 
 func newPrincipalCommand() *cobra.Command {
 	var (
-		shared serverFlags
+		shared = serverFlags{memory: 400 << 20}
 		config principal.Config
 	)
 	command := &cobra.Command{

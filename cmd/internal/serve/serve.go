@@ -3,6 +3,7 @@ package serve
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/footprint"
 	"github.com/hubward/hubward/internal/hub"
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/version"
@@ -37,6 +39,8 @@ type serverFlags struct {
 	heartbeat  time.Duration
 	opsListen  string
 	pprof      bool
+	// memory is what the Go runtime should stay under. The binary's own pages come on top.
+	memory int64
 }
 
 func (f *serverFlags) add(flags *pflag.FlagSet, cluster string) {
@@ -69,6 +73,9 @@ func (f *serverFlags) run(command *cobra.Command, build func(logrus.FieldLogger,
 	log.WithField("version", version.String()).Infof("Starting the %s", command.Name())
 	group, ctx := errgroup.WithContext(command.Context())
 	group.Go(func() error { return built.Run(ctx) })
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		go footprint.Keep(ctx, f.memory)
+	}
 	if f.opsListen != "" {
 		group.Go(func() error {
 			return ops.Serve(ctx, ops.Config{Listen: f.opsListen, Metrics: registry, Ready: built.Ready, Pprof: f.pprof})

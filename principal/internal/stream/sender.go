@@ -142,8 +142,9 @@ func (s *sender) sendChunk() error {
 	end := min(s.offset+event.ChunkBytes, len(first.content))
 	chunk := &event.Chunk{Digest: first.name, Offset: s.offset, Size: len(first.content), Data: first.content[s.offset:end], Refusal: first.refusal}
 	if s.offset = end; end == len(first.content) {
-		s.queue[0] = blob{}
-		s.queue, s.offset = s.queue[1:], 0
+		if s.queue, s.offset = s.queue[1:], 0; len(s.queue) == 0 {
+			s.queue = nil
+		}
 	}
 	_, err := s.send(chunk)
 	return err
