@@ -35,12 +35,27 @@ func NewRollout(spec *v1alpha1.Rollout, node *document.Node) (*Rollout, error) {
 		if err != nil {
 			field, mistake = "selector", err.Error()
 		}
+		if key, blank := blankLabel(node.Get("waves", strconv.Itoa(i), "selector", "matchLabels")); blank {
+			field, mistake = "selector", "the label "+strconv.Quote(key)+" has no value"
+		}
 		if mistake != "" {
 			return nil, document.Errorf(node.File, node.LineOf("waves", strconv.Itoa(i), field), "rollout wave %q: %s", wave.Name, mistake)
 		}
 		rollout.selectors = append(rollout.selectors, selector)
 	}
 	return rollout, nil
+}
+
+// blankLabel finds a label that decoding drops, which would put more clusters in a wave than was meant.
+func blankLabel(labels *document.Node) (key string, found bool) {
+	if labels != nil {
+		for _, label := range labels.Fields {
+			if label.Node.IsNull() {
+				return label.Key, true
+			}
+		}
+	}
+	return "", false
 }
 
 func checkWave(wave v1alpha1.Wave, earlier []v1alpha1.Wave) (field, mistake string) {

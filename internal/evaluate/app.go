@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/document"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/template"
 	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -103,6 +104,10 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 			one = &spec.Sources[i]
 		}
 		one.TargetRevision, one.FallbackRevisions = revision, nil
+		// The spec is printed and sent to agents, which must never hold a repo's credentials.
+		if strings.HasPrefix(one.RepoURL, "http") || strings.HasPrefix(one.RepoURL, "oci://") {
+			one.RepoURL = repoaccess.Redact(one.RepoURL)
+		}
 		if one.Helm == nil && (one.Chart != "" || files.sources[i].Kind == appspec.KindHelm) {
 			one.Helm = &v1alpha1.Helm{}
 		}

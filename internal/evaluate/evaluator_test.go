@@ -145,3 +145,17 @@ func FuzzAnAppSetNeverCrashesEvaluation(f *testing.F) {
 		}
 	})
 }
+
+func TestAPasswordInARepoURLIsInNoSpec(t *testing.T) {
+	const url = "https://user:MARKER@git.example.test/web.git"
+	tree := repo(files{setFile: standalone("web", "a", "source: {repoURL: '"+url+"', path: web}")})
+	for _, localOnly := range []bool{false, true} {
+		result := evaluateWith(t, New(), tree, scenario{
+			options: Options{LocalOnly: localOnly},
+			world:   world{repos: map[string]files{url + "@": {"web/web.yaml": configMap}}},
+		})
+		if apps := result.Clusters["a"].Apps; len(apps) != 1 || decode(t, apps[0]).App.Spec.Source.RepoURL != "https://git.example.test/web.git" {
+			t.Errorf("the apps are %v, with %v", apps, result.Problems)
+		}
+	}
+}

@@ -73,11 +73,12 @@ func TestDependenciesMustExistAndFormNoCycle(t *testing.T) {
 func TestABadRolloutHoldsItsSet(t *testing.T) {
 	scenarios := map[string]scenario{}
 	for waves, problem := range map[string]string{
-		"{name: x}, {name: x}":         "duplicate name",
-		"{name: x, soak: 10 minutes}":  "soak … 10 minutes",
-		"{name: x, timeout: 10}":       "timeout … missing unit",
-		"{name: x, maxInFlight: 120%}": "maxInFlight",
-		"{name: x, approval: maybe}":   "maybe",
+		"{name: x, selector: {matchLabels: {env: }}}":                         `the label "env" has no value`,
+		"{name: x}, {name: x}":                                                "duplicate name",
+		"{name: x, soak: 10 minutes}":                                         "soak … 10 minutes",
+		"{name: x, timeout: 10}":                                              "timeout … missing unit",
+		"{name: x, maxInFlight: 120%}":                                        "maxInFlight",
+		"{name: x, approval: maybe}":                                          "maybe",
 		"{name: x, selector: {matchExpressions: [{key: env, operator: In}]}}": "needs values",
 	} {
 		scenarios[problem] = scenario{

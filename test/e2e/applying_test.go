@@ -32,7 +32,7 @@ func TestWaitEndsOnlyWhenTheCommitIsHealthy(t *testing.T) {
 	unhealthy := f.commit(files{"apps/a/claim.yaml": `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`})
 	f.waitApplied()
-	f.hubward("wait", unhealthy, "--timeout", "2s").exits(1, "progressing")
+	f.hubward("wait", unhealthy, "--timeout", "2s").exits(1, "progressing", "Still on their way", "PersistentVolumeClaim")
 	f.direct("east", "patch", "pvc", "data", "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Bound"}}`).ok()
 	f.hubward("wait", unhealthy, "--timeout", "90s").ok()
 

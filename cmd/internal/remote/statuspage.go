@@ -19,6 +19,7 @@ func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 	drawCounts(p, status)
 	drawProblems(p, status)
 	drawFailures(p, status)
+	drawGroups(p, "Warnings", status.Warnings)
 	drawPlans(p, status.Clusters)
 	drawActiveRollouts(p, status.Rollouts)
 	if len(status.Clusters) <= shownClusters {
@@ -106,6 +107,18 @@ func drawFailures(p *page, status *v1alpha1.FleetStatus) {
 	if others > 0 {
 		p.line("  %s", p.Dim(fmt.Sprintf("and %s with other causes; narrow the status to see them", count(others, "app"))))
 	}
+}
+
+// drawGroups gives a line to each of the largest groups.
+func drawGroups(p *page, heading string, groups []v1alpha1.FailureGroup) {
+	if len(groups) == 0 {
+		return
+	}
+	p.heading("%s", heading)
+	for _, group := range groups[:min(len(groups), shownLines)] {
+		p.line("  %s on %s: %s", p.Yellow(someOf(group.Apps, len(group.Apps))), someOf(group.Clusters, group.ClusterCount), oneLine(group.Message))
+	}
+	p.more(len(groups))
 }
 
 func drawPlans(p *page, clusters []v1alpha1.ClusterSummary) {

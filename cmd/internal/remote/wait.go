@@ -93,6 +93,7 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	return errors.Join(err, show(&screen{out: command.OutOrStdout(), format: f.format}, last, func(p *page) {
 		if err != nil {
 			drawStatus(p, last)
+			drawGroups(p, "Still on their way", last.Unfinished)
 		} else {
 			p.line("Commit %s is healthy: %s.", shortCommit(last.Commit), progress)
 		}

@@ -21,9 +21,12 @@ type FleetStatus struct {
 	Problems     []Problem `json:"problems"`
 	ProblemCount int       `json:"problemCount"`
 	// Failures groups the apps that need attention by cause, largest group first.
-	Failures []FailureGroup   `json:"failures"`
-	Rollouts []RolloutStatus  `json:"rollouts"`
-	Clusters []ClusterSummary `json:"clusters"`
+	Failures []FailureGroup `json:"failures"`
+	// Warnings groups what agents say of apps that need no attention otherwise, and Unfinished the apps that are on their way.
+	Warnings   []FailureGroup   `json:"warnings,omitempty"`
+	Unfinished []FailureGroup   `json:"unfinished,omitempty"`
+	Rollouts   []RolloutStatus  `json:"rollouts"`
+	Clusters   []ClusterSummary `json:"clusters"`
 }
 
 // ClusterCounts counts clusters by their connection.

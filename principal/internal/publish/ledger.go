@@ -42,7 +42,8 @@ func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error
 func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool) map[string][]string {
 	recount := map[string]bool{}
 	for _, cluster := range reported {
-		if report := k.Roster.Get(cluster); report != nil && report.Status != nil && k.ledger.Record(cluster, report.Apps()) {
+		// An agent that cannot read its state reports no hub and no apps, which says nothing of what is applied.
+		if report := k.Roster.Get(cluster); report != nil && report.Status != nil && report.Status.Hub != "" && k.ledger.Record(cluster, report.Apps()) {
 			recount[cluster], k.unsaved = true, true
 		}
 	}

@@ -14,7 +14,25 @@ const (
 	shownNames  = 10
 )
 
-// grouper gathers failing apps by cause. Apps must be added cluster by cluster.
+// causes sorts the apps that have something to say.
+type causes struct{ failures, warnings, unfinished grouper }
+
+func (c *causes) add(cluster string, app *App) {
+	switch app.State {
+	case v1alpha1.AppProgressing, v1alpha1.AppWaiting, v1alpha1.AppRemoving:
+		c.unfinished.add(cluster, app, app.Message)
+	default:
+		if app.NeedsAttention() {
+			c.failures.add(cluster, app, app.Message)
+			return
+		}
+	}
+	if app.Reported != nil && len(app.Reported.Warnings) > 0 {
+		c.warnings.add(cluster, app, app.Reported.Warnings[0])
+	}
+}
+
+// grouper gathers apps by cause. Apps must be added cluster by cluster.
 type grouper struct {
 	byCause map[string]*group
 	inOrder []*group
@@ -25,14 +43,14 @@ type group struct {
 	lastCluster string
 }
 
-func (g *grouper) add(cluster string, app *App) {
-	key := string(app.State) + " " + cause(app.Message, cluster, app.Name)
+func (g *grouper) add(cluster string, app *App, message string) {
+	key := string(app.State) + " " + cause(message, cluster, app.Name)
 	found := g.byCause[key]
 	if found == nil {
 		if g.byCause == nil {
 			g.byCause = map[string]*group{}
 		}
-		found = &group{FailureGroup: v1alpha1.FailureGroup{State: app.State, Message: app.Message}}
+		found = &group{FailureGroup: v1alpha1.FailureGroup{State: app.State, Message: message}}
 		g.byCause[key] = found
 		g.inOrder = append(g.inOrder, found)
 	}

@@ -75,7 +75,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	if f.State.Evaluated() {
 		status.EarlierCommits = f.State.Release.Commits[1:]
 	}
-	var failures grouper
+	var said causes
 	clusters, appSets := map[string]bool{}, map[string]bool{}
 	f.Each(filter, func(cluster *Cluster) {
 		clusters[cluster.Name] = true
@@ -84,9 +84,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 			app := &cluster.All[i]
 			status.AppStates[app.State]++
 			appSets[app.AppSet] = true
-			if app.NeedsAttention() {
-				failures.add(cluster.Name, app)
-			}
+			said.add(cluster.Name, app)
 		}
 		if filter.WithApps {
 			cluster.Apps = cluster.Summaries()
@@ -94,7 +92,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		visit(cluster)
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
-	status.Failures = failures.groups()
+	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, clusters)
 
 	narrowed := filter.narrowsApps() || len(filter.Clusters) > 0 || filter.Selector != nil || filter.Visible != nil
