@@ -35,7 +35,7 @@ export function explain({code, message}) {
   if (code === 404) return notice('idle', 'Not found', 'It does not exist, or no longer does.', said);
   if (code === 409) return notice('warn', 'This does not fit what is there now', said);
   if (code === 503 && message.includes('is offline')) {
-    return notice('warn', 'The cluster’s agent is offline', 'Nothing can be read from the cluster until it reconnects. If it is running, it keeps its apps as they are.', said);
+    return notice('warn', 'The cluster’s agent is offline', 'Nothing can be read from the cluster until it reconnects.', said);
   }
   return notice('bad', code >= 502 ? 'There was no answer' : 'The request failed', said);
 }
