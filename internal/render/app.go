@@ -128,7 +128,7 @@ type identity struct {
 // identify gives false for an object with only a generateName, which is like no other.
 func identify(object manifest.Located) (identity, bool) {
 	key := manifest.KeyOf(object.Object)
-	return identity{key, annotation(object.Object, helmHook) + annotation(object.Object, argoHook)}, key.Name != ""
+	return identity{key, manifest.DirectivesOf(object.Object).Hooks}, key.Name != ""
 }
 
 // distinct drops exact repeats, and refuses two versions of one object.

@@ -12,15 +12,6 @@ import (
 	"github.com/hubward/hubward/internal/manifest"
 )
 
-const (
-	helmHook         = "helm.sh/hook"
-	helmWeight       = "helm.sh/hook-weight"
-	helmDeletePolicy = "helm.sh/hook-delete-policy"
-	argoHook         = "argocd.argoproj.io/hook"
-	argoWave         = "argocd.argoproj.io/sync-wave"
-	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
-)
-
 // phases has every hook name in lower case. One with no phases never runs.
 var phases = map[string][]Phase{
 	"pre-install":   {PreInstall},
@@ -34,19 +25,7 @@ var phases = map[string][]Phase{
 	"test":          nil,
 	"test-success":  nil,
 	"test-failure":  nil,
-
-	"presync":    {PreInstall, PreUpgrade},
-	"sync":       {PostInstall, PostUpgrade},
-	"postsync":   {PostInstall, PostUpgrade},
-	"syncfail":   {SyncFail},
-	"predelete":  {PreDelete},
-	"postdelete": {PostDelete},
-	"skip":       nil,
-}
-
-func annotation(object *unstructured.Unstructured, name string) string {
-	value, _, _ := unstructured.NestedString(object.Object, "metadata", "annotations", name)
-	return value
+	"sync-fail":     {SyncFail},
 }
 
 func splitList(text string) []string {
@@ -55,22 +34,19 @@ func splitList(text string) []string {
 
 // hookOf returns nil for an ordinary object, and a hook without phases for one that is never applied.
 func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
-	names := splitList(cmp.Or(annotation(object, argoHook), annotation(object, helmHook)))
+	directives := manifest.DirectivesOf(object)
+	names := splitList(directives.Hooks)
 	// Helm 2's crd-install only put definitions first, as happens here anyway.
 	if len(names) == 0 || slices.Contains(names, "crd-install") {
 		return nil, nil
 	}
 	hook := &Hook{Object: object}
-	weight := cmp.Or(annotation(object, argoWave), annotation(object, helmWeight), "0")
+	weight := cmp.Or(directives.HookWeight, "0")
 	var err error
 	if hook.Weight, err = strconv.Atoi(strings.TrimSpace(weight)); err != nil {
 		r.warnf("%s: hook weight %q is not an integer, and counts as 0", manifest.KeyOf(object), weight)
 	}
 	for _, name := range names {
-		// Argo CD runs a Sync hook among the objects; the nearest that fits is before or after them all.
-		if name == "sync" && hook.Weight < 0 {
-			name = "presync"
-		}
 		its, known := phases[name]
 		if !known {
 			return nil, fmt.Errorf("%q is not a hook that Helm or Argo CD knows", name)
@@ -81,13 +57,13 @@ func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 			}
 		}
 	}
-	hook.DeletePolicies = r.deletePolicies(object)
+	hook.DeletePolicies = r.deletePolicies(object, directives.HookDeletePolicies)
 	return hook, nil
 }
 
-func (r *renderer) deletePolicies(object *unstructured.Unstructured) []DeletePolicy {
+func (r *renderer) deletePolicies(object *unstructured.Unstructured, names string) []DeletePolicy {
 	var policies []DeletePolicy
-	for _, name := range splitList(annotation(object, helmDeletePolicy) + "," + annotation(object, argoDeletePolicy)) {
+	for _, name := range splitList(names) {
 		var policy DeletePolicy
 		switch strings.ReplaceAll(name, "-", "") {
 		case "beforehookcreation":

@@ -16,6 +16,9 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+// unknownGroup has the objects whose only objection is that some app might want them.
+const unknownGroup = "unknown"
+
 // Input is all that a decision depends on.
 type Input struct {
 	Snapshot *event.Snapshot
@@ -23,6 +26,8 @@ type Input struct {
 	Unknown []string
 	// Apps are those that are removed or have objects to delete, sorted by name.
 	Apps []App
+	// Deserted says that every app the agent knows is removed.
+	Deserted bool
 }
 
 // App is an app with something to lose.
@@ -31,8 +36,8 @@ type App struct {
 	Ephemeral bool
 	// Departure is nil for an app that stays.
 	Departure *state.Departure
-	// Lost says that the cluster loses an app that it had, even if nothing of it is to be deleted: it was
-	// applied, and no other app takes its objects over.
+	// Lost says that the cluster loses an app that it had, even if nothing of it is to be deleted: it had
+	// applied something, and no other app takes its objects over.
 	Lost bool
 	// Objects are those to delete: no app wants them, and nothing retains them.
 	Objects []Object
@@ -57,6 +62,8 @@ type Decision struct {
 	// Waiting has the objects that must not be deleted, with the ID of their plan.
 	Waiting map[manifest.Key]string
 	Plans   []v1alpha1.Plan
+	// Passing has the IDs of the plans that only wait for what is unknown, and end by themselves once it is known.
+	Passing map[string]bool
 }
 
 // OnRemoval returns why a snapshot makes the removal of an app need approval, whatever else is removed, or "".
@@ -72,7 +79,7 @@ func OnRemoval(snapshot *event.Snapshot, policy state.Policy) string {
 
 // Decide applies the rules.
 func Decide(input Input) Decision {
-	decision := Decision{Tripped: count(input), Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}}
+	decision := Decision{Tripped: count(input), Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}, Passing: map[string]bool{}}
 	drafts := map[string]*draft{}
 	for _, app := range input.Apps {
 		removal := decision.Tripped[app.Name]
@@ -101,6 +108,7 @@ func Decide(input Input) Decision {
 		}
 		if !approved {
 			decision.Plans = append(decision.Plans, plan)
+			decision.Passing[plan.ID] = group == unknownGroup
 		}
 	}
 	return decision
@@ -127,7 +135,7 @@ func objections(app App, object Object, removal string, unknown []string) (group
 	case object.Data != "":
 		group = "data/" + app.Name
 	default:
-		group = "unknown"
+		group = unknownGroup
 	}
 	return group, append(reasons, unknown...)
 }
@@ -141,11 +149,11 @@ func count(input Input) map[string]string {
 			continue
 		}
 		deletes := slices.ContainsFunc(app.Objects, func(object Object) bool { return !object.Approved })
-		if deletes && !app.Ephemeral {
-			going = append(going, app)
+		if !deletes && (len(app.Objects) > 0 || !app.Lost) {
+			continue
 		}
-		if deletes || len(app.Objects) == 0 && app.Lost {
-			lost++
+		if lost++; !app.Ephemeral {
+			going = append(going, app)
 		}
 	}
 
@@ -153,7 +161,7 @@ func count(input Input) map[string]string {
 	for _, app := range going {
 		switch among := app.Departure.Among; {
 		case app.Departure.Guard != "":
-		case lost >= among:
+		case lost >= among, input.Deserted:
 			tripped[app.Name] = "the cluster would lose every app"
 		case input.Snapshot.Guard.Trips(len(going), among):
 			tripped[app.Name] = fmt.Sprintf("%d of the cluster's %d apps would be removed", len(going), among)

@@ -3,7 +3,9 @@ package hooks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -20,6 +23,8 @@ const (
 	annotationRun = "hubward.io/hook-run"
 	// A generated name is as long as the API server would make it.
 	longestPrefix, suffixLength = 58, 5
+	// overdueAfter is when Helm would by default give up on a hook. Here it is when the log tells of the wait.
+	overdueAfter = 5 * time.Minute
 )
 
 // execution is one hook in one phase of one run.
@@ -73,6 +78,23 @@ func (e *execution) read(ctx context.Context) (apply.Target, *unstructured.Unstr
 	return target, object, err
 }
 
+// report words a wait for the status, and logs it once when it has grown long.
+func (e *execution) report(ctx context.Context, phase render.Phase, reason string) (waiting string, err error) {
+	waiting = fmt.Sprintf("waiting for %s hook %s: %s", phase, e.Ref, reason)
+	if e.step.Since.IsZero() {
+		return waiting, nil
+	}
+	waiting += fmt.Sprintf(" (started %s)", e.step.Since.Format(time.RFC3339))
+	if !e.step.Overdue && time.Since(e.step.Since) > overdueAfter {
+		e.Log.WithField("hook", e.Ref.String()).Warn("A hook is taking long, and has no time limit but its own activeDeadlineSeconds; " + waiting)
+		e.step.Overdue = true
+		err = e.journal.Note(ctx, e.id, e.step)
+	}
+	return waiting, err
+}
+
+func (e *execution) runs() bool { return e.Kind == "Job" || e.Kind == "Pod" }
+
 func (e *execution) isOurs(object *unstructured.Unstructured) bool {
 	return object.GetAnnotations()[annotationRun] == e.mark
 }
@@ -83,12 +105,16 @@ func (e *execution) makeRoom(ctx context.Context, target apply.Target, object *u
 	if guard.HoldsData(&e.Object) {
 		return true, nil
 	}
-	annotations := object.GetAnnotations()
-	if annotations["helm.sh/hook"]+annotations["argocd.argoproj.io/hook"] == "" && !apply.WrittenBy(e.Agent, object) {
+	wasHook := manifest.DirectivesOf(object).Hooks != ""
+	if !wasHook && !apply.WrittenBy(e.Agent, object) {
 		return false, errors.New("an object of that name exists and is not a hook: delete it, or rename the hook")
 	}
 	if object.GetDeletionTimestamp() != nil {
 		return false, nil
+	}
+	// An ordinary object is the guard's to delete, and only a Job or Pod must be made anew to have its effect.
+	if !e.runs() && (!wasHook || state.PruneRuleOf(object) == state.PruneNever) {
+		return true, nil
 	}
 	return e.Client.Delete(ctx, target, object.GetUID())
 }
@@ -102,16 +128,16 @@ func (e *execution) create(ctx context.Context, target apply.Target) (waiting st
 	if err := unstructured.SetNestedField(object.Object, e.mark, "metadata", "annotations", annotationRun); err != nil {
 		return "", err
 	}
-	manifest, err := object.MarshalJSON()
+	encoded, err := object.MarshalJSON()
 	if err != nil {
 		return "", err
 	}
 	if err := e.journal.Intend(ctx, &e.Hook); err != nil {
 		return "", err
 	}
-	result, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: manifest})
+	result, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: encoded})
 	if err != nil {
-		return "", apply.Concealed(err, object)
+		return "", e.journal.Conceal(&e.Object, err)
 	}
 	return e.observe(ctx, result.Live)
 }
@@ -120,7 +146,7 @@ func (e *execution) observe(ctx context.Context, object *unstructured.Unstructur
 	e.journal.Created(&e.Object, object.GetUID())
 	seen := e.Live.Record(e.Key(), object)
 	// As in Helm, any other kind has done its part by existing.
-	if e.Kind != "Job" && e.Kind != "Pod" && !e.Is(state.CRDKind) {
+	if !e.runs() && !e.Is(state.CRDKind) {
 		return "", e.finish(ctx, "")
 	}
 	return e.judge(ctx, seen.Verdict)
@@ -132,7 +158,7 @@ func (e *execution) judge(ctx context.Context, verdict health.Verdict) (waiting 
 		return "", e.finish(ctx, verdict.Message)
 	case v1alpha1.HealthProgressing, v1alpha1.HealthUnknown:
 		if !e.step.Started {
-			e.step.Started = true
+			e.step.Started, e.step.Since = true, time.Now().UTC().Truncate(time.Second)
 			err = e.journal.Note(ctx, e.id, e.step)
 		}
 		return verdict.Message, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sirupsen/logrus"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/kinds"
@@ -29,6 +30,8 @@ type Journal interface {
 	Created(hook *state.Object, uid types.UID)
 	// Wanted reports whether some app wants an ordinary object of the hook's name.
 	Wanted(hook *state.Object) bool
+	// Conceal masks the app's Secrets in the API server's refusal of a hook.
+	Conceal(hook *state.Object, err error) error
 }
 
 // Runner runs hooks on one cluster.
@@ -38,6 +41,7 @@ type Runner struct {
 	Live   *live.Cache
 	// Agent is the agent's namespace.
 	Agent string
+	Log   logrus.FieldLogger
 }
 
 // Phase is the hooks that one run has at one moment.
@@ -99,7 +103,7 @@ func (r *Runner) Advance(ctx context.Context, phase Phase) (waiting string, err 
 			if waiting, err = e.advance(ctx); err != nil {
 				return "", fmt.Errorf("%s hook %s: %w", phase.Name, e.Ref, err)
 			} else if waiting != "" {
-				return fmt.Sprintf("waiting for %s hook %s: %s", phase.Name, e.Ref, waiting), nil
+				return e.report(ctx, phase.Name, waiting)
 			}
 		}
 		if ran = append(ran, e); e.step.Failure != "" {

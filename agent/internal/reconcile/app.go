@@ -67,6 +67,19 @@ func newApp(name string, record *state.App) *app {
 // isKept reports whether an entry is an ordinary object that has been applied and is still wanted.
 func isKept(entry *state.Entry) bool { return entry.Manifest != nil && entry.Leaving == nil }
 
+// hasApplied reports whether any of the app has reached the cluster. An entry alone is only an intent.
+func (a *app) hasApplied() bool {
+	if a.Applied != nil {
+		return true
+	}
+	for _, entry := range a.Inventory {
+		if entry.Manifest != nil {
+			return true
+		}
+	}
+	return false
+}
+
 func (a *app) appliedHashes() map[manifest.Key]digest.Digest {
 	hashes := make(map[manifest.Key]digest.Digest, len(a.Inventory))
 	for key, entry := range a.Inventory {

@@ -290,3 +290,16 @@ func TestAManualAppWaitsForApprovalOrSync(t *testing.T) {
 	w.waitApp("a", v1alpha1.SyncManual)
 	w.requireField("cm/a", "data.value", "3")
 }
+
+func TestAManualAppRecoversFromAFailedSyncByItself(t *testing.T) {
+	w := newWorld(t)
+	w.chart("a", `{{ if lookup "v1" "ConfigMap" "$ns" "outage" }}{{ fail "outage" }}{{ end }}`+"\n"+configMap("a", "1"), manual)
+	w.requestSync("a")
+	w.converge()
+	w.create("cm/", "admin", configMap("outage", "1"))
+	w.requestSync("a")
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncFailed, "outage")
+	w.delete("cm/outage")
+	w.waitApp("a", v1alpha1.SyncApplied)
+}

@@ -58,7 +58,8 @@ func (t *attempt) complete(ctx context.Context) {
 			entry.Leaving = &state.Leaving{Since: t.position.Sequence}
 		case entry.Leaving == nil:
 			entry.Leaving = &state.Leaving{Since: t.position.Sequence, Guard: emptied}
-		case content.AllowEmpty:
+		case emptied == "":
+			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
 			entry.Leaving.Guard = ""
 		}
 		entry.Manifest, a.pruning.due = nil, true

@@ -11,7 +11,6 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/agent/internal/volumes"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // findData notes which objects own a PersistentVolumeClaim.
@@ -45,12 +44,7 @@ func (r *round) decide(ctx context.Context) (guard.Decision, error) {
 		return guard.Decision{}, errMovedOn
 	}
 	decision := guard.Decide(r.guardInput())
-	for _, plan := range decision.Plans {
-		if !slices.ContainsFunc(r.plans, func(known v1alpha1.Plan) bool { return known.ID == plan.ID }) {
-			r.log.WithField("plan", plan.ID).WithField("objects", plan.ObjectCount).Warn("A deletion waits for hubward approve: " + strings.Join(plan.Reasons, "; "))
-		}
-	}
-	r.plans = decision.Plans
+	r.announce(decision)
 
 	var ticket state.Ticket
 	for _, l := range r.apps {
@@ -76,9 +70,24 @@ func (r *round) decide(ctx context.Context) (guard.Decision, error) {
 	return decision, r.store.Await(ctx, ticket)
 }
 
+// announce publishes the plans, and logs each that is new or has come to need a person. It needs s.mu.
+func (r *round) announce(decision guard.Decision) {
+	for _, plan := range decision.Plans {
+		log, reasons := r.log.WithField("plan", plan.ID).WithField("objects", plan.ObjectCount), strings.Join(plan.Reasons, "; ")
+		switch wasPassing, known := r.passing[plan.ID]; {
+		case known && wasPassing == decision.Passing[plan.ID]:
+		case decision.Passing[plan.ID]:
+			log.Info("A deletion waits until it is known what every app wants: " + reasons)
+		default:
+			log.Warn("A deletion waits for hubward approve: " + reasons)
+		}
+	}
+	r.plans, r.passing = decision.Plans, decision.Passing
+}
+
 // guardInput needs s.mu.
 func (r *round) guardInput() guard.Input {
-	input := guard.Input{Snapshot: r.snapshot}
+	input := guard.Input{Snapshot: r.snapshot, Deserted: true}
 	if len(r.apps) == 0 {
 		return input
 	}
@@ -98,12 +107,14 @@ func (r *round) guardInput() guard.Input {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
+		input.Deserted = input.Deserted && r.session.apps[name].removed
 		if failure := r.session.apps[name].renderFailure; failure != "" {
 			unknown("app "+name+" does not render", failure)
 		}
 	}
 	for _, l := range r.apps {
-		app := guard.App{Name: l.app.name, Ephemeral: l.policy.Ephemeral, Departure: l.app.Departure, Lost: l.app.Applied != nil && !l.moved}
+		app := guard.App{Name: l.app.name, Ephemeral: l.policy.Ephemeral, Departure: l.app.Departure}
+		app.Lost = l.wasApplied && app.Departure != nil && !app.Departure.Moved
 		for _, d := range l.doomed {
 			leaving := *d.entry.Leaving
 			// What is already going needs nobody's word.

@@ -22,6 +22,9 @@ func (r *round) carryOut(ctx context.Context, decision guard.Decision) []error {
 		for _, d := range l.doomed {
 			if plan := r.planFor(d, decision); plan != "" {
 				l.result.note = fmt.Sprintf("deletion held: plan %s waits for hubward approve", plan)
+				if decision.Passing[plan] {
+					l.result.note = fmt.Sprintf("deletion held: plan %s waits until no app is held or fails to render, or for hubward approve", plan)
+				}
 				l.result.emptied = l.result.emptied || d.guarded
 			} else {
 				allowed[i], deletes = append(allowed[i], d), deletes || !d.terminating

@@ -28,11 +28,6 @@ func (r *round) deleteHooks(l *leaver, allowed []*doomed) (*state.Run, []state.H
 	if !a.hasDeleteHooks() {
 		return nil, nil
 	}
-	if l.renamed {
-		// An app that lives on under another name is not being uninstalled.
-		a.Departure.SkipHooks, a.unsaved = true, true
-		return nil, nil
-	}
 	if a.Departure.Run == nil && slices.ContainsFunc(allowed, func(d *doomed) bool { return !d.hook && !d.terminating && !d.object.Is(state.NamespaceKind) }) {
 		a.Departure.Run = hooks.NewRun()
 	}

@@ -180,3 +180,99 @@ func TestAnObjectThatOwnsAVolumeWaits(t *testing.T) {
 	w.commit()
 	w.waitDeleted("cm/database")
 }
+
+func TestAnAppThatRendersObjectsAgainNeedsNoApproval(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", configMap("back", "1")+configMap("dropped", "1"))
+	w.converge()
+	requireSame := w.pin("cm/back")
+	w.chart("a", "")
+	w.commit()
+	w.waitPlan(2, "renders none")
+	w.set("a", configMap("back", "1"))
+	w.converge()
+	w.requireAbsent("cm/dropped")
+	requireSame()
+}
+
+func TestAnAppThatOnlyFailedDoesNotHideTheLossOfEveryApp(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a")
+	w.set("invalid", configMap("Not_A_Name", "1"))
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncApplied)
+	w.waitApp("invalid", v1alpha1.SyncFailed)
+	w.remove("a", "invalid")
+	w.setMany("new")
+	w.commit()
+	w.waitPlan(1, "every app")
+	w.get("cm/a")
+}
+
+func TestAppsThatLeaveTheirObjectsBehindCountAsGoing(t *testing.T) {
+	w := newWorld(t)
+	w.setMany(eightApps...)
+	w.set("a", volumeClaim("data", "1Gi", ""))
+	w.converge()
+	w.remove(eightApps[:5]...)
+	w.commit()
+	w.waitPlan(4, "5 of the cluster's 8 apps")
+	w.get("cm/b")
+}
+
+func TestAppsThatWereRenamedDoNotCountAsGoing(t *testing.T) {
+	w := newWorld(t)
+	w.setMany(eightApps...)
+	w.converge()
+	for _, name := range eightApps[:5] {
+		w.remove(name)
+		w.set("new-"+name, configMap(name, "1"))
+	}
+	w.remove("h")
+	w.converge()
+	w.requireAbsent("cm/h")
+}
+
+func TestAWaitForAHoldDoesNotAskForApproval(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a", "b")
+	w.converge()
+	w.remove("a")
+	w.next.Holds = []event.Hold{{App: "new", Reason: "no such key"}}
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncRemoving, "deletion held", "until no app is held")
+	w.next.Holds = nil
+	w.converge()
+	if log := w.logText(); strings.Contains(log, "hubward approve") || !strings.Contains(log, "app new is held") {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
+
+func TestAWishToKeepCountsBeforeItIsApplied(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("policy", "annotation", "stays")
+	w.converge()
+	requireSame := w.pin("cm/policy", "cm/annotation")
+	w.chart("policy", `{{ fail "broken" }}`, noPrune)
+	w.set("annotation", configMap("annotation", "1", `hubward.io/prune: "false"`), after("policy"))
+	w.commit()
+	w.waitApp("policy", v1alpha1.SyncFailed, "broken")
+	w.waitApp("annotation", v1alpha1.SyncWaiting, "app policy")
+	w.remove("policy", "annotation")
+	if status := w.converge(); status.RetainedCount != 2 {
+		t.Errorf("retained: %v", status.Retained)
+	}
+	requireSame()
+}
+
+func TestAnObjectThatTwoGroupsServeIsNotPrunedUnderItsOldName(t *testing.T) {
+	w := newWorld(t)
+	const shared = `eventTime: "2025-01-01T00:00:00.000000Z", reportingInstance: one, action: Test, reason: Test, type: Normal, `
+	w.set("a", object("v1", "Event", "note", "", shared+"reportingComponent: test, involvedObject: {namespace: $ns}"))
+	w.converge()
+	w.set("a", object("events.k8s.io/v1", "Event", "note", "", shared+"reportingController: test, regarding: {namespace: $ns}"))
+	w.converge()
+	if deleted := matching(w.wire.take(), "DELETE"); len(deleted) > 0 {
+		t.Errorf("deleted: %q", deleted)
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/manifest"
 )
@@ -14,6 +16,8 @@ import (
 type interest struct {
 	// wanted has the leaving objects that some app wants, or may.
 	wanted map[manifest.Key]*app
+	// aliased has the UIDs of leaving objects, true for one that is wanted under another API group that serves it too.
+	aliased map[types.UID]bool
 	// kept has the leaving objects that some app retains.
 	kept map[manifest.Key]bool
 	// namespaces and definitions have an app that uses each, by name.
@@ -28,13 +32,16 @@ type interest struct {
 func (r *round) surveyInterest(ctx context.Context) *interest {
 	in := &interest{
 		wanted: map[manifest.Key]*app{}, kept: map[manifest.Key]bool{}, keptIn: map[string]bool{},
-		namespaces: map[string]*app{}, definitions: map[string]*app{}, hookedIn: map[string]*app{},
+		namespaces: map[string]*app{}, definitions: map[string]*app{}, hookedIn: map[string]*app{}, aliased: map[types.UID]bool{},
 	}
 	leaving := map[manifest.Key]bool{}
 	for _, l := range r.apps {
 		for key, entry := range l.app.Inventory {
 			if entry.Leaving == nil {
 				continue
+			}
+			if entry.UID != "" {
+				in.aliased[entry.UID] = false
 			}
 			if leaving[key] = true; r.keeps(ctx, l, entry) {
 				in.kept[key], in.keptIn[key.Namespace] = true, true
@@ -57,6 +64,7 @@ func (r *round) surveyInterest(ctx context.Context) *interest {
 				in.definitions[resource.GroupResource().String()] = a
 			}
 		}
+		in.noteAliases(a)
 		if !a.removed {
 			in.namespaces[a.policy.Namespace] = a
 		} else if a.hasDeleteHooks() {
@@ -64,6 +72,14 @@ func (r *round) surveyInterest(ctx context.Context) *interest {
 		}
 	}
 	return in
+}
+
+func (in *interest) noteAliases(a *app) {
+	for _, entry := range a.Inventory {
+		if _, leaving := in.aliased[entry.UID]; leaving && isKept(entry) {
+			in.aliased[entry.UID] = true
+		}
+	}
 }
 
 // interests yields all that an app has or is about to have. Of an app whose wishes are not certain, that is

@@ -40,7 +40,7 @@ func (j *journal) Intend(ctx context.Context, hook *state.Hook) error {
 		j.mu.Unlock()
 		return errMovedOn
 	}
-	if existing := j.app.Inventory[hook.Key()]; existing == nil || !isKept(existing) {
+	if existing := j.app.Inventory[hook.Key()]; existing == nil || !isKept(existing) || len(j.claims.On(hook.Key())) == 0 {
 		entry := state.Intent(&hook.Object)
 		if entry.Hook = true; hook.Generated {
 			entry.Run = j.run.ID
@@ -63,6 +63,8 @@ func (j *journal) Created(hook *state.Object, uid types.UID) {
 		entry.UID = uid
 	}
 }
+
+func (j *journal) Conceal(hook *state.Object, err error) error { return j.conceal(j.app, hook, err) }
 
 func (j *journal) Wanted(hook *state.Object) bool {
 	j.mu.Lock()

@@ -23,7 +23,7 @@ func (a *app) mayPrune() bool {
 func (r *round) sortOut(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
 		if a := r.session.apps[name]; a.mayPrune() && (a.removed || a.pruning.isOpen()) {
-			r.apps = append(r.apps, &leaver{app: a, policy: a.DeletionPolicy(), isRemoved: a.removed})
+			r.apps = append(r.apps, &leaver{app: a, policy: a.DeletionPolicy(), isRemoved: a.removed, wasApplied: a.hasApplied()})
 		}
 	}
 	retainedBefore := maps.Clone(r.retained)
@@ -58,6 +58,12 @@ func (r *round) sortEntry(ctx context.Context, l *leaver, entry *state.Entry, in
 		return
 	}
 
+	if interest.aliased[entry.UID] {
+		l.noteMove(entry)
+		l.drop(entry)
+		return
+	}
+
 	user, hooked := interest.userOf(entry.Ref), interest.hookedIn[entry.Name]
 	switch {
 	case entry.Made && user != nil:
@@ -83,7 +89,7 @@ func (r *round) sortEntry(ctx context.Context, l *leaver, entry *state.Entry, in
 
 // handOver lets go of an object that another app wants, once that app has it on record.
 func (r *round) handOver(l *leaver, entry *state.Entry, heir *app) {
-	l.moved, l.renamed = true, l.renamed || entry.Namespace != "" && !entry.Hook
+	l.noteMove(entry)
 	switch theirs := heir.Inventory[entry.Key()]; {
 	case heir == l.app:
 		entry.Leaving, l.app.unsaved = nil, true
@@ -99,6 +105,15 @@ func (r *round) handOver(l *leaver, entry *state.Entry, heir *app) {
 		r.save(heir)
 	default:
 		l.result.note = fmt.Sprintf("waiting for app %s to take over %s", heir.name, entry.Ref)
+	}
+}
+
+// noteMove stores that another app wants an object of a removed one, since no later round can see that.
+func (l *leaver) noteMove(entry *state.Entry) {
+	if departure := l.app.Departure; departure != nil {
+		// An app that lives on under another name is not being uninstalled.
+		renamed := entry.Namespace != "" && !entry.Hook
+		departure.Moved, departure.SkipHooks, l.app.unsaved = true, departure.SkipHooks || renamed, true
 	}
 }
 

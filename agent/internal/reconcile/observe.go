@@ -86,7 +86,7 @@ func (s *session) observe(ctx context.Context, a *app) {
 		if claims := s.claims.On(key); len(claims) > 1 && claims[0].Hash == entry.Hash {
 			for _, claim := range claims {
 				if claim.Hash != entry.Hash && claim.App != a.name {
-					a.conflicts = append(a.conflicts, fmt.Sprintf("conflict: app %s also wants %s, with other content; this app keeps it", claim.App, entry.Ref))
+					a.conflicts = append(a.conflicts, fmt.Sprintf("conflict: app %s also wants %s, with other content; app %s keeps it", claim.App, entry.Ref, a.name))
 				}
 			}
 		}

@@ -24,6 +24,8 @@ type pruner struct {
 
 	// The rest is guarded by s.mu.
 	plans []v1alpha1.Plan
+	// passing says of each plan, by ID, whether it ends by itself.
+	passing map[string]bool
 	// deleting has the objects whose delete is in flight, and which no app may apply meanwhile.
 	deleting map[manifest.Key]bool
 	// deferred says that a round waits for apps to render and apply.
@@ -57,10 +59,10 @@ type leaver struct {
 	policy state.Policy
 	// isRemoved is copied from the app, for use without the lock.
 	isRemoved bool
-	doomed    []*doomed
-	result    pruning
-	// moved says that other apps want some of its objects, and renamed that some of those are in a namespace.
-	moved, renamed bool
+	// wasApplied says that the app had applied something when the round began.
+	wasApplied bool
+	doomed     []*doomed
+	result     pruning
 	// polls and again ask for another round: in case no watch tells, and at once.
 	polls, again bool
 }

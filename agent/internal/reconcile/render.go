@@ -72,8 +72,8 @@ func (s *session) needsRender(a *app) bool {
 	if a.proposal != nil {
 		content = &a.proposal.built.Content
 	} else if content.Manual && a.Pending == nil {
-		// Nothing changes a manual app unasked.
-		return false
+		// Nothing changes a manual app unasked, but a failure must not outlast its cause.
+		return a.renderFailure != ""
 	}
 	return a.renderFailure != "" || content.Capabilities != "" && content.Capabilities != s.kinds.View().Capabilities
 }
@@ -132,6 +132,18 @@ func (a *app) renderRequest() release.Request {
 	return request
 }
 
+// protect heeds at once the manifests that forbid pruning, since a later commit may drop them before they are applied.
+func (a *app) protect(objects []state.Object) {
+	for i := range objects {
+		if objects[i].Prune != state.PruneNever {
+			continue
+		}
+		if entry := a.Inventory[objects[i].Key()]; entry != nil && entry.Prune != state.PruneNever {
+			entry.Prune, a.unsaved = state.PruneNever, true
+		}
+	}
+}
+
 // takeRender acts on a finished render, and on a sync request for a held app. It needs s.mu.
 func (s *session) takeRender(a *app) {
 	if a.hold != "" && a.token > a.SyncToken {
@@ -168,6 +180,7 @@ func (s *session) takeRender(a *app) {
 		return
 	}
 	a.renderFailure, a.renderRetry, a.proposal = "", backoff{}, nil
+	a.protect(job.built.Objects)
 
 	underWay := a.progress != nil && a.Pending.Digest == job.built.Digest
 	if job.built.Manual && !asked && !underWay {

@@ -94,7 +94,7 @@ func holdReason(hold event.Hold) string { return cmp.Or(hold.Reason, "held by th
 func (s *session) countApplied() int {
 	count := 0
 	for _, a := range s.apps {
-		if (a.Applied != nil || len(a.Inventory) > 0) && !a.pruning.approved {
+		if a.hasApplied() && !a.pruning.approved {
 			count++
 		}
 	}
@@ -118,7 +118,7 @@ func (s *session) rewish(a *app, next wish) {
 func (s *session) depart(a *app, among int) {
 	if a.Departure == nil {
 		s.log.WithField("app", a.name).Info("The app is no longer wanted")
-		a.Departure, a.Stale, a.unsaved = &state.Departure{Among: among}, true, true
+		a.Departure, a.Stale, a.unsaved = &state.Departure{Among: among, Keep: !a.policy.Prune || a.policy.KeepOnRemoval}, true, true
 		for entry := range maps.Values(a.Inventory) {
 			if entry.Leaving == nil {
 				entry.Leaving = &state.Leaving{Since: s.snapshot.Sequence}

@@ -7,10 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/internal/manifest"
 )
 
 // Foundation is the order of the Namespaces and CustomResourceDefinitions that give none: before all else, hooks included.
@@ -63,16 +61,13 @@ func Compare(a, b *state.Object) int {
 	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(tier(a.Ref), tier(b.Ref)))
 }
 
-func orderOf(ref state.Ref, object *unstructured.Unstructured) (int, error) {
-	annotations := object.GetAnnotations()
-	for _, name := range []string{v1alpha1.AnnotationOrder, "argocd.argoproj.io/sync-wave"} {
-		if text, given := annotations[name]; given {
-			order, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
-			if err != nil {
-				return 0, fmt.Errorf("annotation %s must be an integer, not %q", name, text)
-			}
-			return int(order), nil
+func orderOf(ref state.Ref, directives manifest.Directives) (int, error) {
+	if directives.OrderFrom != "" {
+		order, err := strconv.ParseInt(strings.TrimSpace(directives.Order), 10, 32)
+		if err != nil {
+			return 0, fmt.Errorf("annotation %s must be an integer, not %q", directives.OrderFrom, directives.Order)
 		}
+		return int(order), nil
 	}
 	if tier(ref) == tierDefinitions {
 		return Foundation, nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -55,12 +54,11 @@ func (j *job) prepare(result *render.Result) error {
 }
 
 func (j *job) hook(rendered render.Hook) (state.Hook, error) {
-	_, fromHelm := rendered.Object.GetAnnotations()["helm.sh/hook"]
 	hook := state.Hook{
 		Phases: rendered.Phases, Weight: rendered.Weight, DeletePolicies: rendered.DeletePolicies,
 		Generated: rendered.Object.GetName() == "",
 		// Helm does not wait, and some charts only get healthy through their post-install hook.
-		AfterHealthy: !fromHelm && rendered.Object.GetAnnotations()["argocd.argoproj.io/hook"] != "Sync",
+		AfterHealthy: manifest.DirectivesOf(rendered.Object).HookAfterHealthy,
 	}
 	if hook.Generated {
 		rendered.Object.SetName(rendered.Object.GetGenerateName())
@@ -86,7 +84,8 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	if err := requireStrings(metadata, "labels"); err != nil {
 		return object, err
 	}
-	if object.Order, err = orderOf(object.Ref, rendered); err != nil {
+	directives := manifest.DirectivesOf(rendered)
+	if object.Order, err = orderOf(object.Ref, directives); err != nil {
 		return object, err
 	}
 	annotations := rendered.GetAnnotations()
@@ -96,7 +95,7 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 		}
 	}
 	object.Prune = state.PruneRuleOf(rendered)
-	object.Recreate = annotations[v1alpha1.AnnotationRecreate] == "true" || strings.Contains(annotations[state.AnnotationSyncOptions], "Force=true")
+	object.Recreate = directives.Recreate
 	object.Ignore = ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
 
 	for _, name := range serverSet {

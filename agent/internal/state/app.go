@@ -3,6 +3,8 @@
 package state
 
 import (
+	"time"
+
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/render"
 )
@@ -41,6 +43,7 @@ func (a *App) DeletionPolicy() Policy {
 		policy.Prune = policy.Prune && a.Applied.Prune
 		policy.KeepOnRemoval = policy.KeepOnRemoval || a.Applied.KeepOnRemoval
 	}
+	policy.KeepOnRemoval = policy.KeepOnRemoval || a.Departure != nil && a.Departure.Keep
 	return policy
 }
 
@@ -106,6 +109,9 @@ type Run struct {
 type Step struct {
 	Started bool `json:"started,omitempty"`
 	Done    bool `json:"done,omitempty"`
+	// Since is when the hook was first waited for, and Overdue says that the log has told of a long wait.
+	Since   time.Time `json:"since,omitzero"`
+	Overdue bool      `json:"overdue,omitempty"`
 	// Failure is why a hook that is done did not succeed.
 	Failure string `json:"failure,omitempty"`
 	// Cleaned says that the delete policy has been carried out.
@@ -118,9 +124,13 @@ type Departure struct {
 	Among int `json:"among"`
 	// Guard is why the removal needs approval, whatever later commits do.
 	Guard string `json:"guard,omitempty"`
+	// Moved says that other apps want some of its objects, which the inventory no longer shows once they have them.
+	Moved bool `json:"moved,omitempty"`
+	// Keep says that the last spec read had the objects stay, even if that spec was never applied.
+	Keep bool `json:"keep,omitempty"`
 	// Run is set once deletion has begun, if the app has delete hooks.
 	Run *Run `json:"run,omitempty"`
-	// SkipHooks is set after a pre-delete hook has failed.
+	// SkipHooks is set after a delete hook has failed, and for an app that lives on under another name.
 	SkipHooks bool `json:"skipHooks,omitempty"`
 }
 

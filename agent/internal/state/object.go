@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,20 +23,12 @@ const (
 	PruneAlways PruneRule = "always"
 )
 
-// AnnotationSyncOptions is Argo CD's, and is honoured so that manifests can move over as they are.
-const AnnotationSyncOptions = "argocd.argoproj.io/sync-options"
-
-var keepingSyncOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
-
 // PruneRuleOf reads an object's annotations. Where they disagree, the object is kept.
 func PruneRuleOf(object *unstructured.Unstructured) PruneRule {
-	annotations := object.GetAnnotations()
-	switch {
-	case annotations[v1alpha1.AnnotationPrune] == "false", annotations["helm.sh/resource-policy"] == "keep":
+	switch directives := manifest.DirectivesOf(object); {
+	case directives.Keep:
 		return PruneNever
-	case keepingSyncOption.MatchString(annotations[AnnotationSyncOptions]):
-		return PruneNever
-	case annotations[v1alpha1.AnnotationPrune] == "true":
+	case directives.Prune:
 		return PruneAlways
 	}
 	return ""

@@ -1,0 +1,63 @@
+// Package marks translates Argo CD's annotations on objects. It is apart from package argo because they are
+// read long after documents are converted: on rendered objects, and on live ones.
+package marks
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Wave is the annotation that orders objects and hooks.
+const Wave = "argocd.argoproj.io/sync-wave"
+
+const (
+	hook         = "argocd.argoproj.io/hook"
+	deletePolicy = "argocd.argoproj.io/hook-delete-policy"
+	syncOptions  = "argocd.argoproj.io/sync-options"
+)
+
+var keepingOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
+
+// helmHooks has Helm's names for Argo CD's hooks. Skip is never applied, as a test is not.
+var helmHooks = map[string]string{
+	"presync":    "pre-install,pre-upgrade",
+	"sync":       "post-install,post-upgrade",
+	"postsync":   "post-install,post-upgrade",
+	"syncfail":   "sync-fail",
+	"predelete":  "pre-delete",
+	"postdelete": "post-delete",
+	"skip":       "test",
+}
+
+// Meaning is what the annotations ask for, in Hubward's and Helm's terms.
+type Meaning struct {
+	// Order is the wave as written, and is also a hook's weight.
+	Order          string
+	Keep, Recreate bool
+	// Hooks and HookDeletePolicies are lists with commas. A name that Argo CD does not know stays as it is.
+	Hooks, HookDeletePolicies string
+	HookAfterHealthy          bool
+}
+
+// Read translates the annotations that get gives by name.
+func Read(get func(name string) string) Meaning {
+	options := get(syncOptions)
+	meaning := Meaning{
+		Order: get(Wave), HookDeletePolicies: get(deletePolicy),
+		Keep: keepingOption.MatchString(options), Recreate: strings.Contains(options, "Force=true"),
+	}
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(get(hook)), ",", " "))
+	for i, name := range names {
+		// Argo CD runs a Sync hook among the objects; the nearest that fits is before or after them all.
+		if wave, _ := strconv.Atoi(strings.TrimSpace(meaning.Order)); name == "sync" && wave < 0 {
+			name = "presync"
+		}
+		meaning.HookAfterHealthy = meaning.HookAfterHealthy || name == "postsync"
+		if translated, known := helmHooks[name]; known {
+			names[i] = translated
+		}
+	}
+	meaning.Hooks = strings.Join(names, ",")
+	return meaning
+}
