@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
@@ -22,8 +21,12 @@ import (
 	"github.com/hubward/hubward/internal/wait"
 )
 
-// floorWorkers is how many applies the floor has under way on each cluster.
-const floorWorkers = 8
+const (
+	// floorWorkers is how many applies the floor has under way on each cluster.
+	floorWorkers = 8
+	// quietWindow is how long little must happen before a measurement starts.
+	quietWindow = 500 * time.Millisecond
+)
 
 var workloadResources = map[string]schema.GroupVersionResource{
 	"Deployment":     {Group: "apps", Version: "v1", Resource: "deployments"},
@@ -35,11 +38,16 @@ var workloadResources = map[string]schema.GroupVersionResource{
 // writeWatch sees each write to an object of the workload, whoever makes it.
 type writeWatch struct {
 	f      *fleet
-	writes chan time.Time
+	writes chan seenWrite
+}
+
+type seenWrite struct {
+	object types.UID
+	at     time.Time
 }
 
 func (f *fleet) watchWorkload() *writeWatch {
-	w := &writeWatch{f: f, writes: make(chan time.Time, 1<<16)}
+	w := &writeWatch{f: f, writes: make(chan seenWrite, 1<<16)}
 	for _, cluster := range f.clusters {
 		client := metadata.NewForConfigOrDie(f.agent(cluster).Cluster.Config())
 		for _, resource := range workloadResources {
@@ -47,8 +55,8 @@ func (f *fleet) watchWorkload() *writeWatch {
 			must(f.t, err)
 			go func() {
 				for seen := range events.ResultChan() {
-					if seen.Type == watch.Added || seen.Type == watch.Modified {
-						w.writes <- time.Now()
+					if object, ok := seen.Object.(metav1.Object); ok {
+						w.writes <- seenWrite{object.GetUID(), time.Now()}
 					}
 				}
 			}()
@@ -57,23 +65,34 @@ func (f *fleet) watchWorkload() *writeWatch {
 	return w
 }
 
-// time returns how long it is from the start of cause until the API servers have told of that many writes.
-func (w *writeWatch) time(writes int, cause func()) time.Duration {
-	w.f.t.Helper()
-	if stray := len(w.writes); stray > 0 {
-		w.f.t.Fatalf("%d more writes were made than were called for", stray)
+// drain returns once nothing has been written for a while, which takes controllers some seconds.
+func (w *writeWatch) drain() {
+	for {
+		select {
+		case <-w.writes:
+		case <-time.After(quietWindow):
+			return
+		}
 	}
+}
+
+// time returns how long it is from the start of cause until that many objects have each been written so many times.
+func (w *writeWatch) time(objects, writesEach int, cause func()) time.Duration {
+	w.f.t.Helper()
 	started := time.Now()
 	cause()
-	var last time.Time
-	for seen := range writes {
+	var last seenWrite
+	for writes, done := map[types.UID]int{}, 0; done < objects; {
 		select {
 		case last = <-w.writes:
 		case <-time.After(wait.Patience):
-			w.f.t.Fatalf("%d of %d writes were made", seen, writes)
+			w.f.t.Fatalf("%d of %d objects were written", done, objects)
+		}
+		if writes[last.object]++; writes[last.object] == writesEach {
+			done++
 		}
 	}
-	return last.Sub(started)
+	return last.at.Sub(started)
 }
 
 // rendered returns what `hubward render` says that a cluster should have.
@@ -163,7 +182,7 @@ func (f *fleet) residentMiB(server localfleet.Server) (now, peak float64) {
 // waitQuiet waits until the processes have all but stopped working, so that one measurement does not pay for the last.
 func (f *fleet) waitQuiet(servers ...localfleet.Server) {
 	f.t.Helper()
-	const window, mostBusy = 500 * time.Millisecond, 0.15
+	const mostBusy = 0.15
 	used := func() (seconds float64) {
 		for _, server := range servers {
 			seconds += f.process(server).CPUTime()
@@ -172,8 +191,8 @@ func (f *fleet) waitQuiet(servers ...localfleet.Server) {
 	}
 	wait.For(f.t, "the fleet to be quiet", func() error {
 		before := used()
-		time.Sleep(window)
-		if busy := (used() - before) / window.Seconds(); busy > mostBusy {
+		time.Sleep(quietWindow)
+		if busy := (used() - before) / quietWindow.Seconds(); busy > mostBusy {
 			return fmt.Errorf("it uses %.1f cores", busy)
 		}
 		return nil

@@ -32,24 +32,34 @@ type reference struct {
 }
 
 func BenchmarkReferenceWorkload(b *testing.B) {
+	r := newReference(b, false)
+	r.firstSync()
+	r.commitToEveryChart(referenceRounds)
+	r.commitToOneChart()
+	r.drift()
+	r.idleWrites()
+	r.agentMemory()
+}
+
+// BenchmarkReferenceWorkloadAsInTheDemo has controller managers, which answer each changed Deployment with several writes.
+func BenchmarkReferenceWorkloadAsInTheDemo(b *testing.B) {
+	r := newReference(b, true)
+	r.firstSync()
+	r.commitToEveryChart(3)
+}
+
+func newReference(b *testing.B, controllers bool) *reference {
 	var server *gittest.Server
 	f := newFleet(b, setup{
 		Clusters: workload.ClusterNames(referenceClusters), Files: workload.ClusterMap(referenceClusters, nil),
-		OwnClusters: true, OwnHub: true, Unrelayed: true, Unstarted: true, PrincipalFlags: []string{"--poll-interval", "24h"},
+		Controllers: controllers, OwnClusters: true, OwnHub: true, Unrelayed: true, Unstarted: true, PrincipalFlags: []string{"--poll-interval", "24h"},
 		Repo: func(repo *gittest.Repo) string { server = repo.ServeHTTPS("token"); return server.URL },
 	})
 	f.registerRepository("control", server.Secret)
 	f.allowWebhooks()
 	f.start()
-	r := &reference{fleet: f, b: b, writes: f.watchWorkload()}
-
 	b.ReportMetric(0, "ns/op")
-	r.firstSync()
-	r.commitToEveryChart()
-	r.commitToOneChart()
-	r.drift()
-	r.idleWrites()
-	r.agentMemory()
+	return &reference{fleet: f, b: b, writes: f.watchWorkload()}
 }
 
 func (r *reference) settle() {
@@ -58,6 +68,7 @@ func (r *reference) settle() {
 		servers = append(servers, agent.Server)
 	}
 	r.waitQuiet(servers...)
+	r.writes.drain()
 }
 
 func (r *reference) restamp(apps int) {
@@ -68,9 +79,9 @@ func (r *reference) restamp(apps int) {
 // race times the floor and then Hubward on the latest commit.
 func (r *reference) race(objects int, floor func()) (floorTime, ours time.Duration) {
 	r.settle()
-	floorTime = r.writes.time(objects, floor)
+	floorTime = r.writes.time(objects, 1, floor)
 	r.settle()
-	ours = r.writes.time(objects, r.sendWebhook)
+	ours = r.writes.time(objects, 1, r.sendWebhook)
 	r.waitApplied()
 	return floorTime, ours
 }
@@ -80,15 +91,15 @@ func (r *reference) firstSync() {
 	r.commit(workload.Repo(referenceClusters, referenceApps, "first"))
 	everything := func(*unstructured.Unstructured) bool { return true }
 	// An API server's first applies of a kind are slow, and neither side should pay for them.
-	r.writes.time(objects, r.floor("warm-up", everything))
+	r.writes.time(objects, 1, r.floor("warm-up", everything))
 	floor, ours := r.race(objects, r.floor("floor", everything))
 	r.b.ReportMetric(floor.Seconds(), "first-sync-floor-s")
 	r.b.ReportMetric(ours.Seconds()/floor.Seconds(), "first-sync-x-floor")
 }
 
-func (r *reference) commitToEveryChart() {
+func (r *reference) commitToEveryChart(rounds int) {
 	var floors, ours []time.Duration
-	for range referenceRounds {
+	for range rounds {
 		r.restamp(referenceApps)
 		floor, took := r.race(referenceClusters*referenceApps*workload.ChangedPerApp, r.floor("floor", func(object *unstructured.Unstructured) bool {
 			return object.GetKind() == "ConfigMap" || object.GetKind() == "Deployment"
@@ -104,7 +115,7 @@ func (r *reference) commitToOneChart() {
 	for range referenceRounds {
 		r.restamp(1)
 		r.settle()
-		times = append(times, r.writes.time(referenceClusters*workload.ChangedPerApp, r.sendWebhook))
+		times = append(times, r.writes.time(referenceClusters*workload.ChangedPerApp, 1, r.sendWebhook))
 		r.waitApplied()
 	}
 	r.b.ReportMetric(medianOf(times)*1e3, "one-chart-ms")
@@ -114,7 +125,7 @@ func (r *reference) drift() {
 	var times []time.Duration
 	for round := range referenceRounds {
 		r.settle()
-		times = append(times, r.writes.time(2, func() {
+		times = append(times, r.writes.time(1, 2, func() {
 			_, err := r.client(r.clusters[0]).CoreV1().ConfigMaps(workload.Namespace).Patch(r.ctx(), workload.AppName(round),
 				types.MergePatchType, []byte(`{"data": {"stamp": "drifted"}}`), metav1.PatchOptions{})
 			must(r.b, err)
