@@ -3,14 +3,18 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-concurrency='^[[:space:]]*go [[:alpha:]]|\.Go\(|sync\.(RW)?Mutex|atomic\.'
+# A go statement, or an import of sync or its kin.
+concurrency='^[[:space:]]+go [[:alpha:]]|"(golang.org/x/)?sync(/[a-z]+)?"$'
+end_to_end=./test/e2e
 module=$(go list -m)
 packages=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 
 plain=() raced=()
 for package in $packages; do
   dir=.${package#"$module"}
-  if find "$dir" -maxdepth 1 -name '*.go' ! -name '*_test.go' -exec cat {} + | grep -E "$concurrency" >/dev/null; then
+  if [[ $dir == "$end_to_end" ]]; then
+    continue
+  elif find "$dir" -maxdepth 1 -name '*.go' ! -name '*_test.go' -exec cat {} + | grep -E "$concurrency" >/dev/null; then
     raced+=("$dir")
   else
     plain+=("$dir")
@@ -24,4 +28,6 @@ flags=(-ldflags='-s -w' -timeout=25m -parallel=4 -vet=off)
 status=0
 CGO_ENABLED=0 go test "${flags[@]}" "$@" "${plain[@]}" || status=$?
 CGO_ENABLED=1 go test -race "${flags[@]}" "$@" "${raced[@]}" || status=$?
+# Alone, as it starts a dozen API servers and would starve the tests of any other package.
+CGO_ENABLED=0 go test "${flags[@]}" "$@" "$end_to_end" || status=$?
 exit "$status"
