@@ -61,9 +61,10 @@ func TestAFileIndentedWhollyWithTabsReadsLikeOneWithSpaces(t *testing.T) {
 }
 
 func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x]\n")
 	for i := 1; i < 60; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
+		fmt.Fprintf(&bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
 	}
 	for _, test := range []struct{ file, text, want string }{
 		{"a.yaml", "a:\n  b: 1\n  c: 2\n d: 3\ne: 4\n", "a.yaml:4: invalid YAML"},
@@ -78,7 +79,7 @@ func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"a.yaml", "a: 1\nb: caf\xe9\n", "a.yaml:2: the text is not UTF-8"},
 		{"a.yaml", "a: &a [*a]", "a.yaml:1: alias *a is inside its own anchor"},
 		{"a.yaml", "a: !secret x", "a.yaml:1: the tag !secret"},
-		{"a.yaml", bomb, "alias expansion is over the limit"},
+		{"a.yaml", bomb.String(), "alias expansion is over the limit"},
 		{"a.yaml", strings.Repeat("[", 100_000), "a.yaml:1: nesting is over the limit"},
 		{"a.json", strings.Repeat("[", 100_000), "a.json:1: nesting is over the limit"},
 		{"a.json", "{\"a\": 1,\n\"a\": 2}", `a.json:2: duplicate key "a", first written on line 1`},

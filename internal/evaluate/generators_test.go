@@ -174,9 +174,10 @@ func TestLayersMergeBeforeTheirTemplatesResolve(t *testing.T) {
 		}}
 	}
 	held := list("hold app web on a")
-	doubling := "v0: ha\n"
+	var doubling strings.Builder
+	doubling.WriteString("v0: ha\n")
 	for i := range 40 {
-		doubling += "v" + values.Text(int64(i+1)) + `: "{{ list .values.v` + values.Text(int64(i)) + " .values.v" + values.Text(int64(i)) + ` }}"` + "\n"
+		doubling.WriteString("v" + values.Text(int64(i+1)) + `: "{{ list .values.v` + values.Text(int64(i)) + " .values.v" + values.Text(int64(i)) + ` }}"` + "\n")
 	}
 	runScenarios(t, map[string]scenario{
 		"late": layered("url: 'https://{{values.host}}'\nhost: '{{cluster}}.{{values.domain}}'\ndomain: low\nown: '{{missing}}'", "domain: high",
@@ -191,6 +192,6 @@ func TestLayersMergeBeforeTheirTemplatesResolve(t *testing.T) {
 		"a default hides no later typo": layered("x: '{{ .values.y | default 1 }}'\ny: '{{clustr}}'", "", held, `low.tmpl.yaml:2 … "clustr" … "cluster"`),
 		"absent":                        layered("", "absent", held, "a.yaml does not exist"),
 		"no map":                        layered("", "[1]", held, "a.yaml:1 … a list"),
-		"doubling":                      layered(doubling, "", held, "low.tmpl.yaml … over the limit"),
+		"doubling":                      layered(doubling.String(), "", held, "low.tmpl.yaml … over the limit"),
 	})
 }

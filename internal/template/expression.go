@@ -112,7 +112,7 @@ type part struct {
 func (s *substitution) value(p part, row values.Map) (any, error) {
 	value, err := lookup(row, p.path)
 	if p.fallback != nil {
-		if _, isMissing := errors.AsType[*missingKey](err); isMissing || err == nil && isEmpty(value) {
+		if _, isMissing := errors.AsType[*missingKeyError](err); isMissing || err == nil && isEmpty(value) {
 			return *p.fallback, nil
 		}
 	}

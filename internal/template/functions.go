@@ -90,7 +90,7 @@ func unknownFunction(name string) error {
 }
 
 func isEmpty(value any) bool {
-	if _, isMissing := value.(*missingKey); isMissing {
+	if _, isMissing := value.(*missingKeyError); isMissing {
 		return true
 	}
 	truth, _ := template.IsTrue(value)

@@ -15,15 +15,15 @@ type Deferred interface {
 	Resolve() (any, error)
 }
 
-// missingKey is a failed lookup. Where a default may follow, it travels as a value.
-type missingKey struct {
+// missingKeyError is a failed lookup. Where a default may follow, it travels as a value.
+type missingKeyError struct {
 	path []string
 	// found is how many segments exist, and last what they lead to.
 	found int
 	last  any
 }
 
-func (m *missingKey) Error() string {
+func (m *missingKeyError) Error() string {
 	message := fmt.Sprintf("missing key %q", strings.Join(m.path, "."))
 	prefix := strings.Join(m.path[:m.found], ".")
 	members, isMap := m.last.(values.Map)
@@ -76,7 +76,7 @@ func lookup(from any, path []string) (any, error) {
 			member, used = foreignMember(from, path[found])
 		}
 		if used == 0 {
-			return nil, &missingKey{path: path, found: found, last: from}
+			return nil, &missingKeyError{path: path, found: found, last: from}
 		}
 		from, found = member, found+used
 	}

@@ -146,9 +146,9 @@ func (m *machine) find(from any, path []string) (any, error) {
 }
 
 // findOr gives what absent makes of a key that is missing. A key missing further in, from a deferred value, stays an error.
-func (m *machine) findOr(from any, path []string, absent func(*missingKey) any) (any, error) {
+func (m *machine) findOr(from any, path []string, absent func(*missingKeyError) any) (any, error) {
 	value, err := m.find(from, path)
-	if missing, isMissing := errors.AsType[*missingKey](err); isMissing {
+	if missing, isMissing := errors.AsType[*missingKeyError](err); isMissing {
 		return absent(missing), nil
 	}
 	return own(value, err)
@@ -159,14 +159,14 @@ func (m *machine) get(from any, dotted string) (any, error) {
 }
 
 func (m *machine) try(from any, dotted string) (any, error) {
-	if missing, isMissing := from.(*missingKey); isMissing {
+	if missing, isMissing := from.(*missingKeyError); isMissing {
 		return missing, nil
 	}
-	return m.findOr(from, splitKey(dotted), func(missing *missingKey) any { return missing })
+	return m.findOr(from, splitKey(dotted), func(missing *missingKeyError) any { return missing })
 }
 
 func need(value any) (any, error) {
-	if missing, isMissing := value.(*missingKey); isMissing {
+	if missing, isMissing := value.(*missingKeyError); isMissing {
 		return nil, ownError{missing}
 	}
 	return value, nil
@@ -183,11 +183,11 @@ func pathOf(keys []any) []string {
 func (m *machine) index(from any, keys ...any) (any, error) { return own(m.find(from, pathOf(keys))) }
 
 func (m *machine) indexOrNil(from any, keys ...any) (any, error) {
-	return m.findOr(from, pathOf(keys), func(*missingKey) any { return nil })
+	return m.findOr(from, pathOf(keys), func(*missingKeyError) any { return nil })
 }
 
 func (m *machine) getOrEmpty(from values.Map, key string) (any, error) {
-	return m.findOr(from, []string{key}, func(*missingKey) any { return "" })
+	return m.findOr(from, []string{key}, func(*missingKeyError) any { return "" })
 }
 
 func (m *machine) dig(args ...any) (any, error) {
@@ -195,7 +195,7 @@ func (m *machine) dig(args ...any) (any, error) {
 	if keys < 1 {
 		return nil, errors.New("it takes keys, a default and a map")
 	}
-	return m.findOr(args[keys+1], pathOf(args[:keys]), func(*missingKey) any { return args[keys] })
+	return m.findOr(args[keys+1], pathOf(args[:keys]), func(*missingKeyError) any { return args[keys] })
 }
 
 func (m *machine) print(expression string, result any) (any, error) {

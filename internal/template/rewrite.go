@@ -1,6 +1,7 @@
 package template
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -123,9 +124,9 @@ func demandOf(function string, result demand) demand {
 
 func (r *rewriter) pipe(pipe *parse.PipeNode, wanted demand) {
 	demands := make([]demand, len(pipe.Cmds))
-	for i := len(pipe.Cmds) - 1; i >= 0; i-- {
+	for i, command := range slices.Backward(pipe.Cmds) {
 		demands[i] = wanted
-		wanted = demandOf(functionOf(pipe.Cmds[i]), wanted)
+		wanted = demandOf(functionOf(command), wanted)
 	}
 	var commands []*parse.CommandNode
 	for i, command := range pipe.Cmds {
@@ -187,9 +188,10 @@ func (r *rewriter) operand(node parse.Node, wanted demand) parse.Node {
 		return node
 	}
 	function := getFunction
-	if wanted == optional {
+	switch wanted {
+	case optional:
 		function = tryFunction
-	} else if wanted == shallow {
+	case shallow:
 		function = peekFunction
 	}
 	return pipeline(call(function, from, quoted(strings.Join(path, "."))))

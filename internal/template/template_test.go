@@ -67,7 +67,7 @@ func TestWhatATemplateGives(t *testing.T) {
 
 func TestWhatATemplateRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		`{{nmae}}`: `missing key "nmae"; did you mean "name"?`, `{{ .values.c | upper }}`: `missing key "values.c"`, `{{ if .x }}a{{ end }}`: `missing key "x"`,
+		`{{anme}}`: `missing key "anme"; did you mean "name"?`, `{{ .values.c | upper }}`: `missing key "values.c"`, `{{ if .x }}a{{ end }}`: `missing key "x"`,
 		`{{ .x | default .y }}`: `missing key "y"`, `{{ index . "x" }}`: `missing key "x"`, `{{name.x}}`: "name is a string",
 		`a{{none}}`: `"none" is null`, `waves/{{blank}}`: `"blank" is empty`, `{{ .blank | lower }}/a`: "empty segment",
 		`{{name`: "unclosed action", `{{end}}`: "unexpected", `{{ wave | lower }}`: "the key .wave", `{{ fail "no" }}`: "no",

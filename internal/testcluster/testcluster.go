@@ -24,7 +24,6 @@ const startTimeout = 9 * time.Minute
 var shared struct {
 	inMain      bool
 	controllers bool
-	flags       []string
 
 	once    sync.Once
 	err     error
@@ -35,11 +34,8 @@ var shared struct {
 	names atomic.Int64
 }
 
-// WithControllers, called before Main, has the cluster run kube-controller-manager too.
+// WithControllers has the cluster run kube-controller-manager too. Call it before Main.
 func WithControllers() { shared.controllers = true }
-
-// WithAPIServerFlags, called before Main, adds to the API server's flags.
-func WithAPIServerFlags(flags ...string) { shared.flags = append(shared.flags, flags...) }
 
 // Main runs a package's tests from TestMain, then stops the cluster if any of them started it.
 // TestMain may simply return afterwards: the test binary exits with the tests' result.
@@ -105,7 +101,7 @@ func start() (err error) {
 	if shared.etcd, err = localcluster.StartEtcd(ctx, shared.dir); err != nil {
 		return err
 	}
-	if shared.cluster, err = shared.etcd.StartCluster(ctx, "test", shared.flags...); err != nil {
+	if shared.cluster, err = shared.etcd.StartCluster(ctx, "test"); err != nil {
 		return err
 	}
 	if err := shared.cluster.InstallCRDs(ctx); err != nil || !shared.controllers {

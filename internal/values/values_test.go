@@ -55,7 +55,7 @@ func TestOnlyANumberThatPrintsBackIsANumber(t *testing.T) {
 			t.Errorf("%s is %#v", text, got)
 		}
 	}
-	for _, text := range strings.Fields("1.10 1.0 0042 -0 +1 12e3 0x1F 1_000 .5 1. 10000000000000000000 0.10000000000000000001 no on 2031-01-02 12:30 -.inf") {
+	for text := range strings.FieldsSeq("1.10 1.0 0042 -0 +1 12e3 0x1F 1_000 .5 1. 10000000000000000000 0.10000000000000000001 no on 2031-01-02 12:30 -.inf") {
 		if got := Plain(text); got != text {
 			t.Errorf("%s is %#v", text, got)
 		}

@@ -11,8 +11,10 @@ import (
 const (
 	// Namespace is where the objects go.
 	Namespace = "bench"
-	// ObjectsPerApp is the size of a chart, and ChangedPerApp how many of its objects a new stamp changes.
-	ObjectsPerApp, ChangedPerApp = 4, 2
+	// ObjectsPerApp is the size of a chart.
+	ObjectsPerApp = 4
+	// ChangedPerApp is how many of a chart's objects a new stamp changes.
+	ChangedPerApp = 2
 )
 
 var (

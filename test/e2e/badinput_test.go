@@ -27,8 +27,8 @@ func TestABrokenFileIsNamedEverywhereAndChangesNothing(t *testing.T) {
 			phrases: []string{"clusters.yaml:3", "east"},
 		},
 		"AppSet": {
-			file: "appsets/everything.yaml", content: strings.Replace(everyDirectory, "template:", "tempalte:", 1),
-			phrases: []string{"appsets/everything.yaml:10", "tempalte"},
+			file: "appsets/everything.yaml", content: strings.Replace(everyDirectory, "template:", "tmeplate:", 1),
+			phrases: []string{"appsets/everything.yaml:10", "tmeplate"},
 		},
 		"chart": {
 			file: "apps/chart/templates/configmap.yaml", content: configMapManifest("chart", "{{ nosuchfunction }}"),

@@ -80,7 +80,7 @@ func (r *chaosRepo) breakSomething() {
 	maps.Copy(r.broken, pick(r.random, []files{
 		{"clusters.yaml": "canary: {wave: canary\neast"},
 		{"appsets/moving.yaml": "spec: [unclosed"},
-		{"appsets/plugged.yaml": strings.Replace(pluggedSet, "{{name}}", "{{nmae}}", 1)},
+		{"appsets/plugged.yaml": strings.Replace(pluggedSet, "{{name}}", "{{anme}}", 1)},
 		{"moving/" + app + "/broken.yaml": "kind: [unclosed"},
 		{"moving/" + app + "/refused.yaml": configMapManifest("Not_A_Name", "x")},
 		configMapApp("web", fmt.Sprint("bad-", r.commits)).with(refusedByTheAPIServer),

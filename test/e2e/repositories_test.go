@@ -102,11 +102,11 @@ func TestPrivateReposAndChartsAreDeployedWithCredentialsFromTheHub(t *testing.T)
 	f.waitValue("east", "umbrella", "pushed 1.1")
 	f.requireUntouched("east", pushed)
 
-	shown := f.onHub("get", "clusters,appsetstates", "--output", "yaml").ok()
+	outputs := []string{f.onHub("get", "clusters,appsetstates", "--output", "yaml").ok()}
 	for _, process := range f.Processes() {
-		shown += process.Log()
+		outputs = append(outputs, process.Log())
 	}
-	if strings.Contains(shown, "MARKER") {
+	if shown := strings.Join(outputs, "\n"); strings.Contains(shown, "MARKER") {
 		t.Errorf("a secret is in:\n%s", shown)
 	}
 }

@@ -170,7 +170,8 @@ func TestAnAppsDetailsShowEachPersonWhatTheClusterWouldAndNoSecret(t *testing.T)
 	operator.signIn(f.signInAddress(f.kubeconfig()), fromPage).is(http.StatusOK)
 	// With no controllers the canary never gets healthy, unless it has no Deployment.
 	chart := shop["shop/templates/shop.yaml"]
-	first := f.commit(files{"shop/templates/shop.yaml": chart[strings.Index(chart, "---"):]})
+	_, afterDeployment, _ := strings.Cut(chart, "---")
+	first := f.commit(files{"shop/templates/shop.yaml": "---" + afterDeployment})
 	f.hubward("wait", first, "--timeout=1m").ok()
 	second := f.commit(files{"shop/templates/shop.yaml": chart, "values/shop.yaml": shopValues("v2")})
 	f.waitApplied("east")

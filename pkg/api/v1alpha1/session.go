@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// PagePath is where the principal serves its web page.
 	PagePath = "/ui/"
-	// PageHeader, with any value, marks a request as the web page's. No other site can make a browser send it.
+	// PageHeader marks a request as the web page's, whatever its value. No other site can make a browser send it.
 	PageHeader = "Hubward-Page"
 )
 

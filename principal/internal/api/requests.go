@@ -32,8 +32,8 @@ func (s *Server) approve(c *call) error {
 
 	approval := v1alpha1.Approval{Plan: body.Plan, By: c.person.Name, At: metav1.Now()}
 	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
-		others := slices.DeleteFunc(spec.Approvals, func(other v1alpha1.Approval) bool { return other.Plan == body.Plan })
-		spec.Approvals = append(others, approval)
+		spec.Approvals = slices.DeleteFunc(spec.Approvals, func(other v1alpha1.Approval) bool { return other.Plan == body.Plan })
+		spec.Approvals = append(spec.Approvals, approval)
 		return nil
 	})
 	if err != nil {

@@ -82,7 +82,8 @@ func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alp
 		if len(requests) > 0 {
 			request.Serial = max(request.Serial, requests[len(requests)-1].Serial+1)
 		}
-		record.Spec.Requests = append(requests[max(0, len(requests)-keptRequests+1):], *request)
+		requests = append(requests, *request)
+		record.Spec.Requests = requests[max(0, len(requests)-keptRequests):]
 		_, err = s.Hub.AppSetStates.Update(ctx, record, metav1.UpdateOptions{})
 		return err
 	})

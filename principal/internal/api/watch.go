@@ -44,7 +44,7 @@ func answerOrWatch[T any](s *Server, c *call, read func() (T, error)) error {
 			return err
 		} else if err != nil {
 			// It is too late for a status code. The client's next request gets the reason.
-			return nil //nolint:nilerr
+			return nil
 		}
 		if name := digest.Of(line); name == sent {
 			line = []byte("\n")
