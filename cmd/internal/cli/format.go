@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -19,6 +20,8 @@ const (
 	JSON Format = "json"
 	YAML Format = "yaml"
 )
+
+const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
 
 type formatFlag struct {
 	format  *Format
@@ -74,8 +77,16 @@ func (f Format) Print(out io.Writer, value any) error {
 	return encoder.Close()
 }
 
+// isWord reports whether every YAML reader takes text for a string. Asking the encoder is far slower.
+func isWord(text string) bool {
+	if text == "" || !unicode.IsLetter(rune(text[0])) || strings.Trim(text, wordCharacters) != "" {
+		return false
+	}
+	return len(text) > len("false") || !slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(text))
+}
+
 func useBlockStyle(node *yaml.Node) error {
-	if node.Tag == "!!str" {
+	if node.Tag == "!!str" && !isWord(node.Value) {
 		// The encoder knows which strings a YAML 1.1 reader, such as kubectl, would mistake unquoted.
 		return node.Encode(node.Value)
 	}

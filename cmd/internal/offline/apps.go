@@ -1,26 +1,6 @@
 package offline
 
-import (
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
-
-	"github.com/spf13/cobra"
-
-	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/preview"
-	"github.com/hubward/hubward/internal/repoaccess"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
-)
-
-type appsOutput struct {
-	Apps     []json.RawMessage  `json:"apps"`
-	Problems []v1alpha1.Problem `json:"problems"`
-}
+import "github.com/spf13/cobra"
 
 func newAppsCommand() *cobra.Command {
 	var flags repoFlags
@@ -56,53 +36,4 @@ error is left out, the rest are still printed, and the exit code is 1.`,
 	}
 	flags.add(command)
 	return command
-}
-
-func printApps(out io.Writer, format cli.Format, apps []preview.Placed, problems []v1alpha1.Problem) error {
-	output := appsOutput{make([]json.RawMessage, len(apps)), problems}
-	for i, app := range apps {
-		var spec struct {
-			App json.RawMessage `json:"app"`
-		}
-		if err := json.Unmarshal(app.Spec, &spec); err != nil {
-			return err
-		}
-		output.Apps[i] = spec.App
-	}
-	return format.Print(out, output)
-}
-
-func printAppTable(out io.Writer, apps []preview.Placed) error {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "CLUSTER\tAPP\tAPPSET\tNAMESPACE\tSOURCE")
-	for _, app := range apps {
-		spec, err := appspec.Decode(app.Spec)
-		if err != nil {
-			return err
-		}
-		cells := []string{app.Cluster, app.Name, app.AppSet, spec.App.Spec.Destination.Namespace, describeSources(spec.App.Spec.AllSources())}
-		for i, cell := range cells {
-			cells[i] = cmp.Or(strings.Join(strings.Fields(cli.Printable(cell)), " "), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
-}
-
-func describeSources(sources []v1alpha1.Source) string {
-	var described []string
-	for _, source := range sources {
-		text := cmp.Or(source.Chart, source.Path)
-		if text == "" && source.Ref != "" {
-			continue
-		}
-		if source.TargetRevision != "" && source.TargetRevision != "HEAD" {
-			text += "@" + source.TargetRevision
-		}
-		if source.RepoURL != "" {
-			text += " (" + repoaccess.Redact(source.RepoURL) + ")"
-		}
-		described = append(described, text)
-	}
-	return strings.Join(described, ", ")
 }
