@@ -30,7 +30,8 @@ bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes th
 chaos: ## Inject FAULTS=500 faults, drawn from SEED=1, into a fleet of real processes
 	go test -ldflags='-s -w' -timeout=3h -count=1 -v ./test/e2e -run '^TestChaos$$' -chaos.faults=$(or $(FAULTS),500) -chaos.seed=$(or $(SEED),1)
 
-lint: ## Run golangci-lint, which includes go vet's checks
+lint: ## Run go vet and golangci-lint
+	go vet ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run
 
 generate: ## Write the generated files

@@ -15,7 +15,7 @@ const (
 // a position survives wrapping.
 //
 // +kubebuilder:object:generate=true
-type Problem struct {
+type Problem struct { //nolint:errname // A record of the API first, and an error second.
 	Severity Severity `json:"severity"`
 	// File is relative to the root of its repo, or empty when no file is at fault.
 	File string `json:"file"`
