@@ -52,3 +52,6 @@ func (d *Digest) UnmarshalText(text []byte) error {
 	_, err := hex.Decode(d[:], text)
 	return err
 }
+
+// ShortCommit cuts a commit's hash as git does for people.
+func ShortCommit(commit string) string { return commit[:min(len(commit), 7)] }

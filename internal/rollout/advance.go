@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -38,7 +39,7 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 		}
 	}
 	p.complete()
-	p.record(now, "", "Completed", "Commit %s has reached every wave", short(p.Current.Commit))
+	p.record(now, "", "Completed", "Commit %s has reached every wave", digest.ShortCommit(p.Current.Commit))
 	return time.Time{}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -43,7 +44,7 @@ func (p *Progress) Configure(spec v1alpha1.Rollout) {
 func (p *Progress) Start(content Content, now time.Time) {
 	p.Current = content
 	p.restart(now)
-	p.record(now, "", "Started", "Rolling out commit %s", short(content.Commit))
+	p.record(now, "", "Started", "Rolling out commit %s", digest.ShortCommit(content.Commit))
 }
 
 func (p *Progress) restart(now time.Time) {
@@ -61,7 +62,7 @@ func (p *Progress) restart(now time.Time) {
 func (p *Progress) Revert(content Content, now time.Time) {
 	p.Current = content
 	p.complete()
-	p.record(now, "", "Reverted", "Commit %s brings back the content that last completed", short(content.Commit))
+	p.record(now, "", "Reverted", "Commit %s brings back the content that last completed", digest.ShortCommit(content.Commit))
 }
 
 // Repin notes that the current content can also be rebuilt from newer inputs, so that older ones can go.
@@ -77,5 +78,3 @@ func (p *Progress) complete() {
 	p.Phase, p.Paused = v1alpha1.RolloutComplete, false
 	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
 }
-
-func short(commit string) string { return commit[:min(len(commit), 7)] }

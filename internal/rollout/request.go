@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -77,7 +78,7 @@ func (p *Progress) carryOut(request v1alpha1.RolloutRequest, now time.Time) {
 		for i, wave := range p.Waves {
 			p.Waves[i] = WaveProgress{Name: wave.Name}
 		}
-		p.record(now, request.By, "Aborted", "Aborted: every cluster goes back to commit %s", short(p.Completed.Commit))
+		p.record(now, request.By, "Aborted", "Aborted: every cluster goes back to commit %s", digest.ShortCommit(p.Completed.Commit))
 	}
 }
 

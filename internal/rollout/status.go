@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -63,7 +64,7 @@ func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgre
 func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress WaveProgress) string {
 	switch phase {
 	case v1alpha1.RolloutAborted:
-		return "Aborted: every cluster is back on commit " + short(p.Completed.Commit)
+		return "Aborted: every cluster is back on commit " + digest.ShortCommit(p.Completed.Commit)
 	case v1alpha1.RolloutPaused:
 		return "Paused at wave " + wave.Name
 	case v1alpha1.RolloutAwaitingApproval:

@@ -93,3 +93,21 @@ func Pause(ctx context.Context, duration time.Duration) bool {
 		return true
 	}
 }
+
+// Retrying calls round for each wake-up until ctx ends. A round that fails is reported, and is also run again after retry.
+func Retrying(ctx context.Context, changed <-chan struct{}, retry time.Duration, round func(context.Context) error, failed func(error)) {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-due:
+		}
+		due = nil
+		if err := round(ctx); err != nil && ctx.Err() == nil {
+			failed(err)
+			due = time.After(retry)
+		}
+	}
+}

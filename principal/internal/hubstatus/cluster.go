@@ -126,7 +126,7 @@ func dropFinishedRequests(spec *v1alpha1.ClusterSpec, report *fleet.Report, now 
 func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1alpha1.ClusterStatus {
 	status := v1alpha1.ClusterStatus{
 		Connection: cluster.Connection, Since: before.Since,
-		Commit: cluster.Commit, ShortCommit: cluster.Commit[:min(len(cluster.Commit), 7)],
+		Commit: cluster.Commit, ShortCommit: digest.ShortCommit(cluster.Commit),
 		AgentVersion:      limit.Clip(cluster.AgentVersion, versionBytes),
 		KubernetesVersion: limit.Clip(cluster.KubernetesVersion, versionBytes),
 		Apps:              cluster.Counts, Plans: len(cluster.Plans),

@@ -67,20 +67,9 @@ func (p *Publisher) Follow(ctx context.Context) {
 			changed.Raise()
 		}
 	})
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		case <-retry:
-		}
-		retry = nil
-		if err := p.followOnce(ctx, name); err != nil && ctx.Err() == nil {
-			p.Log.WithError(err).Warn("Cannot serve the latest release; trying again")
-			retry = time.After(retryAfter)
-		}
-	}
+	wake.Retrying(ctx, changed, retryAfter,
+		func(ctx context.Context) error { return p.followOnce(ctx, name) },
+		func(err error) { p.Log.WithError(err).Warn("Cannot serve the latest release; trying again") })
 }
 
 func (p *Publisher) followOnce(ctx context.Context, name string) error {
