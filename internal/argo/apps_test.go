@@ -162,7 +162,7 @@ func TestOtherDocuments(t *testing.T) {
 	run(t, map[string]scenario{
 		"are skipped": {
 			document: app + "---\n" + manifest + "---\n{apiVersion: argoproj.io/v1alpha1, kind: Rollout}\n---\n{apiVersion: app.k8s.io/v1beta1, kind: Application}",
-			want:     list("a/web"),
+			want:     list("a/web"), problems: list("warning … ConfigMap is skipped", "warning … Rollout is skipped", "warning … Application is skipped"),
 		},
 		"an AppProject is reported": {
 			document: app + "---\n{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: p}}",
@@ -175,6 +175,10 @@ func TestOtherDocuments(t *testing.T) {
 		"a misspelt kind holds everything": {
 			document: strings.Replace(app, "Application", "application", 1),
 			want:     list("hold set"), problems: list(`error appsets/web.yaml:2 … did you mean "Application"`),
+		},
+		"so does another group": {
+			document: strings.Replace(app, "argoproj.io", "argocd.argoproj.io", 1),
+			want:     list("hold set"), problems: list("error appsets/web.yaml:1 … must be argoproj.io/v1alpha1"),
 		},
 		"a misspelt field holds its Application": {
 			document: application("", onA+", syncPolcy: {}"),

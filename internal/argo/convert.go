@@ -39,7 +39,7 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 			node.Get("metadata", "name").Text())}
 	}
 	if version != apiVersion || kind != kindApplicationSet && kind != kindApplication {
-		if err := misspelt(version, kind); err != nil {
+		if err := misspelt(node, version, kind); err != nil {
 			// Skipping it would remove its apps.
 			return &controlrepo.AppSet{Node: node, Err: node.Blame(err)}, nil
 		}
@@ -59,12 +59,12 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 }
 
 // misspelt tells a slip in the type of one of Argo CD's documents from a document of another kind.
-func misspelt(version, kind string) error {
+func misspelt(node *document.Node, version, kind string) error {
 	written, _, _ := strings.Cut(version, "/")
 	_, nearGroup := values.Nearest(written, slices.Values([]string{group}))
 	meant, nearKind := values.Nearest(kind, slices.Values([]string{kindApplicationSet, kindApplication}))
 	switch {
-	case !nearGroup || !nearKind:
+	case !nearKind || !nearGroup && !controlrepo.DescribesApps(node):
 		return nil
 	case kind != meant:
 		return document.FieldErrorf("kind", "unknown kind %q; did you mean %q?", kind, meant)

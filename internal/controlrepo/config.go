@@ -19,7 +19,7 @@ const ConfigFile = "hubward.yaml"
 // Loader reads control repos, and keeps what it has compiled for as long as the files stay the same.
 type Loader struct {
 	Documents *document.Cache
-	// Converter reads the documents of other tools. It may be nil.
+	// Converter reads the documents of other tools.
 	Converter Converter
 
 	sets memo.Cache[*document.Node, *AppSet]

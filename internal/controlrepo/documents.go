@@ -13,7 +13,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Converter reads a document that is not of Hubward's API group. It returns no set for one that is none of
+// Converter reads a document that is not of Hubward's API group. It returns nothing for one that is none of
 // its business. A set that it can name but not use has Err set.
 type Converter func(node *document.Node, clusters *ClusterMap) (set *AppSet, warnings []v1alpha1.Problem)
 
@@ -77,27 +77,43 @@ func (d *Documents) findFiles(control source.Tree, config *Config) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
+// read takes in one document. Skipping one that was meant to give apps would remove them, so that is an error.
 func (l *Loader) read(node *document.Node, clusters *ClusterMap, found *Documents) {
 	apiVersion, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
 	group, _, _ := strings.Cut(apiVersion, "/")
 	_, nearOurs := values.Nearest(group, slices.Values([]string{v1alpha1.Group}))
 	switch {
-	case kind == v1alpha1.KindAppSet, kind == v1alpha1.KindApp && (nearOurs || apiVersion == ""):
+	case kind == v1alpha1.KindAppSet, kind == v1alpha1.KindApp && (nearOurs || apiVersion == "" || DescribesApps(node)):
 		set, _ := l.sets.Get(node, func() (*AppSet, error) { return compileDocument(node), nil })
 		found.Sets = append(found.Sets, set)
-	case nearOurs && kind == "ExecPlugin":
-		found.Warnings = append(found.Warnings, document.Warningf(node.File, node.Line,
-			"an ExecPlugin in the repo is ignored: the operator registers it with hubward plugin-server, or with --plugins"))
+	case nearOurs && kind == v1alpha1.KindExecPlugin:
+		found.warnf(node, "an ExecPlugin in the repo is ignored: the operator registers it with hubward plugin-server, or with --plugins")
 	case nearOurs, node.Map() == nil, (apiVersion == "" || kind == "") && (node.Get("spec") != nil || node.Get("metadata") != nil):
 		found.Unreadable = append(found.Unreadable, unknownKind(node, kind))
-	case apiVersion == "" && kind == "":
-		found.Warnings = append(found.Warnings, document.Warningf(node.File, node.Line, "the document has no apiVersion and kind, and is skipped"))
-	case l.Converter != nil:
+	case apiVersion == "" || kind == "":
+		found.warnf(node, "the document lacks an apiVersion or a kind, and is skipped")
+	default:
 		set, warnings := l.Converter(node, clusters)
-		if found.Warnings = append(found.Warnings, warnings...); set != nil {
+		found.Warnings = append(found.Warnings, warnings...)
+		switch {
+		case set != nil:
 			found.Sets = append(found.Sets, set)
+		case DescribesApps(node):
+			found.Unreadable = append(found.Unreadable, unknownKind(node, kind))
+		case len(warnings) == 0:
+			found.warnf(node, "a document of kind %s is skipped here; only an app's source is applied", kind)
 		}
 	}
+}
+
+// DescribesApps knows an AppSet or an App by its spec, however its apiVersion and kind are written.
+func DescribesApps(node *document.Node) bool {
+	spec := node.Get("spec")
+	return spec.Get("generators").IsList() || spec.Get("destination") != nil && (spec.Get("source") != nil || spec.Get("sources") != nil)
+}
+
+func (d *Documents) warnf(node *document.Node, format string, args ...any) {
+	d.Warnings = append(d.Warnings, document.Warningf(node.File, node.Line, format, args...))
 }
 
 func unknownKind(node *document.Node, kind string) v1alpha1.Problem {
@@ -111,7 +127,7 @@ func unknownKind(node *document.Node, kind string) v1alpha1.Problem {
 		return node.Errorf("the document needs both apiVersion and kind")
 	}
 	kinds := slices.Values([]string{v1alpha1.KindAppSet, v1alpha1.KindApp})
-	return node.Blame(document.FieldErrorf("kind", "unknown kind %q%s", kind, values.Suggest(kind, kinds)))
+	return node.Blame(document.FieldErrorf("kind", "unknown kind %q of %s%s", kind, node.Get("apiVersion").Text(), values.Suggest(kind, kinds)))
 }
 
 // refuseDuplicates fails every set that shares its name, since nothing says which of them is meant.
