@@ -59,6 +59,8 @@ func (r *run) interpolate(value any, keys values.Map, early bool) (any, error) {
 			key, err := r.interpolateText(written, keys, early)
 			if err != nil {
 				return nil, err
+			} else if _, repeated := members[key]; repeated {
+				return nil, fmt.Errorf("duplicate key %q after templating", key)
 			}
 			if members[key], err = r.interpolate(typed[written], keys, early); err != nil {
 				return nil, err

@@ -34,7 +34,7 @@ type Converter struct {
 func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMap) (*controlrepo.AppSet, []v1alpha1.Problem) {
 	version, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
 	if version == apiVersion && kind == kindAppProject {
-		return nil, []v1alpha1.Problem{document.Warningf(node.File, node.Line,
+		return nil, []v1alpha1.Problem{node.Warningf(
 			"AppProject %s is skipped, and its restrictions, roles and sync windows are not enforced; an AppSet's permit bounds what its apps may apply",
 			node.Get("metadata", "name").Text())}
 	}

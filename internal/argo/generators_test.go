@@ -117,6 +117,10 @@ func TestMatrixAndMerge(t *testing.T) {
       selector: {matchExpressions: [{key: values.size, operator: NotIn, values: [huge]}]}}`, showing("{{.name}}", "{{.values}}"), goTemplate),
 			want: list("a/a map[from:v size:large]", "a/b map[from:v size:small]"),
 		},
+		"a key that a template repeats": {
+			document: set(`{matrix: {generators: [{list: {elements: [{k: list}]}}, {matrix: {generators: [`+oneRow+`, {list: {elements: []}, "{{k}}": null}]}}]}}`, showing("web", "")),
+			want:     setHeld, problems: list(`error appsets/web.yaml:5 … duplicate key "list"`),
+		},
 		"a repeated merge key": {
 			document: set("{merge: {mergeKeys: [k], generators: ["+oneRow+", {list: {elements: [{k: v}, {k: v}]}}]}}", showing("web", "")),
 			want:     setHeld, problems: list(`duplicate merge key k="v"`),

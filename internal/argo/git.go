@@ -43,7 +43,7 @@ func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
 			surprise = "matches nothing"
 		}
 		if surprise != "" {
-			r.Warn(document.Warningf(node.File, node.Line, "the pattern %q %s", item.Path, surprise))
+			r.Warn(node.Warningf("the pattern %q %s", item.Path, surprise))
 		}
 		for _, name := range names {
 			excluded[name] = excluded[name] || item.Exclude

@@ -50,7 +50,7 @@ func compile(written *document.Node) *compiled {
 }
 
 func (c *compiled) warnf(node *document.Node, format string, args ...any) {
-	c.warnings = append(c.warnings, document.Warningf(node.File, node.Line, format, args...))
+	c.warnings = append(c.warnings, node.Warningf(format, args...))
 }
 
 func (c *compiled) compileSet(node *document.Node) error {

@@ -64,7 +64,7 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	case last == nil:
 		return nil, noClusterMap(config, entries)
 	case len(merged.Clusters) == 0:
-		merged.Problems = append(merged.Problems, document.Warningf(last.File, last.Line, "the cluster map has no clusters"))
+		merged.Problems = append(merged.Problems, last.Warningf("the cluster map has no clusters"))
 	}
 	return merged, nil
 }

@@ -113,7 +113,7 @@ func DescribesApps(node *document.Node) bool {
 }
 
 func (d *Documents) warnf(node *document.Node, format string, args ...any) {
-	d.Warnings = append(d.Warnings, document.Warningf(node.File, node.Line, format, args...))
+	d.Warnings = append(d.Warnings, node.Warningf(format, args...))
 }
 
 func unknownKind(node *document.Node, kind string) v1alpha1.Problem {

@@ -1,51 +1,10 @@
 package document
 
 import (
-	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 	"sync"
 )
-
-// FieldError is a mistake in one field of a value. Node.Blame finds its line.
-type FieldError struct {
-	// Path is keys and list indexes.
-	Path    []string
-	Message string
-	// unknown says that the message already names the last key.
-	unknown bool
-}
-
-// FieldErrorf returns a mistake at a dotted path.
-func FieldErrorf(dotted, format string, args ...any) error {
-	return &FieldError{Path: strings.Split(dotted, "."), Message: fmt.Sprintf(format, args...)}
-}
-
-// Error gives the path, then the mistake.
-func (e *FieldError) Error() string {
-	path := e.Path
-	if e.unknown {
-		path = path[:len(path)-1]
-	}
-	var text strings.Builder
-	for _, key := range path {
-		if _, err := strconv.Atoi(key); err == nil {
-			text.WriteString("[" + key + "]")
-		} else {
-			text.WriteString("." + key)
-		}
-	}
-	if text.Len() == 0 {
-		return e.Message
-	}
-	return strings.TrimPrefix(text.String(), ".") + ": " + e.Message
-}
-
-func (e *FieldError) within(key string) *FieldError {
-	e.Path = append([]string{key}, e.Path...)
-	return e
-}
 
 var fieldsByType sync.Map
 

@@ -3,17 +3,14 @@
 package document
 
 import (
-	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/values"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Node is a value and where it was written. It never changes. Its methods accept a nil Node, which stands
-// for something that was not written.
+// Node is a value and where it was written. It never changes. A nil Node stands for something that was not
+// written; all methods but Without accept one.
 type Node struct {
 	File string
 	Line int
@@ -142,6 +139,9 @@ func (n *Node) field(key string) (Field, bool) {
 
 // LineOf returns the line of the last key of a path, or of as much of the path as was written.
 func (n *Node) LineOf(path ...string) int {
+	if n == nil {
+		return 0
+	}
 	line := n.Line
 	for _, key := range path {
 		field, exists := n.field(key)
@@ -151,32 +151,4 @@ func (n *Node) LineOf(path ...string) int {
 		n, line = field.Node, field.Line
 	}
 	return line
-}
-
-// Errorf returns a problem at the node.
-func (n *Node) Errorf(format string, args ...any) v1alpha1.Problem {
-	return Errorf(n.File, n.Line, format, args...)
-}
-
-// Blame makes an error a problem at the node, unless it has a position already. A FieldError is placed at its field.
-func (n *Node) Blame(err error) v1alpha1.Problem {
-	if problem, placed := errors.AsType[v1alpha1.Problem](err); placed && problem.File != "" {
-		return problem
-	}
-	if field, isField := errors.AsType[*FieldError](err); isField {
-		return Errorf(n.File, n.LineOf(field.Path...), "%v", err)
-	}
-	return n.Errorf("%v", err)
-}
-
-// Errorf returns a problem of severity error.
-func Errorf(file string, line int, format string, args ...any) v1alpha1.Problem {
-	return v1alpha1.Problem{Severity: v1alpha1.SeverityError, File: file, Line: line, Message: fmt.Sprintf(format, args...)}
-}
-
-// Warningf returns a problem of severity warning.
-func Warningf(file string, line int, format string, args ...any) v1alpha1.Problem {
-	problem := Errorf(file, line, format, args...)
-	problem.Severity = v1alpha1.SeverityWarning
-	return problem
 }

@@ -87,7 +87,7 @@ func (r *round) assignByApps(o *setOutcome) {
 		}
 		if other, seen := o.waves[one.cluster]; seen && other != wave && !warned {
 			warned = true
-			o.warn([]v1alpha1.Problem{document.Warningf(o.set.Node.File, o.set.Node.Line,
+			o.warn([]v1alpha1.Problem{o.set.Node.Warningf(
 				"cluster %s has apps in %s and in %s; a rollout moves whole clusters, so they all go with the later",
 				one.cluster, waves[min(wave, other)].Name, waves[max(wave, other)].Name)})
 		}

@@ -54,6 +54,7 @@ func TestABadGeneratorIsAnErrorAndHoldsItsSet(t *testing.T) {
 		"a missing merge key": failing(merge("region", "clusters: {}", "list: {elements: []}"), `missing merge key "region"`),
 		"a repeated key":      failing(merge("cluster", "clusters: {}", "list: {elements: [{cluster: a}, {cluster: a}]}"), `duplicate merge key cluster="a"`),
 		"a child of a merge":  failing(merge("cluster", "clusters: {}", `git: {repoURL: down, files: [{path: x}]}`), "connection refused"),
+		"a templated field":   failing(matrix("list: {elements: [{k: files}]}", `git: {"{{k}}": [{path: "a/["}]}`), "a/["),
 		"too many rows":       failing(matrix(thousand, thousand, thousand), "limit of 1000000"),
 		"too many in turn":    failing(matrix(thousand, `list: {elementsYaml: '[{{ repeat 1001 "{}," }}]'}`), "limit of 1000000"),
 	})

@@ -100,13 +100,14 @@ func blame(node *document.Node, err error) error {
 
 func (r *run) warnf(node *document.Node, format string, args ...any) {
 	if r.Warn != nil {
-		r.Warn(document.Warningf(node.File, node.Line, format, args...))
+		r.Warn(node.Warningf(format, args...))
 	}
 }
 
 func (r *run) notef(node *document.Node, row *Row, format string, args ...any) {
 	if r.Note != nil {
-		r.Note(Note{File: node.File, Line: node.Line, Message: node.Errorf(format, args...).Message, Row: row})
+		placed := node.Errorf(format, args...)
+		r.Note(Note{File: placed.File, Line: placed.Line, Message: placed.Message, Row: row})
 	}
 }
 

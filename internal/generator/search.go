@@ -26,7 +26,8 @@ type search struct {
 	excludes []*pattern.Pattern
 }
 
-// entryNode returns where an entry of a list was written, which is the list itself if a template made it.
+// entryNode returns where an entry of a list was written, which is the list itself if a template made it,
+// and nil if a template made even its key.
 func entryNode(list *document.Node, index int) *document.Node {
 	if node := list.Get(strconv.Itoa(index)); node != nil {
 		return node

@@ -161,7 +161,9 @@ func parseExpression(text string) (segment, error) {
 		}
 	}
 	var err error
-	if parsed.expression, err = regexp.Compile("(?s)^" + expression.String() + "$"); err != nil {
+	parsed.expression, err = regexp.Compile("(?s)^" + expression.String() + "$")
+	// A class that ends elsewhere than it seems to, as [\] does, can swallow a capture.
+	if err != nil || parsed.expression.NumSubexp() != len(parsed.names) {
 		return parsed, fmt.Errorf("%q has a bad character class", text)
 	}
 	return parsed, nil

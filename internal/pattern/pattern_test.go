@@ -55,7 +55,7 @@ func TestOneMatcherServesFilesAndDirectories(t *testing.T) {
 }
 
 func TestBadSyntaxIsAnError(t *testing.T) {
-	for _, text := range []string{"", "a/[", "a/{x", "a/x}", "a//b", "../a", "a/<>", "a/<x", "a/[z-a]", "{<a>,b}", strings.Repeat("{a,b}", 40)} {
+	for _, text := range []string{"", "a/[", "a/{x", "a/x}", "a//b", "../a", "a/<>", "a/<x", "a/[z-a]", `[\]<a>[x]`, "{<a>,b}", strings.Repeat("{a,b}", 40)} {
 		if _, err := Parse(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
