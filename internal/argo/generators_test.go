@@ -162,3 +162,9 @@ func TestAChangeReachesTheNextEvaluation(t *testing.T) {
 		step.check(t, evaluator)
 	}
 }
+
+func TestAWarningFollowsItsDocumentDownTheFile(t *testing.T) {
+	evaluator, document := evaluate.New(), application("", onA+", syncPolicy: {syncOptions: [Replace=true]}")
+	scenario{document: document, want: list("a/web"), problems: list("warning appsets/web.yaml:4")}.check(t, evaluator)
+	scenario{document: "# A comment\n" + document, want: list("a/web"), problems: list("warning appsets/web.yaml:5")}.check(t, evaluator)
+}

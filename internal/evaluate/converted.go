@@ -14,29 +14,29 @@ import (
 
 // converted is what is kept of an app whose document was written for another tool.
 type converted struct {
-	node     *document.Node
-	sources  []v1alpha1.Source
-	wave     int
-	warnings []v1alpha1.Problem
+	sources []v1alpha1.Source
+	wave    int
+	// warnings have no position yet, since the document may move while the app is reused.
+	warnings []error
 	checker  func(*v1alpha1.Source, source.Tree) error
 }
 
-func newConverted(node *document.Node, spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {
-	c := &converted{node: node, wave: finished.Wave, checker: finished.Check}
+func newConverted(spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {
+	c := &converted{wave: finished.Wave, warnings: finished.Warnings, checker: finished.Check}
 	for _, one := range spec.AllSources() {
 		one.Helm = nil // The values would be a second copy of the largest part of every app.
 		c.sources = append(c.sources, one)
 	}
-	for _, warning := range finished.Warnings {
-		c.warn(warning)
-	}
 	return c
 }
 
-func (c *converted) warn(err error) {
-	problem := c.node.Blame(err)
-	problem.Severity = v1alpha1.SeverityWarning
-	c.warnings = append(c.warnings, problem)
+func (c *converted) warningsAt(node *document.Node) []v1alpha1.Problem {
+	problems := make([]v1alpha1.Problem, len(c.warnings))
+	for i, warning := range c.warnings {
+		problems[i] = node.Blame(warning)
+		problems[i].Severity = v1alpha1.SeverityWarning
+	}
+	return problems
 }
 
 // admit has the last word on the search for an app's files. Where apps are only listed, one whose files are absent
@@ -47,7 +47,7 @@ func (c *converted) admit(ctx context.Context, finder *fileFinder, files *appFil
 	} else if !finder.localOnly || !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	c.warn(err)
+	c.warnings = append(c.warnings, err)
 	revisions := make([]string, len(c.sources))
 	for i, one := range c.sources {
 		revisions[i] = one.TargetRevision

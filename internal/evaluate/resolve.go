@@ -152,7 +152,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	var foreign *converted
 	files, err := r.files.find(ctx, app.Spec.AllSources())
 	if j.set.Finish != nil {
-		foreign = newConverted(j.node(), &app.Spec, made.Finished)
+		foreign = newConverted(&app.Spec, made.Finished)
 		files, err = foreign.admit(ctx, r.files, files, err)
 	}
 	if err != nil {

@@ -115,8 +115,8 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 		if j := &batch[i]; j.resolved != nil {
 			o.resolved[j.key()] = j.resolved
 			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
-			if j.resolved.converted != nil {
-				o.warn(j.resolved.converted.warnings)
+			if foreign := j.resolved.converted; foreign != nil && len(foreign.warnings) > 0 {
+				o.warn(foreign.warningsAt(j.node()))
 			}
 		} else if j.err != nil {
 			r.fail(o, j)
