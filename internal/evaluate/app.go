@@ -103,11 +103,7 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 		if one == nil {
 			one = &spec.Sources[i]
 		}
-		one.TargetRevision, one.FallbackRevisions = revision, nil
-		// The spec is printed and sent to agents, which must never hold a repo's credentials.
-		if strings.HasPrefix(one.RepoURL, "http") || strings.HasPrefix(one.RepoURL, "oci://") {
-			one.RepoURL = repoaccess.Redact(one.RepoURL)
-		}
+		one.RepoURL, one.TargetRevision, one.FallbackRevisions = withoutCredentials(one.RepoURL), revision, nil
 		if one.Helm == nil && (one.Chart != "" || files.sources[i].Kind == appspec.KindHelm) {
 			one.Helm = &v1alpha1.Helm{}
 		}
@@ -115,6 +111,14 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 			one.Helm.ReleaseName = cmp.Or(one.Helm.ReleaseName, app.Metadata.Name)
 		}
 	}
+}
+
+// withoutCredentials makes a URL fit for a spec, which is printed and sent to agents. Only over SSH is a user no secret.
+func withoutCredentials(url string) string {
+	if user, _, _ := strings.Cut(strings.TrimPrefix(url, "ssh://"), "@"); !strings.Contains(user, ":") {
+		return url
+	}
+	return repoaccess.Redact(url)
 }
 
 func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, files *appFiles) (*App, error) {

@@ -147,15 +147,22 @@ func FuzzAnAppSetNeverCrashesEvaluation(f *testing.F) {
 }
 
 func TestAPasswordInARepoURLIsInNoSpec(t *testing.T) {
-	const url = "https://user:MARKER@git.example.test/web.git"
-	tree := repo(files{setFile: standalone("web", "a", "source: {repoURL: '"+url+"', path: web}")})
-	for _, localOnly := range []bool{false, true} {
-		result := evaluateWith(t, New(), tree, scenario{
-			options: Options{LocalOnly: localOnly},
-			world:   world{repos: map[string]files{url + "@": {"web/web.yaml": configMap}}},
-		})
-		if apps := result.Clusters["a"].Apps; len(apps) != 1 || decode(t, apps[0]).App.Spec.Source.RepoURL != "https://git.example.test/web.git" {
-			t.Errorf("the apps are %v, with %v", apps, result.Problems)
+	for url, want := range map[string]string{
+		"https://user:MARKER@git.example.test/web.git": "https://git.example.test/web.git",
+		"HTTPS://MARKER@git.example.test/web.git":      "HTTPS://git.example.test/web.git",
+		"ssh://git:MARKER@git.example.test/web.git":    "ssh://git.example.test/web.git",
+		"ssh://git@git.example.test/web.git":           "ssh://git@git.example.test/web.git",
+		"git@git.example.test:web.git":                 "git@git.example.test:web.git",
+	} {
+		tree := repo(files{setFile: standalone("web", "a", "source: {repoURL: '"+url+"', path: web}")})
+		for _, localOnly := range []bool{false, true} {
+			result := evaluateWith(t, New(), tree, scenario{
+				options: Options{LocalOnly: localOnly},
+				world:   world{repos: map[string]files{url + "@": {"web/web.yaml": configMap}}},
+			})
+			if apps := result.Clusters["a"].Apps; len(apps) != 1 || decode(t, apps[0]).App.Spec.Source.RepoURL != want {
+				t.Errorf("%s: the apps are %v, with %v", url, apps, result.Problems)
+			}
 		}
 	}
 }
