@@ -38,6 +38,7 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	var failed error
 	var last *document.Node
 	for i, entry := range entries {
+		entry.Path = path.Clean(strings.TrimPrefix(entry.Path, "/"))
 		documents, err := l.readMapFile(ctx, entry, in)
 		if err != nil && !errors.Is(err, source.ErrPending) {
 			file, line := config.position("clusterMap", strconv.Itoa(i))
@@ -48,7 +49,7 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 		}
 		// The other repos are still asked, so that their answers are awaited together.
 		failed = errors.Join(failed, err)
-		merged.files[path.Clean(entry.Path)] = entry.RepoURL == ""
+		merged.files[entry.Path] = merged.files[entry.Path] || entry.RepoURL == ""
 		for _, node := range documents {
 			if err := merged.add(node, entry.OverrideOnly); err != nil {
 				return nil, err
@@ -88,7 +89,7 @@ func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile,
 	if err != nil {
 		return nil, fmt.Errorf("the cluster map %s: %w", entry.Path, err)
 	}
-	file, err := l.Documents.Load(tree, path.Clean(strings.TrimPrefix(entry.Path, "/")))
+	file, err := l.Documents.Load(tree, entry.Path)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && entry.Optional:
 		return nil, nil

@@ -42,6 +42,10 @@ func TestTheClusterMapMergesByTheOneRule(t *testing.T) {
 			},
 			want: list(`a/web {"x":1,"y":"no"}`, `b/web {"x":2,"y":"1.10"}`),
 		},
+		"among the AppSets": {
+			files: files{setFile: showKeys, "hubward.yaml": config("clusterMap: [/appsets/map.yaml]"), "appsets/map.yaml": "c: {}"},
+			want:  list("c/web {}"),
+		},
 		"from another repo": {
 			files: files{setFile: showKeys, "hubward.yaml": config("clusterMap: [{path: all.yaml, repoURL: infra, revision: main}, clusters.yaml]")},
 			world: world{repos: map[string]files{"infra@main": {"all.yaml": "c: {env: lab}"}}},
