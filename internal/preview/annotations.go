@@ -11,13 +11,13 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// checkAnnotations refuses the values of Hubward's annotations that an agent would refuse once it came to apply them.
+// checkAnnotations refuses the annotations that an agent would refuse once it came to apply them.
 func checkAnnotations(objects []*unstructured.Unstructured) error {
 	for _, object := range objects {
 		annotations := object.GetAnnotations()
-		if text, given := annotations[v1alpha1.AnnotationOrder]; given {
-			if _, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32); err != nil {
-				return fmt.Errorf("%s: annotation %s must be an integer, not %q", manifest.KeyOf(object), v1alpha1.AnnotationOrder, text)
+		if directives := manifest.DirectivesOf(object); directives.OrderFrom != "" {
+			if _, err := strconv.ParseInt(strings.TrimSpace(directives.Order), 10, 32); err != nil {
+				return fmt.Errorf("%s: annotation %s must be an integer, not %q", manifest.KeyOf(object), directives.OrderFrom, directives.Order)
 			}
 		}
 		for _, name := range []string{v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate} {

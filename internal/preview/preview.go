@@ -75,7 +75,7 @@ func (j job) render(ctx context.Context, cluster render.Cluster, chance *render.
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAnnotations(result.Objects); err != nil {
+	if err := checkAnnotations(withHooks(result)); err != nil {
 		return nil, err
 	}
 	return result, nil
