@@ -51,7 +51,17 @@ func (h helmSource) values() ([]Value, error) {
 		return h.follow(slices.Concat(field, []string{"valuesObject"}, path))
 	}})
 	for i, parameter := range source.Helm.Parameters {
-		sets = append(sets, h.parameter(parameter, append(slices.Clip(field), "parameters", strconv.Itoa(i), "value")))
+		sets = append(sets, valueSet{nested(parameter.Name, parameterValue(parameter)), func([]string) []Write {
+			return h.follow(slices.Concat(field, []string{"parameters", strconv.Itoa(i), "value"}))
+		}})
+	}
+	for i, parameter := range source.Helm.FileParameters {
+		// Such a file is often a key, so it is only named.
+		standIn := "(the content of " + parameter.Path + ")"
+		line := h.trace.Written.LineOf(slices.Concat(field, []string{"fileParameters", strconv.Itoa(i)})...)
+		sets = append(sets, valueSet{nested(parameter.Name, standIn), func([]string) []Write {
+			return []Write{{Value: standIn, File: h.trace.Written.File, Line: line}}
+		}})
 	}
 
 	merged := values.Map{}
@@ -94,18 +104,28 @@ func (h helmSource) follow(field []string) []Write {
 	return []Write{{Value: node.Value, File: node.File, Line: h.trace.Written.LineOf(field...)}}
 }
 
-func (h helmSource) parameter(parameter v1alpha1.HelmParameter, field []string) valueSet {
-	const escapedDot = "\x00"
-	var value any = parameter.Value
-	if plain := values.Plain(parameter.Value); !parameter.ForceString && plain != nil && !strings.Contains(parameter.Value, ".") {
-		value = plain
+// parameterValue gives a scalar the type that Helm would: a decimal stays text.
+func parameterValue(parameter v1alpha1.HelmParameter) any {
+	if !parameter.ForceString {
+		switch plain := values.Plain(strings.ToLower(parameter.Value)); plain.(type) {
+		case bool, int64:
+			return plain
+		}
+		if strings.EqualFold(parameter.Value, "null") {
+			return nil
+		}
 	}
-	var members values.Map
-	for _, key := range slices.Backward(strings.Split(strings.ReplaceAll(parameter.Name, `\.`, escapedDot), ".")) {
+	return parameter.Value
+}
+
+// nested puts a value under the keys of a parameter's name.
+func nested(name string, value any) (members values.Map) {
+	const escapedDot = "\x00"
+	for _, key := range slices.Backward(strings.Split(strings.ReplaceAll(name, `\.`, escapedDot), ".")) {
 		members = values.Map{strings.ReplaceAll(key, escapedDot, "."): value}
 		value = members
 	}
-	return valueSet{members, func([]string) []Write { return h.follow(field) }}
+	return members
 }
 
 // files returns the chart's own values, then each value file.
