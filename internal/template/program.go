@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 	"text/template"
 	"text/template/parse"
 
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/values"
 )
 
@@ -19,6 +17,9 @@ type program struct {
 	functions template.FuncMap
 	use       Use
 	deferred  bool
+	// standard leaves lookups and printing to Go, with missingKey as its option of that name.
+	standard   bool
+	missingKey string
 	// exact says that the string is one expression, whose value is kept rather than printed.
 	exact bool
 	// mutates says that a function may change a map, so that the row, which is shared, must be copied first.
@@ -33,15 +34,24 @@ var goPosition = regexp.MustCompile(`^template: [^:]*:[\d:]* ?(executing "[^"]*"
 
 func withoutPosition(err error) string { return goPosition.ReplaceAllString(err.Error(), "") }
 
-func compileProgram(text string, use Use, deferred bool) (*program, error) {
-	p := &program{trees: map[string]*parse.Tree{}, use: use, deferred: deferred}
+func parseProgram(text string, use Use) (*program, error) {
+	p := &program{trees: map[string]*parse.Tree{}, functions: template.FuncMap{}, use: use}
 	root := parse.New(programName)
 	root.Mode = parse.SkipFuncCheck
 	if _, err := root.Parse(text, "", "", p.trees); err != nil {
 		return nil, fmt.Errorf("invalid template: %s", withoutPosition(err))
 	}
-	r := &rewriter{functions: template.FuncMap{}, deferred: deferred}
-	if nodes := root.Root.Nodes; use == AnyValue && len(nodes) == 1 {
+	return p, nil
+}
+
+func compileProgram(text string, use Use, deferred bool) (*program, error) {
+	p, err := parseProgram(text, use)
+	if err != nil {
+		return nil, err
+	}
+	p.deferred = deferred
+	r := &rewriter{program: p}
+	if nodes := p.trees[programName].Root.Nodes; use == AnyValue && len(nodes) == 1 {
 		if only, isAction := nodes[0].(*parse.ActionNode); isAction && len(only.Pipe.Decl) == 0 {
 			r.kept, p.exact = only, true
 		}
@@ -49,8 +59,17 @@ func compileProgram(text string, use Use, deferred bool) (*program, error) {
 	for _, tree := range p.trees {
 		r.counted(tree.Root)
 	}
-	p.functions, p.mutates = r.functions, r.mutates
 	return p, r.err
+}
+
+// bind lets the program call a function, if it is one of Go's or of those allowed.
+func (p *program) bind(name string, allowed template.FuncMap) error {
+	if function, known := allowed[name]; known {
+		p.functions[name], p.mutates = function, p.mutates || mutating[name]
+	} else if !builtin[name] {
+		return unknownFunction(name)
+	}
+	return nil
 }
 
 func (p *program) Evaluate(row values.Map) (any, error) {
@@ -79,144 +98,3 @@ func (p *program) Evaluate(row values.Map) (any, error) {
 	}
 	return m.out.finish()
 }
-
-// ownError carries one of our errors out through Go's, whose wording would name the functions that we inserted.
-type ownError struct{ error }
-
-func own(value any, err error) (any, error) {
-	if err != nil {
-		return nil, ownError{err}
-	}
-	return value, nil
-}
-
-// machine runs a program for one caller at a time. Go's templates give functions no state of their own,
-// so each machine has its own template, bound to its own methods.
-type machine struct {
-	template *template.Template
-	deferred bool
-	out      output
-	steps    int
-	kept     any
-}
-
-// The functions that the rewriter inserts.
-const (
-	getFunction   = "_get"
-	tryFunction   = "_try"
-	peekFunction  = "_peek"
-	needFunction  = "_need"
-	indexFunction = "_index"
-	printFunction = "_print"
-	keepFunction  = "_keep"
-	stepFunction  = "_step"
-	sizeFunction  = "_size"
-)
-
-func newMachine(p *program) (*machine, error) {
-	m := &machine{deferred: p.deferred}
-	m.template = template.New(programName).Funcs(p.functions).Funcs(template.FuncMap{
-		getFunction: m.get, tryFunction: m.try, peekFunction: peek, needFunction: need, indexFunction: m.index,
-		printFunction: m.print, keepFunction: m.keep, stepFunction: m.step, sizeFunction: checkSize,
-		"index": m.indexOrNil, "get": m.getOrEmpty, "dig": m.dig,
-	})
-	for name, tree := range p.trees {
-		if _, err := m.template.AddParseTree(name, tree); err != nil {
-			return nil, err
-		}
-	}
-	return m, nil
-}
-
-func splitKey(dotted string) []string {
-	if dotted == "" {
-		return nil
-	}
-	return strings.Split(dotted, ".")
-}
-
-func peek(from any, dotted string) (any, error) { return own(lookup(from, splitKey(dotted))) }
-
-func (m *machine) find(from any, path []string) (any, error) {
-	value, err := lookup(from, path)
-	if err != nil || !m.deferred {
-		return value, err
-	}
-	return Resolve(value)
-}
-
-// findOr gives what absent makes of a key that is missing. A key missing further in, from a deferred value, stays an error.
-func (m *machine) findOr(from any, path []string, absent func(*missingKeyError) any) (any, error) {
-	value, err := m.find(from, path)
-	if missing, isMissing := errors.AsType[*missingKeyError](err); isMissing {
-		return absent(missing), nil
-	}
-	return own(value, err)
-}
-
-func (m *machine) get(from any, dotted string) (any, error) {
-	return own(m.find(from, splitKey(dotted)))
-}
-
-func (m *machine) try(from any, dotted string) (any, error) {
-	if missing, isMissing := from.(*missingKeyError); isMissing {
-		return missing, nil
-	}
-	return m.findOr(from, splitKey(dotted), func(missing *missingKeyError) any { return missing })
-}
-
-func need(value any) (any, error) {
-	if missing, isMissing := value.(*missingKeyError); isMissing {
-		return nil, ownError{missing}
-	}
-	return value, nil
-}
-
-func pathOf(keys []any) []string {
-	path := make([]string, len(keys))
-	for i, key := range keys {
-		path[i] = fmt.Sprint(key)
-	}
-	return path
-}
-
-func (m *machine) index(from any, keys ...any) (any, error) { return own(m.find(from, pathOf(keys))) }
-
-func (m *machine) indexOrNil(from any, keys ...any) (any, error) {
-	return m.findOr(from, pathOf(keys), func(*missingKeyError) any { return nil })
-}
-
-func (m *machine) getOrEmpty(from values.Map, key string) (any, error) {
-	return m.findOr(from, []string{key}, func(*missingKeyError) any { return "" })
-}
-
-func (m *machine) dig(args ...any) (any, error) {
-	keys := len(args) - 2
-	if keys < 1 {
-		return nil, errors.New("it takes keys, a default and a map")
-	}
-	return m.findOr(args[keys+1], pathOf(args[:keys]), func(*missingKeyError) any { return args[keys] })
-}
-
-func (m *machine) print(expression string, result any) (any, error) {
-	value, err := toValue(result)
-	if err != nil {
-		return nil, ownError{err}
-	}
-	return own(m.out.format(expression, value))
-}
-
-func (m *machine) keep(result any) (any, error) {
-	var err error
-	m.kept, err = toValue(result)
-	return own("", err)
-}
-
-func (m *machine) step() (any, error) {
-	if m.steps++; m.steps > limit.TemplateSteps {
-		return nil, ownError{errTooManySteps}
-	}
-	return "", nil
-}
-
-var errTooManySteps = fmt.Errorf("the template is over the limit of %d loop turns or list items", limit.TemplateSteps)

@@ -1,19 +1,17 @@
 package template
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 	"text/template/parse"
 )
 
 // rewriter changes a parsed Go template so that every lookup, print and loop goes through our functions.
 // Go's own choices are all or nothing: either a missing key prints as "<no value>", or default cannot be used on one.
 type rewriter struct {
-	functions template.FuncMap
-	deferred  bool
-	mutates   bool
+	program *program
 	// kept is the action whose value is the result.
 	kept *parse.ActionNode
 	err  error
@@ -49,6 +47,10 @@ func quoted(text string) *parse.StringNode {
 // counted rewrites a body that may run many times, and makes each time count against the limit.
 func (r *rewriter) counted(body *parse.ListNode) {
 	r.list(body)
+	countTurns(body)
+}
+
+func countTurns(body *parse.ListNode) {
 	step := &parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipeline(call(stepFunction))}
 	body.Nodes = append([]parse.Node{step}, body.Nodes...)
 }
@@ -184,7 +186,7 @@ func (r *rewriter) operand(node parse.Node, wanted demand) parse.Node {
 	default:
 		return node
 	}
-	if len(path) == 0 && !r.deferred {
+	if len(path) == 0 && !r.program.deferred {
 		return node
 	}
 	function := getFunction
@@ -198,10 +200,7 @@ func (r *rewriter) operand(node parse.Node, wanted demand) parse.Node {
 }
 
 func (r *rewriter) allow(name string) {
-	if function, known := pureFunctions()[name]; known {
-		r.functions[name] = function
-		r.mutates = r.mutates || mutating[name]
-	} else if !builtin[name] && name != getFunction && r.err == nil {
-		r.err = unknownFunction(name)
+	if name != getFunction {
+		r.err = cmp.Or(r.err, r.program.bind(name, pureFunctions()))
 	}
 }

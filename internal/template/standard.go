@@ -1,13 +1,9 @@
 package template
 
 import (
-	"errors"
-	"fmt"
-	"sync"
+	"cmp"
 	"text/template"
 	"text/template/parse"
-
-	"github.com/hubward/hubward/internal/values"
 )
 
 // Standard is Go's templates with Go's own rules for missing keys and for printing, under our limits.
@@ -21,12 +17,11 @@ type Standard struct {
 
 // Compile implements Dialect.
 func (s Standard) Compile(text string, _ Use) (Expression, error) {
-	p := &standardProgram{trees: map[string]*parse.Tree{}, functions: template.FuncMap{}, missingKey: s.MissingKey}
-	root := parse.New(programName)
-	root.Mode = parse.SkipFuncCheck
-	if _, err := root.Parse(text, "", "", p.trees); err != nil {
-		return nil, fmt.Errorf("invalid template: %s", withoutPosition(err))
+	p, err := parseProgram(text, Text)
+	if err != nil {
+		return nil, err
 	}
+	p.standard, p.missingKey = true, s.MissingKey
 	b := &bounder{allowed: s.Functions, program: p}
 	for _, tree := range p.trees {
 		b.counted(tree.Root)
@@ -34,61 +29,16 @@ func (s Standard) Compile(text string, _ Use) (Expression, error) {
 	return p, b.err
 }
 
-type standardProgram struct {
-	trees      map[string]*parse.Tree
-	functions  template.FuncMap
-	missingKey string
-	mutates    bool
-	machines   sync.Pool
-}
-
-func (p *standardProgram) machine() (*machine, error) {
-	if m, pooled := p.machines.Get().(*machine); pooled {
-		return m, nil
-	}
-	m := &machine{}
-	m.template = template.New(programName).Funcs(p.functions).Funcs(template.FuncMap{stepFunction: m.step, sizeFunction: checkSize})
-	if p.missingKey != "" {
-		m.template.Option("missingkey=" + p.missingKey)
-	}
-	for name, tree := range p.trees {
-		if _, err := m.template.AddParseTree(name, tree); err != nil {
-			return nil, err
-		}
-	}
-	return m, nil
-}
-
-func (p *standardProgram) Evaluate(row values.Map) (any, error) {
-	m, err := p.machine()
-	if err != nil {
-		return nil, err
-	}
-	defer p.machines.Put(m)
-	m.out, m.steps = output{use: Text}, 0
-	var data any = row
-	if p.mutates {
-		data = copyMaps(row)
-	}
-	err = m.template.Execute(&m.out, data)
-	if own, isOwn := errors.AsType[ownError](err); isOwn {
-		return nil, own.error
-	} else if err != nil {
-		return nil, errors.New(withoutPosition(err))
-	}
-	return m.out.finish()
-}
-
 // bounder makes a parsed template count its loops and the size of what it builds, and finds the functions that it calls.
 type bounder struct {
 	allowed template.FuncMap
-	program *standardProgram
+	program *program
 	err     error
 }
 
 func (b *bounder) counted(body *parse.ListNode) {
 	b.visit(body)
-	body.Nodes = append([]parse.Node{&parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipeline(call(stepFunction))}}, body.Nodes...)
+	countTurns(body)
 }
 
 func (b *bounder) visit(nodes ...parse.Node) {
@@ -134,10 +84,5 @@ func (b *bounder) pipe(pipe *parse.PipeNode) {
 }
 
 func (b *bounder) allow(name string) {
-	if function, known := b.allowed[name]; known {
-		b.program.functions[name] = function
-		b.program.mutates = b.program.mutates || mutating[name]
-	} else if !builtin[name] && b.err == nil {
-		b.err = unknownFunction(name)
-	}
+	b.err = cmp.Or(b.err, b.program.bind(name, b.allowed))
 }
