@@ -8,8 +8,12 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
+
+// ErrTooLarge says that an app cannot travel.
+var ErrTooLarge = fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
 
 // Spec is all that an agent needs to know of an app. It names no commit, so its digest changes only when
 // the app does.

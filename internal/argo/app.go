@@ -3,12 +3,12 @@ package argo
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
 	"strconv"
 
+	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/controlrepo"
 	"github.com/hubward/hubward/internal/document"
 	"github.com/hubward/hubward/internal/limit"
@@ -47,7 +47,7 @@ func (c *conversion) convert(rendered values.Map, places *destinations) (err err
 	name, _ := values.Lookup(rendered, "metadata.name")
 	c.App = values.Map{"metadata": values.Map{"name": name}}
 	if !template.Fits(rendered, limit.SpecBytes) {
-		return fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
+		return appspec.ErrTooLarge
 	}
 	if err := document.Decode(rendered, &c.from); err != nil {
 		return err

@@ -100,7 +100,7 @@ func (r *run) matrix(ctx context.Context, t task) ([]row, error) {
 	if err := cmp.Or(asking.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	} else if total.Load() > limit.RowsPerAppSet {
-		return nil, errTooManyRows
+		return nil, generator.ErrTooManyRows
 	}
 	return slices.Concat(products...), firstFailure(failures)
 }

@@ -9,12 +9,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/hubward/hubward/internal/controlrepo"
 	"github.com/hubward/hubward/internal/document"
 	"github.com/hubward/hubward/internal/generator"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/memo"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/template"
@@ -32,8 +29,6 @@ const (
 
 var generatorKinds = []string{kindList, kindClusters, kindGit, kindMatrix, kindMerge, kindPlugin}
 
-var errTooManyRows = fmt.Errorf("the rows are over the limit of %d for an AppSet", limit.RowsPerAppSet)
-
 func kindsOf(entry *document.Node) []string {
 	return slices.DeleteFunc(slices.Clone(generatorKinds), func(kind string) bool { return entry.Get(kind).IsNull() })
 }
@@ -42,7 +37,6 @@ func kindsOf(entry *document.Node) []string {
 type run struct {
 	language
 	generator.Scope
-	calls       *semaphore.Weighted
 	expressions memo.Cache[expressionKey, template.Expression]
 	// leaves lets the rows of a matrix share the answer to a question that they ask alike.
 	leaves memo.Cache[values.Hash, []row]
@@ -68,7 +62,7 @@ type task struct {
 
 func (l language) generate(node *document.Node, kind string) func(context.Context, generator.Scope) []generator.Given {
 	return func(ctx context.Context, scope generator.Scope) []generator.Given {
-		r := &run{language: l, Scope: scope, calls: semaphore.NewWeighted(limit.PluginCallsPerAppSet)}
+		r := &run{language: l, Scope: scope}
 		rows, err := r.rows(ctx, kind, task{node: node, entry: node.Map()})
 		if err != nil {
 			return []generator.Given{{Err: err}}
@@ -180,13 +174,4 @@ func (r *run) render(in language, text string, keys values.Map) (string, error) 
 	}
 	result, err := expression.Evaluate(keys)
 	return values.Text(result), err
-}
-
-// ask waits for a turn to ask something outside the process.
-func ask[T any](ctx context.Context, r *run, question func() (T, error)) (answer T, err error) {
-	if err := r.calls.Acquire(ctx, 1); err != nil {
-		return answer, err
-	}
-	defer r.calls.Release(1)
-	return question()
 }

@@ -3,7 +3,6 @@ package argo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/generator"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/values"
@@ -24,9 +24,9 @@ func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
 	if len(items) == 0 {
 		return nil, errors.New("git needs directories or files")
 	}
-	tree, err := ask(ctx, r, func() (source.Tree, error) { return r.Inputs.Repo(ctx, spec.RepoURL, spec.Revision) })
+	tree, err := r.Repo(ctx, spec.RepoURL, spec.Revision)
 	if err != nil {
-		return nil, fmt.Errorf("git: %w", err)
+		return nil, err
 	}
 	// An exclusion wins wherever it stands in the list.
 	excluded := map[string]bool{}
@@ -43,7 +43,7 @@ func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
 			surprise = "matches nothing"
 		}
 		if surprise != "" {
-			r.Warn(node.Warningf("the pattern %q %s", item.Path, surprise))
+			r.Warnf(node, "the pattern %q %s", item.Path, surprise)
 		}
 		for _, name := range names {
 			excluded[name] = excluded[name] || item.Exclude
@@ -60,7 +60,7 @@ func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
 			if err != nil {
 				return nil, err
 			} else if rows = append(rows, ofFile...); len(rows) > limit.RowsPerAppSet {
-				return nil, errTooManyRows
+				return nil, generator.ErrTooManyRows
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (r *run) fileRows(tree source.Tree, name, prefix string) ([]row, error) {
 	}
 	items := []*document.Node{nil}
 	if len(file.Documents) > 1 {
-		r.Warn(document.Warningf(name, file.Documents[1].Line, "as in Argo CD, only the first document of the file gives rows"))
+		r.Warnf(file.Documents[1], "as in Argo CD, only the first document of the file gives rows")
 	}
 	if len(file.Documents) > 0 {
 		if items[0], err = asYAML11(file.Documents[0], nil); err != nil {

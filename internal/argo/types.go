@@ -123,7 +123,7 @@ type mergeSpec struct {
 type pluginSpec struct {
 	ConfigMapRef        v1alpha1.ConfigMapRef   `json:"configMapRef"`
 	Input               v1alpha1.GeneratorInput `json:"input"`
-	RequeueAfterSeconds *int32                  `json:"requeueAfterSeconds"`
+	RequeueAfterSeconds *int64                  `json:"requeueAfterSeconds"`
 	Values              map[string]string       `json:"values"`
 	Template            *application            `json:"template"`
 }

@@ -20,13 +20,11 @@ import (
 
 const defaultProject = "default"
 
-var errSpecTooLarge = fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
-
 // decodeApp checks a rendered app, whose destination is known.
 func decodeApp(rendered values.Map, cluster string) (*v1alpha1.App, error) {
 	// Shared values can be small in memory and vast once encoded.
 	if !template.Fits(rendered, limit.SpecBytes) {
-		return nil, errSpecTooLarge
+		return nil, appspec.ErrTooLarge
 	}
 	app := &v1alpha1.App{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindApp}
 	if err := document.Decode(rendered, app); err != nil {
@@ -135,7 +133,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, f
 		return nil, err
 	}
 	if len(encoded) > limit.SpecBytes {
-		return nil, errSpecTooLarge
+		return nil, appspec.ErrTooLarge
 	}
 	return &App{
 		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project,

@@ -3,6 +3,7 @@ package generator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -38,10 +39,10 @@ type Env struct {
 	clusterRows     []*Row
 }
 
-// Observer hears what is not an error and yet may surprise. Its functions are optional, and are called concurrently.
+// Observer hears what is not an error and yet may surprise. Its functions are called concurrently.
 type Observer struct {
 	Warn func(v1alpha1.Problem)
-	// Note hears why rows do not exist, and how many entries each pattern matched.
+	// Note hears why rows do not exist, and how many entries each pattern matched. It may be nil.
 	Note func(Note)
 }
 
@@ -86,8 +87,11 @@ func (e *Env) Rows(ctx context.Context, appSet string, generators []*Generator, 
 	return rows
 }
 
+// ErrTooManyRows says that a generator is over the limit.
+var ErrTooManyRows = fmt.Errorf("the rows are over the limit of %d for an AppSet", limit.RowsPerAppSet)
+
 func tooManyRows(g *Generator) []*Row {
-	return failure(g.node.Errorf("%s: the rows are over the limit of %d for an AppSet", g.kind, limit.RowsPerAppSet))
+	return failure(g.node.Errorf("%s: %v", g.kind, ErrTooManyRows))
 }
 
 // blame places an error at a node, and lets it still be known for pending.
@@ -99,9 +103,7 @@ func blame(node *document.Node, err error) error {
 }
 
 func (r *run) warnf(node *document.Node, format string, args ...any) {
-	if r.Warn != nil {
-		r.Warn(node.Warningf(format, args...))
-	}
+	r.Warn(node.Warningf(format, args...))
 }
 
 func (r *run) notef(node *document.Node, row *Row, format string, args ...any) {

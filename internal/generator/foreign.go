@@ -4,16 +4,32 @@ import (
 	"context"
 
 	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Scope is what a foreign generator works with.
+// Scope is what a foreign generator works with. It is safe for concurrent use.
 type Scope struct {
-	*Env
-	AppSet string
-	// Warn is never nil, and is safe for concurrent use.
-	Warn func(v1alpha1.Problem)
+	Clusters  map[string]*Cluster
+	Documents *document.Cache
+
+	run *run
+}
+
+// Warnf reports what is not an error and yet may surprise.
+func (s Scope) Warnf(node *document.Node, format string, args ...any) {
+	s.run.warnf(node, format, args...)
+}
+
+// Repo returns the files that a git generator reads.
+func (s Scope) Repo(ctx context.Context, url, revision string) (source.Tree, error) {
+	return s.run.repo(ctx, url, revision)
+}
+
+// Plugin returns the items of a plugin's answer.
+func (s Scope) Plugin(ctx context.Context, spec v1alpha1.PluginGenerator) ([]*document.Node, error) {
+	return s.run.askPlugin(ctx, spec)
 }
 
 // Given is a row of a foreign generator or, with Err, the failure that stands for rows that are unknown.
@@ -30,11 +46,7 @@ func Foreign(node *document.Node, generate func(context.Context, Scope) []Given)
 }
 
 func (r *run) foreignRows(ctx context.Context, g *Generator) []*Row {
-	scope := Scope{Env: r.Env, AppSet: r.appSet, Warn: r.Warn}
-	if scope.Warn == nil {
-		scope.Warn = func(v1alpha1.Problem) {}
-	}
-	given := g.foreign(ctx, scope)
+	given := g.foreign(ctx, Scope{Clusters: r.Clusters, Documents: r.Documents, run: r})
 	rows := make([]*Row, len(given))
 	for i, one := range given {
 		if one.Err != nil {

@@ -17,33 +17,30 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Kind is the key that a generator is written under.
-type Kind string
-
-// The kinds of generator.
+// The keys that generators are written under.
 const (
-	List     Kind = "list"
-	Clusters Kind = "clusters"
-	Git      Kind = "git"
-	Matrix   Kind = "matrix"
-	Merge    Kind = "merge"
-	Plugin   Kind = "plugin"
-	Exec     Kind = "exec"
+	kindList     = "list"
+	kindClusters = "clusters"
+	kindGit      = "git"
+	kindMatrix   = "matrix"
+	kindMerge    = "merge"
+	kindPlugin   = "plugin"
+	kindExec     = "exec"
 )
 
-var specTypes = map[Kind]reflect.Type{
-	List:     reflect.TypeFor[v1alpha1.ListGenerator](),
-	Clusters: reflect.TypeFor[v1alpha1.ClustersGenerator](),
-	Git:      reflect.TypeFor[v1alpha1.GitGenerator](),
-	Matrix:   reflect.TypeFor[v1alpha1.MatrixGenerator](),
-	Merge:    reflect.TypeFor[v1alpha1.MergeGenerator](),
-	Plugin:   reflect.TypeFor[v1alpha1.PluginGenerator](),
-	Exec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
+var specTypes = map[string]reflect.Type{
+	kindList:     reflect.TypeFor[v1alpha1.ListGenerator](),
+	kindClusters: reflect.TypeFor[v1alpha1.ClustersGenerator](),
+	kindGit:      reflect.TypeFor[v1alpha1.GitGenerator](),
+	kindMatrix:   reflect.TypeFor[v1alpha1.MatrixGenerator](),
+	kindMerge:    reflect.TypeFor[v1alpha1.MergeGenerator](),
+	kindPlugin:   reflect.TypeFor[v1alpha1.PluginGenerator](),
+	kindExec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
 }
 
 // Generator is a compiled generator. It is safe for concurrent use.
 type Generator struct {
-	kind Kind
+	kind string
 	node *document.Node
 	// spec is the generator less its selector, values and children, which are templated at other times.
 	spec   *template.Tree
@@ -69,7 +66,7 @@ func compile(entry *document.Node, hasOuter bool) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{kind: kind, node: entry.Get(string(kind))}
+	g := &Generator{kind: kind, node: entry.Get(kind)}
 	if g.node.IsNull() {
 		g.node = &document.Node{File: entry.File, Line: entry.Line, Value: values.Map{}}
 	} else if g.node.Map() == nil {
@@ -78,7 +75,7 @@ func compile(entry *document.Node, hasOuter bool) (*Generator, error) {
 	if err := g.compileParts(entry, hasOuter); err != nil {
 		return nil, err
 	}
-	if kind == Matrix || kind == Merge {
+	if kind == kindMatrix || kind == kindMerge {
 		if err := g.compileChildren(hasOuter); err != nil {
 			return nil, err
 		}
@@ -86,16 +83,16 @@ func compile(entry *document.Node, hasOuter bool) (*Generator, error) {
 	return g, nil
 }
 
-func kindOf(entry *document.Node) (Kind, error) {
+func kindOf(entry *document.Node) (string, error) {
 	var written []string
 	for _, field := range entry.Fields {
-		if specTypes[Kind(field.Key)] != nil {
+		if specTypes[field.Key] != nil {
 			written = append(written, field.Key)
 		}
 	}
 	switch len(written) {
 	case 1:
-		return Kind(written[0]), nil
+		return written[0], nil
 	case 0:
 		return "", entry.Errorf("a generator needs one of %v", slices.Sorted(maps.Keys(specTypes)))
 	default:
@@ -130,8 +127,8 @@ func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
 		*part.tree = tree
 		g.dependent = g.dependent || hasOuter && !tree.IsConstant()
 	}
-	g.dependent = g.dependent || hasOuter && g.kind == Exec
-	g.remote = g.kind == Plugin || g.kind == Exec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
+	g.dependent = g.dependent || hasOuter && g.kind == kindExec
+	g.remote = g.kind == kindPlugin || g.kind == kindExec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
 	return nil
 }
 
@@ -141,7 +138,7 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 		return g.node.Errorf("%s needs a list of generators", g.kind)
 	}
 	for i, entry := range written.Items {
-		child, err := compile(entry, hasOuter || g.kind == Matrix && i > 0)
+		child, err := compile(entry, hasOuter || g.kind == kindMatrix && i > 0)
 		if err != nil {
 			return err
 		}
@@ -154,5 +151,5 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 
 // PrintsApps reports whether a row may be a whole App, which needs no template.
 func (g *Generator) PrintsApps() bool {
-	return g.kind == Exec || slices.ContainsFunc(g.children, (*Generator).PrintsApps)
+	return g.kind == kindExec || slices.ContainsFunc(g.children, (*Generator).PrintsApps)
 }

@@ -28,9 +28,9 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 	case spec.RepoURLs != nil:
 		return nil, document.FieldErrorf("repoURLs", "only branches are listed across repos; use repoURL")
 	}
-	tree, err := call(ctx, r, func() (source.Tree, error) { return r.Inputs.Repo(ctx, spec.RepoURL, spec.Revision) })
+	tree, err := r.repo(ctx, spec.RepoURL, spec.Revision)
 	if err != nil {
-		return nil, fmt.Errorf("git: %w", err)
+		return nil, err
 	}
 	s := &search{run: r, tree: tree, kind: pattern.Files, written: node.Get("files"), prefix: spec.PathParamPrefix, outer: outer}
 	entries := spec.Files
@@ -54,6 +54,14 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 		}
 	}
 	return rows, nil
+}
+
+func (r *run) repo(ctx context.Context, url, revision string) (source.Tree, error) {
+	tree, err := call(ctx, r, func() (source.Tree, error) { return r.Inputs.Repo(ctx, url, revision) })
+	if err != nil {
+		return nil, fmt.Errorf("git: %w", err)
+	}
+	return tree, nil
 }
 
 func captureKeys(captures pattern.Captures) values.Map {

@@ -65,7 +65,7 @@ func (r *run) parseList(what string, content []byte) ([]*document.Node, error) {
 	case len(documents) != 1 || !documents[0].IsList():
 		return nil, fmt.Errorf("%s must be one list; [] means no rows", what)
 	case len(documents[0].Items) > limit.RowsPerAppSet:
-		return nil, fmt.Errorf("%s: the rows are over the limit of %d for an AppSet", what, limit.RowsPerAppSet)
+		return nil, fmt.Errorf("%s: %w", what, ErrTooManyRows)
 	}
 	return documents[0].Items, nil
 }

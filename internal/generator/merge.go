@@ -43,7 +43,7 @@ func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row)
 		for j, row := range children[i] {
 			if at, matched := position[identities[j]]; matched {
 				merged[at] = join(overridden, row, merged[at])
-			} else if child.kind != Clusters && outer == nil {
+			} else if child.kind != kindClusters && outer == nil {
 				r.warnf(child.node, "merge: the row with %s matches no row of the first generator, and is dropped", identities[j])
 			} else {
 				r.notef(child.node, join(crossed, outer, row), "merge: the row with %s matches no row of the first generator", identities[j])

@@ -39,6 +39,19 @@ func (r *run) plugin(ctx context.Context, node *document.Node, rendered any) ([]
 	if err := document.Decode(rendered, &spec); err != nil {
 		return nil, err
 	}
+	items, err := r.askPlugin(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	input := values.Map{"generator": values.Map{"input": values.Map{"parameters": parametersOf(spec.Input)}}}
+	rows := make([]*Row, len(items))
+	for i, item := range items {
+		rows[i] = itemRow(fmt.Sprintf("row %d of plugin %s", i+1, spec.ConfigMapRef.Name), item, input, node)
+	}
+	return rows, nil
+}
+
+func (r *run) askPlugin(ctx context.Context, spec v1alpha1.PluginGenerator) ([]*document.Node, error) {
 	if spec.ConfigMapRef.Name == "" {
 		return nil, errors.New("plugin needs configMapRef.name")
 	}
@@ -52,16 +65,7 @@ func (r *run) plugin(ctx context.Context, node *document.Node, rendered any) ([]
 	if err != nil {
 		return nil, naming(name, question.ConfigMap, err)
 	}
-	items, err := r.parseList("the answer of "+name, answer)
-	if err != nil {
-		return nil, err
-	}
-	input := values.Map{"generator": values.Map{"input": values.Map{"parameters": parametersOf(spec.Input)}}}
-	rows := make([]*Row, len(items))
-	for i, item := range items {
-		rows[i] = itemRow(fmt.Sprintf("row %d of %s", i+1, name), item, input, node)
-	}
-	return rows, nil
+	return r.parseList("the answer of "+name, answer)
 }
 
 func (r *run) exec(ctx context.Context, node *document.Node, rendered any, outer *Row) ([]*Row, error) {

@@ -25,11 +25,11 @@ func (r *run) rows(ctx context.Context, g *Generator, outer *Row) []*Row {
 	}
 	var rows []*Row
 	switch g.kind {
-	case Matrix:
+	case kindMatrix:
 		rows = r.matrix(ctx, g, outer)
-	case Merge:
+	case kindMerge:
 		rows = r.merge(ctx, g, spec, outer)
-	case Exec:
+	case kindExec:
 		rows = r.leaf(ctx, g, spec, outer)
 	default:
 		key := leafKey{g, values.HashOf(spec)}
@@ -50,13 +50,13 @@ func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) []*R
 	var rows []*Row
 	var err error
 	switch g.kind {
-	case Clusters:
+	case kindClusters:
 		rows = r.clusters()
-	case List:
+	case kindList:
 		rows, err = r.list(g.node, spec)
-	case Git:
+	case kindGit:
 		rows, err = r.git(ctx, g.node, spec, outer)
-	case Plugin:
+	case kindPlugin:
 		rows, err = r.plugin(ctx, g.node, spec)
 	default:
 		rows, err = r.exec(ctx, g.node, spec, outer)

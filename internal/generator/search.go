@@ -111,7 +111,7 @@ func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, foun
 	}
 	sharedTuples, restTuples := s.tuples(node, shared, slices.Concat(found...)), s.tuples(node, rest, found[0])
 	if len(sharedTuples)*len(restTuples) > limit.RowsPerAppSet {
-		return nil, fmt.Errorf("the rows are over the limit of %d for an AppSet", limit.RowsPerAppSet)
+		return nil, ErrTooManyRows
 	}
 	byTuple := make([]map[string][]pattern.Match, len(patterns))
 	for i, matches := range found {

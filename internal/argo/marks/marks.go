@@ -8,13 +8,15 @@ import (
 	"strings"
 )
 
-// Wave is the annotation that orders objects and hooks.
-const Wave = "argocd.argoproj.io/sync-wave"
+// The annotations that Applications may have, as well as objects.
+const (
+	Wave        = "argocd.argoproj.io/sync-wave"
+	SyncOptions = "argocd.argoproj.io/sync-options"
+)
 
 const (
 	hook         = "argocd.argoproj.io/hook"
 	deletePolicy = "argocd.argoproj.io/hook-delete-policy"
-	syncOptions  = "argocd.argoproj.io/sync-options"
 )
 
 var keepingOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
@@ -42,7 +44,7 @@ type Meaning struct {
 
 // Read translates the annotations that get gives by name.
 func Read(get func(name string) string) Meaning {
-	options := get(syncOptions)
+	options := get(SyncOptions)
 	meaning := Meaning{
 		Order: get(Wave), HookDeletePolicies: get(deletePolicy),
 		Keep: keepingOption.MatchString(options), Recreate: strings.Contains(options, "Force=true"),
