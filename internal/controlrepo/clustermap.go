@@ -132,9 +132,7 @@ func (m *ClusterMap) unknownOverride(file string, field document.Field) v1alpha1
 	warning := document.Warningf(file, field.Line, "cluster %q is in no earlier file of the cluster map, so its override is skipped", field.Key)
 	// Looking for a near name takes a pass over the fleet, which only the first few can afford.
 	if len(m.Problems) < limit.ProblemsPerLine {
-		if nearest, likely := values.Nearest(field.Key, maps.Keys(m.Clusters)); likely {
-			warning.Message += fmt.Sprintf("; did you mean %q?", nearest)
-		}
+		warning.Message += values.SuggestIfLikely(field.Key, maps.Keys(m.Clusters))
 	}
 	return warning
 }

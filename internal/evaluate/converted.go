@@ -74,28 +74,3 @@ func (c *converted) check(ctx context.Context, finder *fileFinder) error {
 	}
 	return nil
 }
-
-// assignByApps puts each cluster in the last wave that one of its apps asks for, so that no app goes early.
-func (r *round) assignByApps(o *setOutcome) {
-	waves := o.set.Rollout.Spec.Waves
-	o.waves = make(map[string]int, len(r.clusters))
-	warned := false
-	for _, one := range o.placed {
-		wave := one.converted.wave
-		if wave == len(waves) {
-			continue // It is in no wave, and must not hold back those that are.
-		}
-		if other, seen := o.waves[one.cluster]; seen && other != wave && !warned {
-			warned = true
-			o.warn([]v1alpha1.Problem{o.set.Node.Warningf(
-				"cluster %s has apps in %s and in %s; a rollout moves whole clusters, so they all go with the later",
-				one.cluster, waves[min(wave, other)].Name, waves[max(wave, other)].Name)})
-		}
-		o.waves[one.cluster] = max(wave, o.waves[one.cluster])
-	}
-	for name := range r.clusters {
-		if _, assigned := o.waves[name]; !assigned {
-			o.waves[name] = len(waves)
-		}
-	}
-}

@@ -46,15 +46,11 @@ func (f *fleet) suggestApp(name string, placed []placement) string {
 	if f.suggestions++; f.suggestions > limit.Problems {
 		return ""
 	}
-	nearest, likely := values.Nearest(name, func(yield func(string) bool) {
-		for i := 0; i < len(placed) && yield(placed[i].app.Name); {
-			i++
-		}
-	})
-	if !likely {
-		return ""
+	names := make([]string, len(placed))
+	for i, one := range placed {
+		names[i] = one.app.Name
 	}
-	return fmt.Sprintf("; did you mean %q?", nearest)
+	return values.SuggestIfLikely(name, slices.Values(names))
 }
 
 // cycles returns each group of nodes that all lead to one another, by Tarjan's algorithm.

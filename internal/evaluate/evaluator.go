@@ -1,8 +1,8 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -87,8 +87,8 @@ func (e *Evaluator) evaluate(ctx context.Context, control source.Tree, in source
 			return ctx.Err()
 		})
 	}
-	if err := errors.Join(running.Wait(), ctx.Err()); err != nil {
-		return nil, ctx.Err()
+	if err := cmp.Or(running.Wait(), ctx.Err()); err != nil {
+		return nil, err
 	}
 
 	e.resolved = make(map[values.Hash]rowApps, len(sets))

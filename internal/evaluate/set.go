@@ -3,7 +3,6 @@ package evaluate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -57,12 +56,8 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 			}
 		}
 	}
-	if set.Rollout != nil && set.Rollout.ByApps {
-		r.assignByApps(o)
-	} else if set.Rollout != nil {
-		var warnings []v1alpha1.Problem
-		o.waves, warnings = set.Rollout.Assign(r.clusters)
-		o.warn(warnings)
+	if set.Rollout != nil {
+		r.assignWaves(o)
 	}
 	return o
 }
@@ -81,12 +76,12 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 	// For a set of short-lived environments, having none is the normal state.
 	if !o.set.Ephemeral {
 		slices.SortStableFunc(warnings, compareProblems)
-		o.warn(warnings)
+		o.warn(warnings...)
 	}
 	return rows
 }
 
-func (o *setOutcome) warn(warnings []v1alpha1.Problem) {
+func (o *setOutcome) warn(warnings ...v1alpha1.Problem) {
 	for _, warning := range warnings {
 		o.problems.add(concerning(warning, o.set.Name, identity{}, nil))
 	}
@@ -116,7 +111,7 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 			o.resolved[j.key()] = j.resolved
 			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
 			if foreign := j.resolved.converted; foreign != nil && len(foreign.warnings) > 0 {
-				o.warn(foreign.warningsAt(j.node()))
+				o.warn(foreign.warningsAt(j.node())...)
 			}
 		} else if j.err != nil {
 			r.fail(o, j)
@@ -134,9 +129,7 @@ func (r *round) fail(o *setOutcome, j *job) {
 	reason := j.err.Error()
 	if problem, isProblem := errors.AsType[v1alpha1.Problem](j.err); isProblem {
 		if id.cluster == "" && j.id.cluster != "" && len(o.problems.listed) < limit.ProblemsPerLine {
-			if nearest, likely := values.Nearest(j.id.cluster, maps.Keys(r.clusters)); likely {
-				problem.Message += fmt.Sprintf("; did you mean %q?", nearest)
-			}
+			problem.Message += values.SuggestIfLikely(j.id.cluster, maps.Keys(r.clusters))
 		}
 		o.problems.add(concerning(problem, o.set.Name, id, j.row))
 		// A hold on every cluster must not tell them all what one cluster's keys are.

@@ -33,6 +33,14 @@ func Suggest(name string, candidates iter.Seq[string]) string {
 	}
 }
 
+// SuggestIfLikely is Suggest, but says nothing of a candidate that is far off.
+func SuggestIfLikely(name string, candidates iter.Seq[string]) string {
+	if nearest, likely := Nearest(name, candidates); likely {
+		return `; did you mean "` + nearest + `"?`
+	}
+	return ""
+}
+
 func fold(name string) string { return strings.ToLower(name[:min(len(name), comparedLength)]) }
 
 // editDistance counts insertions, deletions, replacements and swaps of neighbours.
