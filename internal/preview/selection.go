@@ -14,13 +14,11 @@ type Selection struct {
 	Apps     []string
 }
 
-// HasCluster reports whether a cluster is selected.
-func (s Selection) HasCluster(name string) bool {
+func (s Selection) hasCluster(name string) bool {
 	return len(s.Clusters) == 0 || slices.Contains(s.Clusters, name)
 }
 
-// HasApp reports whether apps of a name are selected.
-func (s Selection) HasApp(name string) bool { return len(s.Apps) == 0 || slices.Contains(s.Apps, name) }
+func (s Selection) hasApp(name string) bool { return len(s.Apps) == 0 || slices.Contains(s.Apps, name) }
 
 // Placed is an app and the cluster that it is for.
 type Placed struct {
@@ -33,7 +31,7 @@ func (s Selection) In(fleet *evaluate.Result) []Placed {
 	var selected []Placed
 	for _, cluster := range slices.Sorted(maps.Keys(fleet.Clusters)) {
 		for _, app := range fleet.Clusters[cluster].Apps {
-			if s.HasCluster(cluster) && s.HasApp(app.Name) {
+			if s.hasCluster(cluster) && s.hasApp(app.Name) {
 				selected = append(selected, Placed{cluster, app})
 			}
 		}
@@ -52,8 +50,8 @@ func (s Selection) Problems(fleet *evaluate.Result) []v1alpha1.Problem {
 	problems := []v1alpha1.Problem{}
 	for _, problem := range fleet.Problems {
 		switch {
-		case problem.Cluster != "" && !s.HasCluster(problem.Cluster):
-		case problem.App != "" && !s.HasApp(problem.App):
+		case problem.Cluster != "" && !s.hasCluster(problem.Cluster):
+		case problem.App != "" && !s.hasApp(problem.App):
 		case problem.AppSet != "" && problem.App == "" && allAppsFound && !sets[problem.AppSet]:
 		default:
 			problems = append(problems, problem)

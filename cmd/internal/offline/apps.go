@@ -28,7 +28,7 @@ error is left out, the rest are still printed, and the exit code is 1.`,
 			if len(apps) > 0 {
 				err = printAppTable(command.OutOrStdout(), apps)
 			} else if countErrors(problems) == 0 {
-				command.PrintErrln("No apps. An empty directory becomes a control repo with `hubward init`.")
+				command.PrintErrln("No apps.")
 			}
 			printProblems(command.ErrOrStderr(), problems, shownProblems)
 			return outcome(err, problems)

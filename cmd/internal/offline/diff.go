@@ -74,7 +74,7 @@ func (f *diffFlags) compare(command *cobra.Command) (none preview.Difference, er
 	if err != nil {
 		return none, err
 	}
-	if err := f.checkSelection(base, head); err != nil {
+	if err := checkSelection(f.Selection, base, head); err != nil {
 		return none, err
 	}
 	difference, err := preview.Diff(ctx, base, head, f.options(progress))

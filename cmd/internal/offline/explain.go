@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/explain"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/preview"
 	"github.com/hubward/hubward/internal/values"
 )
 
@@ -66,9 +67,7 @@ func (f *repoFlags) explain(command *cobra.Command) (*explain.Explanation, *eval
 		return nil, nil, err
 	}
 	// An app that does not exist is a fair question here; a cluster that does not is still a wrong call.
-	clusterOnly := repoFlags{}
-	clusterOnly.Clusters = f.Clusters
-	return explanation, fleet, clusterOnly.checkSelection(fleet)
+	return explanation, fleet, checkSelection(preview.Selection{Clusters: f.Clusters}, fleet)
 }
 
 func printExplanation(out io.Writer, e *explain.Explanation, fleet *evaluate.Result) error {

@@ -3,31 +3,22 @@ package offline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"log"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/inputs"
 	"github.com/hubward/hubward/internal/preview"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 )
-
-// completionTime is how long a shell waits for names.
-const completionTime = 5 * time.Second
 
 // repoFlags are the flags that all offline commands share.
 type repoFlags struct {
@@ -87,73 +78,7 @@ func (f *repoFlags) evaluate(command *cobra.Command, localOnly bool) (*evaluate.
 	if err != nil {
 		return nil, err
 	}
-	return fleet, f.checkSelection(fleet)
-}
-
-// checkSelection refuses a name that none of the fleets has, unless a hold may hide it.
-func (f *repoFlags) checkSelection(fleets ...*evaluate.Result) error {
-	var clusters, apps []string
-	appsHidden := false
-	hides := func(hold event.Hold) bool { return hold.App == "" }
-	for _, fleet := range fleets {
-		if fleet.MapUnknown {
-			return nil
-		}
-		clusters, apps = append(clusters, clusterNames(fleet)...), append(apps, appNames(fleet)...)
-		appsHidden = appsHidden || slices.ContainsFunc(fleet.Holds, hides)
-		for _, cluster := range fleet.Clusters {
-			appsHidden = appsHidden || slices.ContainsFunc(cluster.Holds, hides)
-		}
-	}
-	for _, name := range f.Clusters {
-		if !slices.Contains(clusters, name) {
-			return cli.Usagef("the cluster map has no cluster %q%s", name, values.Suggest(name, slices.Values(clusters)))
-		}
-	}
-	where := "there is"
-	if len(f.Clusters) > 0 {
-		where = fmt.Sprintf("on %s there is", preview.Clusters(f.Clusters))
-	}
-	for _, name := range f.Apps {
-		if !appsHidden && !slices.Contains(apps, name) {
-			return cli.Usagef("%s no app %q%s", where, name, values.Suggest(name, slices.Values(apps)))
-		}
-	}
-	return nil
-}
-
-func clusterNames(fleet *evaluate.Result) []string { return slices.Sorted(maps.Keys(fleet.Clusters)) }
-
-// appNames has the held apps too.
-func appNames(fleet *evaluate.Result) []string {
-	names := map[string]bool{}
-	for _, hold := range fleet.Holds {
-		names[hold.App] = true
-	}
-	for _, cluster := range fleet.Clusters {
-		for _, app := range cluster.Apps {
-			names[app.Name] = true
-		}
-		for _, hold := range cluster.Holds {
-			names[hold.App] = true
-		}
-	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names))
-}
-
-func (f *repoFlags) complete(names func(*evaluate.Result) []string) cobra.CompletionFunc {
-	return func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(command.Context(), completionTime)
-		defer cancel()
-		// Pressing Tab must not run a plugin.
-		quiet := repoFlags{repo: f.repo, Selection: f.Selection}
-		fleet, err := quiet.evaluateAt(ctx, evaluate.New(), f.revision, true)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return names(fleet), cobra.ShellCompDirectiveNoFileComp
-	}
+	return fleet, checkSelection(f.Selection, fleet)
 }
 
 // renderFlags are the flags of the commands that render.
