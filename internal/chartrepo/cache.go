@@ -6,13 +6,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/limit"
 )
 
-// keepUnused is how long a file stays in the cache after it was last used.
-const keepUnused = 7 * 24 * time.Hour
+// cacheName keeps pruning away from anything else in a directory that an operator chose.
+var cacheName = regexp.MustCompile(`^([0-9a-f]{64}\.(tgz|index)|incoming-\d+)$`)
 
 // cache is a directory that may be lost or damaged at any time, which costs only a download.
 type cache struct{ dir string }
@@ -56,7 +58,7 @@ func (c cache) write(name string, content io.Reader) error {
 func (c cache) removeUnused() {
 	entries, _ := os.ReadDir(c.dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnused {
+		if info, err := entry.Info(); err == nil && cacheName.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {
 			_ = os.Remove(filepath.Join(c.dir, entry.Name()))
 		}
 	}

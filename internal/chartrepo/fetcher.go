@@ -29,12 +29,12 @@ type Fetcher struct {
 	keyring func() repoaccess.Keyring
 
 	mu      sync.Mutex
-	indexes map[indexKey]*index
+	indexes map[string]*index // By file name.
 }
 
 // NewFetcher returns a fetcher that keeps charts and indexes in dir, and consults keyring at each request.
 func NewFetcher(dir string, keyring func() repoaccess.Keyring) *Fetcher {
-	return &Fetcher{cache: cache{dir}, keyring: keyring, indexes: map[indexKey]*index{}}
+	return &Fetcher{cache: cache{dir}, keyring: keyring, indexes: map[string]*index{}}
 }
 
 // Fetch returns the highest version that ref allows. An index that was read after since is not read again.
@@ -75,9 +75,11 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	var chart *source.Chart
 	if location.Scheme == repoaccess.OCI {
 		r.location.Path += "/" + ref.Name
-		chart, err = r.at(r.location).fromRegistry(ctx)
+		r = r.at(r.location)
+		chart, err = r.fromRegistry(ctx)
 	} else {
-		chart, err = r.at(location).fromRepository(ctx, since)
+		r = r.at(location)
+		chart, err = r.fromRepository(ctx, since)
 	}
 	if err == nil {
 		return chart, nil
@@ -85,8 +87,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	reason := f.keyring().For(r.location).Scrub(err.Error())
-	return nil, fmt.Errorf("chart %s of %s: %s", ref.Name, location, limit.Clip(reason, limit.MessageBytes))
+	return nil, fmt.Errorf("chart %s of %s: %s", ref.Name, location, limit.Clip(r.credential.Scrub(err.Error()), limit.MessageBytes))
 }
 
 // at returns the request with a location and the credential that is registered for it.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/charttest"
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/gittest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -160,6 +163,46 @@ func TestAnArchiveIsCheckedAndAnUnchangedIndexIsNotSentAgain(t *testing.T) {
 	}
 	_, err = fetch(t, fetcher, server.URL+"/login", "1.0.0")
 	requireFailure(t, err, "not a Helm repository's index")
+}
+
+func TestOnlyTheCachesOwnUnusedFilesArePruned(t *testing.T) {
+	t.Parallel()
+	c := cache{t.TempDir()}
+	unused, used := digest.Of([]byte("unused")).String(), digest.Of([]byte("used")).String()
+	c.put(unused, []byte("unused"))
+	c.put(used, []byte("used"))
+	foreign := filepath.Join(c.dir, "web-1.0.0.tgz")
+	if err := os.WriteFile(foreign, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range []string{filepath.Join(c.dir, unused+".tgz"), filepath.Join(c.dir, used+".tgz"), foreign} {
+		if err := os.Chtimes(file, time.Time{}, time.Now().Add(-limit.CacheUnusedTime-time.Minute)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.get(used)
+
+	c.put(digest.Of(nil).String(), nil)
+	_, hasUnused := c.get(unused)
+	_, hasUsed := c.get(used)
+	if _, err := os.Stat(foreign); hasUnused || !hasUsed || err != nil {
+		t.Errorf("the unused chart is kept: %t; the used one: %t; looking for the foreign file gives %v", hasUnused, hasUsed, err)
+	}
+}
+
+func TestARotatedPasswordReplacesItsIndex(t *testing.T) {
+	t.Parallel()
+	server := charttest.NewRepository(t)
+	server.Publish("web", "1.0.0", "")
+	fetcher := newFetcher(t, server.Secret)
+	if _, err := fetch(t, fetcher, server.URL, "1.0.0"); err != nil {
+		t.Fatal(err)
+	}
+	server.Secret["password"] = "MARKER-wrong"
+	_, err := fetcher.Fetch(t.Context(), source.ChartRef{RepoURL: server.URL, Name: "web"}, time.Time{})
+	if requireFailure(t, err, "401"); len(fetcher.indexes) != 1 {
+		t.Errorf("%d indexes are in memory", len(fetcher.indexes))
+	}
 }
 
 func TestARegistryGetsPlainHTTPOnlyWhereThatIsAllowed(t *testing.T) {

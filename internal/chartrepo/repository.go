@@ -20,31 +20,28 @@ import (
 	"github.com/hubward/hubward/internal/source"
 )
 
-// indexKey has the credential, as a server may show each user other charts.
-type indexKey struct {
-	url        string
-	credential repoaccess.Credential
-}
-
 // index is a Helm repository's index.yaml. The file stays on disk, and only the charts in use are in memory.
 type index struct {
+	credential repoaccess.Credential
+	file       string
+
 	// turn is held while the rest is used, so that the charts of a repository share a download.
 	turn   chan struct{}
-	file   string
 	read   time.Time
 	etag   string
 	digest digest.Digest
 	charts map[string][]release
 }
 
-func (f *Fetcher) indexOf(key indexKey) *index {
+// indexOf starts afresh with each credential, as a server may show each user other charts.
+func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Credential) *index {
+	file := digest.Of([]byte(location.String()+"\x00"+credential.Secret+"\x00"+credential.Username)).String() + ".index"
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.indexes[key] == nil {
-		name := digest.Of([]byte(key.url+"\x00"+key.credential.Secret+"\x00"+key.credential.Username)).String() + ".index"
-		f.indexes[key] = &index{turn: make(chan struct{}, 1), file: name}
+	if known := f.indexes[file]; known == nil || known.credential != credential {
+		f.indexes[file] = &index{credential: credential, file: file, turn: make(chan struct{}, 1)}
 	}
-	return f.indexes[key]
+	return f.indexes[file]
 }
 
 func (r request) fromRepository(ctx context.Context, since time.Time) (*source.Chart, error) {
@@ -99,7 +96,7 @@ func (r request) fromListedRegistry(ctx context.Context, target *url.URL, versio
 }
 
 func (r request) releases(ctx context.Context, since time.Time) ([]release, error) {
-	index := r.indexOf(indexKey{r.location.String(), r.credential})
+	index := r.indexOf(r.location, r.credential)
 	select {
 	case index.turn <- struct{}{}:
 		defer func() { <-index.turn }()

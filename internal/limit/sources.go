@@ -17,6 +17,8 @@ const (
 	RepoFetchTime = 5 * time.Minute
 	// RepoFetchBytes is the most that one fetch from a git server may transfer.
 	RepoFetchBytes = 2 << 30
+	// CacheUnusedTime is how long a repo or a chart stays in the cache directory after it was last used.
+	CacheUnusedTime = 7 * 24 * time.Hour
 
 	// PluginOutputBytes is the largest answer of an HTTP plugin, and the most that an exec plugin may print.
 	PluginOutputBytes = 64 << 20
