@@ -8,24 +8,43 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/hubward/hubward/internal/repoaccess"
 )
 
 const uploadPack = "git-upload-pack"
 
+// connections keeps the HTTP connections to a repo's server from one session to the next.
+type connections struct {
+	mu         sync.Mutex
+	credential repoaccess.Credential
+	transport  *repoaccess.Transport
+}
+
+// dial makes no request. A connection serves only the credential that it was made with.
+func (c *connections) dial(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (*httpWire, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.transport == nil || c.credential != credential {
+		transport, err := repoaccess.NewTransport(location, credential)
+		if err != nil {
+			return nil, err
+		}
+		// The old transport's connections end by being idle.
+		c.transport, c.credential = transport, credential
+	}
+	return &httpWire{ctx: ctx, transport: c.transport, credential: credential, base: location.URL()}, nil
+}
+
 // httpWire is git's smart HTTP protocol.
 type httpWire struct {
-	ctx        context.Context // It bounds the one conversation that the wire exists for.
+	ctx        context.Context // It bounds the one session that the wire exists for.
 	transport  *repoaccess.Transport
 	credential repoaccess.Credential
 	base       *url.URL
-	bodies     []io.Closer
-}
-
-func dialHTTP(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (wire, error) {
-	transport, err := repoaccess.NewTransport(location, credential)
-	return &httpWire{ctx: ctx, transport: transport, credential: credential, base: location.URL()}, err
+	// answer is the body of the latest response.
+	answer io.ReadCloser
 }
 
 func (w *httpWire) advertisement() (io.Reader, error) {
@@ -61,23 +80,29 @@ func (w *httpWire) do(method, suffix string, body []byte) (*http.Response, error
 	if body != nil {
 		request.Header.Set("Content-Type", "application/x-"+uploadPack+"-request")
 		request.Header.Set("Accept", "application/x-"+uploadPack+"-result")
+		// This is not sent. It lets net/http try again if the server has closed a connection that was kept.
+		request.Header["Idempotency-Key"] = nil
 	}
+	w.close()
 	response, err := w.transport.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	w.bodies = append(w.bodies, response.Body)
 	if response.StatusCode != http.StatusOK {
-		return nil, repoaccess.StatusError(response.StatusCode, w.credential)
+		return nil, errors.Join(repoaccess.StatusError(response.StatusCode, w.credential), response.Body.Close())
 	}
+	w.answer = response.Body
 	return response, nil
 }
 
 func (w *httpWire) explain(err error) error { return err }
 
+// close reads the answer's last bytes, without which its connection could not be used again.
 func (w *httpWire) close() {
-	for _, body := range w.bodies {
-		_ = body.Close() // All that is wanted has been read.
+	const tailBytes = 512
+	if w.answer != nil {
+		_, _ = io.CopyN(io.Discard, w.answer, tailBytes)
+		_ = w.answer.Close()
+		w.answer = nil
 	}
-	w.transport.Close()
 }

@@ -30,6 +30,8 @@ const (
 type objects struct {
 	// locate returns the git directory.
 	locate func() (string, error)
+	// private says that git does not write here, so an object that is missing has not just been moved.
+	private bool
 	// failed says that an object of a commit could not be read.
 	failed atomic.Bool
 
@@ -59,7 +61,7 @@ func (o *objects) with(use func(*filesystem.Storage) error) (err error) {
 			}
 			o.storage = openStorage(gitDir)
 		}
-		if err = use(o.storage); err == nil || errors.Is(err, source.ErrTooLarge) {
+		if err = use(o.storage); err == nil || errors.Is(err, source.ErrTooLarge) || o.private && errors.Is(err, plumbing.ErrObjectNotFound) {
 			return err
 		}
 		o.closeLocked()

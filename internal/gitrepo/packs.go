@@ -19,8 +19,12 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// mostPacks bounds the disk, and the indexes that each lookup searches.
-const mostPacks = 64
+const (
+	// mostPacks bounds the disk, and the indexes that each lookup searches.
+	mostPacks = 64
+	// smallPackBytes is the size up to which parsing a pack again costs less than reading every index again.
+	smallPackBytes = 64 << 10
+)
 
 // packs is the cache of one remote repo on disk. One goroutine at a time may change it.
 type packs struct {
@@ -39,7 +43,8 @@ type packFile struct {
 }
 
 func newPacks(dir string) *packs {
-	return &packs{dir: dir, complete: map[plumbing.Hash]bool{}, objects: &objects{locate: func() (string, error) { return dir, nil }}}
+	locate := func() (string, error) { return dir, nil }
+	return &packs{dir: dir, complete: map[plumbing.Hash]bool{}, objects: &objects{locate: locate, private: true}}
 }
 
 func (p *packs) packDir() string { return filepath.Join(p.dir, "objects", "pack") }
@@ -78,7 +83,8 @@ func (p *packs) add(pack io.Reader) error {
 	if err := os.MkdirAll(p.packDir(), 0o700); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(p.dir, "incoming-")
+	// What a crash leaves of it is pruned like a repo that is not used.
+	staging, err := os.MkdirTemp(filepath.Dir(p.dir), filepath.Base(p.dir)+stagingInfix)
 	if err != nil {
 		return err
 	}
@@ -97,17 +103,37 @@ func (p *packs) add(pack io.Reader) error {
 	if err != nil {
 		return err
 	}
-	for _, file := range newPacks(staging).list() {
+	for _, staged := range newPacks(staging).list() {
+		file := packFile{filepath.Join(p.packDir(), filepath.Base(staged.path)), staged.size}
 		for _, extension := range []string{".idx", ".pack"} {
-			if err := os.Rename(file.path+extension, filepath.Join(p.packDir(), filepath.Base(file.path)+extension)); err != nil {
+			if err := os.Rename(staged.path+extension, file.path+extension); err != nil {
 				return err
 			}
 		}
+		if file.size > smallPackBytes || p.introduce(file) != nil {
+			p.objects.close()
+		}
 	}
-	p.objects.close()
 	// One that was lost meanwhile stays on the list, for damaged to miss.
 	p.files = append(p.files, slices.DeleteFunc(p.list(), func(file packFile) bool { return slices.Contains(p.files, file) })...)
 	return nil
+}
+
+// introduce makes the open storage know of a new pack. go-git learns of one only by writing it, and then keeps
+// the files that are already there.
+func (p *packs) introduce(file packFile) error {
+	content, err := os.ReadFile(file.path + ".pack")
+	if err != nil {
+		return err
+	}
+	return p.objects.with(func(storage *filesystem.Storage) error {
+		writer, err := storage.PackfileWriter()
+		if err != nil {
+			return err
+		}
+		_, err = writer.Write(content)
+		return errors.Join(err, writer.Close())
+	})
 }
 
 // verify fails with plumbing.ErrObjectNotFound unless a commit and all its files are there.

@@ -8,13 +8,16 @@ package gitrepo
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/lru"
@@ -23,9 +26,15 @@ import (
 const (
 	blobCacheBytes    = 32 << 20
 	listingCacheBytes = 16 << 20
-	// keepUnused is how long a repo or commit stays in the cache after it was last asked for.
+	// keepUnused is how long a repo stays open, and a commit survives compaction, after it was last asked for.
 	keepUnused = 24 * time.Hour
+	// useResolution is how often the use of a repo is noted.
+	useResolution = time.Hour
+	stagingInfix  = "-incoming-"
 )
+
+// cacheName keeps pruning away from anything else in a directory that an operator chose.
+var cacheName = regexp.MustCompile(`^[0-9a-f]{32}(` + stagingInfix + `\d+)?$`)
 
 // ErrNotFetched says that an answer needs the network.
 var ErrNotFetched = errors.New("not fetched yet")
@@ -40,7 +49,8 @@ type Repo interface {
 	// Cached is Tree without the network; where that will not do, it fails with ErrNotFetched.
 	Cached(refs *Refs, revision string) (source.Tree, error)
 
-	discard()
+	// rest frees the open files until the next read.
+	rest()
 }
 
 // Pool hands out repos, which share a bounded cache of objects in memory.
@@ -66,30 +76,46 @@ func NewPool(cacheDir string, keyring func() repoaccess.Keyring) *Pool {
 	}}
 }
 
-// Open returns the repo at a location, without touching it.
+// Open returns the repo at a location, without reading it.
 func (p *Pool) Open(location repoaccess.Location) Repo {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	// A URL can carry its own password, and then is not the same repo as the URL without.
 	own := repoaccess.Keyring{}.For(location)
-	key := digest.Of([]byte(location.String() + "\x00" + own.Username + "\x00" + own.Password)).String()
-	if p.repos[key] == nil {
-		p.discardUnused()
+	name := digest.Of([]byte(location.String() + "\x00" + own.Username + "\x00" + own.Password)).String()[:32]
+	dir := filepath.Join(p.cacheDir, name)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	repo := p.repos[name]
+	if repo == nil {
+		repo = &pooled{}
 		if location.Scheme == repoaccess.File {
-			p.repos[key] = &pooled{Repo: newLocal(location.String(), ".", p.memory)}
+			repo.Repo = newLocal(location.String(), ".", p.memory)
 		} else {
-			p.repos[key] = &pooled{Repo: newRemote(location, p.keyring, filepath.Join(p.cacheDir, key[:32]), p.memory)}
+			repo.Repo = newRemote(location, p.keyring, dir, p.memory)
 		}
+		p.repos[name] = repo
 	}
-	p.repos[key].used = time.Now()
-	return p.repos[key].Repo
+	if time.Since(repo.used) > useResolution {
+		repo.used = time.Now()
+		_ = os.Chtimes(dir, time.Time{}, repo.used) // There is none before the first fetch.
+		p.prune()
+	}
+	return repo.Repo
 }
 
-func (p *Pool) discardUnused() {
-	for key, repo := range p.repos {
+// prune drops the repos that nobody asks for. On disk it goes by the directories' times, which outlast a
+// restart and count the uses of other processes.
+func (p *Pool) prune() {
+	for name, repo := range p.repos {
 		if time.Since(repo.used) > keepUnused {
-			repo.discard()
-			delete(p.repos, key)
+			repo.rest()
+			delete(p.repos, name)
+		}
+	}
+	entries, _ := os.ReadDir(p.cacheDir) // What cannot be listed or removed now is tried again later.
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && cacheName.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {
+			_ = os.RemoveAll(filepath.Join(p.cacheDir, entry.Name()))
 		}
 	}
 }

@@ -2,11 +2,13 @@ package gitrepo
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"github.com/hubward/hubward/internal/source"
 )
@@ -24,6 +26,9 @@ type Refs struct {
 	// Default is the branch that HEAD names, if that is known.
 	Default string
 	hashes  map[string]plumbing.Hash
+	// A server's list comes with what the server can do and, over HTTP, the URL that it was found at.
+	capabilities *capability.List
+	base         *url.URL
 }
 
 // IsCommit reports whether a revision is a full hash, and so can never move.

@@ -28,9 +28,10 @@ type remote struct {
 	location repoaccess.Location
 	keyring  func() repoaccess.Keyring
 	// patience is how long the server may be silent.
-	patience time.Duration
-	opened   opened
-	store    store
+	patience    time.Duration
+	connections connections
+	opened      opened
+	store       store
 
 	// turn is held while the fields below are used. Unlike a mutex it can be waited for with a context.
 	turn  chan struct{}
@@ -47,11 +48,11 @@ func newRemote(location repoaccess.Location, keyring func() repoaccess.Keyring, 
 	}
 }
 
-func (r *remote) discard() { _ = r.packs.wipe() } // What is left is only a cache.
+func (r *remote) rest() { r.packs.objects.close() }
 
 func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
-	err = r.converse(ctx, func(session *session) error {
-		refs = session.refs()
+	err = r.converse(ctx, nil, func(session *session) error {
+		refs = session.refs
 		return nil
 	})
 	return refs, err
@@ -94,7 +95,7 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (source.
 	if tree, found := r.opened.get(hash); found {
 		return tree, nil
 	}
-	if err := r.obtain(ctx, hash); errors.Is(err, plumbing.ErrObjectNotFound) && IsCommit(revision) {
+	if err := r.obtain(ctx, refs, hash); errors.Is(err, plumbing.ErrObjectNotFound) && IsCommit(revision) {
 		return nil, noRevision(revision)
 	} else if err != nil {
 		return nil, fmt.Errorf("fetching %s: %w", hash, err)
@@ -121,8 +122,12 @@ func (r *remote) startOver() error {
 
 // obtain makes sure that the cache has a commit and all its files, trying the cheapest way first. It fails
 // with plumbing.ErrObjectNotFound if the commit is in the history of no branch or tag.
-func (r *remote) obtain(ctx context.Context, hash plumbing.Hash) error {
+func (r *remote) obtain(ctx context.Context, listed *Refs, hash plumbing.Hash) error {
 	err := r.packs.verify(hash)
+	// This may not do: the listed refs may have moved, and the server leaves out the ancestors of what we have.
+	if haves := r.recent(); errors.Is(err, plumbing.ErrObjectNotFound) && len(haves) > 0 && r.fetch(ctx, listed, hash, haves, catchUpDepth) == nil {
+		err = r.packs.verify(hash)
+	}
 	if err == nil {
 		return nil
 	}
@@ -131,13 +136,7 @@ func (r *remote) obtain(ctx context.Context, hash plumbing.Hash) error {
 			return err
 		}
 	}
-	// The server assumes that we have the ancestors of what we have, so it may leave out too much.
-	if haves := r.recent(); len(haves) > 0 {
-		if r.fetch(ctx, hash, haves, catchUpDepth) == nil && r.packs.verify(hash) == nil {
-			return nil
-		}
-	}
-	err = r.fetch(ctx, hash, nil, 1)
+	err = r.fetch(ctx, nil, hash, nil, 1)
 	if errors.Is(err, errNotOffered) {
 		err = r.fetchHistory(ctx)
 	}
@@ -153,8 +152,8 @@ func (r *remote) recent() []plumbing.Hash {
 	return hashes[:min(len(hashes), mostHaves)]
 }
 
-func (r *remote) fetch(ctx context.Context, want plumbing.Hash, haves []plumbing.Hash, depth int) error {
-	return r.converse(ctx, func(session *session) error {
+func (r *remote) fetch(ctx context.Context, listed *Refs, want plumbing.Hash, haves []plumbing.Hash, depth int) error {
+	return r.converse(ctx, listed, func(session *session) error {
 		advertised, allowed := session.offers(want)
 		if !allowed {
 			return errNotOffered
@@ -170,10 +169,10 @@ func (r *remote) fetch(ctx context.Context, want plumbing.Hash, haves []plumbing
 
 // fetchHistory is the way to a commit that the server does not hand out by its hash.
 func (r *remote) fetchHistory(ctx context.Context) error {
-	return r.converse(ctx, func(session *session) error {
+	return r.converse(ctx, nil, func(session *session) error {
 		tips := map[plumbing.Hash]bool{}
 		var wants []plumbing.Hash
-		for name, hash := range session.refs().hashes {
+		for name, hash := range session.refs.hashes {
 			if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) {
 				if tips[hash] = true; !r.history[hash] {
 					wants = append(wants, hash)
@@ -193,7 +192,7 @@ func (r *remote) fetchHistory(ctx context.Context) error {
 }
 
 // converse connects with the credentials of the moment, and keeps them out of any error.
-func (r *remote) converse(ctx context.Context, talk func(*session) error) error {
+func (r *remote) converse(ctx context.Context, listed *Refs, talk func(*session) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.RepoFetchTime, fmt.Errorf("the server did not finish within %s", limit.RepoFetchTime))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
@@ -201,7 +200,7 @@ func (r *remote) converse(ctx context.Context, talk func(*session) error) error 
 	silence := time.AfterFunc(r.patience, func() { giveUp(fmt.Errorf("the server sent nothing for %s", r.patience)) })
 	defer silence.Stop()
 	credential := r.keyring().For(r.location)
-	session, err := connect(ctx, r.location, credential, func() { silence.Reset(r.patience) })
+	session, err := r.connect(ctx, credential, listed, func() { silence.Reset(r.patience) })
 	if err == nil {
 		defer session.close()
 		err = talk(session)

@@ -150,6 +150,36 @@ func TestOnlyWhatChangedIsFetchedAndPacksDoNotPileUp(t *testing.T) {
 	must(t, err)
 }
 
+func TestANewCommitTakesTwoRequestsAndNoNewConnection(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	server := repo.ServeHTTPS(token)
+	repo.Commit(files{"a": "1"})
+	opened := open(t, server.URL, server.Secret)
+	treeAt(t, opened, "")
+	server.Requests.Store(0)
+	repo.Commit(files{"a": "2"})
+	requireFiles(t, treeAt(t, opened, ""), files{"a": "2"})
+	if requests, connections := server.Requests.Load(), server.Connections.Load(); requests != 2 || connections != 1 {
+		t.Errorf("it took %d requests, and there were %d connections in all", requests, connections)
+	}
+}
+
+func TestAListedCommitIsFetchedAfterItsBranchHasMovedOn(t *testing.T) {
+	overEachProtocol(t, func(t *testing.T, repo *gittest.Repo, server *gittest.Server) {
+		repo.Commit(files{"a": "1"})
+		opened := open(t, server.URL, server.Secret)
+		treeAt(t, opened, "")
+		repo.Commit(files{"a": "2"})
+		refs, err := opened.Refs(t.Context())
+		must(t, err)
+		repo.Commit(files{"a": "3"})
+		tree, err := opened.Tree(t.Context(), refs, "main")
+		must(t, err)
+		requireFiles(t, tree, files{"a": "2"})
+	})
+}
+
 func TestARefusalSaysWhichCredentialsAndNeverShowsThem(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t)
@@ -210,5 +240,29 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 		opened.(*remote).patience = 100 * time.Millisecond
 		_, err := opened.Refs(t.Context())
 		requireError(t, err, "sent nothing for 100ms")
+	}
+}
+
+// BenchmarkFetchingASmallCommit is what lies between a webhook and an evaluation.
+func BenchmarkFetchingASmallCommit(b *testing.B) {
+	for _, count := range []int{300, 30_000} {
+		b.Run(fmt.Sprint(count, " files"), func(b *testing.B) {
+			repo, all := gittest.New(b), files{}
+			for i := range count {
+				all[fmt.Sprintf("apps/%d/%d/%d.yaml", i/300, i/6, i)] = fmt.Sprintln("key:", i)
+			}
+			repo.Commit(all)
+			server := repo.ServeHTTPS(token)
+			opened := open(b, server.URL, server.Secret)
+			treeAt(b, opened, "")
+			server.Requests.Store(0)
+			for i := 0; b.Loop(); i++ {
+				b.StopTimer()
+				repo.Commit(files{"apps/0/0/0.yaml": fmt.Sprint(i)})
+				b.StartTimer()
+				contents(b, treeAt(b, opened, ""), "apps/0/0", files{})
+			}
+			b.ReportMetric(float64(server.Requests.Load())/float64(b.N), "requests/op")
+		})
 	}
 }

@@ -34,10 +34,10 @@ type wire interface {
 	close()
 }
 
-// session is one connection to a git server, good for at most one fetch.
+// session is one exchange with a git server, good for at most one fetch.
 type session struct {
 	wire
-	advertised *packp.AdvRefs
+	refs *Refs
 	// heard is called whenever the server has sent something.
 	heard func()
 }
@@ -52,15 +52,32 @@ func (r heardReader) Read(into []byte) (int, error) {
 	return r.Reader.Read(into)
 }
 
-func connect(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential, heard func()) (*session, error) {
-	dial := dialHTTP
-	if location.Scheme == repoaccess.SSH {
-		dial = dialSSH
+// connect opens a session. Over HTTP, whose servers keep no state, listed saves asking for the refs again.
+func (r *remote) connect(ctx context.Context, credential repoaccess.Credential, listed *Refs, heard func()) (*session, error) {
+	if r.location.Scheme == repoaccess.SSH {
+		shell, err := dialSSH(ctx, r.location, credential)
+		if err != nil {
+			return nil, err
+		}
+		return openSession(shell, heard)
 	}
-	connection, err := dial(ctx, location, credential)
+	web, err := r.connections.dial(ctx, r.location, credential)
 	if err != nil {
 		return nil, err
 	}
+	if listed != nil && listed.base != nil {
+		web.base = listed.base
+		return &session{wire: web, refs: listed, heard: heard}, nil
+	}
+	opened, err := openSession(web, heard)
+	if err == nil {
+		opened.refs.base = web.base
+	}
+	return opened, err
+}
+
+// openSession reads the server's list of refs.
+func openSession(connection wire, heard func()) (*session, error) {
 	advertised := packp.NewAdvRefs()
 	reader, err := connection.advertisement()
 	if err == nil {
@@ -78,15 +95,15 @@ func connect(ctx context.Context, location repoaccess.Location, credential repoa
 		connection.close()
 		return nil, err
 	}
-	return &session{wire: connection, advertised: advertised, heard: heard}, nil
+	return &session{wire: connection, refs: refsOf(advertised), heard: heard}, nil
 }
 
-func (s *session) refs() *Refs {
-	refs := &Refs{hashes: maps.Clone(s.advertised.References)}
-	if s.advertised.Head != nil {
-		refs.hashes[head] = *s.advertised.Head
+func refsOf(advertised *packp.AdvRefs) *Refs {
+	refs := &Refs{hashes: advertised.References, capabilities: advertised.Capabilities}
+	if advertised.Head != nil {
+		refs.hashes[head] = *advertised.Head
 	}
-	for _, symbolic := range s.advertised.Capabilities.Get(capability.SymRef) {
+	for _, symbolic := range advertised.Capabilities.Get(capability.SymRef) {
 		if branch, found := strings.CutPrefix(symbolic, head+":"+branchPrefix); found {
 			refs.Default = branch
 		}
@@ -96,17 +113,17 @@ func (s *session) refs() *Refs {
 
 // offers says whether a hash is the tip of a ref, and whether the server may be asked for it.
 func (s *session) offers(hash plumbing.Hash) (advertised, allowed bool) {
-	advertised = slices.Contains(slices.Collect(maps.Values(s.refs().hashes)), hash)
-	return advertised, advertised || s.advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant)
+	advertised = slices.Contains(slices.Collect(maps.Values(s.refs.hashes)), hash)
+	return advertised, advertised || s.refs.capabilities.Supports(capability.AllowReachableSHA1InWant)
 }
 
 // fetch hands receive a pack with the wanted commits, to a depth where 0 is all history.
 func (s *session) fetch(wants, haves []plumbing.Hash, depth int, receive func(io.Reader) error) error {
-	request := packp.NewUploadPackRequestFromCapabilities(s.advertised.Capabilities)
+	request := packp.NewUploadPackRequestFromCapabilities(s.refs.capabilities)
 	request.Wants, request.Haves = wants, haves
 	request.Capabilities.Delete(capability.ThinPack)
 	for _, wanted := range []capability.Capability{capability.Shallow, capability.NoProgress} {
-		if s.advertised.Capabilities.Supports(wanted) {
+		if s.refs.capabilities.Supports(wanted) {
 			if err := request.Capabilities.Set(wanted); err != nil {
 				return err
 			}

@@ -26,8 +26,8 @@ type Server struct {
 	Secret map[string]string
 	// Down makes the server fail every request while it is true.
 	Down atomic.Bool
-	// Requests counts requests, and SentBytes the size of their answers.
-	Requests, SentBytes atomic.Int64
+	// These count what is served over HTTPS.
+	Connections, Requests, SentBytes atomic.Int64
 }
 
 type countingWriter struct {
@@ -63,6 +63,11 @@ func (r *Repo) ServeHTTPS(token string) *Server {
 		}
 	}))
 	web.Config.ErrorLog = backend.Logger
+	web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			server.Connections.Add(1)
+		}
+	}
 	web.StartTLS()
 	r.t.Cleanup(web.Close)
 	server.URL = web.URL + backend.Root
@@ -92,7 +97,6 @@ func (r *Repo) ServeSSH() *Server {
 			return gliderssh.KeysEqual(key, userKey.PublicKey())
 		},
 		Handler: func(session gliderssh.Session) {
-			server.Requests.Add(1)
 			if server.Down.Load() || strings.Join(session.Command(), " ") != "git-upload-pack "+path {
 				_, _ = io.WriteString(session.Stderr(), "no such repository\n")
 				_ = session.Exit(1)

@@ -29,7 +29,7 @@ func NewHTTPTransport(ca string) (transport *http.Transport, valid bool) {
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 10 * time.Second,
-		IdleConnTimeout:     30 * time.Second,
+		IdleConnTimeout:     90 * time.Second, // It outlasts the usual wait between two polls.
 	}
 	if ca == "" {
 		return transport, true
