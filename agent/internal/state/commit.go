@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// gatherFor is how long changes that nobody waits for gather after a write. The first goes out at once.
-	gatherFor    = 200 * time.Millisecond
+	// Changes that nobody waits for are written once none has come for quietFor, or after gatherFor. A write costs as much
+	// as several applies, so a commit to many apps should share one.
+	quietFor     = 75 * time.Millisecond
+	gatherFor    = time.Second
 	retryAfter   = time.Second
 	writeTimeout = time.Minute
 	// partingTimeout bounds the last write of an agent that is stopping.
@@ -31,6 +33,7 @@ func (s *Store) Run(ctx context.Context, written func()) error {
 	for stopping := false; !stopping; {
 		select {
 		case <-s.dirtied:
+			s.gather(ctx)
 		case <-ctx.Done():
 			stopping = true
 		}
@@ -42,15 +45,23 @@ func (s *Store) Run(ctx context.Context, written func()) error {
 		if err != nil {
 			s.dirtied.Raise()
 			wake.Pause(ctx, retryAfter)
-			continue
-		}
-		select {
-		case <-s.awaited:
-		case <-time.After(gatherFor):
-		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+func (s *Store) gather(ctx context.Context) {
+	for longest := time.After(gatherFor); ; {
+		select {
+		case <-s.dirtied:
+			continue
+		case <-s.awaited:
+		case <-time.After(quietFor):
+		case <-longest:
+		case <-ctx.Done():
+		}
+		return
+	}
 }
 
 func (s *Store) commit(ctx context.Context) error {
