@@ -98,5 +98,7 @@ func (c *Client) fit(ctx context.Context, request Request, live *unstructured.Un
 }
 
 func (c *Client) patch(ctx context.Context, target Target, manifest []byte, manager string, force bool) (*unstructured.Unstructured, error) {
-	return c.resource(target).Patch(ctx, target.Name, types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: manager, Force: &force})
+	// An apply refuses unknown fields in any case. Validation would parse it a second time, for duplicate keys that it cannot have.
+	options := metav1.PatchOptions{FieldManager: manager, Force: &force, FieldValidation: metav1.FieldValidationIgnore}
+	return c.resource(target).Patch(ctx, target.Name, types.ApplyPatchType, manifest, options)
 }

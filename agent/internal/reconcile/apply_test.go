@@ -114,6 +114,15 @@ func TestAnInvalidObjectFailsItsAppAloneAndPrunesNothing(t *testing.T) {
 	requireSame()
 }
 
+func TestAnUnknownFieldFailsItsApp(t *testing.T) {
+	w := newWorld(t)
+	w.set("built-in", object("v1", "ConfigMap", "a", "", "dada: {}"))
+	w.set("custom", toyDefinition("Namespaced", "color")+toy("v1", "colour: red"))
+	w.commit()
+	w.waitApp("built-in", v1alpha1.SyncFailed, ".dada", "not declared")
+	w.waitApp("custom", v1alpha1.SyncFailed, ".spec.colour", "not declared")
+}
+
 func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	w := newWorld(t)
 	const marker = "made-up-marker"

@@ -2,19 +2,24 @@ package reconcile
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/hubward/hubward/internal/workload"
 )
 
-// fiftyCharts sets 50 charts of four objects, of which the stamp changes two.
+// fiftyCharts sets the charts of the reference workload.
 func fiftyCharts(w *world, stamp int) {
 	for i := range 50 {
-		name := fmt.Sprint("app-", i)
-		w.chart(name, configMap(name, fmt.Sprint(stamp))+deployment(name, "0", fmt.Sprint("web:", stamp))+
-			object("v1", "ServiceAccount", name, "", "")+object("v1", "Service", name, "", "spec: {clusterIP: None, ports: [{port: 80}]}"))
+		files := map[string]string{}
+		for name, content := range workload.Charts(1, fmt.Sprint(stamp)) {
+			files[strings.TrimPrefix(name, "charts/"+workload.AppName(0)+"/")] = content
+		}
+		w.setFiles(workload.AppName(i), files)
 	}
 }
 
-// follow commits, and waits as the link does: on Changed, with no deadline.
+// follow commits, and waits with no deadline.
 func (w *world) follow() {
 	w.commit()
 	for status := w.Status(); status == nil || status.Sequence != w.next.Sequence || !w.isConverged(status); status = w.Status() {

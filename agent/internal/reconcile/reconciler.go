@@ -8,16 +8,11 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/agent/internal/state"
@@ -42,13 +37,6 @@ type Config struct {
 	Metrics prometheus.Registerer
 }
 
-type clients struct {
-	dynamic   dynamic.Interface
-	metadata  metadata.Interface
-	discovery *discovery.DiscoveryClient
-	core      corev1client.CoreV1Interface
-}
-
 // Reconciler keeps one cluster at what the latest snapshot says.
 type Reconciler struct {
 	config  Config
@@ -65,24 +53,11 @@ type Reconciler struct {
 
 // New returns a reconciler that has not started.
 func New(config Config) (*Reconciler, error) {
-	cluster := rest.CopyConfig(config.Cluster)
-	// The API server's own fairness rules pace the agent, and the number of requests in flight is bounded.
-	cluster.QPS, cluster.RateLimiter, cluster.Timeout = -1, nil, 0
-	cluster.WarningHandlerWithContext = rest.NoWarnings{}
-	transport, err := rest.HTTPClientFor(cluster)
+	clients, err := newClients(config.Cluster)
 	if err != nil {
-		return nil, fmt.Errorf("setting up the connection to the API server: %w", err)
+		return nil, err
 	}
-
-	r := &Reconciler{config: config, delivered: wake.NewSignal(), changed: wake.NewSignal()}
-	var errs [4]error
-	r.clients.dynamic, errs[0] = dynamic.NewForConfigAndClient(cluster, transport)
-	r.clients.metadata, errs[1] = metadata.NewForConfigAndClient(cluster, transport)
-	r.clients.discovery, errs[2] = discovery.NewDiscoveryClientForConfigAndClient(cluster, transport)
-	r.clients.core, errs[3] = corev1client.NewForConfigAndClient(cluster, transport)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("setting up the API server's clients: %w", err)
-	}
+	r := &Reconciler{config: config, clients: clients, delivered: wake.NewSignal(), changed: wake.NewSignal()}
 	r.metrics = newMetrics(config.Metrics, r.Status)
 	return r, nil
 }
