@@ -175,10 +175,11 @@ func (r *rig) startAgent(cluster string, config BackConfig) (stop func()) {
 func (r *rig) waitConnected(cluster string, wanted bool) {
 	r.t.Helper()
 	wait.For(r.t, "the agent's session to change", func() error {
-		if r.tunnels.Connected(cluster) != wanted {
-			return errors.New("it has not")
+		conn, err := r.tunnels.Dial(r.t.Context(), cluster)
+		if err == nil {
+			_ = conn.Close()
 		}
-		return nil
+		return equal(errors.Is(err, tunnel.ErrOffline), !wanted)
 	})
 }
 

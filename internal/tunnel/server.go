@@ -26,10 +26,8 @@ type ServerConfig struct {
 	Heartbeat time.Duration
 	// OpenTimeout is how long an agent has to open a tunnel. Zero means limit.TunnelOpenTime.
 	OpenTimeout time.Duration
-	// OnChange, if set, is called when Connected may answer differently for a cluster. It must not block.
-	OnChange func(cluster string)
-	Log      logrus.FieldLogger
-	Metrics  prometheus.Registerer
+	Log         logrus.FieldLogger
+	Metrics     prometheus.Registerer
 }
 
 // Server is the principal's end of every agent's tunnels.
@@ -64,9 +62,6 @@ func (s *Server) Register(server *grpc.Server) {
 	agentv1.RegisterTunnelServiceServer(server, service{server: s})
 }
 
-// Connected reports whether the cluster's agent has a session with this Server.
-func (s *Server) Connected(cluster string) bool { return s.session(cluster) != nil }
-
 // Dial opens a tunnel to a cluster's agent. The connection outlives ctx, and also has a CloseWrite method.
 // Errors are or wrap ErrOffline, ErrNoAnswer, ErrBusy or that of ctx.
 func (s *Server) Dial(ctx context.Context, cluster string) (net.Conn, error) {
@@ -99,26 +94,14 @@ func (s *Server) add(cluster string, added *session) {
 	if previous != nil {
 		previous.end(errReplaced)
 	}
-	s.changed(cluster)
 }
 
 // remove forgets a session, unless a newer one has taken its place.
 func (s *Server) remove(cluster string, ended *session) {
 	s.mu.Lock()
-	current := s.sessions[cluster] == ended
-	if current {
+	defer s.mu.Unlock()
+	if s.sessions[cluster] == ended {
 		delete(s.sessions, cluster)
 		s.sessionGauge.Set(float64(len(s.sessions)))
-	}
-	s.mu.Unlock()
-
-	if current {
-		s.changed(cluster)
-	}
-}
-
-func (s *Server) changed(cluster string) {
-	if s.config.OnChange != nil {
-		s.config.OnChange(cluster)
 	}
 }

@@ -27,8 +27,7 @@ const quickHeartbeat = 300 * time.Millisecond
 
 func TestTunnelsBreakWithTheirSession(t *testing.T) {
 	t.Parallel()
-	changes := make(chan string, 2)
-	r := newRig(t, ServerConfig{OnChange: func(cluster string) { changes <- cluster }})
+	r := newRig(t, ServerConfig{})
 	east := r.startAgent("east", 0)
 	near, far := r.pair("east", east)
 
@@ -38,9 +37,7 @@ func TestTunnelsBreakWithTheirSession(t *testing.T) {
 			t.Errorf("reading gave %v, want %v", err, ErrBroken)
 		}
 	}
-	if first, second := <-changes, <-changes; first != "east" || second != "east" || r.Connected("east") {
-		t.Errorf("the changes were %s and %s, and Connected is %v", first, second, r.Connected("east"))
-	}
+	r.waitSession("east", "end", func(current *session) bool { return current == nil })
 	if _, err := r.Dial(t.Context(), "east"); !errors.Is(err, ErrOffline) {
 		t.Errorf("Dial gave %v, want %v", err, ErrOffline)
 	}
