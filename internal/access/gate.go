@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/grant"
 	"github.com/hubward/hubward/internal/hub"
@@ -99,7 +100,7 @@ func (g *Gate) identify(ctx context.Context, token string) (auth.Person, error) 
 	}
 	person, err := auth.PersonNamed(claims.Subject, claims.Groups)
 	if err != nil {
-		return auth.Person{}, forbidden(err.Error())
+		return auth.Person{}, apistatus.Errorf(http.StatusForbidden, "%v", err)
 	}
 	person.Cluster, person.TokenID, person.Expires = claims.Cluster, claims.ID, claims.ExpiresAt.Time
 	return person, nil
@@ -135,7 +136,7 @@ func (g *Gate) identifyOnHub(ctx context.Context, token string) (auth.Person, er
 	}
 	person, err := auth.PersonOnHub(status.User)
 	if err != nil {
-		return auth.Person{}, forbidden(err.Error())
+		return auth.Person{}, apistatus.Errorf(http.StatusForbidden, "%v", err)
 	}
 	return person, nil
 }
@@ -146,10 +147,4 @@ func (g *Gate) unavailable(question string, cause error) error {
 		g.config.Log.WithError(cause).Warn("The management cluster could not say " + question)
 	}
 	return apierrors.NewServiceUnavailable("the management cluster could not say " + question + "; the principal's log has the cause")
-}
-
-func forbidden(message string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: message,
-	}}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
@@ -25,7 +26,7 @@ func (b *Back) effectiveUser(ctx context.Context, caller *agentv1.ProxyCaller) (
 	for _, needed := range permissionsToActAs(caller.GetActAs()) {
 		verdict, err := b.review(ctx, caller.GetPerson(), needed)
 		if err != nil {
-			return nil, failure(http.StatusBadGateway, "the agent could not check the permission to impersonate: %v", err)
+			return nil, apistatus.Errorf(http.StatusBadGateway, "the agent could not check the permission to impersonate: %v", err)
 		}
 		if !verdict.Allowed {
 			return nil, mayNotImpersonate(caller.GetPerson().GetName(), needed, verdict.Reason)

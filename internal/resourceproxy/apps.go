@@ -10,15 +10,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const appObjectsPath = "/v1/objects"
 
-// Apps asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and works
-// in every Mode. Its errors are Kubernetes status errors.
-func (f *Front) Apps(ctx context.Context, cluster, app string) (*v1alpha1.AppObjects, error) {
+// AppObjects asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and
+// works in every Mode. Its errors are Kubernetes status errors.
+func (f *Front) AppObjects(ctx context.Context, cluster, app string) (*v1alpha1.AppObjects, error) {
 	if !f.config.Known(cluster) {
 		return nil, unknownCluster(cluster)
 	}
@@ -38,7 +39,7 @@ func (f *Front) Apps(ctx context.Context, cluster, app string) (*v1alpha1.AppObj
 		return nil, unreachable(ctx, cluster, err)
 	}
 	if len(body) > limit.AppObjectsBytes {
-		return nil, failure(http.StatusBadGateway, "the objects of app %q are over the limit of %d bytes", app, limit.AppObjectsBytes)
+		return nil, apistatus.Errorf(http.StatusBadGateway, "the objects of app %q are over the limit of %d bytes", app, limit.AppObjectsBytes)
 	}
 
 	var objects v1alpha1.AppObjects
@@ -47,22 +48,22 @@ func (f *Front) Apps(ctx context.Context, cluster, app string) (*v1alpha1.AppObj
 	}
 	var status metav1.Status
 	if response.StatusCode == http.StatusNotFound && json.Unmarshal(body, &status) == nil {
-		return nil, failure(http.StatusNotFound, "cluster %q: %s", cluster, status.Message)
+		return nil, apistatus.Errorf(http.StatusNotFound, "cluster %q: %s", cluster, status.Message)
 	}
-	return nil, failure(http.StatusBadGateway, "the agent of cluster %q gave an unreadable answer (%d) about app %q", cluster, response.StatusCode, app)
+	return nil, apistatus.Errorf(http.StatusBadGateway, "the agent of cluster %q gave an unreadable answer (%d) about app %q", cluster, response.StatusCode, app)
 }
 
 // serveAgent answers the principal's own questions.
 func (b *Back) serveAgent(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path != appObjectsPath || b.config.Objects == nil {
-		writeStatus(w, apierrors.NewBadRequest("this agent does not serve "+r.URL.Path))
+		apistatus.Write(w, apierrors.NewBadRequest("this agent does not serve "+r.URL.Path))
 		return
 	}
 	app := r.URL.Query().Get("app")
 	objects, found := b.config.Objects(app)
 	if !found {
-		writeStatus(w, failure(http.StatusNotFound, "the agent has no app %q", app))
+		apistatus.Write(w, apistatus.Errorf(http.StatusNotFound, "the agent has no app %q", app))
 		return
 	}
-	writeJSON(w, http.StatusOK, objects)
+	_ = json.NewEncoder(w).Encode(objects) // A failure means that the principal no longer waits.
 }

@@ -13,6 +13,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -23,7 +24,7 @@ type BackConfig struct {
 	Mode    Mode
 	// Namespace is the agent's own, whose Secrets the proxy does not serve.
 	Namespace string
-	// Objects answers Front.Apps.
+	// Objects answers Front.AppObjects.
 	Objects func(app string) (*v1alpha1.AppObjects, bool)
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
@@ -83,8 +84,8 @@ func (b *Back) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	writer := &responseWriter{ResponseWriter: w, onAnswer: func(code int) { b.requests.WithLabelValues(strconv.Itoa(code)).Inc() }}
 	if err := b.forward(writer, r); err != nil {
-		warnOfFailedDiscovery(w.Header(), r.URL.Path, statusOf(err).Message)
-		writeStatus(writer, err)
+		warnOfFailedDiscovery(w.Header(), r.URL.Path, apistatus.Of(err).Message)
+		apistatus.Write(writer, err)
 	}
 }
 
@@ -122,7 +123,7 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 		inspect: func(response *http.Response) error {
 			if response.StatusCode == http.StatusUnauthorized && !request.reachesWorkload() {
 				// Passed on, this would send the caller off to mend credentials that are fine.
-				return failure(http.StatusBadGateway, "the cluster's API server does not accept its agent's credentials")
+				return apistatus.Errorf(http.StatusBadGateway, "the cluster's API server does not accept its agent's credentials")
 			}
 			b.upstream.relativize(response.Header)
 			return nil
@@ -134,11 +135,11 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 
 func (b *Back) upstreamFailure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return failure(http.StatusServiceUnavailable, "the request ended, or the cluster's agent is stopping")
+		return apistatus.Errorf(http.StatusServiceUnavailable, "the request ended, or the cluster's agent is stopping")
 	}
 	b.config.Log.WithError(err).Warn("A proxied request got no answer from the API server")
-	if isStatus(err) {
+	if apistatus.Is(err) {
 		return err
 	}
-	return failure(http.StatusBadGateway, "the cluster's agent cannot reach its API server: %v", err)
+	return apistatus.Errorf(http.StatusBadGateway, "the cluster's agent cannot reach its API server: %v", err)
 }

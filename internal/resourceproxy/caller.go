@@ -13,6 +13,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
@@ -61,7 +62,7 @@ func requestedUser(header http.Header) (*agentv1.ProxyUser, error) {
 		return nil, apierrors.NewBadRequest("impersonating a group, UID or extra value needs a user to impersonate too")
 	}
 	if len(user.GetGroups())+len(user.GetExtra()) > limit.ImpersonatedAttributes {
-		return nil, failure(http.StatusForbidden, "at most %d groups and extra values can be impersonated", limit.ImpersonatedAttributes)
+		return nil, apistatus.Errorf(http.StatusForbidden, "at most %d groups and extra values can be impersonated", limit.ImpersonatedAttributes)
 	}
 	return user, nil
 }
@@ -80,11 +81,11 @@ func decodeCaller(header http.Header) (*agentv1.ProxyCaller, error) {
 	caller := &agentv1.ProxyCaller{}
 	encoded, err := base64.StdEncoding.DecodeString(header.Get(callerHeader))
 	if err != nil || proto.Unmarshal(encoded, caller) != nil || caller.GetPerson().GetName() == "" {
-		return nil, failure(http.StatusUnauthorized, "the request reached the agent without an identity")
+		return nil, apistatus.Errorf(http.StatusUnauthorized, "the request reached the agent without an identity")
 	}
 	person := caller.GetPerson()
 	if strings.HasPrefix(person.GetName(), systemPrefix) {
-		return nil, failure(http.StatusForbidden, "the name %q is reserved for the cluster's own users", person.GetName())
+		return nil, apistatus.Errorf(http.StatusForbidden, "the name %q is reserved for the cluster's own users", person.GetName())
 	}
 	person.Groups = slices.DeleteFunc(person.Groups, func(group string) bool {
 		return group == "" || strings.HasPrefix(group, systemPrefix)
@@ -97,7 +98,7 @@ func decodeCaller(header http.Header) (*agentv1.ProxyCaller, error) {
 	for _, name := range names {
 		// HTTP trims a header's value, which would turn " system:masters" into another group.
 		if name == "" || name != strings.TrimSpace(name) || !httpguts.ValidHeaderFieldValue(name) {
-			return nil, failure(http.StatusForbidden, "the user or group name %q cannot be impersonated as it is written", name)
+			return nil, apistatus.Errorf(http.StatusForbidden, "the user or group name %q cannot be impersonated as it is written", name)
 		}
 	}
 	return caller, nil

@@ -4,10 +4,3 @@
 // forwards the request as HTTP/1.1 over a tunnel. The Back runs in the agent. It applies the limits that the
 // cluster's owner chose, and forwards the request to the API server as the caller. Neither reads a body.
 package resourceproxy
-
-// The Host header tells the agent what a request in a tunnel is for. The Front always sets it, so no
-// caller's request can pass for one of the principal's own.
-const (
-	hostKubernetes = "kubernetes"
-	hostAgent      = "agent"
-)

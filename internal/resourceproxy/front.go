@@ -12,8 +12,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/agentv1"
@@ -23,6 +23,13 @@ const (
 	idleTunnelsPerCluster = 32
 	idleTunnels           = 1024
 	idleTunnelTime        = time.Minute
+)
+
+// The Host header tells the agent what a request in a tunnel is for. The Front always sets it, so no
+// caller's request can pass for one of the principal's own.
+const (
+	hostKubernetes = "kubernetes"
+	hostAgent      = "agent"
 )
 
 // FrontConfig configures a Front.
@@ -140,7 +147,7 @@ func (f *Front) admit(c *call, r *http.Request) (caller string, err error) {
 	}
 	verb := c.request.hubVerb()
 	if verb == "" {
-		return "", failure(http.StatusMethodNotAllowed, "the proxy does not forward the method %s", r.Method)
+		return "", apistatus.Errorf(http.StatusMethodNotAllowed, "the proxy does not forward the method %s", r.Method)
 	}
 	// Permission comes before existence, so that a refusal does not tell which clusters there are.
 	if err := f.config.Authorize(r.Context(), c.person, verb, c.cluster); err != nil {
@@ -156,20 +163,9 @@ func (f *Front) admit(c *call, r *http.Request) (caller string, err error) {
 }
 
 func (c *call) fail(w *responseWriter, err error) {
-	c.failure = statusOf(err).Message
+	c.failure = apistatus.Of(err).Message
 	if c.target != nil {
 		warnOfFailedDiscovery(w.Header(), c.target.Path, c.failure)
 	}
-	writeStatus(w, err)
-}
-
-// warnOfFailedDiscovery repeats a failure as a warning, because kubectl discards the body of a failed
-// discovery request, which is the first that it sends.
-func warnOfFailedDiscovery(header http.Header, path, message string) {
-	if path != "/api" && path != "/apis" {
-		return
-	}
-	if warning, err := utilnet.NewWarningHeader(299, "-", message); err == nil {
-		header.Add("Warning", warning)
-	}
+	apistatus.Write(w, err)
 }

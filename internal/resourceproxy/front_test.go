@@ -221,16 +221,16 @@ func TestOnlyThePrincipalCanAskAnAgentForAnAppsObjects(t *testing.T) {
 	east.Mode = ModeOff
 	r.startAgent("east", east)
 	wait.For(t, "the app's objects", func() error {
-		objects, err := r.front.Apps(t.Context(), "east", "a&b")
+		objects, err := r.front.AppObjects(t.Context(), "east", "a&b")
 		if err == nil && objects.Objects[0].Resource != "configmaps" {
 			t.Errorf("got %+v", objects)
 		}
 		return err
 	})
-	if _, err := r.front.Apps(t.Context(), "east", "other"); !apierrors.IsNotFound(err) {
+	if _, err := r.front.AppObjects(t.Context(), "east", "other"); !apierrors.IsNotFound(err) {
 		t.Errorf("an unknown app gave %v", err)
 	}
-	if _, err := r.front.Apps(t.Context(), "west", "a&b"); !apierrors.IsServiceUnavailable(err) {
+	if _, err := r.front.AppObjects(t.Context(), "west", "a&b"); !apierrors.IsServiceUnavailable(err) {
 		t.Errorf("an offline cluster gave %v", err)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/hubward/hubward/internal/apistatus"
 )
 
 const (
@@ -60,6 +62,6 @@ func refuseCodeFetch(header http.Header) error {
 	case "", "empty", "document", "websocket":
 		return nil
 	default:
-		return failure(http.StatusForbidden, "a cluster's answer cannot be loaded into a page as %q", destination)
+		return apistatus.Errorf(http.StatusForbidden, "a cluster's answer cannot be loaded into a page as %q", destination)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+
+	"github.com/hubward/hubward/internal/apistatus"
 )
 
 // Mode is how much a cluster's owner lets through the proxy, whatever RBAC would allow.
@@ -33,9 +35,9 @@ func ParseMode(name string) (Mode, error) {
 func (m Mode) check(request apiRequest) error {
 	switch {
 	case m == ModeOff:
-		return failure(http.StatusForbidden, "the proxy is off on this cluster: its agent runs with --proxy %s", m)
+		return apistatus.Errorf(http.StatusForbidden, "the proxy is off on this cluster: its agent runs with --proxy %s", m)
 	case m == ModeReadOnly && !request.onlyReads():
-		return failure(http.StatusForbidden, "%s %s is refused: the proxy is read-only on this cluster, as its agent runs with --proxy %s",
+		return apistatus.Errorf(http.StatusForbidden, "%s %s is refused: the proxy is read-only on this cluster, as its agent runs with --proxy %s",
 			request.method, request.subject(), m)
 	}
 	return nil

@@ -25,6 +25,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/testcluster"
 	"github.com/hubward/hubward/internal/tunnel"
@@ -87,7 +88,7 @@ func newRig(t testing.TB, changes ...func(*FrontConfig)) *rig {
 		Authorize: func(_ context.Context, _ auth.Person, verb, cluster string) error {
 			r.lastVerb.Store(verb)
 			if cluster == "closed" {
-				return failure(http.StatusForbidden, "the hub says no")
+				return apistatus.Errorf(http.StatusForbidden, "the hub says no")
 			}
 			return nil
 		},

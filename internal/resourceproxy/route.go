@@ -7,6 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hubward/hubward/internal/apistatus"
 )
 
 const clustersPrefix = "/clusters/"
@@ -19,7 +21,7 @@ func route(requested *url.URL, tokenCluster string) (string, *url.URL, error) {
 		cluster, rest, _ = strings.Cut(rest, "/")
 		path = "/" + rest
 	} else if cluster == "" {
-		return "", nil, failure(http.StatusNotFound,
+		return "", nil, apistatus.Errorf(http.StatusNotFound,
 			"neither the path nor the token names a cluster: start the path with %sNAME", clustersPrefix)
 	}
 	if len(validation.IsDNS1123Subdomain(cluster)) > 0 {
@@ -41,7 +43,7 @@ func confineRedirect(response *http.Response, cluster string, target *url.URL) e
 	}
 	next, err := target.Parse(location)
 	if err != nil || next.Scheme != "" || next.Host != "" || hasDotSegment(next.Path) {
-		return failure(http.StatusBadGateway, "cluster %q answered with a redirect that leads out of the cluster", cluster)
+		return apistatus.Errorf(http.StatusBadGateway, "cluster %q answered with a redirect that leads out of the cluster", cluster)
 	}
 	response.Header.Set("Location", clustersPrefix+cluster+next.String())
 	return nil

@@ -3,6 +3,8 @@ package resourceproxy
 import (
 	"net/http"
 	"net/url"
+
+	"github.com/hubward/hubward/internal/apistatus"
 )
 
 // guardSecrets keeps the Secrets in the agent's namespace, which hold its key and the rendered Secrets of
@@ -10,12 +12,12 @@ import (
 // answer with the object. A list or watch across namespaces is narrowed by a selector in target, so the API
 // server does the filtering, in every encoding and page.
 func guardSecrets(request apiRequest, target *url.URL, agentNamespace string) error {
-	if agentNamespace == "" || request.APIGroup != "" || request.Resource != "secrets" {
+	if request.APIGroup != "" || request.Resource != "secrets" {
 		return nil
 	}
 	switch request.Namespace {
 	case agentNamespace:
-		return failure(http.StatusForbidden,
+		return apistatus.Errorf(http.StatusForbidden,
 			"secrets in namespace %q are forbidden: they are the Hubward agent's own, and the proxy never serves them", agentNamespace)
 	case "":
 		query := target.Query()

@@ -10,9 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const (
-	upstreamDialTime = 10 * time.Second
-)
+const upstreamDialTime = 10 * time.Second
 
 // upstream is the way to the agent's API server, with the agent's credentials.
 type upstream struct {

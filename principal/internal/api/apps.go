@@ -7,8 +7,8 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -32,11 +32,11 @@ func (s *Server) app(c *call, subresources ...string) (*placedApp, error) {
 		return nil, apierrors.NewServiceUnavailable(view.State.Outage())
 	}
 	if !view.Has(cluster) {
-		return nil, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q", cluster)
+		return nil, apistatus.Errorf(http.StatusNotFound, "there is no cluster %q", cluster)
 	}
 	placed := &placedApp{cluster: view.Cluster(cluster, nil), view: view}
 	if placed.App = placed.cluster.App(name); placed.App == nil {
-		return nil, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "cluster %s has no app %q", cluster, name)
+		return nil, apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", cluster, name)
 	}
 	return placed, nil
 }
@@ -91,7 +91,7 @@ func (s *Server) getObjects(c *call) error {
 	if err != nil {
 		return err
 	}
-	objects, err := s.Proxy.Apps(c.Context(), app.cluster.Name, app.Name)
+	objects, err := s.Proxy.AppObjects(c.Context(), app.cluster.Name, app.Name)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -49,7 +49,7 @@ func (s *Server) cluster(c *call, verb, subresource string) (*summary.Cluster, e
 		return nil, err
 	}
 	if !view.Has(name) {
-		return nil, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q", name)
+		return nil, apistatus.Errorf(http.StatusNotFound, "there is no cluster %q", name)
 	}
 	return view.Cluster(name, nil), nil
 }
@@ -63,13 +63,13 @@ func (s *Server) filter(c *call, view summary.Fleet) (*summary.Filter, error) {
 	}
 	for _, pattern := range slices.Concat(filter.Clusters, filter.Apps, filter.Projects, filter.AppSets) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return nil, failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, "%q: %v", pattern, err)
+			return nil, apistatus.Errorf(http.StatusBadRequest, "%q: %v", pattern, err)
 		}
 	}
 	if text := query.Get("selector"); text != "" {
 		var err error
 		if filter.Selector, err = labels.Parse(text); err != nil {
-			return nil, failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, "selector %q: %v", text, err)
+			return nil, apistatus.Errorf(http.StatusBadRequest, "selector %q: %v", text, err)
 		}
 	}
 
@@ -98,7 +98,7 @@ func checkClusters(patterns, names []string) error {
 		if slices.ContainsFunc(names, func(name string) bool { return summary.Matches([]string{pattern}, name) }) {
 			continue
 		}
-		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no cluster %q%s", pattern, values.Suggest(pattern, slices.Values(names)))
+		return apistatus.Errorf(http.StatusNotFound, "there is no cluster %q%s", pattern, values.Suggest(pattern, slices.Values(names)))
 	}
 	return nil
 }

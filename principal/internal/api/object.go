@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/objectview"
@@ -31,7 +32,7 @@ func (s *Server) getObject(c *call) error {
 		return absence
 	}
 	if app := query.Get("app"); app != "" {
-		objects, err := s.Proxy.Apps(c.Context(), c.PathValue("cluster"), app)
+		objects, err := s.Proxy.AppObjects(c.Context(), c.PathValue("cluster"), app)
 		if err != nil {
 			return err
 		}
@@ -94,15 +95,15 @@ func (s *Server) askCluster(c *call, method, location string, question, into any
 	var status metav1.Status
 	switch {
 	case response.tooLarge:
-		return failure(http.StatusBadGateway, metav1.StatusReasonUnknown, "the cluster's answer is over the limit of %d bytes", limit.ShownObjectBytes)
+		return apistatus.Errorf(http.StatusBadGateway, "the cluster's answer is over the limit of %d bytes", limit.ShownObjectBytes)
 	case response.code < http.StatusMultipleChoices && json.Unmarshal(response.body, into) == nil:
 		return nil
 	case response.code < http.StatusBadRequest:
-		return failure(http.StatusBadGateway, metav1.StatusReasonUnknown, "the cluster's answer (%d) is not an object", response.code)
+		return apistatus.Errorf(http.StatusBadGateway, "the cluster's answer (%d) is not an object", response.code)
 	case json.Unmarshal(response.body, &status) != nil || status.Message == "":
 		status.Message = "the cluster answered: " + http.StatusText(response.code)
 	}
-	return failure(int32(response.code), status.Reason, "%s", status.Message)
+	return apistatus.Errorf(response.code, "%s", status.Message)
 }
 
 // keptResponse is an answer of the proxy that is read here and not sent on.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -26,7 +27,7 @@ func (s *Server) approve(c *call) error {
 		return slices.ContainsFunc(cluster.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == id })
 	}
 	if !isWaiting(body.Plan) {
-		return failure(http.StatusConflict, metav1.StatusReasonConflict,
+		return apistatus.Errorf(http.StatusConflict,
 			"no plan %q waits on cluster %s: it has changed or been carried out, so look again", body.Plan, cluster.Name)
 	}
 
@@ -60,7 +61,7 @@ func (s *Server) sync(c *call) error {
 	for _, name := range body.Apps {
 		index := slices.IndexFunc(cluster.All, func(app summary.App) bool { return app.Name == name })
 		if index < 0 {
-			return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "cluster %s has no app %q", cluster.Name, name)
+			return apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", cluster.Name, name)
 		}
 		// The replica that took the last request may have had a faster clock.
 		if reported := cluster.All[index].Reported; reported != nil {

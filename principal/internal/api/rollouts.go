@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -51,7 +52,7 @@ func (s *Server) actOnRollout(c *call) error {
 	}
 	rollout := s.Feed.Current().Rollout(appSet)
 	if rollout == nil {
-		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "there is no AppSet %q with a rollout", appSet)
+		return apistatus.Errorf(http.StatusNotFound, "there is no AppSet %q with a rollout", appSet)
 	}
 	request := v1alpha1.RolloutRequest{
 		Serial: max(time.Now().UnixMilli(), rollout.Progress.Handled+1), Action: v1alpha1.RolloutAction(c.PathValue("action")),
@@ -59,7 +60,7 @@ func (s *Server) actOnRollout(c *call) error {
 		Force: body.Force, By: c.person.Name,
 	}
 	if err := rollout.Progress.Check(request); err != nil {
-		return failure(http.StatusConflict, metav1.StatusReasonConflict, "cannot %s %s: %v", request.Action, appSet, err)
+		return apistatus.Errorf(http.StatusConflict, "cannot %s %s: %v", request.Action, appSet, err)
 	}
 	if err := s.leaveRequest(c.Context(), appSet, &request); err != nil {
 		return hubFailure(err)
@@ -101,7 +102,7 @@ func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutReq
 			// That was the last wave of the set's removal.
 			return answer(c, v1alpha1.RolloutStatus{AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete})
 		case rollout.Progress.Handled == request.Serial && rollout.Progress.Refusal != "":
-			return failure(http.StatusConflict, metav1.StatusReasonConflict, "cannot %s %s: %s", request.Action, appSet, rollout.Progress.Refusal)
+			return apistatus.Errorf(http.StatusConflict, "cannot %s %s: %s", request.Action, appSet, rollout.Progress.Refusal)
 		case rollout.Progress.Handled >= request.Serial:
 			return answer(c, waves.Status(state, rollout, s.Roster, time.Now()))
 		}

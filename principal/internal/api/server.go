@@ -5,15 +5,13 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/access"
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/hub"
 	"github.com/hubward/hubward/internal/resourceproxy"
@@ -73,7 +71,7 @@ func NewServer(config Config) *Server {
 	s.handleAnybody("POST", "/session", s.startSession)
 	s.handleAnybody("DELETE", "/session", s.endSession)
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.fail(w, failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the API has no %s %s", r.Method, r.URL.Path))
+		apistatus.Write(w, apistatus.Errorf(http.StatusNotFound, "the API has no %s %s", r.Method, r.URL.Path))
 	})
 	return s
 }
@@ -98,7 +96,7 @@ func (s *Server) handle(method, route string, serve func(*call) error) {
 func (s *Server) handleAnybody(method, route string, serve func(*call) error) {
 	s.routes.HandleFunc(method+" "+v1alpha1.APIPath+route, func(w http.ResponseWriter, r *http.Request) {
 		if err := serve(&call{Request: r, w: w}); err != nil {
-			s.fail(w, err)
+			apistatus.Write(w, err)
 		}
 	})
 }
@@ -116,28 +114,8 @@ func (s *Server) audit(c *call, action string, fields logrus.Fields) {
 	s.Log.WithFields(fields).WithFields(logrus.Fields{"user": c.person.Name, "action": action}).Info("Request")
 }
 
-func (s *Server) fail(w http.ResponseWriter, err error) {
-	var known apierrors.APIStatus
-	if !errors.As(err, &known) {
-		known = apierrors.NewInternalError(err)
-	}
-	status := known.Status()
-	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-	w.WriteHeader(int(status.Code))
-	if err := json.NewEncoder(w).Encode(status); err != nil {
-		s.Log.WithError(err).Debug("Cannot send an error")
-	}
-}
-
-func failure(code int32, reason metav1.StatusReason, format string, args ...any) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}}
-}
-
 // hubFailure keeps the management cluster's verdict on the principal from passing for one on the person.
 func hubFailure(err error) error {
-	if err == nil {
-		return nil
-	}
 	return apierrors.NewServiceUnavailable("the management cluster did not take the request: " + err.Error())
 }
 
