@@ -23,21 +23,34 @@ type Permission struct {
 }
 
 // Authorize returns nil if the management cluster's RBAC gives a person a permission, a Forbidden that
-// names what is missing if not, and a ServiceUnavailable if it cannot say.
+// names what is missing if not, and a ServiceUnavailable if it cannot say. Under Guard, the request is
+// cancelled once the person loses the permission.
 func (g *Gate) Authorize(ctx context.Context, person auth.Person, permission Permission) error {
-	question, err := json.Marshal(permission.review(g.config.Hub.Namespace, person.Hub))
-	if err != nil {
-		return apierrors.NewInternalError(err)
-	}
-	allowed, err := g.permissions.get(ctx, question, func(ctx context.Context) (bool, error) {
-		return Allowed(ctx, g.config.Hub, person, permission)
-	})
+	allowed, err := g.allowed(ctx, person, permission)
 	if err != nil {
 		return g.unavailable("what this user may do", err)
 	}
-	if allowed {
-		return nil
+	if !allowed {
+		return g.lacking(person, permission)
 	}
+	if guarded, ok := ctx.Value(guardKey{}).(*guard); ok {
+		guarded.relyOn(permission)
+	}
+	return nil
+}
+
+// allowed is Allowed, with answers that are remembered briefly.
+func (g *Gate) allowed(ctx context.Context, person auth.Person, permission Permission) (bool, error) {
+	question, err := json.Marshal(permission.review(g.config.Hub.Namespace, person.Hub))
+	if err != nil {
+		return false, err
+	}
+	return g.permissions.get(ctx, question, func(ctx context.Context) (bool, error) {
+		return Allowed(ctx, g.config.Hub, person, permission)
+	})
+}
+
+func (g *Gate) lacking(person auth.Person, permission Permission) error {
 	return apierrors.NewForbidden(schema.GroupResource{Group: v1alpha1.Group, Resource: permission.Resource}, permission.Name,
 		fmt.Errorf("on the management cluster, User %q cannot %s resource %q in API group %q in the namespace %q",
 			person.Hub.Username, permission.Verb, path.Join(permission.Resource, permission.Subresource), v1alpha1.Group, g.config.Hub.Namespace))

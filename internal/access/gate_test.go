@@ -175,6 +175,25 @@ func TestAnOpenStreamEndsWithItsToken(t *testing.T) {
 	}
 }
 
+func TestAnOpenStreamEndsWithTheRoleThatLetItIn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	token, _ := f.Issue(auth.PersonToken, "oncall")
+	f.letIntoEast(rbacv1.Subject{Kind: "User", Name: "oncall"}, f.person(token))
+	f.Guard(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		ctx := request.Context()
+		person, err := f.Authenticate(request)
+		must(t, err)
+		// A refusal that the handler gets over, as for a person who sees part of the fleet, ends nothing.
+		authtest.MustFail(t, f.Authorize(ctx, person, proxyTo("west")), "cannot get")
+		must(t, f.Authorize(ctx, person, proxyTo("east")))
+
+		must(t, f.Client.Kube.RbacV1().RoleBindings(f.Client.Namespace).Delete(ctx, "east", metav1.DeleteOptions{}))
+		authtest.Receive(t, "the stream to end", ctx.Done())
+		authtest.MustFail(t, context.Cause(ctx), `"east" is forbidden`)
+	})).ServeHTTP(httptest.NewRecorder(), f.request(token))
+}
+
 func BenchmarkAnAllowedRequest(b *testing.B) {
 	f := newFixture(b)
 	token, _ := f.Issue(auth.PersonToken, "oncall")

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/grant"
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// shortRequest is how long a request runs before its token is watched. Most end sooner, and cost nothing.
+// shortRequest is how long a request runs before it is watched. Most end sooner, and cost nothing.
 const shortRequest = 200 * time.Millisecond
 
 type guardKey struct{}
@@ -23,15 +24,33 @@ type guard struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	once   sync.Once
+
+	mu sync.Mutex
+	// granted is what Authorize has allowed the request.
+	granted sets.Set[Permission]
+}
+
+func (g *guard) relyOn(permission Permission) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.granted.Insert(permission)
+}
+
+func (g *guard) reliedOn() []Permission {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.granted.UnsortedList()
 }
 
 // Guard cancels each request that a handler has passed to Authenticate once its token is revoked or expires,
-// which ends watches, logs and terminals. The context's cause is then the Unauthorized error.
+// or its person loses a permission that Authorize gave it. That ends watches, logs and terminals. The context's
+// cause is then the Unauthorized or Forbidden error.
 func (g *Gate) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithCancelCause(request.Context())
 		defer cancel(nil)
-		next.ServeHTTP(response, request.WithContext(context.WithValue(ctx, guardKey{}, &guard{ctx: ctx, cancel: cancel})))
+		guarded := &guard{ctx: ctx, cancel: cancel, granted: sets.New[Permission]()}
+		next.ServeHTTP(response, request.WithContext(context.WithValue(ctx, guardKey{}, guarded)))
 	})
 }
 
@@ -41,14 +60,15 @@ func (g *Gate) watch(ctx context.Context, token string, person auth.Person) {
 		return
 	}
 	guarded.once.Do(func() {
-		timer := time.AfterFunc(shortRequest, func() { guarded.cancel(g.awaitRefusal(guarded.ctx, token, person)) })
+		timer := time.AfterFunc(shortRequest, func() { guarded.cancel(g.awaitRefusal(guarded, token, person)) })
 		context.AfterFunc(guarded.ctx, func() { timer.Stop() })
 	})
 }
 
-// awaitRefusal returns why a token is no longer good, or nil when ctx ends. While the management cluster
+// awaitRefusal returns why a request may not go on, or nil when it ends. While the management cluster
 // cannot say, a stream stays open: that is when people need it most.
-func (g *Gate) awaitRefusal(ctx context.Context, token string, person auth.Person) error {
+func (g *Gate) awaitRefusal(guarded *guard, token string, person auth.Person) error {
+	ctx := guarded.ctx
 	var recordChanged <-chan struct{}
 	if person.TokenID != "" {
 		changed, remove := g.secrets.Add(grant.SecretName(person.TokenID))
@@ -57,13 +77,17 @@ func (g *Gate) awaitRefusal(ctx context.Context, token string, person auth.Perso
 	}
 	for {
 		_, keysChanged := g.config.Authority.Watch()
-		_, err := g.identify(ctx, token)
-		if apierrors.IsUnauthorized(err) {
+		if _, err := g.identify(ctx, token); apierrors.IsUnauthorized(err) {
 			return err
 		}
+		for _, permission := range guarded.reliedOn() {
+			if allowed, err := g.allowed(ctx, person, permission); err == nil && !allowed {
+				return g.lacking(person, permission)
+			}
+		}
 		next := limit.ReviewAge
-		if person.TokenID != "" && err == nil {
-			next = time.Until(person.Expires)
+		if person.TokenID != "" {
+			next = min(next, time.Until(person.Expires))
 		}
 		select {
 		case <-ctx.Done():
