@@ -203,3 +203,27 @@ func TestAnAppsDetailsShowEachPersonWhatTheClusterWouldAndNoSecret(t *testing.T)
 	operator.get(object("configmaps", "shop")).is(http.StatusOK, "+  value: hello")
 	viewer.get(object("configmaps", "shop")).is(http.StatusForbidden, "cannot get")
 }
+
+func TestAPersonWhoMayGetOneClusterSeesOnlyItsProblems(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApps("one", "app")})
+	f.waitApplied("east")
+	operator, viewer := f.visitor(), f.visitor()
+	operator.signIn(f.signInAddress(f.kubeconfig()), fromPage).is(http.StatusOK)
+	viewer.signIn(f.signInAddress(f.eastViewer()), fromPage).is(http.StatusOK)
+	lost := func(cluster string) string {
+		return "apiVersion: hubward.io/v1alpha1\nkind: App\nmetadata: {name: lost}\n" +
+			"spec: {destination: {name: " + cluster + ", namespace: $NS}, source: {path: nowhere}}\n"
+	}
+	f.commit(files{"appsets/own.yaml": lost("east"), "appsets/mistyped.yaml": strings.Replace(lost("wesst"), "lost", "stray", 1), "appsets/broken.yaml": "["})
+	wait.For(t, "the problems", func() error { return contains(operator.get("/fleet").body, `did you mean \"west\"`) })
+
+	const own, fleetWide = `"file":"appsets/own.yaml"`, `"file":"appsets/broken.yaml"`
+	for _, route := range []string{"/fleet", "/grid", "/clusters/east/apps/lost/values"} {
+		operator.get(route).is(http.StatusOK, own, fleetWide)
+		seen := viewer.get(route)
+		if seen.is(http.StatusOK, own); strings.Contains(seen.body, fleetWide) || strings.Contains(seen.body, "west") {
+			t.Errorf("%s shows the viewer %s", route, seen.body)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -64,6 +65,10 @@ func (s *Server) getValues(c *call) error {
 	traced, err := s.Tracer.Trace(c.Context(), pins, details.Cluster, app.Name, s.whyWithhold(c, details))
 	if err != nil {
 		return apierrors.NewServiceUnavailable("the values cannot be traced now: " + err.Error())
+	}
+	if s.allow(c, "list", "clusters", "", "") != nil {
+		// As in the fleet's status: a problem that belongs to no one cluster may name any of them.
+		traced.Problems = slices.DeleteFunc(traced.Problems, func(problem v1alpha1.Problem) bool { return problem.Cluster != details.Cluster })
 	}
 	return answer(c, traced)
 }

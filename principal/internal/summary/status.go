@@ -36,6 +36,10 @@ func Matches(patterns []string, name string) bool {
 
 func (f *Filter) narrowsApps() bool { return len(f.Apps)+len(f.Projects)+len(f.AppSets) > 0 }
 
+func (f *Filter) narrowsClusters() bool {
+	return len(f.Clusters) > 0 || f.Selector != nil || f.Visible != nil
+}
+
 func (f *Filter) keepsApp(app *App) bool {
 	return Matches(f.Apps, app.Name) && Matches(f.Projects, app.Project) && Matches(f.AppSets, app.AppSet)
 }
@@ -95,7 +99,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, clusters)
 
-	narrowed := filter.narrowsApps() || len(filter.Clusters) > 0 || filter.Selector != nil || filter.Visible != nil
+	narrowed := filter.narrowsApps() || filter.narrowsClusters()
 	status.Rollouts = f.Rollouts(func(appSet string) bool { return !narrowed || appSets[appSet] }, filter.Visible == nil, now)
 	return status
 }
@@ -134,9 +138,13 @@ func countConnection(counts *v1alpha1.ClusterCounts, connection v1alpha1.Connect
 }
 
 func (f Fleet) problems(filter *Filter, clusters map[string]bool) (shown []v1alpha1.Problem, count int) {
-	narrowsClusters := len(filter.Clusters) > 0 || filter.Selector != nil || filter.Visible != nil
+	outage := f.State.Outage()
 	shown = slices.DeleteFunc(f.State.Problems(), func(problem v1alpha1.Problem) bool {
-		return problem.Cluster != "" && narrowsClusters && !clusters[problem.Cluster] ||
+		// A problem that belongs to no one cluster may name any of them.
+		if problem.Cluster == "" && filter.Visible != nil {
+			return problem.Message != outage
+		}
+		return problem.Cluster != "" && filter.narrowsClusters() && !clusters[problem.Cluster] ||
 			problem.App != "" && !Matches(filter.Apps, problem.App) ||
 			problem.AppSet != "" && !Matches(filter.AppSets, problem.AppSet)
 	})

@@ -29,7 +29,7 @@ function failureRow({state, message, count: affected, apps, clusters, clusterCou
 
 /** @param {FleetGrid} fleet */
 function sections({problems, problemCount, failures}) {
-  if (problemCount + failures.length === 0) return empty('No problems', 'The control repo evaluates cleanly, and no app is failing.');
+  if (problemCount + failures.length === 0) return empty('No problems', 'In what you may see, the control repo has no mistake and no app is failing.');
   return [
     problemCount > 0 && h('section', {class: 'card stack'}, h('h2', {}, 'In the control repo'),
       h('p', {class: 'dim'}, 'An error holds the apps that it may concern: their clusters keep what they have.'), problemTable(problems),
