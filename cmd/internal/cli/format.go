@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,6 +24,9 @@ const (
 )
 
 const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
+
+// unreadableAsYAML finds what JSON leaves unescaped in a string, and a YAML parser refuses or takes for a line break.
+var unreadableAsYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{fffe}\x{ffff}]`)
 
 type formatFlag struct {
 	format  *Format
@@ -61,6 +66,7 @@ func (f Format) Print(out io.Writer, value any) error {
 	if err != nil {
 		return err
 	}
+	encoded = unreadableAsYAML.ReplaceAllFunc(encoded, func(found []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(found)[0]) })
 	// Going through nodes keeps the order of fields and the text of numbers.
 	var document yaml.Node
 	if err := yaml.Unmarshal(encoded, &document); err != nil {

@@ -9,7 +9,10 @@ import (
 )
 
 func TestYAMLOutputKeepsStringsThatKubectlWouldMistake(t *testing.T) {
-	written := []string{"plain", "a/b.c-d", "no", "No", "ON", "y", "null", "~", "", "1.10", "0755", "1e3", "2031-01-02", "a: b", "a #b", "-", "é", "two\nlines"}
+	written := []string{
+		"plain", "a/b.c-d", "no", "No", "ON", "y", "null", "~", "", "1.10", "0755", "1e3", "2031-01-02", "a: b", "a #b", "-", "é", "two\nlines",
+		"del\x7f", "next\u0085line", "â\u0080\u0099", "\ufeff\ufffe", "\x1b[0m", " indented\nfirst", "\nblank first", "\ttab\nfirst", "<<", "=",
+	}
 	var out bytes.Buffer
 	if err := YAML.Print(&out, written); err != nil {
 		t.Fatal(err)
