@@ -1,9 +1,9 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,12 +12,10 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/grant"
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/wake"
 )
 
-const (
-	rotationPoll = 500 * time.Millisecond
-	namesShown   = 10
-)
+const rotationPoll = 500 * time.Millisecond
 
 func newAuthorityCommand() *cobra.Command {
 	var flags hubFlags
@@ -147,7 +145,7 @@ and join tokens from before the rotation stop working.`,
 				return err
 			}
 			ended, err := grant.NewStore(client).DeleteFunc(ctx, func(token *grant.Grant) bool { return token.Issuer != keyring.Issuer() })
-			_, _ = fmt.Fprintf(command.OutOrStdout(), "Rotation finished; %s from before it ended.\n", count(len(ended), "token"))
+			_, _ = fmt.Fprintf(command.OutOrStdout(), "Rotation finished; %s from before it ended.\n", cli.Count(len(ended), "token"))
 			return err
 		},
 	}
@@ -165,20 +163,10 @@ func awaitAgents(ctx context.Context, client *hub.Client, keyring *auth.Keyring,
 		if time.Now().After(deadline) {
 			return fmt.Errorf("the old keys are kept, as these clusters still need them: %s. Bring them back, revoke them, or give --force", someNames(state.Clusters))
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, rotationPoll) {
 			return ctx.Err()
-		case <-time.After(rotationPoll):
 		}
 	}
 }
 
-func someNames(names []string) string {
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > namesShown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
-	}
-	return strings.Join(names, ", ")
-}
+func someNames(names []string) string { return cmp.Or(cli.SomeOf(names, len(names)), "none") }

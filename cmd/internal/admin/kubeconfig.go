@@ -216,7 +216,7 @@ func (o *kubeconfigOptions) deliver(command *cobra.Command, config *clientcmdv1.
 			tell(command, "warning: the file has another context called %s, so Hubward's is called %s", context.Name, name)
 		}
 	}
-	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", count(len(config.Contexts), "context"), o.mergeInto)
+	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", cli.Count(len(config.Contexts), "context"), o.mergeInto)
 	return err
 }
 
@@ -232,11 +232,4 @@ func warnIfPowerless(command *cobra.Command, client *hub.Client, person auth.Per
 	}
 	tell(command, "note: the management cluster's RBAC does not yet let %q list clusters or reach them (clusters/proxy).\n"+
 		"Bind a role in namespace %s, such as the chart's hubward-viewer or hubward-operator.", person.Name, client.Namespace)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

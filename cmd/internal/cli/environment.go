@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// EnvironmentName returns the variable that stands for a flag: HUBWARD_LOG_LEVEL for --log-level.
-func EnvironmentName(flag string) string {
+// environmentName returns the variable that stands for a flag: HUBWARD_LOG_LEVEL for --log-level.
+func environmentName(flag string) string {
 	return "HUBWARD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
@@ -19,7 +19,7 @@ func ReadEnvironment(command *cobra.Command, _ []string) error {
 	var failures error
 	flags := command.Flags()
 	flags.VisitAll(func(flag *pflag.Flag) {
-		name := EnvironmentName(flag.Name)
+		name := environmentName(flag.Name)
 		if value := os.Getenv(name); value != "" && !flag.Changed {
 			if err := flags.Set(flag.Name, value); err != nil {
 				failures = errors.Join(failures, Usagef("%s: %w", name, err))

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/term"
 )
 
-// IsTerminal reports whether a command's input or output is a terminal.
-func IsTerminal[T any](stream T) bool {
-	file, ok := any(stream).(*os.File)
+// IsTerminal reports whether a command's output is a terminal.
+func IsTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

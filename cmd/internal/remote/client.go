@@ -19,16 +19,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const (
 	requestTimeout = time.Minute
-	// watchPatience is several of the principal's heartbeats.
-	watchPatience = 30 * time.Second
-	rewatchAfter  = 500 * time.Millisecond
-	errorBytes    = 64 << 10
+	errorBytes     = 64 << 10
 )
 
 // Commands returns the package's commands.
@@ -122,62 +118,4 @@ func post[Answer, Call any](ctx context.Context, c *client, call Call, segments 
 		route.WriteString("/" + url.PathEscape(segment))
 	}
 	return exchange[Answer](ctx, c, http.MethodPost, route.String(), nil, body)
-}
-
-// watch calls see with each new answer until it is done. Once it has had one, it outlasts a principal that
-// restarts; only a refusal, or the end of ctx, makes it fail.
-func watch[Answer any](ctx context.Context, c *client, route string, query url.Values, see func(Answer) (done bool, err error)) error {
-	query.Set("watch", "true")
-	answered := false
-	for {
-		var verdict error
-		done, err := watchOnce(ctx, c, route, query, func(answer Answer) (done bool) {
-			answered = true
-			done, verdict = see(answer)
-			return done || verdict != nil
-		})
-		refusal, refused := errors.AsType[*apierrors.StatusError](err)
-		switch {
-		case done:
-			return verdict
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case !answered || refused && refusal.ErrStatus.Code < http.StatusInternalServerError:
-			return err
-		}
-		wake.Pause(ctx, rewatchAfter)
-	}
-}
-
-func watchOnce[Answer any](ctx context.Context, c *client, route string, query url.Values, see func(Answer) bool) (done bool, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	silence := time.AfterFunc(watchPatience, cancel)
-	defer silence.Stop()
-	stream, err := c.send(ctx, http.MethodGet, route, query, nil)
-	if err != nil {
-		return false, err
-	}
-	defer stream.Close()
-	decoder := json.NewDecoder(listener{stream, silence})
-	for {
-		var answer Answer
-		if err := decoder.Decode(&answer); err != nil {
-			return false, fmt.Errorf("reading the principal's answer: %w", err)
-		}
-		if see(answer) {
-			return true, nil
-		}
-	}
-}
-
-// listener puts off a timer for as long as something comes in.
-type listener struct {
-	io.Reader
-	silence *time.Timer
-}
-
-func (l listener) Read(buffer []byte) (int, error) {
-	l.silence.Reset(watchPatience)
-	return l.Reader.Read(buffer)
 }

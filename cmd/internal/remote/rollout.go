@@ -3,7 +3,6 @@ package remote
 import (
 	"fmt"
 	"net/url"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -128,11 +127,15 @@ func showRollouts(screen *screen, list v1alpha1.RolloutList, appSets []string) e
 
 func outcome(rollouts []v1alpha1.RolloutStatus) (done bool, err error) {
 	for _, rollout := range rollouts {
-		if slices.Contains([]v1alpha1.RolloutPhase{v1alpha1.RolloutHalted, v1alpha1.RolloutAborted}, rollout.Phase) {
+		if hasStopped(rollout) {
 			err = cli.ErrReported
 		} else if rollout.Phase != v1alpha1.RolloutComplete {
 			return false, nil
 		}
 	}
 	return true, err
+}
+
+func hasStopped(rollout v1alpha1.RolloutStatus) bool {
+	return rollout.Phase == v1alpha1.RolloutHalted || rollout.Phase == v1alpha1.RolloutAborted
 }

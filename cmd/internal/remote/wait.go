@@ -121,12 +121,9 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	if chosen == 0 {
 		return "no cluster or app matches", false
 	}
-	return fmt.Sprintf("%s of %s ready", thousands(settled), count(chosen, "cluster")), settled == chosen
+	return fmt.Sprintf("%s of %s ready", cli.Thousands(settled), cli.Count(chosen, "cluster")), settled == chosen
 }
 
 func failed(status *v1alpha1.FleetStatus) bool {
-	halted := func(rollout v1alpha1.RolloutStatus) bool {
-		return rollout.Phase == v1alpha1.RolloutHalted || rollout.Phase == v1alpha1.RolloutAborted
-	}
-	return status.AppStates[v1alpha1.AppFailed]+status.AppStates[v1alpha1.AppDegraded] > 0 || slices.ContainsFunc(status.Rollouts, halted)
+	return status.AppStates[v1alpha1.AppFailed]+status.AppStates[v1alpha1.AppDegraded] > 0 || slices.ContainsFunc(status.Rollouts, hasStopped)
 }
