@@ -50,7 +50,12 @@ func watchOnce[Answer any](ctx context.Context, c *client, route string, query u
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	silence := time.AfterFunc(watchPatience, cancel)
-	defer silence.Stop()
+	defer func() {
+		// Left as a cancellation, this would pass for Ctrl-C.
+		if !silence.Stop() && err != nil {
+			err = fmt.Errorf("the principal at %s has said nothing for %s", c.origin, watchPatience)
+		}
+	}()
 	stream, err := c.send(ctx, http.MethodGet, route, query, nil)
 	if err != nil {
 		return false, err
