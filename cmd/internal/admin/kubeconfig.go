@@ -142,21 +142,18 @@ func (o *kubeconfigOptions) chooseClusters(ctx context.Context, client *hub.Clie
 			names = append(names, cluster.Name)
 		}
 	}
+	missing := slices.IndexFunc(o.clusters, func(name string) bool { return !slices.Contains(names, name) })
 	switch {
-	case o.selector != "" && len(names) == 0:
-		return nil, fmt.Errorf("no cluster matches the selector %q", o.selector)
-	case o.selector != "":
+	case missing >= 0 && o.selector != "":
+		return nil, fmt.Errorf("no cluster %q matches the selector %q", o.clusters[missing], o.selector)
+	case missing >= 0:
+		return nil, errNoCluster(o.clusters[missing])
+	case len(names) > 0:
 		return names, nil
+	case o.selector != "":
+		return nil, fmt.Errorf("no cluster matches the selector %q", o.selector)
 	}
-	for _, name := range o.clusters {
-		if !slices.Contains(names, name) {
-			return nil, errNoCluster(name)
-		}
-	}
-	if len(names) == 0 {
-		return []string{""}, nil
-	}
-	return names, nil
+	return []string{""}, nil
 }
 
 // build makes the kubeconfig. Its clusters and users are named after the address, so that they collide with no others.
