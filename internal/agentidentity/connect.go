@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -42,7 +43,7 @@ func (i *Identity) Dial(ctx context.Context, options ...grpc.DialOption) (*grpc.
 		return err
 	}
 	certificate := func() *tls.Certificate { return i.current.Load().certificate }
-	return connect(i.address(i.current.Load()), verify, certificate, append(options[:len(options):len(options)], grpc.WithChainStreamInterceptor(i.observe))...)
+	return connect(i.address(i.current.Load()), verify, certificate, append(slices.Clip(options), grpc.WithChainStreamInterceptor(i.observe))...)
 }
 
 func connect(address string, verify func([]*x509.Certificate) error, certificate func() *tls.Certificate, options ...grpc.DialOption) (*grpc.ClientConn, error) {

@@ -39,7 +39,7 @@ type edition struct {
 func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, error) {
 	publish := func(keyring *Keyring) error { keyring.Address = config.Address; return nil }
 	keyring, err := EditKeyring(ctx, config.Hub, publish)
-	if errors.Is(err, ErrNoAuthority) {
+	if errors.Is(err, errNoAuthority) {
 		if keyring, err = NewKeyring(config.Address); err != nil {
 			return nil, err
 		}
@@ -60,7 +60,7 @@ func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, err
 			changed.Raise()
 		}
 	})
-	go authority.follow(ctx, changed)
+	go wake.Retrying(ctx, changed, reloadRetry, authority.reload, func(err error) { config.Log.WithError(err).Warn("Keeping the last good keys") })
 	return authority, nil
 }
 
@@ -82,26 +82,9 @@ func (a *Authority) PublishServing(ctx context.Context, authorities []byte, publ
 	return err
 }
 
-func (a *Authority) follow(ctx context.Context, changed <-chan struct{}) {
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		case <-retry:
-		}
-		retry = nil
-		if err := a.reload(ctx); err != nil && ctx.Err() == nil {
-			a.config.Log.WithError(err).Warn("Keeping the last good keys")
-			retry = time.After(reloadRetry)
-		}
-	}
-}
-
 func (a *Authority) reload(ctx context.Context) error {
 	keyring, err := LoadKeyring(ctx, a.config.Hub)
-	if errors.Is(err, ErrNoAuthority) {
+	if errors.Is(err, errNoAuthority) {
 		// New keys would strand every agent at the next restart.
 		a.config.Log.Warnf("Secret %s was deleted; putting it back", SecretName)
 		return createKeyring(ctx, a.config.Hub, a.Keyring())

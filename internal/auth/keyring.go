@@ -23,7 +23,8 @@ type generation struct {
 	signingKey *ecdsa.PrivateKey
 }
 
-// Keyring is the hub's keys at one moment, and how the principal is reached. It is never changed in place.
+// Keyring is the hub's keys at one moment, and how the principal is reached. Only EditKeyring's
+// own copy is ever changed.
 //
 // It has one generation of keys, or two during a rotation. Then both are trusted, the newer one issues
 // agents' certificates and tokens, and the principal still shows a certificate of the older one, which is

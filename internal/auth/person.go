@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// HubAccountPrefix goes before the name of a management cluster's service account, so that it cannot
+	// hubAccountPrefix goes before the name of a management cluster's service account, so that it cannot
 	// pass for the workload cluster's account of the same name.
-	HubAccountPrefix = "hubward:"
+	hubAccountPrefix = "hubward:"
 
 	systemPrefix         = "system:"
 	serviceAccountPrefix = "system:serviceaccount:"
@@ -42,7 +42,7 @@ type Person struct {
 func PersonOnHub(user authenticationv1.UserInfo) (Person, error) {
 	person := Person{Name: user.Username, Groups: OrdinaryGroups(user.Groups), Hub: user}
 	if strings.HasPrefix(user.Username, serviceAccountPrefix) {
-		person.Name = HubAccountPrefix + user.Username
+		person.Name = hubAccountPrefix + user.Username
 		return person, nil
 	}
 	return person, CheckUser(user.Username)
@@ -63,7 +63,7 @@ func CheckUser(name string) error {
 		return errors.New("the user name is empty")
 	case !survivesHeader(name):
 		return fmt.Errorf("the user name %q has a control character, or a space at either end", name)
-	case strings.HasPrefix(name, systemPrefix), strings.HasPrefix(name, HubAccountPrefix+systemPrefix):
+	case strings.HasPrefix(name, systemPrefix), strings.HasPrefix(name, hubAccountPrefix+systemPrefix):
 		return fmt.Errorf("the user name %q is reserved for a cluster's own components", name)
 	}
 	return nil

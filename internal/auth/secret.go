@@ -36,8 +36,8 @@ const (
 // generationPrefixes go before the keys of the Secret's first and second generation.
 var generationPrefixes = []string{"", "next-"}
 
-// ErrNoAuthority means that no principal has made its keys yet.
-var ErrNoAuthority = errors.New("no principal has started")
+// errNoAuthority means that no principal has made its keys yet.
+var errNoAuthority = errors.New("no principal has started")
 
 // LoadKeyring reads the hub's keys.
 func LoadKeyring(ctx context.Context, client *hub.Client) (*Keyring, error) {
@@ -51,7 +51,7 @@ func EditKeyring(ctx context.Context, client *hub.Client, edit func(*Keyring) er
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		secret, err := secrets.Get(ctx, SecretName, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return fmt.Errorf("%w in namespace %q of this cluster: there is no Secret %s", ErrNoAuthority, client.Namespace, SecretName)
+			return fmt.Errorf("%w in namespace %q of this cluster: there is no Secret %s", errNoAuthority, client.Namespace, SecretName)
 		} else if err != nil {
 			return fmt.Errorf("reading the hub's keys: %w", err)
 		}

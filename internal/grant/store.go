@@ -14,6 +14,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 const sweepInterval = time.Hour
@@ -104,10 +105,8 @@ func (s *Store) Sweep(ctx context.Context, log logrus.FieldLogger) error {
 		if err != nil && ctx.Err() == nil {
 			log.WithError(err).Warn("Could not clear away expired tokens")
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, sweepInterval) {
 			return nil
-		case <-time.After(sweepInterval):
 		}
 	}
 }

@@ -42,7 +42,7 @@ management cluster's it checks the principal, and the hub's record of cluster NA
 is not connected. It exits 1 if a check fails. Like the agent, it reads each flag from HUBWARD_FLAG_NAME too.`,
 		Example: `  hubward doctor --context east-1 --token-file east-1.token
   hubward doctor east-1 --context hub
-  kubectl -n hubward exec deploy/hubward-agent -- hubward doctor`,
+  kubectl -n hubward exec deploy/hubward-agent -- hubward doctor --token-file /etc/hubward/join/token`,
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: cli.ReadEnvironment,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -2,16 +2,15 @@ package summary
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -133,19 +132,12 @@ func (f Fleet) Keys(name string) map[string]string {
 	return keys
 }
 
-func flatten(prefix string, values map[string]any, into map[string]string) {
-	for key, value := range values {
-		switch value := value.(type) {
-		case map[string]any:
-			flatten(prefix+key+".", value, into)
-		case string:
-			into[prefix+key] = value
-		case json.Number:
-			into[prefix+key] = value.String()
-		case int64:
-			into[prefix+key] = strconv.FormatInt(value, 10)
-		case bool:
-			into[prefix+key] = strconv.FormatBool(value)
+func flatten(prefix string, from values.Map, into map[string]string) {
+	for key, value := range from {
+		if nested, isMap := value.(values.Map); isMap {
+			flatten(prefix+key+".", nested, into)
+		} else if text, isScalar := values.ScalarText(value); isScalar {
+			into[prefix+key] = text
 		}
 	}
 }

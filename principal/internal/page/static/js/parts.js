@@ -8,7 +8,7 @@ import {age, sentence, short} from './text.js';
 /** @import {Child} from './dom.js' */
 /** @import {ObjectRef} from './types.js' */
 
-export const loading = () => h('p', {class: 'loading', role: 'status'}, 'Loading…');
+const loading = () => h('p', {class: 'loading', role: 'status'}, 'Loading…');
 
 /**
  * @param {string} title

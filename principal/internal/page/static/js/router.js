@@ -36,7 +36,7 @@ export function withParams(changed) {
 }
 
 /** @param {string} address */
-export function go(address) {
+function go(address) {
   history.pushState(null, '', address);
   changes.dispatchEvent(new Event('change'));
 }
