@@ -93,6 +93,9 @@ func isWord(text string) bool {
 
 func useBlockStyle(node *yaml.Node) error {
 	if node.Tag == "!!str" && !isWord(node.Value) {
+		if strings.TrimLeftFunc(node.Value, unicode.IsSpace) != node.Value {
+			return nil // It keeps its quotes: the encoder misplaces a block that starts with white space.
+		}
 		// The encoder knows which strings a YAML 1.1 reader, such as kubectl, would mistake unquoted.
 		return node.Encode(node.Value)
 	}
