@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -30,9 +32,11 @@ func (c *chartPacker) addDependencies(ctx context.Context, prefix string, dirs [
 	// Every dependency is asked for, even after one turns out to be on its way, so that they arrive together.
 	var pending error
 	for _, dependency := range declared.Dependencies {
-		if dependency == nil || c.hasSubchart(prefix, dependency) {
+		// Without a repository to get another from, Helm uses a vendored chart whatever its version.
+		if dependency == nil || c.hasSubchart(prefix, dependency) || dependency.Repository == "" && len(c.subcharts(prefix, dependency.Name)) > 0 {
 			continue
 		}
+		c.dropStaleSubcharts(prefix, dependency.Name, declared.Dependencies)
 		err := c.addDependency(ctx, prefix, dirs, dependency, locked.Dependencies)
 		if errors.Is(err, source.ErrPending) {
 			pending = err
@@ -59,14 +63,25 @@ func (c *chartPacker) decode(prefix, dir string, into *chart.Metadata, names ...
 	return last, nil
 }
 
-func (c *chartPacker) hasSubchart(prefix string, dependency *chart.Dependency) bool {
-	for name, data := range c.files {
-		rest, isSubchart := strings.CutPrefix(name, string(AreaChart)+prefix+subchartsDir)
-		if _, file, _ := strings.Cut(rest, "/"); isSubchart && file == chartFile {
+// subcharts returns the versions of the subcharts with a name, by their prefixes.
+func (c *chartPacker) subcharts(prefix, name string) map[string]string {
+	versions := map[string]string{}
+	for full, data := range c.files {
+		rest, isSubchart := strings.CutPrefix(full, string(AreaChart)+prefix+subchartsDir)
+		if dir, file, _ := strings.Cut(rest, "/"); isSubchart && file == chartFile {
 			var subchart chart.Metadata
-			if yaml.Unmarshal(data, &subchart) == nil && subchart.Name == dependency.Name && satisfies(subchart.Version, dependency.Version) {
-				return true
+			if yaml.Unmarshal(data, &subchart) == nil && subchart.Name == name {
+				versions[prefix+subchartsDir+dir+"/"] = subchart.Version
 			}
+		}
+	}
+	return versions
+}
+
+func (c *chartPacker) hasSubchart(prefix string, dependency *chart.Dependency) bool {
+	for _, version := range c.subcharts(prefix, dependency.Name) {
+		if satisfies(version, dependency.Version) {
+			return true
 		}
 	}
 	return false
@@ -88,10 +103,6 @@ func (c *chartPacker) addDependency(ctx context.Context, prefix string, dirs []s
 	if dependency.Name == "" || strings.Contains(dependency.Name, "/") || strings.IndexAny(dependency.Name, "_.") == 0 {
 		return errors.New("that is not a chart's name")
 	}
-	if c.hasSubchart(prefix, &chart.Dependency{Name: dependency.Name}) && dependency.Repository == "" {
-		return nil // Helm uses a vendored chart whatever its version.
-	}
-	c.dropStaleSubcharts(prefix, dependency)
 	target := c.freeDir(prefix + subchartsDir + dependency.Name)
 	var err error
 	switch scheme, location, _ := strings.Cut(dependency.Repository, "://"); scheme {
@@ -102,43 +113,23 @@ func (c *chartPacker) addDependency(ctx context.Context, prefix string, dirs []s
 	case "":
 		err = errors.New("it has no repository, and is not in the charts directory")
 	default:
-		err = fmt.Errorf("repository %s must be an http, https, oci or file URL", withoutCredentials(dependency.Repository))
+		err = fmt.Errorf("repository %q must be an http, https, oci or file URL", repoaccess.Redact(dependency.Repository))
 	}
 	if err == nil && !c.hasSubchart(prefix, dependency) {
-		return fmt.Errorf("%s has no chart of that name at version %q", withoutCredentials(dependency.Repository), dependency.Version)
+		return fmt.Errorf("%q has no chart of that name at version %q", repoaccess.Redact(dependency.Repository), dependency.Version)
 	}
 	return err
 }
 
 // dropStaleSubcharts removes vendored versions of a dependency that the chart no longer asks for, which Helm
 // would render as well.
-func (c *chartPacker) dropStaleSubcharts(prefix string, dependency *chart.Dependency) {
-	var declared chart.Metadata
-	_, _ = c.decode(prefix, "", &declared, chartFile, "requirements.yaml") // The caller has decoded these already.
-	for name, data := range c.files {
-		rest, isSubchart := strings.CutPrefix(name, string(AreaChart)+prefix+subchartsDir)
-		_, file, _ := strings.Cut(rest, "/")
-		var subchart chart.Metadata
-		if !isSubchart || file != chartFile || yaml.Unmarshal(data, &subchart) != nil || subchart.Name != dependency.Name {
-			continue
-		}
-		if !slices.ContainsFunc(declared.Dependencies, func(other *chart.Dependency) bool {
-			return other != nil && other.Name == subchart.Name && satisfies(subchart.Version, other.Version)
+func (c *chartPacker) dropStaleSubcharts(prefix, name string, declared []*chart.Dependency) {
+	for dir, version := range c.subcharts(prefix, name) {
+		if !slices.ContainsFunc(declared, func(wanted *chart.Dependency) bool {
+			return wanted != nil && wanted.Name == name && satisfies(version, wanted.Version)
 		}) {
-			c.dropDir(strings.TrimSuffix(strings.TrimPrefix(name, string(AreaChart)), chartFile))
-		}
-	}
-}
-
-func (c *chartPacker) dropDir(prefix string) {
-	for name := range c.files {
-		if strings.HasPrefix(name, string(AreaChart)+prefix) {
-			delete(c.files, name)
-		}
-	}
-	for name := range c.optional {
-		if strings.HasPrefix(name, prefix) {
-			delete(c.optional, name)
+			maps.DeleteFunc(c.files, func(file string, _ []byte) bool { return strings.HasPrefix(file, string(AreaChart)+dir) })
+			maps.DeleteFunc(c.optional, func(file string, _ optionalFile) bool { return strings.HasPrefix(file, dir) })
 		}
 	}
 }

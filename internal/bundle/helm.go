@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -46,7 +47,7 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 	var err error
 	switch {
 	case strings.Contains(name, "://"):
-		return nil, fmt.Errorf("%s is a URL, and a value file must be in a repo", withoutCredentials(name))
+		return nil, fmt.Errorf("%q is a URL, and a value file must be in a repo", repoaccess.Redact(name))
 	case strings.HasPrefix(name, "$"):
 		ref, rest, _ := strings.Cut(name[1:], "/")
 		index := slices.IndexFunc(all, func(other v1alpha1.Source) bool { return other.Ref == ref })

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/repoaccess"
 )
 
 // remote matches every form of name that Kustomize would download or clone.
@@ -87,8 +88,8 @@ func (b *builder) addLink(dir string, to link) error {
 // follow adds the file that a link names and returns its content, or notes the directory that it names.
 func (b *builder) follow(dir string, to link) ([]byte, error) {
 	if remote.MatchString(to.name) {
-		return nil, fmt.Errorf("%s is remote, and a source is confined to its commit: copy it into the repo, or add it as another source",
-			withoutCredentials(to.name))
+		return nil, fmt.Errorf("%q is remote, and a source is confined to its commit: copy it into the repo, or add it as another source",
+			repoaccess.Redact(to.name))
 	}
 	name, err := join(dir, to.name)
 	if err != nil {

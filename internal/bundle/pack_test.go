@@ -201,13 +201,14 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 		files, source string
 		want          []string
 	}{
-		"mistyped path":    {"-- waves/early/x.yaml --\n", "path: wavs/eraly", []string{`"wavs/eraly" does not exist`, `"waves/early"`}},
-		"a file as path":   {"-- x.yaml --\n", "path: x.yaml", []string{"not a directory"}},
-		"mistyped values":  {chart + "-- a/values-east.yaml --\n", "path: a, helm: {valueFiles: [values-eats.yaml]}", []string{"a/values-east.yaml"}},
-		"values by URL":    {chart, `path: a, helm: {valueFiles: ["https://u:MARKER@example.test/v.yaml"]}`, []string{"is a URL"}},
-		"unknown ref":      {chart, "path: a, helm: {valueFiles: [$values/v.yaml]}", []string{"ref: values"}},
-		"broken chart":     {chart + "version: [\n", "path: a", []string{"a/Chart.yaml:2"}},
-		"unvendored chart": {chart + "dependencies:\n- name: db\n", "path: a", []string{"a/Chart.yaml:3", "dependency db"}},
+		"mistyped path":       {"-- waves/early/x.yaml --\n", "path: wavs/eraly", []string{`"wavs/eraly" does not exist`, `"waves/early"`}},
+		"a file as path":      {"-- x.yaml --\n", "path: x.yaml", []string{"not a directory"}},
+		"mistyped values":     {chart + "-- a/values-east.yaml --\n", "path: a, helm: {valueFiles: [values-eats.yaml]}", []string{"a/values-east.yaml"}},
+		"values by URL":       {chart, `path: a, helm: {valueFiles: ["https://u:MARKER@example.test/v.yaml"]}`, []string{"is a URL"}},
+		"slash in a password": {chart, `path: a, helm: {valueFiles: ["https://u:x/MARKER@example.test/v.yaml"]}`, []string{"is a URL"}},
+		"unknown ref":         {chart, "path: a, helm: {valueFiles: [$values/v.yaml]}", []string{"ref: values"}},
+		"broken chart":        {chart + "version: [\n", "path: a", []string{"a/Chart.yaml:2"}},
+		"unvendored chart":    {chart + "dependencies:\n- name: db\n", "path: a", []string{"a/Chart.yaml:3", "dependency db"}},
 		"stale lock": {chart + "dependencies: [{name: db, version: 2.x, repository: 'https://example.test'}]\n" +
 			"-- a/Chart.lock --\ndependencies: [{name: db, version: 1.0.0}]\n", "path: a", []string{"helm dependency update"}},
 		"chart cycle":   {chart + "dependencies: [{name: a, repository: 'file://.'}]\n", "path: a", []string{"cycle"}},

@@ -3,8 +3,6 @@ package bundle
 import (
 	"bytes"
 	"errors"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/manifest"
@@ -30,13 +28,6 @@ func lineOf(data []byte, text string) int {
 		}
 	}
 	return 0
-}
-
-var urlSecrets = regexp.MustCompile(`(//)[^/]*@|\?.*`)
-
-// withoutCredentials quotes a URL without its user, password and query.
-func withoutCredentials(url string) string {
-	return strconv.Quote(urlSecrets.ReplaceAllString(url, "$1"))
 }
 
 // yamlProblem places an error from decoding a file into a type.

@@ -2,11 +2,7 @@
 package charttest
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -26,6 +22,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/hubward/hubward/internal/bundle/bundletest"
 	"github.com/hubward/hubward/internal/digest"
 )
 
@@ -48,22 +45,10 @@ type Server struct {
 // Archive packages a chart of one ConfigMap, named for the release, whose key "value" holds value.
 func Archive(t testing.TB, chart, version, value string) []byte {
 	t.Helper()
-	var archive bytes.Buffer
-	compressed := gzip.NewWriter(&archive)
-	files := tar.NewWriter(compressed)
-	var err error
-	for _, file := range [][2]string{
-		{"Chart.yaml", fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\n", chart, version)},
-		{"templates/configmap.yaml", fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata: {value: %q}\n", value)},
-	} {
-		err = errors.Join(err, files.WriteHeader(&tar.Header{Name: chart + "/" + file[0], Mode: 0o644, Size: int64(len(file[1]))}))
-		_, failure := io.WriteString(files, file[1])
-		err = errors.Join(err, failure)
-	}
-	if err := errors.Join(err, files.Close(), compressed.Close()); err != nil {
-		t.Fatal(err)
-	}
-	return archive.Bytes()
+	return bundletest.Archive(t, map[string]string{
+		"Chart.yaml":               fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\n", chart, version),
+		"templates/configmap.yaml": fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata: {value: %q}\n", value),
+	})
 }
 
 // Publish adds or replaces a version, as Archive makes it, and returns its digest.
