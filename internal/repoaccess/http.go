@@ -65,15 +65,15 @@ func NewTransport(location Location, credential Credential) (*Transport, error) 
 	return transport, nil
 }
 
-// Owns reports whether a URL has the scheme, host and port that the credential is for.
-func (t *Transport) Owns(target *url.URL) bool {
+// owns reports whether a URL has the scheme, host and port that the credential is for.
+func (t *Transport) owns(target *url.URL) bool {
 	at := locate(target)
 	return at.Scheme == t.origin.Scheme && at.Host == t.origin.Host
 }
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !t.Owns(request.URL) {
+	if !t.owns(request.URL) {
 		return t.foreign.RoundTrip(request)
 	}
 	if t.authorization != "" {

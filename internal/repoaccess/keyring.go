@@ -60,9 +60,10 @@ func NewKeyring(secrets []*corev1.Secret) Keyring {
 			ring.Unusable = append(ring.Unusable, secret.Name)
 			continue
 		}
+		inURL, _ := prefix.user.Password()
 		ring.longestFirst = append(ring.longestFirst, registration{prefix.Key(), Credential{
 			Secret:   secret.Name,
-			Username: cmp.Or(get("username"), prefix.user.Username()), Password: cmp.Or(get("password"), get("token")),
+			Username: cmp.Or(get("username"), prefix.user.Username()), Password: cmp.Or(get("password"), get("token"), inURL),
 			BearerToken: get("bearerToken"),
 			SSHKey:      get("sshPrivateKey"), KnownHosts: get("knownHosts"),
 			CA: get("ca.crt"), ClientCert: get("tlsClientCertData"), ClientKey: get("tlsClientCertKey"),

@@ -54,6 +54,14 @@ func TestTheLongestPrefixOnAPathBoundaryWins(t *testing.T) {
 	}
 }
 
+func TestASecretsURLMayCarryItsUserAndPassword(t *testing.T) {
+	location, err := repoaccess.ParseGit("https://git.example.test/org/fleet.git", "/")
+	got := gittest.Keyring(map[string]string{"url": "https://ci:token@git.example.test/org"})().For(location)
+	if err != nil || got.Username != "ci" || got.Password != "token" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 	for _, url := range []string{
 		"https://ci:MARKER@git.example.test/org/../other", "https://ci:MARKER@git.example.test/org/%2e%2e/other",
