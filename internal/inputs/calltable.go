@@ -231,7 +231,7 @@ func (t *callTable) run(c *call) (changed bool) {
 func (t *callTable) schedule(c *call) {
 	wait := t.interval(c)
 	if c.failures > 0 {
-		wait = backoff(c.failures+1, wait)
+		wait = retryDelay(c.failures+1, wait)
 	}
 	if wait > 0 {
 		c.timer = time.AfterFunc(wait, func() {

@@ -153,8 +153,8 @@ func (f *following) announce(within time.Duration) {
 	f.wakeAt, f.waking = now.Add(within), time.AfterFunc(within, f.live.changed.Raise)
 }
 
-// backoff is the wait after some failures in a row: it doubles, with jitter, up to a minute or the usual wait.
-func backoff(failures int, usual time.Duration) time.Duration {
+// retryDelay is the wait after some failures in a row: it doubles, with jitter, up to a minute or the usual wait.
+func retryDelay(failures int, usual time.Duration) time.Duration {
 	wait := min(250*time.Millisecond<<min(failures, 10), time.Minute, usual)
 	return wait/2 + rand.N(wait/2+1) // Jitter needs no secrecy.
 }

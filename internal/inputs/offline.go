@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/hubward/hubward/internal/gitrepo"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/plugin"
@@ -60,19 +58,20 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	if location.Scheme != repoaccess.File {
 		return nil, fmt.Errorf("%s is not a directory; clone the repo first", repoaccess.Redact(dir))
 	}
-	file := pluginsFile{where: "in " + config.PluginsFile}
+	var registry plugin.Registry
+	where := "in " + config.PluginsFile
 	if config.PluginsFile == "" {
-		file.where = "to be found without --plugins"
-	} else if file.Registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
+		where = "to be found without --plugins"
+	} else if registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
 		return nil, err
 	}
-	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(file.Secrets)))
+	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(registry.Secrets)))
 	if len(keyring.Unusable) > 0 {
 		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
 	}
 	cacheDir, release := chooseCacheDir(config.CacheDir)
 	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, lanes: map[string]chan struct{}{}}
-	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return keyring }, file.objects(), file.exec)
+	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
@@ -153,24 +152,13 @@ func (o *offline) list(ctx context.Context, repo gitrepo.Repo) (*gitrepo.Refs, e
 	return listing()
 }
 
-// pluginsFile stands in for the hub's objects and the plugin server.
-type pluginsFile struct {
-	plugin.Registry
-	where string
-}
-
-func (f pluginsFile) objects() plugin.Objects {
-	return plugin.Objects{
-		ConfigMap: func(name string) (*corev1.ConfigMap, bool) { return f.ConfigMaps[name], f.ConfigMaps[name] != nil },
-		Secret:    func(name string) (*corev1.Secret, bool) { return f.Secrets[name], f.Secrets[name] != nil },
-		Where:     f.where,
+// runHere stands in for the plugin server.
+func runHere(commands map[string]plugin.Command, where string) execRunner {
+	return func(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+		command, registered := commands[call.Name]
+		if !registered {
+			return nil, errors.New("there is no ExecPlugin of that name " + where)
+		}
+		return pluginserver.Run(ctx, command, tree, call)
 	}
-}
-
-func (f pluginsFile) exec(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
-	command, registered := f.Commands[call.Name]
-	if !registered {
-		return nil, errors.New("there is no ExecPlugin of that name " + f.where)
-	}
-	return pluginserver.Run(ctx, command, tree, call)
 }

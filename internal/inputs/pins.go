@@ -72,8 +72,8 @@ func (e pinnedError) Is(target error) bool {
 	return e.pin.Pending && target == source.ErrPending || e.pin.NoRevision && target == source.ErrNoRevision
 }
 
-// ErrUnavailable marks a commit or chart that was pinned and cannot be fetched now.
-var ErrUnavailable = errors.New("pinned content cannot be fetched")
+// errUnavailable marks a commit or chart that was pinned and cannot be fetched now.
+var errUnavailable = errors.New("pinned content cannot be fetched")
 
 // Replay returns a round with the answers that pins hold. It needs no Run, and asks no plugin. Commits and
 // charts are fetched when they are asked for, so that one repo being away holds only the apps that use it;
@@ -118,7 +118,7 @@ func (r *Round) Unavailable() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, asked := range r.asked {
-		if asked.finished() && errors.Is(asked.err, ErrUnavailable) {
+		if asked.finished() && errors.Is(asked.err, errUnavailable) {
 			return asked.err
 		}
 	}
@@ -150,4 +150,4 @@ func (w *world) pinnedChart(ctx context.Context, ref source.ChartRef, pinned pin
 }
 
 // unavailable does not wrap its cause: a commit that has gone is not a revision to fall back from.
-func unavailable(cause error) error { return fmt.Errorf("%w: %s", ErrUnavailable, cause.Error()) }
+func unavailable(cause error) error { return fmt.Errorf("%w: %s", errUnavailable, cause.Error()) }

@@ -150,7 +150,7 @@ func TestAnotherReplicaReplaysTheSameAnswers(t *testing.T) {
 	round, err := follower.Replay(t.Context(), l.pins)
 	must(t, err)
 	requireMatch(t, l.evaluation(t.Context(), round), "1 | error: pinned content cannot be fetched...503... | absent | [main] | 1.0.0 | ...")
-	if !errors.Is(round.Unavailable(), ErrUnavailable) {
+	if !errors.Is(round.Unavailable(), errUnavailable) {
 		t.Error("the round does not say that it lacks a commit")
 	}
 

@@ -134,7 +134,7 @@ func (w *repoWatch) run(ctx context.Context) {
 		live.metrics.observe(kindRepo, started, failed)
 		if failed {
 			failures++
-			wait = backoff(failures, live.config.PollInterval)
+			wait = retryDelay(failures, live.config.PollInterval)
 		} else {
 			wait, failures = live.config.PollInterval, 0
 		}

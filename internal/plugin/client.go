@@ -22,8 +22,8 @@ type Input struct {
 	Parameters v1alpha1.Values `json:"parameters"`
 }
 
-// Object returns values that encode as a JSON object even when there are none.
-func Object(values v1alpha1.Values) v1alpha1.Values {
+// OrEmpty returns values that encode as a JSON object even when there are none.
+func OrEmpty(values v1alpha1.Values) v1alpha1.Values {
 	if values == nil {
 		return v1alpha1.Values{}
 	}
@@ -68,7 +68,7 @@ func (c *Client) post(ctx context.Context, target endpoint, call source.PluginCa
 	encoded, err := json.Marshal(struct {
 		AppSet string `json:"applicationSetName"`
 		Input  Input  `json:"input"`
-	}{call.AppSet, Input{Object(call.Parameters)}})
+	}{call.AppSet, Input{OrEmpty(call.Parameters)}})
 	if err != nil {
 		return nil, err
 	}

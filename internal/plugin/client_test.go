@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -43,12 +41,7 @@ func ask(t *testing.T, settings string, handler http.HandlerFunc) (string, error
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows, err := NewClient(Objects{
-		ConfigMap: func(name string) (*corev1.ConfigMap, bool) {
-			return registry.ConfigMaps[name], registry.ConfigMaps[name] != nil
-		},
-		Secret: func(name string) (*corev1.Secret, bool) { return registry.Secrets[name], registry.Secrets[name] != nil },
-	}).Call(t.Context(), source.PluginCall{AppSet: "web", ConfigMap: "inventory", Parameters: v1alpha1.Values{"id": int64(9007199254740993)}})
+	rows, err := NewClient(registry.Objects("in the file")).Call(t.Context(), source.PluginCall{AppSet: "web", ConfigMap: "inventory", Parameters: v1alpha1.Values{"id": int64(9007199254740993)}})
 	return string(rows), err
 }
 

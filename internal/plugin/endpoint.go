@@ -38,8 +38,10 @@ func (o Objects) TokenSecret(configMap string) string {
 	if !exists {
 		return ""
 	}
-	name, _, _ := splitReference(found.Data["token"])
-	return name
+	if name, _, valid := splitReference(found.Data["token"]); valid {
+		return name
+	}
+	return ""
 }
 
 func splitReference(text string) (secret, key string, valid bool) {

@@ -33,6 +33,15 @@ type Registry struct {
 	Commands   map[string]Command
 }
 
+// Objects lets the registry stand in for the hub's objects.
+func (r Registry) Objects(where string) Objects {
+	return Objects{
+		ConfigMap: func(name string) (*corev1.ConfigMap, bool) { return r.ConfigMaps[name], r.ConfigMaps[name] != nil },
+		Secret:    func(name string) (*corev1.Secret, bool) { return r.Secrets[name], r.Secrets[name] != nil },
+		Where:     where,
+	}
+}
+
 // ReadFile reads a file of ConfigMap, Secret and ExecPlugin documents.
 func ReadFile(file string) (Registry, error) {
 	content, err := os.ReadFile(file)

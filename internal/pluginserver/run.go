@@ -53,7 +53,7 @@ func encodeInput(tree source.Tree, call source.ExecCall) ([]byte, error) {
 		Commit string          `json:"commit"`
 		Input  plugin.Input    `json:"input"`
 		Row    v1alpha1.Values `json:"row"`
-	}{call.AppSet, tree.Commit(), plugin.Input{Parameters: plugin.Object(call.Parameters)}, plugin.Object(call.Row)})
+	}{call.AppSet, tree.Commit(), plugin.Input{Parameters: plugin.OrEmpty(call.Parameters)}, plugin.OrEmpty(call.Row)})
 	return append(encoded, '\n'), err
 }
 
@@ -86,8 +86,8 @@ func runIn(ctx context.Context, command plugin.Command, archive io.Reader, input
 		err = context.Cause(ctx)
 	}
 	if err = judge(output.content, err); err != nil {
-		// The private path differs at each run, and would make the same failure look new.
-		text := strings.ReplaceAll(err.Error()+complaints.lastLines(), checkout+string(filepath.Separator), "")
+		// The private paths differ at each run, and would make the same failure look new.
+		text := strings.NewReplacer(checkout+string(filepath.Separator), "", checkout, ".", home, "~").Replace(err.Error() + complaints.lastLines())
 		return nil, errors.New(repoaccess.Scrub(text, slices.Collect(maps.Values(command.Env))...))
 	}
 	return output.content, nil

@@ -108,6 +108,7 @@ func TestAFailedCommandGivesNoRows(t *testing.T) {
 		"echo '[]'; kill -9 $$":                     "killed",
 		"seq 10000 >&2; echo the cause >&2; exit 3": "10000\nthe cause",
 		`echo "$PWD/tool: $API_KEY" >&2; exit 1`:    "ends: tool: ***",
+		`echo "in $PWD, $HOME/log" >&2; exit 1`:     "ends: in ., ~/log",
 		`printf '\377'`:                             "UTF-8",
 		"yes":                                       "limit",
 		"echo '- a: 1'; sleep 60 &":                 "holds its output open",
