@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/inputs"
 	"github.com/hubward/hubward/internal/localcluster"
 	"github.com/hubward/hubward/internal/localfleet"
 )
@@ -138,6 +139,8 @@ func (d *demo) newFleet(ctx context.Context, hub *localcluster.Cluster) (*localf
 	}
 	return localfleet.New(ctx, localfleet.Config{
 		Binary: binary, Dir: filepath.Join(dir, runDir), Repo: filepath.Join(dir, repoDir), Hub: hub,
+		// A commit is noticed without polling, and a control repo may name real servers.
+		PrincipalFlags: []string{"--poll-interval", inputs.DefaultPollInterval.String()},
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// pollInterval makes a commit to a local repo show at once.
+// pollInterval spares tests a webhook for the repos and charts that they serve on loopback.
 const pollInterval = "100ms"
 
 // Principal is one replica.
