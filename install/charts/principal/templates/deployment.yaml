@@ -83,6 +83,7 @@ spec:
             - plugin-server
             - --socket=/run/hubward/plugins.sock
             - --plugins=/etc/hubward/plugins/plugins.yaml
+            - --log-format={{ .Values.logFormat }}
           {{- include "hubward.containerSecurity" . | nindent 10 }}
           resources:
             {{- toYaml .Values.plugins.resources | nindent 12 }}
