@@ -32,12 +32,12 @@ type Cluster struct {
 	Client kubernetes.Interface
 	// APIServer may be killed, and brought back with StartAPIServer.
 	APIServer *child.Process
-	// ControllerManager is nil until StartControllers.
-	ControllerManager *child.Process
 
 	dir    string
 	port   *loopback.Port
 	config *rest.Config
+	// controllerManager is nil until StartControllers.
+	controllerManager *child.Process
 	// stopNode is nil until StartNode.
 	stopNode func()
 }
@@ -137,7 +137,7 @@ func (c *Cluster) StartControllers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.ControllerManager = &child.Process{
+	c.controllerManager = &child.Process{
 		Name: "the controller manager of " + c.Name, Path: path, LogFile: c.file("controller-manager.log"),
 		Args: []string{
 			"--kubeconfig=" + c.Kubeconfig,
@@ -150,10 +150,10 @@ func (c *Cluster) StartControllers(ctx context.Context) error {
 			"--kube-api-burst=1000",
 		},
 	}
-	if err := c.ControllerManager.Start(); err != nil {
+	if err := c.controllerManager.Start(); err != nil {
 		return err
 	}
-	return c.ControllerManager.Await(ctx, func(ctx context.Context) error {
+	return c.controllerManager.Await(ctx, func(ctx context.Context) error {
 		_, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
@@ -167,8 +167,8 @@ func (c *Cluster) Close() {
 	if c.stopNode != nil {
 		c.stopNode()
 	}
-	if c.ControllerManager != nil {
-		c.ControllerManager.Kill()
+	if c.controllerManager != nil {
+		c.controllerManager.Kill()
 	}
 	c.APIServer.Kill()
 	c.port.Release()

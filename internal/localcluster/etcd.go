@@ -13,8 +13,7 @@ import (
 
 // Etcd stores any number of clusters, each under its own prefix.
 type Etcd struct {
-	Process *child.Process
-
+	process      *child.Process
 	dir          string
 	client, peer *loopback.Port
 }
@@ -37,7 +36,7 @@ func StartEtcd(ctx context.Context, dir string) (*Etcd, error) {
 		return nil, err
 	}
 	peerURL := "http://" + etcd.peer.Address()
-	etcd.Process = &child.Process{
+	etcd.process = &child.Process{
 		Name: "etcd", Path: path, LogFile: filepath.Join(dir, "etcd.log"),
 		Args: []string{
 			"--data-dir=" + filepath.Join(dir, "etcd-data"),
@@ -50,8 +49,8 @@ func StartEtcd(ctx context.Context, dir string) (*Etcd, error) {
 			"--log-level=error",
 		},
 	}
-	if err = etcd.Process.Start(); err == nil {
-		err = etcd.Process.Await(ctx, func(ctx context.Context) error { return loopback.Probe(ctx, etcd.url()+"/health") })
+	if err = etcd.process.Start(); err == nil {
+		err = etcd.process.Await(ctx, func(ctx context.Context) error { return loopback.Probe(ctx, etcd.url()+"/health") })
 	}
 	if err != nil {
 		etcd.Close()
@@ -64,7 +63,7 @@ func (e *Etcd) url() string { return "http://" + e.client.Address() }
 
 // Close ends the store. Close its clusters first.
 func (e *Etcd) Close() {
-	e.Process.Kill()
+	e.process.Kill()
 	e.client.Release()
 	e.peer.Release()
 }

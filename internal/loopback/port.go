@@ -34,21 +34,13 @@ func Reserve() (*Port, error) {
 		if port.claim, err = net.ListenPacket("udp4", port.Address()); err != nil {
 			continue
 		}
-		if !taken(port.Address()) {
-			return port, nil
+		var listener net.Listener
+		if listener, err = net.Listen("tcp4", port.Address()); err == nil {
+			return port, listener.Close()
 		}
 		port.Release()
 	}
 	return nil, fmt.Errorf("no free port on %s in %d tries: %w", Host, attempts, err)
-}
-
-func taken(address string) bool {
-	listener, err := net.Listen("tcp4", address)
-	if err != nil {
-		return true
-	}
-	_ = listener.Close()
-	return false
 }
 
 // Address returns host:port.

@@ -22,8 +22,7 @@ import (
 const startTimeout = 9 * time.Minute
 
 var shared struct {
-	inMain      bool
-	controllers bool
+	inMain bool
 
 	once    sync.Once
 	err     error
@@ -33,9 +32,6 @@ var shared struct {
 
 	names atomic.Int64
 }
-
-// WithControllers has the cluster run kube-controller-manager too. Call it before Main.
-func WithControllers() { shared.controllers = true }
 
 // Main runs a package's tests from TestMain, then stops the cluster if any of them started it.
 // TestMain may simply return afterwards: the test binary exits with the tests' result.
@@ -104,10 +100,7 @@ func start() (err error) {
 	if shared.cluster, err = shared.etcd.StartCluster(ctx, "test"); err != nil {
 		return err
 	}
-	if err := shared.cluster.InstallCRDs(ctx); err != nil || !shared.controllers {
-		return err
-	}
-	return shared.cluster.StartControllers(ctx)
+	return shared.cluster.InstallCRDs(ctx)
 }
 
 func stop() {

@@ -21,9 +21,8 @@ const module = "github.com/hubward/hubward/"
 
 // scaffolding is for tests, the demo and make, and never part of the product.
 var scaffolding = []string{
-	"hack", "test", "internal/authtest", "internal/charttest", "internal/gittest",
-	"internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
-	"internal/loopback", "internal/manual", "internal/simnode", "internal/testcluster", "internal/wait",
+	"hack", "test", "internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
+	"internal/loopback", "internal/manual", "internal/simnode", "internal/testcluster", "internal/wait", "internal/workload",
 }
 
 // A rule forbids the packages at or under from to import those at or under banned.

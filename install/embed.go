@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed crds/*.yaml
 var CRDs embed.FS
+
+// AgentChart has the agent's Helm chart, under charts/agent.
+//
+//go:embed all:charts/agent
+var AgentChart embed.FS
