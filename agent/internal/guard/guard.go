@@ -24,6 +24,8 @@ type Input struct {
 	Snapshot *event.Snapshot
 	// Unknown has a reason for each app that is held or does not render, and so might want any object.
 	Unknown []string
+	// Unread has the reasons why some app's very namespace is unknown, so that it might target any.
+	Unread []string
 	// Apps are those that are removed or have objects to delete, sorted by name.
 	Apps []App
 	// Deserted says that every app the agent knows is removed.
@@ -87,7 +89,7 @@ func Decide(input Input) Decision {
 			removal = cmp.Or(app.Departure.Guard, removal)
 		}
 		for _, object := range app.Objects {
-			if group, reasons := objections(app, object, removal, input.Unknown); len(reasons) > 0 {
+			if group, reasons := objections(app, object, removal, input); len(reasons) > 0 {
 				if drafts[group] == nil {
 					drafts[group] = newDraft()
 				}
@@ -115,12 +117,15 @@ func Decide(input Input) Decision {
 }
 
 // objections returns every reason for an object to wait, and the group of objects that share its plan.
-func objections(app App, object Object, removal string, unknown []string) (group string, reasons []string) {
+func objections(app App, object Object, removal string, input Input) (group string, reasons []string) {
 	if object.Approved {
 		return "", nil
 	}
+	unknown := input.Unknown
 	if app.Ephemeral {
-		object.Data, unknown = "", nil
+		if object.Data, unknown = "", nil; object.Is(state.NamespaceKind) {
+			unknown = input.Unread
+		}
 	}
 	for _, reason := range []string{removal, object.Guard, object.Data} {
 		if reason != "" {

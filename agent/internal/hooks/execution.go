@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -23,8 +25,6 @@ const (
 	annotationRun = "hubward.io/hook-run"
 	// A generated name is as long as the API server would make it.
 	longestPrefix, suffixLength = 58, 5
-	// overdueAfter is when Helm would by default give up on a hook. Here it is when the log tells of the wait.
-	overdueAfter = 5 * time.Minute
 )
 
 // execution is one hook in one phase of one run.
@@ -34,6 +34,33 @@ type execution struct {
 	journal  Journal
 	id, mark string
 	step     state.Step
+}
+
+// advanceInTime fails a hook that has been waited for too long. Its object stays, since it may still be at work.
+func (e *execution) advanceInTime(ctx context.Context) (waiting string, err error) {
+	if waiting, err = e.advance(ctx); waiting == "" || err != nil {
+		return "", err
+	}
+	if e.step.Since.IsZero() {
+		return waiting, e.startClock(ctx)
+	}
+	object, err := e.Decode()
+	if err != nil {
+		return "", err
+	}
+	ownSeconds, _, _ := unstructured.NestedInt64(object.Object, "spec", "activeDeadlineSeconds")
+	seconds := max(ownSeconds, int64(limit.HookTime.Seconds()))
+	if time.Since(e.step.Since).Seconds() <= float64(seconds) {
+		return waiting, nil
+	}
+	failure := fmt.Sprintf("it has not ended within the limit of %s, which its activeDeadlineSeconds can raise: %s", time.Duration(seconds)*time.Second, waiting)
+	e.step = state.Step{Started: true, Done: true, Failure: failure, Cleaned: true}
+	return "", e.journal.Note(ctx, e.id, e.step)
+}
+
+func (e *execution) startClock(ctx context.Context) error {
+	e.step.Since = time.Now().UTC().Truncate(time.Second)
+	return e.journal.Note(ctx, e.id, e.step)
 }
 
 func (e *execution) advance(ctx context.Context) (waiting string, err error) {
@@ -76,21 +103,6 @@ func (e *execution) read(ctx context.Context) (apply.Target, *unstructured.Unstr
 	_, _ = e.Live.Watch(ctx, resource, e.Namespace)
 	object, err := e.Client.Get(ctx, target)
 	return target, object, err
-}
-
-// report words a wait for the status, and logs it once when it has grown long.
-func (e *execution) report(ctx context.Context, phase render.Phase, reason string) (waiting string, err error) {
-	waiting = fmt.Sprintf("waiting for %s hook %s: %s", phase, e.Ref, reason)
-	if e.step.Since.IsZero() {
-		return waiting, nil
-	}
-	waiting += fmt.Sprintf(" (started %s)", e.step.Since.Format(time.RFC3339))
-	if !e.step.Overdue && time.Since(e.step.Since) > overdueAfter {
-		e.Log.WithField("hook", e.Ref.String()).Warn("A hook is taking long, and has no time limit but its own activeDeadlineSeconds; " + waiting)
-		e.step.Overdue = true
-		err = e.journal.Note(ctx, e.id, e.step)
-	}
-	return waiting, err
 }
 
 func (e *execution) runs() bool { return e.Kind == "Job" || e.Kind == "Pod" }
@@ -158,10 +170,10 @@ func (e *execution) judge(ctx context.Context, verdict health.Verdict) (waiting 
 		return "", e.finish(ctx, verdict.Message)
 	case v1alpha1.HealthProgressing, v1alpha1.HealthUnknown:
 		if !e.step.Started {
-			e.step.Started, e.step.Since = true, time.Now().UTC().Truncate(time.Second)
-			err = e.journal.Note(ctx, e.id, e.step)
+			e.step.Started = true
+			err = e.startClock(ctx)
 		}
-		return verdict.Message, err
+		return cmp.Or(verdict.Message, "it has not finished"), err
 	default:
 		return "", e.finish(ctx, "")
 	}

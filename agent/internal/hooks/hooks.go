@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/sirupsen/logrus"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/kinds"
@@ -20,8 +20,12 @@ import (
 	"github.com/hubward/hubward/internal/render"
 )
 
-// Journal is where a run's progress is kept. What it is told is durable by the time a call returns.
+// Journal is where a run's progress is kept. What Note and Intend are told is durable by the time they return.
 type Journal interface {
+	// Open reserves the names of a phase's hooks until Close, or else says which app has one of them. All are taken
+	// at once, so that two apps cannot each wait for the other.
+	Open(phase Phase) (waiting string)
+	Close(phase Phase)
 	Step(id string) state.Step
 	Note(ctx context.Context, id string, step state.Step) error
 	// Intend enters a hook's object in the inventory, before it is created.
@@ -41,7 +45,6 @@ type Runner struct {
 	Live   *live.Cache
 	// Agent is the agent's namespace.
 	Agent string
-	Log   logrus.FieldLogger
 }
 
 // Phase is the hooks that one run has at one moment.
@@ -100,10 +103,13 @@ func (r *Runner) Advance(ctx context.Context, phase Phase) (waiting string, err 
 	for _, hook := range In(phase.Name, phase.Hooks) {
 		e := r.execution(phase, hook, len(ran))
 		if !e.step.Done {
-			if waiting, err = e.advance(ctx); err != nil {
+			if waiting = phase.Journal.Open(phase); waiting != "" {
+				return waiting, nil
+			}
+			if waiting, err = e.advanceInTime(ctx); err != nil {
 				return "", fmt.Errorf("%s hook %s: %w", phase.Name, e.Ref, err)
 			} else if waiting != "" {
-				return e.report(ctx, phase.Name, waiting)
+				return fmt.Sprintf("waiting for %s hook %s: %s (started %s)", phase.Name, e.Ref, waiting, e.step.Since.Format(time.RFC3339)), nil
 			}
 		}
 		if ran = append(ran, e); e.step.Failure != "" {
@@ -117,6 +123,7 @@ func (r *Runner) Advance(ctx context.Context, phase Phase) (waiting string, err 
 			return "", fmt.Errorf("deleting %s hook %s: %w", phase.Name, e.Ref, err)
 		}
 	}
+	phase.Journal.Close(phase)
 	return "", failure
 }
 

@@ -228,6 +228,11 @@ func job(name, image string, annotations ...string) string {
 	return object("batch/v1", "Job", name, annotated(annotations), "spec: {template: {spec: {restartPolicy: Never, containers: [{name: task, image: "+image+"}]}}}")
 }
 
+// withSpec adds members to a manifest's spec.
+func withSpec(manifest, members string) string {
+	return strings.Replace(manifest, "spec: {", "spec: {"+members+", ", 1)
+}
+
 func volumeClaim(name, size, metadata string) string {
 	return object("v1", "PersistentVolumeClaim", name, metadata, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: "+size+"}}}")
 }

@@ -174,8 +174,11 @@ func (t *attempt) awaitHealth(ctx context.Context, objects span) outcome {
 	var result outcome
 	for i := objects.start; i < objects.end; i++ {
 		ref := t.release.Objects[i].Ref
-		switch verdict := t.look(ctx, ref).verdict(); {
-		case !t.progress.done[i]:
+		entry := t.app.Inventory[ref.Key()]
+		if !t.progress.done[i] || entry == nil {
+			continue
+		}
+		switch verdict := t.lookAfter(ctx, t.app, entry).verdict(); {
 		case verdict.Health == v1alpha1.HealthDegraded:
 			return outcome{failure: fmt.Sprintf("%s is degraded, so what comes after it is not applied: %s", ref, verdict.Message)}
 		case verdict.Health != v1alpha1.HealthHealthy:

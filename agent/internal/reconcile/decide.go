@@ -91,26 +91,9 @@ func (r *round) guardInput() guard.Input {
 	if len(r.apps) == 0 {
 		return input
 	}
-	unknown := func(subject, cause string) {
-		if len(input.Unknown) < limit.PlanReasons {
-			input.Unknown = append(input.Unknown, limit.Clip(fmt.Sprintf("%s, and might want these objects: %s", subject, cause), limit.MessageBytes))
-		}
-	}
-	for _, hold := range r.snapshot.Holds {
-		switch {
-		case hold.App != "":
-			unknown("app "+hold.App+" is held", holdReason(hold))
-		case hold.AppSet != "":
-			unknown("AppSet "+hold.AppSet+" is held", holdReason(hold))
-		default:
-			unknown("some apps are held", holdReason(hold))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
-		input.Deserted = input.Deserted && r.session.apps[name].removed
-		if failure := r.session.apps[name].renderFailure; failure != "" {
-			unknown("app "+name+" does not render", failure)
-		}
+	input.Unknown, input.Unread = r.doubts()
+	for _, a := range r.session.apps {
+		input.Deserted = input.Deserted && a.removed
 	}
 	for _, l := range r.apps {
 		app := guard.App{Name: l.app.name, Ephemeral: l.policy.Ephemeral, Departure: l.app.Departure}
@@ -124,4 +107,34 @@ func (r *round) guardInput() guard.Input {
 		input.Apps = append(input.Apps, app)
 	}
 	return input
+}
+
+// doubts returns why it is not known what every app wants, and those of the reasons that hide an app's namespace too.
+// It needs s.mu.
+func (s *session) doubts() (unknown, unread []string) {
+	add := func(a *app, subject, cause string) {
+		reason := limit.Clip(fmt.Sprintf("%s, and might want these objects: %s", subject, cause), limit.MessageBytes)
+		if len(unknown) < limit.PlanReasons {
+			unknown = append(unknown, reason)
+		}
+		if len(unread) < limit.PlanReasons && (a == nil || a.Latest() == nil && a.policy.Namespace == "") {
+			unread = append(unread, reason)
+		}
+	}
+	for _, hold := range s.snapshot.Holds {
+		switch {
+		case hold.App != "":
+			add(s.apps[hold.App], "app "+hold.App+" is held", holdReason(hold))
+		case hold.AppSet != "":
+			add(nil, "AppSet "+hold.AppSet+" is held", holdReason(hold))
+		default:
+			add(nil, "some apps are held", holdReason(hold))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		if a := s.apps[name]; a.renderFailure != "" {
+			add(a, "app "+name+" does not render", a.renderFailure)
+		}
+	}
+	return unknown, unread
 }

@@ -154,3 +154,61 @@ func TestAFlappingAppDoesNotHideAQuietFailure(t *testing.T) {
 		t.Errorf("%d wake-ups are queued, want one for them all", pending)
 	}
 }
+
+func expiringJob(image string) string {
+	return withSpec(job("task", image), "ttlSecondsAfterFinished: 0")
+}
+
+func TestAJobThatExpiresRunsOnceForEachManifest(t *testing.T) {
+	w := newWorld(t)
+	apply := func(image, value string) {
+		w.set("a", expiringJob(image)+configMap("later", value, `hubward.io/order: "1"`))
+		w.commit()
+	}
+	requireDone := func(value string) {
+		t.Helper()
+		w.requestSync("a")
+		w.converge()
+		w.waitApp("a", v1alpha1.SyncApplied, "Healthy")
+		w.requireField("cm/later", "data.value", value)
+		w.requireAbsent("job/task")
+	}
+	apply("task:1", "1")
+	w.waitApp("a", v1alpha1.SyncWaiting, "/task")
+	// Deleted before it has finished, it has drifted like any other object.
+	w.delete("job/task")
+	w.completeJob("task")
+	w.converge()
+	w.delete("job/task")
+	apply("task:1", "2")
+	requireDone("2")
+	w.restart()
+	requireDone("2")
+
+	apply("task:2", "3")
+	w.waitApp("a", v1alpha1.SyncWaiting, "/task")
+	w.stop()
+	w.completeJob("task")
+	w.delete("job/task")
+	w.start()
+	requireDone("3")
+}
+
+func TestAnExpiredJobThatFailedStaysDegradedUntilASync(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", expiringJob("task:1"))
+	w.converge()
+	w.failJob("task")
+	w.waitApp("a", v1alpha1.SyncApplied, "Degraded")
+	w.stop()
+	w.delete("job/task")
+	w.start()
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncApplied, "Degraded", "/task")
+	w.requireAbsent("job/task")
+
+	w.requestSync("a")
+	w.commit()
+	w.completeJob("task")
+	w.waitApp("a", v1alpha1.SyncApplied, "Healthy")
+}

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -41,27 +43,96 @@ func TestARefusedHookDoesNotShowTheAppsSecrets(t *testing.T) {
 	}
 }
 
-func TestALongWaitForAHookIsLoggedOnceByName(t *testing.T) {
-	w := newWorld(t)
-	w.chart("a", configMap("main", "1")+job("migrate", "task:1", "helm.sh/hook: pre-install"))
-	w.commit()
-	w.waitApp("a", v1alpha1.SyncWaiting, "pre-install hook Job "+w.ns+"/migrate", "started")
-
-	s := w.session.Load()
+// backdate has the hooks that an app is waiting for start that long ago.
+func (w *world) backdate(name string, age time.Duration) (since string) {
+	s, started := w.session.Load(), time.Now().Add(-age).UTC()
+	defer s.wakeAll()
 	s.mu.Lock()
-	steps := s.apps["a"].Pending.Run.Steps
-	for id, step := range steps {
-		step.Since = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-		steps[id] = step
+	defer s.mu.Unlock()
+	a := s.apps[name]
+	var run *state.Run
+	if a.Departure != nil {
+		run = a.Departure.Run
+	} else {
+		run = a.Pending.Run
 	}
-	s.mu.Unlock()
-	s.wakeAll()
-	w.waitApp("a", v1alpha1.SyncWaiting, "started 2020-01-01T00:00:00Z")
-	w.restart()
+	for id, step := range run.Steps {
+		step.Since = started
+		run.Steps[id] = step
+	}
+	return started.Format(time.RFC3339)
+}
+
+func TestAHookThatNeverEndsFailsAndIsLeftRunning(t *testing.T) {
+	w := newWorld(t)
+	hook := func(name string) string {
+		return job(name, "task:1", "helm.sh/hook: pre-install", "helm.sh/hook-delete-policy: hook-failed")
+	}
+	w.setMany("other")
+	w.chart("stuck", configMap("stuck", "1")+hook("stuck"))
+	w.chart("slow", configMap("slow", "1")+withSpec(hook("slow"), "activeDeadlineSeconds: 86400"))
+	w.chart("leaving", configMap("leaving", "1")+job("leaving", "task:1", "helm.sh/hook: pre-delete"))
 	w.commit()
-	w.waitApp("a", v1alpha1.SyncWaiting, "started 2020-01-01T00:00:00Z")
-	if log := w.logText(); strings.Count(log, "taking long") != 1 || !strings.Contains(log, "/migrate") {
-		t.Errorf("the log is:\n%s", log)
+	w.waitApp("leaving", v1alpha1.SyncApplied)
+	w.waitApp("other", v1alpha1.SyncApplied)
+	w.remove("leaving")
+	w.commit()
+	w.waitApp("stuck", v1alpha1.SyncWaiting, "pre-install hook Job "+w.ns+"/stuck", "started")
+	w.waitApp("slow", v1alpha1.SyncWaiting, "started")
+	w.waitApp("leaving", v1alpha1.SyncRemoving, "started")
+	requireSame := w.pin("job/stuck", "job/leaving", "cm/leaving")
+
+	w.waitApp("slow", v1alpha1.SyncWaiting, w.backdate("slow", 2*limit.HookTime))
+	w.backdate("stuck", 2*limit.HookTime)
+	w.waitApp("stuck", v1alpha1.SyncFailed, "/stuck", "limit of 1h")
+	w.backdate("leaving", 2*limit.HookTime)
+	w.waitPlan(2, "pre-delete hook", "limit of 1h")
+	requireSame()
+	w.requireAbsent("cm/stuck")
+}
+
+func TestAppsWithAHookOfOneNameTakeTurns(t *testing.T) {
+	w := newWorld(t)
+	const hook = "helm.sh/hook: pre-install"
+	chart := func(name string) {
+		w.chart(name, configMap(name, "1")+configMap("script", name, hook, `helm.sh/hook-weight: "-1"`)+job("migrate", name+":1", hook))
+	}
+	chart("z")
+	w.commit()
+	w.waitApp("z", v1alpha1.SyncWaiting, "/migrate", "started")
+	requireSame := w.pin("job/migrate", "cm/script")
+	chart("a")
+	for _, restart := range []func(){func() {}, w.restart} {
+		restart()
+		w.commit()
+		w.waitApp("a", v1alpha1.SyncWaiting, "waiting for app z")
+		requireSame()
+	}
+
+	w.completeJob("migrate")
+	w.waitApp("z", v1alpha1.SyncApplied)
+	w.waitApp("a", v1alpha1.SyncWaiting, "/migrate", "started")
+	w.requireField("cm/script", "data.value", "a")
+	w.completeJob("migrate")
+	w.converge()
+}
+
+func TestSharingSettingsDoesNotSkipDeleteHooksButSharingAWorkloadDoes(t *testing.T) {
+	w := newWorld(t)
+	settings, workload := configMap("settings", "1"), deployment("web", "1", "web:1")
+	farewell := func(name string) string {
+		return configMap(name, "1") + configMap("farewell-"+name, "1", "helm.sh/hook: pre-delete")
+	}
+	w.set("sharer", settings+farewell("sharer"))
+	w.set("old-name", workload+farewell("old-name"))
+	w.set("stays", settings+workload)
+	w.converge()
+	requireSame := w.pin("cm/settings", "deploy/web")
+	w.remove("sharer", "old-name")
+	w.converge()
+	requireSame()
+	if ran := matching(w.wire.take(), "PATCH", "/farewell-"); len(ran) != 1 || !strings.HasSuffix(ran[0], "sharer") {
+		t.Errorf("the delete hooks that ran: %q", ran)
 	}
 }
 

@@ -93,7 +93,7 @@ func (r *round) handOver(l *leaver, entry *state.Entry, heir *app) {
 	switch theirs := heir.Inventory[entry.Key()]; {
 	case heir == l.app:
 		entry.Leaving, l.app.unsaved = nil, true
-	case theirs != nil && (theirs.UID != "" || entry.Hook):
+	case theirs != nil && (theirs.UID != "" || theirs.Expired || entry.Hook):
 		if entry.Made && l.policy.Ephemeral && !theirs.Made {
 			theirs.Made = true
 			r.save(heir)
@@ -112,7 +112,7 @@ func (r *round) handOver(l *leaver, entry *state.Entry, heir *app) {
 func (l *leaver) noteMove(entry *state.Entry) {
 	if departure := l.app.Departure; departure != nil {
 		// An app that lives on under another name is not being uninstalled.
-		renamed := entry.Namespace != "" && !entry.Hook
+		renamed := entry.Namespace != "" && !entry.Hook && !entry.Leaving.Shared
 		departure.Moved, departure.SkipHooks, l.app.unsaved = true, departure.SkipHooks || renamed, true
 	}
 }

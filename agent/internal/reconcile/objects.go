@@ -44,6 +44,7 @@ func (s *session) objects(name string) (*v1alpha1.AppObjects, bool) {
 		resource, _ := s.kinds.View().Nearest(object.GroupVersionKind())
 		seen := sighting{synced: true}
 		seen.Object, seen.exists = s.live.Get(object.Key())
+		seen.recall(a.Inventory[object.Key()])
 		d := a.drifts[object.Key()]
 		answer.Objects[i] = v1alpha1.AppObject{
 			ObjectRef: object.Of(name), Resource: resource.Resource,

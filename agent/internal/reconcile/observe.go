@@ -32,6 +32,8 @@ type observation struct {
 type sighting struct {
 	live.Object
 	exists bool
+	// expired says that a Job which does not exist is not missing either; see lookAfter.
+	expired bool
 	// synced says that an object which was not seen does not exist. Until then err is what is in the way, if anything.
 	synced bool
 	err    error
@@ -54,12 +56,12 @@ func (s sighting) isMissing() bool { return !s.exists && s.synced }
 
 // matches reports whether the object is as the entry's apply left it.
 func (s sighting) matches(entry *state.Entry) bool {
-	return s.exists && s.UID == entry.UID && s.Fingerprint == entry.Fingerprint
+	return s.expired || s.exists && s.UID == entry.UID && s.Fingerprint == entry.Fingerprint
 }
 
 func (s sighting) verdict() health.Verdict {
 	switch {
-	case s.exists:
+	case s.exists, s.expired:
 		return s.Verdict
 	case s.synced:
 		return health.Verdict{Health: v1alpha1.HealthProgressing, Message: "it is missing"}
@@ -79,7 +81,7 @@ func (s *session) observe(ctx context.Context, a *app) {
 			continue
 		}
 		a.count++
-		verdict := s.look(ctx, entry.Ref).verdict()
+		verdict := s.lookAfter(ctx, a, entry).verdict()
 		if health.Worse(verdict.Health, worst.Health) || verdict.Health == worst.Health && entry.Compare(culprit) < 0 {
 			worst, culprit = verdict, entry.Ref
 		}

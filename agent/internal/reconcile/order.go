@@ -97,7 +97,7 @@ func (t *attempt) dueIn(ctx context.Context, tier span) (due []int, blocked outc
 			due = append(due, i)
 			continue
 		}
-		switch seen := t.look(ctx, object.Ref); {
+		switch seen := t.lookAfter(ctx, t.app, entry); {
 		case seen.isPending():
 			blocked = outcome{transient: true}
 		case seen.matches(entry), !t.release.Repair && entry.Leaving == nil:

@@ -222,3 +222,24 @@ func TestAnEphemeralAppTakesAlongItsVolumesAndNamespace(t *testing.T) {
 	w.commit()
 	w.waitDeleted("ns/$ns-made")
 }
+
+func TestAnEphemeralNamespaceWaitsForAHeldAppThatWasNeverRead(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("known")
+	w.set("a", configMap("a", "1"), ephemeral, into(w.ns+"-made"))
+	w.converge()
+	w.remove("a")
+	for _, hold := range []event.Hold{{App: "new", Reason: "one app"}, {AppSet: "another", Reason: "a whole set"}} {
+		w.next.Holds = []event.Hold{hold}
+		w.commit()
+		w.waitPlan(1, hold.Reason)
+		w.waitDeleted("cm/$ns-made/a")
+		w.get("ns/$ns-made")
+	}
+
+	// This app is known to target another namespace.
+	w.remove("known")
+	w.next.Holds = []event.Hold{{App: "known"}}
+	w.commit()
+	w.waitDeleted("ns/$ns-made")
+}

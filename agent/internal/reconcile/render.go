@@ -147,7 +147,8 @@ func (a *app) protect(objects []state.Object) {
 // takeRender acts on a finished render, and on a sync request for a held app. It needs s.mu.
 func (s *session) takeRender(a *app) {
 	if a.hold != "" && a.token > a.SyncToken {
-		a.SyncToken, a.repairOnce, a.unsaved = a.token, true, true
+		a.SyncToken, a.unsaved = a.token, true
+		a.heedSync()
 	}
 	job := a.job
 	if job == nil || !job.done {
@@ -188,5 +189,5 @@ func (s *session) takeRender(a *app) {
 		return
 	}
 	job.built.Repair = !job.background || underWay && a.Pending.Repair
-	s.stage(a, job.built, stageOptions{runHooks: true, retryHooks: asked, background: job.background})
+	s.stage(a, job.built, stageOptions{runHooks: true, synced: asked, background: job.background})
 }

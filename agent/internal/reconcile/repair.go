@@ -72,7 +72,7 @@ func (s *session) findDrift(ctx context.Context, a *app) (repairs, checks []*sta
 		if !s.mayRepair(a, entry) {
 			continue
 		}
-		d, seen := before[key], s.look(ctx, entry.Ref)
+		d, seen := before[key], s.lookAfter(ctx, a, entry)
 		if seen.matches(entry) || !seen.exists && !seen.synced || seen.Terminating {
 			if seen.matches(entry) {
 				entry.AppliedAt = seen.AppliedAt

@@ -80,7 +80,7 @@ func openSession(ctx context.Context, r *Reconciler) (*session, error) {
 	s.kinds = kinds.NewCatalog(r.clients.discovery, stored.APIVersions, s.kindsChanged)
 	s.live = live.NewCache(live.Config{Client: r.clients.dynamic, Agent: agent, OnChange: s.objectChanged, OnSync: s.wakeAll, Log: s.log})
 	s.builder = release.NewBuilder(release.Config{Fetch: r.config.Fetch, Client: r.clients.dynamic, Kinds: s.kinds, Agent: agent})
-	s.hooks = &hooks.Runner{Client: s.client, Kinds: s.kinds, Live: s.live, Agent: agent, Log: s.log}
+	s.hooks = &hooks.Runner{Client: s.client, Kinds: s.kinds, Live: s.live, Agent: agent}
 	if err := s.kinds.Refresh(ctx); err != nil {
 		return nil, err
 	}

@@ -3,10 +3,11 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
+	"github.com/hubward/hubward/agent/internal/claims"
 	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
 )
@@ -40,7 +41,9 @@ func (s *session) accept(ctx context.Context, snapshot *event.Snapshot) {
 		if next != a.wish || a.proposal != nil {
 			s.rewish(a, next)
 		}
-		if next.removed {
+	}
+	for _, a := range s.apps {
+		if a.removed {
 			s.depart(a, among)
 		}
 	}
@@ -119,9 +122,9 @@ func (s *session) depart(a *app, among int) {
 	if a.Departure == nil {
 		s.log.WithField("app", a.name).Info("The app is no longer wanted")
 		a.Departure, a.Stale, a.unsaved = &state.Departure{Among: among, Keep: !a.policy.Prune || a.policy.KeepOnRemoval}, true, true
-		for entry := range maps.Values(a.Inventory) {
+		for _, entry := range a.Inventory {
 			if entry.Leaving == nil {
-				entry.Leaving = &state.Leaving{Since: s.snapshot.Sequence}
+				entry.Leaving = &state.Leaving{Since: s.snapshot.Sequence, Shared: s.isShared(entry)}
 			}
 		}
 		a.progress, a.pruning = nil, pruning{due: true}
@@ -134,6 +137,16 @@ func (s *session) depart(a *app, among int) {
 	if a.unsaved {
 		s.save(a)
 	}
+}
+
+// isShared reports whether an app that stays has applied the object too. A workload or a volume that two apps have
+// is rather a rename made in two commits.
+func (s *session) isShared(entry *state.Entry) bool {
+	return release.IsSupport(entry.Ref) && slices.ContainsFunc(s.claims.On(entry.Key()), func(claim claims.Claim) bool {
+		other := s.apps[claim.App]
+		theirs := other.Inventory[entry.Key()]
+		return !other.removed && theirs != nil && isKept(theirs)
+	})
 }
 
 // reinstate takes back an app's removal. Its record is stale, so it is rendered again.

@@ -7,7 +7,7 @@ import (
 	"github.com/hubward/hubward/internal/manifest"
 )
 
-type stageOptions struct{ runHooks, retryHooks, background bool }
+type stageOptions struct{ runHooks, synced, background bool }
 
 // stage makes a release the pending one. It needs s.mu.
 func (s *session) stage(a *app, built *release.Built, options stageOptions) {
@@ -15,7 +15,7 @@ func (s *session) stage(a *app, built *release.Built, options stageOptions) {
 	switch {
 	case a.progress != nil && a.Pending.Digest == built.Digest:
 		built.Run, next.started = a.Pending.Run, a.progress.started
-		if built.Run != nil && options.retryHooks {
+		if built.Run != nil && options.synced {
 			built.Run = hooks.Retry(built.Run)
 		}
 	case a.Applied != nil && a.Applied.Digest == built.Digest:
@@ -26,7 +26,9 @@ func (s *session) stage(a *app, built *release.Built, options stageOptions) {
 	// What a restarted agent could not make again the same is stored before any of it is applied.
 	next.storeFirst = built.Varies || built.Manual
 	a.Pending, a.Stale = &built.Release, false
-	a.repairOnce = a.repairOnce || options.retryHooks
+	if options.synced {
+		a.heedSync()
+	}
 	s.begin(a, next)
 }
 

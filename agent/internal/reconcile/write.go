@@ -63,6 +63,9 @@ func (s *session) write(ctx context.Context, a *app, object *state.Object, still
 	seen := s.live.Record(object.Key(), result.Live)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if entry.UID != seen.UID {
+		entry.Expired, entry.Failure = false, ""
+	}
 	entry.Object, entry.UID, entry.Fingerprint, entry.AppliedAt = *object, seen.UID, seen.Fingerprint, seen.AppliedAt
 	if entry.Hook, a.unsaved = false, true; a.Departure == nil {
 		entry.Leaving = nil

@@ -63,7 +63,7 @@ func (s *session) intend(ctx context.Context, a *app, object *state.Object) bool
 		return true
 	}
 	// With the old UID on record, an object created just before a crash would be taken for someone else's.
-	if entry.UID != "" && s.look(ctx, object.Ref).isMissing() {
+	if entry.UID != "" && s.lookAfter(ctx, a, entry).isMissing() {
 		entry.UID = ""
 		return true
 	}

@@ -46,6 +46,11 @@ func IsCustom(object state.Ref) bool {
 	return strings.Contains(object.Group, ".") && !strings.HasSuffix(object.Group, ".k8s.io")
 }
 
+// IsSupport reports whether an object only serves workloads, as their settings and permissions do.
+func IsSupport(object state.Ref) bool {
+	return tier(object) < tierWorkloads && !object.Is(state.PVCKind)
+}
+
 func tier(object state.Ref) int {
 	if IsCustom(object) {
 		return tierCustom

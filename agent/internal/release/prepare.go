@@ -96,6 +96,8 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	}
 	object.Prune = state.PruneRuleOf(rendered)
 	object.Recreate = directives.Recreate
+	ttl, _, _ := unstructured.NestedFieldNoCopy(rendered.Object, "spec", "ttlSecondsAfterFinished")
+	object.Expires = ttl != nil && object.Is(state.JobKind)
 	object.Ignore = ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
 
 	for _, name := range serverSet {

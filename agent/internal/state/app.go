@@ -103,18 +103,19 @@ type Run struct {
 	// ID is written on each hook's object, which is how a restarted agent knows it from an earlier run's.
 	ID    string          `json:"id"`
 	Steps map[string]Step `json:"steps,omitempty"`
+	// Open has the phases under way. No other app may use the names of their hooks meanwhile.
+	Open []render.Phase `json:"open,omitempty"`
 }
 
 // Step is how far one hook has got in one phase.
 type Step struct {
 	Started bool `json:"started,omitempty"`
 	Done    bool `json:"done,omitempty"`
-	// Since is when the hook was first waited for, and Overdue says that the log has told of a long wait.
-	Since   time.Time `json:"since,omitzero"`
-	Overdue bool      `json:"overdue,omitempty"`
+	// Since is when the hook was first waited for.
+	Since time.Time `json:"since,omitzero"`
 	// Failure is why a hook that is done did not succeed.
 	Failure string `json:"failure,omitempty"`
-	// Cleaned says that the delete policy has been carried out.
+	// Cleaned says that the delete policy has been carried out, or is not to be.
 	Cleaned bool `json:"cleaned,omitempty"`
 }
 

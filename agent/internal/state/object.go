@@ -76,6 +76,7 @@ func (r Ref) Of(app string) v1alpha1.ObjectRef {
 var (
 	NamespaceKind  = schema.GroupKind{Kind: "Namespace"}
 	SecretKind     = schema.GroupKind{Kind: "Secret"}
+	JobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
 	PVCKind        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	CRDKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	AutoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
@@ -93,6 +94,8 @@ type Object struct {
 	Ignore []string `json:"ignore,omitempty"`
 	// Autoscaled says that the same render has an autoscaler for the object.
 	Autoscaled bool `json:"autoscaled,omitempty"`
+	// Expires marks a Job that Kubernetes deletes once it has finished.
+	Expires bool `json:"expires,omitempty"`
 }
 
 // SameAs reports whether applying one or the other comes to the same.
@@ -121,6 +124,9 @@ type Entry struct {
 	Run string `json:"run,omitempty"`
 	// Made marks a namespace that the agent created.
 	Made bool `json:"made,omitempty"`
+	// Expired says that a Job has finished and been deleted for that, and Failure why it did not succeed.
+	Expired bool   `json:"expired,omitempty"`
+	Failure string `json:"failure,omitempty"`
 	// Leaving is set once the app no longer wants the object.
 	Leaving *Leaving `json:"leaving,omitempty"`
 }
@@ -137,6 +143,8 @@ type Leaving struct {
 	// Guard is why it needs approval, whatever later commits do.
 	Guard    string `json:"guard,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
+	// Shared says that an app which stays had the object too when this one was removed, and that this is no sign of a rename.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Inventory is an app's entries. It is stored as a list.
