@@ -93,7 +93,8 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	p.door, err = frontdoor.New(frontdoor.Config{
-		Listener: listener, Authority: authority, Address: address, CertFile: config.CertFile, KeyFile: config.KeyFile, Log: log,
+		Listener: listener, Authority: authority, Address: address, CertFile: config.CertFile, KeyFile: config.KeyFile,
+		Log: log, Metrics: metrics,
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // Wire is a CloudEvent as gRPC carries it.
@@ -81,7 +84,8 @@ func Decode(wire *Wire) (Message, error) {
 	case typeWant:
 		message = new(Want)
 	case typeStatus:
-		message = new(Status)
+		// Growing the list step by step would make three times the garbage.
+		message = &Status{Apps: make([]v1alpha1.AppStatus, 0, min(bytes.Count(envelope.Data(), []byte(`"sync":`)), limit.AppsPerCluster))}
 	case typeHeartbeat:
 		message = new(Heartbeat)
 	case typeChunk:

@@ -14,7 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/net/netutil"
 
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/limit"
@@ -30,12 +32,16 @@ type Config struct {
 	Address string
 	// CertFile and KeyFile are the user's own certificate, shown to people in place of the principal's.
 	CertFile, KeyFile string
-	Log               logrus.FieldLogger
+	// OpenFiles is how many files the process may have open; zero asks the system.
+	OpenFiles int
+	Log       logrus.FieldLogger
+	Metrics   prometheus.Registerer
 }
 
 // Door accepts connections and sorts them.
 type Door struct {
 	config                Config
+	admission             *admission
 	issued                *issuedCertificate
 	supplied              *suppliedCertificate
 	agents, peers, people *queue
@@ -51,7 +57,7 @@ func New(config Config) (*Door, error) {
 	}
 	local := config.Listener.Addr()
 	door := &Door{
-		config: config,
+		config: config, admission: newAdmission(config),
 		issued: &issuedCertificate{authority: config.Authority, hosts: []string{host, "localhost", "127.0.0.1", "::1"}},
 		agents: newQueue(local), peers: newQueue(local), people: newQueue(local),
 	}
@@ -102,7 +108,7 @@ func (d *Door) certificateForPeople(*tls.ClientHelloInfo) (*tls.Certificate, err
 func (d *Door) sort(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	switch {
 	case slices.Contains(hello.SupportedProtos, auth.AgentProtocol):
-		return d.forAgents, nil
+		return d.forAgents, hello.Conn.(*visitor).admitAsAgent(hello.Context())
 	case slices.Contains(hello.SupportedProtos, auth.PeerProtocol):
 		return d.forPeers, nil
 	}
@@ -124,14 +130,15 @@ func (d *Door) Run(ctx context.Context) error {
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	running.Go(func() { <-ctx.Done(); _ = d.config.Listener.Close() })
+	listener := netutil.LimitListener(d.config.Listener, d.admission.connections)
+	running.Go(func() { <-ctx.Done(); _ = listener.Close() })
 	running.Go(func() { d.followSupplied(ctx) })
 
 	for {
-		conn, err := d.config.Listener.Accept()
+		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			running.Go(func() { d.admit(ctx, conn) })
+			running.Go(func() { d.admit(ctx, &visitor{Conn: conn, admission: d.admission}) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):

@@ -1,6 +1,8 @@
 package limit
 
 const (
+	// ReservedFiles is how many of a principal's open files it keeps for itself, and as many again for people and replicas. Agents get the rest, two each.
+	ReservedFiles = 512
 	// AppsPerCluster is the most apps that one cluster may have.
 	AppsPerCluster = 10_000
 	// SpecBytes is the largest resolved app, values included.

@@ -55,7 +55,7 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 		pins.Go(func() error {
 			config, err := f.pinAgent(keyring, name)
 			dials[i] = func(_ context.Context, options ...grpc.DialOption) (*grpc.ClientConn, error) {
-				return grpc.NewClient("passthrough:///"+f.Address, append(options, grpc.WithTransportCredentials(credentials.NewTLS(config)))...)
+				return grpc.NewClient("passthrough:///"+f.Address, append(options, grpc.WithTransportCredentials(credentials.NewTLS(config)), dialFrom(i))...)
 			}
 			agents[i] = &linkAgent{delivered: wake.NewSignal(), changed: wake.NewSignal(), Link: link.New(link.Config{
 				Dial: dials[i], Log: log,
@@ -82,6 +82,14 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 			})
 		}
 	}
+}
+
+// dialFrom gives each agent a loopback address of its own. With one for all, the kernel's search for a free port would be the slowest part.
+func dialFrom(agent int) grpc.DialOption {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(agent>>8), byte(agent))}}
+	return grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+		return dialer.DialContext(ctx, "tcp", address)
+	})
 }
 
 func (f *fleet) pinAgent(keyring *auth.Keyring, name string) (*tls.Config, error) {

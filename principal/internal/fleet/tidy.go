@@ -16,7 +16,9 @@ func Tidy(status *event.Status) *event.Status {
 	status.Message = limit.Clip(status.Message, limit.MessageBytes)
 	status.Commit = limit.Clip(status.Commit, 64)
 	// Apps that are being removed come on top of the wanted ones.
-	status.Apps = slices.Clone(status.Apps[:min(len(status.Apps), 2*limit.AppsPerCluster)])
+	if kept := min(len(status.Apps), 2*limit.AppsPerCluster); kept < cap(status.Apps) {
+		status.Apps = slices.Clone(status.Apps[:kept])
+	}
 	slices.SortFunc(status.Apps, func(a, b v1alpha1.AppStatus) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range status.Apps {
 		app := &status.Apps[i]

@@ -56,6 +56,7 @@ type Server struct {
 	snapshots, blobs, bytes, refusals prometheus.Counter
 
 	// mu also orders this replica's writes to the fleet view, so that an old session cannot overwrite a new one's.
+	// Every session waits for it, so nothing routine is logged under it.
 	mu       sync.Mutex
 	sessions map[string]*session
 }
@@ -158,7 +159,9 @@ func (s *Server) Exchange(stream agentv1.StreamService_ExchangeServer) error {
 	// Send and Recv can block for as long as the peer likes; returning from here is what ends them.
 	go func() { end(session.run(ctx)) }()
 	<-ctx.Done()
-	s.release(session, context.Cause(ctx))
+	if s.release(session) {
+		session.log.WithField("cause", status.Convert(context.Cause(ctx)).Message()).Info("Agent disconnected")
+	}
 	return context.Cause(ctx)
 }
 
@@ -184,7 +187,6 @@ func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello
 	}
 	s.sessions[session.cluster] = session
 	s.config.Fleet.Set(fleet.Local, &fleet.Report{Cluster: session.cluster, Connected: true, Since: time.Now(), Hello: *hello})
-	session.log.WithField("version", hello.AgentVersion).Info("Agent connected")
 	return nil
 }
 
@@ -205,15 +207,16 @@ func (s *Server) report(session *session, latest *event.Status) {
 	}
 }
 
-func (s *Server) release(session *session, cause error) {
+// release reports whether the session was the one that spoke for its cluster.
+func (s *Server) release(session *session) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sessions[session.cluster] != session {
-		return
+		return false
 	}
 	delete(s.sessions, session.cluster)
 	s.amendLocked(session.cluster, func(report *fleet.Report) { *report = *report.Lost(time.Now()) })
-	session.log.WithField("cause", status.Convert(cause).Message()).Info("Agent disconnected")
+	return true
 }
 
 func (s *Server) amendLocked(cluster string, change func(*fleet.Report)) {

@@ -64,6 +64,7 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	go func() { s.end((&sender{session: s}).run(ctx)) }()
+	s.log.WithField("version", hello.AgentVersion).Info("Agent connected")
 
 	for err == nil {
 		s.silence.Reset(event.MissedHeartbeats * s.heartbeat)
