@@ -9,9 +9,11 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/hubward/hubward/internal/hub"
 	"github.com/hubward/hubward/internal/localfleet"
@@ -25,11 +27,22 @@ const (
 	spareHeapBytes  = 32 << 20
 )
 
+type objectsByName map[string]*unstructured.Unstructured
+
+// value returns what a ConfigMap holds, if it is there.
+func (o objectsByName) value(name string) string {
+	if o[name] == nil {
+		return ""
+	}
+	value, _, _ := unstructured.NestedString(o[name].Object, "data", "value")
+	return value
+}
+
 // chaosChecker holds the fleet to its promises after each round.
 type chaosChecker struct {
 	*chaos
-	// before has each cluster's ConfigMaps after the last round, and baseline each process's metrics after the first.
-	before   map[string]map[string]corev1.ConfigMap
+	// before has each cluster's objects after the last round, and baseline each process's metrics after the first.
+	before   map[string]objectsByName
 	baseline map[string]float64
 	resumed  int
 
@@ -39,7 +52,7 @@ type chaosChecker struct {
 }
 
 func newChaosChecker(c *chaos) *chaosChecker {
-	k := &chaosChecker{chaos: c, before: map[string]map[string]corev1.ConfigMap{}, baseline: map[string]float64{}}
+	k := &chaosChecker{chaos: c, before: map[string]objectsByName{}, baseline: map[string]float64{}}
 	for _, cluster := range c.clusters[1:] {
 		seen := hub.NewCache(c.client(cluster).CoreV1().ConfigMaps(c.ns), new(corev1.ConfigMap), c.ns, "")
 		seen.OnChange(func(name string) {
@@ -63,11 +76,11 @@ func (k *chaosChecker) drift(cluster string) {
 func (k *chaosChecker) checkRound() {
 	k.t.Helper()
 	k.converge()
-	now := map[string]map[string]corev1.ConfigMap{}
+	now := map[string]objectsByName{}
 	for _, cluster := range k.clusters {
 		now[cluster] = k.waitEqualsRender(cluster)
 		for name, before := range k.before[cluster] {
-			if !k.repo.dropped[name] && now[cluster][name].UID != before.UID {
+			if after := now[cluster][name]; !k.repo.dropped[name] && (after == nil || after.GetUID() != before.GetUID()) {
 				k.t.Fatalf("%s on %s was wanted all along, and was deleted", name, cluster)
 			}
 		}
@@ -104,24 +117,31 @@ func (k *chaosChecker) converge() {
 	})
 }
 
-func (k *chaosChecker) waitEqualsRender(cluster string) (live map[string]corev1.ConfigMap) {
+// waitEqualsRender waits until the namespace has the rendered objects and no others, each with every field that is rendered.
+func (k *chaosChecker) waitEqualsRender(cluster string) (live objectsByName) {
 	k.t.Helper()
-	rendered := map[string]string{}
+	rendered := objectsByName{}
 	for _, object := range k.rendered(cluster, "--plugins", k.pluginsFile) {
-		rendered[object.GetName()], _, _ = unstructured.NestedString(object.Object, "data", "value")
+		if object.GetNamespace() == k.ns {
+			rendered[object.GetName()] = &object
+		}
 	}
+	client := dynamic.NewForConfigOrDie(k.agent(cluster).Cluster.Config())
 	wait.For(k.t, cluster+" to equal its render", func() error {
-		list, err := k.client(cluster).CoreV1().ConfigMaps(k.ns).List(k.t.Context(), metav1.ListOptions{})
-		if err != nil {
-			return err
+		live = objectsByName{}
+		for _, kind := range chaosKinds {
+			list, err := client.Resource(kind.resource).Namespace(k.ns).List(k.t.Context(), metav1.ListOptions{})
+			if err != nil {
+				return err
+			}
+			for _, object := range list.Items {
+				live[object.GetName()] = &object
+			}
 		}
-		values := map[string]string{}
-		live = map[string]corev1.ConfigMap{}
-		for _, object := range list.Items {
-			live[object.Name], values[object.Name] = object, object.Data["value"]
-		}
-		if !maps.Equal(values, rendered) {
-			return fmt.Errorf("it has %v, and the render %v", values, rendered)
+		if !maps.EqualFunc(rendered, live, func(wanted, got *unstructured.Unstructured) bool {
+			return equality.Semantic.DeepDerivative(wanted, got)
+		}) {
+			return fmt.Errorf("it has %v, and the render %v", live, rendered)
 		}
 		return nil
 	})
@@ -129,7 +149,7 @@ func (k *chaosChecker) waitEqualsRender(cluster string) (live map[string]corev1.
 }
 
 // checkWaves compares resource versions across clusters, which works because they share one etcd.
-func (k *chaosChecker) checkWaves(now map[string]map[string]corev1.ConfigMap) {
+func (k *chaosChecker) checkWaves(now map[string]objectsByName) {
 	k.t.Helper()
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -137,7 +157,7 @@ func (k *chaosChecker) checkWaves(now map[string]map[string]corev1.ConfigMap) {
 		k.t.Fatalf("a change that failed on the canary went further: %v", k.escaped)
 	}
 	writtenAt := func(cluster string) int64 {
-		revision, err := strconv.ParseInt(now[cluster]["web"].ResourceVersion, 10, 64)
+		revision, err := strconv.ParseInt(now[cluster]["web"].GetResourceVersion(), 10, 64)
 		must(k.t, err)
 		return revision
 	}
@@ -146,7 +166,7 @@ func (k *chaosChecker) checkWaves(now map[string]map[string]corev1.ConfigMap) {
 		return
 	}
 	for _, cluster := range k.clusters[1:] {
-		if now[cluster]["web"].Data["value"] != k.before[cluster]["web"].Data["value"] && writtenAt(cluster) < writtenAt("canary") {
+		if now[cluster].value("web") != k.before[cluster].value("web") && writtenAt(cluster) < writtenAt("canary") {
 			k.t.Fatalf("%s got the change before the canary", cluster)
 		}
 	}

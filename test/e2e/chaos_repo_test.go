@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 )
+
+const movingObjects, movingApps = 15, 6
 
 // pluggedSet has the apps that a plugin names.
 const pluggedSet = `apiVersion: hubward.io/v1alpha1
@@ -23,12 +24,14 @@ spec:
 type chaosRepo struct {
 	f      *fleet
 	random *rand.Rand
-	// owners says which app has each ConfigMap that may come, go and move, and values what it holds.
-	owners, values map[string]string
+	// owners says which app has each object that may come, go and move, and values what it holds.
+	owners map[int]int
+	values map[int]string
 	// rolling is the value of the app that rolls out.
 	rolling string
-	// broken is laid over the good files.
+	// broken is laid over the good files, and spoilt has a bad manifest for some of the apps.
 	broken files
+	spoilt map[int]string
 	// dropped has the objects that some commit has not wanted, since it was last cleared.
 	dropped map[string]bool
 	// rolledBad says that a bad change to the rolling app was committed in that time.
@@ -37,8 +40,11 @@ type chaosRepo struct {
 }
 
 func newChaosRepo(f *fleet, random *rand.Rand) *chaosRepo {
-	r := &chaosRepo{f: f, random: random, owners: map[string]string{}, values: map[string]string{}, rolling: "0", broken: files{}, dropped: map[string]bool{}}
-	for range 8 {
+	r := &chaosRepo{
+		f: f, random: random, owners: map[int]int{}, values: map[int]string{}, rolling: "0",
+		broken: files{}, spoilt: map[int]string{}, dropped: map[string]bool{},
+	}
+	for range 12 {
 		r.place()
 	}
 	r.commit()
@@ -47,20 +53,21 @@ func newChaosRepo(f *fleet, random *rand.Rand) *chaosRepo {
 
 // place gives an object, new or not, a new value and any owner.
 func (r *chaosRepo) place() {
-	name := fmt.Sprint("object-", r.random.IntN(12))
-	r.owners[name], r.values[name] = fmt.Sprint("app-", r.random.IntN(6)), fmt.Sprint(r.commits)
+	object := r.random.IntN(movingObjects)
+	r.owners[object], r.values[object] = r.random.IntN(movingApps), fmt.Sprint(r.commits)
 }
 
 func (r *chaosRepo) change() {
 	switch r.random.IntN(5) {
 	case 0:
-		name := fmt.Sprint("object-", r.random.IntN(12))
-		delete(r.owners, name)
-		r.dropped[name] = true
+		object := r.random.IntN(movingObjects)
+		delete(r.owners, object)
+		r.dropped[chaosObjectName(object)] = true
 	case 1:
 		r.rolling = fmt.Sprint(r.commits)
 	case 2:
 		clear(r.broken)
+		clear(r.spoilt)
 	default:
 		r.place()
 	}
@@ -69,24 +76,27 @@ func (r *chaosRepo) change() {
 
 // mend undoes what is broken, and commits only if there was something: the last commit must do by itself.
 func (r *chaosRepo) mend() {
-	if len(r.broken) > 0 {
+	if len(r.broken)+len(r.spoilt) > 0 {
 		clear(r.broken)
+		clear(r.spoilt)
 		r.commit()
 	}
 }
 
 func (r *chaosRepo) breakSomething() {
-	app := pick(r.random, append(slices.Sorted(maps.Values(r.owners)), "keeper"))
+	defer r.commit()
+	if r.random.IntN(3) == 0 {
+		r.spoilt[r.random.IntN(movingApps)] = pick(r.random, []string{"kind: [unclosed", configMapManifest("Not_A_Name", "x")})
+		return
+	}
 	maps.Copy(r.broken, pick(r.random, []files{
 		{"clusters.yaml": "canary: {wave: canary\neast"},
 		{"appsets/moving.yaml": "spec: [unclosed"},
 		{"appsets/plugged.yaml": strings.Replace(pluggedSet, "{{name}}", "{{anme}}", 1)},
-		{"moving/" + app + "/broken.yaml": "kind: [unclosed"},
-		{"moving/" + app + "/refused.yaml": configMapManifest("Not_A_Name", "x")},
+		{"moving/keeper/broken.yaml": "kind: [unclosed"},
 		configMapApp("web", fmt.Sprint("bad-", r.commits)).with(refusedByTheAPIServer),
 	}))
 	r.rolledBad = r.rolledBad || r.broken["apps/web/invalid.yaml"] != ""
-	r.commit()
 }
 
 // forcePush replaces the whole history with one commit, so that nothing that was pinned can be fetched again.
@@ -104,10 +114,22 @@ func (r *chaosRepo) commit() {
 		"appsets/plugged.yaml":         pluggedSet,
 		"plugged/configmap.yaml":       configMapManifest("plugged", fmt.Sprint(r.commits/4)),
 		"moving/keeper/configmap.yaml": configMapManifest("keeper", "kept"),
+		"moving/keeper/widgets.yaml":   widgetDefinition,
 		"commit.txt":                   fmt.Sprint(r.commits),
 	})
-	for name, app := range r.owners {
-		content["moving/"+app+"/"+name+".yaml"] = configMapManifest(name, r.values[name])
+	for app := range movingApps {
+		manifests := files{}
+		for object, owner := range r.owners {
+			if owner == app {
+				manifests[chaosObjectName(object)+".yaml"] = chaosManifest(object, r.values[object])
+			}
+		}
+		if bad, spoilt := r.spoilt[app]; spoilt {
+			manifests["bad.yaml"] = bad
+		}
+		if len(manifests) > 0 {
+			maps.Copy(content, chaosSource(app, manifests))
+		}
 	}
 	r.f.repo.Git("rm", "-r", "--quiet", ".")
 	r.commits++

@@ -26,6 +26,7 @@ const (
 	floorWorkers = 8
 	// quietWindow is how long little must happen before a measurement starts.
 	quietWindow = 500 * time.Millisecond
+	quietCores  = 0.15
 )
 
 var workloadResources = map[string]schema.GroupVersionResource{
@@ -182,7 +183,11 @@ func (f *fleet) residentMiB(server localfleet.Server) (now, peak float64) {
 // waitQuiet waits until the processes have all but stopped working, so that one measurement does not pay for the last.
 func (f *fleet) waitQuiet(servers ...localfleet.Server) {
 	f.t.Helper()
-	const mostBusy = 0.15
+	f.waitUsingUnder(quietCores, servers...)
+}
+
+func (f *fleet) waitUsingUnder(cores float64, servers ...localfleet.Server) {
+	f.t.Helper()
 	used := func() (seconds float64) {
 		for _, server := range servers {
 			seconds += f.process(server).CPUTime()
@@ -192,7 +197,7 @@ func (f *fleet) waitQuiet(servers ...localfleet.Server) {
 	wait.For(f.t, "the fleet to be quiet", func() error {
 		before := used()
 		time.Sleep(quietWindow)
-		if busy := (used() - before) / quietWindow.Seconds(); busy > mostBusy {
+		if busy := (used() - before) / quietWindow.Seconds(); busy > cores {
 			return fmt.Errorf("it uses %.1f cores", busy)
 		}
 		return nil

@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +17,7 @@ import (
 var scaleClusters = flag.Int("scale.clusters", 1000, "agents in BenchmarkLargeFleet")
 
 const (
-	scaleApps, scaleRounds = 100, 3
+	scaleApps, scaleRounds = 100, 5
 	// scalePatience leaves room for a fleet ten times the size.
 	scalePatience = 10 * time.Minute
 )
@@ -33,8 +36,9 @@ func BenchmarkLargeFleet(b *testing.B) {
 	must(b, f.principal().AwaitReady(f.ctx()))
 	agents, start := f.crowd(workload.ClusterNames(*scaleClusters))
 	l := &largeFleet{fleet: f, b: b, agents: agents}
+	started := time.Now()
 	start()
-	l.waitAll(agents, f.repo.Head())
+	b.ReportMetric(l.waitAll(agents, f.repo.Head()).Sub(started).Seconds(), "all-connected-s")
 	b.ReportMetric(0, "ns/op")
 
 	b.ReportMetric(l.deliver(workload.Repo(*scaleClusters, scaleApps, "first"), agents).Seconds(), "first-sync-s")
@@ -44,19 +48,33 @@ func BenchmarkLargeFleet(b *testing.B) {
 	b.ReportMetric(resident, "principal-MiB")
 	b.ReportMetric(peak, "principal-peak-MiB")
 	l.restart()
+	b.ReportMetric(float64(strings.Count(l.principal().Log(), "No longer leading")), "leases-lost")
+}
+
+// waitEach waits until every one of the agents is done.
+func (l *largeFleet) waitEach(agents []*linkAgent, what string, done func(*linkAgent) bool) {
+	l.b.Helper()
+	ctx, cancel := context.WithTimeout(l.b.Context(), scalePatience)
+	defer cancel()
+	for i, agent := range agents {
+		err := wait.Until(ctx, func() error {
+			if !done(agent) {
+				return fmt.Errorf("agent %d of %d is yet to %s", i+1, len(agents), what)
+			}
+			return nil
+		})
+		must(l.b, err)
+	}
 }
 
 // waitAll returns when the last of the agents had all that a commit names.
 func (l *largeFleet) waitAll(agents []*linkAgent, commit string) (last time.Time) {
 	l.b.Helper()
-	deadline := time.Now().Add(scalePatience)
-	for i, agent := range agents {
-		for status := agent.Status(); status == nil || status.Commit != commit; status = agent.Status() {
-			if time.Now().After(deadline) {
-				l.b.Fatalf("agent %d of %d lacks commit %.7s", i+1, len(agents), commit)
-			}
-			time.Sleep(20 * time.Millisecond)
-		}
+	l.waitEach(agents, "have commit "+commit, func(agent *linkAgent) bool {
+		status := agent.Status()
+		return status != nil && status.Commit == commit
+	})
+	for _, agent := range agents {
 		if completed := *agent.completed.Load(); completed.After(last) {
 			last = completed
 		}
@@ -72,8 +90,13 @@ func (l *largeFleet) deliver(change files, agents []*linkAgent) time.Duration {
 	took := l.waitAll(agents, commit).Sub(committed)
 	l.waitAll(l.agents, commit)
 	l.b.Logf("commit %.7s reached %d agents in %s", commit, len(agents), took)
-	l.waitQuiet(l.principal().Server)
+	l.waitSettled()
 	return took
+}
+
+// waitSettled keeps one measurement from paying for the last. Heartbeats and the hub's records are never done with, and grow with the fleet.
+func (l *largeFleet) waitSettled() {
+	l.waitUsingUnder(quietCores*max(1, float64(len(l.agents))/2500), l.principal().Server)
 }
 
 func (l *largeFleet) changeOneCluster() {
@@ -101,27 +124,21 @@ func (l *largeFleet) changeOneApp() {
 		times = append(times, l.deliver(workload.Charts(1, fmt.Sprint("stamp-", round)), l.agents))
 	}
 	l.b.ReportMetric(medianOf(times), "one-app-everywhere-s")
+	l.b.ReportMetric(slices.Max(times).Seconds(), "one-app-everywhere-worst-s")
 }
 
 // restart kills the principal, and times from its new start until each agent has had a snapshot from it.
 func (l *largeFleet) restart() {
 	l.principal().Kill()
-	before := make([]int64, len(l.agents))
-	for i, agent := range l.agents {
-		before[i] = agent.snapshots.Load()
+	before := map[*linkAgent]int64{}
+	for _, agent := range l.agents {
+		before[agent] = agent.snapshots.Load()
 	}
 	started := time.Now()
 	must(l.b, l.principal().Start())
-	for i, agent := range l.agents {
-		wait.For(l.b, "every agent to be back", func() error {
-			if agent.snapshots.Load() == before[i] {
-				return fmt.Errorf("agent %d of %d is not", i+1, len(l.agents))
-			}
-			return nil
-		})
-	}
+	l.waitEach(l.agents, "be back", func(agent *linkAgent) bool { return agent.snapshots.Load() > before[agent] })
 	l.b.ReportMetric(time.Since(started).Seconds(), "all-back-s")
-	l.waitQuiet(l.principal().Server)
+	l.waitSettled()
 	_, peak := l.residentMiB(l.principal().Server)
 	l.b.ReportMetric(peak, "restart-peak-MiB")
 }
