@@ -103,7 +103,7 @@ func New(config Config) (*Agent, error) {
 func (a *Agent) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.identity.Run(running) })
-	group.Go(func() error { return a.reconciler.Run(running) })
+	group.Go(func() error { a.reconciler.Run(running); return nil })
 	group.Go(func() error { return a.proxy.Run(running) })
 	group.Go(func() error { a.link.Run(running, a.reconciler); return nil })
 	group.Go(func() error {

@@ -1,11 +1,9 @@
 package apply
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,14 +12,8 @@ import (
 	"github.com/hubward/hubward/internal/manifest"
 )
 
-const (
-	mask = "***"
-	// shortestMasked keeps values such as "1" from being masked all over a message. Where the API server
-	// quotes a Secret's value, Concealed removes it whatever its length.
-	shortestMasked = 4
-)
-
-// quotedValue matches from where the API server starts to print a value that has the wrong type.
+// quotedValue matches from where the API server starts to print a value that has the wrong type. That is masked
+// however short it is.
 var quotedValue = regexp.MustCompile(`(?s)(, got |cannot unmarshal number ).*`)
 
 // FoldStringData moves a Secret's stringData into its data, as the API server would. Applied as stringData,
@@ -53,7 +45,7 @@ func FoldStringData(secret *unstructured.Unstructured) {
 func Concealed(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
 	message := err.Error()
 	if manifest.IsSecret(object) {
-		message = quotedValue.ReplaceAllString(message, "${1}"+mask)
+		message = quotedValue.ReplaceAllString(message, "${1}"+manifest.Mask)
 		secrets = append(secrets, object)
 	}
 	return concealedError{message: abridge(Redact(message, secrets)), cause: err}
@@ -83,13 +75,7 @@ func Redact(message string, secrets []*unstructured.Unstructured) string {
 		values = appendSpellings(values, secret.Object["data"])
 		values = appendSpellings(values, secret.Object["stringData"])
 	}
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, value := range values {
-		if len(value) >= shortestMasked {
-			message = strings.ReplaceAll(message, value, mask)
-		}
-	}
-	return message
+	return manifest.Redact(message, values)
 }
 
 func appendSpellings(spellings []string, value any) []string {

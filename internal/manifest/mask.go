@@ -1,13 +1,20 @@
 package manifest
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Mask stands in for a secret value.
-const Mask = "***"
+const (
+	// Mask stands in for a secret value.
+	Mask = "***"
+	// shortestRedacted keeps values such as "1" or "yes" from being masked all over a message.
+	shortestRedacted = 4
+)
 
 // secretFields hold a Secret's values. The annotation is kubectl's copy of the whole object.
 var secretFields = [][]string{
@@ -64,4 +71,14 @@ func fieldOf(object *unstructured.Unstructured, field []string) (any, bool) {
 	}
 	value, found, _ := unstructured.NestedFieldNoCopy(object.Object, field...)
 	return value, found
+}
+
+// Redact masks the values wherever they occur in a message, the longest first, but for very short ones.
+func Redact(message string, values []string) string {
+	for _, value := range slices.SortedFunc(slices.Values(values), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(value) >= shortestRedacted {
+			message = strings.ReplaceAll(message, value, Mask)
+		}
+	}
+	return message
 }

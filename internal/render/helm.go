@@ -67,8 +67,8 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 		Name:      cmp.Or(options.ReleaseName, r.Spec.App.Metadata.Name),
 		Namespace: cmp.Or(options.Namespace, r.namespace()),
 		Revision:  max(r.Revision, 1),
-		IsInstall: !r.IsUpgrade,
-		IsUpgrade: r.IsUpgrade,
+		IsInstall: r.Revision <= 1,
+		IsUpgrade: r.Revision > 1,
 	}
 	var scope common.Values
 	if err = chartutil.ProcessDependencies(chart.Chart, values); err == nil {

@@ -77,7 +77,7 @@ func TestAChartSeesItsClusterAndRelease(t *testing.T) {
 		`{{ with .Release }}{{ .Name }} {{ .Namespace }} {{ .IsInstall }} {{ .IsUpgrade }} {{ .Revision }}{{ end }}`), "[{path: charts/web}]")
 	app.Cluster.KubeVersion = "v1.31.4-eks.1"
 	wantText(t, app, "31 false web shop true false 1")
-	app.Cluster.APIVersions, app.IsUpgrade, app.Revision = []string{"toys.test/v1/Toy"}, true, 4
+	app.Cluster.APIVersions, app.Revision = []string{"toys.test/v1/Toy"}, 4
 	if result := wantText(t, app, "31 true web shop false true 4"); !result.UsesCapabilities || result.MayVary {
 		t.Errorf("got %+v", result)
 	}

@@ -147,5 +147,5 @@ func (c *loadedChart) templateProblem(err error, secrets []string) error {
 	for name, inRepo := range files {
 		message = strings.NewReplacer(`executing "`+name+`" `, "", " "+name+":", " "+inRepo+":", "\n"+name+":", "\n"+inRepo+":").Replace(message)
 	}
-	return manifest.Problemf(file, line, "%s", strings.Join(strings.Fields(redact(message, secrets)), " "))
+	return manifest.Problemf(file, line, "%s", strings.Join(strings.Fields(manifest.Redact(message, secrets)), " "))
 }

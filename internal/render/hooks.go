@@ -12,6 +12,39 @@ import (
 	"github.com/hubward/hubward/internal/manifest"
 )
 
+// Phase is a moment at which hooks run.
+type Phase string
+
+// The phases, under Helm's names.
+const (
+	PreInstall  Phase = "pre-install"
+	PostInstall Phase = "post-install"
+	PreUpgrade  Phase = "pre-upgrade"
+	PostUpgrade Phase = "post-upgrade"
+	PreDelete   Phase = "pre-delete"
+	PostDelete  Phase = "post-delete"
+	// SyncFail hooks run when applying new content has failed. Helm has no such phase.
+	SyncFail Phase = "sync-fail"
+)
+
+// DeletePolicy says when a hook's object is deleted.
+type DeletePolicy string
+
+// The delete policies, under Helm's names. Its third, before-hook-creation, holds for every hook.
+const (
+	HookSucceeded DeletePolicy = "hook-succeeded"
+	HookFailed    DeletePolicy = "hook-failed"
+)
+
+// Hook is an object that is created at certain moments rather than kept in place.
+type Hook struct {
+	// Object may have a generateName in place of a name.
+	Object         *unstructured.Unstructured
+	Phases         []Phase
+	Weight         int
+	DeletePolicies []DeletePolicy
+}
+
 // phases has every hook name in lower case. One with no phases never runs.
 var phases = map[string][]Phase{
 	"pre-install":   {PreInstall},
@@ -64,24 +97,15 @@ func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 func (r *renderer) deletePolicies(object *unstructured.Unstructured, names string) []DeletePolicy {
 	var policies []DeletePolicy
 	for _, name := range splitList(names) {
-		var policy DeletePolicy
 		switch strings.ReplaceAll(name, "-", "") {
 		case "beforehookcreation":
-			policy = BeforeHookCreation
 		case "hooksucceeded":
-			policy = HookSucceeded
+			policies = append(policies, HookSucceeded)
 		case "hookfailed":
-			policy = HookFailed
+			policies = append(policies, HookFailed)
 		default:
 			r.warnf("%s: hook delete policy %q is unknown, and has no effect", manifest.KeyOf(object), name)
-			continue
 		}
-		if !slices.Contains(policies, policy) {
-			policies = append(policies, policy)
-		}
-	}
-	if len(policies) == 0 {
-		return []DeletePolicy{BeforeHookCreation}
 	}
 	return policies
 }

@@ -141,7 +141,7 @@ func (d *memoryDisk) problem(file string, cause error) error {
 			secrets = secretsIn(secrets, document.Content, false)
 		}
 	}
-	message = redact(quotedInput.ReplaceAllString(message, "$1 …"), secrets)
+	message = manifest.Redact(quotedInput.ReplaceAllString(message, "$1 …"), secrets)
 	message = strings.NewReplacer(".."+repoRoot+"/", "", repoRoot+"/", "", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
 	return manifest.Problemf(file, 0, "kustomize: %s", strings.Join(strings.Fields(message), " "))
 }

@@ -1,18 +1,11 @@
 package render
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-
-	"github.com/hubward/hubward/internal/manifest"
 )
-
-// shortestSecret keeps values such as "1" or "yes" from being masked all over a message.
-const shortestSecret = 4
 
 var secretKey = regexp.MustCompile(`(?i)(password|passwd|secret|token|apikey|accesskey|privatekey|credentials?)$`)
 
@@ -49,14 +42,4 @@ func secretLines(secrets []string, text string) []string {
 		secrets = append(secrets, line, value)
 	}
 	return secrets
-}
-
-func redact(message string, secrets []string) string {
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		if len(strings.TrimRight(secret, "=")) >= shortestSecret {
-			message = strings.ReplaceAll(message, secret, manifest.Mask)
-		}
-	}
-	return message
 }

@@ -18,9 +18,7 @@ type Request struct {
 	// Bundles has the content of each of Spec.Bundles.
 	Bundles map[digest.Digest][]byte
 	Cluster Cluster
-	// IsUpgrade says that the app has been applied to the cluster before.
-	IsUpgrade bool
-	// Revision is Helm's .Release.Revision; 0 means 1.
+	// Revision is Helm's .Release.Revision; 0 means 1. Any later one is an upgrade.
 	Revision int
 	// Chance, if set, repeats the answers of random and clock functions, so that renders can be compared.
 	// Objects rendered with it share their passwords and keys, and must not be applied.
@@ -52,39 +50,4 @@ type Result struct {
 	// MayVary says that a template calls a function such as randAlphaNum or now, so two renders may differ.
 	MayVary  bool
 	Warnings []string
-}
-
-// Phase is a moment at which hooks run.
-type Phase string
-
-// The phases, under Helm's names.
-const (
-	PreInstall  Phase = "pre-install"
-	PostInstall Phase = "post-install"
-	PreUpgrade  Phase = "pre-upgrade"
-	PostUpgrade Phase = "post-upgrade"
-	PreDelete   Phase = "pre-delete"
-	PostDelete  Phase = "post-delete"
-	// SyncFail hooks run when applying new content has failed. Helm has no such phase.
-	SyncFail Phase = "sync-fail"
-)
-
-// DeletePolicy says when a hook's object is deleted.
-type DeletePolicy string
-
-// The delete policies, under Helm's names.
-const (
-	BeforeHookCreation DeletePolicy = "before-hook-creation"
-	HookSucceeded      DeletePolicy = "hook-succeeded"
-	HookFailed         DeletePolicy = "hook-failed"
-)
-
-// Hook is an object that is created at certain moments rather than kept in place.
-type Hook struct {
-	// Object may have a generateName in place of a name.
-	Object *unstructured.Unstructured `json:"object"`
-	Phases []Phase                    `json:"phases"`
-	Weight int                        `json:"weight,omitempty"`
-	// DeletePolicies is never empty.
-	DeletePolicies []DeletePolicy `json:"deletePolicies"`
 }

@@ -3,7 +3,6 @@ package kinds
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,9 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-
-	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
 )
 
 // Catalog holds the latest View of a cluster.
@@ -77,24 +73,4 @@ func (c *Catalog) Learn(ctx context.Context, kinds ...schema.GroupVersionKind) (
 		}
 	}
 	return view, nil
-}
-
-// ErrUnserved says that the cluster does not have a kind, or not with the scope that it was rendered for.
-var ErrUnserved = errors.New("is its CustomResourceDefinition installed?")
-
-// Locate returns where an object is to be written.
-func (v *View) Locate(object state.Ref) (apply.Target, Resource, error) {
-	resource, known := v.Exact(object.GroupVersionKind())
-	if !known || resource.Namespaced != (object.Namespace != "") {
-		return apply.Target{}, resource, fmt.Errorf("the cluster does not serve %s in %s: %w", object.Kind, object.GroupVersionKind().GroupVersion(), ErrUnserved)
-	}
-	return apply.Target{Resource: resource.GroupVersionResource, Namespace: object.Namespace, Name: object.Name}, resource, nil
-}
-
-// Find is Locate for an object that may have been written at a version which is no longer served.
-func (v *View) Find(object state.Ref) (apply.Target, Resource, error) {
-	if resource, known := v.Nearest(object.GroupVersionKind()); known {
-		object.Version = resource.Version
-	}
-	return v.Locate(object)
 }

@@ -1,12 +1,16 @@
 package kinds
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/apply"
 	"github.com/hubward/hubward/internal/digest"
 )
 
@@ -113,3 +117,23 @@ func (v *View) Scope(kind schema.GroupKind) (namespaced, known bool) {
 
 // Failing reports whether a group did not answer, so that a kind which is not found may still exist.
 func (v *View) Failing(group string) bool { return v.failing[group] }
+
+// ErrUnserved says that the cluster does not have a kind, or not with the scope that it was rendered for.
+var ErrUnserved = errors.New("is its CustomResourceDefinition installed?")
+
+// Locate returns where an object is to be written.
+func (v *View) Locate(object state.Ref) (apply.Target, Resource, error) {
+	resource, known := v.Exact(object.GroupVersionKind())
+	if !known || resource.Namespaced != (object.Namespace != "") {
+		return apply.Target{}, resource, fmt.Errorf("the cluster does not serve %s in %s: %w", object.Kind, object.GroupVersionKind().GroupVersion(), ErrUnserved)
+	}
+	return apply.Target{Resource: resource.GroupVersionResource, Namespace: object.Namespace, Name: object.Name}, resource, nil
+}
+
+// Find is Locate for an object that may have been written at a version which is no longer served.
+func (v *View) Find(object state.Ref) (apply.Target, Resource, error) {
+	if resource, known := v.Nearest(object.GroupVersionKind()); known {
+		object.Version = resource.Version
+	}
+	return v.Locate(object)
+}

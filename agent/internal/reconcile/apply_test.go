@@ -123,6 +123,15 @@ func TestAnUnknownFieldFailsItsApp(t *testing.T) {
 	w.waitApp("custom", v1alpha1.SyncFailed, ".spec.colour", "not declared")
 }
 
+func TestBlankLabelsAndAnnotationsHideNothing(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", object("v1", "ConfigMap", "a", "labels: null, annotations: {blank: null}", ""))
+	w.set("typo", configMap("typo", "1", "blank: null", "hubward.io/prune: never"))
+	w.commit()
+	w.waitApp("typo", v1alpha1.SyncFailed, `must be "true" or "false"`)
+	w.waitField("cm/a", "metadata.annotations", "map[blank:]")
+}
+
 func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	w := newWorld(t)
 	const marker = "made-up-marker"
@@ -194,13 +203,14 @@ func TestHealthIsAboutTheAppliedContent(t *testing.T) {
 
 	w.set("web", deployment("web", "1", "web:2"))
 	w.commit()
-	for app := (v1alpha1.AppStatus{}); !w.apps["web"].Is(app.Applied); <-w.Changed() {
-		if app = appOf(w.Status(), "web"); w.apps["web"].Is(app.Applied) {
-			if app.Health != v1alpha1.HealthProgressing {
-				t.Fatalf("the new content is %s before its controller has seen it", app.Health)
-			}
-			break
-		}
+	// Every status is looked at, since a wrong one would last only a moment.
+	app := appOf(w.Status(), "web")
+	for !w.apps["web"].Is(app.Applied) {
+		<-w.Changed()
+		app = appOf(w.Status(), "web")
+	}
+	if app.Health != v1alpha1.HealthProgressing {
+		t.Fatalf("the new content is %s before its controller has seen it", app.Health)
 	}
 	w.edit("deploy/web", `status: {observedGeneration: 2, conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}`, "status")
 	w.waitApp("web", v1alpha1.SyncApplied, "Degraded", "Deployment "+w.ns+"/web", "deadline")

@@ -122,16 +122,9 @@ func (r *round) takeDown(ctx context.Context, l *leaver, allowed []*doomed) erro
 
 // deleteInOrder deletes in the reverse of the order of applying, and reports whether all are gone.
 func (r *round) deleteInOrder(ctx context.Context, l *leaver, objects []*doomed) (gone bool, err error) {
-	slices.SortStableFunc(objects, func(a, b *doomed) int { return release.Compare(&b.object, &a.object) })
 	var failures []error
 	gone = true
-	for len(objects) > 0 {
-		size := 1
-		for size < len(objects) && release.Compare(&objects[size].object, &objects[0].object) == 0 {
-			size++
-		}
-		tier := objects[:size]
-		objects = objects[size:]
+	for tier := range tiers(objects, func(a, b *doomed) int { return release.Compare(&b.object, &a.object) }) {
 		for i, err := range each(ctx, r.session, tier, func(d *doomed) error { return r.deleteOne(ctx, l, d) }) {
 			switch d := tier[i]; {
 			case errors.Is(err, errMovedOn):
@@ -140,11 +133,11 @@ func (r *round) deleteInOrder(ctx context.Context, l *leaver, objects []*doomed)
 				failures = append(failures, fmt.Errorf("could not delete %s: %w", d.object.Ref, err))
 			case d.terminating:
 				gone, l.polls, l.result.note = false, true, fmt.Sprintf("waiting for %s to go: it has finalizers", d.object.Ref)
-				if release.IsCustom(d.object.Ref) {
-					// The controller that must let it go may be among the rest.
-					objects = nil
-				}
 			}
+		}
+		if slices.ContainsFunc(tier, func(d *doomed) bool { return d.terminating && release.IsCustom(d.object.Ref) }) {
+			// The controller that must let it go may be among the rest.
+			break
 		}
 	}
 	if len(failures) > 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -25,6 +26,21 @@ func spanEnd(objects []state.Object, start int, belongs func(*state.Object) bool
 		end++
 	}
 	return end
+}
+
+// tiers sorts items, and yields the runs of them that compare equal.
+func tiers[T any](items []T, compare func(a, b T) int) iter.Seq[[]T] {
+	slices.SortStableFunc(items, compare)
+	return func(yield func([]T) bool) {
+		for start, end := 0, 0; start < len(items); start = end {
+			for end < len(items) && compare(items[end], items[start]) == 0 {
+				end++
+			}
+			if !yield(items[start:end]) {
+				return
+			}
+		}
+	}
 }
 
 // applyOrder applies the objects of one order, tier by tier. A failure does not stop the later tiers, which

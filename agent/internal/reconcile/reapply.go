@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/release"
@@ -11,14 +10,9 @@ import (
 )
 
 func (s *session) reapply(ctx context.Context, a *app, objects []*state.Object) {
-	slices.SortFunc(objects, release.Compare)
 	unready := s.readyRepair(ctx, a, objects)
-	for len(objects) > 0 {
-		size := 1
-		for size < len(objects) && release.Compare(objects[size], objects[0]) == 0 {
-			size++
-		}
-		each(ctx, s, objects[:size], func(object *state.Object) error {
+	for tier := range tiers(objects, release.Compare) {
+		each(ctx, s, tier, func(object *state.Object) error {
 			result := written{err: unready}
 			if unready == nil {
 				result = s.write(ctx, a, object, func() bool { return s.mayRepair(a, a.Inventory[object.Key()]) })
@@ -26,7 +20,6 @@ func (s *session) reapply(ctx context.Context, a *app, objects []*state.Object) 
 			s.noteRepair(ctx, a, object, result)
 			return result.err
 		})
-		objects = objects[size:]
 	}
 }
 

@@ -62,13 +62,13 @@ func New(config Config) (*Reconciler, error) {
 	return r, nil
 }
 
-// Run reconciles until ctx ends. It outlasts any failure of the API server, and returns nil.
-func (r *Reconciler) Run(ctx context.Context) error {
+// Run reconciles until ctx ends. It outlasts any failure of the API server.
+func (r *Reconciler) Run(ctx context.Context) {
 	for {
 		err := r.runSession(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return
 		case errors.Is(err, state.ErrSuperseded):
 			r.config.Log.Info("Another agent has written this cluster's state, as happens during an upgrade; reading it again")
 		default:
@@ -79,7 +79,7 @@ func (r *Reconciler) Run(ctx context.Context) error {
 			}
 		}
 		if !wake.Pause(ctx, reopenAfter) {
-			return nil
+			return
 		}
 	}
 }

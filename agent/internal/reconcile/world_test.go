@@ -91,7 +91,7 @@ func (w *world) start() {
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { _ = reconciler.Run(ctx) })
+	running.Go(func() { reconciler.Run(ctx) })
 	w.agent = &agent{Reconciler: reconciler, wire: wire, stop: func() { cancel(); running.Wait() }}
 	w.t.Cleanup(w.stop)
 }

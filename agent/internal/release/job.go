@@ -71,7 +71,7 @@ func (j *job) build(ctx context.Context, earlier map[manifest.Key][]byte) error 
 
 func (j *job) render(ctx context.Context) (*render.Result, error) {
 	result, err := render.App(ctx, render.Request{
-		Spec: j.spec, Bundles: j.bundles, IsUpgrade: j.built.Revision > 1, Revision: j.built.Revision,
+		Spec: j.spec, Bundles: j.bundles, Revision: j.built.Revision,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {

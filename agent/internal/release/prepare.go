@@ -78,12 +78,8 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 		return object, errors.New("an app may not write the agent's own Secrets")
 	}
 	metadata, _ := rendered.Object["metadata"].(map[string]any)
-	if err := requireStrings(metadata, "annotations"); err != nil {
-		return object, err
-	}
-	if err := requireStrings(metadata, "labels"); err != nil {
-		return object, err
-	}
+	fillBlanks(metadata, "annotations")
+	fillBlanks(metadata, "labels")
 	directives := manifest.DirectivesOf(rendered)
 	if object.Order, err = orderOf(object.Ref, directives); err != nil {
 		return object, err
@@ -111,23 +107,17 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	return object, err
 }
 
-// requireStrings makes labels or annotations a map of strings or nothing. With any other value in it, Unstructured
-// reads the whole map as empty, and an annotation that protects the object would be missed.
-func requireStrings(metadata map[string]any, field string) error {
+// fillBlanks takes the nulls out of labels or annotations, in which manifest.Parse allows only those and strings.
+func fillBlanks(metadata map[string]any, field string) {
 	members, isMap := metadata[field].(map[string]any)
-	if metadata[field] == nil {
+	if !isMap {
 		delete(metadata, field)
-	} else if !isMap {
-		return fmt.Errorf("metadata.%s must be a map", field)
 	}
 	for name, value := range members {
 		if value == nil {
 			members[name] = ""
-		} else if _, isText := value.(string); !isText {
-			return fmt.Errorf("metadata.%s.%s must be a string: put its value in quotes", field, name)
 		}
 	}
-	return nil
 }
 
 // ignored returns the pointers of the rules that match an object. A member that a rule leaves out matches anything.

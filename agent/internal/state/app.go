@@ -91,7 +91,7 @@ type Hook struct {
 	Object
 	Phases         []render.Phase        `json:"phases"`
 	Weight         int                   `json:"weight,omitempty"`
-	DeletePolicies []render.DeletePolicy `json:"deletePolicies"`
+	DeletePolicies []render.DeletePolicy `json:"deletePolicies,omitempty"`
 	// Generated says that the name is only a prefix, which each run completes.
 	Generated bool `json:"generated,omitempty"`
 	// AfterHealthy says that a post-install or post-upgrade hook waits until the app is healthy.

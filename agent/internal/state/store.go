@@ -92,10 +92,10 @@ func (s *Store) SetPosition(position Position) {
 func (s *Store) PutApp(name string, app *App) Ticket { return s.put(name, encode(app)) }
 
 // DropApp forgets an app.
-func (s *Store) DropApp(name string) Ticket { return s.put(name, nil) }
+func (s *Store) DropApp(name string) { s.put(name, nil) }
 
 // PutRetained replaces the list of retained objects.
-func (s *Store) PutRetained(retained []Retained) Ticket { return s.put(retainedItem, encode(retained)) }
+func (s *Store) PutRetained(retained []Retained) { s.put(retainedItem, encode(retained)) }
 
 func encode[T *App | []Retained | document](value T) []byte {
 	encoded, err := json.Marshal(value)
