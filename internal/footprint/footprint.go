@@ -15,7 +15,8 @@ const (
 	// growthPercent is how far a heap may outgrow what is live while it is under the target.
 	growthPercent = 300
 	// Above the target, the limit follows what is in use, with a quarter of the live heap to spare. A fixed limit would have
-	// the collector run without pause in a process that has outgrown it.
+	// the collector run without pause in a process that has outgrown it. Half of what is over the target is spare too, since
+	// a far larger process has mostly stacks, which each collection must scan.
 	spareShare = 4
 	interval   = 250 * time.Millisecond
 )
@@ -39,7 +40,7 @@ func Keep(ctx context.Context, target int64) {
 		for _, sample := range samples {
 			used += int64(sample.Value.Uint64())
 		}
-		if next := max(target, used+live/spareShare); next != limit {
+		if next := max(target, used+live/spareShare+max(0, used-target)/2); next != limit {
 			limit = next
 			debug.SetMemoryLimit(limit)
 		}
