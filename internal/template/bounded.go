@@ -2,9 +2,11 @@ package template
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -168,4 +170,67 @@ func spend(value any, budget, depth int) int {
 		}
 	}
 	return budget - perValue
+}
+
+// printfSize finds what makes a verb print more than its argument: a width, a precision, or an index that uses one again.
+var printfSize = regexp.MustCompile(`\*|\[\d+\]|\d+`)
+
+var printfVerb = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
+
+// widestPadding is the most that fmt takes as a width or a precision.
+const widestPadding = 1_000_000
+
+// printfFits reports whether the padding and the repeats that a format asks for are within the limit.
+func printfFits(format string, args []any) bool {
+	widest, largest := 0, 0
+	for _, arg := range args {
+		if number, isInteger := arg.(int64); isInteger {
+			widest = max(widest, int(min(max(number, -number), widestPadding)))
+		} else if number, isInteger := arg.(int); isInteger {
+			widest = max(widest, min(max(number, -number), widestPadding))
+		}
+		if strings.Contains(format, "[") {
+			largest = max(largest, len(fmt.Sprint(arg)))
+		}
+	}
+	total := 0
+	for _, verb := range printfVerb.FindAllString(format, -1) {
+		for _, size := range printfSize.FindAllString(verb, -1) {
+			switch width, _ := strconv.Atoi(size); size[0] {
+			case '*':
+				total += widest
+			case '[':
+				total += largest
+			default:
+				total += min(width, widestPadding)
+			}
+		}
+	}
+	return total <= limit.TemplateOutputBytes
+}
+
+func printf(format string, args ...any) (string, error) {
+	if !printfFits(format, args) {
+		return "", ErrTooLarge
+	}
+	for i, arg := range args {
+		switch arg.(type) {
+		case bool, int64, json.Number:
+			args[i] = printable{arg}
+		}
+	}
+	return fmt.Sprintf(format, args...), nil
+}
+
+// printable is a scalar that suits the verbs for text and for decimals alike.
+type printable struct{ value any }
+
+func (p printable) Format(state fmt.State, verb rune) {
+	value := p.value
+	if verb == 's' || verb == 'q' {
+		value = values.Text(value)
+	} else if number := exactNumber(value); number != nil && strings.ContainsRune("efg", verb) {
+		value, _ = number.Float64()
+	}
+	fmt.Fprintf(state, fmt.FormatString(state, verb), value)
 }

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -101,27 +100,4 @@ func exactNumber(result any) *big.Rat {
 	}
 	number, _ := new(big.Rat).SetString(text)
 	return number
-}
-
-func printf(format string, args ...any) string {
-	for i, arg := range args {
-		switch arg.(type) {
-		case bool, int64, json.Number:
-			args[i] = printable{arg}
-		}
-	}
-	return fmt.Sprintf(format, args...)
-}
-
-// printable is a scalar that suits the verbs for text and for decimals alike.
-type printable struct{ value any }
-
-func (p printable) Format(state fmt.State, verb rune) {
-	value := p.value
-	if verb == 's' || verb == 'q' {
-		value = values.Text(value)
-	} else if number := exactNumber(value); number != nil && strings.ContainsRune("efg", verb) {
-		value, _ = number.Float64()
-	}
-	fmt.Fprintf(state, fmt.FormatString(state, verb), value)
 }
