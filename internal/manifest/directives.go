@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,8 +14,8 @@ import (
 
 // Directives are what an object's annotations ask of whoever applies it, whichever tool they were written for.
 type Directives struct {
-	// Order is as written, in the annotation that OrderFrom names. Both are empty if there is none.
-	Order, OrderFrom string
+	// Order is nil if none is given.
+	Order *int
 	// Keep forbids pruning, and Prune allows it for a kind that is otherwise retained.
 	Keep, Prune bool
 	Recreate    bool
@@ -21,6 +23,8 @@ type Directives struct {
 	Hooks, HookWeight, HookDeletePolicies string
 	// HookAfterHealthy has a hook that follows the app's objects wait for their health.
 	HookAfterHealthy bool
+	// Mistake names an annotation that makes no sense. An object that has one must not be applied.
+	Mistake error
 }
 
 // DirectivesOf reads an object's annotations.
@@ -47,9 +51,22 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 		HookAfterHealthy:   translated.HookAfterHealthy,
 	}
 	if _, given := annotations[v1alpha1.AnnotationOrder]; given {
-		directives.Order, directives.OrderFrom = get(v1alpha1.AnnotationOrder), v1alpha1.AnnotationOrder
+		directives.Order, directives.Mistake = parseOrder(v1alpha1.AnnotationOrder, get(v1alpha1.AnnotationOrder))
 	} else if translated.Order != "" {
-		directives.Order, directives.OrderFrom = translated.Order, marks.Wave
+		directives.Order, directives.Mistake = parseOrder(marks.Wave, translated.Order)
+	}
+	for _, name := range []string{v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate} {
+		if _, given := annotations[name]; given && get(name) != "true" && get(name) != "false" {
+			directives.Mistake = fmt.Errorf(`annotation %s must be "true" or "false", not %q`, name, get(name))
+		}
 	}
 	return directives
+}
+
+func parseOrder(annotation, text string) (*int, error) {
+	order, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	if err != nil {
+		return nil, fmt.Errorf("annotation %s must be an integer, not %q", annotation, text)
+	}
+	return new(int(order)), nil
 }

@@ -3,6 +3,7 @@ package preview
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -75,8 +77,10 @@ func (j job) render(ctx context.Context, cluster render.Cluster, chance *render.
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAnnotations(withHooks(result)); err != nil {
-		return nil, err
+	for _, object := range withHooks(result) {
+		if mistake := manifest.DirectivesOf(object).Mistake; mistake != nil {
+			return nil, fmt.Errorf("%s: %w", manifest.KeyOf(object), mistake)
+		}
 	}
 	return result, nil
 }

@@ -76,7 +76,7 @@ func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 	hook := &Hook{Object: object}
 	weight := cmp.Or(directives.HookWeight, "0")
 	var err error
-	if hook.Weight, err = strconv.Atoi(strings.TrimSpace(weight)); err != nil {
+	if hook.Weight, err = strconv.Atoi(strings.TrimSpace(weight)); err != nil && directives.Mistake == nil {
 		r.warnf("%s: hook weight %q is not an integer, and counts as 0", manifest.KeyOf(object), weight)
 	}
 	for _, name := range names {

@@ -2,9 +2,7 @@ package release
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/agent/internal/state"
@@ -66,16 +64,12 @@ func Compare(a, b *state.Object) int {
 	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(tier(a.Ref), tier(b.Ref)))
 }
 
-func orderOf(ref state.Ref, directives manifest.Directives) (int, error) {
-	if directives.OrderFrom != "" {
-		order, err := strconv.ParseInt(strings.TrimSpace(directives.Order), 10, 32)
-		if err != nil {
-			return 0, fmt.Errorf("annotation %s must be an integer, not %q", directives.OrderFrom, directives.Order)
-		}
-		return int(order), nil
+func orderOf(ref state.Ref, directives manifest.Directives) int {
+	switch {
+	case directives.Order != nil:
+		return *directives.Order
+	case tier(ref) == tierDefinitions:
+		return Foundation
 	}
-	if tier(ref) == tierDefinitions {
-		return Foundation, nil
-	}
-	return 0, nil
+	return 0
 }

@@ -81,15 +81,10 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	fillBlanks(metadata, "annotations")
 	fillBlanks(metadata, "labels")
 	directives := manifest.DirectivesOf(rendered)
-	if object.Order, err = orderOf(object.Ref, directives); err != nil {
-		return object, err
+	if directives.Mistake != nil {
+		return object, directives.Mistake
 	}
-	annotations := rendered.GetAnnotations()
-	for _, name := range []string{v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate} {
-		if value, given := annotations[name]; given && value != "true" && value != "false" {
-			return object, fmt.Errorf(`annotation %s must be "true" or "false", not %q`, name, value)
-		}
-	}
+	object.Order = orderOf(object.Ref, directives)
 	object.Prune = state.PruneRuleOf(rendered)
 	object.Recreate = directives.Recreate
 	ttl, _, _ := unstructured.NestedFieldNoCopy(rendered.Object, "spec", "ttlSecondsAfterFinished")
