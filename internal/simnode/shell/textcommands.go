@@ -50,7 +50,9 @@ func seq(ctx context.Context, p process) error {
 	last, lastErr := strconv.Atoi(bounds[len(bounds)-1])
 	err := errors.Join(firstErr, lastErr)
 	out := bufio.NewWriter(p.Out)
-	for number := first; number <= last && err == nil && ctx.Err() == nil; number++ {
+	// A container's own command runs with a context that has already ended, and still gets this many lines.
+	const uninterrupted = 1000
+	for number := first; number <= last && err == nil && (number-first < uninterrupted || ctx.Err() == nil); number++ {
 		_, err = fmt.Fprintln(out, number)
 	}
 	return cmp.Or(err, out.Flush())
