@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/handoff"
 	"github.com/hubward/hubward/internal/limit"
 )
 
@@ -44,7 +45,7 @@ type Door struct {
 	admission             *admission
 	issued                *issuedCertificate
 	supplied              *suppliedCertificate
-	agents, peers, people *queue
+	agents, peers, people *handoff.Listener
 	forAgents, forPeers   *tls.Config
 	forPeople             *tls.Config
 }
@@ -59,7 +60,7 @@ func New(config Config) (*Door, error) {
 	door := &Door{
 		config: config, admission: newAdmission(config),
 		issued: &issuedCertificate{authority: config.Authority, hosts: []string{host, "localhost", "127.0.0.1", "::1"}},
-		agents: newQueue(local), peers: newQueue(local), people: newQueue(local),
+		agents: handoff.NewListener(local), peers: handoff.NewListener(local), people: handoff.NewListener(local),
 	}
 	if _, err := door.issued.get(); err != nil {
 		return nil, err
@@ -165,10 +166,10 @@ func (d *Door) admit(ctx context.Context, raw net.Conn) {
 	}
 	switch conn.ConnectionState().NegotiatedProtocol {
 	case auth.AgentProtocol:
-		d.agents.offer(ctx, conn)
+		d.agents.Offer(ctx, conn)
 	case auth.PeerProtocol:
-		d.peers.offer(ctx, byteStream{conn})
+		d.peers.Offer(ctx, byteStream{conn})
 	default:
-		d.people.offer(ctx, conn)
+		d.people.Offer(ctx, conn)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/phrase"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -67,17 +68,9 @@ const namedClusters = 8
 
 // Clusters sums up a list of clusters, as "412 clusters: a, b, c and 409 more".
 func Clusters(names []string) string {
-	text := Count(len(names), "cluster") + ": " + strings.Join(names[:min(len(names), namedClusters)], ", ")
+	text := phrase.Count(len(names), "cluster") + ": " + strings.Join(names[:min(len(names), namedClusters)], ", ")
 	if len(names) > namedClusters {
 		text += fmt.Sprintf(" and %d more", len(names)-namedClusters)
 	}
 	return text
-}
-
-// Count gives a number with its noun, as "1 app" or "2 apps".
-func Count(number int, noun string) string {
-	if number != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", number, noun)
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/internal/apistatus"
+	"github.com/hubward/hubward/internal/handoff"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -34,7 +35,7 @@ type BackConfig struct {
 type Back struct {
 	config   BackConfig
 	upstream *upstream
-	listener *tunnelListener
+	listener *handoff.Listener
 	requests *prometheus.CounterVec
 }
 
@@ -50,7 +51,7 @@ func NewBack(config BackConfig) (*Back, error) {
 	return &Back{
 		config:   config,
 		upstream: upstream,
-		listener: newTunnelListener(),
+		listener: handoff.NewListener(&net.UnixAddr{Net: "tunnel", Name: "principal"}),
 		requests: promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "hubward_agent_proxy_requests_total", Help: "Proxied requests that reached this agent, by the status code of the answer.",
 		}, []string{"code"}),
@@ -58,7 +59,7 @@ func NewBack(config BackConfig) (*Back, error) {
 }
 
 // Accept serves a tunnel, and closes it in the end. It waits for Run to start.
-func (b *Back) Accept(tunnel net.Conn) { b.listener.offer(tunnel) }
+func (b *Back) Accept(tunnel net.Conn) { b.listener.Offer(context.Background(), tunnel) }
 
 // Run serves tunnels until ctx ends, which also ends the requests under way. It can be called once.
 func (b *Back) Run(ctx context.Context) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/grant"
 	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/phrase"
 )
 
 // principalContext names the one context of a kubeconfig for a hub that has no clusters yet.
@@ -213,7 +214,7 @@ func (o *kubeconfigOptions) deliver(command *cobra.Command, config *clientcmdv1.
 			tell(command, "warning: the file has another context called %s, so Hubward's is called %s", context.Name, name)
 		}
 	}
-	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", cli.Count(len(config.Contexts), "context"), o.mergeInto)
+	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", phrase.Count(len(config.Contexts), "context"), o.mergeInto)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/phrase"
 	"github.com/hubward/hubward/internal/preview"
 )
 
@@ -27,10 +28,10 @@ func diffSummary(changes []preview.Change) string {
 	}
 	summary := "No changes"
 	if len(apps) > 0 {
-		summary = fmt.Sprintf("Changes to %s on %s", preview.Count(len(apps), "app"), preview.Count(len(clusters), "cluster"))
+		summary = fmt.Sprintf("Changes to %s on %s", phrase.Count(len(apps), "app"), phrase.Count(len(clusters), "cluster"))
 	}
 	if len(unknown) > 0 {
-		summary += fmt.Sprintf("; %s could not be compared", preview.Count(len(unknown), "app"))
+		summary += fmt.Sprintf("; %s could not be compared", phrase.Count(len(unknown), "app"))
 	}
 	return summary + "."
 }

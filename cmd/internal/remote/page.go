@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/phrase"
 )
 
 // lineBytes keeps one long message from filling the screen; -o json has it whole.
@@ -64,6 +65,6 @@ func oneLine(text string) string {
 	return limit.Clip(cli.Printable(strings.Join(strings.Fields(text), " ")), lineBytes)
 }
 
-func someOf(names []string, total int) string { return oneLine(cli.SomeOf(names, total)) }
+func someOf(names []string, total int) string { return oneLine(phrase.SomeOf(names, total)) }
 
 func shortCommit(commit string) string { return oneLine(digest.ShortCommit(commit)) }

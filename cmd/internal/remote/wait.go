@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -121,7 +122,7 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	if chosen == 0 {
 		return "no cluster or app matches", false
 	}
-	return fmt.Sprintf("%s of %s ready", cli.Thousands(settled), cli.Count(chosen, "cluster")), settled == chosen
+	return fmt.Sprintf("%s of %s ready", phrase.Thousands(settled), phrase.Count(chosen, "cluster")), settled == chosen
 }
 
 func failed(status *v1alpha1.FleetStatus) bool {

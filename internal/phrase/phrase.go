@@ -1,4 +1,5 @@
-package cli
+// Package phrase words counts and lists for people.
+package phrase
 
 import (
 	"fmt"
