@@ -15,6 +15,10 @@ const (
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.
 	HeartbeatInterval = 10 * time.Second
+	// FastestHeartbeat is the shortest interval that the other side can ask for.
+	FastestHeartbeat = 20 * time.Millisecond
+	// SlowestHeartbeat is the longest.
+	SlowestHeartbeat = 5 * time.Minute
 	// MissedHeartbeats is how many intervals of silence end a session.
 	MissedHeartbeats = 3
 

@@ -42,6 +42,9 @@ type Progress struct {
 	History []v1alpha1.RolloutEvent `json:"history,omitempty"`
 }
 
+// New returns the progress of an AppSet that has had no change yet.
+func New() *Progress { return &Progress{Phase: v1alpha1.RolloutComplete} }
+
 // Content names what an AppSet resolved to across the fleet. The zero value is content that is not known.
 type Content struct {
 	ID     digest.Digest `json:"id,omitzero"`
@@ -114,11 +117,8 @@ func (p *Progress) Serves(wave, cluster string) Serving {
 // Active reports whether some cluster may still lack the current content.
 func (p *Progress) Active() bool { return p.Phase != v1alpha1.RolloutComplete }
 
-// Clone returns a copy that can be changed. A nil Progress gives that of an AppSet that has had no change yet.
+// Clone returns a copy that can be changed.
 func (p *Progress) Clone() *Progress {
-	if p == nil {
-		return &Progress{Phase: v1alpha1.RolloutComplete}
-	}
 	clone := *p
 	clone.Waves = slices.Clone(p.Waves)
 	clone.History = slices.Clone(p.History)

@@ -31,7 +31,7 @@ type simulation struct {
 }
 
 func newSimulation(t *rapid.T) *simulation {
-	s := &simulation{progress: (*Progress)(nil).Clone(), now: time.Unix(1_000_000, 0), provenAt: map[int]time.Time{}}
+	s := &simulation{progress: New(), now: time.Unix(1_000_000, 0), provenAt: map[int]time.Time{}}
 	var spec v1alpha1.Rollout
 	for i := range rapid.IntRange(1, 3).Draw(t, "waves") {
 		spec.Waves = append(spec.Waves, v1alpha1.Wave{

@@ -27,7 +27,7 @@ func content(name string) Content {
 
 // newScene starts a change. Wave "w" of size 2 has the clusters "w-0" and "w-1".
 func newScene(t *testing.T, sizes []int, waves ...v1alpha1.Wave) *scene {
-	s := &scene{T: t, progress: (*Progress)(nil).Clone(), now: time.Unix(1_000_000, 0)}
+	s := &scene{T: t, progress: New(), now: time.Unix(1_000_000, 0)}
 	spec := v1alpha1.Rollout{Waves: waves}
 	for i, wave := range Waves(spec) {
 		s.waves = append(s.waves, Wave{Wave: wave})

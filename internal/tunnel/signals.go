@@ -11,9 +11,6 @@ import (
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
-// fastestHeartbeat bounds what the other side can ask for.
-const fastestHeartbeat = 20 * time.Millisecond
-
 var errSessionClosed = errors.New("the other side closed the session")
 
 type signalStream interface {
@@ -62,7 +59,7 @@ func (s signals) run(ctx context.Context) error {
 			}
 			watchdog.Reset(patience)
 			// The two sides may be set differently, so each beats as often as the stricter one needs.
-			asked := max(time.Duration(signal.GetHeartbeatMillis())*time.Millisecond, fastestHeartbeat)
+			asked := max(time.Duration(signal.GetHeartbeatMillis())*time.Millisecond, event.FastestHeartbeat)
 			if signal.GetHeartbeatMillis() != 0 && asked < interval {
 				interval = asked
 				beat.Reset(interval)

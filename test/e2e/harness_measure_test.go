@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -123,7 +124,7 @@ func (f *fleet) floor(namespace string, keep func(*unstructured.Unstructured) bo
 			}
 			requests[cluster] = append(requests[cluster], func() error {
 				return client.Patch(types.ApplyPatchType).AbsPath(root, resource.Group, resource.Version, "namespaces", namespace, resource.Resource, object.GetName()).
-					Param("fieldManager", "floor").Param("force", "true").Body(body).Do(f.t.Context()).Error()
+					Param("fieldManager", "floor").Param("force", "true").Param("fieldValidation", "Ignore").Body(body).Do(f.t.Context()).Error()
 			})
 		}
 	}
@@ -202,4 +203,8 @@ func (f *fleet) waitUsingUnder(cores float64, servers ...localfleet.Server) {
 		}
 		return nil
 	})
+}
+
+func medianOf(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 }

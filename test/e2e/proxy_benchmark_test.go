@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -14,10 +13,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
-
-func medianOf(times []time.Duration) float64 {
-	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
-}
 
 // timeBothWays fetches a path of the cluster east as JSON, directly and through the proxy in turn, and returns
 // the median seconds of each. The direct client is the administrator's, so impersonation counts against the proxy.

@@ -167,3 +167,35 @@ func TestABrokenRolloutBlockHoldsItsAppSet(t *testing.T) {
 	f.commit(wavedApp("2", wave("nobody", "soak: 1h")))
 	f.waitValue("east", "web", "2")
 }
+
+// gatedFleet has "web" at value 1 on a canary, east, and on west, whose wave takes approval from then on.
+func gatedFleet(t *testing.T, s setup) *fleet {
+	t.Helper()
+	s.Clusters = []string{"east", "west"}
+	s.Files = wavedApp("1", wave("canary", ""), wave("prod", "")).with(files{"clusters.yaml": "east: {wave: canary}\nwest: {wave: prod}\n"})
+	f := newFleet(t, s)
+	f.waitValue("west", "web", "1")
+	f.waitRollout(v1alpha1.RolloutComplete, "")
+	return f
+}
+
+func gatedApp(value string) files {
+	return wavedApp(value, wave("canary", ""), wave("prod", "approval: manual"))
+}
+
+func TestAPassingHoldDoesNotStandInForAnApproval(t *testing.T) {
+	t.Parallel()
+	f := gatedFleet(t, setup{})
+	untouched := f.configMap("west", "web")
+	f.commit(gatedApp("2"))
+	started := f.waitRollout(v1alpha1.RolloutAwaitingApproval, "prod")
+
+	f.commit(files{"appsets/web.yaml": "{"})
+	f.waitTrouble("west", "appsets/web.yaml")
+	f.commit(gatedApp("2"))
+	f.waitApplied()
+	if now := f.waitRollout(v1alpha1.RolloutAwaitingApproval, "prod"); now.ID != started.ID {
+		t.Errorf("the rollout was %s and is %s", started.ID, now.ID)
+	}
+	f.requireUntouched("west", untouched)
+}

@@ -53,3 +53,16 @@ func unmarshalPathOrObject[T any](data []byte, path *string, object *T) error {
 	}
 	return json.Unmarshal(data, path)
 }
+
+// DeletionGuard says how many removed apps are too many to delete without approval.
+type DeletionGuard struct {
+	// MinApps is the fewest removed apps that need approval. Default 5.
+	MinApps int `json:"minApps,omitempty"`
+	// Percent is the share of the applied apps that the removed ones must exceed. Default 50.
+	Percent int `json:"percent"`
+}
+
+// Trips reports whether removing going apps, out of those applied, needs approval.
+func (g DeletionGuard) Trips(going, applied int) bool {
+	return going > 0 && going >= g.MinApps && going*100 > applied*g.Percent
+}

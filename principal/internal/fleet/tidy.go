@@ -32,21 +32,3 @@ func Tidy(status *event.Status) *event.Status {
 	}
 	return status
 }
-
-// Apps returns the apps that the agent last reported, sorted by name. The report may be nil.
-func (r *Report) Apps() []v1alpha1.AppStatus {
-	if r == nil || r.Status == nil {
-		return nil
-	}
-	return r.Status.Apps
-}
-
-// App returns what the agent last reported of one app, or nil.
-func (r *Report) App(name string) *v1alpha1.AppStatus {
-	apps := r.Apps()
-	index, found := slices.BinarySearchFunc(apps, name, func(app v1alpha1.AppStatus, name string) int { return cmp.Compare(app.Name, name) })
-	if !found {
-		return nil
-	}
-	return &apps[index]
-}

@@ -7,32 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/wake"
 )
 
 // Local stands for this replica.
 const Local = ""
-
-// Report is what is known of one agent. It never changes; a new one replaces it.
-type Report struct {
-	Cluster   string `json:"cluster"`
-	Connected bool   `json:"connected"`
-	// Since is when the agent connected, or was lost.
-	Since time.Time   `json:"since"`
-	Hello event.Hello `json:"hello"`
-	// Status is nil until the agent has sent one.
-	Status *event.Status `json:"status,omitempty"`
-	// Conflict says that another cluster claims the name.
-	Conflict string `json:"conflict,omitempty"`
-}
-
-// Lost returns the report as it stands once the agent is gone.
-func (r *Report) Lost(now time.Time) *Report {
-	lost := *r
-	lost.Connected, lost.Since = false, now
-	return &lost
-}
 
 // View is the reports of the whole fleet. It is safe for concurrent use.
 type View struct {

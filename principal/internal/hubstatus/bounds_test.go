@@ -47,7 +47,7 @@ func failingFleet(t *testing.T, clusters int) summary.Fleet {
 		roster.Set(fleet.Local, &fleet.Report{Cluster: cluster.Name, Connected: true, Status: status})
 	}
 
-	progress := (*rollout.Progress)(nil).Clone()
+	progress := rollout.New()
 	progress.Start(rollout.Content{}, time.Now())
 	web := &wanted.Rollout{AppSet: "web", Progress: progress, Waves: rollout.Waves(progress.Spec), Current: wanted.Contents(result, []string{"web"})["web"]}
 	progress.Advance(waves.Observe(result, web, roster, time.Now()), time.Now())

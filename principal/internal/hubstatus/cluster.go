@@ -76,13 +76,6 @@ func (w *writer) writeCluster(ctx context.Context, name string) error {
 	})
 }
 
-func (w *writer) write(ctx context.Context, request func() error) error {
-	if err := w.limiter.Wait(ctx); err != nil {
-		return err
-	}
-	return request()
-}
-
 func validLabels(keys map[string]string) map[string]string {
 	labels := map[string]string{}
 	for key, value := range keys {

@@ -105,3 +105,10 @@ func (w *writer) failed(ctx context.Context, err error, kind, name string) bool 
 	}
 	return err != nil
 }
+
+func (w *writer) write(ctx context.Context, request func() error) error {
+	if err := w.limiter.Wait(ctx); err != nil {
+		return err
+	}
+	return request()
+}

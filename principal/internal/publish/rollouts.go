@@ -31,7 +31,7 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 		}
 		if rollouts[name] == nil {
 			// Whatever the set was at the last release, nothing included, is what the fleet has.
-			rollouts[name] = rollouts[name].Clone()
+			rollouts[name] = rollout.New()
 			if record, found := l.Caches.AppSetStates.Get(name); found && len(record.Spec.Requests) > 0 {
 				// These were for rollouts that the set had before.
 				rollouts[name].Handled = record.Spec.Requests[len(record.Spec.Requests)-1].Serial

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/hubward/hubward/internal/apistatus"
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/limit"
 )
@@ -71,7 +72,7 @@ func (k *Keeper) Code(r *http.Request, expires time.Time) (string, error) {
 	_, token, _ := strings.Cut(strings.TrimSpace(r.Header.Get("Authorization")), " ")
 	switch token = strings.TrimSpace(token); {
 	case token == "":
-		return "", refusal("only a bearer token can be traded for a sign-in code")
+		return "", apistatus.Errorf(http.StatusForbidden, "only a bearer token can be traded for a sign-in code")
 	case len(token) > limit.SessionTokenBytes:
 		return "", apierrors.NewBadRequest(fmt.Sprintf(
 			"the token is over the limit of %d bytes that fit in a browser's cookie: use one from `hubward kubeconfig`, with fewer groups", limit.SessionTokenBytes))

@@ -18,24 +18,10 @@ import (
 
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/wake"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/wanted"
-)
-
-// An agent chooses the pace of heartbeats, within these bounds.
-const (
-	fastestHeartbeat = 20 * time.Millisecond
-	slowestHeartbeat = 5 * time.Minute
-)
-
-// Clusters with new content are woken at once. The others are at most told of a new commit, and get it at
-// this pace, so that a thousand of them do not hold up the one that the commit is for.
-const (
-	othersAtOnce = 20
-	othersEvery  = 50 * time.Millisecond
 )
 
 // Config configures a Server.
@@ -87,64 +73,6 @@ func NewServer(config Config) *Server {
 // Register adds the service to a gRPC server whose interceptor authenticates agents.
 func (s *Server) Register(server *grpc.Server) { agentv1.RegisterStreamServiceServer(server, s) }
 
-// Run wakes sessions as what they should send changes, until ctx ends.
-func (s *Server) Run(ctx context.Context) {
-	changes := wake.NewKeys()
-	s.config.Wanted.Changes.Subscribe(ctx, changes)
-	var (
-		others []string
-		paced  <-chan time.Time
-	)
-	changes.Raise()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-changes.Signal:
-			for _, cluster := range changes.Drain() {
-				s.Wake(cluster)
-			}
-			others = s.queueAll(others)
-			if paced != nil {
-				continue
-			}
-		case <-paced:
-		}
-		batch := others[:min(len(others), othersAtOnce)]
-		for _, cluster := range batch {
-			s.Wake(cluster)
-		}
-		if others, paced = others[len(batch):], nil; len(others) > 0 {
-			paced = time.After(othersEvery)
-		}
-	}
-}
-
-// queueAll adds every connected cluster to a queue. Those that are in it keep their turn.
-func (s *Server) queueAll(queue []string) []string {
-	queued := make(map[string]bool, len(queue))
-	for _, cluster := range queue {
-		queued[cluster] = true
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for cluster := range s.sessions {
-		if !queued[cluster] {
-			queue = append(queue, cluster)
-		}
-	}
-	return queue
-}
-
-// Wake has a cluster's session, if there is one, see whether its snapshot is still current.
-func (s *Server) Wake(cluster string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if session := s.sessions[cluster]; session != nil {
-		session.stale.Raise()
-	}
-}
-
 // Exchange is one session.
 func (s *Server) Exchange(stream agentv1.StreamService_ExchangeServer) error {
 	cluster := auth.AgentName(stream.Context())
@@ -172,7 +100,7 @@ func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
 	heartbeat := cmp.Or(time.Duration(hello.HeartbeatMillis)*time.Millisecond, event.HeartbeatInterval)
-	session.heartbeat = min(max(heartbeat, fastestHeartbeat), slowestHeartbeat)
+	session.heartbeat = min(max(heartbeat, event.FastestHeartbeat), event.SlowestHeartbeat)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -39,7 +39,7 @@ func contentOf(apps string) *Content { return Contents(evaluation(apps), []strin
 
 // unreleased is a rollout of the set "web" that has not reached prod.
 func unreleased(completed *Content, current string) *State {
-	progress := (*rollout.Progress)(nil).Clone()
+	progress := rollout.New()
 	progress.Configure(v1alpha1.Rollout{})
 	progress.Start(rollout.Content{}, time.Now())
 	return &State{Release: release.New(), Result: evaluation(current), Rollouts: []*Rollout{{

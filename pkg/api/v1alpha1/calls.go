@@ -1,0 +1,31 @@
+package v1alpha1
+
+// ApproveCall is the body of a request to approve a plan.
+type ApproveCall struct {
+	Plan string `json:"plan"`
+}
+
+// SyncCall is the body of a request to sync apps.
+type SyncCall struct {
+	Apps []string `json:"apps"`
+}
+
+// SyncAnswer is the answer to a SyncCall.
+type SyncAnswer struct {
+	// Token is what each app reports as its syncToken once it has been synced.
+	Token int64 `json:"token"`
+}
+
+// RolloutCall is the body of a request to act on a rollout.
+type RolloutCall struct {
+	// Rollout and Wave, if given, must still be the RolloutStatus's ID and wave.
+	Rollout string `json:"rollout,omitempty"`
+	Wave    string `json:"wave,omitempty"`
+	// Force lets a promote pass a wave that is not healthy.
+	Force bool `json:"force,omitempty"`
+}
+
+// RolloutList is the rollouts of the AppSets that have waves.
+type RolloutList struct {
+	Rollouts []RolloutStatus `json:"rollouts"`
+}
