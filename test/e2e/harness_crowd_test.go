@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/digest"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/link"
 	"github.com/hubward/hubward/internal/reconnect"
 	"github.com/hubward/hubward/internal/tunnel"
@@ -26,6 +26,9 @@ import (
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
+
+// crowdFetching is how many agents fetch at once. With many more, this one process is late with their heartbeats.
+const crowdFetching = 1000
 
 // linkAgent is all that a principal sees of an agent: its certificate, its two connections, its fetches
 // and its status. It renders and applies nothing, so that a thousand fit in one process.
@@ -68,9 +71,10 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 
 	return agents, func() {
 		ctx := f.t.Context()
+		fetching := make(chan struct{}, crowdFetching)
 		for i, agent := range agents {
 			go agent.Run(ctx, agent)
-			go agent.fetchAll(ctx)
+			go agent.fetchAll(ctx, fetching)
 			go reconnect.Loop(ctx, log, func(ctx context.Context) error {
 				conn, err := dials[i](ctx, tunnel.DialOptions()...)
 				if err != nil {
@@ -132,34 +136,34 @@ func (a *linkAgent) Deliver(snapshot *event.Snapshot) {
 }
 
 // fetchAll fetches what each snapshot brings that is new, then reports every app as applied and healthy.
-func (a *linkAgent) fetchAll(ctx context.Context) {
-	have := map[digest.Digest]v1alpha1.AppStatus{}
+func (a *linkAgent) fetchAll(ctx context.Context, fetching chan struct{}) {
+	var have map[digest.Digest]*v1alpha1.AppStatus
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-a.delivered:
 		}
+		fetching <- struct{}{}
 		snapshot := a.latest.Load()
 		apps := make([]v1alpha1.AppStatus, len(snapshot.Apps))
+		next := make(map[digest.Digest]*v1alpha1.AppStatus, len(apps))
 		var fetches errgroup.Group
-		var known sync.Mutex
+		fetches.SetLimit(limit.ConcurrentBuilds)
 		for i, app := range snapshot.Apps {
-			known.Lock()
-			apps[i] = have[app.Digest]
-			known.Unlock()
-			if apps[i].Name == "" {
-				fetches.Go(func() (err error) {
-					apps[i], err = a.fetchApp(ctx, app)
-					known.Lock()
-					defer known.Unlock()
-					have[app.Digest] = apps[i]
-					return err
-				})
+			if next[app.Digest] = &apps[i]; have[app.Digest] != nil {
+				apps[i] = *have[app.Digest]
+				continue
 			}
+			fetches.Go(func() (err error) {
+				apps[i], err = a.fetchApp(ctx, app)
+				return err
+			})
 		}
+		err := fetches.Wait()
 		// A refusal means that a newer snapshot is on its way.
-		if fetches.Wait() == nil {
+		if <-fetching; err == nil {
+			have = next
 			a.completed.Store(new(time.Now()))
 			a.status.Store(&event.Status{Hub: snapshot.Hub, Sequence: snapshot.Sequence, Commit: snapshot.Commit, Apps: apps})
 			a.changed.Raise()

@@ -4,12 +4,12 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hubward/hubward/internal/footprint"
 	"github.com/hubward/hubward/internal/wait"
 	"github.com/hubward/hubward/internal/workload"
 )
@@ -30,8 +30,8 @@ type largeFleet struct {
 }
 
 func BenchmarkLargeFleet(b *testing.B) {
-	// Real agents collect their garbage on machines of their own.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	// Real agents collect their garbage on machines of their own, so these get room to do it seldom.
+	go footprint.Keep(b.Context(), 8<<30)
 	f := newFleet(b, setup{Clusters: []string{}, Files: files{"clusters.yaml": "{}\n"}, OwnHub: true, Unrelayed: true})
 	must(b, f.principal().AwaitReady(f.ctx()))
 	agents, start := f.crowd(workload.ClusterNames(*scaleClusters))

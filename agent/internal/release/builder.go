@@ -18,13 +18,12 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/render"
 )
 
 const (
-	// buildsAtOnce bounds the bundles in memory, and is wide enough for their fetches to share round trips.
-	buildsAtOnce = 32
 	// mostRendersAtOnce bounds memory on a large node, where a big chart takes tens of MiB to render.
 	mostRendersAtOnce = 4
 )
@@ -51,7 +50,7 @@ type Builder struct {
 func NewBuilder(config Config) *Builder {
 	return &Builder{
 		Config:  config,
-		builds:  semaphore.NewWeighted(buildsAtOnce),
+		builds:  semaphore.NewWeighted(limit.ConcurrentBuilds),
 		renders: semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0), 2), mostRendersAtOnce))),
 	}
 }
