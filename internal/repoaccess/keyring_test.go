@@ -67,6 +67,7 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 		"https://ci:MARKER@git.example.test/org/../other", "https://ci:MARKER@git.example.test/org/%2e%2e/other",
 		"https://ci:MARKER%zz@git.example.test/org", "https://ci:MARKER/x@git.example.test/org", "https://ci:1/MARKER@git.example.test/org",
 		"ftp://MARKER@git.example.test/org", "https://git.example.test/org?token=MARKER", "https://ci:MARKER@/org", "git@host.test:-option",
+		"https://git.example.test/org?account=ci@example.test&signature=MARKER", "https://ci:MARKER?x@git.example.test/org",
 	} {
 		if _, err := repoaccess.ParseGit(url, "/"); err == nil || strings.Contains(err.Error(), "MARKER") {
 			t.Errorf("%s: got %v", url, err)

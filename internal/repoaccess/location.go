@@ -135,6 +135,11 @@ func Redact(text string) string {
 	if scheme += "://"; !found {
 		scheme, rest = "", text
 	}
-	rest, _, _ = strings.Cut(rest[strings.LastIndex(rest, "@")+1:], "?")
+	host := strings.LastIndex(rest, "@") + 1
+	if strings.Contains(rest[:host], "?") {
+		// Either the password has a ? or the query an @, and what is safe under one reading is secret under the other.
+		return scheme + "***"
+	}
+	rest, _, _ = strings.Cut(rest[host:], "?")
 	return scheme + rest
 }
