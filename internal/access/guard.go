@@ -81,7 +81,10 @@ func (g *Gate) awaitRefusal(guarded *guard, token string, person auth.Person) er
 			return err
 		}
 		for _, permission := range guarded.reliedOn() {
-			if allowed, err := g.allowed(ctx, person, permission); err == nil && !allowed {
+			// Waiting out a silent management cluster for each permission would put off the token's expiry.
+			if allowed, err := g.allowed(ctx, person, permission); err != nil {
+				break
+			} else if !allowed {
 				return g.lacking(person, permission)
 			}
 		}
