@@ -38,6 +38,7 @@ func BenchmarkLargeFleet(b *testing.B) {
 	l := &largeFleet{fleet: f, b: b, agents: agents}
 	started := time.Now()
 	start()
+	l.waitAdmitted()
 	b.ReportMetric(l.waitAll(agents, f.repo.Head()).Sub(started).Seconds(), "all-connected-s")
 	b.ReportMetric(0, "ns/op")
 
@@ -65,6 +66,21 @@ func (l *largeFleet) waitEach(agents []*linkAgent, what string, done func(*linkA
 		})
 		must(l.b, err)
 	}
+}
+
+// waitAdmitted fails early if the principal may not open enough files for the fleet.
+func (l *largeFleet) waitAdmitted() {
+	l.waitEach(l.agents, "connect", func(agent *linkAgent) bool {
+		if agent.Connected() {
+			return true
+		}
+		principal := l.principal().Server
+		if strings.Contains(principal.Log(), "Refusing agents") && l.metricOf(principal, `hubward_agent_connections_refused_total{reason="full"}`) > float64(len(l.agents)) {
+			l.b.Fatalf("the principal is out of open files, with %.0f agents connected and hubward_leader at %.0f",
+				l.metricOf(principal, "hubward_sessions"), l.metricOf(principal, "hubward_leader"))
+		}
+		return false
+	})
 }
 
 // waitAll returns when the last of the agents had all that a commit names.

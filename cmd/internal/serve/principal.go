@@ -16,7 +16,7 @@ import (
 
 func newPrincipalCommand() *cobra.Command {
 	var (
-		shared = serverFlags{memory: 440 << 20}
+		shared = serverFlags{memory: 416 << 20}
 		config principal.Config
 	)
 	command := &cobra.Command{
