@@ -36,58 +36,91 @@ type execution struct {
 	step     state.Step
 }
 
-// advanceInTime fails a hook that has been waited for too long. Its object stays, since it may still be at work.
-func (e *execution) advanceInTime(ctx context.Context) (waiting string, err error) {
-	if waiting, err = e.advance(ctx); waiting == "" || err != nil {
-		return "", err
-	}
+func (e *execution) note(ctx context.Context, step state.Step) error {
+	e.step = step
+	return e.journal.Note(ctx, e.id, step)
+}
+
+// checkTime fails a hook that has been waited for too long. Its object stays, since it may still be at work.
+func (e *execution) checkTime(ctx context.Context, waiting string) error {
 	if e.step.Since.IsZero() {
-		return waiting, e.startClock(ctx)
+		return e.startClock(ctx)
 	}
 	object, err := e.Decode()
 	if err != nil {
-		return "", err
+		return err
 	}
 	ownSeconds, _, _ := unstructured.NestedInt64(object.Object, "spec", "activeDeadlineSeconds")
 	seconds := max(ownSeconds, int64(limit.HookTime.Seconds()))
 	if time.Since(e.step.Since).Seconds() <= float64(seconds) {
-		return waiting, nil
+		return nil
 	}
 	failure := fmt.Sprintf("it has not ended within the limit of %s, which its activeDeadlineSeconds can raise: %s", time.Duration(seconds)*time.Second, waiting)
-	e.step = state.Step{Started: true, Done: true, Failure: failure, Cleaned: true}
-	return "", e.journal.Note(ctx, e.id, e.step)
+	return e.note(ctx, state.Step{Started: true, Done: true, Failure: failure, TimedOut: true})
 }
 
 func (e *execution) startClock(ctx context.Context) error {
 	e.step.Since = time.Now().UTC().Truncate(time.Second)
-	return e.journal.Note(ctx, e.id, e.step)
+	return e.note(ctx, e.step)
 }
 
+// advance returns what the hook is waiting for, or "" once it is done.
 func (e *execution) advance(ctx context.Context) (waiting string, err error) {
 	target, object, err := e.read(ctx)
 	if err != nil {
 		return "", err
 	}
-	switch {
-	case object != nil && e.isOurs(object):
-		return e.observe(ctx, object)
-	case object != nil && e.journal.Wanted(&e.Object):
-		// The chart has the object as a hook only to get it early, and it is there.
-		return "", e.finish(ctx, "")
-	case object != nil:
+	if waiting, made, err := e.follow(ctx, object); made {
+		return waiting, err
+	}
+	if object != nil {
+		if e.journal.Wanted(&e.Object) {
+			// The chart has the object as a hook only to get it early, and it is there.
+			return "", e.finish(ctx, "")
+		}
 		if cleared, err := e.makeRoom(ctx, target, object); err != nil || !cleared {
 			return "the object of its last run is being deleted", err
 		}
-	case e.step.Started:
+	}
+	return e.create(ctx, target)
+}
+
+// follow notes what has become of this run's object, unless that is still to be made.
+func (e *execution) follow(ctx context.Context, object *unstructured.Unstructured) (waiting string, made bool, err error) {
+	switch {
+	case object != nil && e.isOurs(object):
+		waiting, err = e.observe(ctx, object)
+		return waiting, true, err
+	case object == nil && e.step.Started:
 		if _, stillCached := e.Live.Get(e.Key()); stillCached {
-			return "it has been deleted", nil
+			return "it has been deleted", true, nil
 		}
 		// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
 		if last, seen := e.Live.Last(e.Key()); !seen || last.Health != v1alpha1.HealthProgressing {
-			return e.judge(ctx, last.Verdict)
+			waiting, err = e.judge(ctx, last.Verdict)
+			return waiting, true, err
 		}
 	}
-	return e.create(ctx, target)
+	return "", false, nil
+}
+
+// settle is advance without writes to the hook's object. A hook that is not running goes back to not having begun.
+func (e *execution) settle(ctx context.Context) error {
+	if !e.runs() {
+		return e.note(ctx, state.Step{})
+	}
+	_, object, err := e.read(ctx)
+	if err != nil {
+		return e.checkTime(ctx, "it cannot be read: "+err.Error())
+	}
+	switch waiting, made, err := e.follow(ctx, object); {
+	case !made:
+		return e.note(ctx, state.Step{})
+	case waiting != "" && err == nil:
+		return e.checkTime(ctx, waiting)
+	default:
+		return err
+	}
 }
 
 func (e *execution) read(ctx context.Context) (apply.Target, *unstructured.Unstructured, error) {
@@ -144,7 +177,8 @@ func (e *execution) create(ctx context.Context, target apply.Target) (waiting st
 	if err != nil {
 		return "", err
 	}
-	if err := e.journal.Intend(ctx, &e.Hook); err != nil {
+	e.step.Intended = true
+	if err := e.journal.Intend(ctx, &e.Hook, e.id, e.step); err != nil {
 		return "", err
 	}
 	result, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: encoded})
@@ -180,8 +214,7 @@ func (e *execution) judge(ctx context.Context, verdict health.Verdict) (waiting 
 }
 
 func (e *execution) finish(ctx context.Context, failure string) error {
-	e.step = state.Step{Started: true, Done: true, Failure: failure}
-	return e.journal.Note(ctx, e.id, e.step)
+	return e.note(ctx, state.Step{Started: true, Done: true, Failure: failure})
 }
 
 // clean carries out the delete policy of a hook that is done.
@@ -201,5 +234,5 @@ func (e *execution) clean(ctx context.Context) error {
 		return err
 	}
 	e.step.Cleaned = true
-	return e.journal.Note(ctx, e.id, e.step)
+	return e.note(ctx, e.step)
 }

@@ -5,6 +5,7 @@ package hooks
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,14 +23,10 @@ import (
 
 // Journal is where a run's progress is kept. What Note and Intend are told is durable by the time they return.
 type Journal interface {
-	// Open reserves the names of a phase's hooks until Close, or else says which app has one of them. All are taken
-	// at once, so that two apps cannot each wait for the other.
-	Open(phase Phase) (waiting string)
-	Close(phase Phase)
 	Step(id string) state.Step
 	Note(ctx context.Context, id string, step state.Step) error
-	// Intend enters a hook's object in the inventory, before it is created.
-	Intend(ctx context.Context, hook *state.Hook) error
+	// Intend enters a hook's object in the inventory and notes its step, before it is created.
+	Intend(ctx context.Context, hook *state.Hook, id string, step state.Step) error
 	// Created gives that entry its UID.
 	Created(hook *state.Object, uid types.UID)
 	// Wanted reports whether some app wants an ordinary object of the hook's name.
@@ -45,15 +42,25 @@ type Runner struct {
 	Live   *live.Cache
 	// Agent is the agent's namespace.
 	Agent string
+	// Phases returns the phases of every app's runs.
+	Phases func() []Phase
+	// OnTurnEnd is called when the phases that wait for their turn should be advanced again.
+	OnTurnEnd func()
+
+	turns turns
 }
 
 // Phase is the hooks that one run has at one moment.
 type Phase struct {
+	App     string
 	Name    render.Phase
 	RunID   string
 	Hooks   []state.Hook
 	Journal Journal
 }
+
+// mark tells the objects of this phase from those of any other.
+func (p Phase) mark() string { return p.RunID + "/" + string(p.Name) }
 
 // FailedError says that a hook ran and did not succeed. The same run does not try it again.
 type FailedError struct{ Message string }
@@ -98,43 +105,115 @@ func In(phase render.Phase, all []state.Hook) []state.Hook {
 
 // Advance does what can be done now. It returns what the phase is waiting for, or "" once it has succeeded.
 func (r *Runner) Advance(ctx context.Context, phase Phase) (waiting string, err error) {
-	var ran []*execution
-	var failure error
-	for _, hook := range In(phase.Name, phase.Hooks) {
-		e := r.execution(phase, hook, len(ran))
-		if !e.step.Done {
-			if waiting = phase.Journal.Open(phase); waiting != "" {
-				return waiting, nil
-			}
-			if waiting, err = e.advanceInTime(ctx); err != nil {
-				return "", fmt.Errorf("%s hook %s: %w", phase.Name, e.Ref, err)
-			} else if waiting != "" {
-				return fmt.Sprintf("waiting for %s hook %s: %s (started %s)", phase.Name, e.Ref, waiting, e.step.Since.Format(time.RFC3339)), nil
-			}
+	if ran, ended := outcomeOf(r.executions(phase)); ended {
+		return "", conclude(ctx, phase, ran)
+	}
+	defer r.turns.lock(phase)()
+	hadTurn := r.underWay(phase) != nil
+	if !hadTurn {
+		if waiting = r.awaitTurn(phase); waiting != "" {
+			return waiting, nil
 		}
-		if ran = append(ran, e); e.step.Failure != "" {
-			failure = &FailedError{fmt.Sprintf("%s hook %s failed: %s", phase.Name, e.Ref, e.step.Failure)}
-			break
+		if err := r.resume(ctx, phase); err != nil {
+			return "", err
 		}
 	}
-	// As in Helm, delete policies wait for the end of the phase: a Job may need the hooks before it.
-	for _, e := range slices.Backward(ran) {
-		if err := e.clean(ctx); err != nil {
-			return "", fmt.Errorf("deleting %s hook %s: %w", phase.Name, e.Ref, err)
-		}
+	if waiting, err = r.run(ctx, phase); waiting != "" {
+		r.turns.noteAdvanced(phase)
+		return waiting, nil
 	}
-	phase.Journal.Close(phase)
-	return "", failure
+	if unsettled := r.settle(ctx, phase); unsettled != nil {
+		err = errors.Join(err, unsettled)
+	}
+	if hadTurn && r.underWay(phase) == nil {
+		r.OnTurnEnd()
+	}
+	return "", err
 }
 
-func (r *Runner) execution(phase Phase, hook state.Hook, position int) *execution {
-	e := &execution{Runner: r, Hook: hook, journal: phase.Journal, mark: phase.RunID + "/" + string(phase.Name)}
-	e.id = string(phase.Name) + " " + hook.Key().String()
-	if hook.Generated {
-		// The name is known beforehand, so that the inventory can have it before the object exists.
-		e.id += fmt.Sprint(position)
-		e.Name = hook.Name[:min(len(hook.Name), longestPrefix)] + digest.Of([]byte(e.mark + e.id)).Short()[:suffixLength]
+// resume readies a phase that stopped halfway. Another app may have had a turn since, and the hooks still to run need
+// their own ConfigMaps and the like, so those that were replaced are made again.
+func (r *Runner) resume(ctx context.Context, phase Phase) error {
+	all := r.executions(phase)
+	if _, ended := outcomeOf(all); ended {
+		return nil
 	}
-	e.step = phase.Journal.Step(e.id)
-	return e
+	for _, e := range all {
+		if !e.step.Done || e.runs() || e.journal.Wanted(&e.Object) {
+			continue
+		}
+		_, object, err := e.read(ctx)
+		if err == nil && (object == nil || !e.isOurs(object)) {
+			err = e.note(ctx, state.Step{})
+		}
+		if err != nil {
+			return fmt.Errorf("%s hook %s: %w", phase.Name, e.Ref, err)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) run(ctx context.Context, phase Phase) (waiting string, err error) {
+	all := r.executions(phase)
+	for {
+		ran, ended := outcomeOf(all)
+		if ended {
+			return "", conclude(ctx, phase, ran)
+		}
+		e := all[len(ran)]
+		if waiting, err = e.advance(ctx); waiting != "" && err == nil {
+			err = e.checkTime(ctx, waiting)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s hook %s: %w", phase.Name, e.Ref, err)
+		} else if !e.step.Done {
+			return fmt.Sprintf("waiting for %s hook %s: %s (started %s)", phase.Name, e.Ref, waiting, e.step.Since.Format(time.RFC3339)), nil
+		}
+	}
+}
+
+// outcomeOf returns the leading hooks that are done, and whether the phase ends with them.
+func outcomeOf(all []*execution) (ran []*execution, ended bool) {
+	for i, e := range all {
+		if !e.step.Done {
+			return all[:i], false
+		} else if e.step.Failure != "" {
+			return all[:i+1], true
+		}
+	}
+	return all, true
+}
+
+// conclude carries out the delete policies of a phase that has ended, and returns its failure. As in Helm they wait
+// until then, since a Job may need the hooks before it. One that has timed out may need them still.
+func conclude(ctx context.Context, phase Phase, ran []*execution) (failure error) {
+	for _, e := range slices.Backward(ran) {
+		if e.step.Failure != "" {
+			failure = &FailedError{fmt.Sprintf("%s hook %s failed: %s", phase.Name, e.Ref, e.step.Failure)}
+		}
+		if e.step.TimedOut {
+			break
+		}
+		if err := e.clean(ctx); err != nil {
+			return fmt.Errorf("deleting %s hook %s: %w", phase.Name, e.Ref, err)
+		}
+	}
+	return failure
+}
+
+// executions returns a phase's hooks, as far as they have got.
+func (r *Runner) executions(phase Phase) []*execution {
+	var all []*execution
+	for position, hook := range In(phase.Name, phase.Hooks) {
+		e := &execution{Runner: r, Hook: hook, journal: phase.Journal, mark: phase.mark()}
+		e.id = string(phase.Name) + " " + hook.Key().String()
+		if hook.Generated {
+			// The name is known beforehand, so that the inventory can have it before the object exists.
+			e.id += fmt.Sprint(position)
+			e.Name = hook.Name[:min(len(hook.Name), longestPrefix)] + digest.Of([]byte(e.mark + e.id)).Short()[:suffixLength]
+		}
+		e.step = phase.Journal.Step(e.id)
+		all = append(all, e)
+	}
+	return all
 }

@@ -87,6 +87,13 @@ func (w *world) requireField(path, field, wanted string) {
 	}
 }
 
+func (w *world) requireImage(path, image string) {
+	w.t.Helper()
+	if got := w.field(path, "spec.template.spec.containers"); !strings.Contains(got, "image:"+image+" ") {
+		w.t.Fatalf("%s has the containers %s, want the image %s", path, got, image)
+	}
+}
+
 func (w *world) waitField(path, field, wanted string) {
 	w.t.Helper()
 	wait.For(w.t, fmt.Sprintf("%s to have %s %q", path, field, wanted), func() error {

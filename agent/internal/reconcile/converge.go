@@ -157,7 +157,7 @@ func (t *attempt) runHooks(ctx context.Context, phase render.Phase) (outcome, er
 		return outcome{}, nil
 	}
 	journal := &journal{session: t.session, app: t.app, run: t.release.Run, stillWanted: t.isCurrent}
-	waiting, err := t.hooks.Advance(ctx, hooks.Phase{Name: phase, RunID: t.release.Run.ID, Hooks: t.release.Hooks, Journal: journal})
+	waiting, err := t.hooks.Advance(ctx, journal.phase(phase, t.release.Hooks))
 	if waiting != "" {
 		t.app.alarm.set(time.Now().Add(recheckAfter))
 	}

@@ -42,7 +42,7 @@ func (r *round) runDeleteHooks(ctx context.Context, l *leaver, run *state.Run, a
 	r.runsHooks = true
 	r.mu.Unlock()
 	journal := &journal{session: r.session, app: l.app, run: run, stillWanted: r.isCurrent}
-	waiting, err := r.hooks.Advance(ctx, hooks.Phase{Name: phase, RunID: run.ID, Hooks: all, Journal: journal})
+	waiting, err := r.hooks.Advance(ctx, journal.phase(phase, all))
 	if waiting != "" {
 		l.result.note, l.polls = waiting, true
 		return false, nil

@@ -2,9 +2,11 @@ package reconcile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -192,6 +194,66 @@ func TestAJobThatExpiresRunsOnceForEachManifest(t *testing.T) {
 	w.delete("job/task")
 	w.start()
 	requireDone("3")
+}
+
+func TestASyncLeavesAFailedJobToTheContentThatItBrings(t *testing.T) {
+	for name, image := range map[string]string{"mended": "task:2", "unchanged": "task:1"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.set("a", expiringJob("task:1"), manual)
+			w.requestSync("a")
+			w.converge()
+			w.failJob("task")
+			w.waitApp("a", v1alpha1.SyncApplied, "Degraded")
+			w.delete("job/task")
+			w.waitExpired("a")
+			w.set("a", expiringJob(image)+job("backup", "task:1", "helm.sh/hook: pre-upgrade"), manual)
+			w.commit()
+			w.waitApp("a", v1alpha1.SyncManual, "Degraded")
+
+			w.requestSync("a")
+			for _, restart := range []func(){func() {}, w.restart} {
+				restart()
+				w.commit()
+				w.waitApp("a", v1alpha1.SyncWaiting, "/backup", "started")
+			}
+			w.requireAbsent("job/task")
+			w.completeJob("backup")
+			w.converge()
+			w.requireImage("job/task", image)
+		})
+	}
+}
+
+func TestASyncOfAHeldAppRunsItsFailedJobAgain(t *testing.T) {
+	for name, later := range map[string]string{"applied": "", "pending": configMap("later", "1", `hubward.io/order: "1"`)} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.set("a", expiringJob("task:1")+later)
+			w.commit()
+			w.failJob("task")
+			w.waitStatus("the failure", func(status *event.Status) bool {
+				return appOf(status, "a").Health == v1alpha1.HealthDegraded || appOf(status, "a").Sync == v1alpha1.SyncFailed
+			})
+			w.delete("job/task")
+			w.waitExpired("a")
+			w.hold("a")
+			w.requestSync("a")
+			w.commit()
+			w.waitThere("job/task")
+		})
+	}
+}
+
+// waitExpired waits until the agent has noted that an app's Job is gone, which no status shows.
+func (w *world) waitExpired(name string) {
+	w.t.Helper()
+	w.waitStatus("the Job to count as expired", func(*event.Status) bool {
+		s := w.session.Load()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.ContainsFunc(s.apps[name].Inventory.Sorted(), func(entry *state.Entry) bool { return entry.Expired })
+	})
 }
 
 func TestAnExpiredJobThatFailedStaysDegradedUntilASync(t *testing.T) {

@@ -51,12 +51,16 @@ func (s *sighting) recall(entry *state.Entry) {
 	}
 }
 
-// heedSync has the next pass repair all drift, and run again the Jobs that failed and have expired. It needs s.mu.
+// heedSync has the next pass repair all drift, and the Jobs that failed and have expired run again. While a release is
+// pending they are left to it: repair would make them from the old manifest, and ahead of its hooks. It needs s.mu.
 func (a *app) heedSync() {
 	a.repairOnce = true
 	for _, entry := range a.Inventory {
-		if entry.Expired && entry.Failure != "" {
-			entry.Expired, entry.Failure, entry.UID, a.unsaved = false, "", "", true
+		if !entry.Expired || entry.Failure == "" {
+			continue
+		}
+		if entry.Rerun, a.unsaved = a.Pending != nil, true; !entry.Rerun {
+			entry.Expired, entry.Failure, entry.UID = false, "", ""
 		}
 	}
 }

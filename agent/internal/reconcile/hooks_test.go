@@ -91,30 +91,32 @@ func TestAHookThatNeverEndsFailsAndIsLeftRunning(t *testing.T) {
 	w.requireAbsent("cm/stuck")
 }
 
-func TestAppsWithAHookOfOneNameTakeTurns(t *testing.T) {
+func TestAHookThatTimesOutKeepsTheHooksBeforeIt(t *testing.T) {
 	w := newWorld(t)
-	const hook = "helm.sh/hook: pre-install"
-	chart := func(name string) {
-		w.chart(name, configMap(name, "1")+configMap("script", name, hook, `helm.sh/hook-weight: "-1"`)+job("migrate", name+":1", hook))
-	}
-	chart("z")
+	w.chart("a", configMap("a", "1")+configMap("script", "1", preInstall, early, "helm.sh/hook-delete-policy: hook-succeeded")+job("slow", "task:1", preInstall))
 	w.commit()
-	w.waitApp("z", v1alpha1.SyncWaiting, "/migrate", "started")
-	requireSame := w.pin("job/migrate", "cm/script")
-	chart("a")
-	for _, restart := range []func(){func() {}, w.restart} {
-		restart()
-		w.commit()
-		w.waitApp("a", v1alpha1.SyncWaiting, "waiting for app z")
-		requireSame()
-	}
+	w.waitApp("a", v1alpha1.SyncWaiting, "started")
+	requireSame := w.pin("job/slow", "cm/script")
+	w.backdate("a", 2*limit.HookTime)
+	w.waitApp("a", v1alpha1.SyncFailed, "limit of 1h")
+	requireSame()
+	w.restart()
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncFailed, "limit of 1h")
+	requireSame()
+}
 
-	w.completeJob("migrate")
-	w.waitApp("z", v1alpha1.SyncApplied)
-	w.waitApp("a", v1alpha1.SyncWaiting, "/migrate", "started")
-	w.requireField("cm/script", "data.value", "a")
-	w.completeJob("migrate")
+func TestAPostDeleteHookThatTimesOutGoesWithItsApp(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("other")
+	w.chart("a", configMap("a", "1")+job("farewell", "task:1", "helm.sh/hook: post-delete"))
 	w.converge()
+	w.remove("a")
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncRemoving, "started")
+	w.backdate("a", 2*limit.HookTime)
+	w.converge()
+	w.requireAbsent("job/farewell")
 }
 
 func TestSharingSettingsDoesNotSkipDeleteHooksButSharingAWorkloadDoes(t *testing.T) {

@@ -2,8 +2,8 @@ package reconcile
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,6 +11,9 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/render"
 )
+
+// tendEvery leaves an app that is waiting for a hook the time to look at it by itself.
+const tendEvery = 2 * recheckAfter
 
 // journal keeps a run of hooks in its app's record.
 type journal struct {
@@ -21,45 +24,56 @@ type journal struct {
 	stillWanted func() bool
 }
 
-func (j *journal) Open(phase hooks.Phase) (waiting string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if slices.Contains(j.run.Open, phase.Name) {
-		return ""
-	}
-	for _, hook := range hooks.In(phase.Name, phase.Hooks) {
-		for _, other := range j.apps {
-			if other != j.app && !hook.Generated && other.reserves(&hook) {
-				return fmt.Sprintf("waiting for app %s, which is running a hook that is also named %s", other.name, hook.Ref)
-			}
+func (j *journal) phase(name render.Phase, all []state.Hook) hooks.Phase {
+	return hooks.Phase{App: j.app.name, Name: name, RunID: j.run.ID, Hooks: all, Journal: j}
+}
+
+// phases returns the phases of every run on record, whether or not its app is going on with it.
+func (s *session) phases() []hooks.Phase {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var phases []hooks.Phase
+	add := func(a *app, run *state.Run, all []state.Hook) {
+		var names []render.Phase
+		for _, hook := range all {
+			names = append(names, hook.Phases...)
+		}
+		slices.Sort(names)
+		j := &journal{session: s, app: a, run: run, stillWanted: func() bool { return false }}
+		for _, name := range slices.Compact(names) {
+			phases = append(phases, j.phase(name, all))
 		}
 	}
-	j.run.Open, j.app.unsaved = append(j.run.Open, phase.Name), true
-	return ""
+	for _, a := range s.apps {
+		if a.Pending != nil && a.Pending.Run != nil {
+			add(a, a.Pending.Run, a.Pending.Hooks)
+		}
+		if a.Departure != nil && a.Departure.Run != nil && a.Applied != nil {
+			add(a, a.Departure.Run, a.Applied.Hooks)
+		}
+	}
+	return phases
 }
 
-func (j *journal) Close(phase hooks.Phase) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if at := slices.Index(j.run.Open, phase.Name); at >= 0 {
-		j.run.Open, j.app.unsaved = slices.Delete(j.run.Open, at, at+1), true
-		j.wakeConverging()
-		j.pruner.wake.Raise()
+// tendHooks runs apart from the apps and the pruner, so that none of their waits can keep a hook from ending.
+func (s *session) tendHooks(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(tendEvery):
+		}
+		if err := s.hooks.Tend(ctx); err != nil && ctx.Err() == nil {
+			s.log.WithError(err).Warn("Could not note how far a hook has got")
+		}
 	}
 }
 
-// reserves reports whether the app is in a phase that has a hook of the same name. It needs s.mu.
-func (a *app) reserves(hook *state.Hook) bool {
-	var run *state.Run
-	var all []state.Hook
-	if a.isConverging() {
-		run, all = a.Pending.Run, a.Pending.Hooks
-	} else if a.hasDeleteHooks() {
-		run, all = a.Departure.Run, a.Applied.Hooks
-	}
-	return run != nil && slices.ContainsFunc(all, func(own state.Hook) bool {
-		return own.Key() == hook.Key() && slices.ContainsFunc(own.Phases, func(phase render.Phase) bool { return slices.Contains(run.Open, phase) })
-	})
+func (s *session) turnEnded() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wakeConverging()
+	s.pruner.wake.Raise()
 }
 
 func (j *journal) Step(id string) state.Step {
@@ -70,16 +84,21 @@ func (j *journal) Step(id string) state.Step {
 
 func (j *journal) Note(ctx context.Context, id string, step state.Step) error {
 	j.mu.Lock()
-	if j.run.Steps == nil {
-		j.run.Steps = map[string]state.Step{}
-	}
-	j.run.Steps[id] = step
-	ticket := j.save(j.app)
+	ticket := j.saveStep(id, step)
 	j.mu.Unlock()
 	return j.store.Await(ctx, ticket)
 }
 
-func (j *journal) Intend(ctx context.Context, hook *state.Hook) error {
+// saveStep needs s.mu.
+func (j *journal) saveStep(id string, step state.Step) state.Ticket {
+	if j.run.Steps == nil {
+		j.run.Steps = map[string]state.Step{}
+	}
+	j.run.Steps[id] = step
+	return j.save(j.app)
+}
+
+func (j *journal) Intend(ctx context.Context, hook *state.Hook, id string, step state.Step) error {
 	j.mu.Lock()
 	if !j.stillWanted() {
 		j.mu.Unlock()
@@ -96,7 +115,7 @@ func (j *journal) Intend(ctx context.Context, hook *state.Hook) error {
 		}
 		j.app.Inventory[hook.Key()] = entry
 	}
-	ticket := j.save(j.app)
+	ticket := j.saveStep(id, step)
 	j.mu.Unlock()
 	return j.store.Await(ctx, ticket)
 }

@@ -64,6 +64,12 @@ func (r *round) sortEntry(ctx context.Context, l *leaver, entry *state.Entry, in
 		return
 	}
 
+	// No app wants a removed app's hooks, and the entry may stand for the very object that those are using.
+	if other := r.hookUsers[key]; other != "" && other != l.app.name && (entry.UID == "" || entry.UID == seen.UID) {
+		l.result.note, l.polls = fmt.Sprintf("waiting for app %s, whose hooks are using %s", other, entry.Ref), true
+		return
+	}
+
 	user, hooked := interest.userOf(entry.Ref), interest.hookedIn[entry.Name]
 	switch {
 	case entry.Made && user != nil:

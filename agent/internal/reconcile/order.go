@@ -109,7 +109,7 @@ func (t *attempt) dueIn(ctx context.Context, tier span) (due []int, blocked outc
 		case t.pruner.deleting[object.Key()]:
 			blocked = outcome{transient: true}
 			continue
-		case !entry.SameAs(object):
+		case !entry.SameAs(object), entry.Rerun:
 			due = append(due, i)
 			continue
 		}

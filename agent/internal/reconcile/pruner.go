@@ -51,6 +51,8 @@ type round struct {
 	*pruner
 	epoch uint64
 	apps  []*leaver
+	// hookUsers has, by name, the app whose hooks were using an object when the round began.
+	hookUsers map[manifest.Key]string
 }
 
 // leaver is an app with entries on their way out.
@@ -102,8 +104,9 @@ func (p *pruner) run(ctx context.Context) {
 }
 
 func (p *pruner) prune(ctx context.Context) error {
+	hookUsers := p.hooks.InUse()
 	p.mu.Lock()
-	r := p.open(ctx)
+	r := p.open(ctx, hookUsers)
 	p.mu.Unlock()
 	if r == nil {
 		return nil
@@ -135,7 +138,7 @@ func (r *round) failAll(err error) error {
 }
 
 // open starts a round, unless what the apps want is not known yet. It needs s.mu.
-func (p *pruner) open(ctx context.Context) *round {
+func (p *pruner) open(ctx context.Context, hookUsers map[manifest.Key]string) *round {
 	if p.snapshot == nil {
 		return nil
 	}
@@ -145,7 +148,7 @@ func (p *pruner) open(ctx context.Context) *round {
 		}
 	}
 	p.deferred, p.runsHooks = false, false
-	r := &round{pruner: p, epoch: p.epoch}
+	r := &round{pruner: p, epoch: p.epoch, hookUsers: hookUsers}
 	r.sortOut(ctx)
 	return r
 }

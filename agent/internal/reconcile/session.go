@@ -80,7 +80,7 @@ func openSession(ctx context.Context, r *Reconciler) (*session, error) {
 	s.kinds = kinds.NewCatalog(r.clients.discovery, stored.APIVersions, s.kindsChanged)
 	s.live = live.NewCache(live.Config{Client: r.clients.dynamic, Agent: agent, OnChange: s.objectChanged, OnSync: s.wakeAll, Log: s.log})
 	s.builder = release.NewBuilder(release.Config{Fetch: r.config.Fetch, Client: r.clients.dynamic, Kinds: s.kinds, Agent: agent})
-	s.hooks = &hooks.Runner{Client: s.client, Kinds: s.kinds, Live: s.live, Agent: agent}
+	s.hooks = &hooks.Runner{Client: s.client, Kinds: s.kinds, Live: s.live, Agent: agent, Phases: s.phases, OnTurnEnd: s.turnEnded}
 	if err := s.kinds.Refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -119,6 +119,7 @@ func (s *session) run(ctx context.Context) error {
 
 	s.running.Go(func() { s.kinds.Follow(ctx, s.clients.metadata, s.log) })
 	s.running.Go(func() { s.pruner.run(ctx) })
+	s.running.Go(func() { s.tendHooks(ctx) })
 	s.mu.Lock()
 	for _, a := range s.apps {
 		s.running.Go(func() { s.work(ctx, a) })

@@ -180,6 +180,12 @@ func (w *world) remove(names ...string) {
 	}
 }
 
+// hold has later snapshots hold an app rather than name it.
+func (w *world) hold(name string) {
+	w.remove(name)
+	w.next.Holds = []event.Hold{{App: name}}
+}
+
 func (w *world) snapshot() *event.Snapshot {
 	w.next.Sequence++
 	snapshot := w.next

@@ -64,7 +64,7 @@ func (s *session) write(ctx context.Context, a *app, object *state.Object, still
 		entry.Expired, entry.Failure = false, ""
 	}
 	entry.Object, entry.UID, entry.Fingerprint, entry.AppliedAt = *object, seen.UID, seen.Fingerprint, seen.AppliedAt
-	if entry.Hook, a.unsaved = false, true; a.Departure == nil {
+	if entry.Hook, entry.Rerun, a.unsaved = false, false, true; a.Departure == nil {
 		entry.Leaving = nil
 	}
 	if _, listed := s.retained[object.Key()]; listed {

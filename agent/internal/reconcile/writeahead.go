@@ -31,7 +31,11 @@ func (t *attempt) writeAhead(ctx context.Context) (outcome, error) {
 	}
 	store := t.progress.storeFirst || len(absent) > 0
 	for i := range t.release.Objects {
-		if object := &t.release.Objects[i]; !t.progress.done[i] && t.contest(object) == (outcome{}) {
+		object := &t.release.Objects[i]
+		if entry := t.app.Inventory[object.Key()]; entry != nil && entry.Rerun {
+			t.progress.done[i] = false
+		}
+		if !t.progress.done[i] && t.contest(object) == (outcome{}) {
 			store = t.intend(ctx, t.app, object) || store
 		}
 	}

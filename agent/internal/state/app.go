@@ -103,19 +103,21 @@ type Run struct {
 	// ID is written on each hook's object, which is how a restarted agent knows it from an earlier run's.
 	ID    string          `json:"id"`
 	Steps map[string]Step `json:"steps,omitempty"`
-	// Open has the phases under way. No other app may use the names of their hooks meanwhile.
-	Open []render.Phase `json:"open,omitempty"`
 }
 
 // Step is how far one hook has got in one phase.
 type Step struct {
-	Started bool `json:"started,omitempty"`
-	Done    bool `json:"done,omitempty"`
+	// Intended says that the hook's object may have been created, and Started that it was.
+	Intended bool `json:"intended,omitempty"`
+	Started  bool `json:"started,omitempty"`
+	Done     bool `json:"done,omitempty"`
 	// Since is when the hook was first waited for.
 	Since time.Time `json:"since,omitzero"`
 	// Failure is why a hook that is done did not succeed.
 	Failure string `json:"failure,omitempty"`
-	// Cleaned says that the delete policy has been carried out, or is not to be.
+	// TimedOut says that the hook failed by not ending, and so may still be running.
+	TimedOut bool `json:"timedOut,omitempty"`
+	// Cleaned says that the delete policy has been carried out.
 	Cleaned bool `json:"cleaned,omitempty"`
 }
 

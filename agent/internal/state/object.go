@@ -127,6 +127,8 @@ type Entry struct {
 	// Expired says that a Job has finished and been deleted for that, and Failure why it did not succeed.
 	Expired bool   `json:"expired,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// Rerun says that a sync has asked for such a failed Job again, which the pending release is to create in its order.
+	Rerun bool `json:"rerun,omitempty"`
 	// Leaving is set once the app no longer wants the object.
 	Leaving *Leaving `json:"leaving,omitempty"`
 }
