@@ -105,7 +105,9 @@ func (l *largeFleet) deliver(change files, agents []*linkAgent) time.Duration {
 	committed := time.Now()
 	took := l.waitAll(agents, commit).Sub(committed)
 	l.waitAll(l.agents, commit)
-	l.b.Logf("commit %.7s reached %d agents in %s", commit, len(agents), took)
+	if testing.Verbose() {
+		l.b.Logf("commit %.7s reached %d agents in %s", commit, len(agents), took)
+	}
 	l.waitSettled()
 	return took
 }
