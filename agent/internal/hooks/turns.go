@@ -73,7 +73,7 @@ func (t *turns) takeAdvanced() map[string]bool {
 // underWay returns the hook that a phase has begun and not ended, or nil.
 func (r *Runner) underWay(phase Phase) *execution {
 	for _, e := range r.executions(phase) {
-		if !e.step.Done && e.step != (state.Step{}) {
+		if e.step.UnderWay() {
 			return e
 		}
 	}

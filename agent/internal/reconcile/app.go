@@ -25,6 +25,9 @@ type app struct {
 	progress *progress
 	observation
 	pruning pruning
+	// deleteHookErr stands in for another attempt at the delete hooks until deleteHookRetry is due.
+	deleteHookErr   error
+	deleteHookRetry backoff
 
 	// secrets are the app's own, decoded when an error first needs them masked.
 	secrets []*unstructured.Unstructured

@@ -39,6 +39,8 @@ type progress struct {
 	// done has a flag for each of the release's objects, set once it is as wanted.
 	done  []bool
 	retry backoff
+	// syncFailRetry spaces out the attempts at SyncFail hooks that cannot be run.
+	syncFailRetry backoff
 	outcome
 }
 
@@ -78,10 +80,22 @@ func (s *session) converge(ctx context.Context, a *app) {
 		failed = t.conclude(ctx, result, err)
 	}
 	if failed {
-		if _, err := t.runHooks(ctx, render.SyncFail); err != nil && !errors.As(err, new(*hooks.FailedError)) {
-			s.log.WithField("app", a.name).WithError(err).Warn("Could not run the hooks for a failed sync")
-		}
+		t.runSyncFailHooks(ctx)
 	}
+}
+
+// runSyncFailHooks backs off after an error: an attempt may replace another app's hooks, which wakes that app to do the same.
+func (t *attempt) runSyncFailHooks(ctx context.Context) {
+	retry := &t.progress.syncFailRetry
+	if retry.due() {
+		_, err := t.runHooks(ctx, render.SyncFail)
+		if err == nil || errors.As(err, new(*hooks.FailedError)) {
+			return
+		}
+		t.log.WithField("app", t.app.name).WithError(err).Warn("Could not run the hooks for a failed sync")
+		retry.fail()
+	}
+	t.app.alarm.set(retry.next)
 }
 
 // mayStart holds new content back until the app's dependencies are healthy. It needs s.mu.

@@ -38,11 +38,8 @@ func (r *round) runDeleteHooks(ctx context.Context, l *leaver, run *state.Run, a
 	if run == nil {
 		return true, nil
 	}
-	r.mu.Lock()
-	r.runsHooks = true
-	r.mu.Unlock()
 	journal := &journal{session: r.session, app: l.app, run: run, stillWanted: r.isCurrent}
-	waiting, err := r.hooks.Advance(ctx, journal.phase(phase, all))
+	waiting, err := r.advanceHooks(ctx, l, journal.phase(phase, all))
 	if waiting != "" {
 		l.result.note, l.polls = waiting, true
 		return false, nil
@@ -68,4 +65,24 @@ func (r *round) runDeleteHooks(ctx context.Context, l *leaver, run *state.Run, a
 		entry.Leaving = &state.Leaving{Since: r.position.Sequence + 1, Guard: limit.Clip(err.Error(), limit.MessageBytes)}
 	}
 	return false, errMovedOn
+}
+
+// advanceHooks backs off after an error: an attempt may replace another app's hooks, which starts the next round at once.
+func (r *round) advanceHooks(ctx context.Context, l *leaver, phase hooks.Phase) (waiting string, err error) {
+	a := l.app
+	r.mu.Lock()
+	r.runsHooks = true
+	due, lastErr := a.deleteHookRetry.due(), a.deleteHookErr
+	r.mu.Unlock()
+	if !due {
+		l.polls = true
+		return "", lastErr
+	}
+	if waiting, err = r.hooks.Advance(ctx, phase); err != nil && !errors.Is(err, errMovedOn) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		a.deleteHookErr = err
+		a.deleteHookRetry.fail()
+	}
+	return waiting, err
 }

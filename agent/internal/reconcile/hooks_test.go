@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -177,4 +178,26 @@ func TestArgoSyncOptionsKeepAndRecreate(t *testing.T) {
 	w.converge()
 	w.requireAbsent("job/forced")
 	requireSame()
+}
+
+func TestASyncLeavesARunningHookAfterASyncFailHookHasFailed(t *testing.T) {
+	w := newWorld(t)
+	const hook = "argocd.argoproj.io/hook: "
+	w.create("job/", "person", job("migrate", "theirs:1"))
+	w.set("a", configMap("a", "1")+job("migrate", "a:1", hook+"PreSync")+job("notify", "a:1", hook+"SyncFail", "argocd.argoproj.io/hook-delete-policy: HookFailed"))
+	w.commit()
+	w.failJob("notify")
+	w.waitDeleted("job/notify")
+	w.delete("job/migrate")
+	w.waitApp("a", v1alpha1.SyncWaiting, "/migrate", "started")
+	requireSame := w.pin("job/migrate")
+
+	w.requestSync("a")
+	w.commit()
+	w.waitStatus("the sync", func(status *event.Status) bool {
+		return appOf(status, "a").SyncToken != 0 && appOf(status, "a").Sync == v1alpha1.SyncWaiting
+	})
+	requireSame()
+	w.completeJob("migrate")
+	w.converge()
 }

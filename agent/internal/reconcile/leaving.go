@@ -23,7 +23,7 @@ func (a *app) mayPrune() bool {
 func (r *round) sortOut(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(r.session.apps)) {
 		if a := r.session.apps[name]; a.mayPrune() && (a.removed || a.pruning.isOpen()) {
-			r.apps = append(r.apps, &leaver{app: a, policy: a.DeletionPolicy(), isRemoved: a.removed, wasApplied: a.hasApplied()})
+			r.apps = append(r.apps, &leaver{app: a, policy: a.DeletionPolicy(), isRemoved: a.removed, hasHooks: a.hasDeleteHooks(), wasApplied: a.hasApplied()})
 		}
 	}
 	retainedBefore := maps.Clone(r.retained)

@@ -59,8 +59,8 @@ type round struct {
 type leaver struct {
 	app    *app
 	policy state.Policy
-	// isRemoved is copied from the app, for use without the lock.
-	isRemoved bool
+	// isRemoved and hasHooks are copied from the app, for use without the lock.
+	isRemoved, hasHooks bool
 	// wasApplied says that the app had applied something when the round began.
 	wasApplied bool
 	doomed     []*doomed
@@ -127,10 +127,11 @@ func (p *pruner) prune(ctx context.Context) error {
 	return r.close(r.failAll(err))
 }
 
-// failAll shows an error that stops the whole round on every app with something to delete, and returns it.
+// failAll shows an error that stops the whole round on every app with something to delete or a delete hook, and
+// returns it. That also keeps on record an app that has nothing left but its post-delete hooks.
 func (r *round) failAll(err error) error {
 	for _, l := range r.apps {
-		if len(l.doomed) > 0 {
+		if len(l.doomed) > 0 || l.hasHooks {
 			l.result.failure = "could not prune: " + err.Error()
 		}
 	}

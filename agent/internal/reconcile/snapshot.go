@@ -151,7 +151,7 @@ func (s *session) isShared(entry *state.Entry) bool {
 
 // reinstate takes back an app's removal. Its record is stale, so it is rendered again.
 func (s *session) reinstate(a *app) {
-	a.Departure, a.pruning = nil, pruning{}
+	a.Departure, a.pruning, a.deleteHookRetry = nil, pruning{}, backoff{}
 	for _, entry := range a.Inventory {
 		if entry.Manifest != nil || entry.Hook || entry.Made {
 			entry.Leaving = nil

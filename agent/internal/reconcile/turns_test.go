@@ -288,3 +288,58 @@ func TestARemovedAppLeavesAnotherAppsDeleteHookRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestAPostDeleteHookThatWaitsForItsTurnOutlastsAFailedRound(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("other", "another")
+	w.chart("a", configMap("a", "1")+job("migrate", "a:1", "helm.sh/hook: post-delete"))
+	w.converge()
+	w.chart("z", migrating("z"))
+	w.commit()
+	w.waitTurn("z")
+	w.remove("a")
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncRemoving, "waiting for app z")
+	w.requireAbsent("cm/a")
+
+	w.wire.refuse("PUT /api/v1/namespaces/" + w.agentNS + "/secrets")
+	w.remove("other")
+	w.commit()
+	w.waitApp("other", v1alpha1.SyncRemoving, "could not prune")
+	w.wire.refuse()
+	w.waitDeleted("cm/other")
+	w.completeJob("migrate")
+	w.waitApp("a", v1alpha1.SyncRemoving, "post-delete hook", "started")
+	w.requireImage("job/migrate", "a:1")
+}
+
+func TestAppsWhoseHooksCannotBeMadeDoNotKeepReplacingEachOthers(t *testing.T) {
+	for name, hook := range map[string]string{"pre-delete": "argocd.argoproj.io/hook: PreDelete", "sync-fail": "argocd.argoproj.io/hook: SyncFail"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.setMany("other")
+			w.create("job/", "person", job("task", "theirs:1"))
+			hooks := configMap("script", "1", hook, `argocd.argoproj.io/sync-wave: "-1"`) + job("task", "ours:1", hook)
+			for _, app := range []string{"a", "b"} {
+				w.set(app, configMap(app, "1")+hooks)
+			}
+			w.converge()
+			if name == "pre-delete" {
+				w.remove("a", "b")
+			} else {
+				w.set("a", deployment("a", "-1", "web:1")+hooks)
+				w.set("b", deployment("b", "-1", "web:1")+hooks)
+			}
+			// An app that fails only after several attempts is the measure of how many the others may make.
+			w.wire.refuse("PATCH /api/v1/namespaces/" + w.ns + "/configmaps/measure")
+			w.setMany("measure")
+			w.commit()
+			w.waitApp("measure", v1alpha1.SyncFailed)
+			if replaced := len(matching(w.wire.take(), "DELETE", "/script")); replaced > 4*quietFailures {
+				t.Errorf("the script was replaced %d times", replaced)
+			}
+			w.delete("job/task")
+			w.waitThere("job/task")
+		})
+	}
+}

@@ -121,6 +121,9 @@ type Step struct {
 	Cleaned bool `json:"cleaned,omitempty"`
 }
 
+// UnderWay reports whether the hook has begun and not ended.
+func (s Step) UnderWay() bool { return !s.Done && s != Step{} }
+
 // Departure is how far a removed app has got on its way out.
 type Departure struct {
 	// Among is how many apps the cluster had when this one was dropped, so that later ones cannot dilute the count.
