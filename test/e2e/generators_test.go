@@ -26,7 +26,7 @@ func (f *fleet) waitSettings(cluster, namespace, field string, wanted ...string)
 func TestAFeatureGetsItsOwnDirectoryElseDevElseNothing(t *testing.T) {
 	t.Parallel()
 	const builtFor = ".metadata.annotations.built-for"
-	f := newFleet(t, setup{Example: "features", Clusters: []string{"preview"}})
+	f := newFleet(t, setup{Example: "features", Clusters: []string{"preview"}, OwnClusters: true})
 	f.waitSettings("preview", "feature-wishlist", builtFor, "cart=wishlist", "search=dev")
 
 	f.commit(files{"apps/search/envs/ephemeral/coupons/kustomization.yaml": "resources: [../../../base]\ncommonAnnotations: {built-for: coupons}\n"})
@@ -54,7 +54,7 @@ func TestAFeatureBranchInOneRepoBringsTheOtherReposDev(t *testing.T) {
 	}
 	branch("cart", "ephemeral/wishlist")
 
-	f := newFleet(t, setup{Example: "feature-branches", Clusters: []string{"preview"}, Files: files{"appsets/branches.yaml": appSet}})
+	f := newFleet(t, setup{Example: "feature-branches", Clusters: []string{"preview"}, OwnClusters: true, Files: files{"appsets/branches.yaml": appSet}})
 	f.waitSettings("preview", "branch-wishlist", ".data.value", "cart=ephemeral/wishlist", "search=dev")
 
 	branch("search", "ephemeral/wishlist")
