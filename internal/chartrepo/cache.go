@@ -9,11 +9,11 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/hubward/hubward/internal/cachedir"
 	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/limit"
 )
 
-// cacheName keeps pruning away from anything else in a directory that an operator chose.
+// cacheName matches what the cache writes, and so may prune.
 var cacheName = regexp.MustCompile(`^([0-9a-f]{64}\.(tgz|index)|incoming-\d+)$`)
 
 // cache is a directory that may be lost or damaged at any time, which costs only a download.
@@ -56,10 +56,7 @@ func (c cache) write(name string, content io.Reader) error {
 }
 
 func (c cache) removeUnused() {
-	entries, _ := os.ReadDir(c.dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && cacheName.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {
-			_ = os.Remove(filepath.Join(c.dir, entry.Name()))
-		}
+	for _, file := range cachedir.Unused(c.dir, cacheName) {
+		_ = os.Remove(file)
 	}
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/hubward/hubward/internal/cachedir"
 	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/repoaccess"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/lru"
@@ -33,7 +33,7 @@ const (
 	stagingInfix  = "-incoming-"
 )
 
-// cacheName keeps pruning away from anything else in a directory that an operator chose.
+// cacheName matches what the cache writes, and so may prune.
 var cacheName = regexp.MustCompile(`^[0-9a-f]{32}(` + stagingInfix + `\d+)?$`)
 
 // ErrNotFetched says that an answer needs the network.
@@ -112,10 +112,7 @@ func (p *Pool) prune() {
 			delete(p.repos, name)
 		}
 	}
-	entries, _ := os.ReadDir(p.cacheDir) // What cannot be listed or removed now is tried again later.
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && cacheName.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {
-			_ = os.RemoveAll(filepath.Join(p.cacheDir, entry.Name()))
-		}
+	for _, dir := range cachedir.Unused(p.cacheDir, cacheName) {
+		_ = os.RemoveAll(dir) // It is tried again later.
 	}
 }

@@ -1,0 +1,23 @@
+// Package cachedir finds what may be pruned from a cache on disk.
+package cachedir
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/hubward/hubward/internal/limit"
+)
+
+// Unused returns the paths in dir that were last modified too long ago. Only names that match own count, since an
+// operator chose the directory and it may hold anything else. What cannot be read now is found by a later call.
+func Unused(dir string, own *regexp.Regexp) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && own.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
