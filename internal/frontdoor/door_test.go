@@ -95,7 +95,7 @@ func TestOnlyReplicasOfOneHubArePeers(t *testing.T) {
 	keyring := h.Authority.Keyring()
 	agent, err := keyring.IssueAgent("east", key.Public(), time.Hour)
 	must(t, err)
-	config := auth.PinnedTLS(auth.PeerProtocol, func([]*x509.Certificate) error { return nil })
+	config := auth.PinnedTLS(auth.PeerProtocol, trustAny)
 	config.Certificates = []tls.Certificate{{Certificate: [][]byte{agent.Raw, keyring.Authorities()[0].Raw}, PrivateKey: key}}
 	if got, err := get(through(func() (net.Conn, error) { return tls.Dial("tcp", h.Address, config) }), url); err == nil {
 		t.Errorf("an agent was served as a peer: %q", got)
@@ -106,7 +106,7 @@ func TestAStrangerCannotSendMoreThanJoiningTakes(t *testing.T) {
 	t.Parallel()
 	h := authtest.NewHub(t)
 	door := h.OpenDoor("", "")
-	near, err := tls.Dial("tcp", h.Address, auth.PinnedTLS(auth.AgentProtocol, func([]*x509.Certificate) error { return nil }))
+	near, err := tls.Dial("tcp", h.Address, asAgent(trustAny))
 	must(t, err)
 	go func() { _, _ = near.Write(make([]byte, 2*limit.StrangerBytes)); _ = near.Close() }()
 
@@ -148,7 +148,7 @@ func TestTheUsersCertificateIsReloadedAndTheLastValidPairKept(t *testing.T) {
 	wait.For(t, "its authority to be published", published)
 
 	pins := auth.Fingerprints(h.Authority.Keyring().Authorities())
-	conn, err := tls.Dial("tcp", h.Address, auth.PinnedTLS(auth.AgentProtocol, func(chain []*x509.Certificate) error { return auth.VerifyPrincipal(chain, pins) }))
+	conn, err := tls.Dial("tcp", h.Address, asAgent(func(chain []*x509.Certificate) error { return auth.VerifyPrincipal(chain, pins) }))
 	if err != nil {
 		t.Fatalf("agents must still be shown the hub's own certificate: %v", err)
 	}
@@ -159,7 +159,7 @@ func BenchmarkAgentHandshake(b *testing.B) {
 	h := authtest.NewHub(b)
 	agents := h.OpenDoor("", "").Agents()
 	pins := auth.Fingerprints(h.Authority.Keyring().Authorities())
-	config := auth.PinnedTLS(auth.AgentProtocol, func(chain []*x509.Certificate) error { return auth.VerifyPrincipal(chain, pins) })
+	config := asAgent(func(chain []*x509.Certificate) error { return auth.VerifyPrincipal(chain, pins) })
 	for b.Loop() {
 		near, err := tls.Dial("tcp", h.Address, config)
 		must(b, err)

@@ -15,6 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/hubward/hubward/internal/auth"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // reloadInterval paces reading the files again. Unlike file events, that works with every kind of mount.
@@ -110,10 +111,8 @@ func (d *Door) followSupplied(ctx context.Context) {
 			lastFailure = err.Error()
 			d.config.Log.WithError(err).Warn("Could not take up the serving certificate; the last valid one stays")
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, reloadInterval) {
 			return
-		case <-time.After(reloadInterval):
 		}
 	}
 }

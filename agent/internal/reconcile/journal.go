@@ -3,13 +3,13 @@ package reconcile
 import (
 	"context"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // tendEvery leaves an app that is waiting for a hook the time to look at it by itself.
@@ -57,12 +57,7 @@ func (s *session) phases() []hooks.Phase {
 
 // tendHooks runs apart from the apps and the pruner, so that none of their waits can keep a hook from ending.
 func (s *session) tendHooks(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(tendEvery):
-		}
+	for wake.Pause(ctx, tendEvery) {
 		if err := s.hooks.Tend(ctx); err != nil && ctx.Err() == nil {
 			s.log.WithError(err).Warn("Could not note how far a hook has got")
 		}

@@ -1,4 +1,4 @@
-// Package cli holds what all commands share: exit codes, output formats, colour, wording and environment variables.
+// Package cli holds what all commands share: exit codes, output formats, colour and environment variables.
 package cli
 
 import (
