@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -182,14 +183,16 @@ const widestPadding = 1_000_000
 
 // printfFits reports whether the padding and the repeats that a format asks for are within the limit.
 func printfFits(format string, args []any) bool {
-	widest, largest := 0, 0
+	// Most formats ask for neither, and one may run for every app of the fleet.
+	if !strings.ContainsAny(format, "*0123456789") {
+		return true
+	}
+	widest, largest, repeats := 0, 0, strings.Contains(format, "[")
 	for _, arg := range args {
-		if number, isInteger := arg.(int64); isInteger {
-			widest = max(widest, int(min(max(number, -number), widestPadding)))
-		} else if number, isInteger := arg.(int); isInteger {
-			widest = max(widest, min(max(number, -number), widestPadding))
+		if value := reflect.ValueOf(arg); value.CanInt() {
+			widest = max(widest, int(min(max(value.Int(), -value.Int()), widestPadding)))
 		}
-		if strings.Contains(format, "[") {
+		if repeats {
 			largest = max(largest, len(fmt.Sprint(arg)))
 		}
 	}
