@@ -131,8 +131,9 @@ var (
 		{line: "explain deployment.spec.replicas", phrase: "Number of desired pods"},
 		{line: "explain configmap.data --output plaintext-openapiv2", phrase: "configuration data"},
 		{line: "get deployments -o wide", phrase: "web:1"},
-		// Several managers would be listed by the second in which each wrote.
+		// One manager at a time, since several are listed by the second in which each wrote.
 		{line: "get secret key -o yaml --show-managed-fields", phrase: "kubectl-create"},
+		{line: `get configmap one --show-managed-fields -o jsonpath={.metadata.managedFields[?(@.manager=="kubectl-patch")]}`, phrase: "kubectl-patch"},
 		{line: "get configmaps -l tier=gold --chunk-size 1 -o name", phrase: "configmap/one\nconfigmap/two\n"},
 		{line: "get secrets --all-namespaces --field-selector metadata.namespace=$NS", phrase: "Opaque"},
 		{line: "get deployment web --subresource scale -o jsonpath={.spec.replicas}", phrase: "\n2\n"},
