@@ -105,7 +105,8 @@ func (p *tab) holds(format string, args ...any) {
 	})
 }
 
-// click uses the mouse on the first element that a selector finds with some text in it.
+// click uses the mouse on the first element that a selector finds with some text in it. It waits until a
+// person could: the element is enabled, and nothing covers it, such as a dialog that is about to close.
 func (p *tab) click(selector, text string) {
 	p.t.Helper()
 	var centre [2]float64
@@ -114,7 +115,9 @@ func (p *tab) click(selector, text string) {
 			const found = [...document.querySelectorAll(%q)].find(e => e.innerText.includes(%q));
 			found.scrollIntoView({block: 'nearest'});
 			const box = found.getBoundingClientRect();
-			[box.x + box.width / 2, box.y + box.height / 2];
+			const centre = [box.x + box.width / 2, box.y + box.height / 2], top = document.elementFromPoint(...centre);
+			if (found.disabled || !found.contains(top)) throw new Error('it is disabled, or under ' + top?.tagName);
+			centre;
 		}`, selector, text)
 		return err
 	})

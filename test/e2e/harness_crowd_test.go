@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/appspec"
@@ -106,10 +107,15 @@ func (f *fleet) pinAgent(keyring *auth.Keyring, name string) (*tls.Config, error
 		return nil, err
 	}
 	pin := auth.Fingerprint(certificate.RawSubjectPublicKeyInfo)
-	_, err = f.HubClient.Clusters.Create(f.t.Context(), &v1alpha1.Cluster{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       v1alpha1.ClusterSpec{Agent: v1alpha1.AgentIdentity{Key: pin, JoinKey: pin, Issuer: keyring.Issuer()}},
-	}, metav1.CreateOptions{})
+	pinned := v1alpha1.ClusterSpec{Agent: v1alpha1.AgentIdentity{Key: pin, JoinKey: pin, Issuer: keyring.Issuer()}}
+	_, err = f.HubClient.Clusters.Create(f.t.Context(), &v1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: pinned}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		// The principal makes a record for each cluster in the map, and may be first.
+		err = f.HubClient.EditCluster(f.t.Context(), name, func(spec *v1alpha1.ClusterSpec) error {
+			spec.Agent = pinned.Agent
+			return nil
+		})
+	}
 
 	config := auth.PinnedTLS(auth.AgentProtocol, func(chain []*x509.Certificate) error {
 		return auth.VerifyPrincipal(chain, auth.Fingerprints(keyring.Authorities()))
