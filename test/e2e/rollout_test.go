@@ -36,15 +36,10 @@ func wave(name, settings string) string {
 var refusedByTheAPIServer = files{"apps/web/invalid.yaml": configMapManifest("Not_A_Name", "x")}
 
 // waitRollout waits until the rollout of "web" is in a phase, at a wave.
-func (f *fleet) waitRollout(phase v1alpha1.RolloutPhase, wave string) v1alpha1.RolloutStatus {
-	f.t.Helper()
-	return f.waitRolloutOf("web", phase, wave)
-}
-
-func (f *fleet) waitRolloutOf(appSet string, phase v1alpha1.RolloutPhase, wave string) (rollout v1alpha1.RolloutStatus) {
+func (f *fleet) waitRollout(phase v1alpha1.RolloutPhase, wave string) (rollout v1alpha1.RolloutStatus) {
 	f.t.Helper()
 	wait.For(f.t, fmt.Sprintf("the rollout to be %s at %q", phase, wave), func() error {
-		record, err := f.HubClient.AppSetStates.Get(f.t.Context(), appSet, metav1.GetOptions{})
+		record, err := f.HubClient.AppSetStates.Get(f.t.Context(), "web", metav1.GetOptions{})
 		if err != nil {
 			return err
 		}

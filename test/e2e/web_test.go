@@ -173,8 +173,6 @@ func TestAnAppsDetailsShowEachPersonWhatTheClusterWouldAndNoSecret(t *testing.T)
 	_, afterDeployment, _ := strings.Cut(chart, "---")
 	first := f.commit(files{"shop/templates/shop.yaml": "---" + afterDeployment})
 	f.hubward("wait", first, "--timeout=1m").ok()
-	// The apps are healthy a moment before the rollout is complete, and only then is there content for west to stay on.
-	f.waitRolloutOf("shop", v1alpha1.RolloutComplete, "")
 	second := f.commit(files{"shop/templates/shop.yaml": chart, "values/shop.yaml": shopValues("v2")})
 	f.waitApplied("east")
 	viewer.signIn(f.signInAddress(f.eastViewer()), fromPage).is(http.StatusOK)

@@ -122,7 +122,20 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	if chosen == 0 {
 		return "no cluster or app matches", false
 	}
-	return fmt.Sprintf("%s of %s ready", phrase.Thousands(settled), phrase.Count(chosen, "cluster")), settled == chosen
+	text = fmt.Sprintf("%s of %s ready", phrase.Thousands(settled), phrase.Count(chosen, "cluster"))
+	if i := slices.IndexFunc(status.Rollouts, isAboutToMoveOn); i >= 0 && settled == chosen {
+		return fmt.Sprintf("%s, which the rollout of %s has yet to record", text, oneLine(status.Rollouts[i].AppSet)), false
+	}
+	return text, settled == chosen
+}
+
+// isAboutToMoveOn reports whether a rollout's wave is done and the leader has not acted on that yet. What a
+// pipeline does next, such as a promotion or another commit, would still find the wave under way.
+func isAboutToMoveOn(rollout v1alpha1.RolloutStatus) bool {
+	return slices.ContainsFunc(rollout.Waves, func(wave v1alpha1.WaveStatus) bool {
+		return wave.Phase == v1alpha1.RolloutProgressing && wave.Healthy > 0 &&
+			wave.Released == wave.Clusters && wave.Healthy+wave.Failed+wave.Offline == wave.Clusters
+	})
 }
 
 func failed(status *v1alpha1.FleetStatus) bool {
