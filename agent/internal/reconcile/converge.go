@@ -41,6 +41,8 @@ type progress struct {
 	retry backoff
 	// syncFailRetry spaces out the attempts at SyncFail hooks that cannot be run.
 	syncFailRetry backoff
+	// syncFailTrouble is why those hooks could not be run, or did not succeed.
+	syncFailTrouble error
 	outcome
 }
 
@@ -89,6 +91,9 @@ func (t *attempt) runSyncFailHooks(ctx context.Context) {
 	retry := &t.progress.syncFailRetry
 	if retry.due() {
 		_, err := t.runHooks(ctx, render.SyncFail)
+		t.mu.Lock()
+		t.progress.syncFailTrouble = err
+		t.mu.Unlock()
 		if err == nil || errors.As(err, new(*hooks.FailedError)) {
 			return
 		}

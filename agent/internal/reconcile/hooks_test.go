@@ -180,6 +180,24 @@ func TestArgoSyncOptionsKeepAndRecreate(t *testing.T) {
 	requireSame()
 }
 
+func TestASyncFailHookThatIsRefusedOrFailsShowsBesideTheFailure(t *testing.T) {
+	w := newWorld(t)
+	const hook = "argocd.argoproj.io/hook: SyncFail"
+	w.set("refused", configMap("Invalid_One", "1")+configMap("Invalid_Alert", "1", hook))
+	w.set("failed", configMap("Invalid_Two", "1")+job("notify", "a:1", hook))
+	w.commit()
+	w.waitApp("refused", v1alpha1.SyncFailed, "/Invalid_One", "sync-fail hook ConfigMap "+w.ns+"/Invalid_Alert")
+	w.failJob("notify")
+	w.waitApp("failed", v1alpha1.SyncFailed, "/Invalid_Two", "sync-fail hook Job "+w.ns+"/notify failed")
+
+	w.set("refused", configMap("one", "1"))
+	w.set("failed", configMap("two", "1"))
+	status := w.converge()
+	if warnings := append(appOf(status, "refused").Warnings, appOf(status, "failed").Warnings...); len(warnings) > 0 {
+		t.Errorf("the mended apps warn of %q", warnings)
+	}
+}
+
 func TestASyncLeavesARunningHookAfterASyncFailHookHasFailed(t *testing.T) {
 	w := newWorld(t)
 	const hook = "argocd.argoproj.io/hook: "

@@ -71,6 +71,9 @@ func (s *session) appStatus(a *app) v1alpha1.AppStatus {
 	if a.pruning.note != "" && a.pruning.note != status.Message {
 		status.Warnings = slices.Insert(status.Warnings, 0, a.pruning.note)
 	}
+	if p := a.progress; p != nil && p.failure != "" && p.syncFailTrouble != nil {
+		status.Warnings = slices.Insert(status.Warnings, 0, p.syncFailTrouble.Error())
+	}
 	if a.Applied != nil {
 		status.Applied = a.Applied.Digest.String()
 	}
