@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -193,7 +194,7 @@ func TestASyncFailHookThatIsRefusedOrFailsShowsBesideTheFailure(t *testing.T) {
 	w.set("refused", configMap("one", "1"))
 	w.set("failed", configMap("two", "1"))
 	status := w.converge()
-	if warnings := append(appOf(status, "refused").Warnings, appOf(status, "failed").Warnings...); len(warnings) > 0 {
+	if warnings := slices.Concat(appOf(status, "refused").Warnings, appOf(status, "failed").Warnings); len(warnings) > 0 {
 		t.Errorf("the mended apps warn of %q", warnings)
 	}
 }
