@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // blindInterval is how often a repo is looked at while it cannot be watched.
@@ -20,10 +22,8 @@ func Watch(ctx context.Context, dir string, changed func()) {
 		// It fails while the repo is missing, and for good when the system has no watches left.
 		_ = watchOnce(ctx, dir, changed)
 		changed()
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, blindInterval) {
 			return
-		case <-time.After(blindInterval):
 		}
 	}
 }

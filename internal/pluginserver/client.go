@@ -14,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/wake"
 )
 
 var errNeedsTree = errors.New("the plugin server does not keep the commit that it is sent")
@@ -80,10 +81,8 @@ func (c *Client) Watch(ctx context.Context, changed func()) {
 		if version = limit.Clip(string(latest), limit.MessageBytes); err == nil && !first {
 			changed()
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, reloadInterval) {
 			return
-		case <-time.After(reloadInterval):
 		}
 	}
 }

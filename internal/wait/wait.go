@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/hubward/hubward/internal/wake"
 )
 
 // Patience is how long For waits. It is generous, since only a failing test spends it.
@@ -34,10 +36,8 @@ func Until(ctx context.Context, check func() error) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.Pause(ctx, pause) {
 			return fmt.Errorf("%w; last seen: %w", context.Cause(ctx), err)
-		case <-time.After(pause):
 		}
 	}
 }
