@@ -36,8 +36,8 @@ linters:
       rules:
         real-api-servers:
           deny:
-            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against a real API server with internal/testcluster}
-            - {pkg: k8s.io/client-go/dynamic/fake, desc: test against a real API server with internal/testcluster}
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against a real API server with internal/testkit/testcluster}
+            - {pkg: k8s.io/client-go/dynamic/fake, desc: test against a real API server with internal/testkit/testcluster}
     gocognit:
       min-complexity: 30
     nolintlint:

@@ -18,13 +18,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/agent/internal/reconcile"
-	"github.com/hubward/hubward/internal/agentidentity"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/link"
-	"github.com/hubward/hubward/internal/reconnect"
+	"github.com/hubward/hubward/internal/identity/agentidentity"
+	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/resourceproxy"
-	"github.com/hubward/hubward/internal/tunnel"
+	"github.com/hubward/hubward/internal/transport/link"
+	"github.com/hubward/hubward/internal/transport/reconnect"
+	"github.com/hubward/hubward/internal/transport/tunnel"
 )
 
 // describeTimeout keeps an API server that hangs from keeping the agent off the stream.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hubward/hubward/internal/manual"
+	"github.com/hubward/hubward/internal/testkit/manual"
 )
 
 func TestCommandLinesInTheDocsParse(t *testing.T) {

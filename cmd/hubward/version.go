@@ -8,7 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/version"
+	"github.com/hubward/hubward/internal/ops/version"
 )
 
 type buildInfo struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/source/inputs"
 )
 
 // maxClusters bounds the demo's memory, as each cluster takes some 400 MiB.

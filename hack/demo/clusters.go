@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
 )
 
 type clusters struct {

@@ -12,10 +12,10 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/inputs"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/source/inputs"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
 )
 
 // What the demo keeps in its directory.

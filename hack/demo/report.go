@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hubward/hubward/internal/devtool"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/hubward/hubward/internal/document"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

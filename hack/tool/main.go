@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/testkit/devtool"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hubward/hubward/internal/workload"
+	"github.com/hubward/hubward/internal/testkit/workload"
 )
 
 func main() {

@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/controlrepo"
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/repoaccess"
-	"github.com/hubward/hubward/internal/template"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

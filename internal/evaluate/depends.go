@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/values"
 )
 
 const dependsOnField = "spec.dependsOn"

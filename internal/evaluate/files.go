@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/bundle"
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/memo"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/controlrepo"
-	"github.com/hubward/hubward/internal/document"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"

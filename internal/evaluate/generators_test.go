@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 )
 
 func matrix(children ...string) string {

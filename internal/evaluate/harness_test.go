@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hubward/hubward/internal/appspec"
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 )
 
 type files = map[string]string

@@ -3,10 +3,10 @@ package evaluate
 import (
 	"errors"
 
-	"github.com/hubward/hubward/internal/document"
-	"github.com/hubward/hubward/internal/generator"
-	"github.com/hubward/hubward/internal/template"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/template"
 )
 
 // identity is an app's cluster and name. Either is empty where it is unknown.

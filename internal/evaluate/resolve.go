@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hubward/hubward/internal/controlrepo"
-	"github.com/hubward/hubward/internal/document"
-	"github.com/hubward/hubward/internal/generator"
-	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/layer"
+	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/template"
-	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

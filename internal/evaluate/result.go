@@ -3,7 +3,7 @@
 package evaluate
 
 import (
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )

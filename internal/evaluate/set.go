@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hubward/hubward/internal/controlrepo"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/generator"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hubward/hubward/internal/controlrepo"
-	"github.com/hubward/hubward/internal/document"
-	"github.com/hubward/hubward/internal/generator"
-	"github.com/hubward/hubward/internal/layer"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/values"
 )
 
 // Trace is an evaluation of one cluster, with what went into one of its apps.

@@ -11,7 +11,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/go-json-experiment/json"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/hubward/hubward/internal/version"
+	"github.com/hubward/hubward/internal/ops/version"
 )
 
 const headerTimeout = 10 * time.Second

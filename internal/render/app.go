@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/bundle"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

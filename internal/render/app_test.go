@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/bundle"
-	"github.com/hubward/hubward/internal/bundle/bundletest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -15,9 +15,9 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 
-	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

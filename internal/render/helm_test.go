@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/hubward/hubward/internal/bundle/bundletest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

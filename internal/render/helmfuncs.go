@@ -11,7 +11,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
-	"github.com/hubward/hubward/internal/memo"
+	"github.com/hubward/hubward/internal/data/memo"
 )
 
 var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)

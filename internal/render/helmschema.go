@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/message"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 const schemaURL = "file:///values.schema.json"

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
-	"github.com/hubward/hubward/internal/bundle"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

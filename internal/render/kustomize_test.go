@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hubward/hubward/internal/bundle/bundletest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
 )
 
 const patchedLists = `

@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/hubward/hubward/internal/bundle"
+	"github.com/hubward/hubward/internal/render/bundle"
 )
 
 // The directories of a memoryDisk.

@@ -13,8 +13,8 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/apistatus"
-	"github.com/hubward/hubward/internal/handoff"
+	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/internal/transport/handoff"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

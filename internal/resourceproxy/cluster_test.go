@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/testcluster"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // allowOncall adds rules to what the group sre may do on the real cluster.

@@ -13,9 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/loopback"
-	"github.com/hubward/hubward/internal/tunnel"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/loopback"
+	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/internal/transport/tunnel"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

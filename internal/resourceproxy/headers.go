@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/apistatus"
+	"github.com/hubward/hubward/internal/kube/apistatus"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/hubward/hubward/internal/apistatus"
+	"github.com/hubward/hubward/internal/kube/apistatus"
 )
 
 // Mode is how much a cluster's owner lets through the proxy, whatever RBAC would allow.

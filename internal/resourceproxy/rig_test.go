@@ -25,11 +25,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/apistatus"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/testcluster"
-	"github.com/hubward/hubward/internal/tunnel"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
+	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/internal/transport/tunnel"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/hubward/hubward/internal/apistatus"
+	"github.com/hubward/hubward/internal/kube/apistatus"
 )
 
 // guardSecrets keeps the Secrets in the agent's namespace, which hold its key and the rendered Secrets of

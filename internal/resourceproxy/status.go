@@ -8,8 +8,8 @@ import (
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
-	"github.com/hubward/hubward/internal/apistatus"
-	"github.com/hubward/hubward/internal/tunnel"
+	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/internal/transport/tunnel"
 )
 
 // statusCallerLeft is the customary code for a request whose caller gave up. Only logs and metrics see it.

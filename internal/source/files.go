@@ -3,7 +3,7 @@ package source
 import (
 	"path"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/manual"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/manual"
 )
 
 func TestQuotesMatchTheirFiles(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/hubward/hubward/internal/controlrepo"
-	"github.com/hubward/hubward/internal/document"
-	"github.com/hubward/hubward/internal/manual"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/testkit/manual"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

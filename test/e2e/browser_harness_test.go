@@ -15,7 +15,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 var screenshots = flag.String("screenshots", "", "a directory for a light and a dark picture of each view that the browser tests reach")

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/loopback"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/loopback"
 )
 
 var (

@@ -11,10 +11,10 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/child"
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/child"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // localDemo is what `make demo` runs, in a directory of the test's.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // BenchmarkFailover kills the leader of three replicas, which has every agent, and reports the worst round.

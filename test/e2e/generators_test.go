@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // waitSettings waits until a namespace has exactly these ConfigMaps of apps, each as name=field.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/testkit/devtool"
 )
 
 // outcome is how a command ended.

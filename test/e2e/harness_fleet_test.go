@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/testcluster"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 const shownLogLines = 40

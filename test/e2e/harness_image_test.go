@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/testkit/devtool"
 )
 
 // unpackedImage is the image that `make image` builds, around the binary under test.

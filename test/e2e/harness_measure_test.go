@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // metric reads one series, named with its labels as the server prints them.

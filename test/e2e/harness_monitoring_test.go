@@ -10,9 +10,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 var metricName = regexp.MustCompile(`\b(hubward|process|go)_[a-z_]+\b`)

@@ -17,10 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/child"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/loopback"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/child"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/loopback"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // pod does a kubelet's work for one pod of a Deployment, as far as that is possible with no container runtime:

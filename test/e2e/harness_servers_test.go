@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
 )
 
 // startTimeout leaves room for building etcd on a new machine.

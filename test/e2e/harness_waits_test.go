@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

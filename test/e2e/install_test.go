@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/child"
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/localcluster"
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/child"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/localcluster"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // helmInstall installs a chart of install/charts in the fleet's namespace.

@@ -11,12 +11,12 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/hubward/hubward/internal/agentidentity"
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/link"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/identity/agentidentity"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/internal/transport/link"
 )
 
 // bareAgent is the real link with nothing behind it, so that a test chooses what it asks for.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/testkit/devtool"
 )
 
 // binaryVariable names a hubward executable to test instead of building one.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

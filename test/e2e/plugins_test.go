@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hubward/hubward/internal/child"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/child"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // startBeside runs a process until the test ends, and returns once its log has the phrase.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 func TestTheHubDecidesWhoReachesAClusterAndTheClusterWhatTheyDo(t *testing.T) {

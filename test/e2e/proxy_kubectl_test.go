@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/localfleet"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
 )
 
 // way is one of two ways for the operator to reach the cluster east, with a namespace of its own.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/simnode"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/simnode"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // upgradeProtocols are the environments in which kubectl uses each protocol.

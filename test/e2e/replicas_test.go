@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/charttest"
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/charttest"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 const webhookSecret = "MARKER-webhook"

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/hubward/hubward/internal/loopback"
+	"github.com/hubward/hubward/internal/testkit/loopback"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

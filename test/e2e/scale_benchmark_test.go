@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/footprint"
-	"github.com/hubward/hubward/internal/wait"
-	"github.com/hubward/hubward/internal/workload"
+	"github.com/hubward/hubward/internal/ops/footprint"
+	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/internal/testkit/workload"
 )
 
 var scaleClusters = flag.Int("scale.clusters", 1000, "agents in BenchmarkLargeFleet")

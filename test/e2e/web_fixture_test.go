@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // shopPassword is in the shop's values and Secret, and must be in no answer that the page asks for.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

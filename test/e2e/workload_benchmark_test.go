@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/localfleet"
-	"github.com/hubward/hubward/internal/workload"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/workload"
 )
 
 const (

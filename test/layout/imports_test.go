@@ -14,15 +14,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/devtool"
+	"github.com/hubward/hubward/internal/testkit/devtool"
 )
 
 const module = "github.com/hubward/hubward/"
 
 // scaffolding is for tests, the demo and make, and never part of the product.
 var scaffolding = []string{
-	"hack", "test", "internal/child", "internal/devtool", "internal/localcluster", "internal/localfleet",
-	"internal/loopback", "internal/manual", "internal/simnode", "internal/testcluster", "internal/wait", "internal/workload",
+	"hack", "test", "internal/testkit",
 }
 
 // A rule forbids the packages at or under from to import those at or under banned.
@@ -42,7 +41,7 @@ var rules = []rule{
 	{why: "shared packages know nothing of their users", from: []string{"internal", "install"}, banned: []string{"principal", "agent", "cmd"}},
 	{
 		why:  "events do no I/O",
-		from: []string{"internal/event"}, banned: []string{"os", "net", "google.golang.org/grpc", "k8s.io/client-go", "internal/hub"},
+		from: []string{"internal/event"}, banned: []string{"os", "net", "google.golang.org/grpc", "k8s.io/client-go", "internal/kube/hub"},
 	},
 	{
 		why:  "the proxy is handed a dial function",
@@ -50,7 +49,7 @@ var rules = []rule{
 	},
 	{
 		why:  "an agent holds no credentials for git or registries, and does not evaluate",
-		from: []string{"agent"}, banned: []string{"internal/gitrepo", "internal/chartrepo", "internal/inputs", "internal/evaluate"},
+		from: []string{"agent"}, banned: []string{"internal/source/gitrepo", "internal/source/chartrepo", "internal/source/inputs", "internal/evaluate"},
 	},
 	{
 		why:  "only cmd reads flags",

@@ -5,8 +5,8 @@ package claims
 import (
 	"slices"
 
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // Claim is one app's wish for an object.

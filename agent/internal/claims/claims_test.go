@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 func TestWhoKeepsAContestedObject(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

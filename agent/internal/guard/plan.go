@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/render"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // turns keeps apps with a hook of one name from replacing each other's objects. Nothing is reserved: a phase has the

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

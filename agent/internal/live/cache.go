@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // goneMemory is how long a deletion is remembered, so that a slower answer from before it cannot undo it.

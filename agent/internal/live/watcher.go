@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/hubward/hubward/agent/internal/kinds"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/manifest"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

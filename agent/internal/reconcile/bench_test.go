@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/workload"
+	"github.com/hubward/hubward/internal/testkit/workload"
 )
 
 // fiftyCharts sets the charts of the reference workload.

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 )
 
 // conceal masks the app's Secrets in an error: charts copy their values into other objects too.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 )
 
 // conclude records how the attempt ended, and reports whether the app has failed.

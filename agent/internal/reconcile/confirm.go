@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 )
 
 // confirm finds out which of the doomed objects are there and are the agent's, and drops the entries of the rest.

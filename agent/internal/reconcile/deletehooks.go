@@ -10,7 +10,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

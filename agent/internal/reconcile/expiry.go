@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

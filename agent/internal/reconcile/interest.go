@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // interest is everything on the cluster that stands in the way of a deletion, before the guard is even asked.

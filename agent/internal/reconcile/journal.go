@@ -8,8 +8,8 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/render"
-	"github.com/hubward/hubward/internal/wake"
 )
 
 // tendEvery leaves an app that is waiting for a hook the time to look at it by itself.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // model is what the control repo says, in the simplest terms: which app has each ConfigMap, and its value.

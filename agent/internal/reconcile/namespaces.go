@@ -13,7 +13,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 )
 
 // namespaceMemory is how long an answer about a namespace serves the other apps that share it.

@@ -2,7 +2,7 @@ package reconcile
 
 import (
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hubward/hubward/agent/internal/health"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/claims"
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // span is a run of a release's objects, by index.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

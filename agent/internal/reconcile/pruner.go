@@ -9,8 +9,8 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

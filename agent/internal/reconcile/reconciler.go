@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // quietFetchFailures is how often a fetch may fail unreported: a refusal mostly means that a newer snapshot is on its way.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/claims"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 const (

@@ -18,10 +18,10 @@ import (
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/release"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/manifest"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

@@ -3,8 +3,8 @@ package reconcile
 import (
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/release"
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 type stageOptions struct{ runHooks, synced, background bool }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -14,14 +14,14 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/bundle"
-	"github.com/hubward/hubward/internal/bundle/bundletest"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/testcluster"
-	"github.com/hubward/hubward/internal/wait"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/agent/internal/volumes"
-	"github.com/hubward/hubward/internal/apply"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -16,11 +16,11 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/manifest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appspec"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/appspec"
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appspec"
 )
 
 // probes is how many of an app's objects are read to tell whether it is already running.

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/agentidentity"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/manifest"
-	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/identity/agentidentity"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 )
 
 // lookup answers Helm's function of that name. Only confirmed absence is an empty answer: a failed read fails

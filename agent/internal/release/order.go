@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // Foundation is the order of the Namespaces and CustomResourceDefinitions that give none: before all else, hooks included.

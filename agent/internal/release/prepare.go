@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/apply"
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )

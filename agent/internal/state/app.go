@@ -5,7 +5,7 @@ package state
 import (
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/render"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/secretstore"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/secretstore"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

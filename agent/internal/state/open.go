@@ -10,8 +10,8 @@ import (
 
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/hubward/hubward/internal/secretstore"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/secretstore"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Open reads the state.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/hubward/hubward/internal/secretstore"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/secretstore"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/grant"
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/phrase"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const rotationPoll = 500 * time.Millisecond

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/agentidentity"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/doctor"
-	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/cmd/internal/doctor"
+	"github.com/hubward/hubward/internal/identity/agentidentity"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/kube/hub"
 )
 
 // The service accounts that the Helm charts make.

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/grant"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/identity/grant"
 )
 
 type joinTokenOptions struct {

@@ -15,11 +15,11 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/access"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/grant"
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/internal/identity/access"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/kube/hub"
 )
 
 // principalContext names the one context of a kubeconfig for a hub that has no clusters yet.

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/hubward/hubward/cmd/internal/agentmanifest"
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/agentmanifest"
-	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/kube/hub"
 )
 
 // principalDeployment is the name that the principal's chart gives it.

@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
-	"github.com/hubward/hubward/internal/authtest"
+	"github.com/hubward/hubward/internal/testkit/authtest"
 )
 
 const usersKubeconfig = `# Kept by hand.

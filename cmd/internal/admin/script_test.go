@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/authtest"
-	"github.com/hubward/hubward/internal/enroll"
-	"github.com/hubward/hubward/internal/loopback"
-	"github.com/hubward/hubward/internal/testcluster"
+	"github.com/hubward/hubward/internal/identity/enroll"
+	"github.com/hubward/hubward/internal/testkit/authtest"
+	"github.com/hubward/hubward/internal/testkit/loopback"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

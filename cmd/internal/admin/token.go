@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/auth"
-	"github.com/hubward/hubward/internal/grant"
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/identity/grant"
 )
 
 func newTokenCommand() *cobra.Command {

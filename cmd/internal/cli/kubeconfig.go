@@ -5,7 +5,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/version"
+	"github.com/hubward/hubward/internal/ops/version"
 )
 
 // Kubeconfig is the flags that pick a context, with kubectl's defaults.

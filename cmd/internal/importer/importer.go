@@ -19,7 +19,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/argo"
+	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 )

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/preview"
-	"github.com/hubward/hubward/internal/repoaccess"
+	"github.com/hubward/hubward/cmd/internal/preview"
+	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

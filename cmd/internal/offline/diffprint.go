@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/phrase"
-	"github.com/hubward/hubward/internal/preview"
+	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/preview"
 )
 
 // markdownBytes keeps the output within what GitHub takes as one comment.

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/preview"
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/explain"
+	"github.com/hubward/hubward/internal/evaluate/explain"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/preview"
-	"github.com/hubward/hubward/internal/values"
 )
 
 // shownValueBytes keeps a certificate or a script from pushing the other columns off the screen.

@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/inputs"
-	"github.com/hubward/hubward/internal/preview"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/inputs"
 )
 
 // repoFlags are the flags that all offline commands share.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/preview"
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/preview"
-	"github.com/hubward/hubward/internal/values"
 )
 
 // completionTime is how long a shell waits for names.

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/preview"
+	"github.com/hubward/hubward/cmd/internal/preview"
 )
 
 type objectList struct {

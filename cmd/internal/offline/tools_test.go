@@ -13,10 +13,10 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/hubward/hubward/internal/bundle/bundletest"
-	"github.com/hubward/hubward/internal/devtool"
-	"github.com/hubward/hubward/internal/gittest"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
+	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/gittest"
 )
 
 // TestRenderEqualsHelmAndKustomize renders each archive's repo, then runs its script, which prints the same

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/phrase"
-	"github.com/hubward/hubward/internal/preview"
+	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/phrase"
 )
 
 // lineBytes keeps one long message from filling the screen; -o json has it whole.

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hubward/hubward/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

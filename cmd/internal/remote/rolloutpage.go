@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hubward/hubward/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

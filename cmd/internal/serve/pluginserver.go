@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/pluginserver"
+	"github.com/hubward/hubward/internal/source/pluginserver"
 )
 
 func newPluginServerCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/internal/enroll"
-	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/identity/enroll"
+	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/principal"
 )
 

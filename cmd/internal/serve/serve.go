@@ -14,10 +14,10 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/footprint"
-	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops"
-	"github.com/hubward/hubward/internal/version"
+	"github.com/hubward/hubward/internal/ops/footprint"
+	"github.com/hubward/hubward/internal/ops/version"
 )
 
 // Commands returns the package's commands.

@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/hubward/hubward/internal/apistatus"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const (

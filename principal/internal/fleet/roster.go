@@ -3,7 +3,7 @@ package fleet
 import (
 	"time"
 
-	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Local stands for this replica.

@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/rollout"
+	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/release"

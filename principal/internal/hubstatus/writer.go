@@ -10,8 +10,8 @@ import (
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/summary"
 	"github.com/hubward/hubward/principal/internal/wanted"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/explain"
-	"github.com/hubward/hubward/internal/manifest"
+	"github.com/hubward/hubward/internal/evaluate/explain"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // shortestSecret keeps a word such as "admin" under a key such as "secrets.user" from being masked everywhere.

@@ -3,7 +3,7 @@ package provenance
 import (
 	"testing"
 
-	"github.com/hubward/hubward/internal/explain"
+	"github.com/hubward/hubward/internal/evaluate/explain"
 )
 
 func TestWhatLooksSecretIsMaskedWhereverItEndsUp(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/hubward/hubward/internal/explain"
-	"github.com/hubward/hubward/internal/inputs"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/explain"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

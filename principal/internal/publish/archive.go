@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/rollout"
-	"github.com/hubward/hubward/internal/values"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/secretstore"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/principal/internal/release"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/principal/internal/guard"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )

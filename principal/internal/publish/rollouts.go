@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/principal/internal/wanted"
 	"github.com/hubward/hubward/principal/internal/waves"
 )

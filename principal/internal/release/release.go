@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/rollout"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 )
 
 // rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.

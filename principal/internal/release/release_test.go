@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hubward/hubward/internal/rollout"
-	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 )
 
 // firstFormat opens a file that stands for what hubs have stored, and so must never be changed.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hubward/hubward/internal/secretstore"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/hubward/hubward/internal/hub"
+	"github.com/hubward/hubward/internal/kube/hub"
 )
 
 // Agents and kubectl do not depend on the leader, so a lost one delays only new commits, by leaseDuration.

@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"sync"
 
-	"github.com/hubward/hubward/internal/tunnel"
+	"github.com/hubward/hubward/internal/transport/tunnel"
 )
 
 // DialCluster opens a tunnel to a cluster's agent, through whichever replica has it. Asking each in turn

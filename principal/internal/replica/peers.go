@@ -11,9 +11,9 @@ import (
 	"github.com/sirupsen/logrus"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
-	"github.com/hubward/hubward/internal/hub"
-	"github.com/hubward/hubward/internal/reconnect"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/internal/transport/reconnect"
 	"github.com/hubward/hubward/principal/internal/fleet"
 )
 

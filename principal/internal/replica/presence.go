@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/hubward/hubward/internal/digest"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Each replica announces itself in a Lease of its own, whose holder is its address.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/principal/internal/fleet"
 )
 

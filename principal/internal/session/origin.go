@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/hubward/hubward/internal/apistatus"
+	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

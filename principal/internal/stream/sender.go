@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"

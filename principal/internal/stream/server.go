@@ -16,8 +16,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/hubward/hubward/internal/auth"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Clusters with new content are woken at once. The others are at most told of a new commit, and get it at

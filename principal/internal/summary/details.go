@@ -4,9 +4,9 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/hubward/hubward/internal/appspec"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/rollout"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

@@ -3,7 +3,7 @@ package wanted
 import (
 	"sync/atomic"
 
-	"github.com/hubward/hubward/internal/wake"
+	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Feed holds the state that this replica serves.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 

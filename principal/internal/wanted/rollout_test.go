@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/digest"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/guard"
 	"github.com/hubward/hubward/principal/internal/release"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/rollout"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/wanted"

@@ -1,0 +1,123 @@
+package preview
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Validation is the outcome of rendering a fleet.
+type Validation struct {
+	Apps     int
+	Clusters int
+	Objects  int
+	Problems []v1alpha1.Problem
+}
+
+// summary is what is kept of a render, since a fleet's objects would not fit in memory.
+type summary struct {
+	claims        []claim
+	clusterScoped []schema.GroupKind
+	problems      []v1alpha1.Problem
+}
+
+type claim struct {
+	key     manifest.Key
+	content digest.Digest
+}
+
+// Validate renders every selected app, those that are alike only once, and finds objects that two apps of a
+// cluster define differently.
+func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Validation, error) {
+	apps := options.In(fleet)
+	summaries := make([]summary, len(apps))
+	var alike memo.Cache[digest.Digest, summary]
+	var chance render.Chance
+	err := options.forEach(ctx, len(apps), func(i int) {
+		todo, err := newJob(fleet, apps[i].App)
+		if err == nil {
+			summaries[i], err = alike.Get(todo.key, func() (summary, error) {
+				return summarize(todo.render(ctx, options.Cluster, &chance))
+			})
+		}
+		if err != nil {
+			summaries[i].problems = problemsOf(nil, err)
+		}
+	})
+	if err != nil {
+		return Validation{}, err
+	}
+
+	validation := Validation{Apps: len(apps)}
+	var found report
+	start := 0
+	for i, app := range apps {
+		validation.Objects += len(summaries[i].claims)
+		found.add(fleet, app, summaries[i].problems...)
+		if end := i + 1; end == len(apps) || apps[end].Cluster != app.Cluster {
+			findConflicts(&found, fleet, apps[start:end], summaries[start:end])
+			validation.Clusters++
+			start = end
+		}
+	}
+	validation.Problems = found.problems()
+	return validation, nil
+}
+
+func summarize(result *render.Result, err error) (summary, error) {
+	if err != nil {
+		return summary{}, err
+	}
+	summed := summary{clusterScoped: clusterScopedKinds(result.Objects), problems: problemsOf(result, nil)}
+	for _, object := range result.Objects {
+		key := manifest.KeyOf(object)
+		// The key has the namespace, which may yet turn out not to apply.
+		object.SetNamespace("")
+		encoded, err := json.Marshal(object.Object)
+		if err != nil {
+			return summary{}, fmt.Errorf("%s: %w", key, err)
+		}
+		summed.claims = append(summed.claims, claim{key: key, content: digest.Of(encoded)})
+	}
+	return summed, nil
+}
+
+// findConflicts looks at the apps of one cluster.
+func findConflicts(found *report, fleet *evaluate.Result, apps []Placed, summaries []summary) {
+	clusterScoped := map[schema.GroupKind]bool{}
+	for _, summed := range summaries {
+		for _, kind := range summed.clusterScoped {
+			clusterScoped[kind] = true
+		}
+	}
+	type owner struct {
+		app     string
+		content digest.Digest
+	}
+	owners := map[manifest.Key]owner{}
+	for i, app := range apps {
+		for _, claimed := range summaries[i].claims {
+			key := claimed.key
+			if clusterScoped[key.GroupKind()] {
+				key.Namespace = ""
+			}
+			if first, taken := owners[key]; !taken {
+				owners[key] = owner{app.Name, claimed.content}
+			} else if first.content != claimed.content {
+				found.add(fleet, app, v1alpha1.Problem{
+					Severity: v1alpha1.SeverityError,
+					Message:  fmt.Sprintf("conflict: apps %s and %s both define %s, differently", first.app, app.Name, key),
+				})
+			}
+		}
+	}
+}

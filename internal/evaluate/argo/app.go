@@ -1,0 +1,118 @@
+package argo
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"strconv"
+
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
+// conversion turns one Application into an App.
+type conversion struct {
+	owner *compiled
+	from  application
+	controlrepo.Finished
+}
+
+func (c *conversion) warnf(field, format string, args ...any) {
+	c.Warnings = append(c.Warnings, document.FieldErrorf(field, format, args...))
+}
+
+// finish makes an App of a rendered template, or of a standalone Application.
+func (c *compiled) finish(rendered, row values.Map, places *destinations) (controlrepo.Finished, error) {
+	rendered, err := c.applyPatch(rendered, row)
+	if err != nil {
+		return controlrepo.Finished{}, err
+	}
+	one := &conversion{owner: c}
+	err = one.convert(rendered, places)
+	return one.Finished, err
+}
+
+// convert leaves in App, when it fails, as much of the app's identity as it has found.
+func (c *conversion) convert(rendered values.Map, places *destinations) (err error) {
+	name, _ := values.Lookup(rendered, "metadata.name")
+	c.App = values.Map{"metadata": values.Map{"name": name}}
+	if !template.Fits(rendered, limit.SpecBytes) {
+		return appspec.ErrTooLarge
+	}
+	if err := document.Decode(rendered, &c.from); err != nil {
+		return err
+	}
+	about, spec := c.from.Metadata, c.from.Spec
+	app := v1alpha1.App{
+		APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindApp,
+		Metadata: v1alpha1.Metadata{Name: about.Name, Labels: about.Labels, Annotations: maps.Clone(about.Annotations)},
+		Spec:     v1alpha1.AppSpec{Project: spec.Project, Destination: v1alpha1.Destination{Namespace: spec.Destination.Namespace}},
+	}
+	// In an export from a cluster this repeats the whole document.
+	delete(app.Metadata.Annotations, lastAppliedAnnotation)
+	app.Spec.Destination.Name, err = places.find(spec.Destination)
+	c.App["spec"] = values.Map{"destination": values.Map{"name": app.Spec.Destination.Name}}
+	if err != nil {
+		return err
+	}
+	if err := c.sources(&app.Spec); err != nil {
+		return err
+	}
+	if app.Spec.IgnoreDifferences, err = ignoreDifferences(spec.IgnoreDifferences); err != nil {
+		return err
+	}
+	app.Spec.SyncPolicy = c.syncPolicy()
+	c.Check = refuseOverrideFiles(about.Name)
+
+	encoded, err := json.Marshal(app)
+	if err != nil {
+		return err
+	}
+	return (*v1alpha1.Values)(&c.App).UnmarshalJSON(encoded)
+}
+
+func (c *conversion) sources(into *v1alpha1.AppSpec) error {
+	spec := c.from.Spec
+	if spec.SourceHydrator != nil {
+		return document.FieldErrorf("spec.sourceHydrator", "the source hydrator is not supported: name the dry source as source; `hubward render` prints its manifests")
+	}
+	if len(spec.Sources) == 0 && spec.Source != nil {
+		one, err := c.source(*spec.Source, "spec.source")
+		into.Source = &one
+		return err
+	}
+	for i, written := range spec.Sources {
+		one, err := c.source(written, "spec.sources."+strconv.Itoa(i))
+		if err != nil {
+			return err
+		}
+		into.Sources = append(into.Sources, one)
+	}
+	return nil
+}
+
+// refuseOverrideFiles refuses the files by which Argo CD, and its image updater, override a source's options.
+// To pass over one would put old images back.
+func refuseOverrideFiles(app string) func(*v1alpha1.Source, source.Tree) error {
+	return func(one *v1alpha1.Source, repo source.Tree) error {
+		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + app + ".yaml"} {
+			file := path.Join(one.Path, name)
+			if _, err := repo.Stat(file); err == nil {
+				return document.Errorf(file, 0, "%s is not supported: move its settings into the source's helm or kustomize options", name)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		return nil
+	}
+}

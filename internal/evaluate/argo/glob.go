@@ -1,0 +1,88 @@
+package argo
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/internal/data/pattern"
+	"github.com/hubward/hubward/internal/source"
+)
+
+// Argo CD has no captures, so these mean themselves.
+var withoutCaptures = strings.NewReplacer("<", `\<`, ">", `\>`)
+
+// findDirectories matches as Go's path.Match does, which is what Argo CD uses for directories. It also says
+// what may surprise about the pattern.
+func findDirectories(tree source.Tree, written string) (names []string, surprise string, err error) {
+	if _, err := path.Match(written, ""); err != nil {
+		return nil, "", err
+	}
+	if strings.Contains(written, "**") || strings.Contains(written, "{") {
+		surprise = "is read as in Argo CD, where for directories ** is one segment and braces mean themselves"
+	}
+	names = []string{"."}
+	for segment := range strings.SplitSeq(written, "/") {
+		var deeper []string
+		for _, dir := range names {
+			entries, err := tree.ReadDir(dir)
+			if err != nil {
+				return nil, "", err
+			}
+			for _, entry := range entries {
+				if matched, _ := path.Match(segment, entry.Name); matched && entry.Dir && !entry.Link && entry.Name[0] != '.' {
+					deeper = append(deeper, path.Join(dir, entry.Name))
+				}
+			}
+		}
+		names = deeper
+	}
+	return names, surprise, nil
+}
+
+// findFiles matches as Argo CD's new globbing does. It also says whether its default, greedy globbing would differ.
+func findFiles(tree source.Tree, written string) (names []string, surprise string, err error) {
+	written = strings.TrimPrefix(path.Clean(written), "/")
+	parsed, err := pattern.Parse(withoutCaptures.Replace(written))
+	if err != nil {
+		return nil, "", err
+	}
+	matches, err := parsed.FindAll(tree, pattern.Files)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, match := range matches {
+		names = append(names, match.Path)
+	}
+	if further := greedyMatch(tree, written, names); further != "" {
+		surprise = fmt.Sprintf("does not match %s, which Argo CD's default, greedy globbing would; here * is one segment, and ** any number", further)
+	}
+	return names, surprise, nil
+}
+
+// greedyMatch returns a file, besides those that are sorted in known, that a pattern matches if * crosses directories.
+// It only feeds a warning, and so passes over what it cannot read.
+func greedyMatch(tree source.Tree, written string, known []string) string {
+	wildcard := strings.IndexAny(written, "*?[")
+	if wildcard < 0 {
+		return ""
+	}
+	// With another character for the slash, path.Match sees a single segment.
+	oneSegment := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
+	greedy := oneSegment(written)
+	for pending := []string{path.Dir(written[:wildcard] + "*")}; len(pending) > 0; pending = pending[1:] {
+		entries, _ := tree.ReadDir(pending[0])
+		for _, entry := range entries {
+			name := path.Join(pending[0], entry.Name)
+			if entry.Dir && !entry.Link {
+				pending = append(pending, name)
+			} else if matched, _ := path.Match(greedy, oneSegment(name)); matched && !entry.Dir {
+				if _, found := slices.BinarySearch(known, name); !found {
+					return name
+				}
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package argo
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const clusterMapFile = "clusters.yaml"
+
+// Imported is what makes a control repo of a repo of Argo CD's documents.
+type Imported struct {
+	// Files have their content by name.
+	Files map[string][]byte
+	// Clusters are the sorted names in the map.
+	Clusters []string
+	// Notes are what a person should look at.
+	Notes []string
+}
+
+func (i *Imported) notef(format string, args ...any) {
+	i.Notes = append(i.Notes, fmt.Sprintf(format, args...))
+}
+
+// Import describes a repo, which is known by some URLs, and the clusters of some Secrets, less their credentials.
+func Import(repo source.Tree, urls []string, secrets []corev1.Secret) (*Imported, error) {
+	imported := &Imported{Files: map[string][]byte{}}
+	found, err := surveyRepo(repo)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := imported.entries(secrets, found.namesLocalCluster)
+	if err != nil {
+		return nil, err
+	}
+	if imported.Files[clusterMapFile], err = yaml.Marshal(entries); err != nil {
+		return nil, err
+	}
+
+	spec := values.Map{"clusterMap": []string{clusterMapFile}}
+	if len(found.patterns) > 0 {
+		spec["appSets"] = found.patterns
+	} else {
+		imported.notef("The repo has no ApplicationSet or Application yet. They are looked for under appsets/.")
+	}
+	own, guessed := found.ownURLs(repo, urls)
+	if len(own) > 0 {
+		spec["repoURLs"] = own
+	}
+	if guessed {
+		imported.notef("%s is taken for this repo, since the paths that go with it are here. If it is not, remove it from repoURLs.", own[0])
+	} else if len(own) == 0 {
+		imported.notef("Add this repo's URL to repoURLs in %s, so that the documents read it at the commit under evaluation.", controlrepo.ConfigFile)
+	}
+	imported.Files[controlrepo.ConfigFile], err = yaml.Marshal(values.Map{"apiVersion": v1alpha1.APIVersion, "kind": v1alpha1.KindControlRepo, "spec": spec})
+	return imported, err
+}
+
+func (i *Imported) entries(secrets []corev1.Secret, needsLocal bool) (map[string]values.Map, error) {
+	entries, secretOf, hasLocal := map[string]values.Map{}, map[string]string{}, false
+	for _, secret := range secrets {
+		name, entry, err := entryOf(&secret)
+		if err != nil {
+			return nil, err
+		} else if entries[name] != nil {
+			return nil, fmt.Errorf("the Secrets %s and %s both give a cluster named %s; rename one", secretOf[name], secret.Name, name)
+		}
+		entries[name], secretOf[name], i.Clusters = entry, secret.Name, append(i.Clusters, name)
+		hasLocal = hasLocal || name == localName || strings.TrimRight(values.Text(entry[serverKey]), "/") == localServer
+		if written, renamed := values.Lookup(entry, extrasKey+".name"); renamed {
+			i.notef("Cluster %q must join as %s. Documents still know it by its old name.", written, name)
+		}
+		if len(secret.Data["namespaces"]) > 0 {
+			i.notef("Argo CD is limited to some namespaces of %s. That is not carried over: limit its agent's RBAC instead.", name)
+		}
+	}
+	if !hasLocal && needsLocal {
+		entries[localName], i.Clusters = values.Map{serverKey: localServer, extrasKey: values.Map{"implicit": true}}, append(i.Clusters, localName)
+		i.notef("Documents deploy to Argo CD's own cluster, so it is in the map as %s, and needs an agent too.", localName)
+	} else if !hasLocal {
+		i.notef("Argo CD's own cluster has no Secret and is left out. If it is to get apps, add `%s: {%s: {implicit: true}}` to %s.", localName, extrasKey, clusterMapFile)
+	}
+	slices.Sort(i.Clusters)
+	return entries, nil
+}

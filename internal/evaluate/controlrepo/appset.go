@@ -1,0 +1,138 @@
+package controlrepo
+
+import (
+	"path"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/layer"
+	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// AppSet is a compiled AppSet, or a standalone App as a set with no name and no generators. It never changes.
+type AppSet struct {
+	// Name is empty for a standalone App, and for a set whose name is unusable.
+	Name string
+	Node *document.Node
+	// Hash is equal for sets that make the same app of the same row.
+	Hash values.Hash
+	// Err says why the set cannot be used.
+	Err error
+	// Standalone, if set, is the App itself: its metadata and spec, as Finish takes them.
+	Standalone *document.Node
+
+	Generators []*generator.Generator
+	// Templates has the template for the rows of each generator, or nil where they are whole Apps.
+	Templates []*template.Tree
+	Layers    layer.Stack
+	// Finish, if set, turns a rendered template into the metadata and spec of one of our Apps. It must change
+	// neither argument. With an error, it may still give the app's name and cluster, so that no other app is held.
+	Finish func(rendered, row values.Map) (Finished, error)
+
+	Permit    *v1alpha1.Permit
+	Ephemeral bool
+	Rollout   *Rollout
+}
+
+// Finished is an app that a converted set has made.
+type Finished struct {
+	App values.Map
+	// KeepOnRemoval goes into the app's spec.
+	KeepOnRemoval bool
+	// Wave is the app's index in a rollout that goes by apps.
+	Wave int
+	// Warnings are about fields of the app, as a document.FieldError is.
+	Warnings []error
+	// Check, if set, may refuse the app for what is in the repo of one of its sources. It runs at every evaluation.
+	Check func(one *v1alpha1.Source, repo source.Tree) error
+}
+
+func compileDocument(node *document.Node) *AppSet {
+	set := &AppSet{Node: node, Hash: values.HashOf(node.Value)}
+	var err error
+	if node.Get("kind").Text() == v1alpha1.KindApp {
+		set.Standalone = node
+	} else if err = set.compile(); err != nil {
+		set.Err = node.Blame(err)
+	}
+	return set
+}
+
+func (s *AppSet) compile() error {
+	name := s.Node.Get("metadata", "name").Text()
+	nameErr := values.CheckName(name)
+	if nameErr == nil {
+		s.Name = name
+	}
+	var written v1alpha1.AppSet
+	if err := document.DecodeTemplate(s.Node.Value, &written); err != nil {
+		return err
+	}
+	if nameErr != nil {
+		return document.FieldErrorf("metadata.name", "%v", nameErr)
+	}
+	if err := checkType(written.APIVersion, written.Kind, v1alpha1.KindAppSet); err != nil {
+		return err
+	}
+	spec := s.Node.Get("spec")
+	if !spec.Get("generators").IsList() {
+		return document.FieldErrorf("spec.generators", "a list of generators is required")
+	}
+	if err := s.compileSettings(spec); err != nil {
+		return err
+	}
+	var err error
+	if s.Layers, err = layer.Compile(spec.Get("layers")); err != nil {
+		return err
+	}
+	return s.compileGenerators(spec)
+}
+
+// compileSettings reads the fields that are the same for every row, and so are no templates.
+func (s *AppSet) compileSettings(spec *document.Node) error {
+	var settings v1alpha1.AppSet
+	if err := document.Decode(values.Map{"spec": spec.Without("generators", "layers", "template").Value}, &settings); err != nil {
+		return err
+	}
+	s.Permit, s.Ephemeral = settings.Spec.Permit, settings.Spec.Ephemeral
+	if s.Permit != nil {
+		for i, glob := range s.Permit.Namespaces {
+			if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.Contains(glob, "{{") {
+				return document.FieldErrorf("spec.permit.namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
+			}
+		}
+	}
+	if settings.Spec.Rollout == nil {
+		return nil
+	}
+	var err error
+	s.Rollout, err = NewRollout(settings.Spec.Rollout, spec.Get("rollout"))
+	return err
+}
+
+func (s *AppSet) compileGenerators(spec *document.Node) error {
+	var tree *template.Tree
+	if written := spec.Get("template"); !written.IsNull() {
+		var err error
+		if tree, err = template.Compile(written, reflect.TypeFor[v1alpha1.AppTemplate](), template.Native{}); err != nil {
+			return err
+		}
+	}
+	for _, entry := range spec.Get("generators").Items {
+		compiled, err := generator.Compile(entry)
+		if err != nil {
+			return err
+		}
+		if tree == nil && !compiled.PrintsApps() {
+			return document.FieldErrorf("spec.template", "a template is required, unless an exec generator prints whole Apps")
+		}
+		s.Generators, s.Templates = append(s.Generators, compiled), append(s.Templates, tree)
+	}
+	return nil
+}

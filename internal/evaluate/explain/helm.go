@@ -1,0 +1,167 @@
+package explain
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// helmSource explains the values of one source of an app.
+type helmSource struct {
+	spec  *appspec.Spec
+	index int
+	trace *evaluate.Trace
+	row   stack
+	// shown collects the keys of the row that turn out to be values.
+	shown map[string]bool
+}
+
+// valueSet is one of the things that Helm merges.
+type valueSet struct {
+	members values.Map
+	writes  func(path []string) []Write
+}
+
+func (h helmSource) values() ([]Value, error) {
+	source := h.spec.App.Spec.AllSources()[h.index]
+	if kind := h.spec.Sources[h.index].Kind; source.Helm == nil || kind != "" && kind != appspec.KindHelm {
+		return nil, nil
+	}
+	field := []string{"spec", "source", "helm"}
+	if h.spec.App.Spec.Source == nil {
+		field = []string{"spec", "sources", strconv.Itoa(h.index), "helm"}
+	}
+	sets, err := h.files(source)
+	if err != nil {
+		return nil, err
+	}
+	sets = append(sets, valueSet{source.Helm.ValuesObject, func(path []string) []Write {
+		return h.follow(slices.Concat(field, []string{"valuesObject"}, path))
+	}})
+	for i, parameter := range source.Helm.Parameters {
+		sets = append(sets, valueSet{nested(parameter.Name, parameterValue(parameter)), func([]string) []Write {
+			return h.follow(slices.Concat(field, []string{"parameters", strconv.Itoa(i), "value"}))
+		}})
+	}
+	for i, parameter := range source.Helm.FileParameters {
+		// Such a file is often a key, so it is only named.
+		standIn := "(the content of " + parameter.Path + ")"
+		line := h.trace.Written.LineOf(slices.Concat(field, []string{"fileParameters", strconv.Itoa(i)})...)
+		sets = append(sets, valueSet{nested(parameter.Name, standIn), func([]string) []Write {
+			return []Write{{Value: standIn, File: h.trace.Written.File, Line: line}}
+		}})
+	}
+
+	merged := values.Map{}
+	for _, set := range sets {
+		merged = values.Overlay(merged, set.members)
+	}
+	var found []Value
+	for path, final := range leaves(merged) {
+		var writes []Write
+		for _, set := range sets {
+			if _, exists := at(set.members, path); exists {
+				writes = append(writes, set.writes(path)...)
+			}
+		}
+		found = append(found, explainValue(path, final, writes))
+	}
+	return found, nil
+}
+
+func at(members values.Map, path []string) (value any, exists bool) {
+	for _, key := range path {
+		if value, exists = members[key]; !exists {
+			break
+		}
+		members, _ = value.(values.Map)
+	}
+	return value, exists
+}
+
+// follow returns the write at a path of the template or, where that merely passes a key on, the writes of that key.
+func (h helmSource) follow(field []string) []Write {
+	node, rest := descend(h.trace.Written, field)
+	if key, isLookup := template.LookedUp(node.Text()); isLookup {
+		key = slices.Concat(key, rest)
+		if writes := h.row.writes(key); len(writes) > 0 {
+			h.shown[dotted(key)] = true
+			return writes
+		}
+	}
+	return []Write{{Value: node.Value, File: node.File, Line: h.trace.Written.LineOf(field...)}}
+}
+
+// parameterValue gives a scalar the type that Helm would: a decimal stays text.
+func parameterValue(parameter v1alpha1.HelmParameter) any {
+	if !parameter.ForceString {
+		switch plain := values.Plain(strings.ToLower(parameter.Value)); plain.(type) {
+		case bool, int64:
+			return plain
+		}
+		if strings.EqualFold(parameter.Value, "null") {
+			return nil
+		}
+	}
+	return parameter.Value
+}
+
+// nested puts a value under the keys of a parameter's name.
+func nested(name string, value any) (members values.Map) {
+	const escapedDot = "\x00"
+	for _, key := range slices.Backward(strings.Split(strings.ReplaceAll(name, `\.`, escapedDot), ".")) {
+		members = values.Map{strings.ReplaceAll(key, escapedDot, "."): value}
+		value = members
+	}
+	return members
+}
+
+// files returns the chart's own values, then each value file.
+func (h helmSource) files(source v1alpha1.Source) ([]valueSet, error) {
+	var sets []valueSet
+	for _, name := range h.spec.Sources[h.index].Bundles {
+		files, err := bundle.Unpack(h.trace.Result.Bundles[name])
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files.In(bundle.AreaChart) {
+			if file.Name == "values.yaml" {
+				sets = append(sets, valueFile(path.Join(cmp.Or(source.Chart, source.Path), file.Name), file.Data))
+			}
+		}
+		for _, file := range files.In(bundle.AreaValues) {
+			sets = append(sets, valueFile(file.Name, file.Data))
+		}
+	}
+	return sets, nil
+}
+
+// valueFile reads the values by Helm's rules, and their lines by ours. A file that does not parse gives
+// none; rendering is what reports it.
+func valueFile(name string, content []byte) valueSet {
+	var members v1alpha1.Values
+	if asJSON, err := yaml.YAMLToJSON(content); err != nil || members.UnmarshalJSON(asJSON) != nil {
+		return valueSet{}
+	}
+	documents, _ := document.Parse(name, content)
+	return valueSet{members, func(path []string) []Write {
+		write := Write{File: name}
+		write.Value, _ = at(members, path)
+		if len(documents) > 0 {
+			write.Line = documents[0].LineOf(path...)
+		}
+		return []Write{write}
+	}}
+}

@@ -1,0 +1,82 @@
+package generator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row) []*Row {
+	var spec v1alpha1.MergeGenerator
+	if err := document.Decode(rendered, &spec); err != nil {
+		return failure(g.node.Blame(err))
+	}
+	if len(spec.MergeKeys) == 0 {
+		return failure(g.node.Errorf("merge needs mergeKeys"))
+	}
+	// Every child is asked before any failure counts, so that their answers are awaited together.
+	children := make([][]*Row, len(g.children))
+	for i, child := range g.children {
+		children[i] = r.rows(ctx, child, outer)
+	}
+
+	var merged []*Row
+	var position map[string]int
+	for i, child := range g.children {
+		identities, failed := identify(child, children[i], spec.MergeKeys)
+		if failed != nil {
+			return []*Row{failed}
+		}
+		if i == 0 {
+			merged, position = slices.Clone(children[0]), make(map[string]int, len(identities))
+			for at, identity := range identities {
+				position[identity] = at
+			}
+			continue
+		}
+		for j, row := range children[i] {
+			if at, matched := position[identities[j]]; matched {
+				merged[at] = join(overridden, row, merged[at])
+			} else if child.kind != kindClusters && outer == nil {
+				r.warnf(child.node, "merge: the row with %s matches no row of the first generator, and is dropped", identities[j])
+			} else {
+				r.notef(child.node, join(crossed, outer, row), "merge: the row with %s matches no row of the first generator", identities[j])
+			}
+		}
+	}
+	return merged
+}
+
+// identify returns each row's merge keys as text, or else a failed row to stand for the whole merge.
+// A row that has failed takes part as long as its merge keys are certain.
+func identify(child *Generator, rows []*Row, mergeKeys []string) ([]string, *Row) {
+	identities := make([]string, len(rows))
+	first := make(map[string]*Row, len(rows))
+	for i, row := range rows {
+		keys, err := row.Keys()
+		pairs := make([]string, len(mergeKeys))
+		for j, key := range mergeKeys {
+			value, exists := values.Lookup(keys, key)
+			if !exists {
+				if err == nil {
+					err = child.node.Errorf("merge: missing merge key %q%s", key, values.Suggest(key, maps.Keys(keys)))
+				}
+				return nil, failedRow(row.Label(), nil, err)
+			}
+			pairs[j] = fmt.Sprintf("%s=%q", key, values.Text(value))
+		}
+		identities[i] = strings.Join(pairs, ", ")
+		if other := first[identities[i]]; other != nil {
+			err := child.node.Errorf("merge: duplicate merge key %s, in both %s and %s", identities[i], other.Label(), row.Label())
+			return nil, failedRow("", nil, err)
+		}
+		first[identities[i]] = row
+	}
+	return identities, nil
+}

@@ -1,0 +1,135 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Advance releases the content to as many clusters as the waves allow. They are those of Waves(p.Spec).
+// It returns the time at which a soak or a deadline ends, if one is running.
+func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
+	if p.Phase == v1alpha1.RolloutComplete || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted {
+		return time.Time{}
+	}
+	// A wave that has passed can still fail, and then nothing more may go out.
+	for i := range waves {
+		wave, progress := &waves[i], &p.Waves[i]
+		if failed := wave.tally(progress.Released)[Failed]; failed > wave.MaxFailures && !progress.Forced {
+			p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", failed, len(wave.Members)), Failed)
+			return time.Time{}
+		}
+	}
+	if p.Paused {
+		return time.Time{}
+	}
+	for i := range waves {
+		if progress := &p.Waves[i]; !progress.Passed {
+			p.Wave = progress.Name
+			// A wave that a hold has emptied would pass at once, and stay open when its clusters are back.
+			if len(waves[i].Members) == 0 && slices.ContainsFunc(waves, hasObscured) {
+				return time.Time{}
+			}
+			if again = p.advanceWave(&waves[i], progress, now); !progress.Passed {
+				return again
+			}
+		}
+	}
+	p.complete()
+	p.record(now, "", "Completed", "Commit %s has reached every wave", digest.ShortCommit(p.Current.Commit))
+	return time.Time{}
+}
+
+func (p *Progress) advanceWave(wave *Wave, progress *WaveProgress, now time.Time) (again time.Time) {
+	if progress.ProgressAt.IsZero() {
+		if wave.Approval == v1alpha1.WaveApprovalManual && wave.touched() && !progress.Approved {
+			if p.Phase != v1alpha1.RolloutAwaitingApproval {
+				p.record(now, "", "AwaitingApproval", "Wave %s awaits approval", wave.Name)
+			}
+			p.Phase = v1alpha1.RolloutAwaitingApproval
+			return time.Time{}
+		}
+		progress.ProgressAt = now
+		if wave.touched() {
+			p.record(now, "", "WaveOpened", "Wave %s is open", wave.Name)
+		}
+	}
+
+	p.Phase = v1alpha1.RolloutProgressing
+	release(wave, progress)
+	counts := wave.tally(progress.Released)
+	if counts[Failed] > wave.MaxFailures {
+		p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", counts[Failed], len(wave.Members)), Failed)
+		return time.Time{}
+	}
+	if counts[Healthy] > progress.MostHealthy {
+		progress.MostHealthy, progress.ProgressAt = counts[Healthy], now
+	}
+
+	if progress.Released.All && counts.inFlight() == 0 && wave.proven(counts) {
+		return p.soak(wave, progress, now)
+	}
+	// Not knowing for a moment, as when a principal restarts, does not undo a soak. Ill health does.
+	if !progress.HealthySince.IsZero() && counts[Updating] == 0 && counts.inFlight() > 0 {
+		p.Phase = v1alpha1.RolloutSoaking
+		return time.Time{}
+	}
+	progress.HealthySince = time.Time{}
+	return p.watchDeadline(wave, progress, counts, now)
+}
+
+// release moves the cursor on while fewer clusters than allowed are changing.
+func release(wave *Wave, progress *WaveProgress) {
+	counts := wave.tally(progress.Released)
+	for _, member := range wave.Members {
+		if progress.Released.Has(member.Name) {
+			continue
+		}
+		if counts.inFlight() >= wave.maxInFlight() || counts[Failed] > wave.MaxFailures {
+			return
+		}
+		progress.Released.Through = member.Name
+		counts[member.State]++
+	}
+	progress.Released = Cursor{All: true}
+}
+
+func (p *Progress) soak(wave *Wave, progress *WaveProgress, now time.Time) (again time.Time) {
+	if progress.HealthySince.IsZero() {
+		progress.HealthySince, progress.HasSoaked = now, true
+	}
+	if until := progress.HealthySince.Add(wave.Soak.Duration); wave.touched() && now.Before(until) {
+		p.Phase = v1alpha1.RolloutSoaking
+		return until
+	}
+	progress.Passed = true
+	return time.Time{}
+}
+
+func (p *Progress) watchDeadline(wave *Wave, progress *WaveProgress, counts tally, now time.Time) (again time.Time) {
+	if wave.Timeout.Duration == 0 || counts[Reconnecting] > 0 {
+		return time.Time{}
+	}
+	deadline := progress.ProgressAt.Add(wave.Timeout.Duration)
+	if progress.HasSoaked {
+		deadline = deadline.Add(wave.Soak.Duration)
+	}
+	if now.Before(deadline) {
+		return deadline
+	}
+	p.halt(wave, now, fmt.Sprintf("it made no progress for %s", wave.Timeout.Duration), Updating, Held, Failed, Offline)
+	return time.Time{}
+}
+
+func (p *Progress) halt(wave *Wave, now time.Time, cause string, blamed ...State) {
+	p.Phase, p.Wave = v1alpha1.RolloutHalted, wave.Name
+	p.Failures = wave.name(p.wave(wave.Name).Released, blamed...)
+	p.Halt = fmt.Sprintf("Halted at wave %s: %s", wave.Name, cause)
+	if len(p.Failures) > 0 {
+		p.Halt += fmt.Sprintf(" (%s: %s)", p.Failures[0].Cluster, p.Failures[0].Message)
+	}
+	p.record(now, "", "Halted", "%s", p.Halt)
+}

@@ -1,0 +1,80 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Waves returns a rollout's waves, followed by the one for the clusters that match none.
+func Waves(spec v1alpha1.Rollout) []v1alpha1.Wave {
+	rest := v1alpha1.Wave{Name: "rest"}
+	for slices.ContainsFunc(spec.Waves, func(wave v1alpha1.Wave) bool { return wave.Name == rest.Name }) {
+		rest.Name += "+"
+	}
+	return append(slices.Clip(spec.Waves), rest)
+}
+
+// Configure takes the waves as the control repo now has them, keeping the progress of those that stay.
+func (p *Progress) Configure(spec v1alpha1.Rollout) {
+	p.Spec = spec
+	if !p.Active() {
+		return
+	}
+	// The clusters of a wave that is new may come from any other, and so may have any content.
+	var unknown Cursor
+	for _, wave := range p.Waves {
+		unknown = unknown.union(wave.Released).union(wave.Superseded)
+	}
+	var waves []WaveProgress
+	for _, wave := range Waves(spec) {
+		if known := p.wave(wave.Name); known != nil {
+			waves = append(waves, *known)
+		} else {
+			waves = append(waves, WaveProgress{Name: wave.Name, Superseded: unknown})
+		}
+	}
+	p.Waves = waves
+}
+
+// Start begins to roll new content out, from the first wave. A pause stays in force.
+func (p *Progress) Start(content Content, now time.Time) {
+	p.Current = content
+	p.restart(now)
+	p.record(now, "", "Started", "Rolling out commit %s", digest.ShortCommit(content.Commit))
+}
+
+func (p *Progress) restart(now time.Time) {
+	p.ID = fmt.Sprintf("%s-%d", p.Current.ID.Short(), now.UnixMilli())
+	p.StartedAt = now
+	p.Phase, p.Halt, p.Failures = v1alpha1.RolloutProgressing, "", nil
+	for i, wave := range p.Waves {
+		p.Waves[i] = WaveProgress{Name: wave.Name, Superseded: wave.Superseded.union(wave.Released)}
+	}
+	p.Configure(p.Spec)
+	p.Wave = p.Waves[0].Name
+}
+
+// Revert ends a rollout because the content is again what last completed, which every cluster gets at once.
+func (p *Progress) Revert(content Content, now time.Time) {
+	p.Current = content
+	p.complete()
+	p.record(now, "", "Reverted", "Commit %s brings back the content that last completed", digest.ShortCommit(content.Commit))
+}
+
+// Repin notes that the current content can also be rebuilt from newer inputs, so that older ones can go.
+func (p *Progress) Repin(content Content) {
+	p.Current.ID, p.Current.Pins = content.ID, content.Pins
+	if !p.Active() {
+		p.Completed = p.Current
+	}
+}
+
+func (p *Progress) complete() {
+	p.Completed = p.Current
+	p.Phase, p.Paused = v1alpha1.RolloutComplete, false
+	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
+}

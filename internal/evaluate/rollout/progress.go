@@ -1,0 +1,146 @@
+// Package rollout decides which clusters may have an AppSet's new content. Everything here is a pure
+// function of the progress so far, what the clusters report, and the time.
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const (
+	historyLength = 20
+	// NamedClusters is how many clusters a status names; the rest are counted.
+	NamedClusters = 10
+)
+
+// Progress is the stored state of one AppSet's rollout. Its size does not depend on the fleet's.
+type Progress struct {
+	ID        string    `json:"id"`
+	StartedAt time.Time `json:"startedAt"`
+	// Spec is kept so that the removal of the whole AppSet can follow its waves too.
+	Spec      v1alpha1.Rollout `json:"spec"`
+	Current   Content          `json:"current"`
+	Completed Content          `json:"completed"`
+
+	Phase    v1alpha1.RolloutPhase     `json:"phase"`
+	Paused   bool                      `json:"paused,omitempty"`
+	Wave     string                    `json:"wave,omitempty"`
+	Failures []v1alpha1.ClusterFailure `json:"failures,omitempty"`
+	// Halt says why the rollout halted.
+	Halt  string         `json:"halt,omitempty"`
+	Waves []WaveProgress `json:"waves,omitempty"`
+
+	// Handled is the serial of the last request that was looked at, and Refusal says why it was not carried out.
+	Handled int64                   `json:"handled,omitempty"`
+	Refusal string                  `json:"refusal,omitempty"`
+	History []v1alpha1.RolloutEvent `json:"history,omitempty"`
+}
+
+// New returns the progress of an AppSet that has had no change yet.
+func New() *Progress { return &Progress{Phase: v1alpha1.RolloutComplete} }
+
+// Content names what an AppSet resolved to across the fleet. The zero value is content that is not known.
+type Content struct {
+	ID     digest.Digest `json:"id,omitzero"`
+	Commit string        `json:"commit,omitempty"`
+	// Pins names the inputs from which it can be rebuilt.
+	Pins digest.Digest `json:"pins,omitzero"`
+}
+
+// WaveProgress is how far one wave has got.
+type WaveProgress struct {
+	Name string `json:"name"`
+	// Released clusters have the current content. Superseded ones got an earlier change that never completed.
+	Released   Cursor `json:"released,omitzero"`
+	Superseded Cursor `json:"superseded,omitzero"`
+	Approved   bool   `json:"approved,omitempty"`
+	Passed     bool   `json:"passed,omitempty"`
+	// Forced says that a person passed the wave, so that its failures no longer count.
+	Forced bool `json:"forced,omitempty"`
+	// MostHealthy is the most clusters that were healthy at once, and ProgressAt when that last rose.
+	MostHealthy  int       `json:"mostHealthy,omitempty"`
+	ProgressAt   time.Time `json:"progressAt,omitzero"`
+	HealthySince time.Time `json:"healthySince,omitzero"`
+	// HasSoaked says that a soak has begun, even if it was broken off.
+	HasSoaked bool `json:"hasSoaked,omitempty"`
+}
+
+// Cursor is a set of a wave's clusters. They are released in order of name, so one name stands for them all.
+type Cursor struct {
+	All     bool   `json:"all,omitempty"`
+	Through string `json:"through,omitempty"`
+}
+
+// Has reports whether the set has a cluster.
+func (c Cursor) Has(cluster string) bool { return c.All || cluster <= c.Through }
+
+func (c Cursor) union(other Cursor) Cursor {
+	if c.All || other.All {
+		return Cursor{All: true}
+	}
+	return Cursor{Through: max(c.Through, other.Through)}
+}
+
+// Serving is what a cluster is to be sent.
+type Serving int
+
+// A cluster gets the new content, or the last that completed, or keeps whatever it has.
+const (
+	ServeCurrent Serving = iota
+	ServeCompleted
+	ServeHold
+)
+
+// Serves says what a cluster of the named wave gets.
+func (p *Progress) Serves(wave, cluster string) Serving {
+	if p.Phase == v1alpha1.RolloutComplete {
+		return ServeCurrent
+	}
+	switch progress := p.wave(wave); {
+	case progress == nil:
+		return ServeHold
+	case progress.Released.Has(cluster):
+		return ServeCurrent
+	case progress.Superseded.Has(cluster):
+		return ServeHold
+	default:
+		return ServeCompleted
+	}
+}
+
+// Active reports whether some cluster may still lack the current content.
+func (p *Progress) Active() bool { return p.Phase != v1alpha1.RolloutComplete }
+
+// Clone returns a copy that can be changed.
+func (p *Progress) Clone() *Progress {
+	clone := *p
+	clone.Waves = slices.Clone(p.Waves)
+	clone.History = slices.Clone(p.History)
+	return &clone
+}
+
+func (p *Progress) wave(name string) *WaveProgress {
+	for i := range p.Waves {
+		if p.Waves[i].Name == name {
+			return &p.Waves[i]
+		}
+	}
+	return nil
+}
+
+func (p *Progress) record(now time.Time, by, reason, format string, args ...any) {
+	serial := now.UnixMilli()
+	if len(p.History) > 0 {
+		serial = max(serial, p.History[len(p.History)-1].Serial+1)
+	}
+	p.History = append(p.History, v1alpha1.RolloutEvent{
+		Serial: serial, At: metav1.NewTime(now.Truncate(time.Second)), By: by, Reason: reason, Message: fmt.Sprintf(format, args...),
+	})
+	p.History = p.History[max(0, len(p.History)-historyLength):]
+}

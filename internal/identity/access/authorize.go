@@ -1,0 +1,78 @@
+package access
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Permission is a verb on a hubward.io resource in the principal's namespace. No Name means all of them.
+type Permission struct {
+	Verb, Resource, Subresource, Name string
+}
+
+// Authorize returns nil if the management cluster's RBAC gives a person a permission, a Forbidden that
+// names what is missing if not, and a ServiceUnavailable if it cannot say. Under Guard, the request is
+// cancelled once the person loses the permission.
+func (g *Gate) Authorize(ctx context.Context, person auth.Person, permission Permission) error {
+	allowed, err := g.allowed(ctx, person, permission)
+	if err != nil {
+		return g.unavailable("what this user may do", err)
+	}
+	if !allowed {
+		return g.lacking(person, permission)
+	}
+	if guarded, ok := ctx.Value(guardKey{}).(*guard); ok {
+		guarded.relyOn(permission)
+	}
+	return nil
+}
+
+// allowed is Allowed, with answers that are remembered briefly.
+func (g *Gate) allowed(ctx context.Context, person auth.Person, permission Permission) (bool, error) {
+	question, err := json.Marshal(permission.review(g.config.Hub.Namespace, person.Hub))
+	if err != nil {
+		return false, err
+	}
+	return g.permissions.get(ctx, question, func(ctx context.Context) (bool, error) {
+		return Allowed(ctx, g.config.Hub, person, permission)
+	})
+}
+
+func (g *Gate) lacking(person auth.Person, permission Permission) error {
+	return apierrors.NewForbidden(schema.GroupResource{Group: v1alpha1.Group, Resource: permission.Resource}, permission.Name,
+		fmt.Errorf("on the management cluster, User %q cannot %s resource %q in API group %q in the namespace %q",
+			person.Hub.Username, permission.Verb, path.Join(permission.Resource, permission.Subresource), v1alpha1.Group, g.config.Hub.Namespace))
+}
+
+// Allowed asks the management cluster whether a person has a permission.
+func Allowed(ctx context.Context, client *hub.Client, person auth.Person, permission Permission) (bool, error) {
+	review := &authorizationv1.SubjectAccessReview{Spec: permission.review(client.Namespace, person.Hub)}
+	review, err := client.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
+}
+
+func (p Permission) review(namespace string, user authenticationv1.UserInfo) authorizationv1.SubjectAccessReviewSpec {
+	extra := make(map[string]authorizationv1.ExtraValue, len(user.Extra))
+	for key, values := range user.Extra {
+		extra[key] = authorizationv1.ExtraValue(values)
+	}
+	return authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: namespace, Group: v1alpha1.Group, Version: v1alpha1.Version,
+			Verb: p.Verb, Resource: p.Resource, Subresource: p.Subresource, Name: p.Name,
+		},
+	}
+}

@@ -1,0 +1,57 @@
+package agentidentity
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hubward/hubward/internal/identity/auth"
+)
+
+// ErrNoToken means that the agent was given no token.
+var ErrNoToken = errors.New("this cluster has not joined, and the agent has no token: get one with `hubward cluster join-token NAME`, and pass it as --token or --token-file")
+
+// invitation is a join token and what it leads to.
+type invitation struct {
+	token   string
+	claims  *auth.Claims
+	name    string
+	address string
+}
+
+// invitation reads the token afresh, as its file may have been given a new one.
+func (i *Identity) invitation() (*invitation, error) {
+	token := i.config.Token
+	if token == "" && i.config.TokenFile != "" {
+		content, err := os.ReadFile(i.config.TokenFile)
+		if err == nil {
+			// Windows editors and shells put a byte order mark first, and some write UTF-16.
+			token, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(content))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the join token: %w", err)
+		}
+	}
+	if token = strings.Join(strings.Fields(token), ""); token == "" {
+		return nil, ErrNoToken
+	}
+	claims, err := auth.ReadToken(auth.JoinToken, token)
+	if err != nil {
+		return nil, tokenError{err.Error()}
+	}
+	name, err := claims.ClusterName(i.config.Name)
+	if err != nil {
+		return nil, tokenError{err.Error()}
+	}
+	return &invitation{token: token, claims: claims, name: name, address: cmp.Or(i.config.Address, claims.Address)}, nil
+}
+
+// tokenError is a verdict on a token, which asking again will not change.
+type tokenError struct{ reason string }
+
+func (r tokenError) Error() string { return "the join token was refused: " + r.reason }

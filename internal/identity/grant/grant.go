@@ -1,0 +1,98 @@
+// Package grant keeps the hub's record of the tokens that it has issued. A token is good only while its
+// record exists, so deleting the record revokes it. A record does not contain its token.
+package grant
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/identity/auth"
+)
+
+const (
+	secretType    = "hubward.io/token"
+	secretPrefix  = "hubward-token-"
+	formatVersion = "1"
+	keyFormat     = "format"
+	keyGrant      = "grant.json"
+	idLength      = 16
+)
+
+// Grant is the record of one join token, or of all the tokens in one kubeconfig.
+type Grant struct {
+	ID   string         `json:"id"`
+	Kind auth.TokenKind `json:"kind"`
+	// Subject is a user, a cluster's name or, if Reusable, a pattern of names.
+	Subject  string    `json:"subject"`
+	Groups   []string  `json:"groups,omitempty"`
+	Reusable bool      `json:"reusable,omitempty"`
+	Issued   time.Time `json:"issued"`
+	Expires  time.Time `json:"expires"`
+	// Issuer is the fingerprint of the generation of keys that signed the token.
+	Issuer string `json:"issuer"`
+	// Replaces is the join key of the agent that held the name when a join token was made. The token may
+	// displace that agent and no other.
+	Replaces string `json:"replaces,omitempty"`
+	// ClaimedBy is the key of the agent that is in the middle of spending a single-use token.
+	ClaimedBy string `json:"claimedBy,omitempty"`
+
+	resourceVersion string
+}
+
+// New returns a grant that starts now.
+func New(keyring *auth.Keyring, kind auth.TokenKind, subject string, lifetime time.Duration) *Grant {
+	now := time.Now().UTC()
+	return &Grant{
+		ID:      strings.ToLower(rand.Text()[:idLength]),
+		Kind:    kind,
+		Subject: subject,
+		Issued:  now.Truncate(time.Second),
+		// Tokens count in whole seconds; rounding up gives at least the lifetime asked for.
+		Expires: now.Add(lifetime + time.Second - 1).Truncate(time.Second),
+		Issuer:  keyring.Issuer(),
+	}
+}
+
+// Claims returns what the grant's tokens have in common.
+func (g *Grant) Claims() auth.Claims {
+	return auth.Claims{
+		RegisteredClaims: jwt.RegisteredClaims{
+			ID:        g.ID,
+			Subject:   g.Subject,
+			IssuedAt:  jwt.NewNumericDate(g.Issued),
+			ExpiresAt: jwt.NewNumericDate(g.Expires),
+		},
+		Groups:   g.Groups,
+		Reusable: g.Reusable,
+	}
+}
+
+// SecretName returns the name of the Secret that holds a grant.
+func SecretName(id string) string { return secretPrefix + id }
+
+func (g *Grant) encode() (*corev1.Secret, error) {
+	encoded, err := json.Marshal(g)
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: SecretName(g.ID), ResourceVersion: g.resourceVersion},
+		Type:       secretType,
+		Data:       map[string][]byte{keyFormat: []byte(formatVersion), keyGrant: encoded},
+	}, err
+}
+
+func decode(secret *corev1.Secret) (*Grant, error) {
+	if format := string(secret.Data[keyFormat]); format != formatVersion {
+		return nil, fmt.Errorf("the Secret %s has format %q, and this version of Hubward reads %q", secret.Name, format, formatVersion)
+	}
+	grant := &Grant{resourceVersion: secret.ResourceVersion}
+	if err := json.Unmarshal(secret.Data[keyGrant], grant); err != nil {
+		return nil, fmt.Errorf("the Secret %s is damaged: %w", secret.Name, err)
+	}
+	return grant, nil
+}

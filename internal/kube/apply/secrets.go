@@ -1,0 +1,104 @@
+package apply
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
+)
+
+// quotedValue matches from where the API server starts to print a value that has the wrong type. That is masked
+// however short it is.
+var quotedValue = regexp.MustCompile(`(?s)(, got |cannot unmarshal number ).*`)
+
+// FoldStringData moves a Secret's stringData into its data, as the API server would. Applied as stringData,
+// the values would have no manager: drift would go unseen, and removed keys would stay.
+func FoldStringData(secret *unstructured.Unstructured) {
+	plain, _ := secret.Object["stringData"].(map[string]any)
+	data, isMap := secret.Object["data"].(map[string]any)
+	if len(plain) == 0 || !isMap && secret.Object["data"] != nil {
+		return
+	}
+	if data == nil {
+		data = map[string]any{}
+		secret.Object["data"] = data
+	}
+	for key, value := range plain {
+		// A value of another type stays behind, for the API server to refuse.
+		if text, isText := value.(string); isText || value == nil {
+			data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+			delete(plain, key)
+		}
+	}
+	if len(plain) == 0 {
+		delete(secret.Object, "stringData")
+	}
+}
+
+// Concealed returns the API server's refusal of an object with the data of Secrets masked: the object's
+// own if it is one, and that of the others given. The cause can still be inspected with errors.As.
+func Concealed(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
+	message := err.Error()
+	if manifest.IsSecret(object) {
+		message = quotedValue.ReplaceAllString(message, "${1}"+manifest.Mask)
+		secrets = append(secrets, object)
+	}
+	return concealedError{message: abridge(Redact(message, secrets)), cause: err}
+}
+
+// abridge cuts the middle of a refusal that prints a whole spec between the field and the reason.
+func abridge(message string) string {
+	const head, tail = 250, 400
+	if len(message) <= head+tail {
+		return message
+	}
+	return strings.ToValidUTF8(message[:head]+" … "+message[len(message)-tail:], "")
+}
+
+type concealedError struct {
+	message string
+	cause   error
+}
+
+func (e concealedError) Error() string { return e.message }
+func (e concealedError) Unwrap() error { return e.cause }
+
+// Redact masks the data of the Secrets wherever it occurs in a message, be it plain, quoted or in base64.
+func Redact(message string, secrets []*unstructured.Unstructured) string {
+	var values []string
+	for _, secret := range secrets {
+		values = appendSpellings(values, secret.Object["data"])
+		values = appendSpellings(values, secret.Object["stringData"])
+	}
+	return manifest.Redact(message, values)
+}
+
+func appendSpellings(spellings []string, value any) []string {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for _, member := range value {
+			spellings = appendSpellings(spellings, member)
+		}
+	case []any:
+		for _, item := range value {
+			spellings = appendSpellings(spellings, item)
+		}
+	default:
+		text := fmt.Sprint(value)
+		forms := []string{text, base64.StdEncoding.EncodeToString([]byte(text))}
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+			forms = append(forms, string(decoded))
+		}
+		for _, form := range forms {
+			quoted := strconv.Quote(form)
+			spellings = append(spellings, form, strings.TrimSpace(form), quoted[1:len(quoted)-1])
+		}
+	}
+	return spellings
+}

@@ -1,0 +1,57 @@
+// Package appspec defines the unit that travels from the principal to an agent: one resolved app, and the
+// digests of the files that it needs. Its encoding is part of the protocol and of an agent's stored state.
+package appspec
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// ErrTooLarge says that an app cannot travel.
+var ErrTooLarge = fmt.Errorf("the app, with its values, is over the limit of %d MiB", limit.SpecBytes>>20)
+
+// Spec is all that an agent needs to know of an app. It names no commit, so its digest changes only when
+// the app does.
+type Spec struct {
+	// App has its final values and every default filled in.
+	App v1alpha1.App `json:"app"`
+	// AppSet is empty for a standalone App.
+	AppSet    string `json:"appSet,omitempty"`
+	Ephemeral bool   `json:"ephemeral,omitempty"`
+	// Permit is nil when everything is permitted.
+	Permit *v1alpha1.Permit `json:"permit,omitempty"`
+	// KeepOnRemoval leaves the objects in place when the whole app is removed, though it prunes while it exists.
+	KeepOnRemoval bool `json:"keepOnRemoval,omitempty"`
+	// Sources has an entry for each of App.Spec.AllSources.
+	Sources []Source `json:"sources"`
+}
+
+// Encode returns the bytes whose digest names the spec. Equal specs give equal bytes.
+func (s *Spec) Encode() ([]byte, error) { return json.Marshal(s) }
+
+// Decode reads what Encode wrote.
+func Decode(data []byte) (*Spec, error) {
+	spec := new(Spec)
+	if err := json.Unmarshal(data, spec); err != nil {
+		return nil, fmt.Errorf("decoding an app's spec: %w", err)
+	}
+	return spec, nil
+}
+
+// Bundles returns the digest of every bundle that the app needs, each once.
+func (s *Spec) Bundles() []digest.Digest {
+	var all []digest.Digest
+	for _, source := range s.Sources {
+		for _, bundle := range source.Bundles {
+			if !slices.Contains(all, bundle) {
+				all = append(all, bundle)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,113 @@
+package bundle
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+)
+
+// builder gathers the files of one part, and notes what the part depends on.
+type builder struct {
+	place
+	in    source.Inputs
+	root  string
+	made  part
+	files map[string][]byte
+
+	visited int
+	size    uint64
+}
+
+func build(in source.Inputs, from place, root string, fill func(*builder) error) (*part, error) {
+	b := &builder{place: from, in: in, root: root, files: map[string][]byte{}}
+	if err := fill(b); err != nil {
+		return nil, err
+	}
+	made := b.made
+	var err error
+	if made.data, err = encode(b.files); err != nil {
+		return nil, err
+	}
+	made.digest = digest.Of(made.data)
+	return &made, nil
+}
+
+func (b *builder) add(area Area, name string, data []byte) { b.files[string(area)+name] = data }
+
+// stat must come before reading a path that may lie outside the root, for the cache to notice its changes.
+func (b *builder) stat(name string) (source.Entry, error) {
+	entry, err := stat(b.tree, name)
+	if !within(b.root, name) {
+		if b.made.outside == nil {
+			b.made.outside = map[string]string{}
+		}
+		b.made.outside[name] = entry.ID
+	}
+	return entry, err
+}
+
+func (b *builder) read(name string) ([]byte, error) {
+	data, err := b.tree.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return data, b.spend(len(data))
+}
+
+func (b *builder) spend(size int) error {
+	b.size += uint64(max(size, 0))
+	return checkSize(b.visited, b.size)
+}
+
+func (b *builder) fetch(ctx context.Context, ref source.ChartRef) (*source.Chart, error) {
+	fetched, err := b.in.Chart(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if b.made.charts == nil {
+		b.made.charts = map[source.ChartRef]string{}
+	}
+	b.made.charts[ref] = fetched.Digest
+	return fetched, nil
+}
+
+// walk returns the files below dir, relative to it, that want accepts and whose directories it accepts.
+func (b *builder) walk(dir string, want func(name string, entry source.Entry) bool) ([]string, error) {
+	var names []string
+	var descend func(below string, depth int) error
+	descend = func(below string, depth int) error {
+		if depth > limit.SourceDepth {
+			return fmt.Errorf("%q nests deeper than the limit of %d directories: is there a link to a parent?", dir, limit.SourceDepth)
+		}
+		entries, err := b.tree.ReadDir(path.Join(dir, below))
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			name := path.Join(below, entry.Name)
+			if !want(name, entry) {
+				continue
+			}
+			b.visited++
+			switch err = b.spend(0); {
+			case err != nil:
+			case entry.Err != nil:
+				err = entry.Err
+			case entry.Dir:
+				err = descend(name, depth+1)
+			default:
+				names = append(names, name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := descend("", 0)
+	return names, err
+}

@@ -1,0 +1,198 @@
+package bundle
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+)
+
+const (
+	chartFile     = "Chart.yaml"
+	subchartsDir  = "charts/"
+	archiveSuffix = ".tgz"
+)
+
+// chartPacker gathers a chart and its dependencies as one directory, with every archive expanded.
+type chartPacker struct {
+	*builder
+	// optional are the files that matter only if a template reads them through .Files, by path in the
+	// whole chart. They are not read until that is known, so an unused one may be of any size.
+	optional map[string]optionalFile
+	// reads are the patterns that templates and values pass to .Files.
+	reads []string
+}
+
+type optionalFile struct {
+	// name is relative to the chart or subchart that has the file.
+	name string
+	read func() ([]byte, error)
+}
+
+func (b *builder) addChart(ctx context.Context, reads []string) error {
+	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: slices.Clone(reads)}
+	if b.chart != nil {
+		if err := c.addArchive("", b.chart.Archive); err != nil {
+			return fmt.Errorf("chart %s %s: %w", b.name.chart, b.chart.Version, err)
+		}
+	} else if err := c.addDirectory(ctx, "", []string{b.root}); err != nil {
+		return err
+	}
+	readable := readMatcher(c.reads)
+	for _, name := range slices.Sorted(maps.Keys(c.optional)) {
+		if file := c.optional[name]; readable(file.name) {
+			data, err := file.read()
+			if err != nil {
+				return err
+			}
+			b.add(AreaChart, name, bytes.TrimPrefix(data, []byte("\uFEFF")))
+		}
+	}
+	return nil
+}
+
+// addDirectory adds, under prefix, the chart in the last of dirs. The others are the charts that led to it.
+func (c *chartPacker) addDirectory(ctx context.Context, prefix string, dirs []string) error {
+	dir := dirs[len(dirs)-1]
+	rules, err := c.ignoreRules(dir)
+	if err != nil {
+		return err
+	}
+	names, err := c.walk(dir, func(name string, entry source.Entry) bool {
+		return entry.Name != ".git" && !rules.Ignore(name, entryInfo{dir: entry.Dir})
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := c.addFile(prefix+name, func() ([]byte, error) { return c.read(path.Join(dir, name)) }); err != nil {
+			return err
+		}
+	}
+	return c.addDependencies(ctx, prefix, dirs)
+}
+
+func (c *chartPacker) ignoreRules(dir string) (*ignore.Rules, error) {
+	file := path.Join(dir, ignore.HelmIgnore)
+	var text []byte
+	found, err := exists(c.tree, file)
+	if found {
+		text, err = c.read(file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rules, err := ignore.Parse(bytes.NewReader(manifest.UTF8(text)))
+	if err != nil {
+		return nil, manifest.Problemf(file, 0, "%v", err)
+	}
+	rules.AddDefaults()
+	return rules, nil
+}
+
+// entryInfo answers the one question that Helm's ignore rules ask of a file.
+type entryInfo struct {
+	fs.FileInfo
+	dir bool
+}
+
+func (e entryInfo) IsDir() bool { return e.dir }
+
+func (c *chartPacker) addArchive(prefix string, packed []byte) error {
+	if strings.Count(prefix, subchartsDir) > limit.SourceDepth {
+		return fmt.Errorf("subcharts nest deeper than the limit of %d", limit.SourceDepth)
+	}
+	files, err := c.expand(packed)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := c.addFile(prefix+name, func() ([]byte, error) { return files[name], nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) expand(packed []byte) (map[string][]byte, error) {
+	entries, err := archive.LoadArchiveFiles(bytes.NewReader(packed))
+	if err != nil {
+		return nil, fmt.Errorf("not a chart archive: %w", err)
+	}
+	files := make(map[string][]byte, len(entries))
+	for _, entry := range entries {
+		files[entry.Name] = entry.Data
+		b.visited++
+		if err := b.spend(len(entry.Data)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// addFile sorts one file, named by its path in the whole chart, by what Helm would do with it.
+func (c *chartPacker) addFile(full string, read func() ([]byte, error)) error {
+	name := full
+	for strings.HasPrefix(name, subchartsDir) {
+		subchart, rest, isDir := strings.Cut(name[len(subchartsDir):], "/")
+		switch {
+		case strings.IndexAny(subchart, "_.") == 0, !isDir && !strings.HasSuffix(subchart, archiveSuffix):
+			return nil
+		case !isDir:
+			return c.addVendoredArchive(full, read)
+		}
+		name = rest
+	}
+	if !isEssential(name) {
+		c.optional[full] = optionalFile{name, read}
+		return nil
+	}
+	data, err := read()
+	if err != nil {
+		return err
+	}
+	data = manifest.UTF8(data)
+	if name == "values.yaml" || strings.HasPrefix(name, "templates/") {
+		c.reads = fileReads(c.reads, string(data))
+	}
+	c.add(AreaChart, full, data)
+	return nil
+}
+
+func (c *chartPacker) addVendoredArchive(full string, read func() ([]byte, error)) error {
+	packed, err := read()
+	if err != nil {
+		return err
+	}
+	if err := c.addArchive(c.freeDir(strings.TrimSuffix(full, archiveSuffix)), packed); err != nil {
+		return fmt.Errorf("%s: %w", path.Join(c.root, full), err)
+	}
+	return nil
+}
+
+// freeDir returns a prefix for a subchart that no other has.
+func (c *chartPacker) freeDir(dir string) string {
+	for c.files[string(AreaChart)+dir+"/"+chartFile] != nil {
+		dir += "+"
+	}
+	return dir + "/"
+}
+
+func isEssential(name string) bool {
+	switch name {
+	case chartFile, "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json":
+		return true
+	}
+	return strings.HasPrefix(name, "templates/") || strings.HasPrefix(name, "crds/")
+}

@@ -1,0 +1,92 @@
+package bundle
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/gobwas/glob"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const jsonnetExtension = ".jsonnet"
+
+var (
+	manifestExtensions = []string{".yaml", ".yml", ".json", jsonnetExtension}
+	// plainlyManifest spares most files a parse on the principal.
+	plainlyManifest = regexp.MustCompile(`(?m)^apiVersion:`)
+	skipMarker      = []byte("+argocd:skip-file-rendering")
+)
+
+func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Source) ([]*part, error) {
+	var options v1alpha1.Directory
+	if one.Directory != nil {
+		options = *one.Directory
+	}
+	made, err := r.part(ctx, from, recipe{AreaManifests, Dir(one), fmt.Sprintf("%#v", options)}, func(b *builder) error {
+		return b.addManifests(options)
+	})
+	return []*part{made}, err
+}
+
+func (b *builder) addManifests(options v1alpha1.Directory) error {
+	included, err := matcher("include", options.Include, true)
+	if err != nil {
+		return err
+	}
+	excluded, err := matcher("exclude", options.Exclude, false)
+	if err != nil {
+		return err
+	}
+	names, err := b.walk(b.root, func(name string, entry source.Entry) bool {
+		switch {
+		case strings.HasPrefix(entry.Name, "."):
+			return false
+		case slices.Contains(manifestExtensions, path.Ext(name)) && !entry.Dir:
+			return included(name) && !excluded(name)
+		default:
+			// A link that cannot be followed may have led to a directory of manifests.
+			return options.Recurse && (entry.Dir || entry.Err != nil && !excluded(name))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		file := path.Join(b.root, name)
+		if path.Ext(name) == jsonnetExtension {
+			return manifest.Problemf(file, 0, "Jsonnet is not supported: commit its output, or leave the file out with source.directory.exclude")
+		}
+		data, err := b.read(file)
+		switch {
+		case err != nil:
+			return err
+		case bytes.Contains(data, skipMarker):
+		case !plainlyManifest.Match(data) && manifest.IsData(file, data):
+			b.add(AreaSkipped, file, nil)
+		default:
+			b.add(AreaManifests, file, data)
+		}
+	}
+	return nil
+}
+
+// matcher compiles a pattern in which * also crosses directories, as in Argo CD, and **/ also matches none.
+func matcher(field, pattern string, whenEmpty bool) (func(name string) bool, error) {
+	if pattern == "" {
+		return func(string) bool { return whenEmpty }, nil
+	}
+	greedy, err := glob.Compile(pattern)
+	if err != nil || !doublestar.ValidatePattern(pattern) {
+		return nil, fmt.Errorf("source.directory.%s: %q is not a valid glob", field, pattern)
+	}
+	return func(name string) bool { return greedy.Match(name) || doublestar.MatchUnvalidated(pattern, name) }, nil
+}

@@ -1,0 +1,165 @@
+package bundle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// remote matches every form of name that Kustomize would download or clone.
+var remote = regexp.MustCompile(`(?i)^(git::|https?:|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
+
+// addKustomization adds a kustomization and the files that it names, and notes the directories that it names.
+func (b *builder) addKustomization(ref reference) error {
+	file, err := kustomizationFile(b.tree, ref.dir)
+	if err != nil {
+		return err
+	}
+	text, err := b.read(file)
+	if err != nil {
+		return err
+	}
+	text = manifest.UTF8(text)
+	b.add(AreaKustomize, file, text)
+
+	if err := manifest.CheckAliases(file, text); err != nil {
+		return err
+	}
+	var k types.Kustomization
+	if err := k.Unmarshal(text); err != nil {
+		return yamlProblem(file, text, err)
+	}
+	k.FixKustomization()
+	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
+		return manifest.Problemf(file, lineOf(text, "helmChart"),
+			"helmCharts is not supported: make the chart the app's source, and change its objects with source.kustomize")
+	}
+	if ref.configures != "" && rewritesFields(&k) {
+		return manifest.Problemf(file, 0, "a kustomization that lists transformers or generators for another may not patch them")
+	}
+	for _, to := range kustomizationLinks(&k) {
+		switch to.role {
+		case roleResource:
+			to.configures = ref.configures
+		case roleConfig:
+			to.configures = ref.dir
+		default:
+		}
+		if err := b.addLink(ref.dir, to); err != nil {
+			return locate(err, file, lineOf(text, to.name), to.field)
+		}
+	}
+	return nil
+}
+
+// rewritesFields reports whether a kustomization could change the paths in its resources, which would then
+// escape the checks here.
+//
+//nolint:staticcheck // Deprecated fields still work.
+func rewritesFields(k *types.Kustomization) bool {
+	return len(k.Patches)+len(k.PatchesStrategicMerge)+len(k.PatchesJson6902)+len(k.Replacements)+len(k.Vars)+len(k.Components)+
+		len(k.Transformers)+len(k.Generators)+len(k.Configurations)+len(k.Crds) > 0 ||
+		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
+}
+
+func (b *builder) addLink(dir string, to link) error {
+	if to.role == roleConfig && isInline(to.name) {
+		return b.addPluginInputs(to.configures, []byte(to.name))
+	}
+	data, err := b.follow(dir, to)
+	if err != nil || to.configures == "" {
+		return err
+	}
+	return b.addPluginInputs(to.configures, data)
+}
+
+// follow adds the file that a link names and returns its content, or notes the directory that it names.
+func (b *builder) follow(dir string, to link) ([]byte, error) {
+	if remote.MatchString(to.name) {
+		return nil, fmt.Errorf("%q is remote, and a source is confined to its commit: copy it into the repo, or add it as another source",
+			repoaccess.Redact(to.name))
+	}
+	name, err := join(dir, to.name)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := b.stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Dir {
+		return nil, b.addBase(name, to)
+	}
+	data, err := b.read(name)
+	if err != nil {
+		return nil, err
+	}
+	if to.role == roleData {
+		b.add(AreaKustomize, name, data)
+		return data, nil
+	}
+	data = manifest.UTF8(data)
+	// A file that is also a generator's data keeps its bytes.
+	if _, added := b.files[string(AreaKustomize)+name]; !added {
+		b.add(AreaKustomize, name, data)
+	}
+	return data, manifest.CheckAliases(name, data)
+}
+
+func (b *builder) addBase(dir string, to link) error {
+	if to.role != roleResource && to.role != roleConfig {
+		return fmt.Errorf("%q is a directory, not a file", dir)
+	}
+	file, err := kustomizationFile(b.tree, dir)
+	if err != nil {
+		return err
+	} else if file == "" {
+		return fmt.Errorf("directory %q has no kustomization.yaml", dir)
+	}
+	// The base is packed apart, so its overlays depend only on its being a kustomization.
+	delete(b.made.outside, dir)
+	if _, err := b.stat(file); err != nil {
+		return err
+	}
+	b.made.bases = append(b.made.bases, reference{dir, to.configures})
+	return nil
+}
+
+// addPluginInputs adds the files that the configurations of built-in plugins name, and refuses other plugins.
+// It decodes them just as Kustomize will, so that no path is seen there and not here.
+func (b *builder) addPluginInputs(dir string, configs []byte) error {
+	resources, err := provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(configs)
+	if err != nil {
+		return errors.New("this is not a valid configuration of a transformer or generator")
+	}
+	for _, resource := range resources {
+		kind := resource.GetKind()
+		if resource.GetApiVersion() != konfig.BuiltinPluginApiVersion || !slices.Contains(krusty.GetBuiltinPluginNames(), kind) ||
+			strings.HasPrefix(kind, "Helm") {
+			return fmt.Errorf("plugin %s %q is refused: only Kustomize's built-in transformers and generators run, never a program", kind, resource.GetName())
+		}
+		var config pluginConfig
+		text, err := resource.AsYAML()
+		if cmp.Or(err, yaml.Unmarshal(text, &config)) != nil {
+			return fmt.Errorf("%s %q has a field of the wrong type", kind, resource.GetName())
+		}
+		for _, to := range config.links() {
+			if _, err := b.follow(dir, to); err != nil {
+				return fmt.Errorf("%s %q: %w", kind, resource.GetName(), err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package bundle
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Round packs the apps of one evaluation. It is safe for concurrent use.
+type Round struct {
+	packer *Packer
+	in     source.Inputs
+	packed memo.Cache[string, *Packed]
+	parts  memo.Cache[placedRecipe, *part]
+}
+
+type placedRecipe struct {
+	place placeName
+	recipe
+}
+
+// Packed is the files of one app. It is shared between apps, and must not be changed.
+type Packed struct {
+	Sources []appspec.Source
+	Bundles map[digest.Digest][]byte
+}
+
+// Pack finds and packs the files of an app's sources, whose revisions are already resolved. An error wraps a
+// v1alpha1.Problem where a file is at fault, and source.ErrPending where an input is on its way.
+func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, error) {
+	return r.packed.Get(filesKey(sources), func() (*Packed, error) {
+		packed := &Packed{Sources: make([]appspec.Source, len(sources)), Bundles: map[digest.Digest][]byte{}}
+		for i, one := range sources {
+			kind, parts, err := r.packSource(ctx, one, sources)
+			if err != nil {
+				return nil, err
+			}
+			packed.Sources[i].Kind = kind
+			for _, made := range parts {
+				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.digest)
+				packed.Bundles[made.digest] = made.data
+			}
+		}
+		return packed, nil
+	})
+}
+
+// filesKey is equal for sources that need the same files.
+func filesKey(sources []v1alpha1.Source) string {
+	key := make([]byte, 0, 256)
+	add := func(tag byte, fields ...string) {
+		for _, field := range fields {
+			key = append(strconv.AppendInt(append(key, tag), int64(len(field)), 10), ':')
+			key = append(key, field...)
+		}
+	}
+	for _, one := range sources {
+		add('s', one.RepoURL, one.TargetRevision, one.Path, one.Chart, one.Ref)
+		if helm := one.Helm; helm != nil {
+			add('i', strconv.FormatBool(helm.IgnoreMissingValueFiles))
+			add('v', helm.ValueFiles...)
+			for _, parameter := range helm.FileParameters {
+				add('f', parameter.Path)
+			}
+			add('r', inlineReads(helm)...)
+		}
+		if directory := one.Directory; directory != nil {
+			add('d', strconv.FormatBool(directory.Recurse), directory.Include, directory.Exclude)
+		}
+		if options := one.Kustomize; options != nil {
+			add('m', strconv.FormatBool(options.IgnoreMissingComponents))
+			add('c', options.Components...)
+			add('p', patchFiles(options)...)
+		}
+	}
+	return string(key)
+}
+
+func placeOf(one v1alpha1.Source) placeName {
+	return placeName{url: one.RepoURL, revision: one.TargetRevision, chart: one.Chart}
+}
+
+// Dir returns a source's directory relative to the root of its repo.
+func Dir(one v1alpha1.Source) string { return path.Clean(one.Path) }
+
+func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alpha1.Source) (appspec.Kind, []*part, error) {
+	if one.Ref != "" && one.Path == "" && one.Chart == "" {
+		return "", nil, nil
+	}
+	from, err := r.place(ctx, placeOf(one))
+	if err != nil {
+		return "", nil, err
+	}
+	kind, err := detect(from, one.Path)
+	if err != nil {
+		return "", nil, fmt.Errorf("source path: %w", err)
+	}
+	var parts []*part
+	var kustomizations []reference
+	switch kind {
+	case appspec.KindHelm:
+		parts, err = r.packHelm(ctx, from, one, all)
+	case appspec.KindDirectory:
+		parts, err = r.packDirectory(ctx, from, one)
+	case appspec.KindKustomize:
+		kustomizations = []reference{{dir: Dir(one)}}
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	further, err := r.packKustomize(ctx, from, one, kustomizations)
+	return kind, append(parts, further...), err
+}
+
+func detect(from place, name string) (appspec.Kind, error) {
+	if from.chart != nil {
+		return appspec.KindHelm, nil
+	}
+	dir, err := join(".", name)
+	if err != nil {
+		return "", err
+	}
+	if entry, err := stat(from.tree, dir); err != nil {
+		return "", err
+	} else if !entry.Dir {
+		return "", fmt.Errorf("%q is a file, not a directory", dir)
+	}
+	if found, err := exists(from.tree, path.Join(dir, chartFile)); found || err != nil {
+		return appspec.KindHelm, err
+	}
+	if file, err := kustomizationFile(from.tree, dir); file != "" || err != nil {
+		return appspec.KindKustomize, err
+	}
+	return appspec.KindDirectory, nil
+}
+
+// kustomizationFile returns the path of a directory's kustomization, or "" if it has none.
+func kustomizationFile(tree source.Tree, dir string) (string, error) {
+	var files []string
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if found, err := exists(tree, path.Join(dir, name)); err != nil {
+			return "", err
+		} else if found {
+			files = append(files, path.Join(dir, name))
+		}
+	}
+	switch len(files) {
+	case 0:
+		return "", nil
+	case 1:
+		return files[0], nil
+	default:
+		return "", fmt.Errorf("a directory may have only one kustomization, not %s", strings.Join(files, " and "))
+	}
+}

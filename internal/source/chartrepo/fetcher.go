@@ -1,0 +1,161 @@
+// Package chartrepo fetches packaged charts from Helm repositories and OCI registries, and keeps them on
+// disk by digest.
+package chartrepo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// chartName allows the slashes of an OCI repository, but no segment that could leave the registered prefix.
+var chartName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+-]*(/[A-Za-z0-9_][A-Za-z0-9_.+-]*)*$`)
+
+// Fetcher is safe for concurrent use. Its errors hold no credential.
+type Fetcher struct {
+	cache   cache
+	keyring func() repoaccess.Keyring
+
+	mu      sync.Mutex
+	indexes map[string]*index // By file name.
+}
+
+// NewFetcher returns a fetcher that keeps charts and indexes in dir, and consults keyring at each request.
+func NewFetcher(dir string, keyring func() repoaccess.Keyring) *Fetcher {
+	return &Fetcher{cache: cache{dir}, keyring: keyring, indexes: map[string]*index{}}
+}
+
+// Fetch returns the highest version that ref allows. An index that was read after since is not read again.
+func (f *Fetcher) Fetch(ctx context.Context, ref source.ChartRef, since time.Time) (*source.Chart, error) {
+	return f.fetch(ctx, ref, since, "")
+}
+
+// FetchPinned returns the archive with a digest, which ref's exact version had when it was pinned.
+func (f *Fetcher) FetchPinned(ctx context.Context, ref source.ChartRef, pinned string) (*source.Chart, error) {
+	if archive, found := f.cache.get(pinned); found {
+		return &source.Chart{Version: ref.Version, Digest: pinned, Archive: archive}, nil
+	}
+	return f.fetch(ctx, ref, time.Now(), pinned)
+}
+
+// request is one chart being fetched.
+type request struct {
+	*Fetcher
+	location   repoaccess.Location
+	credential repoaccess.Credential
+	name       string
+	version    string
+	// pinned, if set, is the digest that the archive must have.
+	pinned string
+}
+
+func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Time, pinned string) (*source.Chart, error) {
+	location, err := repoaccess.ParseChart(ref.RepoURL)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", ref.Name, err)
+	}
+	if !chartName.MatchString(ref.Name) {
+		return nil, fmt.Errorf("%q is not the name of a chart", ref.Name)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit.ChartFetchTime, fmt.Errorf("the server did not finish within %s", limit.ChartFetchTime))
+	defer cancel()
+	r := request{Fetcher: f, location: location, name: ref.Name, version: ref.Version, pinned: pinned}
+	var chart *source.Chart
+	if location.Scheme == repoaccess.OCI {
+		r.location.Path += "/" + ref.Name
+		r = r.at(r.location)
+		chart, err = r.fromRegistry(ctx)
+	} else {
+		r = r.at(location)
+		chart, err = r.fromRepository(ctx, since)
+	}
+	if err == nil {
+		return chart, nil
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("chart %s of %s: %s", ref.Name, location, limit.Clip(r.credential.Scrub(err.Error()), limit.MessageBytes))
+}
+
+// at returns the request with a location and the credential that is registered for it.
+func (r request) at(location repoaccess.Location) request {
+	r.location, r.credential = location, r.keyring().For(location)
+	return r
+}
+
+// obtain returns an archive from the cache, or else downloads and checks it. The digest may be unknown.
+func (r request) obtain(version, wanted string, download func() (io.ReadCloser, error)) (*source.Chart, error) {
+	if archive, found := r.cache.get(wanted); found {
+		return &source.Chart{Version: version, Digest: wanted, Archive: archive}, nil
+	}
+	body, err := download()
+	if err != nil {
+		return nil, fmt.Errorf("fetching version %s: %w", version, err)
+	}
+	defer body.Close()
+	archive, err := io.ReadAll(io.LimitReader(body, limit.ChartArchiveBytes+1))
+	chart := &source.Chart{Version: version, Digest: digest.Of(archive).String(), Archive: archive}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("fetching version %s: %w", version, err)
+	case len(archive) > limit.ChartArchiveBytes:
+		return nil, fmt.Errorf("version %s is larger than the limit of %d MiB", version, limit.ChartArchiveBytes>>20)
+	case wanted != "" && chart.Digest != wanted:
+		return nil, fmt.Errorf("version %s has the digest %s, and should have %s", version, chart.Digest, wanted)
+	case !bytes.HasPrefix(archive, []byte{0x1f, 0x8b}):
+		return nil, fmt.Errorf("version %s is not a gzipped archive", version)
+	}
+	r.cache.put(chart.Digest, archive)
+	return chart, nil
+}
+
+// choose picks as Helm does: the version as written, or else the highest in the range, where no range means
+// any release. It returns an index into offered.
+func choose(wanted string, offered []string) (int, error) {
+	for i, version := range offered {
+		if version == wanted && wanted != "" {
+			return i, nil
+		}
+	}
+	if wanted == "" {
+		wanted = "*"
+	}
+	constraint, err := semver.NewConstraint(wanted)
+	if err != nil {
+		return 0, fmt.Errorf("%q is neither one of its versions nor a range", wanted)
+	}
+	var best, newest *semver.Version
+	chosen := 0
+	for i, text := range offered {
+		version, err := semver.NewVersion(text)
+		if err != nil {
+			continue
+		}
+		if newest == nil || version.GreaterThan(newest) {
+			newest = version
+		}
+		if constraint.Check(version) && (best == nil || version.GreaterThan(best)) {
+			best, chosen = version, i
+		}
+	}
+	switch {
+	case newest == nil:
+		return 0, errors.New("it has no versions")
+	case best == nil:
+		return 0, fmt.Errorf("no version matches %q; the newest is %s", wanted, newest.Original())
+	}
+	return chosen, nil
+}

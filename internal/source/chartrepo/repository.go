@@ -1,0 +1,190 @@
+package chartrepo
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// index is a Helm repository's index.yaml. The file stays on disk, and only the charts in use are in memory.
+type index struct {
+	credential repoaccess.Credential
+	file       string
+
+	// turn is held while the rest is used, so that the charts of a repository share a download.
+	turn   chan struct{}
+	read   time.Time
+	etag   string
+	digest digest.Digest
+	charts map[string][]release
+}
+
+// indexOf starts afresh with each credential, as a server may show each user other charts.
+func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Credential) *index {
+	file := digest.Of([]byte(location.String()+"\x00"+credential.Secret+"\x00"+credential.Username)).String() + ".index"
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known := f.indexes[file]; known == nil || known.credential != credential {
+		f.indexes[file] = &index{credential: credential, file: file, turn: make(chan struct{}, 1)}
+	}
+	return f.indexes[file]
+}
+
+func (r request) fromRepository(ctx context.Context, since time.Time) (*source.Chart, error) {
+	releases, err := r.releases(ctx, since)
+	if err != nil {
+		return nil, err
+	}
+	versions := make([]string, len(releases))
+	for i, release := range releases {
+		versions[i] = release.Version
+	}
+	chosen, err := choose(r.version, versions)
+	if err != nil {
+		return nil, err
+	}
+	release := releases[chosen]
+	if len(release.URLs) == 0 {
+		return nil, fmt.Errorf("the index has no URL for version %s", release.Version)
+	}
+	target, err := r.location.URL().JoinPath("index.yaml").Parse(release.URLs[0])
+	if err != nil {
+		return nil, fmt.Errorf("the index's URL for version %s is not valid", release.Version)
+	}
+	if target.Scheme == repoaccess.OCI {
+		return r.fromListedRegistry(ctx, target, release.Version)
+	}
+	wanted := cmp.Or(r.pinned, strings.TrimPrefix(strings.ToLower(release.Digest), "sha256:"))
+	return r.obtain(release.Version, wanted, func() (io.ReadCloser, error) {
+		response, err := r.get(ctx, target, "")
+		if err != nil {
+			return nil, err
+		}
+		return response.Body, nil
+	})
+}
+
+// fromListedRegistry follows an index that only points to an OCI registry.
+func (r request) fromListedRegistry(ctx context.Context, target *url.URL, version string) (*source.Chart, error) {
+	path, tag, _ := strings.Cut(target.Path, ":")
+	location, err := repoaccess.ParseChart("oci://" + target.Host + path)
+	if err != nil {
+		return nil, err
+	}
+	r = r.at(location)
+	r.version = cmp.Or(strings.ReplaceAll(tag, "_", "+"), version)
+	chart, err := r.fromRegistry(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", location, r.credential.Scrub(err.Error()))
+	}
+	chart.Version = version
+	return chart, nil
+}
+
+func (r request) releases(ctx context.Context, since time.Time) ([]release, error) {
+	index := r.indexOf(r.location, r.credential)
+	select {
+	case index.turn <- struct{}{}:
+		defer func() { <-index.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	path := filepath.Join(r.cache.dir, index.file)
+	if _, err := os.Stat(path); err != nil {
+		index.read, index.etag = time.Time{}, ""
+	}
+	if !index.read.After(since) {
+		if err := r.download(ctx, index); err != nil {
+			return nil, fmt.Errorf("fetching index.yaml: %w", err)
+		}
+	}
+	if _, known := index.charts[r.name]; !known {
+		releases, err := readIndexFile(path, r.name)
+		if err != nil {
+			index.read, index.etag = time.Time{}, ""
+			return nil, fmt.Errorf("index.yaml: %w", err)
+		}
+		index.charts[r.name] = releases
+	}
+	if len(index.charts[r.name]) == 0 {
+		return nil, errors.New("the repository's index has no chart of that name")
+	}
+	return index.charts[r.name], nil
+}
+
+func (r request) download(ctx context.Context, index *index) error {
+	started := time.Now()
+	response, err := r.get(ctx, r.location.URL().JoinPath("index.yaml"), index.etag)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		hash := sha256.New()
+		err := r.cache.write(index.file, io.TeeReader(http.MaxBytesReader(nil, response.Body, limit.ChartIndexBytes), hash))
+		if errors.As(err, new(*http.MaxBytesError)) {
+			return fmt.Errorf("it is larger than the limit of %d MiB", limit.ChartIndexBytes>>20)
+		} else if err != nil {
+			return err
+		}
+		if sum := digest.Digest(hash.Sum(nil)); sum != index.digest {
+			index.digest, index.charts = sum, map[string][]release{}
+		}
+		index.etag = response.Header.Get("ETag")
+	}
+	index.read = started
+	return nil
+}
+
+// get returns a 200, or with an etag a 304. A URL on another host gets only what is registered for that URL.
+func (r request) get(ctx context.Context, target *url.URL, etag string) (*http.Response, error) {
+	bare := url.URL{Scheme: target.Scheme, Host: target.Host, Path: target.Path}
+	location, err := repoaccess.ParseChart(bare.String())
+	if err != nil {
+		return nil, err
+	}
+	if location.Scheme != r.location.Scheme || location.Host != r.location.Host {
+		ca := r.credential.CA
+		r = r.at(location)
+		r.credential.CA = cmp.Or(r.credential.CA, ca)
+	}
+	transport, err := repoaccess.NewTransport(r.location, r.credential)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
+	request.Header.Set("User-Agent", userAgent)
+	if etag != "" {
+		request.Header.Set("If-None-Match", etag)
+	}
+	if !strings.HasSuffix(target.Path, "/index.yaml") {
+		// Some servers label a .tgz as gzip-encoded, and net/http would unpack it.
+		request.Header.Set("Accept-Encoding", "identity")
+	}
+	response, err := transport.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK && (etag == "" || response.StatusCode != http.StatusNotModified) {
+		return nil, errors.Join(repoaccess.StatusError(response.StatusCode, r.credential), response.Body.Close())
+	}
+	return response, nil
+}

@@ -1,0 +1,217 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+const (
+	// catchUpDepth is how far back a fetch looks for a commit that the cache has. Without a common commit in
+	// reach a server sends every file again.
+	catchUpDepth = 16
+	mostHaves    = 16
+)
+
+// remote is a repo on a server, and what has been fetched of it.
+type remote struct {
+	location repoaccess.Location
+	keyring  func() repoaccess.Keyring
+	// patience is how long the server may be silent.
+	patience    time.Duration
+	connections connections
+	opened      opened
+	store       store
+
+	// turn is held while the fields below are used. Unlike a mutex it can be waited for with a context.
+	turn  chan struct{}
+	packs *packs
+	// history holds the branches and tags whose whole history is in the cache.
+	history map[plumbing.Hash]bool
+}
+
+func newRemote(location repoaccess.Location, keyring func() repoaccess.Keyring, dir string, memory *memory) *remote {
+	packs := newPacks(dir)
+	return &remote{
+		location: location, keyring: keyring, patience: limit.RepoSilenceTime,
+		packs: packs, store: store{packs.objects, memory}, turn: make(chan struct{}, 1),
+	}
+}
+
+func (r *remote) rest() { r.packs.objects.close() }
+
+func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
+	err = r.converse(ctx, nil, func(session *session) error {
+		refs = session.refs
+		return nil
+	})
+	return refs, err
+}
+
+func (r *remote) Cached(refs *Refs, revision string) (source.Tree, error) {
+	hash, err := refs.find(revision)
+	if err != nil && !shortHash.MatchString(revision) {
+		return nil, err
+	}
+	if tree, found := r.opened.get(hash); found {
+		return tree, nil
+	}
+	return nil, ErrNotFetched
+}
+
+func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (source.Tree, error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if r.packs.damaged() {
+		if err := r.startOver(); err != nil {
+			return nil, err
+		}
+	}
+	hash, err := refs.find(revision)
+	if err != nil && shortHash.MatchString(revision) {
+		if hash, err = r.packs.objects.expand(revision); err != nil {
+			if err = r.fetchHistory(ctx); err == nil {
+				hash, err = r.packs.objects.expand(revision)
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if tree, found := r.opened.get(hash); found {
+		return tree, nil
+	}
+	if err := r.obtain(ctx, refs, hash); errors.Is(err, plumbing.ErrObjectNotFound) && IsCommit(revision) {
+		return nil, noRevision(revision)
+	} else if err != nil {
+		return nil, fmt.Errorf("fetching %s: %w", hash, err)
+	}
+	commit, err := r.packs.objects.commit(hash)
+	if err != nil {
+		return nil, err
+	}
+	tree := source.NewTree(r.store, commit.TreeHash.String(), commit.Hash.String())
+	r.opened.put(hash, tree)
+	if r.packs.crowded() {
+		r.history = nil
+		// A failure leaves the old packs in place, which still serve.
+		_ = r.packs.compact(slices.Collect(maps.Keys(r.opened.hashes())))
+	}
+	return tree, nil
+}
+
+func (r *remote) startOver() error {
+	r.opened.clear()
+	r.history = nil
+	return r.packs.wipe()
+}
+
+// obtain makes sure that the cache has a commit and all its files, trying the cheapest way first. It fails
+// with plumbing.ErrObjectNotFound if the commit is in the history of no branch or tag.
+func (r *remote) obtain(ctx context.Context, listed *Refs, hash plumbing.Hash) error {
+	err := r.packs.verify(hash)
+	// This may not do: the listed refs may have moved, and the server leaves out the ancestors of what we have.
+	if haves := r.recent(); errors.Is(err, plumbing.ErrObjectNotFound) && len(haves) > 0 && r.fetch(ctx, listed, hash, haves, catchUpDepth) == nil {
+		err = r.packs.verify(hash)
+	}
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, plumbing.ErrObjectNotFound) {
+		if err := r.startOver(); err != nil {
+			return err
+		}
+	}
+	err = r.fetch(ctx, nil, hash, nil, 1)
+	if errors.Is(err, errNotOffered) {
+		err = r.fetchHistory(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return r.packs.verify(hash)
+}
+
+func (r *remote) recent() []plumbing.Hash {
+	used := r.opened.hashes()
+	hashes := slices.SortedFunc(maps.Keys(used), func(a, b plumbing.Hash) int { return used[b].Compare(used[a]) })
+	return hashes[:min(len(hashes), mostHaves)]
+}
+
+func (r *remote) fetch(ctx context.Context, listed *Refs, want plumbing.Hash, haves []plumbing.Hash, depth int) error {
+	return r.converse(ctx, listed, func(session *session) error {
+		advertised, allowed := session.offers(want)
+		if !allowed {
+			return errNotOffered
+		}
+		err := session.fetch([]plumbing.Hash{want}, haves, depth, r.packs.add)
+		if err != nil && !advertised {
+			// Servers word the refusal of a commit in many ways; the history will settle it.
+			return errNotOffered
+		}
+		return err
+	})
+}
+
+// fetchHistory is the way to a commit that the server does not hand out by its hash.
+func (r *remote) fetchHistory(ctx context.Context) error {
+	return r.converse(ctx, nil, func(session *session) error {
+		tips := map[plumbing.Hash]bool{}
+		var wants []plumbing.Hash
+		for name, hash := range session.refs.hashes {
+			if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) {
+				if tips[hash] = true; !r.history[hash] {
+					wants = append(wants, hash)
+				}
+			}
+		}
+		if len(wants) == 0 {
+			return nil
+		}
+		haves := slices.Collect(maps.Keys(r.history))
+		if err := session.fetch(wants, haves[:min(len(haves), mostHaves)], 0, r.packs.add); err != nil {
+			return err
+		}
+		r.history = tips
+		return nil
+	})
+}
+
+// converse connects with the credentials of the moment, and keeps them out of any error.
+func (r *remote) converse(ctx context.Context, listed *Refs, talk func(*session) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit.RepoFetchTime, fmt.Errorf("the server did not finish within %s", limit.RepoFetchTime))
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	silence := time.AfterFunc(r.patience, func() { giveUp(fmt.Errorf("the server sent nothing for %s", r.patience)) })
+	defer silence.Stop()
+	credential := r.keyring().For(r.location)
+	session, err := r.connect(ctx, credential, listed, func() { silence.Reset(r.patience) })
+	if err == nil {
+		defer session.close()
+		err = talk(session)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, errNotOffered):
+		return err
+	}
+	return errors.New(limit.Clip(credential.Scrub(err.Error()), limit.MessageBytes))
+}

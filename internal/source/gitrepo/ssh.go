@@ -1,0 +1,144 @@
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/skeema/knownhosts"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// sshWire is git-upload-pack run on the server.
+type sshWire struct {
+	hangUp     context.CancelFunc
+	input      io.WriteCloser
+	output     io.Reader
+	complaints chan string
+}
+
+func dialSSH(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (wire, error) {
+	address := net.JoinHostPort(location.URL().Hostname(), cmp.Or(location.URL().Port(), "22"))
+	config, err := sshConfig(address, credential)
+	if err != nil {
+		return nil, err
+	}
+	connection, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { _ = connection.Close() })
+	wire := &sshWire{hangUp: hangUp, complaints: make(chan string, 1)}
+	if err := wire.start(connection, address, config, location.Path); err != nil {
+		hangUp()
+		switch {
+		case knownhosts.IsHostUnknown(err):
+			return nil, fmt.Errorf("knownHosts in Secret %s has no key for %s", credential.Secret, knownhosts.Normalize(address))
+		case knownhosts.IsHostKeyChanged(err):
+			return nil, fmt.Errorf("the server's host key is not the one in knownHosts of Secret %s", credential.Secret)
+		}
+		return nil, fmt.Errorf("%w (%s)", err, credential.Origin())
+	}
+	return wire, nil
+}
+
+func sshConfig(address string, credential repoaccess.Credential) (*ssh.ClientConfig, error) {
+	if credential.SSHKey == "" || credential.KnownHosts == "" {
+		return nil, fmt.Errorf("SSH needs sshPrivateKey and knownHosts in a repository Secret (%s)",
+			repoaccess.Credential{Secret: credential.Secret}.Origin())
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(strings.ReplaceAll(credential.SSHKey, "\r", "") + "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("sshPrivateKey in Secret %s is not a private key without a passphrase", credential.Secret)
+	}
+	hosts, err := parseKnownHosts(credential.KnownHosts)
+	if err != nil {
+		return nil, fmt.Errorf("knownHosts in Secret %s: %w", credential.Secret, err)
+	}
+	return &ssh.ClientConfig{
+		User:            cmp.Or(credential.Username, "git"),
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(signer)},
+		HostKeyCallback: hosts.HostKeyCallback(),
+		// Otherwise the server may choose a kind of key that the Secret does not list.
+		HostKeyAlgorithms: hosts.HostKeyAlgorithms(address),
+	}, nil
+}
+
+// parseKnownHosts goes through a file, which is all that the library reads.
+func parseKnownHosts(text string) (*knownhosts.HostKeyDB, error) {
+	file, err := os.CreateTemp("", "hubward-known-hosts-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(text + "\n")
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	hosts, err := knownhosts.NewDB(file.Name())
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), file.Name()+":", "line "))
+	}
+	return hosts, nil
+}
+
+func (w *sshWire) start(connection net.Conn, address string, config *ssh.ClientConfig, path string) error {
+	secured, channels, requests, err := ssh.NewClientConn(connection, address, config)
+	if err != nil {
+		return err
+	}
+	command, err := ssh.NewClient(secured, channels, requests).NewSession()
+	if err != nil {
+		return err
+	}
+	// The pipes can only fail on a session that has started.
+	w.input, _ = command.StdinPipe()
+	w.output, _ = command.StdoutPipe()
+	complaints, _ := command.StderrPipe()
+	go func() {
+		text, _ := io.ReadAll(io.LimitReader(complaints, limit.MessageBytes))
+		w.complaints <- strings.Join(strings.Fields(string(text)), " ")
+		_, _ = io.Copy(io.Discard, complaints)
+	}()
+	if strings.HasPrefix(path, "/~") {
+		path = path[1:]
+	}
+	return command.Start(uploadPack + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
+}
+
+func (w *sshWire) advertisement() (io.Reader, error) { return w.output, nil }
+
+func (w *sshWire) exchange(request []byte) (io.Reader, error) {
+	if _, err := w.input.Write(request); err != nil {
+		return nil, err
+	}
+	return w.output, w.input.Close()
+}
+
+func (w *sshWire) explain(err error) error {
+	select {
+	case complaint := <-w.complaints:
+		if complaint != "" {
+			return fmt.Errorf("the server said: %s", complaint)
+		}
+	case <-time.After(time.Second):
+	}
+	return err
+}
+
+func (w *sshWire) close() {
+	// This says that nothing is wanted, so that the server logs no failure. After a fetch the input is closed.
+	_, _ = w.input.Write(pktline.FlushPkt)
+	w.hangUp()
+}

@@ -1,0 +1,164 @@
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/gitrepo"
+	"github.com/hubward/hubward/internal/source/plugin"
+	"github.com/hubward/hubward/internal/source/pluginserver"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// OfflineConfig says what an offline command evaluates.
+type OfflineConfig struct {
+	// RepoDir is the control repo: a directory, which may be anywhere inside a checkout, or a bare repo.
+	RepoDir string
+	// Revision is anything that names a commit, such as HEAD~1. Empty means the working tree.
+	Revision string
+	// PluginsFile, if set, has ConfigMap, Secret and ExecPlugin documents. Repository Secrets count as on the hub.
+	PluginsFile string
+	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
+	CacheDir string
+}
+
+// offline asks each question as it comes, and waits for the answer.
+type offline struct {
+	*world
+	started  time.Time
+	checkout gitrepo.Checkout
+	// origin is the key of the URL that the checkout was cloned from.
+	origin   string
+	revision string
+	tree     source.Tree
+
+	mu       sync.Mutex
+	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
+	// lanes bound the calls that run at once, as in the principal.
+	lanes map[string]chan struct{}
+}
+
+// Offline returns the inputs of an offline command, whose calls block until they have an answer.
+func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
+	dir := cmp.Or(config.RepoDir, ".")
+	location, err := repoaccess.ParseGit(dir, ".")
+	if err != nil {
+		return nil, err
+	}
+	if location.Scheme != repoaccess.File {
+		return nil, fmt.Errorf("%s is not a directory; clone the repo first", repoaccess.Redact(dir))
+	}
+	var registry plugin.Registry
+	where := "in " + config.PluginsFile
+	if config.PluginsFile == "" {
+		where = "to be found without --plugins"
+	} else if registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
+		return nil, err
+	}
+	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(registry.Secrets)))
+	if len(keyring.Unusable) > 0 {
+		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
+	}
+	cacheDir, release := chooseCacheDir(config.CacheDir)
+	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, lanes: map[string]chan struct{}{}}
+	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
+	if err := o.openControl(ctx); err != nil {
+		return nil, err
+	}
+	return newRound(o.tree, o.answer, func(bool) { release() }), nil
+}
+
+func (o *offline) openControl(ctx context.Context) (err error) {
+	dir := o.control.String()
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("the directory %s does not exist", dir)
+	}
+	o.checkout = o.repos.OpenCheckout(dir)
+	if url := o.checkout.Origin(); url != "" {
+		if origin, err := repoaccess.ParseGit(url, dir); err == nil {
+			o.origin = origin.Key()
+		}
+	}
+	if o.revision == "" && !o.checkout.IsBare() {
+		o.tree, err = source.Dir(dir)
+		return err
+	}
+	if o.tree, err = o.checkout.Resolve(ctx, o.revision); err != nil {
+		return repoError(o.control, err)
+	}
+	return nil
+}
+
+func (o *offline) answer(ctx context.Context, q question) answer {
+	if q.kind != kindRepo && q.kind != kindBranches {
+		return o.askInTurn(ctx, q)
+	}
+	location, err := o.locate(q.url)
+	if err != nil {
+		return answer{err: err}
+	}
+	if location.Key() != o.control.Key() && location.Key() != o.origin {
+		repo := o.repos.Open(location)
+		refs, err := o.list(ctx, repo)
+		return askRepo(ctx, location, repo, refs, err, q.key)
+	}
+	refs, err := o.list(ctx, o.checkout)
+	if q.kind == kindRepo && o.meansControl(q.revision, refs) {
+		return answer{tree: o.tree}
+	}
+	return askRepo(ctx, o.control, o.checkout, refs, err, q.key)
+}
+
+func (o *offline) askInTurn(ctx context.Context, q question) answer {
+	o.mu.Lock()
+	if o.lanes[q.lane()] == nil {
+		o.lanes[q.lane()] = make(chan struct{}, limit.PluginCallsPerAppSet)
+	}
+	lane := o.lanes[q.lane()]
+	o.mu.Unlock()
+	select {
+	case lane <- struct{}{}:
+		defer func() { <-lane }()
+		return o.ask(ctx, q, o.started)
+	case <-ctx.Done():
+		return answer{err: ctx.Err()}
+	}
+}
+
+// meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
+func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
+	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
+	return revision == "" || revision == o.revision || onBranch && refs != nil && revision == refs.Default
+}
+
+// list lists a repo once, so that all its revisions are of one moment.
+func (o *offline) list(ctx context.Context, repo gitrepo.Repo) (*gitrepo.Refs, error) {
+	o.mu.Lock()
+	if o.listings[repo] == nil {
+		o.listings[repo] = sync.OnceValues(func() (*gitrepo.Refs, error) { return repo.Refs(ctx) })
+	}
+	listing := o.listings[repo]
+	o.mu.Unlock()
+	return listing()
+}
+
+// runHere stands in for the plugin server.
+func runHere(commands map[string]plugin.Command, where string) execRunner {
+	return func(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+		command, registered := commands[call.Name]
+		if !registered {
+			return nil, errors.New("there is no ExecPlugin of that name " + where)
+		}
+		return pluginserver.Run(ctx, command, tree, call)
+	}
+}

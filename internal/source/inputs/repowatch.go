@@ -1,0 +1,213 @@
+package inputs
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/gitrepo"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// repoWatch polls one repo, and answers all questions about it from one listing.
+type repoWatch struct {
+	following *following
+	location  repoaccess.Location
+	isControl bool
+	due       wake.Signal
+	stop      context.CancelFunc
+
+	mu    sync.Mutex
+	state *repoState
+	wants map[key]*want
+}
+
+// repoState is a repo at one moment, and never changes.
+type repoState struct {
+	refs    *gitrepo.Refs
+	answers map[key]answer
+	// err is why the last read failed. The control repo's state is then otherwise its last good one.
+	err error
+	// control is the tree to evaluate.
+	control source.Tree
+}
+
+type want struct {
+	usedBy uint64
+	// told is the answer that evaluation has, or has been woken for.
+	told answer
+}
+
+func (f *following) watchRepo(location repoaccess.Location, isControl bool) *repoWatch {
+	ctx, stop := context.WithCancel(f.ctx)
+	w := &repoWatch{following: f, location: location, isControl: isControl, due: wake.NewSignal(), stop: stop, state: &repoState{}, wants: map[key]*want{}}
+	if isControl {
+		w.due.Raise()
+	}
+	f.workers.start(func() { w.run(ctx) })
+	if location.Scheme == repoaccess.File {
+		f.workers.start(func() { gitrepo.Watch(ctx, location.String(), w.due.Raise) })
+	}
+	return w
+}
+
+func (w *repoWatch) repo() gitrepo.Repo { return w.following.live.world.repos.Open(w.location) }
+
+func (w *repoWatch) latest() *repoState {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.state
+}
+
+func (w *repoWatch) answer(state *repoState, q key, round uint64) answer {
+	if w.isControl && q.kind == kindRepo && (q.revision == "" || q.revision == w.following.live.config.Revision) {
+		return answer{tree: state.control}
+	}
+	found, known := state.answers[q]
+	if !known {
+		found = w.guess(state, q)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.wants[q] == nil {
+		w.wants[q] = &want{}
+	}
+	w.wants[q].usedBy = max(w.wants[q].usedBy, round)
+	if !known || state != w.state {
+		w.wants[q].told = found
+		w.due.Raise()
+	}
+	return found
+}
+
+// guess answers a new question about the control repo from the listing that its commit came from. Another
+// repo's listing may be older than the commit that asks, and must not say that a new branch is absent.
+func (w *repoWatch) guess(state *repoState, q key) answer {
+	if w.isControl {
+		if q.kind == kindBranches {
+			return answer{branches: state.refs.Branches()}
+		}
+		if tree, err := w.repo().Cached(state.refs, q.revision); !errors.Is(err, gitrepo.ErrNotFetched) {
+			return treeAnswer(w.location)(tree, err)
+		}
+	}
+	return answer{err: repoError(w.location, source.ErrPending)}
+}
+
+// dropUnused forgets the questions that were last asked before a round, and reports whether none is left.
+func (w *repoWatch) dropUnused(round uint64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.wants, func(_ key, want *want) bool { return want.usedBy < round })
+	// An answer that is no longer polled must not be given to a later round.
+	kept := *w.state
+	kept.answers = maps.Clone(kept.answers)
+	maps.DeleteFunc(kept.answers, func(q key, _ answer) bool { return w.wants[q] == nil })
+	if len(kept.answers) != len(w.state.answers) {
+		w.state = &kept
+	}
+	return len(w.wants) == 0
+}
+
+func (w *repoWatch) run(ctx context.Context) {
+	live := w.following.live
+	wait, failures := live.config.PollInterval, 0
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.due:
+		case <-time.After(wait):
+		}
+		started := time.Now()
+		state := w.read(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		w.publish(state)
+		failed := state.failed()
+		live.metrics.observe(kindRepo, started, failed)
+		if failed {
+			failures++
+			wait = retryDelay(failures, live.config.PollInterval)
+		} else {
+			wait, failures = live.config.PollInterval, 0
+		}
+	}
+}
+
+func (w *repoWatch) read(ctx context.Context) *repoState {
+	repo, live := w.repo(), w.following.live
+	w.mu.Lock()
+	last, questions := w.state, slices.Collect(maps.Keys(w.wants))
+	w.mu.Unlock()
+
+	state := &repoState{answers: make(map[key]answer, len(questions))}
+	var err error
+	if state.refs, err = repo.Refs(ctx); err == nil && w.isControl {
+		state.control, err = repo.Tree(ctx, state.refs, live.config.Revision)
+	}
+	if err != nil {
+		state.refs, state.control, state.err = last.refs, last.control, repoError(w.location, err)
+		if errors.Is(err, source.ErrNoRevision) {
+			// The control branch being gone says nothing about the revisions that were asked for.
+			err = errors.New(err.Error())
+		}
+	} else if w.isControl {
+		live.metrics.controlRead.SetToCurrentTime()
+	}
+	for _, q := range questions {
+		if err != nil && w.isControl {
+			found, known := last.answers[q]
+			if !known {
+				found = w.guess(last, q)
+			}
+			if !errors.Is(found.err, source.ErrPending) {
+				state.answers[q] = found
+				continue
+			}
+		}
+		state.answers[q] = askRepo(ctx, w.location, repo, state.refs, err, q)
+	}
+	return state
+}
+
+func (w *repoWatch) publish(state *repoState) {
+	w.mu.Lock()
+	last := w.state
+	w.state = state
+	sameError := answer{err: last.err}.equal(answer{err: state.err})
+	changed := w.isControl && (last.control != state.control || !sameError)
+	for q, found := range state.answers {
+		if want := w.wants[q]; want != nil && !want.told.equal(found) {
+			want.told, changed = found, true
+		}
+	}
+	w.mu.Unlock()
+
+	log := w.following.live.config.Log.WithField("repo", w.location.String())
+	if !sameError && state.err != nil {
+		log.WithError(state.err).Error("Cannot read the repo; what comes from it stays as it is")
+	} else if !sameError {
+		log.Info("The repo can be read again")
+	}
+	if changed && w.isControl {
+		w.following.live.changed.Raise()
+	} else if changed {
+		w.following.announce(gatherTime)
+	}
+}
+
+func (s *repoState) failed() bool {
+	for _, found := range s.answers {
+		if found.err != nil && !errors.Is(found.err, source.ErrNoRevision) {
+			return true
+		}
+	}
+	return s.err != nil
+}

@@ -1,0 +1,84 @@
+package inputs
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/chartrepo"
+	"github.com/hubward/hubward/internal/source/gitrepo"
+	"github.com/hubward/hubward/internal/source/plugin"
+	"github.com/hubward/hubward/internal/source/repoaccess"
+)
+
+// world reaches the outside, and waits for it.
+type world struct {
+	control repoaccess.Location
+	keyring func() repoaccess.Keyring
+	repos   *gitrepo.Pool
+	charts  *chartrepo.Fetcher
+	objects plugin.Objects
+	plugins *plugin.Client
+	exec    execRunner
+}
+
+func newWorld(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *world {
+	return &world{
+		control: control, keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
+		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
+		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
+	}
+}
+
+// locate reads a URL from a document. Those who write to a control repo on a server have no claim on this
+// machine's disk.
+func (w *world) locate(url string) (repoaccess.Location, error) {
+	if url == "" {
+		return w.control, nil
+	}
+	onDisk, base := w.control.Scheme == repoaccess.File, string(filepath.Separator)
+	if onDisk {
+		base = w.control.String()
+	}
+	location, err := repoaccess.ParseGit(url, base)
+	switch {
+	case err != nil:
+		return location, err
+	case location.Key() == w.control.Key():
+		return w.control, nil
+	case location.Scheme == repoaccess.File && !onDisk && w.keyring().For(location).Secret == "":
+		return location, fmt.Errorf("the repoURL %s is a path on the principal's disk, which needs a repository Secret whose url is a prefix of it",
+			repoaccess.Redact(url))
+	}
+	return location, nil
+}
+
+// askRepo answers a question about a repo, given the outcome of listing its refs.
+func askRepo(ctx context.Context, location repoaccess.Location, repo gitrepo.Repo, refs *gitrepo.Refs, listErr error, q key) answer {
+	switch {
+	case listErr != nil && q.kind == kindRepo && gitrepo.IsCommit(q.revision):
+		if tree, err := repo.Cached(nil, q.revision); err == nil {
+			return answer{tree: tree}
+		}
+		fallthrough
+	case listErr != nil:
+		return answer{err: repoError(location, listErr)}
+	case q.kind == kindBranches:
+		return answer{branches: refs.Branches()}
+	}
+	return treeAnswer(location)(repo.Tree(ctx, refs, q.revision))
+}
+
+func treeAnswer(location repoaccess.Location) func(source.Tree, error) answer {
+	return func(tree source.Tree, err error) answer {
+		if err != nil {
+			return answer{err: repoError(location, err)}
+		}
+		return answer{tree: tree}
+	}
+}
+
+func repoError(location repoaccess.Location, err error) error {
+	return fmt.Errorf("repo %s: %w", location, err)
+}
