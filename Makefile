@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -s -w -X github.com/hubward/hubward/internal/ops/version.release=$(VERSION)
+LDFLAGS := -s -w -X github.com/hubward/hubward/internal/ops.release=$(VERSION)
 IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool

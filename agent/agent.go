@@ -22,8 +22,8 @@ import (
 	"github.com/hubward/hubward/internal/identity/agentidentity"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/resourceproxy"
+	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/internal/transport/link"
-	"github.com/hubward/hubward/internal/transport/reconnect"
 	"github.com/hubward/hubward/internal/transport/tunnel"
 )
 
@@ -107,7 +107,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { return a.proxy.Run(running) })
 	group.Go(func() error { a.link.Run(running, a.reconciler); return nil })
 	group.Go(func() error {
-		reconnect.Loop(running, a.config.Log.WithField("connection", "proxy"), a.serveTunnels)
+		transport.Reconnect(running, a.config.Log.WithField("connection", "proxy"), a.serveTunnels)
 		return nil
 	})
 	if err := group.Wait(); ctx.Err() == nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/ops/version"
+	"github.com/hubward/hubward/internal/ops"
 )
 
 type buildInfo struct {
@@ -26,7 +26,7 @@ func newVersionCommand() *cobra.Command {
 		Example: "  hubward version -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			info := buildInfo{version.String(), event.Protocol, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			info := buildInfo{ops.Version(), event.Protocol, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			if format != "" {
 				return format.Print(command.OutOrStdout(), info)
 			}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 type fleetShape struct {
@@ -24,7 +24,7 @@ var shapes = []fleetShape{
 }
 
 // tree returns a control repo in which the first cluster and the first chart carry a stamp each.
-func (s fleetShape) tree(clusterStamp, chartStamp int) source.Tree {
+func (s fleetShape) tree(clusterStamp, chartStamp int) filetree.Tree {
 	const helm = `helm: {valuesObject: {cluster: "{{cluster}}", host: "{{host}}", tier: '{{ .tier | default "plain" }}'}}`
 	var clusters strings.Builder
 	for i := range s.clusters {
@@ -45,7 +45,7 @@ func (s fleetShape) tree(clusterStamp, chartStamp int) source.Tree {
 		content[setFile] = appSet(matrix("clusters: {}", "git: {directories: [{path: charts/*}]}"), "{{path.basename}}",
 			`destination: {namespace: bench}, source: {path: "{{path.path}}", `+helm+"}")
 	}
-	return source.Files(content)
+	return filetree.Files(content)
 }
 
 func liveHeap() float64 {
@@ -81,7 +81,7 @@ func benchmarkChange(b *testing.B, clusterStamp, chartStamp int) {
 	b.Helper()
 	for _, shape := range shapes {
 		b.Run(shape.name, func(b *testing.B) {
-			e, trees := New(), []source.Tree{shape.tree(0, 0), shape.tree(clusterStamp, chartStamp)}
+			e, trees := New(), []filetree.Tree{shape.tree(0, 0), shape.tree(clusterStamp, chartStamp)}
 			evaluateWith(b, e, trees[0], scenario{})
 			for turn := 1; b.Loop(); turn++ {
 				evaluateWith(b, e, trees[turn%2], scenario{})

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -18,7 +18,7 @@ type converted struct {
 	wave    int
 	// warnings have no position yet, since the document may move while the app is reused.
 	warnings []error
-	checker  func(*v1alpha1.Source, source.Tree) error
+	checker  func(*v1alpha1.Source, filetree.Tree) error
 }
 
 func newConverted(spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {

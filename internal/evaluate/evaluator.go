@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
@@ -65,11 +66,11 @@ type round struct {
 
 // Evaluate resolves the apps of every cluster. What goes wrong is in the result, as problems and holds:
 // the only error is the context's.
-func (e *Evaluator) Evaluate(ctx context.Context, control source.Tree, in source.Inputs, opts Options) (*Result, error) {
+func (e *Evaluator) Evaluate(ctx context.Context, control filetree.Tree, in source.Inputs, opts Options) (*Result, error) {
 	return e.evaluate(ctx, control, in, &round{opts: opts})
 }
 
-func (e *Evaluator) evaluate(ctx context.Context, control source.Tree, in source.Inputs, r *round) (*Result, error) {
+func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in source.Inputs, r *round) (*Result, error) {
 	fleet := newFleet(control.Commit(), r.opts)
 	sets, err := e.load(ctx, control, in, r, fleet)
 	if err != nil {
@@ -103,7 +104,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control source.Tree, in source
 }
 
 // load reads the control repo's own documents. An error leaves the cluster map unknown.
-func (e *Evaluator) load(ctx context.Context, control source.Tree, in source.Inputs, r *round, fleet *fleet) ([]*controlrepo.AppSet, error) {
+func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.Inputs, r *round, fleet *fleet) ([]*controlrepo.AppSet, error) {
 	config, err := e.loader.Config(control)
 	if err != nil {
 		return nil, err

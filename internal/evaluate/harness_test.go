@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -41,7 +42,7 @@ func (w world) Branches(_ context.Context, url string) (branches []source.Branch
 	return branches, nil
 }
 
-func (w world) Repo(ctx context.Context, url, revision string) (source.Tree, error) {
+func (w world) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	if url == "slow" {
 		return nil, source.ErrPending
 	}
@@ -49,7 +50,7 @@ func (w world) Repo(ctx context.Context, url, revision string) (source.Tree, err
 		return nil, err
 	}
 	if content, found := w.repos[url+"@"+revision]; found {
-		return source.Files(content), nil
+		return filetree.Files(content), nil
 	}
 	return nil, source.ErrNoRevision
 }
@@ -63,7 +64,7 @@ func (w world) Plugin(_ context.Context, call source.PluginCall) ([]byte, error)
 	return []byte(answer), err
 }
 
-func (w world) Exec(_ context.Context, _ source.Tree, call source.ExecCall) ([]byte, error) {
+func (w world) Exec(_ context.Context, _ filetree.Tree, call source.ExecCall) ([]byte, error) {
 	output, err := w.exec(call)
 	return []byte(output), err
 }
@@ -94,11 +95,11 @@ func onA(value string) string { return "destination: {name: a}, " + showing(valu
 const plain = "source: {path: web}"
 
 // repo adds clusters a and b and the directory web to some files. The content "absent" leaves a file out.
-func repo(own files) source.Tree {
+func repo(own files) filetree.Tree {
 	all := files{"clusters.yaml": "a: {env: prod}\nb: {env: test}\n", "web/web.yaml": configMap}
 	maps.Copy(all, own)
 	maps.DeleteFunc(all, func(_, content string) bool { return content == "absent" })
-	return source.Files(all)
+	return filetree.Files(all)
 }
 
 type scenario struct {
@@ -110,7 +111,7 @@ type scenario struct {
 	problems []string
 }
 
-func evaluateWith(t testing.TB, e *Evaluator, tree source.Tree, s scenario) *Result {
+func evaluateWith(t testing.TB, e *Evaluator, tree filetree.Tree, s scenario) *Result {
 	t.Helper()
 	result, err := e.Evaluate(t.Context(), tree, s.world, s.options)
 	if err != nil {

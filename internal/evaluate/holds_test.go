@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 func TestAMistakeHoldsAsLittleAsIsSafe(t *testing.T) {
@@ -95,7 +95,7 @@ func TestABadRolloutHoldsItsSet(t *testing.T) {
 
 // failingTree cannot read one path.
 type failingTree struct {
-	source.Tree
+	filetree.Tree
 	path string
 }
 
@@ -106,7 +106,7 @@ func (f failingTree) ReadFile(path string) ([]byte, error) {
 	return f.Tree.ReadFile(path)
 }
 
-func (f failingTree) ReadDir(path string) ([]source.Entry, error) {
+func (f failingTree) ReadDir(path string) ([]filetree.Entry, error) {
 	if path == f.path {
 		return nil, errUnreachable
 	}

@@ -5,17 +5,18 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 )
 
 // controlInputs makes every way of naming the control repo lead to the tree under evaluation.
 type controlInputs struct {
 	source.Inputs
-	control source.Tree
+	control filetree.Tree
 	urls    map[string]bool
 }
 
-func newControlInputs(in source.Inputs, control source.Tree, urls []string) *controlInputs {
+func newControlInputs(in source.Inputs, control filetree.Tree, urls []string) *controlInputs {
 	inputs := &controlInputs{Inputs: in, control: control, urls: map[string]bool{}}
 	for _, one := range urls {
 		inputs.urls[repoIdentity(one)] = true
@@ -43,7 +44,7 @@ func (c *controlInputs) canonical(url, revision string) (canonicalURL, canonical
 	return "", revision
 }
 
-func (c *controlInputs) Repo(ctx context.Context, url, revision string) (source.Tree, error) {
+func (c *controlInputs) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	if url, revision = c.canonical(url, revision); url == "" && revision == "" {
 		return c.control, nil
 	}

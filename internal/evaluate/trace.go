@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
@@ -37,7 +38,7 @@ type Step struct {
 }
 
 // TraceApp evaluates a cluster, and keeps what it learns about one app. The only error is the context's.
-func TraceApp(ctx context.Context, control source.Tree, in source.Inputs, opts Options, cluster, app string) (*Trace, error) {
+func TraceApp(ctx context.Context, control filetree.Tree, in source.Inputs, opts Options, cluster, app string) (*Trace, error) {
 	opts.Clusters = []string{cluster}
 	o := &observer{wanted: identity{cluster, app}, sets: map[*controlrepo.AppSet]*setSteps{}}
 	var err error

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -24,7 +24,7 @@ func request(t testing.TB, files, sources string) render.Request {
 	spec := &appspec.Spec{}
 	spec.App.Metadata.Name = "web"
 	spec.App.Spec = v1alpha1.AppSpec{Destination: v1alpha1.Destination{Namespace: "shop"}, Sources: bundletest.Sources(t, sources)}
-	packed, err := bundle.NewPacker().Begin(bundletest.Control(source.Files(bundletest.Files(files)))).Pack(t.Context(), spec.App.Spec.Sources)
+	packed, err := bundle.NewPacker().Begin(bundletest.Control(filetree.Files(bundletest.Files(files)))).Pack(t.Context(), spec.App.Spec.Sources)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
-	"github.com/hubward/hubward/internal/transport/handoff"
+	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -35,7 +35,7 @@ type BackConfig struct {
 type Back struct {
 	config   BackConfig
 	upstream *upstream
-	listener *handoff.Listener
+	listener *transport.Listener
 	requests *prometheus.CounterVec
 }
 
@@ -51,7 +51,7 @@ func NewBack(config BackConfig) (*Back, error) {
 	return &Back{
 		config:   config,
 		upstream: upstream,
-		listener: handoff.NewListener(&net.UnixAddr{Net: "tunnel", Name: "principal"}),
+		listener: transport.NewListener(&net.UnixAddr{Net: "tunnel", Name: "principal"}),
 		requests: promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "hubward_agent_proxy_requests_total", Help: "Proxied requests that reached this agent, by the status code of the answer.",
 		}, []string{"code"}),

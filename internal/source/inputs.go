@@ -1,3 +1,4 @@
+// Package source defines what a control repo can refer to outside itself. The packages beneath it fetch those things.
 package source
 
 import (
@@ -5,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -21,7 +23,7 @@ var (
 type Inputs interface {
 	// Repo returns a repo at a branch, tag or commit; "" and "HEAD" mean its default branch.
 	// An empty URL means the control repo.
-	Repo(ctx context.Context, url, revision string) (Tree, error)
+	Repo(ctx context.Context, url, revision string) (filetree.Tree, error)
 	// Branches lists a repo's branches by name. An empty URL means the control repo.
 	Branches(ctx context.Context, url string) ([]Branch, error)
 	// Chart returns a chart of a Helm repository or OCI registry.
@@ -29,7 +31,7 @@ type Inputs interface {
 	// Plugin returns the JSON list of rows that an HTTP plugin answered.
 	Plugin(ctx context.Context, call PluginCall) ([]byte, error)
 	// Exec returns the output, never blank, of a registered command that ran in a copy of tree and exited 0.
-	Exec(ctx context.Context, tree Tree, call ExecCall) ([]byte, error)
+	Exec(ctx context.Context, tree filetree.Tree, call ExecCall) ([]byte, error)
 }
 
 // Branch is a branch and its head.

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/manual"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -77,7 +77,7 @@ func decode[Kind any](text string, into *Kind) error {
 }
 
 func loadRepo(path, text string) error {
-	tree := source.Files(map[string]string{path: text})
+	tree := filetree.Files(map[string]string{path: text})
 	loader := &controlrepo.Loader{Documents: new(document.Cache)}
 	config, err := loader.Config(tree)
 	if err != nil {

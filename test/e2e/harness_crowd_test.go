@@ -21,8 +21,8 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/internal/transport/link"
-	"github.com/hubward/hubward/internal/transport/reconnect"
 	"github.com/hubward/hubward/internal/transport/tunnel"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -76,7 +76,7 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 		for i, agent := range agents {
 			go agent.Run(ctx, agent)
 			go agent.fetchAll(ctx, fetching)
-			go reconnect.Loop(ctx, log, func(ctx context.Context) error {
+			go transport.Reconnect(ctx, log, func(ctx context.Context) error {
 				conn, err := dials[i](ctx, tunnel.DialOptions()...)
 				if err != nil {
 					return err

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/ops/footprint"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/internal/testkit/workload"
 )
@@ -31,7 +31,7 @@ type largeFleet struct {
 
 func BenchmarkLargeFleet(b *testing.B) {
 	// Real agents collect their garbage on machines of their own, so these get room to do it seldom.
-	go footprint.Keep(b.Context(), 8<<30)
+	go ops.KeepMemory(b.Context(), 8<<30)
 	f := newFleet(b, setup{Clusters: []string{}, Files: files{"clusters.yaml": "{}\n"}, OwnHub: true, Unrelayed: true})
 	must(b, f.principal().AwaitReady(f.ctx()))
 	agents, start := f.crowd(workload.ClusterNames(*scaleClusters))

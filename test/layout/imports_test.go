@@ -19,10 +19,23 @@ import (
 
 const module = "github.com/hubward/hubward/"
 
-// scaffolding is for tests, the demo and make, and never part of the product.
-var scaffolding = []string{
-	"hack", "test", "internal/testkit",
+// order has the folders from the bottom up. One may import those of an earlier line, and its own packages.
+var order = [][]string{
+	{"pkg/api"},
+	{"internal/limit", "install"},
+	{"internal/ops"},
+	{"internal/data"},
+	{"internal/kube", "internal/event"},
+	{"internal/source", "internal/identity"},
+	{"internal/render", "internal/transport"},
+	{"internal/evaluate", "internal/resourceproxy"},
+	{"principal", "agent"},
+	{"cmd"},
+	scaffolding,
 }
+
+// scaffolding is for tests, the demo and make. Being last, it is never part of the product.
+var scaffolding = []string{"internal/testkit", "hack", "test"}
 
 // A rule forbids the packages at or under from to import those at or under banned.
 type rule struct {
@@ -32,13 +45,6 @@ type rule struct {
 }
 
 var rules = []rule{
-	{
-		why:  "the public API imports nothing else of ours",
-		from: []string{"pkg/api"}, banned: []string{"internal", "principal", "agent", "cmd", "install"},
-	},
-	{why: "the two sides share only what is in internal", from: []string{"principal"}, banned: []string{"agent", "cmd"}},
-	{why: "the two sides share only what is in internal", from: []string{"agent"}, banned: []string{"principal", "cmd"}},
-	{why: "shared packages know nothing of their users", from: []string{"internal", "install"}, banned: []string{"principal", "agent", "cmd"}},
 	{
 		why:  "events do no I/O",
 		from: []string{"internal/event"}, banned: []string{"os", "net", "google.golang.org/grpc", "k8s.io/client-go", "internal/kube/hub"},
@@ -50,6 +56,10 @@ var rules = []rule{
 	{
 		why:  "an agent holds no credentials for git or registries, and does not evaluate",
 		from: []string{"agent"}, banned: []string{"internal/source/gitrepo", "internal/source/chartrepo", "internal/source/inputs", "internal/evaluate"},
+	},
+	{
+		why:  "evaluation and rendering are handed their inputs",
+		from: []string{"internal/evaluate", "internal/render"}, banned: []string{"internal/source/gitrepo", "internal/source/chartrepo", "internal/source/inputs", "internal/kube/hub"},
 	},
 	{
 		why:  "only cmd reads flags",
@@ -109,13 +119,35 @@ func under(name string, roots []string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return name == root || strings.HasPrefix(name, root+"/") })
 }
 
-// isScaffolding also counts our packages that are named as test support is, such as gittest.
-func isScaffolding(pkg string) bool {
-	ours := under(pkg, []string{"internal", "principal", "agent", "cmd"})
-	return under(pkg, scaffolding) || ours && strings.HasSuffix(pkg, "test")
+func isScaffolding(pkg string) bool { return under(pkg, scaffolding) }
+
+// place returns the line of order that has a file or package, and its folder there.
+func place(name string) (line int, folder string, found bool) {
+	for line, folders := range order {
+		for _, folder := range folders {
+			if under(name, []string{folder}) {
+				return line, folder, true
+			}
+		}
+	}
+	return 0, "", false
 }
 
-func TestImportsPointOneWay(t *testing.T) {
+func TestImportsFollowTheOrderOfTheFolders(t *testing.T) {
+	for _, file := range sourceFiles(t) {
+		line, folder, found := place(file.path)
+		if !found {
+			t.Errorf("%s is in none of the folders", file.path)
+		}
+		for _, imported := range file.imports {
+			if theirLine, theirs, ours := place(imported); ours && theirLine >= line && theirs != folder && !isScaffolding(folder) {
+				t.Errorf("%s imports %s, but %s does not come before %s", file.path, imported, theirs, folder)
+			}
+		}
+	}
+}
+
+func TestPackagesKeepToTheirJob(t *testing.T) {
 	for _, file := range sourceFiles(t) {
 		for _, rule := range rules {
 			for _, imported := range file.imports {
@@ -127,10 +159,10 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-func TestTheProductImportsNoScaffolding(t *testing.T) {
+func TestTheProductDoesNotImportTesting(t *testing.T) {
 	for _, file := range sourceFiles(t) {
 		for _, imported := range file.imports {
-			if !isScaffolding(path.Dir(file.path)) && (isScaffolding(imported) || imported == "testing") {
+			if !isScaffolding(path.Dir(file.path)) && imported == "testing" {
 				t.Errorf("%s imports %s, which is for tests", file.path, imported)
 			}
 		}

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -153,7 +153,7 @@ func (w *world) setFiles(name string, files map[string]string, options ...option
 	for _, change := range options {
 		change(spec)
 	}
-	packed, err := bundle.NewPacker().Begin(bundletest.Control(source.Files(tree))).Pack(w.t.Context(), spec.App.Spec.AllSources())
+	packed, err := bundle.NewPacker().Begin(bundletest.Control(filetree.Files(tree))).Pack(w.t.Context(), spec.App.Spec.AllSources())
 	must(w.t, err)
 	for name, content := range packed.Bundles {
 		w.blobs.Store(name, content)

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/kube/hub"
@@ -146,7 +145,7 @@ and join tokens from before the rotation stop working.`,
 				return err
 			}
 			ended, err := grant.NewStore(client).DeleteFunc(ctx, func(token *grant.Grant) bool { return token.Issuer != keyring.Issuer() })
-			_, _ = fmt.Fprintf(command.OutOrStdout(), "Rotation finished; %s from before it ended.\n", phrase.Count(len(ended), "token"))
+			_, _ = fmt.Fprintf(command.OutOrStdout(), "Rotation finished; %s from before it ended.\n", cli.Count(len(ended), "token"))
 			return err
 		},
 	}
@@ -170,4 +169,4 @@ func awaitAgents(ctx context.Context, client *hub.Client, keyring *auth.Keyring,
 	}
 }
 
-func someNames(names []string) string { return cmp.Or(phrase.SomeOf(names, len(names)), "none") }
+func someNames(names []string) string { return cmp.Or(cli.SomeOf(names, len(names)), "none") }

@@ -15,7 +15,6 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
@@ -214,7 +213,7 @@ func (o *kubeconfigOptions) deliver(command *cobra.Command, config *clientcmdv1.
 			tell(command, "warning: the file has another context called %s, so Hubward's is called %s", context.Name, name)
 		}
 	}
-	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", phrase.Count(len(config.Contexts), "context"), o.mergeInto)
+	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", cli.Count(len(config.Contexts), "context"), o.mergeInto)
 	return err
 }
 

@@ -5,7 +5,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hubward/hubward/internal/ops/version"
+	"github.com/hubward/hubward/internal/ops"
 )
 
 // Kubeconfig is the flags that pick a context, with kubectl's defaults.
@@ -30,6 +30,6 @@ func (k *Kubeconfig) RESTConfig() (*rest.Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	config.UserAgent = "hubward/" + version.String()
+	config.UserAgent = "hubward/" + ops.Version()
 	return config, nil
 }

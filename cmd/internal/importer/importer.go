@@ -19,9 +19,9 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 // Command returns `import` with its subcommands.
@@ -96,9 +96,9 @@ func (f *argoFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	tree := source.Files(nil)
+	tree := filetree.Files(nil)
 	if _, err := os.Stat(f.repo); !errors.Is(err, fs.ErrNotExist) {
-		if tree, err = source.Dir(f.repo); err != nil {
+		if tree, err = filetree.Dir(f.repo); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/cmd/internal/preview"
 )
 
@@ -28,10 +27,10 @@ func diffSummary(changes []preview.Change) string {
 	}
 	summary := "No changes"
 	if len(apps) > 0 {
-		summary = fmt.Sprintf("Changes to %s on %s", phrase.Count(len(apps), "app"), phrase.Count(len(clusters), "cluster"))
+		summary = fmt.Sprintf("Changes to %s on %s", cli.Count(len(apps), "app"), cli.Count(len(clusters), "cluster"))
 	}
 	if len(unknown) > 0 {
-		summary += fmt.Sprintf("; %s could not be compared", phrase.Count(len(unknown), "app"))
+		summary += fmt.Sprintf("; %s could not be compared", cli.Count(len(unknown), "app"))
 	}
 	return summary + "."
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -62,11 +61,11 @@ The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 func (o validateOutput) summary(palette cli.Palette) string {
 	verdict, failures := palette.Green("Valid"), countErrors(o.Problems)
 	if failures > 0 {
-		verdict = palette.Red(phrase.Count(failures, "error"))
+		verdict = palette.Red(cli.Count(failures, "error"))
 	}
 	if warnings := len(o.Problems) - failures; warnings > 0 {
-		verdict += ", " + palette.Yellow(phrase.Count(warnings, "warning"))
+		verdict += ", " + palette.Yellow(cli.Count(warnings, "warning"))
 	}
 	return fmt.Sprintf("%s: rendered %s on %s, %s.", verdict,
-		phrase.Count(o.Checked.Apps, "app"), phrase.Count(o.Checked.Clusters, "cluster"), phrase.Count(o.Checked.Objects, "object"))
+		cli.Count(o.Checked.Apps, "app"), cli.Count(o.Checked.Clusters, "cluster"), cli.Count(o.Checked.Objects, "object"))
 }

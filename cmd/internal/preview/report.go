@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -68,7 +68,7 @@ const namedClusters = 8
 
 // Clusters sums up a list of clusters, as "412 clusters: a, b, c and 409 more".
 func Clusters(names []string) string {
-	text := phrase.Count(len(names), "cluster") + ": " + strings.Join(names[:min(len(names), namedClusters)], ", ")
+	text := cli.Count(len(names), "cluster") + ": " + strings.Join(names[:min(len(names), namedClusters)], ", ")
 	if len(names) > namedClusters {
 		text += fmt.Sprintf(" and %d more", len(names)-namedClusters)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -105,7 +104,7 @@ func (f *approveFlags) confirm(command *cobra.Command, plans int) error {
 	if f.format != "" {
 		return errors.New("nothing was approved: add --plan ID or --yes, or --dry-run only to look")
 	}
-	fmt.Fprintf(command.ErrOrStderr(), "\nApprove %s? [y/N] ", phrase.Count(plans, "plan"))
+	fmt.Fprintf(command.ErrOrStderr(), "\nApprove %s? [y/N] ", cli.Count(plans, "plan"))
 	answers := make(chan string, 1)
 	go func() {
 		// No input is a no.
@@ -132,7 +131,7 @@ func (f *approveFlags) approve(command *cobra.Command, client *client, plans []c
 		failures = errors.Join(failures, err)
 	}
 	if f.format == "" && approved > 0 {
-		fmt.Fprintf(command.OutOrStdout(), "\nApproved %s.\n", phrase.Count(approved, "plan"))
+		fmt.Fprintf(command.OutOrStdout(), "\nApproved %s.\n", cli.Count(approved, "plan"))
 	}
 	return failures
 }

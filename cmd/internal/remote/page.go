@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 )
@@ -65,6 +64,6 @@ func oneLine(text string) string {
 	return limit.Clip(cli.Printable(strings.Join(strings.Fields(text), " ")), lineBytes)
 }
 
-func someOf(names []string, total int) string { return oneLine(phrase.SomeOf(names, total)) }
+func someOf(names []string, total int) string { return oneLine(cli.SomeOf(names, total)) }
 
 func shortCommit(commit string) string { return oneLine(digest.ShortCommit(commit)) }

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -48,7 +48,7 @@ func groupPlans(plans []clusterPlan) []*planGroup {
 }
 
 func planTitle(plan v1alpha1.Plan) string {
-	return fmt.Sprintf("%s %s of %s", oneLine(string(plan.Action)), phrase.Count(plan.ObjectCount, "object"), someOf(plan.Apps, len(plan.Apps)))
+	return fmt.Sprintf("%s %s of %s", oneLine(string(plan.Action)), cli.Count(plan.ObjectCount, "object"), someOf(plan.Apps, len(plan.Apps)))
 }
 
 func drawExactPlans(p *page, plans []clusterPlan) {
@@ -59,7 +59,7 @@ func drawExactPlans(p *page, plans []clusterPlan) {
 		if i > 0 {
 			p.line("")
 		}
-		p.line("%s", p.Bold(planTitle(group.plan)+", on "+phrase.Count(len(group.clusters), "cluster")))
+		p.line("%s", p.Bold(planTitle(group.plan)+", on "+cli.Count(len(group.clusters), "cluster")))
 		for i, cluster := range group.clusters {
 			p.line("  on %s: plan %s", oneLine(cluster), oneLine(group.ids[i]))
 		}
@@ -74,7 +74,7 @@ func drawExactPlans(p *page, plans []clusterPlan) {
 			p.line("  %s", paint(sign+" "+objectName(object)))
 		}
 		if unlisted := group.plan.ObjectCount - len(group.plan.Objects); unlisted > 0 {
-			p.line("  and %s more of the same apps", phrase.Thousands(unlisted))
+			p.line("  and %s more of the same apps", cli.Thousands(unlisted))
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -62,10 +62,10 @@ func waveNotes(p *page, wave v1alpha1.WaveStatus) string {
 		notes = append(notes, "until "+wave.SoakUntil.Local().Format(time.TimeOnly))
 	}
 	if wave.Failed > 0 {
-		notes = append(notes, p.Red(phrase.Thousands(wave.Failed)+" failed"))
+		notes = append(notes, p.Red(cli.Thousands(wave.Failed)+" failed"))
 	}
 	if wave.Offline > 0 {
-		note := phrase.Thousands(wave.Offline) + " offline"
+		note := cli.Thousands(wave.Offline) + " offline"
 		if len(wave.OfflineClusters) > 0 {
 			note += " (" + someOf(wave.OfflineClusters, wave.Offline) + ")"
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/cmd/internal/phrase"
+	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -35,7 +35,7 @@ func drawCounts(p *page, status *v1alpha1.FleetStatus) {
 	var clusters, apps []string
 	add := func(list *[]string, n int, word string, paint func(string) string) {
 		if n > 0 {
-			*list = append(*list, paint(phrase.Thousands(n)+" "+word))
+			*list = append(*list, paint(cli.Thousands(n)+" "+word))
 		}
 	}
 	counts := status.ClusterCounts
@@ -49,7 +49,7 @@ func drawCounts(p *page, status *v1alpha1.FleetStatus) {
 		add(&apps, status.AppStates[state], strings.ToLower(string(state)), p.colourOf(state))
 	}
 	summarise := func(total int, parts []string) string {
-		return strings.TrimSuffix(phrase.Thousands(total)+": "+strings.Join(parts, ", "), ": ")
+		return strings.TrimSuffix(cli.Thousands(total)+": "+strings.Join(parts, ", "), ": ")
 	}
 	p.table("", [][]string{
 		{p.Bold("Commit"), cmp.Or(shortCommit(status.Commit), "none yet")},
@@ -71,7 +71,7 @@ func (p *page) colourOf(state v1alpha1.AppState) func(string) string {
 
 func (p *page) more(total int) {
 	if total > shownLines {
-		p.line("  %s", p.Dim(fmt.Sprintf("and %s more; narrow the status, or use -o json", phrase.Thousands(total-shownLines))))
+		p.line("  %s", p.Dim(fmt.Sprintf("and %s more; narrow the status, or use -o json", cli.Thousands(total-shownLines))))
 	}
 }
 
@@ -100,13 +100,13 @@ func drawFailures(p *page, status *v1alpha1.FleetStatus) {
 	states := status.AppStates
 	others := states[v1alpha1.AppFailed] + states[v1alpha1.AppDegraded] + states[v1alpha1.AppHeld] + states[v1alpha1.AppDrifted]
 	for _, group := range groups[:min(len(groups), shownLines)] {
-		title := p.colourOf(group.State)(phrase.Count(group.Count, "app") + " " + strings.ToLower(string(group.State)))
+		title := p.colourOf(group.State)(cli.Count(group.Count, "app") + " " + strings.ToLower(string(group.State)))
 		p.line("  %s: %s on %s", title, someOf(group.Apps, len(group.Apps)), someOf(group.Clusters, group.ClusterCount))
 		p.line("    %s", oneLine(group.Message))
 		others -= group.Count
 	}
 	if others > 0 {
-		p.line("  %s", p.Dim(fmt.Sprintf("and %s with other causes; narrow the status to see them", phrase.Count(others, "app"))))
+		p.line("  %s", p.Dim(fmt.Sprintf("and %s with other causes; narrow the status to see them", cli.Count(others, "app"))))
 	}
 }
 
@@ -197,7 +197,7 @@ func drawApps(p *page, clusters []v1alpha1.ClusterSummary) {
 		for _, app := range cluster.Apps {
 			objects, message := "-", app.Message
 			if app.Reported != nil {
-				objects, message = phrase.Thousands(app.Reported.Objects), cmp.Or(message, strings.Join(app.Reported.Warnings, "; "))
+				objects, message = cli.Thousands(app.Reported.Objects), cmp.Or(message, strings.Join(app.Reported.Warnings, "; "))
 			}
 			rows = append(rows, []string{
 				oneLine(cluster.Name), oneLine(app.Name), oneLine(app.Project), p.colourOf(app.State)(string(app.State)), objects, oneLine(message),
@@ -223,7 +223,7 @@ func drawRetained(p *page, clusters []v1alpha1.ClusterSummary) {
 		}
 	}
 	if total > 0 {
-		p.heading("Retained: %s that no app wants, left in place", phrase.Count(total, "object"))
+		p.heading("Retained: %s that no app wants, left in place", cli.Count(total, "object"))
 		p.table("  ", rows)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
-	"github.com/hubward/hubward/cmd/internal/phrase"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -122,7 +121,7 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	if chosen == 0 {
 		return "no cluster or app matches", false
 	}
-	text = fmt.Sprintf("%s of %s ready", phrase.Thousands(settled), phrase.Count(chosen, "cluster"))
+	text = fmt.Sprintf("%s of %s ready", cli.Thousands(settled), cli.Count(chosen, "cluster"))
 	if i := slices.IndexFunc(status.Rollouts, isAboutToMoveOn); i >= 0 && settled == chosen {
 		return fmt.Sprintf("%s, which the rollout of %s has yet to record", text, oneLine(status.Rollouts[i].AppSet)), false
 	}

@@ -16,8 +16,6 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops"
-	"github.com/hubward/hubward/internal/ops/footprint"
-	"github.com/hubward/hubward/internal/ops/version"
 )
 
 // Commands returns the package's commands.
@@ -70,11 +68,11 @@ func (f *serverFlags) run(command *cobra.Command, build func(logrus.FieldLogger,
 		return err
 	}
 
-	log.WithField("version", version.String()).Infof("Starting the %s", command.Name())
+	log.WithField("version", ops.Version()).Infof("Starting the %s", command.Name())
 	group, ctx := errgroup.WithContext(command.Context())
 	group.Go(func() error { return built.Run(ctx) })
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		go footprint.Keep(ctx, f.memory)
+		go ops.KeepMemory(ctx, f.memory)
 	}
 	if f.opsListen != "" {
 		group.Go(func() error {

@@ -3,9 +3,9 @@ package document
 import (
 	"errors"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -28,7 +28,7 @@ type fileKey struct {
 }
 
 // Load reads and parses a file. An error is the tree's, or a v1alpha1.Problem.
-func (c *Cache) Load(tree source.Tree, path string) (*File, error) {
+func (c *Cache) Load(tree filetree.Tree, path string) (*File, error) {
 	entry, err := tree.Stat(path)
 	switch {
 	case err != nil:

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 // Kind says whether files or directories are looked for.
@@ -30,12 +30,12 @@ type Match struct {
 // Find returns what fits the pattern, sorted by path. It reads only the directories that the pattern leads into,
 // and fails if one cannot be read. Wildcards skip directories whose names start with a dot, and ** does not
 // descend through a symbolic link.
-func (p *Pattern) Find(tree source.Tree, kind Kind) ([]Match, error) {
+func (p *Pattern) Find(tree filetree.Tree, kind Kind) ([]Match, error) {
 	return p.find(&finder{tree: tree, kind: kind})
 }
 
 // FindAll is Find with wildcards that also enter directories whose names start with a dot.
-func (p *Pattern) FindAll(tree source.Tree, kind Kind) ([]Match, error) {
+func (p *Pattern) FindAll(tree filetree.Tree, kind Kind) ([]Match, error) {
 	return p.find(&finder{tree: tree, kind: kind, hidden: true})
 }
 
@@ -53,7 +53,7 @@ func (p *Pattern) find(f *finder) ([]Match, error) {
 }
 
 type finder struct {
-	tree    source.Tree
+	tree    filetree.Tree
 	kind    Kind
 	hidden  bool
 	matches []Match
@@ -95,7 +95,7 @@ func (f *finder) enter(dir string, segments []segment, captured Captures) error 
 }
 
 // descend handles segments that start with **.
-func (f *finder) descend(dir string, entries []source.Entry, segments []segment, captured Captures) error {
+func (f *finder) descend(dir string, entries []filetree.Entry, segments []segment, captured Captures) error {
 	if err := f.enter(dir, segments[1:], captured); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (f *finder) descend(dir string, entries []source.Entry, segments []segment,
 }
 
 // visit handles an entry that has matched all but the remaining segments.
-func (f *finder) visit(name string, entry source.Entry, rest []segment, captured Captures) error {
+func (f *finder) visit(name string, entry filetree.Entry, rest []segment, captured Captures) error {
 	complete := len(rest) == 0 || entry.Dir && len(rest) == 1 && rest[0].isAnyDepth()
 	if complete && (entry.Err != nil || Kind(entry.Dir) == f.kind) {
 		f.matches = append(f.matches, Match{Path: name, Captures: captured, Err: entry.Err})
@@ -131,6 +131,6 @@ func (f *finder) visit(name string, entry source.Entry, rest []segment, captured
 	return f.enter(name, rest, captured)
 }
 
-func isHidden(entry source.Entry) bool {
+func isHidden(entry filetree.Entry) bool {
 	return (entry.Dir || entry.Err != nil) && strings.HasPrefix(entry.Name, ".")
 }

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
-var tree = source.Files(map[string]string{
+var tree = filetree.Files(map[string]string{
 	"a/x/v.yaml": "", "a/x/sub/y/v.yaml": "", "a/z/v.yaml": "", "a/z/.env": "", "a/.old/v.yaml": "", "x/app-x.json": "",
 })
 
-func find(t *testing.T, in source.Tree, text string, kind Kind) string {
+func find(t *testing.T, in filetree.Tree, text string, kind Kind) string {
 	t.Helper()
 	parsed, err := Parse(text)
 	if err != nil {
@@ -69,7 +69,7 @@ func TestALinkLoopEndsAndALinkOutIsReported(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	linked, err := source.Dir(dir)
+	linked, err := filetree.Dir(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,12 +9,12 @@ import (
 	"strconv"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -103,8 +103,8 @@ func (c *conversion) sources(into *v1alpha1.AppSpec) error {
 
 // refuseOverrideFiles refuses the files by which Argo CD, and its image updater, override a source's options.
 // To pass over one would put old images back.
-func refuseOverrideFiles(app string) func(*v1alpha1.Source, source.Tree) error {
-	return func(one *v1alpha1.Source, repo source.Tree) error {
+func refuseOverrideFiles(app string) func(*v1alpha1.Source, filetree.Tree) error {
+	return func(one *v1alpha1.Source, repo filetree.Tree) error {
 		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + app + ".yaml"} {
 			file := path.Join(one.Path, name)
 			if _, err := repo.Stat(file); err == nil {

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
@@ -68,7 +68,7 @@ func (r *run) git(ctx context.Context, spec *gitSpec, t task) ([]row, error) {
 }
 
 // fileRows gives a row for a map or a blank file, and one for each map of a list.
-func (r *run) fileRows(tree source.Tree, name, prefix string) ([]row, error) {
+func (r *run) fileRows(tree filetree.Tree, name, prefix string) ([]row, error) {
 	file, err := r.Documents.Load(tree, name)
 	if err != nil {
 		return nil, err

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
-	"github.com/hubward/hubward/internal/source"
 )
 
 // Argo CD has no captures, so these mean themselves.
@@ -15,7 +15,7 @@ var withoutCaptures = strings.NewReplacer("<", `\<`, ">", `\>`)
 
 // findDirectories matches as Go's path.Match does, which is what Argo CD uses for directories. It also says
 // what may surprise about the pattern.
-func findDirectories(tree source.Tree, written string) (names []string, surprise string, err error) {
+func findDirectories(tree filetree.Tree, written string) (names []string, surprise string, err error) {
 	if _, err := path.Match(written, ""); err != nil {
 		return nil, "", err
 	}
@@ -42,7 +42,7 @@ func findDirectories(tree source.Tree, written string) (names []string, surprise
 }
 
 // findFiles matches as Argo CD's new globbing does. It also says whether its default, greedy globbing would differ.
-func findFiles(tree source.Tree, written string) (names []string, surprise string, err error) {
+func findFiles(tree filetree.Tree, written string) (names []string, surprise string, err error) {
 	written = strings.TrimPrefix(path.Clean(written), "/")
 	parsed, err := pattern.Parse(withoutCaptures.Replace(written))
 	if err != nil {
@@ -63,7 +63,7 @@ func findFiles(tree source.Tree, written string) (names []string, surprise strin
 
 // greedyMatch returns a file, besides those that are sorted in known, that a pattern matches if * crosses directories.
 // It only feeds a warning, and so passes over what it cannot read.
-func greedyMatch(tree source.Tree, written string, known []string) string {
+func greedyMatch(tree filetree.Tree, written string, known []string) string {
 	wildcard := strings.IndexAny(written, "*?[")
 	if wildcard < 0 {
 		return ""

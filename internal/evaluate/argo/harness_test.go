@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -81,7 +82,7 @@ func (s scenario) evaluate(t testing.TB, evaluator *evaluate.Evaluator) *evaluat
 	t.Helper()
 	all := files{"clusters.yaml": clusterMap, "web/web.yaml": manifest, setFile: s.document}
 	maps.Copy(all, s.files)
-	tree := source.Files(all)
+	tree := filetree.Files(all)
 	result, err := evaluator.Evaluate(t.Context(), tree, inputs{bundletest.Control(tree), s.answer}, evaluate.Options{LocalOnly: s.localOnly})
 	if err != nil {
 		t.Fatal(err)

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -31,7 +31,7 @@ func (i *Imported) notef(format string, args ...any) {
 }
 
 // Import describes a repo, which is known by some URLs, and the clusters of some Secrets, less their credentials.
-func Import(repo source.Tree, urls []string, secrets []corev1.Secret) (*Imported, error) {
+func Import(repo filetree.Tree, urls []string, secrets []corev1.Secret) (*Imported, error) {
 	imported := &Imported{Files: map[string][]byte{}}
 	found, err := surveyRepo(repo)
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/kube/marks"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -74,7 +74,7 @@ func (c *conversion) syncPolicy() v1alpha1.SyncPolicy {
 	if hasContent(written.ManagedNamespaceMetadata) {
 		c.warnf("spec.syncPolicy.managedNamespaceMetadata", "it is not supported, and the namespace gets no labels or annotations; add a Namespace to the app's manifests")
 	}
-	if _, ordered := about.Annotations[marks.Wave]; ordered {
+	if _, ordered := about.Annotations[manifest.ArgoWave]; ordered {
 		c.warnf("metadata.annotations", "a sync-wave on an Application does not order apps; dependsOn in an AppSet or App does")
 	}
 	prune = prune && !c.owner.policy.freezesApps()
@@ -85,7 +85,7 @@ func (c *conversion) syncPolicy() v1alpha1.SyncPolicy {
 func (c *conversion) cascades() bool {
 	about := c.from.Metadata
 	// An app of apps does not delete an Application with one of these.
-	for option := range strings.SplitSeq(about.Annotations[marks.SyncOptions], ",") {
+	for option := range strings.SplitSeq(about.Annotations[manifest.ArgoSyncOptions], ",") {
 		if name, value, _ := strings.Cut(strings.TrimSpace(option), "="); (name == "Prune" || name == "Delete") && value != "true" {
 			return false
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 // survey is what a repo's documents say of themselves.
@@ -22,7 +22,7 @@ type survey struct {
 	namesLocalCluster bool
 }
 
-func surveyRepo(repo source.Tree) (*survey, error) {
+func surveyRepo(repo filetree.Tree) (*survey, error) {
 	s := &survey{paths: map[string][]string{}}
 	err := s.directory(repo, ".")
 	slices.Sort(s.patterns)
@@ -32,12 +32,12 @@ func surveyRepo(repo source.Tree) (*survey, error) {
 var patternSyntax = regexp.MustCompile(`[*?\[\]{}<>\\]`)
 
 // directory takes a whole directory if all its files are Kubernetes documents, so that new ones are found too.
-func (s *survey) directory(repo source.Tree, dir string) error {
+func (s *survey) directory(repo filetree.Tree, dir string) error {
 	entries, err := repo.ReadDir(dir)
 	if err != nil && dir == "." {
 		return err
 	}
-	isChart := slices.ContainsFunc(entries, func(entry source.Entry) bool { return entry.Name == "Chart.yaml" })
+	isChart := slices.ContainsFunc(entries, func(entry filetree.Entry) bool { return entry.Name == "Chart.yaml" })
 	var files []string
 	whole := dir != "."
 	for _, entry := range entries {
@@ -62,7 +62,7 @@ func (s *survey) directory(repo source.Tree, dir string) error {
 }
 
 // file reports whether a file has documents to convert, and whether it has only Kubernetes documents.
-func (s *survey) file(repo source.Tree, name string) (ours, clean bool) {
+func (s *survey) file(repo filetree.Tree, name string) (ours, clean bool) {
 	content, err := repo.ReadFile(name)
 	if err != nil {
 		return false, false
@@ -135,7 +135,7 @@ var urlForms = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]*@)?([^:/]+)(?::\d+)?[:/]
 
 // ownURLs returns the URLs that a repo is known by, and the documents' other spellings of them. With none known,
 // it guesses the one URL, if there is just one, whose paths are all in the repo.
-func (s *survey) ownURLs(repo source.Tree, known []string) (own []string, guessed bool) {
+func (s *survey) ownURLs(repo filetree.Tree, known []string) (own []string, guessed bool) {
 	place := func(written string) string { return strings.ToLower(urlForms.ReplaceAllString(written, "$1/$2")) }
 	for _, one := range known {
 		own = append(own, withoutPassword(one))

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/evaluate/template"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -50,7 +50,7 @@ type Finished struct {
 	// Warnings are about fields of the app, as a document.FieldError is.
 	Warnings []error
 	// Check, if set, may refuse the app for what is in the repo of one of its sources. It runs at every evaluation.
-	Check func(one *v1alpha1.Source, repo source.Tree) error
+	Check func(one *v1alpha1.Source, repo filetree.Tree) error
 }
 
 func compileDocument(node *document.Node) *AppSet {

@@ -7,9 +7,9 @@ import (
 	"strconv"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/pattern"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -41,7 +41,7 @@ type Config struct {
 func DefaultGuard() v1alpha1.DeletionGuard { return v1alpha1.DeletionGuard{MinApps: 5, Percent: 50} }
 
 // Config reads hubward.yaml. An error is a v1alpha1.Problem.
-func (l *Loader) Config(control source.Tree) (*Config, error) {
+func (l *Loader) Config(control filetree.Tree) (*Config, error) {
 	config := &Config{}
 	written := v1alpha1.ControlRepo{Spec: v1alpha1.ControlRepoSpec{AppSets: []string{"appsets/**"}, DeletionGuard: DefaultGuard()}}
 	file, err := l.Documents.Load(control, ConfigFile)

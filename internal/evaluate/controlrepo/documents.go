@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -27,7 +27,7 @@ type Documents struct {
 }
 
 // AppSets reads every file that the config's patterns match.
-func (l *Loader) AppSets(control source.Tree, config *Config, clusters *ClusterMap) *Documents {
+func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *ClusterMap) *Documents {
 	found := &Documents{}
 	for _, name := range found.findFiles(control, config) {
 		if name == ConfigFile || clusters.files[name] {
@@ -56,7 +56,7 @@ func (l *Loader) AppSets(control source.Tree, config *Config, clusters *ClusterM
 	return found
 }
 
-func (d *Documents) findFiles(control source.Tree, config *Config) []string {
+func (d *Documents) findFiles(control filetree.Tree, config *Config) []string {
 	names := map[string]bool{}
 	file, line := config.position("appSets")
 	for _, one := range config.patterns {

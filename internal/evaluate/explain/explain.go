@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -60,7 +61,7 @@ type Write struct {
 
 // App explains one app on one cluster. It also returns the evaluation of that cluster. controlURLs are
 // further URLs that mean the control repo.
-func App(ctx context.Context, control source.Tree, in source.Inputs, cluster, name string, controlURLs ...string) (*Explanation, *evaluate.Result, error) {
+func App(ctx context.Context, control filetree.Tree, in source.Inputs, cluster, name string, controlURLs ...string) (*Explanation, *evaluate.Result, error) {
 	// The app's own sources are fetched only once it is known to exist, and what can be said without them is said anyway.
 	trace, err := evaluate.TraceApp(ctx, control, in, evaluate.Options{LocalOnly: true, ControlURLs: controlURLs}, cluster, name)
 	if err != nil {

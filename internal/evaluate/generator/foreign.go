@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -23,7 +23,7 @@ func (s Scope) Warnf(node *document.Node, format string, args ...any) {
 }
 
 // Repo returns the files that a git generator reads.
-func (s Scope) Repo(ctx context.Context, url, revision string) (source.Tree, error) {
+func (s Scope) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	return s.run.repo(ctx, url, revision)
 }
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -56,8 +56,8 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 	return rows, nil
 }
 
-func (r *run) repo(ctx context.Context, url, revision string) (source.Tree, error) {
-	tree, err := call(ctx, r, func() (source.Tree, error) { return r.Inputs.Repo(ctx, url, revision) })
+func (r *run) repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
+	tree, err := call(ctx, r, func() (filetree.Tree, error) { return r.Inputs.Repo(ctx, url, revision) })
 	if err != nil {
 		return nil, fmt.Errorf("git: %w", err)
 	}

@@ -8,16 +8,16 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // search finds the directories or files of one git generator.
 type search struct {
 	*run
-	tree source.Tree
+	tree filetree.Tree
 	kind pattern.Kind
 	// written is the list of entries.
 	written  *document.Node

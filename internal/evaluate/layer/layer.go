@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/template"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -58,7 +58,7 @@ type File struct {
 
 // Reader reads each layer of one control tree once. It is safe for concurrent use.
 type Reader struct {
-	Tree      source.Tree
+	Tree      filetree.Tree
 	Documents *document.Cache
 
 	files memo.Cache[string, *File]

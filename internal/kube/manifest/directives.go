@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hubward/hubward/internal/kube/marks"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -38,7 +37,7 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 		value, _ := annotations[name].(string)
 		return value
 	}
-	translated := marks.Read(get)
+	translated := readArgo(get)
 	directives := Directives{
 		// Helm reads its policy without regard to case or spaces.
 		Keep:     get(v1alpha1.AnnotationPrune) == "false" || strings.EqualFold(strings.TrimSpace(get("helm.sh/resource-policy")), "keep") || translated.Keep,
@@ -53,7 +52,7 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 	if _, given := annotations[v1alpha1.AnnotationOrder]; given {
 		directives.Order, directives.Mistake = parseOrder(v1alpha1.AnnotationOrder, get(v1alpha1.AnnotationOrder))
 	} else if translated.Order != "" {
-		directives.Order, directives.Mistake = parseOrder(marks.Wave, translated.Order)
+		directives.Order, directives.Mistake = parseOrder(ArgoWave, translated.Order)
 	}
 	for _, name := range []string{v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate} {
 		if _, given := annotations[name]; given && get(name) != "true" && get(name) != "false" {

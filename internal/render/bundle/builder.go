@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 )
@@ -39,7 +40,7 @@ func build(in source.Inputs, from place, root string, fill func(*builder) error)
 func (b *builder) add(area Area, name string, data []byte) { b.files[string(area)+name] = data }
 
 // stat must come before reading a path that may lie outside the root, for the cache to notice its changes.
-func (b *builder) stat(name string) (source.Entry, error) {
+func (b *builder) stat(name string) (filetree.Entry, error) {
 	entry, err := stat(b.tree, name)
 	if !within(b.root, name) {
 		if b.made.outside == nil {
@@ -76,7 +77,7 @@ func (b *builder) fetch(ctx context.Context, ref source.ChartRef) (*source.Chart
 }
 
 // walk returns the files below dir, relative to it, that want accepts and whose directories it accepts.
-func (b *builder) walk(dir string, want func(name string, entry source.Entry) bool) ([]string, error) {
+func (b *builder) walk(dir string, want func(name string, entry filetree.Entry) bool) ([]string, error) {
 	var names []string
 	var descend func(below string, depth int) error
 	descend = func(below string, depth int) error {

@@ -13,9 +13,9 @@ import (
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"helm.sh/helm/v4/pkg/ignore"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 const (
@@ -69,7 +69,7 @@ func (c *chartPacker) addDirectory(ctx context.Context, prefix string, dirs []st
 	if err != nil {
 		return err
 	}
-	names, err := c.walk(dir, func(name string, entry source.Entry) bool {
+	names, err := c.walk(dir, func(name string, entry filetree.Entry) bool {
 		return entry.Name != ".git" && !rules.Ignore(name, entryInfo{dir: entry.Dir})
 	})
 	if err != nil {

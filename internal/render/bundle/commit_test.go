@@ -8,15 +8,15 @@ import (
 	"testing"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/render/bundle"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/internal/testkit/gittest"
 )
 
 // treeOf returns a commit, or the working tree when revision is empty.
-func treeOf(t *testing.T, checkout *gittest.Repo, revision string) source.Tree {
+func treeOf(t *testing.T, checkout *gittest.Repo, revision string) filetree.Tree {
 	t.Helper()
 	round, err := inputs.Offline(t.Context(), inputs.OfflineConfig{RepoDir: checkout.Dir, Revision: revision})
 	if err != nil {
@@ -28,7 +28,7 @@ func treeOf(t *testing.T, checkout *gittest.Repo, revision string) source.Tree {
 
 // watchedTree notes the top directory of each file that is read.
 type watchedTree struct {
-	source.Tree
+	filetree.Tree
 
 	read []string
 }

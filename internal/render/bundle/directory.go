@@ -12,8 +12,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/gobwas/glob"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -46,7 +46,7 @@ func (b *builder) addManifests(options v1alpha1.Directory) error {
 	if err != nil {
 		return err
 	}
-	names, err := b.walk(b.root, func(name string, entry source.Entry) bool {
+	names, err := b.walk(b.root, func(name string, entry filetree.Entry) bool {
 		switch {
 		case strings.HasPrefix(entry.Name, "."):
 			return false

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
@@ -145,7 +146,7 @@ func detect(from place, name string) (appspec.Kind, error) {
 }
 
 // kustomizationFile returns the path of a directory's kustomization, or "" if it has none.
-func kustomizationFile(tree source.Tree, dir string) (string, error) {
+func kustomizationFile(tree filetree.Tree, dir string) (string, error) {
 	var files []string
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if found, err := exists(tree, path.Join(dir, name)); err != nil {

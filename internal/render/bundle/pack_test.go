@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
@@ -19,7 +20,7 @@ func chartYAML(name, version string) string {
 }
 
 func repo(text string) *bundletest.Inputs {
-	return bundletest.Control(source.Files(bundletest.Files(text)))
+	return bundletest.Control(filetree.Files(bundletest.Files(text)))
 }
 
 func pack(t *testing.T, in source.Inputs, sources string) (*bundle.Packed, error) {
@@ -88,7 +89,7 @@ func TestAChartGetsTheFilesThatItCanRead(t *testing.T) {
 		{`{{ .Files.Get .Values.file }}`, "", all},
 		{`{{ $files := .Files }}`, "", all},
 	} {
-		in := bundletest.Control(source.Files(map[string]string{
+		in := bundletest.Control(filetree.Files(map[string]string{
 			"Chart.yaml": "name: web", "templates/t.yaml": c.template, "conf/a.ini": "", "conf/b.ini": "", "values-west.yaml": "",
 		}))
 		wantBundles(t, in, `[{path: ., helm: {`+c.helm+`}}]`, "chart/Chart.yaml "+c.want)
@@ -111,7 +112,7 @@ dependencies: [{name: db, version: 1.2.0}]
 `)
 	files["web/charts/cache-2.0.0.tgz"] = string(bundletest.Archive(t, map[string]string{"Chart.yaml": chartYAML("cache", "2.0.0")}))
 	files["web/charts/db-0.9.0.tgz"] = string(bundletest.Archive(t, map[string]string{"Chart.yaml": chartYAML("db", "0.9.0")}))
-	in := bundletest.Control(source.Files(files))
+	in := bundletest.Control(filetree.Files(files))
 	if _, err := pack(t, in, `[{path: web}]`); !errors.Is(err, source.ErrPending) {
 		t.Fatalf("a chart on its way gave %v", err)
 	}
@@ -123,7 +124,7 @@ dependencies: [{name: db, version: 1.2.0}]
 
 func TestARemoteChartTakesValuesFromItselfTheControlRepoAndRefs(t *testing.T) {
 	in := repo("-- fleet/east.yaml --\n")
-	in.Trees["https://git.example.test/team"] = source.Files(map[string]string{"team.yaml": ""})
+	in.Trees["https://git.example.test/team"] = filetree.Files(map[string]string{"team.yaml": ""})
 	in.Charts[source.ChartRef{RepoURL: "oci://registry.example.test", Name: "db", Version: "1.0.0"}] =
 		bundletest.Archive(t, map[string]string{"Chart.yaml": chartYAML("db", "1.0.0"), "values-ha.yaml": ""})
 	wantBundles(t, in, `

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/source"
 )
@@ -16,7 +17,7 @@ import (
 // place is where files come from: a repo at a revision, or else a remote chart.
 type place struct {
 	name  placeName
-	tree  source.Tree
+	tree  filetree.Tree
 	chart *source.Chart
 }
 
@@ -68,7 +69,7 @@ func (e missingError) Error() string {
 }
 
 // stat is Tree.Stat, with a suggestion for a path that is absent.
-func stat(tree source.Tree, name string) (source.Entry, error) {
+func stat(tree filetree.Tree, name string) (filetree.Entry, error) {
 	entry, err := tree.Stat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return entry, missingError{name, nearestPath(tree, name)}
@@ -77,7 +78,7 @@ func stat(tree source.Tree, name string) (source.Entry, error) {
 }
 
 // nearestPath follows a path, taking the most similar entry wherever a segment is absent.
-func nearestPath(tree source.Tree, name string) string {
+func nearestPath(tree filetree.Tree, name string) string {
 	found := ""
 	for segment := range strings.SplitSeq(name, "/") {
 		if _, err := tree.Stat(path.Join(found, segment)); err != nil {
@@ -96,7 +97,7 @@ func nearestPath(tree source.Tree, name string) string {
 }
 
 // exists reports whether a file is there. Only confirmed absence is false without an error.
-func exists(tree source.Tree, name string) (bool, error) {
+func exists(tree filetree.Tree, name string) (bool, error) {
 	entry, err := tree.Stat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil

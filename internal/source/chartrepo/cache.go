@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/source/cachedir"
+	"github.com/hubward/hubward/internal/source"
 )
 
 // cacheName matches what the cache writes, and so may prune.
@@ -56,7 +56,7 @@ func (c cache) write(name string, content io.Reader) error {
 }
 
 func (c cache) removeUnused() {
-	for _, file := range cachedir.Unused(c.dir, cacheName) {
+	for _, file := range source.UnusedCaches(c.dir, cacheName) {
 		_ = os.Remove(file)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 const originPrefix = "refs/remotes/origin/"
@@ -28,7 +28,7 @@ func (p *Pool) OpenCheckout(dir string) Checkout {
 		dir = real
 	}
 	if _, err := findGitDirs(dir); err != nil {
-		if top, below, found := source.FindCheckout(dir); found {
+		if top, below, found := filetree.FindCheckout(dir); found {
 			return Checkout{newLocal(top, below, p.memory)}
 		}
 	}
@@ -56,7 +56,7 @@ func (c Checkout) Refs(ctx context.Context) (*Refs, error) {
 }
 
 // Resolve returns the tree of anything that git would take for a commit, such as HEAD~1 or origin/main.
-func (c Checkout) Resolve(ctx context.Context, revision string) (source.Tree, error) {
+func (c Checkout) Resolve(ctx context.Context, revision string) (filetree.Tree, error) {
 	refs, err := c.Refs(ctx)
 	if err != nil {
 		return nil, err

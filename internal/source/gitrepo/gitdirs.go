@@ -10,14 +10,14 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 // gitDirs are where a repo keeps its HEAD, and all else. They differ in a linked worktree.
 type gitDirs struct{ own, common string }
 
 func findGitDirs(dir string) (gitDirs, error) {
-	own, isCheckout := source.GitDir(dir)
+	own, isCheckout := filetree.GitDir(dir)
 	if !isCheckout {
 		own = dir
 	}

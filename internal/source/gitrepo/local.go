@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 // local is a checkout, a linked worktree or a bare repo, read in place.
@@ -39,14 +39,14 @@ func (l *local) Refs(context.Context) (*Refs, error) {
 	return dirs.readRefs()
 }
 
-func (l *local) Tree(_ context.Context, refs *Refs, revision string) (source.Tree, error) {
+func (l *local) Tree(_ context.Context, refs *Refs, revision string) (filetree.Tree, error) {
 	if l.objects.failed.Swap(false) {
 		l.opened.clear()
 	}
 	return l.Cached(refs, revision)
 }
 
-func (l *local) Cached(refs *Refs, revision string) (source.Tree, error) {
+func (l *local) Cached(refs *Refs, revision string) (filetree.Tree, error) {
 	hash, err := refs.find(revision)
 	if err != nil && shortHash.MatchString(revision) {
 		hash, err = l.objects.expand(revision)
@@ -69,20 +69,20 @@ func (l *local) Cached(refs *Refs, revision string) (source.Tree, error) {
 			return nil, fmt.Errorf("commit %s: %w", commit.Hash, err)
 		}
 	}
-	tree := source.NewTree(l.store, root, commit.Hash.String())
+	tree := filetree.NewTree(l.store, root, commit.Hash.String())
 	l.opened.put(hash, tree)
 	return tree, nil
 }
 
 func (l *local) descend(key string) (string, error) {
 	for segment := range strings.SplitSeq(l.below, "/") {
-		nodes, err := l.store.List(source.Node{Key: key})
+		nodes, err := l.store.List(filetree.Node{Key: key})
 		if err != nil {
 			return "", err
 		}
 		key = ""
 		for _, node := range nodes {
-			if node.Name == segment && node.Kind == source.KindDir {
+			if node.Name == segment && node.Kind == filetree.KindDir {
 				key = node.Key
 			}
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 const (
@@ -61,7 +61,7 @@ func (o *objects) with(use func(*filesystem.Storage) error) (err error) {
 			}
 			o.storage = openStorage(gitDir)
 		}
-		if err = use(o.storage); err == nil || errors.Is(err, source.ErrTooLarge) || o.private && errors.Is(err, plumbing.ErrObjectNotFound) {
+		if err = use(o.storage); err == nil || errors.Is(err, filetree.ErrTooLarge) || o.private && errors.Is(err, plumbing.ErrObjectNotFound) {
 			return err
 		}
 		o.closeLocked()
@@ -118,7 +118,7 @@ func (o *objects) blob(hash plumbing.Hash) (content []byte, err error) {
 			return err
 		}
 		if encoded.Size() > limit.RepoFileBytes {
-			return source.ErrTooLarge
+			return filetree.ErrTooLarge
 		}
 		reader, err := encoded.Reader()
 		if err != nil {

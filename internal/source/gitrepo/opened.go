@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 )
 
 // opened holds the trees that a repo has handed out, by the hash that was asked for.
@@ -16,11 +16,11 @@ type opened struct {
 }
 
 type openedTree struct {
-	source.Tree
+	filetree.Tree
 	used time.Time
 }
 
-func (o *opened) get(hash plumbing.Hash) (source.Tree, bool) {
+func (o *opened) get(hash plumbing.Hash) (filetree.Tree, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	tree, found := o.trees[hash]
@@ -30,7 +30,7 @@ func (o *opened) get(hash plumbing.Hash) (source.Tree, bool) {
 	return tree.Tree, found
 }
 
-func (o *opened) put(hash plumbing.Hash, tree source.Tree) {
+func (o *opened) put(hash plumbing.Hash, tree filetree.Tree) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.trees == nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/source/cachedir"
 	"github.com/hubward/hubward/internal/source/lru"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
@@ -45,9 +45,9 @@ type Repo interface {
 	Refs(ctx context.Context) (*Refs, error)
 	// Tree returns a revision, fetching it if need be. Refs may be nil for a commit's full hash. The result is
 	// the same value as last time, unless a read has failed since and is worth trying again.
-	Tree(ctx context.Context, refs *Refs, revision string) (source.Tree, error)
+	Tree(ctx context.Context, refs *Refs, revision string) (filetree.Tree, error)
 	// Cached is Tree without the network; where that will not do, it fails with ErrNotFetched.
-	Cached(refs *Refs, revision string) (source.Tree, error)
+	Cached(refs *Refs, revision string) (filetree.Tree, error)
 
 	// rest frees the open files until the next read.
 	rest()
@@ -112,7 +112,7 @@ func (p *Pool) prune() {
 			delete(p.repos, name)
 		}
 	}
-	for _, dir := range cachedir.Unused(p.cacheDir, cacheName) {
+	for _, dir := range source.UnusedCaches(p.cacheDir, cacheName) {
 		_ = os.RemoveAll(dir) // It is tried again later.
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
@@ -58,7 +58,7 @@ func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
 	return refs, err
 }
 
-func (r *remote) Cached(refs *Refs, revision string) (source.Tree, error) {
+func (r *remote) Cached(refs *Refs, revision string) (filetree.Tree, error) {
 	hash, err := refs.find(revision)
 	if err != nil && !shortHash.MatchString(revision) {
 		return nil, err
@@ -69,7 +69,7 @@ func (r *remote) Cached(refs *Refs, revision string) (source.Tree, error) {
 	return nil, ErrNotFetched
 }
 
-func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (source.Tree, error) {
+func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetree.Tree, error) {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
@@ -104,7 +104,7 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (source.
 	if err != nil {
 		return nil, err
 	}
-	tree := source.NewTree(r.store, commit.TreeHash.String(), commit.Hash.String())
+	tree := filetree.NewTree(r.store, commit.TreeHash.String(), commit.Hash.String())
 	r.opened.put(hash, tree)
 	if r.packs.crowded() {
 		r.history = nil

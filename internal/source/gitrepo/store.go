@@ -9,8 +9,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/lru"
 )
 
@@ -21,22 +21,22 @@ type memory struct {
 }
 
 type listing struct {
-	nodes []source.Node
+	nodes []filetree.Node
 	// links says whether there is a symbolic link anywhere below; it is nil until someone has asked.
 	links atomic.Pointer[bool]
 }
 
-// store is a source.Store whose keys are hashes.
+// store is a filetree.Store whose keys are hashes.
 type store struct {
 	objects *objects
 	memory  *memory
 }
 
-var kinds = map[filemode.FileMode]source.Kind{
-	filemode.Dir: source.KindDir, filemode.Symlink: source.KindLink, filemode.Submodule: source.KindSubmodule,
+var kinds = map[filemode.FileMode]filetree.Kind{
+	filemode.Dir: filetree.KindDir, filemode.Symlink: filetree.KindLink, filemode.Submodule: filetree.KindSubmodule,
 }
 
-func (s store) List(dir source.Node) ([]source.Node, error) {
+func (s store) List(dir filetree.Node) ([]filetree.Node, error) {
 	found, err := s.listing(dir.Key)
 	if err != nil {
 		return nil, err
@@ -54,22 +54,22 @@ func (s store) listing(key string) (*listing, error) {
 	if err != nil {
 		return nil, s.failure(key, err)
 	}
-	found, size := &listing{nodes: make([]source.Node, len(tree.Entries))}, 0
+	found, size := &listing{nodes: make([]filetree.Node, len(tree.Entries))}, 0
 	for i, entry := range tree.Entries {
 		if entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
 			return nil, fmt.Errorf("has an entry named %q, which git forbids", entry.Name)
 		}
-		found.nodes[i] = source.Node{
+		found.nodes[i] = filetree.Node{
 			Name: entry.Name, Key: entry.Hash.String(), Kind: kinds[entry.Mode], Executable: entry.Mode == filemode.Executable,
 		}
 		size += nodeBytes + len(entry.Name)
 	}
-	source.SortNodes(found.nodes)
+	filetree.SortNodes(found.nodes)
 	s.memory.listings.Put(hash, found, size)
 	return found, nil
 }
 
-func (s store) Read(node source.Node) ([]byte, error) {
+func (s store) Read(node filetree.Node) ([]byte, error) {
 	hash := plumbing.NewHash(node.Key)
 	if content, ok := s.memory.blobs.Get(hash); ok {
 		return content, nil
@@ -86,15 +86,15 @@ func (s store) Read(node source.Node) ([]byte, error) {
 }
 
 func (s store) failure(key string, err error) error {
-	if errors.Is(err, source.ErrTooLarge) {
+	if errors.Is(err, filetree.ErrTooLarge) {
 		return err
 	}
 	s.objects.failed.Store(true)
 	return fmt.Errorf("reading git object %s: %w", key, err)
 }
 
-func (s store) ID(node source.Node) string {
-	if node.Kind == source.KindDir && s.mayHoldLinks(node.Key, 0) {
+func (s store) ID(node filetree.Node) string {
+	if node.Kind == filetree.KindDir && s.mayHoldLinks(node.Key, 0) {
 		return ""
 	}
 	return node.Key
@@ -110,7 +110,7 @@ func (s store) mayHoldLinks(key string, depth int) bool {
 	}
 	links := false
 	for _, node := range dir.nodes {
-		links = links || node.Kind == source.KindLink || node.Kind == source.KindDir && s.mayHoldLinks(node.Key, depth+1)
+		links = links || node.Kind == filetree.KindLink || node.Kind == filetree.KindDir && s.mayHoldLinks(node.Key, depth+1)
 	}
 	dir.links.Store(&links)
 	return links

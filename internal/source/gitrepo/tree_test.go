@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/internal/testkit/gittest"
 )
@@ -43,7 +43,7 @@ func open(t testing.TB, url string, secret map[string]string) Repo {
 	return NewPool(t.TempDir(), gittest.Keyring(secret)).Open(location)
 }
 
-func latest(t testing.TB, repo Repo, revision string) (source.Tree, error) {
+func latest(t testing.TB, repo Repo, revision string) (filetree.Tree, error) {
 	refs, err := repo.Refs(t.Context())
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func latest(t testing.TB, repo Repo, revision string) (source.Tree, error) {
 	return repo.Tree(t.Context(), refs, revision)
 }
 
-func treeAt(t testing.TB, repo Repo, revision string) source.Tree {
+func treeAt(t testing.TB, repo Repo, revision string) filetree.Tree {
 	t.Helper()
 	tree, err := latest(t, repo, revision)
 	must(t, err)
@@ -59,7 +59,7 @@ func treeAt(t testing.TB, repo Repo, revision string) source.Tree {
 }
 
 // contents reads every file below dir.
-func contents(t testing.TB, tree source.Tree, dir string, into files) files {
+func contents(t testing.TB, tree filetree.Tree, dir string, into files) files {
 	t.Helper()
 	entries, err := tree.ReadDir(dir)
 	must(t, err)
@@ -76,7 +76,7 @@ func contents(t testing.TB, tree source.Tree, dir string, into files) files {
 	return into
 }
 
-func requireFiles(t *testing.T, tree source.Tree, want files) {
+func requireFiles(t *testing.T, tree filetree.Tree, want files) {
 	t.Helper()
 	if diff := cmp.Diff(want, contents(t, tree, ".", files{})); diff != "" {
 		t.Fatalf("commit %s (-want +got):\n%s", tree.Commit(), diff)
@@ -84,8 +84,8 @@ func requireFiles(t *testing.T, tree source.Tree, want files) {
 }
 
 // bothTrees runs a test on the latest commit and on the working tree, which must behave alike.
-func bothTrees(t *testing.T, repo *gittest.Repo, test func(*testing.T, source.Tree)) {
-	working, err := source.Dir(repo.Dir)
+func bothTrees(t *testing.T, repo *gittest.Repo, test func(*testing.T, filetree.Tree)) {
+	working, err := filetree.Dir(repo.Dir)
 	must(t, err)
 	t.Run("commit", func(t *testing.T) { test(t, treeAt(t, open(t, repo.Dir, nil), "")) })
 	t.Run("working tree", func(t *testing.T) { test(t, working) })
@@ -104,7 +104,7 @@ func TestNoPathOrLinkLeadsOutOfTheRepo(t *testing.T) {
 	}
 	repo.Commit(files{"base/file": "inside"})
 
-	bothTrees(t, repo, func(t *testing.T, tree source.Tree) {
+	bothTrees(t, repo, func(t *testing.T, tree filetree.Tree) {
 		for _, name := range []string{
 			"../outside", "a/../../outside", filepath.Join(beside, "outside"),
 			"relative", "absolute", "parent/outside", "a/deep", "loop", "dangling", "sly",
@@ -145,7 +145,7 @@ func TestPointersSubmodulesAndHugeFilesDoNotPassForContent(t *testing.T) {
 	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+first+",apps/web")
 	repo.Commit(nil)
 
-	bothTrees(t, repo, func(t *testing.T, tree source.Tree) {
+	bothTrees(t, repo, func(t *testing.T, tree filetree.Tree) {
 		_, err := tree.ReadFile("values.yaml")
 		requireError(t, err, "values.yaml", "LFS")
 		_, err = tree.ReadFile("huge")
@@ -172,9 +172,9 @@ func TestAWorkingTreeHoldsWhatACommitWould(t *testing.T) {
 		"only/ignored.log": "", "sub/deep/y.log": "", "new": "untracked",
 	})
 	must(t, os.MkdirAll(filepath.Join(repo.Dir, "empty", "nested"), 0o755))
-	working, err := source.Dir(repo.Dir)
+	working, err := filetree.Dir(repo.Dir)
 	must(t, err)
-	below, err := source.Dir(filepath.Join(repo.Dir, "sub"))
+	below, err := filetree.Dir(filepath.Join(repo.Dir, "sub"))
 	must(t, err)
 	for _, name := range []string{"empty", "only"} {
 		if _, err := working.Stat(name); !errors.Is(err, fs.ErrNotExist) {

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 )
 
 // execRunner runs an exec plugin: in this process for the offline commands, else in the plugin server.
-type execRunner func(context.Context, source.Tree, source.ExecCall) ([]byte, error)
+type execRunner func(context.Context, filetree.Tree, source.ExecCall) ([]byte, error)
 
 // ask puts a question to a plugin or a chart repository. What was read after since need not be read again.
 func (w *world) ask(ctx context.Context, q question, since time.Time) (found answer) {

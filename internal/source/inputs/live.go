@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
@@ -90,7 +91,7 @@ func NewLive(config LiveConfig) (*Live, error) {
 	return l, nil
 }
 
-func (l *Live) exec(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+func (l *Live) exec(ctx context.Context, tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 	if l.sidecar == nil {
 		return nil, errors.New("the principal has no plugin server, and runs no command itself; see --plugin-socket")
 	}

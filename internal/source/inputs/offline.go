@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
@@ -40,7 +41,7 @@ type offline struct {
 	// origin is the key of the URL that the checkout was cloned from.
 	origin   string
 	revision string
-	tree     source.Tree
+	tree     filetree.Tree
 
 	mu       sync.Mutex
 	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
@@ -90,7 +91,7 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 		}
 	}
 	if o.revision == "" && !o.checkout.IsBare() {
-		o.tree, err = source.Dir(dir)
+		o.tree, err = filetree.Dir(dir)
 		return err
 	}
 	if o.tree, err = o.checkout.Resolve(ctx, o.revision); err != nil {
@@ -154,7 +155,7 @@ func (o *offline) list(ctx context.Context, repo gitrepo.Repo) (*gitrepo.Refs, e
 
 // runHere stands in for the plugin server.
 func runHere(commands map[string]plugin.Command, where string) execRunner {
-	return func(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+	return func(ctx context.Context, tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 		command, registered := commands[call.Name]
 		if !registered {
 			return nil, errors.New("there is no ExecPlugin of that name " + where)

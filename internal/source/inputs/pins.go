@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 )
@@ -125,7 +126,7 @@ func (r *Round) Unavailable() error {
 	return nil
 }
 
-func (w *world) pinnedTree(ctx context.Context, url, commit string) (source.Tree, error) {
+func (w *world) pinnedTree(ctx context.Context, url, commit string) (filetree.Tree, error) {
 	if !gitrepo.IsCommit(commit) {
 		return nil, fmt.Errorf("the pinned inputs name %q, which is not a commit", commit)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
@@ -34,7 +35,7 @@ type repoState struct {
 	// err is why the last read failed. The control repo's state is then otherwise its last good one.
 	err error
 	// control is the tree to evaluate.
-	control source.Tree
+	control filetree.Tree
 }
 
 type want struct {

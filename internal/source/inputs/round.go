@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -38,7 +39,7 @@ type question struct {
 	plugin *source.PluginCall
 	exec   *source.ExecCall
 	// tree is where an exec plugin runs.
-	tree source.Tree
+	tree filetree.Tree
 }
 
 func (q question) chart() source.ChartRef {
@@ -47,7 +48,7 @@ func (q question) chart() source.ChartRef {
 
 // answer has an error, or the field for its kind of question.
 type answer struct {
-	tree     source.Tree
+	tree     filetree.Tree
 	branches []source.Branch
 	chart    *source.Chart
 	output   []byte
@@ -66,7 +67,7 @@ func (a answer) equal(b answer) bool {
 
 // Round is the inputs of one evaluation. It gives the same question the same answer.
 type Round struct {
-	control source.Tree
+	control filetree.Tree
 	answer  func(context.Context, question) answer
 	// finish is told whether the round's questions are all that an evaluation of this commit needs.
 	finish func(whole bool)
@@ -85,12 +86,12 @@ type asking struct {
 	abandoned bool
 }
 
-func newRound(control source.Tree, answer func(context.Context, question) answer, finish func(whole bool)) *Round {
+func newRound(control filetree.Tree, answer func(context.Context, question) answer, finish func(whole bool)) *Round {
 	return &Round{control: control, answer: answer, finish: finish, asked: map[key]*asking{}}
 }
 
 // Control returns the control repo's tree under evaluation.
-func (r *Round) Control() source.Tree { return r.control }
+func (r *Round) Control() filetree.Tree { return r.control }
 
 // Close ends the round.
 func (r *Round) Close() {
@@ -108,7 +109,7 @@ func (r *Round) Close() {
 }
 
 // Repo implements source.Inputs. The control repo with no revision, or HEAD, is the tree under evaluation.
-func (r *Round) Repo(ctx context.Context, url, revision string) (source.Tree, error) {
+func (r *Round) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	if revision == "HEAD" {
 		revision = ""
 	}
@@ -142,7 +143,7 @@ func (r *Round) Plugin(ctx context.Context, call source.PluginCall) ([]byte, err
 }
 
 // Exec implements source.Inputs.
-func (r *Round) Exec(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+func (r *Round) Exec(ctx context.Context, tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 	encoded, err := json.Marshal(call)
 	if err != nil {
 		return nil, fmt.Errorf("exec plugin %s: %w", call.Name, err)

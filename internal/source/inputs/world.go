@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source/chartrepo"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/plugin"
@@ -70,8 +70,8 @@ func askRepo(ctx context.Context, location repoaccess.Location, repo gitrepo.Rep
 	return treeAnswer(location)(repo.Tree(ctx, refs, q.revision))
 }
 
-func treeAnswer(location repoaccess.Location) func(source.Tree, error) answer {
-	return func(tree source.Tree, err error) answer {
+func treeAnswer(location repoaccess.Location) func(filetree.Tree, error) answer {
+	return func(tree filetree.Tree, err error) answer {
 		if err != nil {
 			return answer{err: repoError(location, err)}
 		}

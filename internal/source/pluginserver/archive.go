@@ -11,12 +11,12 @@ import (
 	"path"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source"
 )
 
 // streamArchive returns a tree as a tar archive. A failure to read the tree is the reader's error.
-func streamArchive(tree source.Tree) io.ReadCloser {
+func streamArchive(tree filetree.Tree) io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {
 		buffered := bufio.NewWriterSize(writer, 64<<10)
@@ -31,7 +31,7 @@ func streamArchive(tree source.Tree) io.ReadCloser {
 }
 
 type archiver struct {
-	tree         source.Tree
+	tree         filetree.Tree
 	out          *tar.Writer
 	files, bytes int
 }
@@ -49,7 +49,7 @@ func (a *archiver) addDir(dir string) error {
 		if entry.Err == nil {
 			err = a.add(name, entry)
 		}
-		if entry.Err != nil || source.Unsupported(err) {
+		if entry.Err != nil || filetree.Unsupported(err) {
 			// A link to itself is there to be seen and fails when it is opened, so that a submodule or an
 			// LFS pointer passes neither for content nor for an empty directory, and harms no command that ignores it.
 			err = a.write(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: entry.Name}, nil)
@@ -61,10 +61,10 @@ func (a *archiver) addDir(dir string) error {
 	return nil
 }
 
-func (a *archiver) add(name string, entry source.Entry) error {
+func (a *archiver) add(name string, entry filetree.Entry) error {
 	switch {
 	case entry.Link:
-		target, err := source.RealPath(a.tree, name)
+		target, err := filetree.RealPath(a.tree, name)
 		if err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func unpack(archive io.Reader, dir string) error {
 		case header.Typeflag == tar.TypeSymlink:
 			err = root.Symlink(header.Linkname, header.Name)
 		case header.Size > limit.RepoFileBytes:
-			err = fmt.Errorf("%s %w", header.Name, source.ErrTooLarge)
+			err = fmt.Errorf("%s %w", header.Name, filetree.ErrTooLarge)
 		default:
 			content = append(content[:0], make([]byte, header.Size)...)
 			if _, err = io.ReadFull(reader, content); err == nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
@@ -38,7 +39,7 @@ func NewClient(socket string) *Client {
 }
 
 // Run has the server run a command in a copy of tree, which must be a commit.
-func (c *Client) Run(ctx context.Context, tree source.Tree, call source.ExecCall) ([]byte, error) {
+func (c *Client) Run(ctx context.Context, tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 	input, err := encodeInput(tree, call)
 	if err != nil {
 		return nil, err
@@ -58,7 +59,7 @@ func (c *Client) Run(ctx context.Context, tree source.Tree, call source.ExecCall
 	return output, nil
 }
 
-func (c *Client) send(ctx context.Context, tree source.Tree) error {
+func (c *Client) send(ctx context.Context, tree filetree.Tree) error {
 	select {
 	case c.sending <- struct{}{}:
 		defer func() { <-c.sending }()

@@ -21,6 +21,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/plugin"
@@ -37,7 +38,7 @@ var errTooMuchOutput = fmt.Errorf("it printed more than the limit of %d MiB", li
 var waiting sync.RWMutex
 
 // Run runs a command in a private copy of tree, as a child of this process, and returns its output.
-func Run(ctx context.Context, command plugin.Command, tree source.Tree, call source.ExecCall) ([]byte, error) {
+func Run(ctx context.Context, command plugin.Command, tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 	input, err := encodeInput(tree, call)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func Run(ctx context.Context, command plugin.Command, tree source.Tree, call sou
 	return runIn(ctx, command, archive, input)
 }
 
-func encodeInput(tree source.Tree, call source.ExecCall) ([]byte, error) {
+func encodeInput(tree filetree.Tree, call source.ExecCall) ([]byte, error) {
 	encoded, err := json.Marshal(struct {
 		AppSet string          `json:"appSet"`
 		Commit string          `json:"commit"`

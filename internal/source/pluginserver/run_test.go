@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/testkit/gittest"
@@ -24,9 +25,9 @@ func shell(script string) plugin.Command {
 	return plugin.Command{Args: []string{"sh", "-c", script}, Timeout: wait.Patience}
 }
 
-func run(t *testing.T, command plugin.Command, tree source.Tree) (string, error) {
+func run(t *testing.T, command plugin.Command, tree filetree.Tree) (string, error) {
 	if tree == nil {
-		tree = source.Files(nil)
+		tree = filetree.Files(nil)
 	}
 	output, err := Run(t.Context(), command, tree, call)
 	return string(output), err
@@ -88,7 +89,7 @@ func TestEachRunHasAPrivateCopyOfTheTree(t *testing.T) {
 	must(t, os.WriteFile(outside, []byte("MARKER"), 0o600))
 	repo.Symlink("outside", outside)
 	repo.Symlink("deep/link", "../data")
-	tree, err := source.Dir(repo.Dir)
+	tree, err := filetree.Dir(repo.Dir)
 	must(t, err)
 	for range 2 {
 		output, err := run(t, plugin.Command{Args: []string{"tools/run"}, Timeout: wait.Patience}, tree)

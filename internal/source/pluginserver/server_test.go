@@ -13,6 +13,7 @@ import (
 
 	"github.com/sirupsen/logrus/hooks/test"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -20,14 +21,14 @@ import (
 
 // commit is a tree with a hash.
 type commit struct {
-	source.Tree
+	filetree.Tree
 	hash string
 }
 
 func (c commit) Commit() string { return c.hash }
 
-func commitOf(rows string) source.Tree {
-	return commit{source.Files(map[string]string{"rows": rows}), fmt.Sprintf("%x", rows)}
+func commitOf(rows string) filetree.Tree {
+	return commit{filetree.Files(map[string]string{"rows": rows}), fmt.Sprintf("%x", rows)}
 }
 
 type sidecar struct {
@@ -73,7 +74,7 @@ func (s *sidecar) start() {
 	})
 }
 
-func (s *sidecar) requireOutput(tree source.Tree, want string) {
+func (s *sidecar) requireOutput(tree filetree.Tree, want string) {
 	s.t.Helper()
 	if output, err := s.Run(s.t.Context(), tree, call); string(output) != want {
 		s.t.Errorf("got %q, %v; want %q", output, err, want)
@@ -94,7 +95,7 @@ func TestTheServerRunsCommandsInTheCommitThatItIsSent(t *testing.T) {
 
 	_, err := s.Run(t.Context(), commitOf("0"), source.ExecCall{Name: "other"})
 	requireFailure(t, err, "no ExecPlugin of that name")
-	_, err = s.Run(t.Context(), commit{source.Files(nil), "empty"}, call)
+	_, err = s.Run(t.Context(), commit{filetree.Files(nil), "empty"}, call)
 	requireFailure(t, err, "cat: rows")
 }
 

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -25,17 +26,17 @@ import (
 type Inputs struct {
 	source.Inputs
 
-	Trees  map[string]source.Tree
+	Trees  map[string]filetree.Tree
 	Charts map[source.ChartRef][]byte
 }
 
 // Control returns inputs that have only a control repo.
-func Control(tree source.Tree) *Inputs {
-	return &Inputs{Trees: map[string]source.Tree{"": tree}, Charts: map[source.ChartRef][]byte{}}
+func Control(tree filetree.Tree) *Inputs {
+	return &Inputs{Trees: map[string]filetree.Tree{"": tree}, Charts: map[source.ChartRef][]byte{}}
 }
 
 // Repo implements source.Inputs.
-func (in *Inputs) Repo(_ context.Context, url, _ string) (source.Tree, error) {
+func (in *Inputs) Repo(_ context.Context, url, _ string) (filetree.Tree, error) {
 	if tree, found := in.Trees[url]; found {
 		return tree, nil
 	}

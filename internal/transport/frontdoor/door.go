@@ -20,7 +20,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/transport/handoff"
+	"github.com/hubward/hubward/internal/transport"
 )
 
 const acceptRetry = 100 * time.Millisecond
@@ -45,7 +45,7 @@ type Door struct {
 	admission             *admission
 	issued                *issuedCertificate
 	supplied              *suppliedCertificate
-	agents, peers, people *handoff.Listener
+	agents, peers, people *transport.Listener
 	forAgents, forPeers   *tls.Config
 	forPeople             *tls.Config
 }
@@ -60,7 +60,7 @@ func New(config Config) (*Door, error) {
 	door := &Door{
 		config: config, admission: newAdmission(config),
 		issued: &issuedCertificate{authority: config.Authority, hosts: []string{host, "localhost", "127.0.0.1", "::1"}},
-		agents: handoff.NewListener(local), peers: handoff.NewListener(local), people: handoff.NewListener(local),
+		agents: transport.NewListener(local), peers: transport.NewListener(local), people: transport.NewListener(local),
 	}
 	if _, err := door.issued.get(); err != nil {
 		return nil, err

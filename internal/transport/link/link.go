@@ -15,7 +15,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/transport/reconnect"
+	"github.com/hubward/hubward/internal/transport"
 )
 
 // Consumer is what acts on snapshots.
@@ -69,7 +69,7 @@ func New(config Config) *Link {
 
 // Run keeps a session going until ctx ends.
 func (l *Link) Run(ctx context.Context, consumer Consumer) {
-	reconnect.Loop(ctx, l.config.Log, func(ctx context.Context) error { return l.runSession(ctx, consumer) })
+	transport.Reconnect(ctx, l.config.Log, func(ctx context.Context) error { return l.runSession(ctx, consumer) })
 }
 
 // Connected reports whether a principal has answered in the current session.

@@ -15,7 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/ops/version"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
@@ -39,7 +39,7 @@ func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
 	if err != nil {
 		return err
 	}
-	hello.Protocol, hello.AgentVersion = event.Protocol, version.String()
+	hello.Protocol, hello.AgentVersion = event.Protocol, ops.Version()
 	hello.HeartbeatMillis = l.config.Heartbeat.Milliseconds()
 
 	conn, err := l.config.Dial(ctx, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limit.EventBytes)), grpc.WithWriteBufferSize(writeBytes))

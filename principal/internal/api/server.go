@@ -14,7 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
-	"github.com/hubward/hubward/internal/ops/version"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
@@ -80,7 +80,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set(v1alpha1.APIHeader, version.String())
+	w.Header().Set(v1alpha1.APIHeader, ops.Version())
 	s.routes.ServeHTTP(w, r)
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops/wake"
-	"github.com/hubward/hubward/internal/transport/reconnect"
+	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/principal/internal/fleet"
 )
 
@@ -115,7 +115,7 @@ func (p *Peers) followAll(ctx context.Context) {
 				var peerCtx context.Context
 				peerCtx, stops[address] = context.WithCancel(ctx)
 				following.Go(func() {
-					reconnect.Loop(peerCtx, p.Log.WithField("replica", address), func(ctx context.Context) error { return p.follow(ctx, address) })
+					transport.Reconnect(peerCtx, p.Log.WithField("replica", address), func(ctx context.Context) error { return p.follow(ctx, address) })
 				})
 			}
 		}

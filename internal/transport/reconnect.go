@@ -1,5 +1,4 @@
-// Package reconnect runs a disposable session again and again, without a whole fleet coming back at once.
-package reconnect
+package transport
 
 import (
 	"context"
@@ -21,8 +20,8 @@ const (
 	repeatAfter = time.Minute
 )
 
-// Loop runs session until ctx ends. However a session ends, the next follows after a random delay.
-func Loop(ctx context.Context, log logrus.FieldLogger, session func(context.Context) error) {
+// Reconnect runs session until ctx ends. However a session ends, the next follows after a random delay.
+func Reconnect(ctx context.Context, log logrus.FieldLogger, session func(context.Context) error) {
 	var (
 		delays     backoff
 		lastLogged string

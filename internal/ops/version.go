@@ -1,13 +1,12 @@
-// Package version says which build of Hubward this is.
-package version
+package ops
 
 import "runtime/debug"
 
 // release is set by the linker.
 var release string
 
-// String returns the release, else the module version that Go recorded, else "dev".
-func String() string {
+// Version returns the release, else the module version that Go recorded, else "dev".
+func Version() string {
 	if release != "" {
 		return release
 	}

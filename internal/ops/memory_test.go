@@ -1,4 +1,4 @@
-package footprint
+package ops
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func TestTheLimitFollowsAHeapThatOutgrowsTheTargetAndComesBack(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	var keeping sync.WaitGroup
-	keeping.Go(func() { Keep(ctx, target) })
+	keeping.Go(func() { KeepMemory(ctx, target) })
 	waitLimit(target, target)
 
 	heap := make([]byte, held)

@@ -1,6 +1,4 @@
-// Package marks translates Argo CD's annotations on objects. It is apart from package argo because they are
-// read long after documents are converted: on rendered objects, and on live ones.
-package marks
+package manifest
 
 import (
 	"regexp"
@@ -10,13 +8,13 @@ import (
 
 // The annotations that Applications may have, as well as objects.
 const (
-	Wave        = "argocd.argoproj.io/sync-wave"
-	SyncOptions = "argocd.argoproj.io/sync-options"
+	ArgoWave        = "argocd.argoproj.io/sync-wave"
+	ArgoSyncOptions = "argocd.argoproj.io/sync-options"
 )
 
 const (
-	hook         = "argocd.argoproj.io/hook"
-	deletePolicy = "argocd.argoproj.io/hook-delete-policy"
+	argoHook         = "argocd.argoproj.io/hook"
+	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
 )
 
 var keepingOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
@@ -32,8 +30,8 @@ var helmHooks = map[string]string{
 	"skip":       "test",
 }
 
-// Meaning is what the annotations ask for, in Hubward's and Helm's terms.
-type Meaning struct {
+// argoMeaning is what the annotations ask for, in Hubward's and Helm's terms.
+type argoMeaning struct {
 	// Order is the wave as written, and is also a hook's weight.
 	Order          string
 	Keep, Recreate bool
@@ -42,14 +40,14 @@ type Meaning struct {
 	HookAfterHealthy          bool
 }
 
-// Read translates the annotations that get gives by name.
-func Read(get func(name string) string) Meaning {
-	options := get(SyncOptions)
-	meaning := Meaning{
-		Order: get(Wave), HookDeletePolicies: get(deletePolicy),
+// readArgo translates the annotations that get gives by name.
+func readArgo(get func(name string) string) argoMeaning {
+	options := get(ArgoSyncOptions)
+	meaning := argoMeaning{
+		Order: get(ArgoWave), HookDeletePolicies: get(argoDeletePolicy),
 		Keep: keepingOption.MatchString(options), Recreate: strings.Contains(options, "Force=true"),
 	}
-	names := strings.Fields(strings.ReplaceAll(strings.ToLower(get(hook)), ",", " "))
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(get(argoHook)), ",", " "))
 	for i, name := range names {
 		// Argo CD runs a Sync hook among the objects; the nearest that fits is before or after them all.
 		if wave, _ := strconv.Atoi(strings.TrimSpace(meaning.Order)); name == "sync" && wave < 0 {

@@ -1,5 +1,5 @@
-// Package handoff gives a server connections that were accepted, or dialled, by someone else.
-package handoff
+// Package transport has what all connections between the two sides share. The packages beneath it are those connections.
+package transport
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Listener accepts what it is offered.
+// Listener gives a server connections that were accepted, or dialled, by someone else.
 type Listener struct {
 	address net.Addr
 	conns   chan net.Conn

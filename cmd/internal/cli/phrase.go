@@ -1,5 +1,4 @@
-// Package phrase words counts and lists for people.
-package phrase
+package cli
 
 import (
 	"fmt"

@@ -1,6 +1,4 @@
-// Package footprint trades memory for collector time. Go by itself lets a heap grow to twice what is live,
-// which makes a small process collect all the time and a large one twice its size.
-package footprint
+package ops
 
 import (
 	"context"
@@ -17,12 +15,13 @@ const (
 	// Above the target, the limit follows what is in use, with a quarter of the live heap to spare. A fixed limit would have
 	// the collector run without pause in a process that has outgrown it. Half of what is over the target is spare too, since
 	// a far larger process has mostly stacks, which each collection must scan.
-	spareShare = 4
-	interval   = 250 * time.Millisecond
+	spareShare     = 4
+	memoryInterval = 250 * time.Millisecond
 )
 
-// Keep holds the Go runtime's memory under target bytes, or as near as what is in use allows, until ctx ends.
-func Keep(ctx context.Context, target int64) {
+// KeepMemory holds the Go runtime's memory under target bytes, or as near as what is in use allows, until ctx ends.
+// Go by itself lets a heap grow to twice what is live, which makes a small process collect all the time and a large one twice its size.
+func KeepMemory(ctx context.Context, target int64) {
 	defer debug.SetGCPercent(debug.SetGCPercent(growthPercent))
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(target))
 	samples := []metrics.Sample{
@@ -34,7 +33,7 @@ func Keep(ctx context.Context, target int64) {
 		{Name: "/memory/classes/other:bytes"},
 		{Name: "/memory/classes/profiling/buckets:bytes"},
 	}
-	for limit := target; wake.Pause(ctx, interval); {
+	for limit := target; wake.Pause(ctx, memoryInterval); {
 		metrics.Read(samples)
 		live, used := int64(samples[0].Value.Uint64()), int64(0)
 		for _, sample := range samples {

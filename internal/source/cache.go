@@ -1,5 +1,4 @@
-// Package cachedir finds what may be pruned from a cache on disk.
-package cachedir
+package source
 
 import (
 	"os"
@@ -10,9 +9,9 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// Unused returns the paths in dir that were last modified too long ago. Only names that match own count, since an
+// UnusedCaches returns the paths in dir that were last modified too long ago. Only names that match own count, since an
 // operator chose the directory and it may hold anything else. What cannot be read now is found by a later call.
-func Unused(dir string, own *regexp.Regexp) (paths []string) {
+func UnusedCaches(dir string, own *regexp.Regexp) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && own.MatchString(entry.Name()) && time.Since(info.ModTime()) > limit.CacheUnusedTime {

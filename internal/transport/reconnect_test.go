@@ -1,4 +1,4 @@
-package reconnect
+package transport
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func TestAFleetThatHasReachedTheCapDoesNotComeBackAtOnce(t *testing.T) {
 		restart := time.Now().Add(10 * time.Minute)
 		arrivals := make(chan time.Duration, agents)
 		for range agents {
-			go Loop(ctx, log, func(ctx context.Context) error {
+			go Reconnect(ctx, log, func(ctx context.Context) error {
 				if time.Now().After(restart) {
 					arrivals <- time.Since(restart)
 					<-ctx.Done()

@@ -1,6 +1,5 @@
-// Package source defines how evaluation sees the world: trees of files, and the other inputs that a
-// control repo can refer to.
-package source
+// Package filetree reads the files of a commit or a directory, and never outside it.
+package filetree
 
 // Tree is the files of one commit, or of a working tree. It is safe for concurrent use.
 //
