@@ -21,6 +21,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/identity/agentidentity"
 	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/internal/transport/link"
@@ -46,6 +47,8 @@ type Config struct {
 	Proxy string
 	// Heartbeat is how often each side speaks on an idle connection; zero means the default.
 	Heartbeat time.Duration
+	// Render renders an app, where no chart can stop this process.
+	Render func(context.Context, render.Request) (*render.Result, error)
 
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
@@ -65,8 +68,8 @@ type Agent struct {
 
 // New checks the configuration and starts nothing.
 func New(config Config) (*Agent, error) {
-	if config.Cluster == nil || config.Log == nil {
-		return nil, errors.New("an agent needs a cluster and a logger")
+	if config.Cluster == nil || config.Render == nil || config.Log == nil {
+		return nil, errors.New("an agent needs a cluster, a renderer and a logger")
 	}
 	config.Namespace = cmp.Or(config.Namespace, hub.DefaultNamespace)
 	config.Heartbeat = cmp.Or(config.Heartbeat, event.HeartbeatInterval)
@@ -85,7 +88,7 @@ func New(config Config) (*Agent, error) {
 	})
 	a.link = link.New(link.Config{Dial: a.identity.Dial, Describe: a.describe, Heartbeat: config.Heartbeat, Log: config.Log, Metrics: config.Metrics})
 	a.reconciler, err = reconcile.New(reconcile.Config{
-		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Log: config.Log, Metrics: config.Metrics,
+		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Render: config.Render, Log: config.Log, Metrics: config.Metrics,
 	})
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/enroll"
@@ -122,7 +123,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
 	})
 	p.publisher = publish.New(publish.Config{
-		RepoURL: config.RepoURL, Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
+		Options: evaluate.Options{ControlURLs: []string{config.RepoURL}}, Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
 		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
 	})
 	if metrics != nil {

@@ -44,22 +44,6 @@ type AppRef struct {
 	Digest digest.Digest `json:"digest"`
 }
 
-// Hold says that what some apps should be is unknown, so the agent keeps them as they are. It covers
-// one app; or, without App, an AppSet's; or, with neither, every app that the snapshot lacks.
-type Hold struct {
-	App    string `json:"app,omitempty"`
-	AppSet string `json:"appSet,omitempty"`
-	Reason string `json:"reason"`
-}
-
-// Covers reports whether the hold keeps an app that the snapshot lacks.
-func (h Hold) Covers(app, appSet string) bool {
-	if h.App != "" {
-		return h.App == app
-	}
-	return h.AppSet == "" || h.AppSet == appSet
-}
-
 // Want asks for specs and bundles. Each is answered with Chunks.
 type Want struct {
 	Digests []digest.Digest `json:"digests"`

@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -33,6 +34,7 @@ type Config struct {
 	Namespace string
 	// Fetch returns a spec or a bundle. It may block for as long as the principal is away.
 	Fetch   func(context.Context, digest.Digest) ([]byte, error)
+	Render  func(context.Context, render.Request) (*render.Result, error)
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
 }

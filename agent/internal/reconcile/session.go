@@ -79,7 +79,7 @@ func openSession(ctx context.Context, r *Reconciler) (*session, error) {
 	s.namespaces = newNamespaces(s.client, agent)
 	s.kinds = kinds.NewCatalog(r.clients.discovery, stored.APIVersions, s.kindsChanged)
 	s.live = live.NewCache(live.Config{Client: r.clients.dynamic, Agent: agent, OnChange: s.objectChanged, OnSync: s.wakeAll, Log: s.log})
-	s.builder = release.NewBuilder(release.Config{Fetch: r.config.Fetch, Client: r.clients.dynamic, Kinds: s.kinds, Agent: agent})
+	s.builder = release.NewBuilder(release.Config{Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: s.kinds, Agent: agent})
 	s.hooks = &hooks.Runner{Client: s.client, Kinds: s.kinds, Live: s.live, Agent: agent, Phases: s.phases, OnTurnEnd: s.turnEnded}
 	if err := s.kinds.Refresh(ctx); err != nil {
 		return nil, err

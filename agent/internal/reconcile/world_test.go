@@ -17,6 +17,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
@@ -87,7 +88,7 @@ func (w *world) logText() string {
 func (w *world) start() {
 	wire, cluster := &wire{}, rest.CopyConfig(w.cluster)
 	cluster.Wrap(wire.wrap)
-	reconciler, err := New(Config{Cluster: cluster, Namespace: w.agentNS, Fetch: w.fetch, Log: w.log})
+	reconciler, err := New(Config{Cluster: cluster, Namespace: w.agentNS, Fetch: w.fetch, Render: render.App, Log: w.log})
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -34,6 +34,7 @@ var ErrFetch = errors.New("fetching from the principal")
 // Config is what a Builder needs.
 type Config struct {
 	Fetch  func(context.Context, digest.Digest) ([]byte, error)
+	Render func(context.Context, render.Request) (*render.Result, error)
 	Client dynamic.Interface
 	Kinds  *kinds.Catalog
 	// Agent is the agent's namespace.

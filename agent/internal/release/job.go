@@ -49,13 +49,13 @@ func (j *job) run(ctx context.Context, request Request) error {
 }
 
 func (j *job) build(ctx context.Context, earlier map[manifest.Key][]byte) error {
-	result, err := j.render(ctx)
+	result, err := j.renderOnce(ctx)
 	if err != nil {
 		return err
 	}
 	j.built.Warnings = result.Warnings
 	if result.MayVary {
-		again, err := j.render(ctx)
+		again, err := j.renderOnce(ctx)
 		if err != nil {
 			return err
 		}
@@ -69,8 +69,8 @@ func (j *job) build(ctx context.Context, earlier map[manifest.Key][]byte) error 
 	return j.prepare(result)
 }
 
-func (j *job) render(ctx context.Context) (*render.Result, error) {
-	result, err := render.App(ctx, render.Request{
+func (j *job) renderOnce(ctx context.Context) (*render.Result, error) {
+	result, err := j.Render(ctx, render.Request{
 		Spec: j.spec, Bundles: j.bundles, Revision: j.built.Revision,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubward/hubward/agent"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/resourceproxy"
 )
 
@@ -35,6 +36,7 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 					return nil, err
 				}
 				config.Namespace, config.Heartbeat, config.Log, config.Metrics = shared.namespace, shared.heartbeat, log, metrics
+				config.Render = render.App
 				return agent.New(config)
 			})
 		},

@@ -3,6 +3,7 @@
 package appspec
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -34,13 +35,27 @@ type Spec struct {
 // Encode returns the bytes whose digest names the spec. Equal specs give equal bytes.
 func (s *Spec) Encode() ([]byte, error) { return json.Marshal(s) }
 
-// Decode reads what Encode wrote.
+// Decode reads what Encode wrote. It refuses a field that this build does not know, which may be a restriction.
 func Decode(data []byte) (*Spec, error) {
 	spec := new(Spec)
-	if err := json.Unmarshal(data, spec); err != nil {
-		return nil, fmt.Errorf("decoding an app's spec: %w", err)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(spec); err != nil {
+		return nil, fmt.Errorf("this version cannot read the app's spec (%w): upgrade the agent", err)
 	}
 	return spec, nil
+}
+
+// ContentID names what the app renders from: its sources with their files and values, and its namespace. It leaves out
+// the app's policy, project, labels, AppSet and cluster.
+func (s *Spec) ContentID() digest.Digest {
+	// What has been encoded or decoded as a spec can be encoded again.
+	encoded, _ := json.Marshal(struct {
+		Namespace string            `json:"namespace"`
+		Sources   []v1alpha1.Source `json:"sources"`
+		Files     []Source          `json:"files"`
+	}{s.App.Spec.Destination.Namespace, s.App.Spec.AllSources(), s.Sources})
+	return digest.Of(encoded)
 }
 
 // Bundles returns the digest of every bundle that the app needs, each once.

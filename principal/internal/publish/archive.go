@@ -74,7 +74,8 @@ func (a *archive) content(ctx context.Context, state *wanted.State, appSet strin
 		return entry.content
 	}
 
-	options := evaluate.Options{AppSets: []string{appSet}, ExtraClusters: map[string]v1alpha1.Values{}}
+	options := a.publisher.Options
+	options.AppSets, options.ExtraClusters = []string{appSet}, map[string]v1alpha1.Values{}
 	for name, cluster := range state.Result.Clusters {
 		options.ExtraClusters[name] = cluster.Keys
 	}

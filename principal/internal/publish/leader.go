@@ -149,7 +149,7 @@ func (l *leader) evaluateLatest(ctx context.Context) error {
 		return nil
 	}
 	defer round.Close()
-	result, err := l.evaluate(ctx, l.evaluator, round, evaluate.Options{})
+	result, err := l.evaluate(ctx, l.evaluator, round, l.Options)
 	if err != nil {
 		return err
 	}

@@ -26,8 +26,8 @@ const retryAfter = 2 * time.Second
 
 // Config configures a Publisher.
 type Config struct {
-	// RepoURL is a URL by which documents may name the control repo.
-	RepoURL string
+	// Options are those of every evaluation.
+	Options evaluate.Options
 	Inputs  *inputs.Live
 	Store   *secretstore.Store
 	Caches  *hub.Caches
@@ -104,7 +104,7 @@ func (p *Publisher) adopt(ctx context.Context, stored *release.Release) error {
 	case current.Evaluated() && current.Release.Pins == stored.Pins:
 		next.Result = current.Result
 	default:
-		result, err := p.replay(ctx, p.evaluator, stored.Inputs[stored.Pins], evaluate.Options{})
+		result, err := p.replay(ctx, p.evaluator, stored.Inputs[stored.Pins], p.Options)
 		if err != nil {
 			return p.troubled(err)
 		}
@@ -144,6 +144,5 @@ func (p *Publisher) replay(ctx context.Context, evaluator *evaluate.Evaluator, p
 
 func (p *Publisher) evaluate(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, options evaluate.Options) (*evaluate.Result, error) {
 	defer prometheus.NewTimer(p.metrics.evaluations).ObserveDuration()
-	options.ControlURLs = []string{p.RepoURL}
 	return evaluator.Evaluate(ctx, round.Control(), round, options)
 }

@@ -1,0 +1,48 @@
+package event
+
+import (
+	"reflect"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// HoldKind says what a hold waits for.
+type HoldKind string
+
+// The kinds of hold.
+const (
+	// HoldError waits for a mistake to be mended.
+	HoldError HoldKind = "error"
+	// HoldPending waits for a repo, a chart or a plugin to answer.
+	HoldPending HoldKind = "pending"
+	// HoldRollout waits for a rollout to reach the cluster.
+	HoldRollout HoldKind = "rollout"
+	// HoldLevel waits for the agent to be upgraded.
+	HoldLevel HoldKind = "level"
+)
+
+// Hold has the agent keep some apps as they are. It covers one app; or, without App, an AppSet's; or, with
+// neither, every app that the snapshot lacks.
+type Hold struct {
+	App    string   `json:"app,omitempty"`
+	AppSet string   `json:"appSet,omitempty"`
+	Kind   HoldKind `json:"kind,omitempty"`
+	// Project is that of the held apps, where it is known.
+	Project string `json:"project,omitempty"`
+	// Permit bounds what the held apps may turn out to want, so that only deletions within it need wait. Nil is anything.
+	Permit *v1alpha1.Permit `json:"permit,omitempty"`
+	Reason string           `json:"reason"`
+}
+
+// Covers reports whether the hold keeps an app that the snapshot lacks.
+func (h Hold) Covers(app, appSet string) bool {
+	if h.App != "" {
+		return h.App == app
+	}
+	return h.AppSet == "" || h.AppSet == appSet
+}
+
+// Equal reports whether two holds say the same.
+func (h Hold) Equal(other Hold) bool {
+	return h == other || h.Permit != other.Permit && reflect.DeepEqual(h, other)
+}
