@@ -2,11 +2,11 @@ package apply
 
 import (
 	"context"
-	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hubward/hubward/internal/kube/diff"
 )
 
 // Differs reports whether the live object lacks a value that an apply would give it. It writes nothing.
@@ -30,43 +30,5 @@ func (c *Client) Differs(ctx context.Context, request Request) (differs bool, ot
 			unstructured.RemoveNestedField(wanted, "spec", "replicas")
 		}
 	}
-	return !contains(live.Object, wanted), rivals(live), nil
-}
-
-// contains allows for what the API server does to a manifest: it adds defaults, drops empty values and
-// rewrites quantities.
-func contains(live, wanted any) bool {
-	switch wanted := wanted.(type) {
-	case nil:
-		return true
-	case map[string]any:
-		members, _ := live.(map[string]any)
-		for name, value := range wanted {
-			if !contains(members[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := live.([]any)
-		if len(items) != len(wanted) {
-			return false
-		}
-		for i := range wanted {
-			if !contains(items[i], wanted[i]) {
-				return false
-			}
-		}
-		return true
-	default:
-		if live == nil {
-			return wanted == "" || wanted == false || wanted == int64(0)
-		}
-		return live == wanted || isCanonicalQuantity(live, wanted)
-	}
-}
-
-func isCanonicalQuantity(live, wanted any) bool {
-	quantity, err := resource.ParseQuantity(fmt.Sprint(wanted))
-	return err == nil && live == quantity.String()
+	return !diff.Contains(live.Object, wanted), rivals(live), nil
 }

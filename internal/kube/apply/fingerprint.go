@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hubward/hubward/internal/kube/diff"
 )
 
 // Ownership sums up Hubward's part of a live object, so that drift can be seen without keeping the object.
@@ -126,7 +128,7 @@ func locate(value any, element string) (member any, token string) {
 	}
 	items, _ := value.([]any)
 	for index, item := range items {
-		if contains(item, key) {
+		if diff.Contains(item, key) {
 			return item, strconv.Itoa(index)
 		}
 	}

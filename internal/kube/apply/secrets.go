@@ -2,14 +2,13 @@ package apply
 
 import (
 	"encoding/base64"
-	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 )
 
 // quotedValue matches from where the API server starts to print a value that has the wrong type. That is masked
@@ -45,7 +44,7 @@ func FoldStringData(secret *unstructured.Unstructured) {
 func Concealed(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
 	message := err.Error()
 	if manifest.IsSecret(object) {
-		message = quotedValue.ReplaceAllString(message, "${1}"+manifest.Mask)
+		message = quotedValue.ReplaceAllString(message, "${1}"+mask.Placeholder)
 		secrets = append(secrets, object)
 	}
 	return concealedError{message: abridge(Redact(message, secrets)), cause: err}
@@ -68,37 +67,11 @@ type concealedError struct {
 func (e concealedError) Error() string { return e.message }
 func (e concealedError) Unwrap() error { return e.cause }
 
-// Redact masks the data of the Secrets wherever it occurs in a message, be it plain, quoted or in base64.
+// Redact masks the data of the Secrets wherever it occurs in a message.
 func Redact(message string, secrets []*unstructured.Unstructured) string {
-	var values []string
+	var known mask.Secrets
 	for _, secret := range secrets {
-		values = appendSpellings(values, secret.Object["data"])
-		values = appendSpellings(values, secret.Object["stringData"])
+		known.AddDocument(secret.Object)
 	}
-	return manifest.Redact(message, values)
-}
-
-func appendSpellings(spellings []string, value any) []string {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for _, member := range value {
-			spellings = appendSpellings(spellings, member)
-		}
-	case []any:
-		for _, item := range value {
-			spellings = appendSpellings(spellings, item)
-		}
-	default:
-		text := fmt.Sprint(value)
-		forms := []string{text, base64.StdEncoding.EncodeToString([]byte(text))}
-		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-			forms = append(forms, string(decoded))
-		}
-		for _, form := range forms {
-			quoted := strconv.Quote(form)
-			spellings = append(spellings, form, strings.TrimSpace(form), quoted[1:len(quoted)-1])
-		}
-	}
-	return spellings
+	return known.Text(message)
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
@@ -79,26 +78,6 @@ func TestErrorsHaveAPlaceAndNoValue(t *testing.T) {
 		if _, err := manifest.Parse("a.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "MARKER") {
 			t.Errorf("%q: error %v, want %q", text, err, want)
 		}
-	}
-}
-
-func TestMaskingShowsWhatChangedAndNoValue(t *testing.T) {
-	secret := func(changing string) *unstructured.Unstructured {
-		return &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": "v1", "kind": "Secret", "stringData": "MARKER", "data": map[string]any{"same": "MARKER", "other": changing},
-			"metadata": map[string]any{"annotations": map[string]any{"kubectl.kubernetes.io/last-applied-configuration": "MARKER"}},
-		}}
-	}
-	original := secret("MARKER1")
-	before, after := manifest.MaskedPair(original, secret("MARKER2"))
-	if text := fmt.Sprint(before, after, manifest.Masked(original)); strings.Contains(text, "MARKER") {
-		t.Errorf("a value shows: %s", text)
-	}
-	if got := fmt.Sprint(before.Object["data"], after.Object["data"]); got != "map[other:*** (before) same:***] map[other:*** (after) same:***]" {
-		t.Errorf("got %s", got)
-	}
-	if original.Object["stringData"] != "MARKER" {
-		t.Error("the original was changed")
 	}
 }
 

@@ -2,23 +2,14 @@
 package objectview
 
 import (
-	"encoding/base64"
 	"maps"
-	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/kube/diff"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
-)
-
-const (
-	contextLines = 4
-	// shortestSecret keeps a value such as "1" from masking every annotation.
-	shortestSecret = 4
 )
 
 // Of describes an object. Either side is nil if there is none.
@@ -26,19 +17,16 @@ func Of(live, wanted map[string]any) (*v1alpha1.ObjectView, error) {
 	view := &v1alpha1.ObjectView{UID: string((&unstructured.Unstructured{Object: live}).GetUID())}
 	live, wanted = presentable(live), presentable(wanted)
 	var err error
-	if view.Live, err = toYAML(live); err != nil || wanted == nil {
+	if view.Live, err = diff.YAML(live); err != nil || wanted == nil {
 		return view, err
 	}
-	if view.Wanted, err = toYAML(wanted); err != nil {
+	if view.Wanted, err = diff.YAML(wanted); err != nil {
 		return nil, err
 	}
-	var compared string
 	if live != nil {
-		if compared, err = toYAML(narrowMap(live, wanted)); err != nil {
-			return nil, err
-		}
+		live = diff.Narrow(live, wanted)
 	}
-	view.Diff, err = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: lines(compared), B: lines(view.Wanted), Context: contextLines})
+	view.Diff, err = diff.Text(live, wanted, diff.Unified)
 	return view, err
 }
 
@@ -49,57 +37,13 @@ func presentable(content map[string]any) map[string]any {
 	}
 	object := (&unstructured.Unstructured{Object: content}).DeepCopy()
 	unstructured.RemoveNestedField(object.Object, "metadata", "managedFields")
-	// An object of any kind may once have been applied with a secret that it no longer has.
-	maskAnnotations(object, func(key, _ string) bool { return key == corev1.LastAppliedConfigAnnotation })
-	if !manifest.IsSecret(object) {
-		return object.Object
-	}
-
-	data, _ := object.Object["data"].(map[string]any)
-	maskAnnotations(object, func(_, text string) bool { return quotesAny(text, data) })
+	object = mask.Object(object)
 	// The API server keeps stringData as data.
-	if plain, ok := object.Object["stringData"].(map[string]any); ok {
+	if plain, ok := object.Object["stringData"].(map[string]any); ok && manifest.IsSecret(object) {
+		data, _ := object.Object["data"].(map[string]any)
 		maps.Copy(plain, data)
 		object.Object["data"] = plain
 		delete(object.Object, "stringData")
 	}
-	return manifest.Masked(object).Object
-}
-
-func maskAnnotations(object *unstructured.Unstructured, secret func(key, text string) bool) {
-	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations")
-	annotations, _ := field.(map[string]any)
-	for key, value := range annotations {
-		if text, _ := value.(string); secret(key, text) {
-			annotations[key] = manifest.Mask
-		}
-	}
-}
-
-// quotesAny finds the copies of a Secret that other tools keep in annotations.
-func quotesAny(text string, data map[string]any) bool {
-	if strings.Contains(text, `"data":`) || strings.Contains(text, `"stringData":`) {
-		return true
-	}
-	for _, value := range data {
-		encoded, _ := value.(string)
-		plain, err := base64.StdEncoding.DecodeString(encoded)
-		if err == nil && len(plain) >= shortestSecret && (strings.Contains(text, encoded) || strings.Contains(text, string(plain))) {
-			return true
-		}
-	}
-	return false
-}
-
-func toYAML(object map[string]any) (string, error) {
-	if object == nil {
-		return "", nil
-	}
-	encoded, err := yaml.Marshal(object)
-	return string(encoded), err
-}
-
-func lines(text string) []string {
-	all := strings.SplitAfter(text, "\n")
-	return all[:len(all)-1]
+	return object.Object
 }

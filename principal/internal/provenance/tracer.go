@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/explain"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source/inputs"
@@ -47,25 +46,4 @@ func (t *Tracer) Trace(ctx context.Context, pins []byte, cluster, app, withheld 
 	traced := present(explanation, withheld)
 	traced.Commit = result.Commit
 	return traced, nil
-}
-
-func present(e *explain.Explanation, withheld string) *v1alpha1.AppValues {
-	censor := newCensor(withheld != "", e.Values, e.Fields, e.Keys)
-	written := func(key string, write explain.Write) v1alpha1.WrittenValue {
-		return v1alpha1.WrittenValue{Value: values.JSON(censor.value(key, write.Value)), File: write.File, Line: write.Line}
-	}
-	convert := func(found []explain.Value) []v1alpha1.TracedValue {
-		all := make([]v1alpha1.TracedValue, len(found))
-		for i, value := range found {
-			all[i] = v1alpha1.TracedValue{Key: value.Key, WrittenValue: written(value.Key, value.Write)}
-			if !censor.hides(value.Key) {
-				all[i].Template = censor.text(value.Template)
-			}
-			for _, lost := range value.Overrode {
-				all[i].Overrode = append(all[i].Overrode, written(value.Key, lost))
-			}
-		}
-		return all
-	}
-	return &v1alpha1.AppValues{Withheld: withheld, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: e.Problems}
 }
