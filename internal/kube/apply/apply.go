@@ -69,7 +69,7 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		}
 		manifest := request.Manifest
 		if live != nil {
-			result.Rivals = rivals(live)
+			result.Rivals = otherManagers(live)
 			if manifest, err = c.fit(ctx, request, live); err != nil {
 				return err
 			}

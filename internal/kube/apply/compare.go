@@ -30,5 +30,5 @@ func (c *Client) Differs(ctx context.Context, request Request) (differs bool, ot
 			unstructured.RemoveNestedField(wanted, "spec", "replicas")
 		}
 	}
-	return !diff.Contains(live.Object, wanted), rivals(live), nil
+	return !diff.Contains(live.Object, wanted), otherManagers(live), nil
 }

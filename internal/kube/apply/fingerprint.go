@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -62,8 +63,8 @@ func managedFields(live *unstructured.Unstructured) []map[string]any {
 	return entries
 }
 
-// rivals names the other managers of an object, but for those that only write its status, the latest first.
-func rivals(live *unstructured.Unstructured) []string {
+// otherManagers names the other managers of an object, but for those that only write its status, the latest first.
+func otherManagers(live *unstructured.Unstructured) []string {
 	entries := managedFields(live)
 	slices.SortStableFunc(entries, func(a, b map[string]any) int { return cmp.Compare(fmt.Sprint(b["time"]), fmt.Sprint(a["time"])) })
 	var names []string
@@ -82,15 +83,15 @@ type fieldWalk struct {
 }
 
 // walk writes each leaf of a FieldsV1 tree. The path names list items by key, and the pointer by position.
-func (w fieldWalk) walk(fields map[string]any, value any, path, pointer string) {
+func (w fieldWalk) walk(fields map[string]any, value any, path string, pointer jsontext.Pointer) {
 	for _, element := range slices.Sorted(maps.Keys(fields)) {
 		if element == "." {
 			continue
 		}
 		member, token := locate(value, element)
-		memberPointer := ""
+		var memberPointer jsontext.Pointer
 		if len(w.ignore) > 0 {
-			if memberPointer = pointer + "/" + escapeToken.Replace(token); slices.Contains(w.ignore, memberPointer) {
+			if memberPointer = pointer.AppendToken(token); slices.Contains(w.ignore, string(memberPointer)) {
 				continue
 			}
 		}

@@ -1,34 +1,28 @@
 package apply
 
 import (
+	"slices"
 	"strconv"
-	"strings"
-)
 
-var (
-	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // keepLiveValues gives each field that a pointer names its live value, or removes it if the live object has
 // none. Fields that wanted lacks stay out. It reports whether any pointer named something.
 func keepLiveValues(wanted, live map[string]any, pointers []string) (found bool) {
-	for _, pointer := range pointers {
-		tokens := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
-		for i := range tokens {
-			tokens[i] = unescapeToken.Replace(tokens[i])
-		}
-		last := tokens[len(tokens)-1]
-		parent, _ := descend(wanted, tokens[:len(tokens)-1]...)
+	for _, text := range pointers {
+		pointer := jsontext.Pointer(text)
+		last := pointer.LastToken()
+		parent, _ := resolve(wanted, pointer.Parent())
 		ours, set := descend(parent, last)
 		if !set {
 			continue
 		}
 		found = true
-		theirs, exists := descend(live, tokens...)
+		theirs, exists := resolve(live, pointer)
 		switch parent := parent.(type) {
 		case map[string]any:
-			if parent[last] = narrow(theirs, ours); !exists {
+			if parent[last] = sharedMembers(theirs, ours); !exists {
 				delete(parent, last)
 			}
 		case []any:
@@ -40,8 +34,8 @@ func keepLiveValues(wanted, live map[string]any, pointers []string) (found bool)
 	return found
 }
 
-// narrow drops the members of a live map that the manifest never had, so that they do not become ours.
-func narrow(live, wanted any) any {
+// sharedMembers drops the members of a live map that the manifest never had, so that they do not become ours.
+func sharedMembers(live, wanted any) any {
 	liveMembers, isMap := live.(map[string]any)
 	wantedMembers, bothMaps := wanted.(map[string]any)
 	if !isMap || !bothMaps {
@@ -50,10 +44,14 @@ func narrow(live, wanted any) any {
 	kept := map[string]any{}
 	for name, value := range wantedMembers {
 		if theirs, exists := liveMembers[name]; exists {
-			kept[name] = narrow(theirs, value)
+			kept[name] = sharedMembers(theirs, value)
 		}
 	}
 	return kept
+}
+
+func resolve(value any, pointer jsontext.Pointer) (any, bool) {
+	return descend(value, slices.Collect(pointer.Tokens())...)
 }
 
 func descend(value any, tokens ...string) (any, bool) {
