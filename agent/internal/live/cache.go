@@ -3,7 +3,6 @@
 package live
 
 import (
-	"context"
 	"maps"
 	"sync"
 	"time"
@@ -20,8 +19,8 @@ import (
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
-// goneMemory is how long a deletion is remembered, so that a slower answer from before it cannot undo it.
-const goneMemory = 5 * time.Minute
+// tombstoneLifetime is how long a deletion is remembered, so that a slower answer from before it cannot undo it.
+const tombstoneLifetime = 5 * time.Minute
 
 // Object is the latest that is known of a live object.
 type Object struct {
@@ -57,22 +56,22 @@ type Cache struct {
 	config  Config
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	objects map[manifest.Key]Object
-	gone    map[manifest.Key]tombstone
-	sweptAt time.Time
-	ignored map[manifest.Key][]string
-	watches map[scope]*watcher
+	mu         sync.Mutex
+	objects    map[manifest.Key]Object
+	tombstones map[manifest.Key]tombstone
+	sweptAt    time.Time
+	ignored    map[manifest.Key][]string
+	watches    map[scope]*watcher
 }
 
 // NewCache returns a cache that watches nothing yet.
 func NewCache(config Config) *Cache {
 	return &Cache{
-		config:  config,
-		objects: map[manifest.Key]Object{},
-		gone:    map[manifest.Key]tombstone{},
-		ignored: map[manifest.Key][]string{},
-		watches: map[scope]*watcher{},
+		config:     config,
+		objects:    map[manifest.Key]Object{},
+		tombstones: map[manifest.Key]tombstone{},
+		ignored:    map[manifest.Key][]string{},
+		watches:    map[scope]*watcher{},
 	}
 }
 
@@ -91,7 +90,7 @@ func (c *Cache) Get(key manifest.Key) (Object, bool) {
 func (c *Cache) Last(key manifest.Key) (Object, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	last, known := c.gone[key]
+	last, known := c.tombstones[key]
 	return last.Object, known
 }
 
@@ -111,9 +110,9 @@ func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object
 	object := c.summarize(key, live)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) && !isOlder(object.ResourceVersion, c.gone[key].ResourceVersion) {
+	if !isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) && !isOlder(object.ResourceVersion, c.tombstones[key].ResourceVersion) {
 		c.objects[key] = object
-		delete(c.gone, key)
+		delete(c.tombstones, key)
 	}
 	return object
 }
@@ -132,18 +131,18 @@ func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) Obj
 	}
 }
 
-// bury needs c.mu.
-func (c *Cache) bury(key manifest.Key, last Object) {
+// markDeleted needs c.mu.
+func (c *Cache) markDeleted(key manifest.Key, last Object) {
 	if isOlder(last.ResourceVersion, c.objects[key].ResourceVersion) {
 		return
 	}
 	now := time.Now()
-	if now.Sub(c.sweptAt) > goneMemory {
-		maps.DeleteFunc(c.gone, func(_ manifest.Key, old tombstone) bool { return now.Sub(old.at) > goneMemory })
+	if now.Sub(c.sweptAt) > tombstoneLifetime {
+		maps.DeleteFunc(c.tombstones, func(_ manifest.Key, old tombstone) bool { return now.Sub(old.at) > tombstoneLifetime })
 		c.sweptAt = now
 	}
 	delete(c.objects, key)
-	c.gone[key] = tombstone{Object: last, at: now}
+	c.tombstones[key] = tombstone{Object: last, at: now}
 }
 
 // isOlder is false for versions that cannot be compared, as an aggregated API's may not be: the last word wins.
@@ -153,10 +152,4 @@ func isOlder(version, than string) bool {
 	}
 	order, err := resourceversion.CompareResourceVersion(version, than)
 	return err == nil && order < 0
-}
-
-func (c *Cache) start(ctx context.Context, w *watcher) {
-	ctx, w.stop = context.WithCancel(ctx)
-	c.watches[w.scope] = w
-	c.running.Go(func() { w.run(ctx) })
 }
