@@ -40,7 +40,11 @@ require (
 	sigs.k8s.io/yaml v1.6.0
 )
 
-require github.com/chromedp/cdproto v0.160.1 // indirect
+require (
+	github.com/briandowns/spinner v1.23.2 // indirect
+	github.com/chromedp/cdproto v0.160.1 // indirect
+	github.com/natefinch/atomic v1.0.1 // indirect
+)
 
 require (
 	dario.cat/mergo v1.0.1 // indirect

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/natefinch/atomic"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
@@ -40,7 +41,8 @@ func mergeKubeconfig(file string, ours *clientcmdv1.Config) (renamed map[string]
 	if err != nil {
 		return nil, fmt.Errorf("%s is left as it was: %w", file, err)
 	}
-	return renamed, replaceFile(file, merged)
+	// This keeps the mode of a file that exists, and makes a new one private.
+	return renamed, atomic.WriteFile(file, bytes.NewReader(merged))
 }
 
 // mergeDocuments edits the YAML tree, where client-go would drop comments and fields that it does not know.
@@ -131,21 +133,4 @@ func field(mapping *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-// replaceFile leaves the old content or the new, whole, whatever stops it. A new file is private.
-func replaceFile(file string, content []byte) error {
-	temporary, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temporary.Name()) }()
-	_, err = temporary.Write(content)
-	if info, statErr := os.Stat(file); statErr == nil {
-		err = errors.Join(err, temporary.Chmod(info.Mode().Perm()))
-	}
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), file)
 }

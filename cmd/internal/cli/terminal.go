@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fatih/color"
 	"golang.org/x/term"
 )
 
@@ -23,27 +24,30 @@ func PaletteFor(out io.Writer) Palette {
 	return Palette{IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-func (p Palette) paint(code, text string) string {
+func (p Palette) paint(attribute color.Attribute, text string) string {
 	if !p.enabled || text == "" {
 		return text
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	// Left to itself the library judges by standard output, also for what goes to standard error.
+	style := color.New(attribute)
+	style.EnableColor()
+	return style.Sprint(text)
 }
 
 // Bold marks a heading.
-func (p Palette) Bold(text string) string { return p.paint("1", text) }
+func (p Palette) Bold(text string) string { return p.paint(color.Bold, text) }
 
 // Dim marks what matters less.
-func (p Palette) Dim(text string) string { return p.paint("2", text) }
+func (p Palette) Dim(text string) string { return p.paint(color.Faint, text) }
 
 // Red marks errors and removals.
-func (p Palette) Red(text string) string { return p.paint("31", text) }
+func (p Palette) Red(text string) string { return p.paint(color.FgRed, text) }
 
 // Green marks success and additions.
-func (p Palette) Green(text string) string { return p.paint("32", text) }
+func (p Palette) Green(text string) string { return p.paint(color.FgGreen, text) }
 
 // Yellow marks warnings and waits.
-func (p Palette) Yellow(text string) string { return p.paint("33", text) }
+func (p Palette) Yellow(text string) string { return p.paint(color.FgYellow, text) }
 
 // Printable replaces control characters, newlines and tabs aside, so that text from a repo or a cluster
 // cannot steer the terminal.

@@ -6,6 +6,8 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 )
 
+const clearScreen = "\x1b[H\x1b[2J"
+
 // screen shows one answer after another: in place on a terminal, else one below the other.
 type screen struct {
 	out    io.Writer
@@ -35,7 +37,7 @@ func (s *screen) replace(text string) error {
 		return nil
 	case s.last == "":
 	case cli.IsTerminal(s.out):
-		before = "\x1b[H\x1b[2J"
+		before = clearScreen
 	default:
 		before = "\n---\n"
 	}

@@ -2,19 +2,20 @@ package chartrepo
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"time"
 
+	"github.com/natefinch/atomic"
+
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/source"
 )
 
-// cacheName matches what the cache writes, and so may prune.
-var cacheName = regexp.MustCompile(`^([0-9a-f]{64}\.(tgz|index)|incoming-\d+)$`)
+// cacheName matches what the cache writes, and so may prune. A write that was cut off leaves a name that ends in digits.
+var cacheName = regexp.MustCompile(`^([0-9a-f]{64}\.(tgz|index)\d*|incoming-\d+)$`)
 
 // cache is a directory that may be lost or damaged at any time, which costs only a download.
 type cache struct{ dir string }
@@ -43,16 +44,7 @@ func (c cache) write(name string, content io.Reader) error {
 		return err
 	}
 	c.removeUnused()
-	file, err := os.CreateTemp(c.dir, "incoming-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), filepath.Join(c.dir, name))
+	return atomic.WriteFile(filepath.Join(c.dir, name), content)
 }
 
 func (c cache) removeUnused() {

@@ -134,9 +134,10 @@ func (r request) download(ctx context.Context, index *index) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
-		hash := sha256.New()
-		err := r.cache.write(index.file, io.TeeReader(http.MaxBytesReader(nil, response.Body, limit.ChartIndexBytes), hash))
-		if errors.As(err, new(*http.MaxBytesError)) {
+		hash, body := sha256.New(), http.MaxBytesReader(nil, response.Body, limit.ChartIndexBytes)
+		err := r.cache.write(index.file, io.TeeReader(body, hash))
+		// The write's error keeps only the text of its cause, but the reader repeats its own.
+		if _, readErr := body.Read(nil); errors.As(readErr, new(*http.MaxBytesError)) {
 			return fmt.Errorf("it is larger than the limit of %d MiB", limit.ChartIndexBytes>>20)
 		} else if err != nil {
 			return err
