@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func main() {
@@ -20,7 +22,7 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	go stopWhenOrphaned(stop)
+	go stopWhenOrphaned(ctx, stop)
 	if err := d.run(ctx); err != nil && ctx.Err() == nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
@@ -29,12 +31,11 @@ func main() {
 }
 
 // stopWhenOrphaned covers a make that was killed, and so could not pass a signal on.
-func stopWhenOrphaned(stop func()) {
+func stopWhenOrphaned(ctx context.Context, stop func()) {
 	parent := os.Getppid()
-	for range time.Tick(500 * time.Millisecond) {
+	wait.UntilWithContext(ctx, func(context.Context) {
 		if os.Getppid() != parent {
 			stop()
-			return
 		}
-	}
+	}, 500*time.Millisecond)
 }

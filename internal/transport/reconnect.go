@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -20,38 +19,26 @@ const (
 	repeatAfter = time.Minute
 )
 
-// Reconnect runs session until ctx ends. However a session ends, the next follows after a random delay.
-func Reconnect(ctx context.Context, log logrus.FieldLogger, session func(context.Context) error) {
+// Reconnect calls connect, which lasts as long as its connection, until ctx ends. However one connection ends,
+// the next follows after a random delay.
+func Reconnect(ctx context.Context, log logrus.FieldLogger, connect func(context.Context) error) {
 	var (
-		delays     backoff
+		backoff    = wake.NewBackoff(firstCeiling, lastCeiling)
 		lastLogged string
 		loggedAt   time.Time
 	)
-	for {
+	for again := true; again; again = wake.Pause(ctx, backoff.Next()) {
 		started := time.Now()
-		err := session(ctx)
+		err := connect(ctx)
 		if ctx.Err() != nil {
 			return
+		}
+		if time.Since(started) >= stableAfter {
+			backoff.Reset()
 		}
 		if err != nil && (err.Error() != lastLogged || time.Since(loggedAt) > repeatAfter) {
 			log.WithError(err).Warn("Not connected; trying again")
 			lastLogged, loggedAt = err.Error(), time.Now()
 		}
-		if !wake.Pause(ctx, delays.next(time.Since(started))) {
-			return
-		}
 	}
-}
-
-type backoff struct{ ceiling time.Duration }
-
-// next draws the delay after capping, so that the cap cannot erase the jitter.
-func (b *backoff) next(lasted time.Duration) time.Duration {
-	if b.ceiling == 0 || lasted >= stableAfter {
-		b.ceiling = firstCeiling
-	} else {
-		b.ceiling = min(2*b.ceiling, lastCeiling)
-	}
-	floor := b.ceiling / 10
-	return floor + rand.N(b.ceiling-floor)
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,14 +45,33 @@ func TestAFleetThatHasReachedTheCapDoesNotComeBackAtOnce(t *testing.T) {
 }
 
 func TestOnlyAStableSessionResetsTheBackoff(t *testing.T) {
-	var delays backoff
-	for range 10 {
-		delays.next(time.Millisecond)
-	}
-	if delays.ceiling != lastCeiling {
-		t.Errorf("sessions that end at once leave the ceiling at %s", delays.ceiling)
-	}
-	if delay := delays.next(stableAfter); delay <= 0 || delay > firstCeiling {
-		t.Errorf("after a stable session the delay is %s", delay)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		const brief, atTheCap = 100, 4
+		log, _ := test.NewNullLogger()
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var delays []time.Duration
+		var ended time.Time
+		Reconnect(ctx, log, func(context.Context) error {
+			if !ended.IsZero() {
+				delays = append(delays, time.Since(ended))
+			}
+			switch {
+			case len(delays) < brief:
+				time.Sleep(stableAfter - time.Millisecond)
+			case len(delays) == brief:
+				time.Sleep(stableAfter)
+			default:
+				stop()
+			}
+			ended = time.Now()
+			return errors.New("hung up")
+		})
+		if capped := delays[atTheCap:brief]; slices.Min(capped) < lastCeiling/10 || slices.Max(capped) > lastCeiling {
+			t.Errorf("after brief sessions the delays are from %s to %s", slices.Min(capped), slices.Max(capped))
+		}
+		if delay := delays[brief]; delay <= 0 || delay > firstCeiling {
+			t.Errorf("after a stable session the delay is %s", delay)
+		}
+	})
 }

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/kube/hub"
-	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const rotationPoll = 500 * time.Millisecond
@@ -137,7 +137,7 @@ and join tokens from before the rotation stop working.`,
 				return err
 			}
 			if keyring.Rotating() && !force {
-				if err := awaitAgents(ctx, client, keyring, time.Now().Add(timeout)); err != nil {
+				if err := awaitAgents(ctx, client, keyring, timeout); err != nil {
 					return err
 				}
 			}
@@ -154,19 +154,19 @@ and join tokens from before the rotation stop working.`,
 	return command
 }
 
-func awaitAgents(ctx context.Context, client *hub.Client, keyring *auth.Keyring, deadline time.Time) error {
-	for {
+func awaitAgents(ctx context.Context, client *hub.Client, keyring *auth.Keyring, timeout time.Duration) error {
+	// The timeout is not the context's, so that it cuts off no read and the last one names the clusters.
+	deadline := time.Now().Add(timeout)
+	return wait.PollUntilContextCancel(ctx, rotationPoll, true, func(ctx context.Context) (bool, error) {
 		state, err := readRotation(ctx, client, keyring)
 		if err != nil || len(state.Clusters) == 0 {
-			return err
+			return true, err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("the old keys are kept, as these clusters still need them: %s. Bring them back, revoke them, or give --force", someNames(state.Clusters))
+			return true, fmt.Errorf("the old keys are kept, as these clusters still need them: %s. Bring them back, revoke them, or give --force", someNames(state.Clusters))
 		}
-		if !wake.Pause(ctx, rotationPoll) {
-			return ctx.Err()
-		}
-	}
+		return false, nil
+	})
 }
 
 func someNames(names []string) string { return cmp.Or(cli.SomeOf(names, len(names)), "none") }

@@ -15,6 +15,9 @@ import (
 const reviewTimeout = 10 * time.Second
 
 // reviews remembers the management cluster's answers briefly, and asks once for all who wait on one question.
+//
+// The caches of k8s.io/apiserver do not fit. Its token cache has no bound on its entries, which anybody can add
+// to, and its authorizer's comes only with the webhook client, for which every agent would link 144 more packages.
 type reviews[T any] struct {
 	answers  *cache.LRUExpireCache
 	inFlight singleflight.Group

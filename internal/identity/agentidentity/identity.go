@@ -15,7 +15,6 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"google.golang.org/grpc"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -23,8 +22,8 @@ import (
 )
 
 const (
-	firstRetry   = 250 * time.Millisecond
-	longestRetry = 3 * time.Second
+	firstRetry   = 500 * time.Millisecond
+	longestRetry = 6 * time.Second
 	// longestSleep bounds the harm when a machine is suspended, during which timers stand still.
 	longestSleep = time.Hour
 	// rotationSpread keeps a whole fleet from renewing at the same instant.
@@ -92,7 +91,7 @@ func (i *Identity) Run(ctx context.Context) error {
 	defer cancel()
 	running.Go(func() { i.follow(ctx) })
 
-	retry, lastFailure := firstRetry, ""
+	backoff, lastFailure := wake.NewBackoff(firstRetry, longestRetry), ""
 	for {
 		next, err := i.maintain(ctx)
 		due := i.due
@@ -102,15 +101,15 @@ func (i *Identity) Run(ctx context.Context) error {
 		case err == nil && next <= 0:
 			// One step went well, but the step after it may be the one that keeps failing.
 		case err == nil:
-			retry, lastFailure = firstRetry, ""
+			backoff.Reset()
+			lastFailure = ""
 		case i.current.Load() == nil && isFinal(err):
 			return err
 		default:
 			if err.Error() != lastFailure {
 				i.config.Log.WithError(err).Warn("The agent's identity is not in order; trying again")
 			}
-			next, due = wait.Jitter(retry, 1), nil
-			retry, lastFailure = min(2*retry, longestRetry), err.Error()
+			next, due, lastFailure = backoff.Next(), nil, err.Error()
 		}
 		select {
 		case <-ctx.Done():

@@ -11,10 +11,10 @@ import (
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/internal/kube/hub"
-	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 const sweepInterval = time.Hour
@@ -100,13 +100,11 @@ func (s *Store) DeleteFunc(ctx context.Context, matches func(*Grant) bool) ([]*G
 
 // Sweep deletes the records of expired tokens, now and then, until ctx ends.
 func (s *Store) Sweep(ctx context.Context, log logrus.FieldLogger) error {
-	for {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		_, err := s.DeleteFunc(ctx, func(grant *Grant) bool { return time.Now().After(grant.Expires) })
 		if err != nil && ctx.Err() == nil {
 			log.WithError(err).Warn("Could not clear away expired tokens")
 		}
-		if !wake.Pause(ctx, sweepInterval) {
-			return nil
-		}
-	}
+	}, sweepInterval)
+	return nil
 }

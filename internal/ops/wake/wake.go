@@ -24,7 +24,8 @@ func (s Signal) Raise() {
 	}
 }
 
-// Keys is a Signal that also gathers the names of what changed.
+// Keys is a Signal that also gathers the names of what changed. Unlike a work queue it can be waited for in a
+// select, and hands over a whole burst at once.
 type Keys struct {
 	Signal
 

@@ -14,12 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/source/lru"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
@@ -71,8 +68,8 @@ type pooled struct {
 // NewPool returns a pool that keeps what it fetches below cacheDir, and consults keyring at each connection.
 func NewPool(cacheDir string, keyring func() repoaccess.Keyring) *Pool {
 	return &Pool{cacheDir: cacheDir, keyring: keyring, repos: map[string]*pooled{}, memory: &memory{
-		blobs:    lru.New[plumbing.Hash, []byte](blobCacheBytes),
-		listings: lru.New[plumbing.Hash, *listing](listingCacheBytes),
+		blobs:    newObjectCache[[]byte](blobCacheBytes),
+		listings: newObjectCache[*listing](listingCacheBytes),
 	}}
 }
 

@@ -11,13 +11,12 @@ import (
 
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/source/lru"
 )
 
 // memory caches objects by hash, so that a new commit costs only what it changed.
 type memory struct {
-	blobs    *lru.Cache[plumbing.Hash, []byte]
-	listings *lru.Cache[plumbing.Hash, *listing]
+	blobs    *objectCache[[]byte]
+	listings *objectCache[*listing]
 }
 
 type listing struct {
@@ -47,7 +46,7 @@ func (s store) List(dir filetree.Node) ([]filetree.Node, error) {
 func (s store) listing(key string) (*listing, error) {
 	const nodeBytes = 100
 	hash := plumbing.NewHash(key)
-	if found, ok := s.memory.listings.Get(hash); ok {
+	if found, ok := s.memory.listings.get(hash); ok {
 		return found, nil
 	}
 	tree, err := s.objects.tree(hash)
@@ -65,13 +64,13 @@ func (s store) listing(key string) (*listing, error) {
 		size += nodeBytes + len(entry.Name)
 	}
 	filetree.SortNodes(found.nodes)
-	s.memory.listings.Put(hash, found, size)
+	s.memory.listings.put(hash, found, size)
 	return found, nil
 }
 
 func (s store) Read(node filetree.Node) ([]byte, error) {
 	hash := plumbing.NewHash(node.Key)
-	if content, ok := s.memory.blobs.Get(hash); ok {
+	if content, ok := s.memory.blobs.get(hash); ok {
 		return content, nil
 	}
 	content, err := s.objects.blob(hash)
@@ -80,7 +79,7 @@ func (s store) Read(node filetree.Node) ([]byte, error) {
 	}
 	// One large file must not push out all the small ones.
 	if len(content) <= blobCacheBytes/8 {
-		s.memory.blobs.Put(hash, content, len(content))
+		s.memory.blobs.put(hash, content, len(content))
 	}
 	return content, nil
 }

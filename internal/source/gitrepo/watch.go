@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"github.com/hubward/hubward/internal/ops/wake"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // blindInterval is how often a repo is looked at while it cannot be watched.
@@ -18,14 +17,11 @@ const blindInterval = 250 * time.Millisecond
 
 // Watch calls changed whenever a ref of the local repo at dir may have moved, until ctx ends.
 func Watch(ctx context.Context, dir string, changed func()) {
-	for {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		// It fails while the repo is missing, and for good when the system has no watches left.
 		_ = watchOnce(ctx, dir, changed)
 		changed()
-		if !wake.Pause(ctx, blindInterval) {
-			return
-		}
-	}
+	}, blindInterval)
 }
 
 func watchOnce(ctx context.Context, dir string, changed func()) error {

@@ -7,23 +7,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 )
 
-const (
-	defaultRequeue = 30 * time.Minute
-	// busyLaneTime is how long an answer waits for the other calls of its lane before it is announced.
-	busyLaneTime = 2 * time.Second
-)
+const defaultRequeue = 30 * time.Minute
 
 // callTable keeps the answers of plugins and chart repositories current.
 type callTable struct {
 	following *following
 
-	mu    sync.Mutex
-	calls map[key]*call
-	lanes map[string]*lane
+	mu     sync.Mutex
+	calls  map[key]*call
+	queues map[string]*callQueue
 	// commit is the control commit that plugins' answers are for, as of the given round.
 	commit string
 	round  uint64
@@ -32,39 +28,20 @@ type callTable struct {
 // call is a question that is asked again and again.
 type call struct {
 	question
-	answer   answer
-	usedBy   uint64
-	failures int
+	answer  answer
+	usedBy  uint64
+	queue   *callQueue
+	backoff *wake.Backoff
+	// due is when the call is to run next. It is zero if no run is planned.
+	due time.Time
 	// since is the time from which on a read is fresh enough.
-	since  time.Time
-	queued bool
-	// cancel is set while the call runs, and again says that it must run once more.
-	cancel  context.CancelFunc
-	again   bool
-	timer   *time.Timer
-	dropped bool
-}
-
-// lane queues the calls of one AppSet or chart repository, so that a slow one delays no other.
-type lane struct {
-	queue   []*call
-	workers int
-	// unannounced says that an answer has changed since the lane was last idle.
-	unannounced bool
+	since time.Time
+	// cancel ends the latest run.
+	cancel context.CancelFunc
 }
 
 func newCallTable(f *following) *callTable {
-	return &callTable{following: f, calls: map[key]*call{}, lanes: map[string]*lane{}}
-}
-
-func (q question) lane() string {
-	switch {
-	case q.plugin != nil:
-		return "AppSet " + q.plugin.AppSet
-	case q.exec != nil:
-		return "AppSet " + q.exec.AppSet
-	}
-	return q.url
+	return &callTable{following: f, calls: map[key]*call{}, queues: map[string]*callQueue{}}
 }
 
 func (q question) pending() answer {
@@ -97,9 +74,10 @@ func (t *callTable) answer(v *view, q question) answer {
 	}
 	c := t.calls[q.key]
 	if c == nil {
-		c = &call{question: q, answer: q.pending()}
+		c = &call{question: q, answer: q.pending(), queue: t.joinQueue(q), cancel: func() {}}
+		c.backoff = newBackoff(t.interval(c))
 		t.calls[q.key] = c
-		t.enqueue(c, v.began)
+		c.schedule(0, v.began)
 	}
 	c.usedBy, c.tree = max(c.usedBy, v.number), q.tree
 	return c.answer
@@ -113,10 +91,10 @@ func (t *callTable) askAgain(chosen func(*call) bool, interrupt bool) {
 	now := time.Now()
 	for _, c := range t.calls {
 		if (c.answer.err != nil || t.interval(c) > 0) && chosen(c) {
-			if interrupt && c.cancel != nil {
+			if interrupt {
 				c.cancel()
 			}
-			t.enqueue(c, now)
+			c.schedule(0, now)
 		}
 	}
 }
@@ -144,101 +122,46 @@ func (t *callTable) dropLocked(chosen func(*call) bool) {
 	for key, c := range t.calls {
 		if chosen(c) {
 			delete(t.calls, key)
-			c.dropped = true
-			c.stopTimer()
-			if c.cancel != nil {
-				c.cancel()
-			}
+			c.cancel()
+			t.leaveQueue(c.queue)
 		}
 	}
 }
 
-func (c *call) stopTimer() {
-	if c.timer != nil {
-		c.timer.Stop()
-	}
-}
-
-// enqueue needs the lock.
-func (t *callTable) enqueue(c *call, since time.Time) {
-	c.stopTimer()
-	if since.After(c.since) {
-		c.since = since
-	}
-	if c.again = c.cancel != nil; c.again || c.queued || c.dropped {
-		return
-	}
-	name := c.lane()
-	if t.lanes[name] == nil {
-		t.lanes[name] = &lane{}
-	}
-	lane := t.lanes[name]
-	lane.queue, c.queued = append(lane.queue, c), true
-	if lane.workers < limit.PluginCallsPerAppSet {
-		lane.workers++
-		t.following.workers.start(func() { t.work(name, lane) })
-	}
-}
-
-func (t *callTable) work(name string, lane *lane) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for len(lane.queue) > 0 && t.following.ctx.Err() == nil {
-		c := lane.queue[0]
-		lane.queue, c.queued = lane.queue[1:], false
-		if !c.dropped && t.run(c) {
-			lane.unannounced = true
-			t.following.announce(busyLaneTime)
-		}
-	}
-	if lane.workers--; lane.workers == 0 {
-		delete(t.lanes, name)
-		if lane.unannounced {
-			t.following.announce(gatherTime)
-		}
-	}
+// schedule replaces the planned run. It needs the table's lock.
+func (c *call) schedule(after time.Duration, since time.Time) {
+	c.due, c.since = time.Now().Add(after), since
+	c.queue.keys.AddAfter(c.key, after)
 }
 
 // run asks once, giving up the lock meanwhile, and reports whether the answer changed.
-func (t *callTable) run(c *call) (changed bool) {
+func (t *callTable) run(ctx context.Context, c *call) (changed bool) {
 	live := t.following.live
-	ctx, cancel := context.WithCancel(t.following.ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	q, since, started := c.question, c.since, time.Now()
-	c.cancel = cancel
+	c.due, c.cancel = time.Time{}, cancel
 	t.mu.Unlock()
 	found := live.world.ask(ctx, q, since)
 	t.mu.Lock()
-	c.cancel = nil
-
-	if ctx.Err() == nil {
-		live.metrics.observe(c.kind, started, found.err != nil)
-		if changed = !c.answer.equal(found); changed {
-			c.answer = found
-		}
-		if c.failures++; found.err == nil {
-			c.failures = 0
-		}
+	if ctx.Err() != nil {
+		// The call was dropped, or is already queued again.
+		return false
 	}
-	if c.again {
-		t.enqueue(c, since)
-	} else if !c.dropped {
-		t.schedule(c)
+
+	live.metrics.observe(c.kind, started, found.err != nil)
+	if changed = !c.answer.equal(found); changed {
+		c.answer = found
+	}
+	wait := t.interval(c)
+	if found.err != nil {
+		wait = c.backoff.Next()
+	} else {
+		c.backoff.Reset()
+	}
+	if wait > 0 && c.due.IsZero() {
+		// The slack lets the charts of one repository share a download of its index.
+		c.schedule(wait, time.Now().Add(wait/2))
 	}
 	return changed
-}
-
-func (t *callTable) schedule(c *call) {
-	wait := t.interval(c)
-	if c.failures > 0 {
-		wait = retryDelay(c.failures+1, wait)
-	}
-	if wait > 0 {
-		c.timer = time.AfterFunc(wait, func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			// The slack lets the charts of one repository share a download of its index.
-			t.enqueue(c, time.Now().Add(-wait/2))
-		})
-	}
 }

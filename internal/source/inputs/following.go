@@ -3,10 +3,10 @@ package inputs
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/repoaccess"
@@ -52,7 +52,6 @@ func follow(ctx context.Context, live *Live) *following {
 
 // wait returns once all work has ended, which the end of the context brings about.
 func (f *following) wait() {
-	f.calls.drop(func(*call) bool { return true })
 	f.workers.mu.Lock()
 	f.workers.stopped = true
 	f.workers.mu.Unlock()
@@ -153,8 +152,7 @@ func (f *following) announce(within time.Duration) {
 	f.wakeAt, f.waking = now.Add(within), time.AfterFunc(within, f.live.changed.Raise)
 }
 
-// retryDelay is the wait after some failures in a row: it doubles, with jitter, up to a minute or the usual wait.
-func retryDelay(failures int, usual time.Duration) time.Duration {
-	wait := min(250*time.Millisecond<<min(failures, 10), time.Minute, usual)
-	return wait/2 + rand.N(wait/2+1) // Jitter needs no secrecy.
+// newBackoff spaces out the retries of a read, which are never further apart than a minute or its usual interval.
+func newBackoff(interval time.Duration) *wake.Backoff {
+	return wake.NewBackoff(time.Second, min(time.Minute, interval))
 }

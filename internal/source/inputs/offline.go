@@ -122,10 +122,10 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 
 func (o *offline) askInTurn(ctx context.Context, q question) answer {
 	o.mu.Lock()
-	if o.lanes[q.lane()] == nil {
-		o.lanes[q.lane()] = make(chan struct{}, limit.PluginCallsPerAppSet)
+	if o.lanes[q.queueName()] == nil {
+		o.lanes[q.queueName()] = make(chan struct{}, limit.PluginCallsPerAppSet)
 	}
-	lane := o.lanes[q.lane()]
+	lane := o.lanes[q.queueName()]
 	o.mu.Unlock()
 	select {
 	case lane <- struct{}{}:

@@ -117,7 +117,7 @@ func (w *repoWatch) dropUnused(round uint64) bool {
 
 func (w *repoWatch) run(ctx context.Context) {
 	live := w.following.live
-	wait, failures := live.config.PollInterval, 0
+	wait, backoff := live.config.PollInterval, newBackoff(live.config.PollInterval)
 	for {
 		select {
 		case <-ctx.Done():
@@ -134,10 +134,10 @@ func (w *repoWatch) run(ctx context.Context) {
 		failed := state.failed()
 		live.metrics.observe(kindRepo, started, failed)
 		if failed {
-			failures++
-			wait = retryDelay(failures, live.config.PollInterval)
+			wait = backoff.Next()
 		} else {
-			wait, failures = live.config.PollInterval, 0
+			wait = live.config.PollInterval
+			backoff.Reset()
 		}
 	}
 }

@@ -12,9 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -77,15 +78,14 @@ func (c *Client) send(ctx context.Context, tree filetree.Tree) error {
 
 // Watch calls changed whenever the server's config has changed, or the server is back, until ctx ends.
 func (c *Client) Watch(ctx context.Context, changed func()) {
-	for version, first := "", true; ; first = false {
+	version, first := "", true
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		latest, err := c.do(ctx, http.MethodGet, configPath+"?after="+url.QueryEscape(version), nil)
-		if version = limit.Clip(string(latest), limit.MessageBytes); err == nil && !first {
+		if err == nil && !first {
 			changed()
 		}
-		if !wake.Pause(ctx, reloadInterval) {
-			return
-		}
-	}
+		version, first = limit.Clip(string(latest), limit.MessageBytes), false
+	}, reloadInterval)
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {

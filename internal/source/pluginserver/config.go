@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/source/plugin"
@@ -70,14 +71,5 @@ func (f *configFile) latest() *registration {
 }
 
 func (f *configFile) follow(ctx context.Context) {
-	ticker := time.NewTicker(reloadInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			f.latest()
-		}
-	}
+	wait.UntilWithContext(ctx, func(context.Context) { f.latest() }, reloadInterval)
 }

@@ -21,6 +21,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"k8s.io/client-go/util/retry"
+
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
@@ -105,25 +107,22 @@ func environment(command plugin.Command, home string) []string {
 
 // execute runs a command in a process group of its own, and leaves nothing of that group.
 func execute(prepare func() *exec.Cmd) error {
-	const attempts = 20
 	waiting.RLock()
 	defer waiting.RUnlock()
-	for attempt := 1; ; attempt++ {
-		process := prepare()
+	var process *exec.Cmd
+	// Another run's fork can hold a script that we just wrote open for a moment: https://go.dev/issue/22315
+	busy := func(err error) bool { return errors.Is(err, syscall.ETXTBSY) }
+	err := retry.OnError(retry.DefaultBackoff, busy, func() error {
+		process = prepare()
 		process.WaitDelay = graceTime
 		isolate(process)
-		err := process.Start()
-		// Another run's fork can hold a script that we just wrote open for a moment: https://go.dev/issue/22315
-		if errors.Is(err, syscall.ETXTBSY) && attempt < attempts {
-			time.Sleep(time.Duration(attempt) * time.Millisecond)
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("it cannot be started: %w", err)
-		}
-		defer endGroup(process.Process.Pid)
-		return process.Wait()
+		return process.Start()
+	})
+	if err != nil {
+		return fmt.Errorf("it cannot be started: %w", err)
 	}
+	defer endGroup(process.Process.Pid)
+	return process.Wait()
 }
 
 func judge(output []byte, err error) error {

@@ -4,19 +4,18 @@ package wait
 import (
 	"context"
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/ops/wake"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Patience is how long For waits. It is generous, since only a failing test spends it.
 const Patience = 90 * time.Second
 
-const (
-	firstPause   = 5 * time.Millisecond
-	longestPause = 200 * time.Millisecond
-)
+// polls are close together at first, since most conditions hold at once.
+var polls = wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.5, Cap: 200 * time.Millisecond, Steps: math.MaxInt}
 
 // For polls check until it returns nil, and fails the test with its last error if it never does.
 func For(t testing.TB, what string, check func() error) {
@@ -31,13 +30,13 @@ func For(t testing.TB, what string, check func() error) {
 
 // Until polls check until it returns nil. When ctx ends first, the error holds the cause and check's last error.
 func Until(ctx context.Context, check func() error) error {
-	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		if !wake.Pause(ctx, pause) {
-			return fmt.Errorf("%w; last seen: %w", context.Cause(ctx), err)
-		}
+	var last error
+	err := polls.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w; last seen: %w", context.Cause(ctx), last)
 	}
+	return nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/transport"
 )
 
@@ -147,7 +148,7 @@ func (d *Door) Run(ctx context.Context) error {
 		default:
 			// Running out of file descriptors, say, passes.
 			d.config.Log.WithError(err).Warn("Could not accept a connection")
-			time.Sleep(acceptRetry)
+			wake.Pause(ctx, acceptRetry)
 		}
 	}
 }

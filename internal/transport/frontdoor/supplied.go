@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/hubward/hubward/internal/identity/auth"
-	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // reloadInterval paces reading the files again. Unlike file events, that works with every kind of mount.
@@ -89,7 +89,8 @@ func (d *Door) followSupplied(ctx context.Context) {
 	// Comparing with what this replica last wrote, not with the hub, keeps replicas that differ from fighting.
 	published := d.config.Authority.Keyring().ServingAuthorities
 	var lastFailure string
-	for {
+	// It fails only by the end of ctx.
+	_ = wait.PollUntilContextCancel(ctx, reloadInterval, true, func(ctx context.Context) (bool, error) {
 		var authorities []byte
 		var publiclyTrusted bool
 		var err error
@@ -103,16 +104,12 @@ func (d *Door) followSupplied(ctx context.Context) {
 			}
 		}
 		switch {
-		case err == nil && d.supplied == nil:
-			return
 		case err == nil:
 			lastFailure = ""
 		case err.Error() != lastFailure && ctx.Err() == nil:
 			lastFailure = err.Error()
 			d.config.Log.WithError(err).Warn("Could not take up the serving certificate; the last valid one stays")
 		}
-		if !wake.Pause(ctx, reloadInterval) {
-			return
-		}
-	}
+		return err == nil && d.supplied == nil, nil
+	})
 }

@@ -7,9 +7,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/ops/wake"
 )
 
 // Each replica announces itself in a Lease of its own, whose holder is its address.
@@ -25,29 +26,40 @@ func (p *Peers) leaseName() string { return "hubward-replica-" + digest.Of([]byt
 
 // announce keeps this replica's Lease until ctx ends, and clears away those of replicas that died.
 func (p *Peers) announce(ctx context.Context) {
-	leases := p.Hub.Kube.CoordinationV1().Leases(p.Hub.Namespace)
-	for pause := time.Duration(0); wake.Pause(ctx, pause); {
-		pause = renewEvery
-		if err := p.renew(ctx); err != nil && ctx.Err() == nil {
-			p.Log.WithError(err).Warn("Cannot announce this replica")
-			pause = retryPeriod
-		}
-		for _, lease := range p.leases.List() {
-			if renewed := lease.Spec.RenewTime; renewed == nil || time.Since(renewed.Time) > expireAfter {
-				// Another replica may get there first, and the next round tries again.
-				_ = leases.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		// It fails only by the end of ctx.
+		_ = wait.PollUntilContextCancel(ctx, retryPeriod, true, func(ctx context.Context) (bool, error) {
+			err := p.renew(ctx)
+			if err != nil && ctx.Err() == nil {
+				p.Log.WithError(err).Warn("Cannot announce this replica")
 			}
-		}
-	}
+			return err == nil, nil
+		})
+		p.deleteExpired(ctx)
+	}, renewEvery)
+
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), departingGrace)
 	defer cancel()
-	if err := leases.Delete(ctx, p.leaseName(), metav1.DeleteOptions{}); err != nil {
+	if err := p.leaseClient().Delete(ctx, p.leaseName(), metav1.DeleteOptions{}); err != nil {
 		p.Log.WithError(err).Debug("Left this replica's Lease to expire")
 	}
 }
 
+func (p *Peers) deleteExpired(ctx context.Context) {
+	for _, lease := range p.leases.List() {
+		if renewed := lease.Spec.RenewTime; renewed == nil || time.Since(renewed.Time) > expireAfter {
+			// Another replica may get there first, and the next round tries again.
+			_ = p.leaseClient().Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+		}
+	}
+}
+
+func (p *Peers) leaseClient() coordinationclient.LeaseInterface {
+	return p.Hub.Kube.CoordinationV1().Leases(p.Hub.Namespace)
+}
+
 func (p *Peers) renew(ctx context.Context) error {
-	leases := p.Hub.Kube.CoordinationV1().Leases(p.Hub.Namespace)
+	leases := p.leaseClient()
 	spec := coordinationv1.LeaseSpec{
 		HolderIdentity: &p.Address, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(expireAfter / time.Second)),
 	}
