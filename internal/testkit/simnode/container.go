@@ -55,11 +55,9 @@ func startContainer(ctx context.Context, pod *corev1.Pod, spec corev1.Container,
 // runCommand logs what the container's command prints, skipping its sleeps. A command that cannot be imitated
 // is taken to print nothing and succeed.
 func (c *container) runCommand() int {
-	over, cancel := context.WithCancel(c.life)
-	cancel()
 	output := newContainerLog()
-	status := c.machine.Exec(over, commandOf(c.spec), shell.Streams{Out: output, Err: output})
-	if status == shell.StatusNotFound {
+	status, imitated := c.machine.FastForward(c.life, commandOf(c.spec), output)
+	if !imitated {
 		return 0
 	}
 	lines, _, _ := output.from(0)

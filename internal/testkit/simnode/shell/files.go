@@ -1,12 +1,17 @@
 package shell
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+	"testing/fstest"
 )
 
 // diskBytes is the most that one container's files may hold, as they are kept in memory.
@@ -20,59 +25,72 @@ var (
 	errDiskFull  = errors.New("No space left on device")
 )
 
-type file struct {
-	directory bool
-	content   []byte
-}
+var directory = &fstest.MapFile{Mode: fs.ModeDir | 0o755}
 
-// files is a file system in memory, by absolute path. The working directory is always the root.
+// files is a file system in memory. The working directory is always the root.
 type files struct {
-	mu      sync.Mutex
-	entries map[string]file
+	mu sync.Mutex
+	// entries are replaced and never changed, so what was read needs no lock.
+	entries fstest.MapFS
 	used    int
 }
 
-func newFiles() *files {
-	return &files{entries: map[string]file{"/": {directory: true}, "/etc": {directory: true}, "/tmp": {directory: true}}}
+func newFiles(hostname string) *files {
+	return &files{entries: fstest.MapFS{".": directory, "etc": directory, "tmp": directory, "etc/hostname": regular([]byte(hostname + "\n"))}}
 }
 
-func absolute(name string) string { return path.Join("/", name) }
+func regular(content []byte) *fstest.MapFile { return &fstest.MapFile{Mode: 0o644, Data: content} }
 
-func (f *files) stat(name string) (file, bool) {
+// clean returns a path in the form of package fs.
+func clean(name string) string { return cmp.Or(path.Join("/", name)[1:], ".") }
+
+func (f *files) get(name string) *fstest.MapFile {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	entry, found := f.entries[absolute(name)]
-	return entry, found
+	return f.entries[clean(name)]
 }
 
-func (f *files) read(name string) ([]byte, error) {
-	entry, found := f.stat(name)
-	switch {
-	case !found:
+func (f *files) stat(name string) (fs.FileInfo, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.entries.Stat(clean(name))
+}
+
+func (f *files) list(name string) ([]fs.DirEntry, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.entries.ReadDir(clean(name))
+}
+
+func (f *files) read(name string) (io.Reader, error) {
+	switch entry := f.get(name); entry {
+	case nil:
 		return nil, errNoFile
-	case entry.directory:
+	case directory:
 		return nil, errDirectory
+	default:
+		// Hiding WriteTo keeps a large file from leaving in one frame.
+		return struct{ io.Reader }{bytes.NewReader(entry.Data)}, nil
 	}
-	return entry.content, nil
 }
 
 // open returns a writer that appends to a file, which it creates, and empties unless told to keep it.
-func (f *files) open(name string, keep bool) (*fileWriter, error) {
+func (f *files) open(name string, keep bool) (io.Writer, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	name = absolute(name)
-	entry := f.entries[name]
-	switch {
-	case entry.directory:
+	name = clean(name)
+	switch entry := f.entries[name]; {
+	case entry == directory:
 		return nil, errDirectory
-	case !f.entries[path.Dir(name)].directory:
+	case f.entries[path.Dir(name)] != directory:
 		return nil, errNoFile
+	case entry == nil:
+		f.entries[name] = regular(nil)
 	case !keep:
-		f.used -= len(entry.content)
-		entry.content = nil
+		f.used -= len(entry.Data)
+		f.entries[name] = regular(nil)
 	}
-	f.entries[name] = entry
-	return &fileWriter{files: f, name: name}, nil
+	return fileWriter{files: f, name: name}, nil
 }
 
 type fileWriter struct {
@@ -80,55 +98,53 @@ type fileWriter struct {
 	name  string
 }
 
-func (w *fileWriter) Write(p []byte) (int, error) {
+func (w fileWriter) Write(p []byte) (int, error) {
 	w.files.mu.Lock()
 	defer w.files.mu.Unlock()
-	entry, found := w.files.entries[w.name]
+	entry := w.files.entries[w.name]
 	switch {
-	case !found:
+	case entry == nil || entry == directory:
 		return 0, errNoFile
 	case w.files.used+len(p) > diskBytes:
 		return 0, errDiskFull
 	}
 	w.files.used += len(p)
-	entry.content = append(entry.content, p...)
-	w.files.entries[w.name] = entry
+	w.files.entries[w.name] = regular(append(entry.Data, p...))
 	return len(p), nil
 }
 
 func (f *files) makeDirectories(name string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var missing []string
-	for name = absolute(name); !f.entries[name].directory; name = path.Dir(name) {
-		if _, found := f.entries[name]; found {
+	missing := fstest.MapFS{}
+	for name = clean(name); f.entries[name] != directory; name = path.Dir(name) {
+		if f.entries[name] != nil {
 			return errExists
 		}
-		missing = append(missing, name)
+		missing[name] = directory
 	}
-	for _, name := range missing {
-		f.entries[name] = file{directory: true}
-	}
+	maps.Copy(f.entries, missing)
 	return nil
 }
 
-// tree returns a path and all below it, sorted.
-func (f *files) tree(name string) []string {
+// tree returns a copy of the entries at and below a path, and their names in order.
+func (f *files) tree(name string) (fstest.MapFS, []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	name = absolute(name)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.entries)), func(other string) bool {
-		return other != name && !strings.HasPrefix(other, strings.TrimSuffix(name, "/")+"/")
-	})
+	tree := maps.Clone(f.entries)
+	maps.DeleteFunc(tree, func(other string, _ *fstest.MapFile) bool { return !within(other, clean(name)) })
+	return tree, slices.Sorted(maps.Keys(tree))
 }
 
-func (f *files) remove(names []string) {
+func (f *files) remove(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, name := range names {
-		if name != "/" {
-			f.used -= len(f.entries[name].content)
-			delete(f.entries, name)
+	for other, entry := range f.entries {
+		if other != "." && within(other, clean(name)) {
+			f.used -= len(entry.Data)
+			delete(f.entries, other)
 		}
 	}
 }
+
+func within(name, top string) bool { return top == "." || strings.HasPrefix(name+"/", top+"/") }

@@ -2,161 +2,109 @@ package shell
 
 import (
 	"bufio"
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"regexp"
 	"slices"
-	"strconv"
-	"sync"
+	"strings"
+
+	"mvdan.cc/sh/v3/interp"
+	"mvdan.cc/sh/v3/syntax"
 )
 
-// script is one run of sh.
-type script struct {
-	machine *Machine
-	status  int
-	exited  bool
-}
+var errSyntax = errors.New("syntax that this simulated shell does not know")
 
+// usersHome is ~name, which the interpreter would look up among the host's users.
+var usersHome = regexp.MustCompile(`~[^/\s]`)
+
+// runShell runs the script after -c, or else its input, statement by statement.
 func runShell(ctx context.Context, p process) error {
-	run := &script{machine: p.machine}
-	if at := slices.IndexFunc(p.args, func(arg string) bool { return arg == "-c" || arg == "-ec" }); at >= 0 && at+1 < len(p.args) {
-		run.text(ctx, p.args[at+1], p.Streams)
-		return exitError(run.status)
+	at := slices.IndexFunc(p.args, func(arg string) bool { return arg == "-c" || arg == "-ec" })
+	if at < 0 || at+1 == len(p.args) {
+		return p.interact(ctx)
 	}
-
-	input := bufio.NewReader(p.In)
-	p.In = input
-	for !run.exited && ctx.Err() == nil {
-		if p.Terminal {
-			fmt.Fprint(p.Out, "/ # ")
-		}
-		line, err := input.ReadString('\n')
-		run.text(ctx, line, p.Streams)
-		if err != nil {
-			break
-		}
+	params := []string{"--"}
+	if p.args[at] == "-ec" || slices.Contains(p.args[:at], "-e") {
+		params = []string{"-e", "--"}
 	}
-	return exitError(run.status)
-}
-
-// text runs pipelines joined by ;, && and ||.
-func (s *script) text(ctx context.Context, text string, streams Streams) {
-	tokens, err := tokenize(text)
+	// The first word after the script is its name.
+	runner, err := p.newRunner(append(params, p.args[min(at+3, len(p.args)):]...))
 	if err != nil {
-		fmt.Fprintf(streams.Err, "sh: %v\n", err)
-		s.status = StatusNotFound
-		return
-	}
-	for joint := ";"; len(tokens) > 0 && !s.exited; {
-		pipeline, next, rest := cut(tokens, ";", "\n", "&&", "||")
-		skip := joint == "&&" && s.status != 0 || joint == "||" && s.status == 0
-		if len(pipeline) > 0 && !skip {
-			s.status = s.pipeline(ctx, pipeline, streams)
-		}
-		joint, tokens = next, rest
-	}
-}
-
-func cut(tokens []token, operators ...string) (before []token, operator string, after []token) {
-	at := slices.IndexFunc(tokens, func(t token) bool { return slices.Contains(operators, t.operator) })
-	if at < 0 {
-		return tokens, "", nil
-	}
-	return tokens[:at], tokens[at].operator, tokens[at+1:]
-}
-
-func (s *script) pipeline(ctx context.Context, tokens []token, streams Streams) int {
-	first, pipe, rest := cut(tokens, "|")
-	if pipe == "" {
-		return s.command(ctx, first, streams)
-	}
-	reader, writer := io.Pipe()
-	producer, producing := *s, streams
-	producing.Out, streams.In = writer, reader
-
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer reader.Close()
-	running.Go(func() {
-		defer writer.Close()
-		producer.command(ctx, first, producing)
-	})
-	return s.pipeline(ctx, rest, streams)
-}
-
-func (s *script) command(ctx context.Context, tokens []token, streams Streams) int {
-	var words []string
-	for at := 0; at < len(tokens); at++ {
-		switch operator := tokens[at].operator; operator {
-		case "":
-			words = append(words, tokens[at].expand(s.variable))
-		case ">&2", "1>&2":
-			streams.Out = streams.Err
-		case "2>&1":
-			streams.Err = streams.Out
-		default:
-			name := ""
-			if at++; at < len(tokens) {
-				name = tokens[at].expand(s.variable)
-			}
-			if err := s.redirect(&streams, operator, name); err != nil {
-				fmt.Fprintf(streams.Err, "sh: %s: %v\n", name, err)
-				return 1
-			}
-		}
-	}
-
-	switch {
-	case len(words) == 0:
-		return 0
-	case words[0] != "exit":
-		return s.machine.run(ctx, words, streams)
-	}
-	s.exited = true
-	if len(words) == 1 {
-		return s.status
-	}
-	status, err := strconv.ParseUint(words[1], 10, 8)
-	if err != nil {
-		fmt.Fprintf(streams.Err, "sh: exit: %q is not a status\n", words[1])
-		return 2
-	}
-	return int(status)
-}
-
-func (s *script) redirect(streams *Streams, operator, name string) error {
-	if operator == "<" {
-		content, err := s.machine.files.read(name)
-		streams.In = bytes.NewReader(content)
 		return err
 	}
-	var target io.Writer
-	switch name {
-	case "/dev/null":
-		target = io.Discard
-	case "/dev/stderr":
-		target = streams.Err
-	case "/proc/1/fd/1":
-		target = s.machine.log
-	default:
-		opened, err := s.machine.files.open(name, operator == ">>")
-		if err != nil {
-			return err
-		}
-		target = opened
+	script, err := parse(p.args[at+1])
+	if err != nil {
+		return p.refuse("sh", err)
 	}
-	if operator == "2>" {
-		streams.Err = target
-	} else {
-		streams.Out = target
-	}
-	return nil
+	return runner.Run(ctx, script)
 }
 
-func (s *script) variable(name string) string {
-	if name == "?" {
-		return strconv.Itoa(s.status)
+func (p process) interact(ctx context.Context) (status error) {
+	input := bufio.NewReader(p.In)
+	p.In = input
+	runner, err := p.newRunner(nil)
+	if err != nil {
+		return err
 	}
-	return s.machine.env[name]
+	var text string
+	for more := true; more && !runner.Exited() && ctx.Err() == nil; {
+		if p.Terminal && text == "" {
+			fmt.Fprint(p.Out, "/ # ")
+		} else if p.Terminal {
+			fmt.Fprint(p.Out, "> ")
+		}
+		line, err := input.ReadString('\n')
+		text, more = text+line, err == nil
+		switch script, err := parse(text); {
+		case syntax.IsIncomplete(err) && more:
+			continue
+		case err != nil:
+			status = p.refuse("sh", err)
+		case len(script.Stmts) > 0:
+			status = runner.Run(ctx, script)
+		}
+		text = ""
+	}
+	return status
+}
+
+// parse takes POSIX syntax only: Bash's has process substitution, for which the interpreter makes files on the host.
+func parse(text string) (*syntax.File, error) {
+	script, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		return nil, err
+	}
+	syntax.Walk(script, func(node syntax.Node) bool {
+		if !supported(node) {
+			err = errSyntax
+		}
+		return err == nil
+	})
+	return script, err
+}
+
+// supported leaves out functions, whose recursion could overflow the node's stack, and jobs that outlive their streams.
+func supported(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		return false
+	case *syntax.Stmt:
+		return !node.Background
+	case *syntax.Word:
+		return !slices.ContainsFunc(node.Parts, func(part syntax.WordPart) bool {
+			bare, ok := part.(*syntax.Lit)
+			return ok && usersHome.MatchString(bare.Value)
+		})
+	}
+	return true
+}
+
+// refuse reports what cannot be imitated.
+func (p process) refuse(name string, reason error) error {
+	if p.fastForward != nil {
+		p.fastForward.abandon()
+	}
+	fmt.Fprintf(p.Err, "%s: %v\n", name, reason)
+	return interp.ExitStatus(StatusNotFound)
 }

@@ -9,11 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"mvdan.cc/sh/v3/interp"
 )
 
 func echo(_ context.Context, p process) error {
@@ -30,15 +30,11 @@ func env(_ context.Context, p process) error {
 	if len(p.args) > 0 {
 		value, set := p.machine.env[p.args[0]]
 		if !set {
-			return exitError(1)
+			return interp.ExitStatus(1)
 		}
 		return p.println(value)
 	}
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(p.machine.env)) {
-		lines = append(lines, name+"="+p.machine.env[name])
-	}
-	return p.println(strings.Join(lines, "\n"))
+	return p.println(strings.Join(p.machine.environ(), "\n"))
 }
 
 func seq(ctx context.Context, p process) error {
@@ -50,9 +46,10 @@ func seq(ctx context.Context, p process) error {
 	last, lastErr := strconv.Atoi(bounds[len(bounds)-1])
 	err := errors.Join(firstErr, lastErr)
 	out := bufio.NewWriter(p.Out)
-	// A container's own command runs with a context that has already ended, and still gets this many lines.
-	const uninterrupted = 1000
-	for number := first; number <= last && err == nil && (number-first < uninterrupted || ctx.Err() == nil); number++ {
+	if p.fastForward != nil {
+		last = min(last, first+fastForwardCommands-1)
+	}
+	for number := first; number <= last && err == nil && ctx.Err() == nil; number++ {
 		_, err = fmt.Fprintln(out, number)
 	}
 	return cmp.Or(err, out.Flush())
@@ -61,7 +58,7 @@ func seq(ctx context.Context, p process) error {
 func yes(ctx context.Context, p process) error {
 	line := cmp.Or(strings.Join(p.args, " "), "y") + "\n"
 	lines := bytes.Repeat([]byte(line), 1+(16<<10)/len(line))
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && p.fastForward == nil {
 		if _, err := p.Out.Write(lines); err != nil {
 			return err
 		}
@@ -69,8 +66,10 @@ func yes(ctx context.Context, p process) error {
 	return nil
 }
 
-// sleep succeeds early if ctx ends.
 func sleep(ctx context.Context, p process) error {
+	if p.fastForward != nil {
+		return nil
+	}
 	var rested <-chan time.Time
 	if length := strings.Join(p.args, ""); length != "infinity" {
 		if strings.Trim(length, "0123456789.") == "" {
@@ -96,30 +95,17 @@ func (p process) eachInput(names []string, use func(name string, content io.Read
 	}
 	for _, name := range names {
 		input := p.In
-		switch name {
-		case "-":
-		case "/dev/zero":
-			input = io.LimitReader(zeros{}, diskBytes)
-		default:
-			content, err := p.machine.files.read(name)
-			if err != nil {
+		if name != "-" {
+			var err error
+			if input, err = p.machine.files.read(name); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			// Hiding WriteTo keeps a large file from leaving in one frame.
-			input = struct{ io.Reader }{bytes.NewReader(content)}
 		}
 		if err := use(name, input); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-type zeros struct{}
-
-func (zeros) Read(p []byte) (int, error) {
-	clear(p)
-	return len(p), nil
 }
 
 func cat(_ context.Context, p process) error {
