@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
-  build-tags: [browser]
+  build-tags: [browser, upgrade]
   allow-parallel-runners: true
 
 linters:

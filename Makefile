@@ -6,7 +6,7 @@ IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test test-browser bench chaos lint generate check-generated image dist clean
+.PHONY: help build demo test test-browser test-upgrade bench chaos lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -23,6 +23,9 @@ test: ## Run every test; the concurrent packages under the race detector
 
 test-browser: ## Test the web page in headless Chromium; SCREENSHOTS=dir keeps a picture of each view
 	go test -tags=browser -ldflags='-s -w' -timeout=15m -vet=off ./test/e2e -run '^TestBrowser' $(if $(SCREENSHOTS),-screenshots='$(abspath $(SCREENSHOTS))')
+
+test-upgrade: ## Upgrade fleets that each earlier release set up; needs the repo's history
+	go test -tags=upgrade -ldflags='-s -w' -timeout=25m -parallel=4 -vet=off ./test/e2e -run '^TestUpgrade'
 
 bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes the large fleet
 	hack/bench.sh

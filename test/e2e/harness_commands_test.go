@@ -56,7 +56,13 @@ func (f *fleet) admin(args ...string) outcome {
 // hubward runs a command in the repo, as the operator: an offline one, or one that goes through the principal.
 func (f *fleet) hubward(args ...string) outcome {
 	f.t.Helper()
-	command := exec.CommandContext(f.ctx(), f.Binary, args...)
+	return f.hubwardAt(f.Binary, args...)
+}
+
+// hubwardAt is hubward with another executable, such as an earlier release's.
+func (f *fleet) hubwardAt(executable string, args ...string) outcome {
+	f.t.Helper()
+	command := exec.CommandContext(f.ctx(), executable, args...)
 	command.Dir = f.repo.Dir
 	command.Env = append(command.Environ(), "KUBECONFIG="+f.kubeconfig())
 	return run(f.t, command)

@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/testkit/gittest"
 	"github.com/hubward/hubward/internal/testkit/localcluster"
 	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/released"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
 )
@@ -33,6 +34,9 @@ type setup struct {
 	Files files
 	// Repo gives the principal's --repo, when that is not the repo's directory.
 	Repo func(*gittest.Repo) string
+
+	// Release, if set, is what the fleet runs in place of the binary under test, on a hub of its own with that release's CRDs.
+	Release *released.Build
 
 	Replicas       int
 	PrincipalFlags []string
@@ -75,6 +79,9 @@ func newFleet(t testing.TB, s setup) *fleet {
 		Binary: binary(t), Dir: t.TempDir(), Repo: f.repo.Dir, Namespace: name,
 		Replicas: s.Replicas, Relayed: !s.Unrelayed, PrincipalFlags: s.PrincipalFlags, AgentFlags: s.AgentFlags,
 	}
+	if s.Release != nil {
+		config.Binary = s.Release.Binary
+	}
 	if s.Repo != nil {
 		config.Repo = s.Repo(f.repo)
 	}
@@ -109,7 +116,11 @@ func apiServers(t testing.TB, s setup, testName string) (hub *localcluster.Clust
 			return err
 		})
 	}
-	fetch(&hub, "hub", hubRole, s.OwnHub)
+	if s.Release != nil {
+		fetch(&hub, "hub", releasedHubRole(s.Release), true)
+	} else {
+		fetch(&hub, "hub", hubRole, s.OwnHub)
+	}
 	workloads = make([]*localcluster.Cluster, len(s.Clusters))
 	for i := range workloads {
 		if s.Controllers {

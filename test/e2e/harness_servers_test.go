@@ -2,13 +2,17 @@ package e2e
 
 import (
 	"context"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hubward/hubward/internal/testkit/devtool"
 	"github.com/hubward/hubward/internal/testkit/localcluster"
 	"github.com/hubward/hubward/internal/testkit/localfleet"
+	"github.com/hubward/hubward/internal/testkit/released"
+	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
 // startTimeout leaves room for building etcd on a new machine.
@@ -38,6 +42,26 @@ type role func(context.Context, *localcluster.Cluster) error
 
 func hubRole(ctx context.Context, cluster *localcluster.Cluster) error {
 	return cluster.InstallCRDs(ctx)
+}
+
+// releasedHubRole installs a release's CRDs under the field manager of InstallCRDs, which can then upgrade them.
+func releasedHubRole(release *released.Build) role {
+	return func(ctx context.Context, cluster *localcluster.Cluster) error {
+		path, err := devtool.Kubectl.Path(ctx)
+		if err != nil {
+			return err
+		}
+		kubectl := func(args ...string) error {
+			common := []string{"--kubeconfig", cluster.Kubeconfig, "--cache-dir", filepath.Join(scratch, "kubectl-cache"), "--filename", release.CRDs}
+			_, err := devtool.Output(exec.CommandContext(ctx, path, append(args, common...)...))
+			return err
+		}
+		if err := kubectl("apply", "--server-side", "--field-manager=localcluster", "--validate=false"); err != nil {
+			return err
+		}
+		// kubectl fails on a definition that has no conditions yet.
+		return wait.Until(ctx, func() error { return kubectl("wait", "--for=condition=Established") })
+	}
 }
 
 func workloadRole(ctx context.Context, cluster *localcluster.Cluster) error {
