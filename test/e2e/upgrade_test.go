@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/testkit/localfleet"
 	"github.com/hubward/hubward/internal/testkit/released"
@@ -28,7 +31,7 @@ func TestUpgradeOfThePrincipalAndThenTheAgentsChangesNothingAndLosesNothing(t *t
 		f.upgradeAgentAmidDriftWithNoPrincipal("west")
 		f.requireAsItWas("new agents")
 
-		f.hubward("sync", "shop", "--cluster", "east").ok()
+		f.syncChart()
 		f.carryOutPlans()
 		f.endRollouts()
 		f.mendHeldApp()
@@ -56,6 +59,20 @@ func (f *busyFleet) upgradeAgentAmidDriftWithNoPrincipal(cluster string) {
 	}
 	f.requireChanged("repairs", cluster+" Secret/shop", cluster+" ConfigMap/reports")
 	f.agent(cluster).Link.Restore()
+}
+
+// syncChart has a new agent render what an old one had rendered.
+func (f *busyFleet) syncChart() {
+	f.t.Helper()
+	f.hubward("sync", "shop", "--cluster", "east").ok()
+	wait.For(f.t, "the sync to be carried out", func() error {
+		record, err := f.HubClient.Clusters.Get(f.t.Context(), "east", metav1.GetOptions{})
+		if err == nil && len(record.Spec.Syncs) > 0 {
+			return fmt.Errorf("the hub still has %+v", record.Spec.Syncs)
+		}
+		return err
+	})
+	f.requireChanged("a sync")
 }
 
 // carryOutPlans approves each plan by the ID that the earlier release gave it.
