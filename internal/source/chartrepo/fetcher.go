@@ -87,7 +87,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("chart %s of %s: %s", ref.Name, location, limit.Clip(r.credential.Scrub(err.Error()), limit.MessageBytes))
+	return nil, fmt.Errorf("chart %s of %s: %s", ref.Name, location, limit.Clip(r.credential.Mask(err.Error()), limit.MessageBytes))
 }
 
 // at returns the request with a location and the credential that is registered for it.

@@ -89,7 +89,7 @@ func (r request) fromListedRegistry(ctx context.Context, target *url.URL, versio
 	r.version = cmp.Or(strings.ReplaceAll(tag, "_", "+"), version)
 	chart, err := r.fromRegistry(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", location, r.credential.Scrub(err.Error()))
+		return nil, fmt.Errorf("%s: %s", location, r.credential.Mask(err.Error()))
 	}
 	chart.Version = version
 	return chart, nil

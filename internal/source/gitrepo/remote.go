@@ -213,5 +213,5 @@ func (r *remote) converse(ctx context.Context, listed *Refs, talk func(*session)
 	case errors.Is(err, errNotOffered):
 		return err
 	}
-	return errors.New(limit.Clip(credential.Scrub(err.Error()), limit.MessageBytes))
+	return errors.New(limit.Clip(credential.Mask(err.Error()), limit.MessageBytes))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
@@ -57,7 +58,7 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 		return nil, err
 	}
 	if location.Scheme != repoaccess.File {
-		return nil, fmt.Errorf("%s is not a directory; clone the repo first", repoaccess.Redact(dir))
+		return nil, fmt.Errorf("%s is not a directory; clone the repo first", mask.URL(dir))
 	}
 	var registry plugin.Registry
 	where := "in " + config.PluginsFile

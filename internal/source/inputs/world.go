@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/source/chartrepo"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/plugin"
@@ -49,7 +50,7 @@ func (w *world) locate(url string) (repoaccess.Location, error) {
 		return w.control, nil
 	case location.Scheme == repoaccess.File && !onDisk && w.keyring().For(location).Secret == "":
 		return location, fmt.Errorf("the repoURL %s is a path on the principal's disk, which needs a repository Secret whose url is a prefix of it",
-			repoaccess.Redact(url))
+			mask.URL(url))
 	}
 	return location, nil
 }

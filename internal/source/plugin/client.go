@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
@@ -59,7 +60,7 @@ func (c *Client) Call(ctx context.Context, call source.PluginCall) ([]byte, erro
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("plugin %s: %s", call.ConfigMap, limit.Clip(repoaccess.Scrub(err.Error(), target.token), limit.MessageBytes))
+		return nil, fmt.Errorf("plugin %s: %s", call.ConfigMap, limit.Clip(mask.Text(err.Error(), target.token), limit.MessageBytes))
 	}
 	return body, nil
 }

@@ -24,10 +24,10 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/plugin"
-	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -91,7 +91,7 @@ func runIn(ctx context.Context, command plugin.Command, archive io.Reader, input
 	if err = judge(output.content, err); err != nil {
 		// The private paths differ at each run, and would make the same failure look new.
 		text := strings.NewReplacer(checkout+string(filepath.Separator), "", checkout, ".", home, "~").Replace(err.Error() + complaints.lastLines())
-		return nil, errors.New(repoaccess.Scrub(text, slices.Collect(maps.Values(command.Env))...))
+		return nil, errors.New(mask.Text(text, slices.Collect(maps.Values(command.Env))...))
 	}
 	return output.content, nil
 }

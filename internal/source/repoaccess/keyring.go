@@ -2,13 +2,13 @@ package repoaccess
 
 import (
 	"cmp"
-	"encoding/base64"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hubward/hubward/internal/kube/mask"
 )
 
 const (
@@ -121,28 +121,13 @@ func (c Credential) Origin() string {
 	return "no repository Secret matches this URL"
 }
 
-// Scrub removes the credential from text that a server may have had a hand in.
-func (c Credential) Scrub(text string) string {
+// Mask hides the credential in text that a server may have had a hand in.
+func (c Credential) Mask(text string) string {
 	secrets := []string{c.basic(), c.Password, c.BearerToken}
 	if c.Password == "" && c.SSHKey == "" {
 		secrets = append(secrets, c.Username)
 	}
-	return Scrub(text, secrets...)
-}
-
-// Scrub removes secrets from text, in the encodings in which servers echo them.
-func Scrub(text string, secrets ...string) string {
-	// Replacing anything shorter would only garble the message.
-	const shortest = 4
-	for _, secret := range secrets {
-		if len(secret) < shortest {
-			continue
-		}
-		for _, form := range []string{base64.RawStdEncoding.EncodeToString([]byte(secret)), url.QueryEscape(secret), secret} {
-			text = strings.ReplaceAll(text, form, "***")
-		}
-	}
-	return text
+	return mask.Text(text, secrets...)
 }
 
 // User returns the name to log in with. Hosts that take a token as the password want some name with it.

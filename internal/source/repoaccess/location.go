@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hubward/hubward/internal/kube/mask"
 )
 
 // The schemes of a Location.
@@ -68,21 +70,21 @@ func parseURL(text string, schemes ...string) (Location, error) {
 	parsed, err := url.Parse(text)
 	if err != nil {
 		// The parser's own error quotes the text, password and all.
-		return Location{}, fmt.Errorf("%s is not a valid URL", Redact(text))
+		return Location{}, fmt.Errorf("%s is not a valid URL", mask.URL(text))
 	}
 	if !slices.Contains(schemes, parsed.Scheme) {
-		return Location{}, fmt.Errorf("%s must start with one of %s://", Redact(text), strings.Join(schemes, "://, "))
+		return Location{}, fmt.Errorf("%s must start with one of %s://", mask.URL(text), strings.Join(schemes, "://, "))
 	}
 	if user, _, found := strings.Cut(text, "@"); found && parsed.User == nil && parsed.Scheme != File && strings.Count(user, ":") > 1 {
 		// A slash in the password has made its rest the path, which is shown.
-		return Location{}, fmt.Errorf("%s is not a valid URL; write a slash in a password as %%2F, and an @ in a path as %%40", Redact(text))
+		return Location{}, fmt.Errorf("%s is not a valid URL; write a slash in a password as %%2F, and an @ in a path as %%40", mask.URL(text))
 	}
 	if parsed.RawQuery != "" || parsed.Fragment != "" {
-		return Location{}, fmt.Errorf("%s must have no query or fragment", Redact(text))
+		return Location{}, fmt.Errorf("%s must have no query or fragment", mask.URL(text))
 	}
 	if parsed.Scheme == File {
 		if parsed.Host != "" && parsed.Host != "localhost" || parsed.Path == "" {
-			return Location{}, fmt.Errorf("%s must have an absolute path, as in file:///srv/fleet", Redact(text))
+			return Location{}, fmt.Errorf("%s must have an absolute path, as in file:///srv/fleet", mask.URL(text))
 		}
 		return Location{Scheme: File, Path: path.Clean(parsed.Path)}, nil
 	}
@@ -99,9 +101,9 @@ func (l Location) checked(text string) (Location, error) {
 	l.Path = strings.TrimRight(l.Path, "/")
 	switch {
 	case l.Host == "":
-		return Location{}, fmt.Errorf("%s has no host", Redact(text))
+		return Location{}, fmt.Errorf("%s has no host", mask.URL(text))
 	case slices.Contains(strings.Split(l.Path, "/"), ".."), strings.HasPrefix(l.Path, "-"), strings.Contains(l.Path, `\`):
-		return Location{}, errors.New(Redact(text) + ` must not have "..", a backslash or a leading "-" in its path`)
+		return Location{}, errors.New(mask.URL(text) + ` must not have "..", a backslash or a leading "-" in its path`)
 	}
 	return l, nil
 }
@@ -129,17 +131,5 @@ func (l Location) String() string {
 	return l.URL().String()
 }
 
-// Redact returns a URL, however malformed, without its user, password and query. A user name can be a token.
-func Redact(text string) string {
-	scheme, rest, found := strings.Cut(text, "://")
-	if scheme += "://"; !found {
-		scheme, rest = "", text
-	}
-	host := strings.LastIndex(rest, "@") + 1
-	if strings.Contains(rest[:host], "?") {
-		// Either the password has a ? or the query an @, and what is safe under one reading is secret under the other.
-		return scheme + "***"
-	}
-	rest, _, _ = strings.Cut(rest[host:], "?")
-	return scheme + rest
-}
+// Redact is mask.URL.
+func Redact(text string) string { return mask.URL(text) }
