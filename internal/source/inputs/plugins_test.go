@@ -154,3 +154,25 @@ func TestAnExecPluginFollowsTheCommitAndTheServersConfig(t *testing.T) {
 	without.ask(assembled)
 	without.reaches("error: ...--plugin-socket")
 }
+
+func TestAnAppSetsQueueEndsWithItsLastCallAndStartsAgainWithTheNext(t *testing.T) {
+	t.Parallel()
+	plugin := newMockPlugin(t, "[1]")
+	l := lead(t, LiveConfig{RepoURL: committed(t, "1").Dir})
+	l.putConfigMap("inventory", files{"baseUrl": plugin.url})
+	l.ask(rowsOf(inventory))
+	l.reaches("[1]")
+	table := l.current().calls
+	table.mu.Lock()
+	queue := table.queues["AppSet "+inventory.AppSet]
+	table.mu.Unlock()
+
+	plugin.rows.Store("[2]")
+	l.ask(rowsOf(source.PluginCall{AppSet: "other", ConfigMap: "inventory"}))
+	l.reaches("[2]")
+	if queue.ctx.Err() == nil {
+		t.Error("the queue outlived its calls")
+	}
+	l.ask(rowsOf(inventory))
+	l.reaches("[2]")
+}
