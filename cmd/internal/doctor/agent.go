@@ -45,7 +45,7 @@ func Agent(ctx context.Context, config agentidentity.Config, serviceAccount stri
 		report.add(Name, Failed, "this cluster joined as %q, not %q", certificate.Name, config.Name)
 	}
 	if config.Kube != nil {
-		report.examineRBAC(ctx, config.Kube, config.Namespace, serviceAccount, agentNeeds(config.Namespace))
+		report.examineRBAC(ctx, config.Kube, config.Namespace, serviceAccount, agentPermissions(config.Namespace))
 	}
 	return report
 }

@@ -38,7 +38,7 @@ func Hub(ctx context.Context, config HubConfig) *Report {
 			report.add(Certificate, Warning, "a rotation is under way: see `hubward authority status`")
 		}
 	}
-	report.examineRBAC(ctx, config.Hub.Kube, config.Hub.Namespace, config.ServiceAccount, principalNeeds(config.Hub.Namespace))
+	report.examineRBAC(ctx, config.Hub.Kube, config.Hub.Namespace, config.ServiceAccount, principalPermissions(config.Hub.Namespace))
 	report.examineClusters(ctx, config)
 	return report
 }

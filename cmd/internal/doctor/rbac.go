@@ -15,17 +15,17 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// need is some verbs on a resource, and what comes of lacking them.
-type need struct {
+// permission is some verbs on a resource, and what comes of lacking them.
+type permission struct {
 	verbs       string
 	on          authorizationv1.ResourceAttributes
 	ifMissing   Verdict
 	consequence string
 }
 
-func agentNeeds(namespace string) []need {
+func agentPermissions(namespace string) []permission {
 	type on = authorizationv1.ResourceAttributes
-	return []need{
+	return []permission{
 		{"get list create update delete", on{Namespace: namespace, Resource: "secrets"}, Failed, "the agent cannot keep its certificate and inventory"},
 		{"impersonate", on{Resource: "users"}, Warning, "the proxy works only for users that the agent's role names"},
 		{"impersonate", on{Resource: "groups"}, Warning, "the proxy works only for groups that the agent's role names"},
@@ -33,10 +33,10 @@ func agentNeeds(namespace string) []need {
 	}
 }
 
-func principalNeeds(namespace string) []need {
+func principalPermissions(namespace string) []permission {
 	type on = authorizationv1.ResourceAttributes
 	const cannotStart, cannotJoin = "the principal cannot start", "clusters cannot join"
-	return []need{
+	return []permission{
 		{"get list watch create update delete", on{Namespace: namespace, Resource: "secrets"}, Failed, cannotStart},
 		{"list watch", on{Namespace: namespace, Resource: "configmaps"}, Failed, cannotStart},
 		{"list watch", on{Namespace: namespace, Group: v1alpha1.Group, Resource: "appsetstates"}, Failed, cannotStart},
@@ -48,14 +48,14 @@ func principalNeeds(namespace string) []need {
 	}
 }
 
-func (r *Report) examineRBAC(ctx context.Context, kube kubernetes.Interface, namespace, serviceAccount string, needs []need) {
+func (r *Report) examineRBAC(ctx context.Context, kube kubernetes.Interface, namespace, serviceAccount string, permissions []permission) {
 	who, allowed := reviewer(ctx, kube, namespace, serviceAccount)
 	before := len(r.Findings)
-	for _, need := range needs {
+	for _, permission := range permissions {
 		var missing []string
-		for verb := range strings.FieldsSeq(need.verbs) {
-			need.on.Verb = verb
-			granted, err := allowed(&need.on)
+		for verb := range strings.FieldsSeq(permission.verbs) {
+			permission.on.Verb = verb
+			granted, err := allowed(&permission.on)
 			if err != nil {
 				r.add(RBAC, Failed, "asking what %s may do: %v", who, err)
 				return
@@ -65,7 +65,7 @@ func (r *Report) examineRBAC(ctx context.Context, kube kubernetes.Interface, nam
 			}
 		}
 		if len(missing) > 0 {
-			r.add(RBAC, need.ifMissing, "%s may not %s %s, so %s", who, strings.Join(missing, ", "), describe(need.on), need.consequence)
+			r.add(RBAC, permission.ifMissing, "%s may not %s %s, so %s", who, strings.Join(missing, ", "), describe(permission.on), permission.consequence)
 		}
 	}
 	if len(r.Findings) == before {

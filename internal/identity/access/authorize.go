@@ -33,7 +33,7 @@ func (g *Gate) Authorize(ctx context.Context, person auth.Person, permission Per
 	if !allowed {
 		return g.lacking(person, permission)
 	}
-	if guarded, ok := ctx.Value(guardKey{}).(*guard); ok {
+	if guarded, ok := ctx.Value(guardKey{}).(*guardedRequest); ok {
 		guarded.relyOn(permission)
 	}
 	return nil

@@ -19,8 +19,8 @@ const shortRequest = 200 * time.Millisecond
 
 type guardKey struct{}
 
-// guard is a request that Authenticate may put under watch.
-type guard struct {
+// guardedRequest is a request that Authenticate may put under watch.
+type guardedRequest struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	once   sync.Once
@@ -30,13 +30,13 @@ type guard struct {
 	granted sets.Set[Permission]
 }
 
-func (g *guard) relyOn(permission Permission) {
+func (g *guardedRequest) relyOn(permission Permission) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.granted.Insert(permission)
 }
 
-func (g *guard) reliedOn() []Permission {
+func (g *guardedRequest) reliedOn() []Permission {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.granted.UnsortedList()
@@ -49,13 +49,13 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithCancelCause(request.Context())
 		defer cancel(nil)
-		guarded := &guard{ctx: ctx, cancel: cancel, granted: sets.New[Permission]()}
+		guarded := &guardedRequest{ctx: ctx, cancel: cancel, granted: sets.New[Permission]()}
 		next.ServeHTTP(response, request.WithContext(context.WithValue(ctx, guardKey{}, guarded)))
 	})
 }
 
 func (g *Gate) watch(ctx context.Context, token string, person auth.Person) {
-	guarded, ok := ctx.Value(guardKey{}).(*guard)
+	guarded, ok := ctx.Value(guardKey{}).(*guardedRequest)
 	if !ok {
 		return
 	}
@@ -67,7 +67,7 @@ func (g *Gate) watch(ctx context.Context, token string, person auth.Person) {
 
 // awaitRefusal returns why a request may not go on, or nil when it ends. While the management cluster
 // cannot say, a stream stays open: that is when people need it most.
-func (g *Gate) awaitRefusal(guarded *guard, token string, person auth.Person) error {
+func (g *Gate) awaitRefusal(guarded *guardedRequest, token string, person auth.Person) error {
 	ctx := guarded.ctx
 	var recordChanged <-chan struct{}
 	if person.TokenID != "" {

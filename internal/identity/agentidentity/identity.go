@@ -54,9 +54,9 @@ type Identity struct {
 	liveChanged wake.Signal
 	// announced is the authorities that the principal last said it has, until they are acted on.
 	announced atomic.Pointer[[]string]
-	// doubted asks for the certificate to be checked with the principal.
-	doubted atomic.Bool
-	due     wake.Signal
+	// needsCheck asks for the certificate to be checked with the principal.
+	needsCheck atomic.Bool
+	due        wake.Signal
 
 	// spentTokens were refused; only Run uses it.
 	spentTokens map[string]bool
@@ -137,7 +137,7 @@ func (i *Identity) endpoint(stored *state) endpoint {
 }
 
 func (i *Identity) noteRefusal() {
-	i.doubted.Store(true)
+	i.needsCheck.Store(true)
 	i.due.Raise()
 }
 

@@ -18,15 +18,15 @@ func (i *Identity) maintain(ctx context.Context) (time.Duration, error) {
 	stored, err := i.load(ctx)
 	previous := i.current.Load()
 	if err == nil && stored.secret == nil && previous != nil {
-		stored, err = i.putBack(ctx, previous)
+		stored, err = i.restore(ctx, previous)
 	}
 	if err != nil {
 		return 0, err
 	}
 	if !stored.joined() {
-		invited, err := i.invitation()
+		given, err := i.readToken()
 		if err == nil {
-			err = i.join(ctx, stored, invited)
+			err = i.join(ctx, stored, given)
 		}
 		return 0, err
 	}
@@ -35,9 +35,9 @@ func (i *Identity) maintain(ctx context.Context) (time.Duration, error) {
 		i.announceStart(stored)
 	}
 
-	if i.doubted.Swap(false) {
-		if err := i.reassure(ctx, stored); err != nil {
-			i.doubted.Store(true)
+	if i.needsCheck.Swap(false) {
+		if err := i.revalidate(ctx, stored); err != nil {
+			i.needsCheck.Store(true)
 			return 0, err
 		}
 		return 0, nil
@@ -48,7 +48,7 @@ func (i *Identity) maintain(ctx context.Context) (time.Duration, error) {
 	}
 	if err := i.renew(ctx, stored); err != nil {
 		// Checking tells a refusal from an outage, and a new token may mend the former.
-		i.doubted.Store(true)
+		i.needsCheck.Store(true)
 		return 0, err
 	}
 	i.announced.CompareAndSwap(announced, nil)
@@ -61,23 +61,23 @@ func (i *Identity) announceStart(stored *state) {
 	if i.config.Name != "" && i.config.Name != stored.name() {
 		log.Warnf("This cluster joined as %q, so --name %s has no effect until that is revoked", stored.name(), i.config.Name)
 	}
-	if invited := i.newInvitation(stored); invited != nil {
-		log.WithField("tokenFor", invited.name).Info("The join token is not the one that this cluster joined with; it is used only if the certificate no longer works")
-		i.doubted.Store(true)
+	if given := i.untriedToken(stored); given != nil {
+		log.WithField("tokenFor", given.name).Info("The join token is not the one that this cluster joined with; it is used only if the certificate no longer works")
+		i.needsCheck.Store(true)
 	}
 }
 
-// newInvitation returns the agent's token, if it is one that has not been tried.
-func (i *Identity) newInvitation(stored *state) *invitation {
-	invited, err := i.invitation()
-	if err != nil || invited.claims.ID == stored.joinToken || i.spentTokens[invited.token] {
+// untriedToken returns the agent's token, if it is one that has not been tried.
+func (i *Identity) untriedToken(stored *state) *parsedToken {
+	given, err := i.readToken()
+	if err != nil || given.claims.ID == stored.joinToken || i.spentTokens[given.token] {
 		return nil
 	}
-	return invited
+	return given
 }
 
-// reassure has the principal check the certificate, and joins again if that fails and there is a new token.
-func (i *Identity) reassure(ctx context.Context, stored *state) error {
+// revalidate has the principal check the certificate, and joins again if that fails and there is a new token.
+func (i *Identity) revalidate(ctx context.Context, stored *state) error {
 	verdict, err := check(ctx, i.endpoint(stored), new(agentv1.CheckRequest))
 	refused := verdict.GetRefusal() != "" || errors.Is(err, ErrOtherHub)
 	if verdict.GetRefusal() != "" {
@@ -87,13 +87,13 @@ func (i *Identity) reassure(ctx context.Context, stored *state) error {
 		return nil
 	}
 	// A principal that does not answer may have moved to where the new token says.
-	invited := i.newInvitation(stored)
-	if invited == nil || !refused && invited.address == i.address(stored) {
+	given := i.untriedToken(stored)
+	if given == nil || !refused && given.address == i.address(stored) {
 		return err
 	}
-	err = i.join(ctx, stored, invited)
+	err = i.join(ctx, stored, given)
 	if errors.As(err, new(tokenError)) {
-		i.spentTokens[invited.token] = true
+		i.spentTokens[given.token] = true
 	}
 	return err
 }

@@ -16,14 +16,14 @@ import (
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
 
-func (i *Identity) join(ctx context.Context, stored *state, invited *invitation) error {
+func (i *Identity) join(ctx context.Context, stored *state, given *parsedToken) error {
 	stored, request, err := i.prepareKey(ctx, stored)
 	if err != nil {
 		return err
 	}
-	to := endpoint{address: invited.address, authorities: invited.claims.Authorities}
+	to := endpoint{address: given.address, authorities: given.claims.Authorities}
 	issued, err := call(ctx, to, func(ctx context.Context, principal agentv1.EnrollServiceClient) (*agentv1.Credentials, error) {
-		return principal.Join(ctx, &agentv1.JoinRequest{Token: invited.token, Name: invited.name, CertificateRequest: request})
+		return principal.Join(ctx, &agentv1.JoinRequest{Token: given.token, Name: given.name, CertificateRequest: request})
 	})
 	if failed, ok := errors.AsType[callError](err); ok && failed.status.Code() == codes.PermissionDenied {
 		return tokenError{failed.status.Message()}
@@ -33,11 +33,11 @@ func (i *Identity) join(ctx context.Context, stored *state, invited *invitation)
 	} else if err != nil {
 		return fmt.Errorf("joining: %w", err)
 	}
-	if err := i.accept(ctx, stored, issued, invited.address, invited.claims.ID); err != nil {
+	if err := i.accept(ctx, stored, issued, given.address, given.claims.ID); err != nil {
 		return err
 	}
 	i.announced.Store(nil)
-	i.config.Log.WithFields(logrus.Fields{"cluster": invited.name, "principal": invited.address}).Info("Joined the hub")
+	i.config.Log.WithFields(logrus.Fields{"cluster": given.name, "principal": given.address}).Info("Joined the hub")
 	return nil
 }
 
@@ -56,7 +56,7 @@ func (i *Identity) renew(ctx context.Context, stored *state) error {
 		return err
 	}
 	// The check is the new key's first use, on which the hub stops taking the old one.
-	i.doubted.Store(true)
+	i.needsCheck.Store(true)
 	i.config.Log.WithField("expires", i.current.Load().certificate.Leaf.NotAfter).Info("Renewed the certificate")
 	return nil
 }

@@ -34,13 +34,13 @@ func (i *Identity) ProbeCertificate(ctx context.Context) (*Probe, error) {
 
 // ProbeToken tries the agent's token. It fails if the token is unusable on its face, or with ErrNoToken.
 func (i *Identity) ProbeToken(ctx context.Context) (*Probe, error) {
-	invited, err := i.invitation()
+	given, err := i.readToken()
 	if err != nil {
 		return nil, err
 	}
-	to := endpoint{address: invited.address, authorities: invited.claims.Authorities}
-	result := probe(ctx, to, &agentv1.CheckRequest{Token: invited.token, Name: invited.name})
-	result.Name, result.TokenID, result.Expires = invited.name, invited.claims.ID, invited.claims.ExpiresAt.Time
+	to := endpoint{address: given.address, authorities: given.claims.Authorities}
+	result := probe(ctx, to, &agentv1.CheckRequest{Token: given.token, Name: given.name})
+	result.Name, result.TokenID, result.Expires = given.name, given.claims.ID, given.claims.ExpiresAt.Time
 	return result, nil
 }
 

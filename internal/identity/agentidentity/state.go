@@ -135,8 +135,8 @@ func (i *Identity) write(ctx context.Context, secret *corev1.Secret) (*corev1.Se
 	return secrets.Create(ctx, secret, metav1.CreateOptions{})
 }
 
-// putBack stores again an identity whose Secret was deleted under the running agent.
-func (i *Identity) putBack(ctx context.Context, lost *state) (*state, error) {
+// restore stores again an identity whose Secret was deleted under the running agent.
+func (i *Identity) restore(ctx context.Context, lost *state) (*state, error) {
 	i.config.Log.Warnf("Secret %s was deleted; putting it back", SecretName)
 	return i.save(ctx, new(state), func(data map[string][]byte) { maps.Copy(data, lost.secret.Data) })
 }

@@ -16,16 +16,16 @@ import (
 // ErrNoToken means that the agent was given no token.
 var ErrNoToken = errors.New("this cluster has not joined, and the agent has no token: get one with `hubward cluster join-token NAME`, and pass it as --token or --token-file")
 
-// invitation is a join token and what it leads to.
-type invitation struct {
+// parsedToken is a join token and what it leads to.
+type parsedToken struct {
 	token   string
 	claims  *auth.Claims
 	name    string
 	address string
 }
 
-// invitation reads the token afresh, as its file may have been given a new one.
-func (i *Identity) invitation() (*invitation, error) {
+// readToken reads the token afresh, as its file may have been given a new one.
+func (i *Identity) readToken() (*parsedToken, error) {
 	token := i.config.Token
 	if token == "" && i.config.TokenFile != "" {
 		content, err := os.ReadFile(i.config.TokenFile)
@@ -48,7 +48,7 @@ func (i *Identity) invitation() (*invitation, error) {
 	if err != nil {
 		return nil, tokenError{err.Error()}
 	}
-	return &invitation{token: token, claims: claims, name: name, address: cmp.Or(i.config.Address, claims.Address)}, nil
+	return &parsedToken{token: token, claims: claims, name: name, address: cmp.Or(i.config.Address, claims.Address)}, nil
 }
 
 // tokenError is a verdict on a token, which asking again will not change.

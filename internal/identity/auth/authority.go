@@ -26,10 +26,10 @@ type AuthorityConfig struct {
 // Authority is a principal's current view of the hub's Keyring.
 type Authority struct {
 	config  AuthorityConfig
-	current atomic.Pointer[edition]
+	current atomic.Pointer[keyringVersion]
 }
 
-type edition struct {
+type keyringVersion struct {
 	keyring  *Keyring
 	replaced chan struct{}
 }
@@ -53,7 +53,7 @@ func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, err
 	}
 
 	authority := &Authority{config: config}
-	authority.current.Store(&edition{keyring, make(chan struct{})})
+	authority.current.Store(&keyringVersion{keyring, make(chan struct{})})
 	changed := wake.NewSignal()
 	config.Caches.Secrets.OnChange(func(name string) {
 		if name == SecretName {
@@ -91,6 +91,6 @@ func (a *Authority) reload(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	close(a.current.Swap(&edition{keyring, make(chan struct{})}).replaced)
+	close(a.current.Swap(&keyringVersion{keyring, make(chan struct{})}).replaced)
 	return nil
 }

@@ -44,24 +44,24 @@ func (s *Service) join(ctx context.Context, request *agentv1.JoinRequest) (*agen
 		return nil, err
 	}
 	key := auth.Fingerprint(wanted.RawSubjectPublicKeyInfo)
-	entry, err := s.judge(ctx, request.GetToken(), request.GetName(), key)
+	approved, err := s.validate(ctx, request.GetToken(), request.GetName(), key)
 	if err != nil {
 		return nil, err
 	}
-	keyring, cluster := s.config.Authority.Keyring(), entry.cluster
+	keyring, cluster := s.config.Authority.Keyring(), approved.cluster
 	certificate, err := keyring.IssueAgent(cluster.Name, wanted.PublicKey, s.config.CertificateLifetime)
 	if err != nil {
 		return nil, err
 	}
 
-	if entry.unspent != nil && entry.unspent.ClaimedBy == "" {
-		entry.unspent.ClaimedBy = key
-		if err := s.grants.Save(ctx, entry.unspent); err != nil {
+	if approved.unspent != nil && approved.unspent.ClaimedBy == "" {
+		approved.unspent.ClaimedBy = key
+		if err := s.grants.Save(ctx, approved.unspent); err != nil {
 			return nil, err
 		}
 	}
 	cluster.Spec.Agent = v1alpha1.AgentIdentity{
-		Key: key, JoinKey: key, JoinToken: entry.claims.ID,
+		Key: key, JoinKey: key, JoinToken: approved.claims.ID,
 		Issuer: keyring.Issuer(), Expires: &metav1.Time{Time: certificate.NotAfter},
 	}
 	if cluster.ResourceVersion == "" {
@@ -69,18 +69,18 @@ func (s *Service) join(ctx context.Context, request *agentv1.JoinRequest) (*agen
 	} else {
 		_, err = s.config.Hub.Clusters.Update(ctx, cluster, metav1.UpdateOptions{})
 	}
-	if err == nil && !entry.claims.Reusable {
-		err = s.grants.Delete(ctx, entry.claims.ID)
+	if err == nil && !approved.claims.Reusable {
+		err = s.grants.Delete(ctx, approved.claims.ID)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.config.Log.WithFields(logrus.Fields{"cluster": cluster.Name, "token": entry.claims.ID}).Info("A cluster joined")
+	s.config.Log.WithFields(logrus.Fields{"cluster": cluster.Name, "token": approved.claims.ID}).Info("A cluster joined")
 	return s.credentials(keyring, certificate), nil
 }
 
-// entry is a join that may go ahead.
-type entry struct {
+// approvedJoin is a join that may go ahead.
+type approvedJoin struct {
 	claims *auth.Claims
 	// cluster has no resource version if it is yet to be created.
 	cluster *v1alpha1.Cluster
@@ -88,8 +88,8 @@ type entry struct {
 	unspent *grant.Grant
 }
 
-// judge decides whether a token lets the holder of a key join. It writes nothing.
-func (s *Service) judge(ctx context.Context, token, askedName, key string) (*entry, error) {
+// validate decides whether a token lets the holder of a key join. It writes nothing.
+func (s *Service) validate(ctx context.Context, token, askedName, key string) (*approvedJoin, error) {
 	claims, err := s.config.Authority.Keyring().Verify(auth.JoinToken, token)
 	if err != nil {
 		return nil, refuseToken("%v", err)
@@ -113,7 +113,7 @@ func (s *Service) judge(ctx context.Context, token, askedName, key string) (*ent
 	pinned := cluster.Spec.Agent
 	usedHere := pinned.JoinToken == claims.ID
 	if usedHere && pinned.Key == key && pinned.JoinKey == key && !pinned.Revoked {
-		return &entry{claims: claims, cluster: cluster}, nil
+		return &approvedJoin{claims: claims, cluster: cluster}, nil
 	}
 	if !claims.Reusable && (usedHere || record != nil && record.ClaimedBy != "" && record.ClaimedBy != key) {
 		return nil, refuseToken("the token has already been used")
@@ -131,11 +131,11 @@ func (s *Service) judge(ctx context.Context, token, askedName, key string) (*ent
 	case claims.Reusable && pinned.Key != "":
 		return nil, refuseToken("cluster %q has already joined, and a reusable token cannot take its name", name)
 	case claims.Reusable:
-		return &entry{claims: claims, cluster: cluster}, nil
+		return &approvedJoin{claims: claims, cluster: cluster}, nil
 	case pinned.Key != "" && !pinned.Revoked && pinned.JoinKey != record.Replaces:
 		return nil, refuseToken("cluster %q has already joined, with another token, since this one was made", name)
 	}
-	return &entry{claims: claims, cluster: cluster, unspent: record}, nil
+	return &approvedJoin{claims: claims, cluster: cluster, unspent: record}, nil
 }
 
 func refuseToken(format string, args ...any) error {

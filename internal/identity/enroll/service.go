@@ -91,11 +91,11 @@ func (s *Service) nameCaller(ctx context.Context, request *agentv1.CheckRequest)
 		}
 		return agent.name, nil
 	}
-	entry, err := s.judge(ctx, request.GetToken(), request.GetName(), "")
+	approved, err := s.validate(ctx, request.GetToken(), request.GetName(), "")
 	if err != nil {
 		return "", err
 	}
-	return entry.cluster.Name, nil
+	return approved.cluster.Name, nil
 }
 
 // Follow tells an agent of each change to the certificate authorities.

@@ -24,14 +24,14 @@ var (
 	errEntryTooLarge = fmt.Errorf("an entry is larger than the limit of %d MiB", limit.ChartIndexEntryBytes>>20)
 )
 
-// release is one version of a chart in an index.
-type release struct {
+// chartVersion is one version of a chart in an index.
+type chartVersion struct {
 	Version string   `json:"version" yaml:"version"`
 	URLs    []string `json:"urls"    yaml:"urls"`
 	Digest  string   `json:"digest"  yaml:"digest"`
 }
 
-func readIndexFile(path, chart string) ([]release, error) {
+func readIndexFile(path, chart string) ([]chartVersion, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func readIndexFile(path, chart string) ([]release, error) {
 	return readIndex(file, chart)
 }
 
-func readIndex(content io.Reader, chart string) ([]release, error) {
+func readIndex(content io.Reader, chart string) ([]chartVersion, error) {
 	reader := bufio.NewReaderSize(content, wholeIndexBytes)
 	if start, _ := reader.Peek(3); string(start) == "\ufeff" {
 		_, _ = reader.Discard(3) // They have been peeked.
@@ -60,15 +60,15 @@ func readIndex(content io.Reader, chart string) ([]release, error) {
 	if err := yaml.Unmarshal(start, &whole); err != nil || whole.Entries == nil {
 		return nil, errNotIndex
 	}
-	var releases []release
+	var entries []chartVersion
 	if node, found := whole.Entries[chart]; found {
-		err := node.Decode(&releases)
-		return releases, err
+		err := node.Decode(&entries)
+		return entries, err
 	}
 	return nil, nil
 }
 
-func scanJSON(decoder *json.Decoder, chart string) (releases []release, err error) {
+func scanJSON(decoder *json.Decoder, chart string) (entries []chartVersion, err error) {
 	found := false
 	err = eachMember(decoder, func(key json.Token) error {
 		if key != "entries" {
@@ -77,7 +77,7 @@ func scanJSON(decoder *json.Decoder, chart string) (releases []release, err erro
 		found = true
 		return eachMember(decoder, func(name json.Token) error {
 			if name == chart {
-				return decoder.Decode(&releases)
+				return decoder.Decode(&entries)
 			}
 			return decoder.Decode(new([]struct{}))
 		})
@@ -85,7 +85,7 @@ func scanJSON(decoder *json.Decoder, chart string) (releases []release, err erro
 	if err == nil && !found {
 		err = errNotIndex
 	}
-	return releases, err
+	return entries, err
 }
 
 // eachMember reads an object. visit must consume each key's value.
@@ -113,10 +113,10 @@ type yamlScan struct {
 	// nameIndent and itemIndent are those of charts' names and of the dashes of this chart's versions.
 	nameIndent, itemIndent int
 	item                   []byte
-	releases               []release
+	entries                []chartVersion
 }
 
-func scanYAML(content io.Reader, chart string) ([]release, error) {
+func scanYAML(content io.Reader, chart string) ([]chartVersion, error) {
 	lines := bufio.NewScanner(content)
 	lines.Buffer(nil, limit.ChartIndexEntryBytes)
 	scan := yamlScan{chart: chart}
@@ -133,7 +133,7 @@ func scanYAML(content io.Reader, chart string) ([]release, error) {
 	if !scan.isSeen {
 		return nil, errNotIndex
 	}
-	return scan.releases, nil
+	return scan.entries, nil
 }
 
 func (s *yamlScan) take(line []byte) error {
@@ -167,11 +167,11 @@ func (s *yamlScan) take(line []byte) error {
 }
 
 func (s *yamlScan) endItem() error {
-	var parsed []release
+	var parsed []chartVersion
 	if err := yaml.Unmarshal(s.item, &parsed); err != nil {
 		return fmt.Errorf("an entry of %s: %w", s.chart, err)
 	}
-	s.releases, s.item = append(s.releases, parsed...), s.item[:0]
+	s.entries, s.item = append(s.entries, parsed...), s.item[:0]
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // largeIndex has text in its descriptions that looks like the structure around them.
-func largeIndex(charts int) (index map[string]any, web []release) {
+func largeIndex(charts int) (index map[string]any, web []chartVersion) {
 	entries := map[string][]map[string]any{}
 	for i := range charts {
 		name := fmt.Sprint([]string{"app-", "web-"}[i%2], i)
@@ -21,7 +21,7 @@ func largeIndex(charts int) (index map[string]any, web []release) {
 			name = "web"
 		}
 		for minor := range 20 {
-			one := release{Version: fmt.Sprint("1.", minor), URLs: []string{name + ".tgz"}, Digest: fmt.Sprintf("%064d", minor)}
+			one := chartVersion{Version: fmt.Sprint("1.", minor), URLs: []string{name + ".tgz"}, Digest: fmt.Sprintf("%064d", minor)}
 			entries[name] = append(entries[name], map[string]any{
 				"description": "web:\n- version: 9.9.9\n\n# entries:\n" + strings.Repeat("words ", 150), "version": one.Version, "urls": one.URLs,
 				"digest": one.Digest, "dependencies": []map[string]string{{"name": "web", "version": "8.8.8"}},
@@ -58,8 +58,8 @@ func TestAnIndexOfAnySizeAndStyleGivesTheSameVersions(t *testing.T) {
 func FuzzScanningAnIndex(f *testing.F) {
 	f.Add("entries:\n  web:\n  - version: 1.0.0\n    urls:\n    - web.tgz\n")
 	f.Fuzz(func(t *testing.T, index string) {
-		if releases, _ := scanYAML(strings.NewReader(index), "web"); len(releases) > 0 && !strings.Contains(index, "web") {
-			t.Errorf("found %v", releases)
+		if entries, _ := scanYAML(strings.NewReader(index), "web"); len(entries) > 0 && !strings.Contains(index, "web") {
+			t.Errorf("found %v", entries)
 		}
 	})
 }

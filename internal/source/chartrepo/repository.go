@@ -25,12 +25,12 @@ type index struct {
 	credential repoaccess.Credential
 	file       string
 
-	// turn is held while the rest is used, so that the charts of a repository share a download.
-	turn   chan struct{}
+	// lock is held while the rest is used, so that the charts of a repository share a download.
+	lock   chan struct{}
 	read   time.Time
 	etag   string
 	digest digest.Digest
-	charts map[string][]release
+	charts map[string][]chartVersion
 }
 
 // indexOf starts afresh with each credential, as a server may show each user other charts.
@@ -39,37 +39,37 @@ func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Cr
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if known := f.indexes[file]; known == nil || known.credential != credential {
-		f.indexes[file] = &index{credential: credential, file: file, turn: make(chan struct{}, 1)}
+		f.indexes[file] = &index{credential: credential, file: file, lock: make(chan struct{}, 1)}
 	}
 	return f.indexes[file]
 }
 
 func (r request) fromRepository(ctx context.Context, since time.Time) (*source.Chart, error) {
-	releases, err := r.releases(ctx, since)
+	entries, err := r.entries(ctx, since)
 	if err != nil {
 		return nil, err
 	}
-	versions := make([]string, len(releases))
-	for i, release := range releases {
-		versions[i] = release.Version
+	versions := make([]string, len(entries))
+	for i, entry := range entries {
+		versions[i] = entry.Version
 	}
 	chosen, err := choose(r.version, versions)
 	if err != nil {
 		return nil, err
 	}
-	release := releases[chosen]
-	if len(release.URLs) == 0 {
-		return nil, fmt.Errorf("the index has no URL for version %s", release.Version)
+	entry := entries[chosen]
+	if len(entry.URLs) == 0 {
+		return nil, fmt.Errorf("the index has no URL for version %s", entry.Version)
 	}
-	target, err := r.location.URL().JoinPath("index.yaml").Parse(release.URLs[0])
+	target, err := r.location.URL().JoinPath("index.yaml").Parse(entry.URLs[0])
 	if err != nil {
-		return nil, fmt.Errorf("the index's URL for version %s is not valid", release.Version)
+		return nil, fmt.Errorf("the index's URL for version %s is not valid", entry.Version)
 	}
 	if target.Scheme == repoaccess.OCI {
-		return r.fromListedRegistry(ctx, target, release.Version)
+		return r.fromListedRegistry(ctx, target, entry.Version)
 	}
-	wanted := cmp.Or(r.pinned, strings.TrimPrefix(strings.ToLower(release.Digest), "sha256:"))
-	return r.obtain(release.Version, wanted, func() (io.ReadCloser, error) {
+	wanted := cmp.Or(r.pinned, strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"))
+	return r.obtain(entry.Version, wanted, func() (io.ReadCloser, error) {
 		response, err := r.get(ctx, target, "")
 		if err != nil {
 			return nil, err
@@ -95,11 +95,11 @@ func (r request) fromListedRegistry(ctx context.Context, target *url.URL, versio
 	return chart, nil
 }
 
-func (r request) releases(ctx context.Context, since time.Time) ([]release, error) {
+func (r request) entries(ctx context.Context, since time.Time) ([]chartVersion, error) {
 	index := r.indexOf(r.location, r.credential)
 	select {
-	case index.turn <- struct{}{}:
-		defer func() { <-index.turn }()
+	case index.lock <- struct{}{}:
+		defer func() { <-index.lock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -113,12 +113,12 @@ func (r request) releases(ctx context.Context, since time.Time) ([]release, erro
 		}
 	}
 	if _, known := index.charts[r.name]; !known {
-		releases, err := readIndexFile(path, r.name)
+		entries, err := readIndexFile(path, r.name)
 		if err != nil {
 			index.read, index.etag = time.Time{}, ""
 			return nil, fmt.Errorf("index.yaml: %w", err)
 		}
-		index.charts[r.name] = releases
+		index.charts[r.name] = entries
 	}
 	if len(index.charts[r.name]) == 0 {
 		return nil, errors.New("the repository's index has no chart of that name")
@@ -143,7 +143,7 @@ func (r request) download(ctx context.Context, index *index) error {
 			return err
 		}
 		if sum := digest.Digest(hash.Sum(nil)); sum != index.digest {
-			index.digest, index.charts = sum, map[string][]release{}
+			index.digest, index.charts = sum, map[string][]chartVersion{}
 		}
 		index.etag = response.Header.Get("ETag")
 	}

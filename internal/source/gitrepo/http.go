@@ -13,9 +13,9 @@ import (
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
-const uploadPack = "git-upload-pack"
+const uploadPackService = "git-upload-pack"
 
-// connections keeps the HTTP connections to a repo's server from one session to the next.
+// connections keeps the HTTP connections to a repo's server from one exchange to the next.
 type connections struct {
 	mu         sync.Mutex
 	credential repoaccess.Credential
@@ -23,7 +23,7 @@ type connections struct {
 }
 
 // dial makes no request. A connection serves only the credential that it was made with.
-func (c *connections) dial(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (*httpWire, error) {
+func (c *connections) dial(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (*httpTransport, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.transport == nil || c.credential != credential {
@@ -34,12 +34,12 @@ func (c *connections) dial(ctx context.Context, location repoaccess.Location, cr
 		// The old transport's connections end by being idle.
 		c.transport, c.credential = transport, credential
 	}
-	return &httpWire{ctx: ctx, transport: c.transport, credential: credential, base: location.URL()}, nil
+	return &httpTransport{ctx: ctx, transport: c.transport, credential: credential, base: location.URL()}, nil
 }
 
-// httpWire is git's smart HTTP protocol.
-type httpWire struct {
-	ctx        context.Context // It bounds the one session that the wire exists for.
+// httpTransport is git's smart HTTP protocol.
+type httpTransport struct {
+	ctx        context.Context // It bounds the one exchange that the transport exists for.
 	transport  *repoaccess.Transport
 	credential repoaccess.Credential
 	base       *url.URL
@@ -47,13 +47,13 @@ type httpWire struct {
 	answer io.ReadCloser
 }
 
-func (w *httpWire) advertisement() (io.Reader, error) {
+func (w *httpTransport) advertisement() (io.Reader, error) {
 	const refsPath = "/info/refs"
-	response, err := w.do(http.MethodGet, refsPath+"?service="+uploadPack, nil) //nolint:bodyclose // Closed with the wire.
+	response, err := w.do(http.MethodGet, refsPath+"?service="+uploadPackService, nil) //nolint:bodyclose // Closed with the transport.
 	if err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+uploadPack+"-advertisement") {
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+uploadPackService+"-advertisement") {
 		return nil, errors.New("the answer is not a git server's; the URL may lead to a web page or a login form")
 	}
 	// A repo that was renamed redirects its first request, and the rest are to go to the new place.
@@ -62,15 +62,15 @@ func (w *httpWire) advertisement() (io.Reader, error) {
 	return response.Body, nil
 }
 
-func (w *httpWire) exchange(request []byte) (io.Reader, error) {
-	response, err := w.do(http.MethodPost, "/"+uploadPack, request) //nolint:bodyclose // Closed with the wire.
+func (w *httpTransport) exchange(request []byte) (io.Reader, error) {
+	response, err := w.do(http.MethodPost, "/"+uploadPackService, request) //nolint:bodyclose // Closed with the transport.
 	if err != nil {
 		return nil, err
 	}
 	return response.Body, nil
 }
 
-func (w *httpWire) do(method, suffix string, body []byte) (*http.Response, error) {
+func (w *httpTransport) do(method, suffix string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(w.ctx, method, w.base.String()+suffix, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -78,8 +78,8 @@ func (w *httpWire) do(method, suffix string, body []byte) (*http.Response, error
 	// Some hosts serve the protocol only to an agent that starts with git/.
 	request.Header.Set("User-Agent", "git/2.0 (hubward)")
 	if body != nil {
-		request.Header.Set("Content-Type", "application/x-"+uploadPack+"-request")
-		request.Header.Set("Accept", "application/x-"+uploadPack+"-result")
+		request.Header.Set("Content-Type", "application/x-"+uploadPackService+"-request")
+		request.Header.Set("Accept", "application/x-"+uploadPackService+"-result")
 		// This is not sent. It lets net/http try again if the server has closed a connection that was kept.
 		request.Header["Idempotency-Key"] = nil
 	}
@@ -95,10 +95,10 @@ func (w *httpWire) do(method, suffix string, body []byte) (*http.Response, error
 	return response, nil
 }
 
-func (w *httpWire) explain(err error) error { return err }
+func (w *httpTransport) explain(err error) error { return err }
 
 // close reads the answer's last bytes, without which its connection could not be used again.
-func (w *httpWire) close() {
+func (w *httpTransport) close() {
 	const tailBytes = 512
 	if w.answer != nil {
 		_, _ = io.CopyN(io.Discard, w.answer, tailBytes)

@@ -29,7 +29,7 @@ func newLocal(dir, below string, memory *memory) *local {
 	return &local{dir: dir, below: below, objects: objects, store: store{objects, memory}}
 }
 
-func (l *local) rest() { l.objects.close() }
+func (l *local) closeFiles() { l.objects.close() }
 
 func (l *local) Refs(context.Context) (*Refs, error) {
 	dirs, err := findGitDirs(l.dir)

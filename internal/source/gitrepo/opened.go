@@ -12,10 +12,10 @@ import (
 // opened holds the trees that a repo has handed out, by the hash that was asked for.
 type opened struct {
 	mu    sync.Mutex
-	trees map[plumbing.Hash]openedTree
+	trees map[plumbing.Hash]cachedTree
 }
 
-type openedTree struct {
+type cachedTree struct {
 	filetree.Tree
 	used time.Time
 }
@@ -25,7 +25,7 @@ func (o *opened) get(hash plumbing.Hash) (filetree.Tree, bool) {
 	defer o.mu.Unlock()
 	tree, found := o.trees[hash]
 	if found {
-		o.trees[hash] = openedTree{tree.Tree, time.Now()}
+		o.trees[hash] = cachedTree{tree.Tree, time.Now()}
 	}
 	return tree.Tree, found
 }
@@ -34,14 +34,14 @@ func (o *opened) put(hash plumbing.Hash, tree filetree.Tree) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.trees == nil {
-		o.trees = map[plumbing.Hash]openedTree{}
+		o.trees = map[plumbing.Hash]cachedTree{}
 	}
 	for old, tree := range o.trees {
 		if time.Since(tree.used) > keepUnused {
 			delete(o.trees, old)
 		}
 	}
-	o.trees[hash] = openedTree{tree, time.Now()}
+	o.trees[hash] = cachedTree{tree, time.Now()}
 }
 
 // hashes returns each tree's hash and when it was last asked for.

@@ -61,7 +61,7 @@ func (p *packs) list() []packFile {
 	return files
 }
 
-func (p *packs) crowded() bool { return len(p.files) > mostPacks }
+func (p *packs) needsRepack() bool { return len(p.files) > mostPacks }
 
 func (p *packs) damaged() bool {
 	before := p.files
@@ -110,7 +110,7 @@ func (p *packs) add(pack io.Reader) error {
 				return err
 			}
 		}
-		if file.size > smallPackBytes || p.introduce(file) != nil {
+		if file.size > smallPackBytes || p.register(file) != nil {
 			p.objects.close()
 		}
 	}
@@ -119,9 +119,9 @@ func (p *packs) add(pack io.Reader) error {
 	return nil
 }
 
-// introduce makes the open storage know of a new pack. go-git learns of one only by writing it, and then keeps
+// register makes the open storage know of a new pack. go-git learns of one only by writing it, and then keeps
 // the files that are already there.
-func (p *packs) introduce(file packFile) error {
+func (p *packs) register(file packFile) error {
 	content, err := os.ReadFile(file.path + ".pack")
 	if err != nil {
 		return err

@@ -46,8 +46,8 @@ type Repo interface {
 	// Cached is Tree without the network; where that will not do, it fails with ErrNotFetched.
 	Cached(refs *Refs, revision string) (filetree.Tree, error)
 
-	// rest frees the open files until the next read.
-	rest()
+	// closeFiles frees the open files until the next read.
+	closeFiles()
 }
 
 // Pool hands out repos, which share a bounded cache of objects in memory.
@@ -105,7 +105,7 @@ func (p *Pool) Open(location repoaccess.Location) Repo {
 func (p *Pool) prune() {
 	for name, repo := range p.repos {
 		if time.Since(repo.used) > keepUnused {
-			repo.rest()
+			repo.closeFiles()
 			delete(p.repos, name)
 		}
 	}

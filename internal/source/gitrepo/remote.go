@@ -27,14 +27,14 @@ const (
 type remote struct {
 	location repoaccess.Location
 	keyring  func() repoaccess.Keyring
-	// patience is how long the server may be silent.
-	patience    time.Duration
+	// idleTimeout is how long the server may be silent.
+	idleTimeout time.Duration
 	connections connections
 	opened      opened
 	store       store
 
-	// turn is held while the fields below are used. Unlike a mutex it can be waited for with a context.
-	turn  chan struct{}
+	// lock is held while the fields below are used. Unlike a mutex it can be waited for with a context.
+	lock  chan struct{}
 	packs *packs
 	// history holds the branches and tags whose whole history is in the cache.
 	history map[plumbing.Hash]bool
@@ -43,16 +43,16 @@ type remote struct {
 func newRemote(location repoaccess.Location, keyring func() repoaccess.Keyring, dir string, memory *memory) *remote {
 	packs := newPacks(dir)
 	return &remote{
-		location: location, keyring: keyring, patience: limit.RepoSilenceTime,
-		packs: packs, store: store{packs.objects, memory}, turn: make(chan struct{}, 1),
+		location: location, keyring: keyring, idleTimeout: limit.RepoSilenceTime,
+		packs: packs, store: store{packs.objects, memory}, lock: make(chan struct{}, 1),
 	}
 }
 
-func (r *remote) rest() { r.packs.objects.close() }
+func (r *remote) closeFiles() { r.packs.objects.close() }
 
 func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
-	err = r.converse(ctx, nil, func(session *session) error {
-		refs = session.refs
+	err = r.withUploadPack(ctx, nil, func(uploadPack *uploadPack) error {
+		refs = uploadPack.refs
 		return nil
 	})
 	return refs, err
@@ -71,13 +71,13 @@ func (r *remote) Cached(refs *Refs, revision string) (filetree.Tree, error) {
 
 func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetree.Tree, error) {
 	select {
-	case r.turn <- struct{}{}:
-		defer func() { <-r.turn }()
+	case r.lock <- struct{}{}:
+		defer func() { <-r.lock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	if r.packs.damaged() {
-		if err := r.startOver(); err != nil {
+		if err := r.reset(); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +106,7 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetre
 	}
 	tree := filetree.NewTree(r.store, commit.TreeHash.String(), commit.Hash.String())
 	r.opened.put(hash, tree)
-	if r.packs.crowded() {
+	if r.packs.needsRepack() {
 		r.history = nil
 		// A failure leaves the old packs in place, which still serve.
 		_ = r.packs.compact(slices.Collect(maps.Keys(r.opened.hashes())))
@@ -114,7 +114,7 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetre
 	return tree, nil
 }
 
-func (r *remote) startOver() error {
+func (r *remote) reset() error {
 	r.opened.clear()
 	r.history = nil
 	return r.packs.wipe()
@@ -132,7 +132,7 @@ func (r *remote) obtain(ctx context.Context, listed *Refs, hash plumbing.Hash) e
 		return nil
 	}
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
-		if err := r.startOver(); err != nil {
+		if err := r.reset(); err != nil {
 			return err
 		}
 	}
@@ -153,12 +153,12 @@ func (r *remote) recent() []plumbing.Hash {
 }
 
 func (r *remote) fetch(ctx context.Context, listed *Refs, want plumbing.Hash, haves []plumbing.Hash, depth int) error {
-	return r.converse(ctx, listed, func(session *session) error {
-		advertised, allowed := session.offers(want)
+	return r.withUploadPack(ctx, listed, func(uploadPack *uploadPack) error {
+		advertised, allowed := uploadPack.offers(want)
 		if !allowed {
 			return errNotOffered
 		}
-		err := session.fetch([]plumbing.Hash{want}, haves, depth, r.packs.add)
+		err := uploadPack.fetch([]plumbing.Hash{want}, haves, depth, r.packs.add)
 		if err != nil && !advertised {
 			// Servers word the refusal of a commit in many ways; the history will settle it.
 			return errNotOffered
@@ -169,10 +169,10 @@ func (r *remote) fetch(ctx context.Context, listed *Refs, want plumbing.Hash, ha
 
 // fetchHistory is the way to a commit that the server does not hand out by its hash.
 func (r *remote) fetchHistory(ctx context.Context) error {
-	return r.converse(ctx, nil, func(session *session) error {
+	return r.withUploadPack(ctx, nil, func(uploadPack *uploadPack) error {
 		tips := map[plumbing.Hash]bool{}
 		var wants []plumbing.Hash
-		for name, hash := range session.refs.hashes {
+		for name, hash := range uploadPack.refs.hashes {
 			if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) {
 				if tips[hash] = true; !r.history[hash] {
 					wants = append(wants, hash)
@@ -183,7 +183,7 @@ func (r *remote) fetchHistory(ctx context.Context) error {
 			return nil
 		}
 		haves := slices.Collect(maps.Keys(r.history))
-		if err := session.fetch(wants, haves[:min(len(haves), mostHaves)], 0, r.packs.add); err != nil {
+		if err := uploadPack.fetch(wants, haves[:min(len(haves), mostHaves)], 0, r.packs.add); err != nil {
 			return err
 		}
 		r.history = tips
@@ -191,19 +191,19 @@ func (r *remote) fetchHistory(ctx context.Context) error {
 	})
 }
 
-// converse connects with the credentials of the moment, and keeps them out of any error.
-func (r *remote) converse(ctx context.Context, listed *Refs, talk func(*session) error) error {
+// withUploadPack connects with the credentials of the moment, and keeps them out of any error.
+func (r *remote) withUploadPack(ctx context.Context, listed *Refs, use func(*uploadPack) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.RepoFetchTime, fmt.Errorf("the server did not finish within %s", limit.RepoFetchTime))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	silence := time.AfterFunc(r.patience, func() { giveUp(fmt.Errorf("the server sent nothing for %s", r.patience)) })
+	silence := time.AfterFunc(r.idleTimeout, func() { giveUp(fmt.Errorf("the server sent nothing for %s", r.idleTimeout)) })
 	defer silence.Stop()
 	credential := r.keyring().For(r.location)
-	session, err := r.connect(ctx, credential, listed, func() { silence.Reset(r.patience) })
+	uploadPack, err := r.connect(ctx, credential, listed, func() { silence.Reset(r.idleTimeout) })
 	if err == nil {
-		defer session.close()
-		err = talk(session)
+		defer uploadPack.close()
+		err = use(uploadPack)
 	}
 	switch {
 	case err == nil:

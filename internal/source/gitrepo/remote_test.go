@@ -237,7 +237,7 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 	for _, scheme := range []string{"https", "ssh"} {
 		url := scheme + "://" + silent.Addr().String() + "/fleet"
 		opened := open(t, url, changed(keys, "url", url))
-		opened.(*remote).patience = 100 * time.Millisecond
+		opened.(*remote).idleTimeout = 100 * time.Millisecond
 		_, err := opened.Refs(t.Context())
 		requireError(t, err, "sent nothing for 100ms")
 	}

@@ -19,15 +19,15 @@ import (
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
-// sshWire is git-upload-pack run on the server.
-type sshWire struct {
-	hangUp     context.CancelFunc
-	input      io.WriteCloser
-	output     io.Reader
-	complaints chan string
+// sshTransport is git-upload-pack run on the server.
+type sshTransport struct {
+	hangUp context.CancelFunc
+	input  io.WriteCloser
+	output io.Reader
+	stderr chan string
 }
 
-func dialSSH(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (wire, error) {
+func dialSSH(ctx context.Context, location repoaccess.Location, credential repoaccess.Credential) (transport, error) {
 	address := net.JoinHostPort(location.URL().Hostname(), cmp.Or(location.URL().Port(), "22"))
 	config, err := sshConfig(address, credential)
 	if err != nil {
@@ -39,8 +39,8 @@ func dialSSH(ctx context.Context, location repoaccess.Location, credential repoa
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { _ = connection.Close() })
-	wire := &sshWire{hangUp: hangUp, complaints: make(chan string, 1)}
-	if err := wire.start(connection, address, config, location.Path); err != nil {
+	transport := &sshTransport{hangUp: hangUp, stderr: make(chan string, 1)}
+	if err := transport.start(connection, address, config, location.Path); err != nil {
 		hangUp()
 		switch {
 		case knownhosts.IsHostUnknown(err):
@@ -50,7 +50,7 @@ func dialSSH(ctx context.Context, location repoaccess.Location, credential repoa
 		}
 		return nil, fmt.Errorf("%w (%s)", err, credential.Origin())
 	}
-	return wire, nil
+	return transport, nil
 }
 
 func sshConfig(address string, credential repoaccess.Credential) (*ssh.ClientConfig, error) {
@@ -93,7 +93,7 @@ func parseKnownHosts(text string) (*knownhosts.HostKeyDB, error) {
 	return hosts, nil
 }
 
-func (w *sshWire) start(connection net.Conn, address string, config *ssh.ClientConfig, path string) error {
+func (w *sshTransport) start(connection net.Conn, address string, config *ssh.ClientConfig, path string) error {
 	secured, channels, requests, err := ssh.NewClientConn(connection, address, config)
 	if err != nil {
 		return err
@@ -105,39 +105,39 @@ func (w *sshWire) start(connection net.Conn, address string, config *ssh.ClientC
 	// The pipes can only fail on a session that has started.
 	w.input, _ = command.StdinPipe()
 	w.output, _ = command.StdoutPipe()
-	complaints, _ := command.StderrPipe()
+	stderr, _ := command.StderrPipe()
 	go func() {
-		text, _ := io.ReadAll(io.LimitReader(complaints, limit.MessageBytes))
-		w.complaints <- strings.Join(strings.Fields(string(text)), " ")
-		_, _ = io.Copy(io.Discard, complaints)
+		text, _ := io.ReadAll(io.LimitReader(stderr, limit.MessageBytes))
+		w.stderr <- strings.Join(strings.Fields(string(text)), " ")
+		_, _ = io.Copy(io.Discard, stderr)
 	}()
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	return command.Start(uploadPack + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
+	return command.Start(uploadPackService + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
 }
 
-func (w *sshWire) advertisement() (io.Reader, error) { return w.output, nil }
+func (w *sshTransport) advertisement() (io.Reader, error) { return w.output, nil }
 
-func (w *sshWire) exchange(request []byte) (io.Reader, error) {
+func (w *sshTransport) exchange(request []byte) (io.Reader, error) {
 	if _, err := w.input.Write(request); err != nil {
 		return nil, err
 	}
 	return w.output, w.input.Close()
 }
 
-func (w *sshWire) explain(err error) error {
+func (w *sshTransport) explain(err error) error {
 	select {
-	case complaint := <-w.complaints:
-		if complaint != "" {
-			return fmt.Errorf("the server said: %s", complaint)
+	case message := <-w.stderr:
+		if message != "" {
+			return fmt.Errorf("the server said: %s", message)
 		}
 	case <-time.After(time.Second):
 	}
 	return err
 }
 
-func (w *sshWire) close() {
+func (w *sshTransport) close() {
 	// This says that nothing is wanted, so that the server logs no failure. After a fetch the input is closed.
 	_, _ = w.input.Write(pktline.FlushPkt)
 	w.hangUp()

@@ -13,16 +13,16 @@ import (
 type execRunner func(context.Context, filetree.Tree, source.ExecCall) ([]byte, error)
 
 // ask puts a question to a plugin or a chart repository. What was read after since need not be read again.
-func (w *world) ask(ctx context.Context, q question, since time.Time) (found answer) {
+func (c *clients) ask(ctx context.Context, q question, since time.Time) (found answer) {
 	switch {
 	case q.plugin != nil:
-		found.output, found.err = w.plugins.Call(ctx, *q.plugin)
+		found.output, found.err = c.plugins.Call(ctx, *q.plugin)
 	case q.exec != nil:
-		if found.output, found.err = w.exec(ctx, q.tree, *q.exec); found.err != nil {
+		if found.output, found.err = c.exec(ctx, q.tree, *q.exec); found.err != nil {
 			found.err = fmt.Errorf("exec plugin %s: %w", q.exec.Name, found.err)
 		}
 	default:
-		found.chart, found.err = w.charts.Fetch(ctx, q.chart(), since)
+		found.chart, found.err = c.charts.Fetch(ctx, q.chart(), since)
 	}
 	return found
 }

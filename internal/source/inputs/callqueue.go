@@ -9,7 +9,7 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// busyQueueTime is how long an answer waits for the other calls of its queue before it is announced.
+// busyQueueTime is how long an answer waits for the other calls of its queue before evaluation is woken.
 const busyQueueTime = 2 * time.Second
 
 // callQueue runs the calls of one AppSet or chart repository, so that a slow one delays no other.
@@ -21,8 +21,8 @@ type callQueue struct {
 	stop context.CancelFunc
 
 	calls, workers, running int
-	// unannounced says that an answer has changed since the queue was last idle.
-	unannounced bool
+	// unnotified says that an answer has changed since the queue was last idle.
+	unnotified bool
 }
 
 func (q question) queueName() string {
@@ -40,13 +40,13 @@ func (t *callTable) joinQueue(q question) *callQueue {
 	queue := t.queues[q.queueName()]
 	if queue == nil {
 		queue = &callQueue{name: q.queueName(), keys: workqueue.NewTypedDelayingQueue[key]()}
-		queue.ctx, queue.stop = context.WithCancel(t.following.ctx)
+		queue.ctx, queue.stop = context.WithCancel(t.poller.ctx)
 		context.AfterFunc(queue.ctx, queue.keys.ShutDown)
 		t.queues[queue.name] = queue
 	}
 	if queue.calls++; queue.workers < min(queue.calls, limit.PluginCallsPerAppSet) {
 		queue.workers++
-		t.following.workers.start(func() {
+		t.poller.workers.start(func() {
 			for next, stopped := queue.keys.Get(); !stopped; next, stopped = queue.keys.Get() {
 				t.process(queue, next)
 			}
@@ -75,13 +75,13 @@ func (t *callTable) process(queue *callQueue, next key) {
 		queue.running++
 		changed := t.run(queue.ctx, c)
 		if queue.running--; changed {
-			queue.unannounced = true
-			t.following.announce(busyQueueTime)
+			queue.unnotified = true
+			t.poller.notify(busyQueueTime)
 		}
 	}
 	queue.keys.Done(next)
-	if queue.unannounced && queue.running == 0 && queue.keys.Len() == 0 {
-		queue.unannounced = false
-		t.following.announce(gatherTime)
+	if queue.unnotified && queue.running == 0 && queue.keys.Len() == 0 {
+		queue.unnotified = false
+		t.poller.notify(gatherTime)
 	}
 }

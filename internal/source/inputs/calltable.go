@@ -15,7 +15,7 @@ const defaultRequeue = 30 * time.Minute
 
 // callTable keeps the answers of plugins and chart repositories current.
 type callTable struct {
-	following *following
+	poller *poller
 
 	mu     sync.Mutex
 	calls  map[key]*call
@@ -40,8 +40,8 @@ type call struct {
 	cancel context.CancelFunc
 }
 
-func newCallTable(f *following) *callTable {
-	return &callTable{following: f, calls: map[key]*call{}, queues: map[string]*callQueue{}}
+func newCallTable(p *poller) *callTable {
+	return &callTable{poller: p, calls: map[key]*call{}, queues: map[string]*callQueue{}}
 }
 
 func (q question) pending() answer {
@@ -109,7 +109,7 @@ func (t *callTable) interval(c *call) time.Duration {
 	case c.answer.chart != nil && c.answer.chart.Version == c.revision:
 		return 0
 	}
-	return t.following.live.config.PollInterval
+	return t.poller.live.config.PollInterval
 }
 
 func (t *callTable) drop(chosen func(*call) bool) {
@@ -136,13 +136,13 @@ func (c *call) schedule(after time.Duration, since time.Time) {
 
 // run asks once, giving up the lock meanwhile, and reports whether the answer changed.
 func (t *callTable) run(ctx context.Context, c *call) (changed bool) {
-	live := t.following.live
+	live := t.poller.live
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	q, since, started := c.question, c.since, time.Now()
 	c.due, c.cancel = time.Time{}, cancel
 	t.mu.Unlock()
-	found := live.world.ask(ctx, q, since)
+	found := live.clients.ask(ctx, q, since)
 	t.mu.Lock()
 	if ctx.Err() != nil {
 		// The call was dropped, or is already queued again.

@@ -42,7 +42,7 @@ type LiveConfig struct {
 // Live keeps the answers to evaluation's questions current. It learns the questions from the rounds.
 type Live struct {
 	config       LiveConfig
-	world        *world
+	clients      *clients
 	sidecar      *pluginserver.Client
 	metrics      *metrics
 	releaseCache func()
@@ -52,7 +52,7 @@ type Live struct {
 
 	mu sync.Mutex
 	// running is nil outside Run, so that a principal that leads again never starts from old answers.
-	running *following
+	running *poller
 }
 
 // Edits are told apart by these prefixes to an object's name.
@@ -85,7 +85,7 @@ func NewLive(config LiveConfig) (*Live, error) {
 	}
 	keyring := func() repoaccess.Keyring { return repoaccess.NewKeyring(config.Caches.Secrets.List()) }
 	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
-	l.world = newWorld(control, cacheDir, keyring, objects, l.exec)
+	l.clients = newClients(control, cacheDir, keyring, objects, l.exec)
 	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(secretPrefix + name) })
 	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(configMapPrefix + name) })
 	return l, nil
@@ -122,16 +122,16 @@ func (l *Live) Begin(context.Context) (*Round, error) {
 	if running := l.current(); running != nil {
 		return running.begin()
 	}
-	return nil, repoError(l.world.control, source.ErrPending)
+	return nil, repoError(l.clients.control, source.ErrPending)
 }
 
 // Run polls and requeues until ctx ends. It may be called again after it has returned.
 func (l *Live) Run(ctx context.Context) error {
 	// Holding the lock keeps a reader of Changed from finding nothing running.
 	l.mu.Lock()
-	keyring := l.world.keyring()
+	keyring := l.clients.keyring()
 	l.warnOfUnusable(keyring)
-	running := follow(ctx, l)
+	running := startPoller(ctx, l)
 	l.running = running
 	l.mu.Unlock()
 	defer func() {
@@ -162,7 +162,7 @@ func (l *Live) Run(ctx context.Context) error {
 			refresh, rested = nil, time.After(refreshGap)
 		case <-l.edited.Signal:
 			l.reconfigure(running, l.edited.Drain())
-			if now := l.world.keyring(); !now.Equal(keyring) {
+			if now := l.clients.keyring(); !now.Equal(keyring) {
 				keyring = now
 				l.warnOfUnusable(keyring)
 				running.refreshRepos()
@@ -175,11 +175,11 @@ func (l *Live) Run(ctx context.Context) error {
 }
 
 // reconfigure asks again the plugins whose ConfigMap or Secret was edited.
-func (l *Live) reconfigure(running *following, edits []string) {
+func (l *Live) reconfigure(running *poller, edits []string) {
 	running.calls.askAgain(func(c *call) bool {
 		return c.plugin != nil &&
 			(slices.Contains(edits, configMapPrefix+c.plugin.ConfigMap) ||
-				slices.Contains(edits, secretPrefix+l.world.objects.TokenSecret(c.plugin.ConfigMap)))
+				slices.Contains(edits, secretPrefix+l.clients.objects.TokenSecret(c.plugin.ConfigMap)))
 	}, true)
 }
 
@@ -189,7 +189,7 @@ func (l *Live) warnOfUnusable(keyring repoaccess.Keyring) {
 	}
 }
 
-func (l *Live) current() *following {
+func (l *Live) current() *poller {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.running

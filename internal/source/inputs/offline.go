@@ -36,7 +36,7 @@ type OfflineConfig struct {
 
 // offline asks each question as it comes, and waits for the answer.
 type offline struct {
-	*world
+	*clients
 	started  time.Time
 	checkout gitrepo.Checkout
 	// origin is the key of the URL that the checkout was cloned from.
@@ -46,8 +46,8 @@ type offline struct {
 
 	mu       sync.Mutex
 	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
-	// lanes bound the calls that run at once, as in the principal.
-	lanes map[string]chan struct{}
+	// semaphores bound the calls that run at once, as in the principal.
+	semaphores map[string]chan struct{}
 }
 
 // Offline returns the inputs of an offline command, whose calls block until they have an answer.
@@ -72,8 +72,8 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
 	}
 	cacheDir, release := chooseCacheDir(config.CacheDir)
-	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, lanes: map[string]chan struct{}{}}
-	o.world = newWorld(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
+	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
+	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 
 func (o *offline) answer(ctx context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
-		return o.askInTurn(ctx, q)
+		return o.askLimited(ctx, q)
 	}
 	location, err := o.locate(q.url)
 	if err != nil {
@@ -121,16 +121,16 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 	return askRepo(ctx, o.control, o.checkout, refs, err, q.key)
 }
 
-func (o *offline) askInTurn(ctx context.Context, q question) answer {
+func (o *offline) askLimited(ctx context.Context, q question) answer {
 	o.mu.Lock()
-	if o.lanes[q.queueName()] == nil {
-		o.lanes[q.queueName()] = make(chan struct{}, limit.PluginCallsPerAppSet)
+	if o.semaphores[q.queueName()] == nil {
+		o.semaphores[q.queueName()] = make(chan struct{}, limit.PluginCallsPerAppSet)
 	}
-	lane := o.lanes[q.queueName()]
+	semaphore := o.semaphores[q.queueName()]
 	o.mu.Unlock()
 	select {
-	case lane <- struct{}{}:
-		defer func() { <-lane }()
+	case semaphore <- struct{}{}:
+		defer func() { <-semaphore }()
 		return o.ask(ctx, q, o.started)
 	case <-ctx.Done():
 		return answer{err: ctx.Err()}

@@ -87,7 +87,7 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 	if all.Version != pinsVersion {
 		return nil, fmt.Errorf("the pinned inputs are of version %d, and this release reads version %d", all.Version, pinsVersion)
 	}
-	control, err := l.world.pinnedTree(ctx, "", all.Commit)
+	control, err := l.clients.pinnedTree(ctx, "", all.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -96,15 +96,15 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 		var replayed answer
 		switch {
 		case !found && q.kind == kindRepo && gitrepo.IsCommit(q.revision):
-			replayed.tree, replayed.err = l.world.pinnedTree(ctx, q.url, q.revision)
+			replayed.tree, replayed.err = l.clients.pinnedTree(ctx, q.url, q.revision)
 		case !found:
 			replayed.err = fmt.Errorf("this %s question was not asked at commit %.12s, so there is no answer to give again", q.kind, all.Commit)
 		case pinned.Error != "":
 			replayed.err = pinnedError{pinned}
 		case q.kind == kindRepo:
-			replayed.tree, replayed.err = l.world.pinnedTree(ctx, q.url, pinned.Commit)
+			replayed.tree, replayed.err = l.clients.pinnedTree(ctx, q.url, pinned.Commit)
 		case q.kind == kindChart:
-			replayed.chart, replayed.err = l.world.pinnedChart(ctx, q.chart(), pinned)
+			replayed.chart, replayed.err = l.clients.pinnedChart(ctx, q.chart(), pinned)
 		default:
 			replayed = answer{branches: pinned.Branches, output: []byte(pinned.Output)}
 		}
@@ -126,7 +126,7 @@ func (r *Round) Unavailable() error {
 	return nil
 }
 
-func (w *world) pinnedTree(ctx context.Context, url, commit string) (filetree.Tree, error) {
+func (w *clients) pinnedTree(ctx context.Context, url, commit string) (filetree.Tree, error) {
 	if !gitrepo.IsCommit(commit) {
 		return nil, fmt.Errorf("the pinned inputs name %q, which is not a commit", commit)
 	}
@@ -141,7 +141,7 @@ func (w *world) pinnedTree(ctx context.Context, url, commit string) (filetree.Tr
 	return tree, nil
 }
 
-func (w *world) pinnedChart(ctx context.Context, ref source.ChartRef, pinned pin) (*source.Chart, error) {
+func (w *clients) pinnedChart(ctx context.Context, ref source.ChartRef, pinned pin) (*source.Chart, error) {
 	ref.Version = pinned.ChartVersion
 	chart, err := w.charts.FetchPinned(ctx, ref, pinned.ChartDigest)
 	if err != nil {

@@ -17,15 +17,15 @@ import (
 
 // repoWatch polls one repo, and answers all questions about it from one listing.
 type repoWatch struct {
-	following *following
+	poller    *poller
 	location  repoaccess.Location
 	isControl bool
 	due       wake.Signal
 	stop      context.CancelFunc
 
-	mu    sync.Mutex
-	state *repoState
-	wants map[key]*want
+	mu            sync.Mutex
+	state         *repoState
+	subscriptions map[key]*subscription
 }
 
 // repoState is a repo at one moment, and never changes.
@@ -38,26 +38,26 @@ type repoState struct {
 	control filetree.Tree
 }
 
-type want struct {
+type subscription struct {
 	usedBy uint64
 	// told is the answer that evaluation has, or has been woken for.
 	told answer
 }
 
-func (f *following) watchRepo(location repoaccess.Location, isControl bool) *repoWatch {
-	ctx, stop := context.WithCancel(f.ctx)
-	w := &repoWatch{following: f, location: location, isControl: isControl, due: wake.NewSignal(), stop: stop, state: &repoState{}, wants: map[key]*want{}}
+func (p *poller) watchRepo(location repoaccess.Location, isControl bool) *repoWatch {
+	ctx, stop := context.WithCancel(p.ctx)
+	w := &repoWatch{poller: p, location: location, isControl: isControl, due: wake.NewSignal(), stop: stop, state: &repoState{}, subscriptions: map[key]*subscription{}}
 	if isControl {
 		w.due.Raise()
 	}
-	f.workers.start(func() { w.run(ctx) })
+	p.workers.start(func() { w.run(ctx) })
 	if location.Scheme == repoaccess.File {
-		f.workers.start(func() { gitrepo.Watch(ctx, location.String(), w.due.Raise) })
+		p.workers.start(func() { gitrepo.Watch(ctx, location.String(), w.due.Raise) })
 	}
 	return w
 }
 
-func (w *repoWatch) repo() gitrepo.Repo { return w.following.live.world.repos.Open(w.location) }
+func (w *repoWatch) repo() gitrepo.Repo { return w.poller.live.clients.repos.Open(w.location) }
 
 func (w *repoWatch) latest() *repoState {
 	w.mu.Lock()
@@ -66,29 +66,29 @@ func (w *repoWatch) latest() *repoState {
 }
 
 func (w *repoWatch) answer(state *repoState, q key, round uint64) answer {
-	if w.isControl && q.kind == kindRepo && (q.revision == "" || q.revision == w.following.live.config.Revision) {
+	if w.isControl && q.kind == kindRepo && (q.revision == "" || q.revision == w.poller.live.config.Revision) {
 		return answer{tree: state.control}
 	}
 	found, known := state.answers[q]
 	if !known {
-		found = w.guess(state, q)
+		found = w.fromListing(state, q)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.wants[q] == nil {
-		w.wants[q] = &want{}
+	if w.subscriptions[q] == nil {
+		w.subscriptions[q] = &subscription{}
 	}
-	w.wants[q].usedBy = max(w.wants[q].usedBy, round)
+	w.subscriptions[q].usedBy = max(w.subscriptions[q].usedBy, round)
 	if !known || state != w.state {
-		w.wants[q].told = found
+		w.subscriptions[q].told = found
 		w.due.Raise()
 	}
 	return found
 }
 
-// guess answers a new question about the control repo from the listing that its commit came from. Another
+// fromListing answers a new question about the control repo from the listing that its commit came from. Another
 // repo's listing may be older than the commit that asks, and must not say that a new branch is absent.
-func (w *repoWatch) guess(state *repoState, q key) answer {
+func (w *repoWatch) fromListing(state *repoState, q key) answer {
 	if w.isControl {
 		if q.kind == kindBranches {
 			return answer{branches: state.refs.Branches()}
@@ -104,19 +104,19 @@ func (w *repoWatch) guess(state *repoState, q key) answer {
 func (w *repoWatch) dropUnused(round uint64) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	maps.DeleteFunc(w.wants, func(_ key, want *want) bool { return want.usedBy < round })
+	maps.DeleteFunc(w.subscriptions, func(_ key, subscription *subscription) bool { return subscription.usedBy < round })
 	// An answer that is no longer polled must not be given to a later round.
 	kept := *w.state
 	kept.answers = maps.Clone(kept.answers)
-	maps.DeleteFunc(kept.answers, func(q key, _ answer) bool { return w.wants[q] == nil })
+	maps.DeleteFunc(kept.answers, func(q key, _ answer) bool { return w.subscriptions[q] == nil })
 	if len(kept.answers) != len(w.state.answers) {
 		w.state = &kept
 	}
-	return len(w.wants) == 0
+	return len(w.subscriptions) == 0
 }
 
 func (w *repoWatch) run(ctx context.Context) {
-	live := w.following.live
+	live := w.poller.live
 	wait, backoff := live.config.PollInterval, newBackoff(live.config.PollInterval)
 	for {
 		select {
@@ -143,9 +143,9 @@ func (w *repoWatch) run(ctx context.Context) {
 }
 
 func (w *repoWatch) read(ctx context.Context) *repoState {
-	repo, live := w.repo(), w.following.live
+	repo, live := w.repo(), w.poller.live
 	w.mu.Lock()
-	last, questions := w.state, slices.Collect(maps.Keys(w.wants))
+	last, questions := w.state, slices.Collect(maps.Keys(w.subscriptions))
 	w.mu.Unlock()
 
 	state := &repoState{answers: make(map[key]answer, len(questions))}
@@ -166,7 +166,7 @@ func (w *repoWatch) read(ctx context.Context) *repoState {
 		if err != nil && w.isControl {
 			found, known := last.answers[q]
 			if !known {
-				found = w.guess(last, q)
+				found = w.fromListing(last, q)
 			}
 			if !errors.Is(found.err, source.ErrPending) {
 				state.answers[q] = found
@@ -185,22 +185,22 @@ func (w *repoWatch) publish(state *repoState) {
 	sameError := answer{err: last.err}.equal(answer{err: state.err})
 	changed := w.isControl && (last.control != state.control || !sameError)
 	for q, found := range state.answers {
-		if want := w.wants[q]; want != nil && !want.told.equal(found) {
-			want.told, changed = found, true
+		if subscription := w.subscriptions[q]; subscription != nil && !subscription.told.equal(found) {
+			subscription.told, changed = found, true
 		}
 	}
 	w.mu.Unlock()
 
-	log := w.following.live.config.Log.WithField("repo", w.location.String())
+	log := w.poller.live.config.Log.WithField("repo", w.location.String())
 	if !sameError && state.err != nil {
 		log.WithError(state.err).Error("Cannot read the repo; what comes from it stays as it is")
 	} else if !sameError {
 		log.Info("The repo can be read again")
 	}
 	if changed && w.isControl {
-		w.following.live.changed.Raise()
+		w.poller.live.changed.Raise()
 	} else if changed {
-		w.following.announce(gatherTime)
+		w.poller.notify(gatherTime)
 	}
 }
 

@@ -73,21 +73,21 @@ type Round struct {
 	finish func(whole bool)
 
 	mu     sync.Mutex
-	asked  map[key]*asking
+	asked  map[key]*pendingAnswer
 	pinned bool
 	closed bool
 }
 
 var _ source.Inputs = (*Round)(nil)
 
-type asking struct {
+type pendingAnswer struct {
 	done chan struct{}
 	answer
 	abandoned bool
 }
 
 func newRound(control filetree.Tree, answer func(context.Context, question) answer, finish func(whole bool)) *Round {
-	return &Round{control: control, answer: answer, finish: finish, asked: map[key]*asking{}}
+	return &Round{control: control, answer: answer, finish: finish, asked: map[key]*pendingAnswer{}}
 }
 
 // Control returns the control repo's tree under evaluation.
@@ -157,7 +157,7 @@ func (r *Round) ask(ctx context.Context, q question) answer {
 		r.mu.Lock()
 		asked, known := r.asked[q.key]
 		if !known {
-			asked = &asking{done: make(chan struct{})}
+			asked = &pendingAnswer{done: make(chan struct{})}
 			r.asked[q.key] = asked
 		}
 		r.mu.Unlock()
@@ -176,7 +176,7 @@ func (r *Round) ask(ctx context.Context, q question) answer {
 }
 
 // settle lets the next caller ask again if this one gave up, since that says nothing about the input.
-func (r *Round) settle(ctx context.Context, q question, asked *asking) {
+func (r *Round) settle(ctx context.Context, q question, asked *pendingAnswer) {
 	defer close(asked.done)
 	asked.answer = r.answer(ctx, q)
 	if asked.abandoned = asked.err != nil && ctx.Err() != nil; asked.abandoned {
@@ -186,7 +186,7 @@ func (r *Round) settle(ctx context.Context, q question, asked *asking) {
 	}
 }
 
-func (a *asking) finished() bool {
+func (a *pendingAnswer) finished() bool {
 	select {
 	case <-a.done:
 		return true

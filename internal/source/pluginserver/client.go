@@ -54,7 +54,7 @@ func (c *Client) Run(ctx context.Context, tree filetree.Tree, call source.ExecCa
 			output, err = c.do(ctx, http.MethodPost, path, bytes.NewReader(input))
 		}
 	}
-	if err = judge(output, err); err != nil {
+	if err = checkResult(output, err); err != nil {
 		return nil, err
 	}
 	return output, nil

@@ -24,8 +24,8 @@ type configFile struct {
 
 	mu      sync.Mutex
 	current *registration
-	// complaint is the last failure that was logged.
-	complaint string
+	// lastError is the last failure that was logged.
+	lastError string
 }
 
 type registration struct {
@@ -62,9 +62,9 @@ func (f *configFile) latest() *registration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.load(); err == nil {
-		f.complaint = ""
-	} else if err.Error() != f.complaint {
-		f.complaint = err.Error()
+		f.lastError = ""
+	} else if err.Error() != f.lastError {
+		f.lastError = err.Error()
 		f.log.WithError(err).Error("Cannot load the config; the last good one stays in force")
 	}
 	return f.current

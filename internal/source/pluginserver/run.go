@@ -88,7 +88,7 @@ func runIn(ctx context.Context, command plugin.Command, archive io.Reader, input
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if err = judge(output.content, err); err != nil {
+	if err = checkResult(output.content, err); err != nil {
 		// The private paths differ at each run, and would make the same failure look new.
 		text := strings.NewReplacer(checkout+string(filepath.Separator), "", checkout, ".", home, "~").Replace(err.Error() + complaints.lastLines())
 		return nil, errors.New(mask.Text(text, slices.Collect(maps.Values(command.Env))...))
@@ -125,7 +125,7 @@ func execute(prepare func() *exec.Cmd) error {
 	return process.Wait()
 }
 
-func judge(output []byte, err error) error {
+func checkResult(output []byte, err error) error {
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case exited:

@@ -156,7 +156,7 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request) {
 	}
 	defer archive.Close()
 
-	output, err := s.runInTurn(r.Context(), func() ([]byte, error) { return runIn(r.Context(), command, archive, input) })
+	output, err := s.runLimited(r.Context(), func() ([]byte, error) { return runIn(r.Context(), command, archive, input) })
 	switch {
 	case r.Context().Err() != nil:
 		http.Error(w, "the plugin server is stopping", http.StatusServiceUnavailable)
@@ -171,7 +171,7 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) runInTurn(ctx context.Context, run func() ([]byte, error)) ([]byte, error) {
+func (s *Server) runLimited(ctx context.Context, run func() ([]byte, error)) ([]byte, error) {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()

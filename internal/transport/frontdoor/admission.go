@@ -17,7 +17,7 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-const turnsPerProcessor = 4
+const handshakesPerProcessor = 4
 
 var (
 	errFull = errors.New("the principal is near its limit of open files")
@@ -27,11 +27,11 @@ var (
 // admission keeps a crowd of agents from taking what the principal needs for its Lease, its repos and people:
 // all the open files, or all the processors.
 type admission struct {
-	// connections is how many the door may hold in all, and places how many of those are left for agents.
+	// connections is how many the door may hold in all, and agentSlots how many of those are left for agents.
 	connections int
-	places      atomic.Int64
-	// turns has an entry for each agent whose keys are being worked out.
-	turns chan struct{}
+	agentSlots  atomic.Int64
+	// handshakes has an entry for each agent whose keys are being worked out.
+	handshakes chan struct{}
 
 	warnFull func()
 	refused  *prometheus.CounterVec
@@ -43,8 +43,8 @@ func newAdmission(config Config) *admission {
 		files = openFileLimit()
 	}
 	reserved := min(files/8, limit.ReservedFiles)
-	a := &admission{connections: files - reserved, turns: make(chan struct{}, turnsPerProcessor*runtime.GOMAXPROCS(0))}
-	a.places.Store(int64(files - 2*reserved))
+	a := &admission{connections: files - reserved, handshakes: make(chan struct{}, handshakesPerProcessor*runtime.GOMAXPROCS(0))}
+	a.agentSlots.Store(int64(files - 2*reserved))
 
 	seldom := &rate.Sometimes{Interval: time.Minute}
 	a.warnFull = func() {
@@ -71,25 +71,25 @@ func openFileLimit() int {
 	return math.MaxInt32
 }
 
-// visitor is a connection, with what it holds of the admission's.
-type visitor struct {
+// admittedConn is a connection, with what it holds of the admission's.
+type admittedConn struct {
 	net.Conn
-	admission         *admission
-	hasPlace, hasTurn atomic.Bool
+	admission            *admission
+	hasSlot, handshaking atomic.Bool
 }
 
-// admitAsAgent takes a place, and waits for a turn. It gives up early enough for those that get one to finish.
-func (v *visitor) admitAsAgent(ctx context.Context) error {
-	a := v.admission
-	left := a.places.Add(-1)
-	if v.hasPlace.Store(true); left < 0 {
+// admitAsAgent takes a slot, and waits for a turn. It gives up early enough for those that get one to finish.
+func (c *admittedConn) admitAsAgent(ctx context.Context) error {
+	a := c.admission
+	left := a.agentSlots.Add(-1)
+	if c.hasSlot.Store(true); left < 0 {
 		a.refused.WithLabelValues("full").Inc()
 		a.warnFull()
 		return errFull
 	}
 	select {
-	case a.turns <- struct{}{}:
-		v.hasTurn.Store(true)
+	case a.handshakes <- struct{}{}:
+		c.handshaking.Store(true)
 		// Work that is already waiting goes first, so agents are let in no faster than they can be served.
 		runtime.Gosched()
 		return nil
@@ -102,21 +102,21 @@ func (v *visitor) admitAsAgent(ctx context.Context) error {
 }
 
 // Write ends the turn, so that none is held while waiting for the far end.
-func (v *visitor) Write(data []byte) (int, error) {
-	v.endTurn()
-	return v.Conn.Write(data)
+func (c *admittedConn) Write(data []byte) (int, error) {
+	c.endHandshake()
+	return c.Conn.Write(data)
 }
 
-func (v *visitor) Close() error {
-	v.endTurn()
-	if v.hasPlace.CompareAndSwap(true, false) {
-		v.admission.places.Add(1)
+func (c *admittedConn) Close() error {
+	c.endHandshake()
+	if c.hasSlot.CompareAndSwap(true, false) {
+		c.admission.agentSlots.Add(1)
 	}
-	return v.Conn.Close()
+	return c.Conn.Close()
 }
 
-func (v *visitor) endTurn() {
-	if v.hasTurn.CompareAndSwap(true, false) {
-		<-v.admission.turns
+func (c *admittedConn) endHandshake() {
+	if c.handshaking.CompareAndSwap(true, false) {
+		<-c.admission.handshakes
 	}
 }

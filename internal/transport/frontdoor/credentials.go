@@ -13,13 +13,13 @@ import (
 
 // AgentCredentials gives the calls on each connection from Agents an *auth.AgentConnection.
 func (d *Door) AgentCredentials() credentials.TransportCredentials {
-	return handshaken{d.config.Authority}
+	return handshakeDone{d.config.Authority}
 }
 
-// handshaken stands in for TLS in a gRPC server whose connections have already been through it.
-type handshaken struct{ authority *auth.Authority }
+// handshakeDone stands in for TLS in a gRPC server whose connections have already been through it.
+type handshakeDone struct{ authority *auth.Authority }
 
-func (h handshaken) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (h handshakeDone) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	secured, ok := conn.(*tls.Conn)
 	if !ok {
 		return nil, nil, errors.New("the connection did not come through the front door")
@@ -31,15 +31,15 @@ func (h handshaken) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthIn
 			return conn, agent, nil
 		}
 	}
-	return newStranger(conn), agent, nil
+	return newAnonymousConn(conn), agent, nil
 }
 
-func (handshaken) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (handshakeDone) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	return nil, nil, errors.New("these credentials are for a server")
 }
 
-func (handshaken) Info() credentials.ProtocolInfo {
+func (handshakeDone) Info() credentials.ProtocolInfo {
 	return credentials.ProtocolInfo{SecurityProtocol: "tls"}
 }
-func (h handshaken) Clone() credentials.TransportCredentials { return h }
-func (handshaken) OverrideServerName(string) error           { return nil }
+func (h handshakeDone) Clone() credentials.TransportCredentials { return h }
+func (handshakeDone) OverrideServerName(string) error           { return nil }

@@ -110,7 +110,7 @@ func (d *Door) certificateForPeople(*tls.ClientHelloInfo) (*tls.Certificate, err
 func (d *Door) sort(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	switch {
 	case slices.Contains(hello.SupportedProtos, auth.AgentProtocol):
-		return d.forAgents, hello.Conn.(*visitor).admitAsAgent(hello.Context())
+		return d.forAgents, hello.Conn.(*admittedConn).admitAsAgent(hello.Context())
 	case slices.Contains(hello.SupportedProtos, auth.PeerProtocol):
 		return d.forPeers, nil
 	}
@@ -140,7 +140,7 @@ func (d *Door) Run(ctx context.Context) error {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			running.Go(func() { d.admit(ctx, &visitor{Conn: conn, admission: d.admission}) })
+			running.Go(func() { d.admit(ctx, &admittedConn{Conn: conn, admission: d.admission}) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):

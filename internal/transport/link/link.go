@@ -69,7 +69,7 @@ func New(config Config) *Link {
 
 // Run keeps a session going until ctx ends.
 func (l *Link) Run(ctx context.Context, consumer Consumer) {
-	transport.Reconnect(ctx, l.config.Log, func(ctx context.Context) error { return l.runSession(ctx, consumer) })
+	transport.Reconnect(ctx, l.config.Log, func(ctx context.Context) error { return l.runStream(ctx, consumer) })
 }
 
 // Connected reports whether a principal has answered in the current session.

@@ -67,16 +67,16 @@ func (r *rig) startAgent(cluster string, heartbeat time.Duration) agent {
 	r.t.Helper()
 	ctx, stop := context.WithCancel(r.t.Context())
 	a := agent{accepted: make(chan net.Conn, 1000), ended: make(chan error, 1), stop: stop}
-	conn, previous := r.connect(cluster), r.session(cluster)
+	conn, previous := r.connect(cluster), r.controlOf(cluster)
 	go func() { a.ended <- Serve(ctx, conn, heartbeat, func(tunnel net.Conn) { a.accepted <- tunnel }) }()
-	r.waitSession(cluster, "begin", func(current *session) bool { return current != nil && current != previous })
+	r.waitSession(cluster, "begin", func(current *controlStream) bool { return current != nil && current != previous })
 	return a
 }
 
-func (r *rig) waitSession(cluster, what string, wanted func(*session) bool) {
+func (r *rig) waitSession(cluster, what string, wanted func(*controlStream) bool) {
 	r.t.Helper()
 	wait.For(r.t, "the session to "+what, func() error {
-		if !wanted(r.session(cluster)) {
+		if !wanted(r.controlOf(cluster)) {
 			return fmt.Errorf("%s's has not", cluster)
 		}
 		return nil

@@ -37,7 +37,7 @@ type Server struct {
 	tunnelGauge  prometheus.Gauge
 
 	mu       sync.RWMutex
-	sessions map[string]*session
+	controls map[string]*controlStream
 }
 
 // NewServer returns a Server with no sessions.
@@ -47,7 +47,7 @@ func NewServer(config ServerConfig) *Server {
 	metrics := promauto.With(config.Metrics)
 	return &Server{
 		config:   config,
-		sessions: map[string]*session{},
+		controls: map[string]*controlStream{},
 		sessionGauge: metrics.NewGauge(prometheus.GaugeOpts{
 			Name: "hubward_tunnel_sessions", Help: "Agents whose proxy traffic this replica serves.",
 		}),
@@ -66,29 +66,29 @@ func (s *Server) Register(server *grpc.Server) {
 // Errors are or wrap ErrOffline, ErrNoAnswer, ErrBusy or that of ctx.
 func (s *Server) Dial(ctx context.Context, cluster string) (net.Conn, error) {
 	for {
-		current := s.session(cluster)
+		current := s.controlOf(cluster)
 		if current == nil {
 			return nil, ErrOffline
 		}
 		// A random ID, so that a late answer to another session or replica matches nothing here.
 		tunnel, err := current.dial(ctx, rand.Uint64()|1, s.config.OpenTimeout)
-		if !errors.Is(err, ErrOffline) || s.session(cluster) == current {
+		if !errors.Is(err, ErrOffline) || s.controlOf(cluster) == current {
 			return tunnel, err
 		}
 	}
 }
 
-func (s *Server) session(cluster string) *session {
+func (s *Server) controlOf(cluster string) *controlStream {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.sessions[cluster]
+	return s.controls[cluster]
 }
 
-func (s *Server) add(cluster string, added *session) {
+func (s *Server) add(cluster string, added *controlStream) {
 	s.mu.Lock()
-	previous := s.sessions[cluster]
-	s.sessions[cluster] = added
-	s.sessionGauge.Set(float64(len(s.sessions)))
+	previous := s.controls[cluster]
+	s.controls[cluster] = added
+	s.sessionGauge.Set(float64(len(s.controls)))
 	s.mu.Unlock()
 
 	if previous != nil {
@@ -97,11 +97,11 @@ func (s *Server) add(cluster string, added *session) {
 }
 
 // remove forgets a session, unless a newer one has taken its place.
-func (s *Server) remove(cluster string, ended *session) {
+func (s *Server) remove(cluster string, ended *controlStream) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sessions[cluster] == ended {
-		delete(s.sessions, cluster)
-		s.sessionGauge.Set(float64(len(s.sessions)))
+	if s.controls[cluster] == ended {
+		delete(s.controls, cluster)
+		s.sessionGauge.Set(float64(len(s.controls)))
 	}
 }

@@ -37,7 +37,7 @@ func TestTunnelsBreakWithTheirSession(t *testing.T) {
 			t.Errorf("reading gave %v, want %v", err, ErrBroken)
 		}
 	}
-	r.waitSession("east", "end", func(current *session) bool { return current == nil })
+	r.waitSession("east", "end", func(current *controlStream) bool { return current == nil })
 	if _, err := r.Dial(t.Context(), "east"); !errors.Is(err, ErrOffline) {
 		t.Errorf("Dial gave %v, want %v", err, ErrOffline)
 	}
@@ -47,7 +47,7 @@ func TestTheEndOfAnOldSessionLeavesTheNewOne(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, ServerConfig{})
 	old := r.startAgent("east", 0)
-	oldSession := r.session("east")
+	oldSession := r.controlOf("east")
 	current := r.startAgent("east", 0)
 	if err := <-old.ended; status.Code(err) != codes.Unavailable {
 		t.Errorf("the old session ended with %v", err)
@@ -65,7 +65,7 @@ func (r *rig) listenOnly(cluster string) agentv1.TunnelService_ListenClient {
 	r.t.Helper()
 	stream, err := agentv1.NewTunnelServiceClient(r.connect(cluster)).Listen(r.t.Context())
 	must(r.t, err)
-	r.waitSession(cluster, "begin", func(current *session) bool { return current != nil })
+	r.waitSession(cluster, "begin", func(current *controlStream) bool { return current != nil })
 	return stream
 }
 
@@ -76,7 +76,7 @@ func TestOpeningHasADeadline(t *testing.T) {
 	if _, err := r.Dial(t.Context(), "east"); !errors.Is(err, ErrNoAnswer) {
 		t.Errorf("got %v, want %v", err, ErrNoAnswer)
 	}
-	if left := len(r.session("east").pending); left != 0 {
+	if left := len(r.controlOf("east").pending); left != 0 {
 		t.Errorf("%d requests are still pending", left)
 	}
 }
@@ -129,7 +129,7 @@ func TestBothSidesNoticeALinkThatStallsOneWay(t *testing.T) {
 			if err := <-east.ended; !errors.Is(err, ErrNoAnswer) && status.Code(err) != codes.Unavailable {
 				t.Errorf("the agent's session ended with %v", err)
 			}
-			r.waitSession("east", "end", func(current *session) bool { return current == nil })
+			r.waitSession("east", "end", func(current *controlStream) bool { return current == nil })
 		})
 	}
 }
@@ -154,7 +154,7 @@ func TestCancelledDialsLeaveNothingBehind(t *testing.T) {
 			_ = tunnel.Close()
 		})
 	}()
-	r.waitSession("east", "begin", func(current *session) bool { return current != nil })
+	r.waitSession("east", "begin", func(current *controlStream) bool { return current != nil })
 	first, err := r.Dial(t.Context(), "east")
 	must(t, errors.Join(err, first.Close()))
 	baseline := goleak.IgnoreCurrent()
@@ -162,10 +162,10 @@ func TestCancelledDialsLeaveNothingBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var dials sync.WaitGroup
 	for range 50 {
-		patience := time.Duration(random.Int64N(int64(5 * time.Millisecond)))
+		timeout := time.Duration(random.Int64N(int64(5 * time.Millisecond)))
 		dials.Go(func() {
 			for range 20 {
-				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				ctx, cancel := context.WithTimeout(t.Context(), timeout)
 				if tunnel, err := r.Dial(ctx, "east"); err == nil {
 					_ = tunnel.Close()
 				}
@@ -175,7 +175,7 @@ func TestCancelledDialsLeaveNothingBehind(t *testing.T) {
 	}
 	dials.Wait()
 
-	east := r.session("east")
+	east := r.controlOf("east")
 	wait.For(t, "the tunnels to end", func() error {
 		east.mu.Lock()
 		defer east.mu.Unlock()
@@ -205,7 +205,7 @@ func BenchmarkIdleSession(b *testing.B) {
 			go func() { _ = Serve(b.Context(), conn, 0, nil) }()
 		}
 		for i := range agents {
-			r.waitSession(fmt.Sprint("cluster-", i), "begin", func(current *session) bool { return current != nil })
+			r.waitSession(fmt.Sprint("cluster-", i), "begin", func(current *controlStream) bool { return current != nil })
 		}
 		b.ReportMetric((inUse()-before)/agents/1024, "KiB/session")
 	}

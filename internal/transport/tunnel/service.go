@@ -27,7 +27,7 @@ func (s service) Listen(stream agentv1.TunnelService_ListenServer) error {
 	if cluster == "" {
 		return status.Error(codes.Unauthenticated, "only an agent that has joined may serve tunnels")
 	}
-	current := newSession(stream.Context())
+	current := newControlStream(stream.Context())
 	s.server.add(cluster, current)
 
 	err := signals{stream: stream, heartbeat: s.server.config.Heartbeat, outgoing: current.requests}.run(current.life)
@@ -40,7 +40,7 @@ func (s service) Listen(stream agentv1.TunnelService_ListenServer) error {
 func (s service) Open(stream agentv1.TunnelService_OpenServer) error {
 	// Looking only in the caller's own session keeps an agent from answering for another cluster.
 	cluster := auth.AgentName(stream.Context())
-	current := s.server.session(cluster)
+	current := s.server.controlOf(cluster)
 	if current == nil {
 		return errNotAsked
 	}

@@ -39,8 +39,8 @@ func (s signals) run(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	patience := event.MissedHeartbeats * s.heartbeat
-	watchdog := time.AfterFunc(patience, func() { end(fmt.Errorf("%w for %s", ErrNoAnswer, patience)) })
+	timeout := event.MissedHeartbeats * s.heartbeat
+	watchdog := time.AfterFunc(timeout, func() { end(fmt.Errorf("%w for %s", ErrNoAnswer, timeout)) })
 	defer watchdog.Stop()
 	beat := time.NewTicker(s.heartbeat)
 	defer beat.Stop()
@@ -57,7 +57,7 @@ func (s signals) run(ctx context.Context) error {
 				end(err)
 				return
 			}
-			watchdog.Reset(patience)
+			watchdog.Reset(timeout)
 			// The two sides may be set differently, so each beats as often as the stricter one needs.
 			asked := max(time.Duration(signal.GetHeartbeatMillis())*time.Millisecond, event.FastestHeartbeat)
 			if signal.GetHeartbeatMillis() != 0 && asked < interval {

@@ -29,7 +29,7 @@ func (p *Peers) serveReports(w http.ResponseWriter, r *http.Request) {
 
 	controller, encoder := http.NewResponseController(w), json.NewEncoder(w)
 	send := func(report *fleet.Report) error {
-		return errors.Join(controller.SetWriteDeadline(time.Now().Add(p.patience())), encoder.Encode(report))
+		return errors.Join(controller.SetWriteDeadline(time.Now().Add(p.idleTimeout())), encoder.Encode(report))
 	}
 	sent := map[string]*fleet.Report{}
 	for err := send(nil); err == nil && controller.Flush() == nil && wake.Pause(ctx, reportSpacing); {
@@ -53,7 +53,7 @@ func (p *Peers) serveReports(w http.ResponseWriter, r *http.Request) {
 func (p *Peers) follow(ctx context.Context, address string) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	silence := time.AfterFunc(p.patience(), func() { end(errors.New("the replica fell silent")) })
+	silence := time.AfterFunc(p.idleTimeout(), func() { end(errors.New("the replica fell silent")) })
 	defer silence.Stop()
 
 	response, err := p.call(ctx, http.MethodGet, address, routeReports)
@@ -71,7 +71,7 @@ func (p *Peers) follow(ctx context.Context, address string) error {
 			end(err)
 			return context.Cause(ctx)
 		}
-		silence.Reset(p.patience())
+		silence.Reset(p.idleTimeout())
 		if report == nil {
 			continue
 		}
@@ -82,7 +82,7 @@ func (p *Peers) follow(ctx context.Context, address string) error {
 	}
 }
 
-func (p *Peers) patience() time.Duration { return event.MissedHeartbeats * p.Heartbeat }
+func (p *Peers) idleTimeout() time.Duration { return event.MissedHeartbeats * p.Heartbeat }
 
 func (p *Peers) setReachable(address string, reachable bool) {
 	p.mu.Lock()

@@ -26,7 +26,7 @@ const (
 	writeBytes = 4 << 10
 )
 
-type session struct {
+type clientStream struct {
 	*Link
 	consumer Consumer
 	stream   agentv1.StreamService_ExchangeClient
@@ -34,7 +34,7 @@ type session struct {
 	snapshot atomic.Pointer[digest.Digest]
 }
 
-func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
+func (l *Link) runStream(ctx context.Context, consumer Consumer) error {
 	hello, err := l.config.Describe(ctx)
 	if err != nil {
 		return err
@@ -51,8 +51,8 @@ func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	patience := event.MissedHeartbeats * l.config.Heartbeat
-	silence := time.AfterFunc(patience, func() { end(fmt.Errorf("the principal was silent for %s", patience)) })
+	idleTimeout := event.MissedHeartbeats * l.config.Heartbeat
+	silence := time.AfterFunc(idleTimeout, func() { end(fmt.Errorf("the principal was silent for %s", idleTimeout)) })
 	defer silence.Stop()
 
 	stream, err := agentv1.NewStreamServiceClient(conn).Exchange(ctx)
@@ -61,7 +61,7 @@ func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
 		return context.Cause(ctx)
 	}
 	l.downloads.restart()
-	s := &session{Link: l, consumer: consumer, stream: stream}
+	s := &clientStream{Link: l, consumer: consumer, stream: stream}
 
 	var sender sync.WaitGroup
 	sender.Go(func() {
@@ -70,7 +70,7 @@ func (l *Link) runSession(ctx context.Context, consumer Consumer) error {
 			end(err)
 		}
 	})
-	end(plain(s.receiveAll(func() { silence.Reset(patience) })))
+	end(plain(s.receiveAll(func() { silence.Reset(idleTimeout) })))
 	sender.Wait()
 	return context.Cause(ctx)
 }
@@ -83,13 +83,13 @@ func plain(err error) error {
 	return errors.New(status.Convert(err).Message())
 }
 
-func (s *session) receiveAll(heard func()) error {
+func (s *clientStream) receiveAll(onReceive func()) error {
 	for {
 		wire, err := s.stream.Recv()
 		if err != nil {
 			return err
 		}
-		heard()
+		onReceive()
 		if !s.connected.Swap(true) {
 			s.sessions.Inc()
 			s.config.Log.Info("Connected to the principal")
@@ -109,7 +109,7 @@ func (s *session) receiveAll(heard func()) error {
 	}
 }
 
-func (s *session) sendAll(ctx context.Context, hello *event.Hello) error {
+func (s *clientStream) sendAll(ctx context.Context, hello *event.Hello) error {
 	heartbeats := time.NewTicker(s.config.Heartbeat)
 	defer heartbeats.Stop()
 	if err := s.send(hello); err != nil {
@@ -140,14 +140,14 @@ func (s *session) sendAll(ctx context.Context, hello *event.Hello) error {
 	return err
 }
 
-func (s *session) sendStatus() error {
+func (s *clientStream) sendStatus() error {
 	if current := s.consumer.Status(); current != nil {
 		return s.send(current)
 	}
 	return nil
 }
 
-func (s *session) sendHeartbeat() error {
+func (s *clientStream) sendHeartbeat() error {
 	heartbeat := new(event.Heartbeat)
 	if snapshot := s.snapshot.Load(); snapshot != nil {
 		heartbeat.Snapshot = *snapshot
@@ -155,7 +155,7 @@ func (s *session) sendHeartbeat() error {
 	return s.send(heartbeat)
 }
 
-func (s *session) sendWant() error {
+func (s *clientStream) sendWant() error {
 	// Before its first snapshot the principal would refuse everything.
 	if s.snapshot.Load() == nil {
 		return nil
@@ -166,7 +166,7 @@ func (s *session) sendWant() error {
 	return nil
 }
 
-func (s *session) send(message event.Message) error {
+func (s *clientStream) send(message event.Message) error {
 	wire, err := event.Encode(event.FromAgent, message)
 	if err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
-// world reaches the outside, and waits for it.
-type world struct {
+// clients reach the outside, and wait for it.
+type clients struct {
 	control repoaccess.Location
 	keyring func() repoaccess.Keyring
 	repos   *gitrepo.Pool
@@ -24,8 +24,8 @@ type world struct {
 	exec    execRunner
 }
 
-func newWorld(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *world {
-	return &world{
+func newClients(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *clients {
+	return &clients{
 		control: control, keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
 		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
 		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
@@ -34,21 +34,21 @@ func newWorld(control repoaccess.Location, cacheDir string, keyring func() repoa
 
 // locate reads a URL from a document. Those who write to a control repo on a server have no claim on this
 // machine's disk.
-func (w *world) locate(url string) (repoaccess.Location, error) {
+func (c *clients) locate(url string) (repoaccess.Location, error) {
 	if url == "" {
-		return w.control, nil
+		return c.control, nil
 	}
-	onDisk, base := w.control.Scheme == repoaccess.File, string(filepath.Separator)
+	onDisk, base := c.control.Scheme == repoaccess.File, string(filepath.Separator)
 	if onDisk {
-		base = w.control.String()
+		base = c.control.String()
 	}
 	location, err := repoaccess.ParseGit(url, base)
 	switch {
 	case err != nil:
 		return location, err
-	case location.Key() == w.control.Key():
-		return w.control, nil
-	case location.Scheme == repoaccess.File && !onDisk && w.keyring().For(location).Secret == "":
+	case location.Key() == c.control.Key():
+		return c.control, nil
+	case location.Scheme == repoaccess.File && !onDisk && c.keyring().For(location).Secret == "":
 		return location, fmt.Errorf("the repoURL %s is a path on the principal's disk, which needs a repository Secret whose url is a prefix of it",
 			mask.URL(url))
 	}

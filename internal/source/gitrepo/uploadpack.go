@@ -22,9 +22,9 @@ import (
 
 var errNotOffered = errors.New("the server does not offer this commit")
 
-// wire carries git's upload-pack protocol. We have our own because go-git's cannot time out an SSH
+// transport carries git's upload-pack protocol. We have our own because go-git's cannot time out an SSH
 // handshake, reads the user's SSH settings, and quotes servers' replies in its errors.
-type wire interface {
+type transport interface {
 	// advertisement returns the server's opening list of refs.
 	advertisement() (io.Reader, error)
 	// exchange sends one request, and returns the answer.
@@ -34,32 +34,32 @@ type wire interface {
 	close()
 }
 
-// session is one exchange with a git server, good for at most one fetch.
-type session struct {
-	wire
+// uploadPack is one exchange with a git server, good for at most one fetch.
+type uploadPack struct {
+	transport
 	refs *Refs
-	// heard is called whenever the server has sent something.
-	heard func()
+	// onRead is called whenever the server has sent something.
+	onRead func()
 }
 
-type heardReader struct {
+type notifyingReader struct {
 	io.Reader
-	heard func()
+	onRead func()
 }
 
-func (r heardReader) Read(into []byte) (int, error) {
-	defer r.heard()
+func (r notifyingReader) Read(into []byte) (int, error) {
+	defer r.onRead()
 	return r.Reader.Read(into)
 }
 
-// connect opens a session. Over HTTP, whose servers keep no state, listed saves asking for the refs again.
-func (r *remote) connect(ctx context.Context, credential repoaccess.Credential, listed *Refs, heard func()) (*session, error) {
+// connect starts an upload-pack. Over HTTP, whose servers keep no state, listed saves asking for the refs again.
+func (r *remote) connect(ctx context.Context, credential repoaccess.Credential, listed *Refs, onRead func()) (*uploadPack, error) {
 	if r.location.Scheme == repoaccess.SSH {
 		shell, err := dialSSH(ctx, r.location, credential)
 		if err != nil {
 			return nil, err
 		}
-		return openSession(shell, heard)
+		return startUploadPack(shell, onRead)
 	}
 	web, err := r.connections.dial(ctx, r.location, credential)
 	if err != nil {
@@ -67,21 +67,21 @@ func (r *remote) connect(ctx context.Context, credential repoaccess.Credential, 
 	}
 	if listed != nil && listed.base != nil {
 		web.base = listed.base
-		return &session{wire: web, refs: listed, heard: heard}, nil
+		return &uploadPack{transport: web, refs: listed, onRead: onRead}, nil
 	}
-	opened, err := openSession(web, heard)
+	opened, err := startUploadPack(web, onRead)
 	if err == nil {
 		opened.refs.base = web.base
 	}
 	return opened, err
 }
 
-// openSession reads the server's list of refs.
-func openSession(connection wire, heard func()) (*session, error) {
+// startUploadPack reads the server's list of refs.
+func startUploadPack(connection transport, onRead func()) (*uploadPack, error) {
 	advertised := packp.NewAdvRefs()
 	reader, err := connection.advertisement()
 	if err == nil {
-		bounded := &io.LimitedReader{R: heardReader{reader, heard}, N: limit.RepoRefsBytes}
+		bounded := &io.LimitedReader{R: notifyingReader{reader, onRead}, N: limit.RepoRefsBytes}
 		switch err = advertised.Decode(bounded); {
 		case bounded.N == 0:
 			err = fmt.Errorf("its list of refs is larger than the limit of %d MiB", limit.RepoRefsBytes>>20)
@@ -95,7 +95,7 @@ func openSession(connection wire, heard func()) (*session, error) {
 		connection.close()
 		return nil, err
 	}
-	return &session{wire: connection, refs: refsOf(advertised), heard: heard}, nil
+	return &uploadPack{transport: connection, refs: refsOf(advertised), onRead: onRead}, nil
 }
 
 func refsOf(advertised *packp.AdvRefs) *Refs {
@@ -112,13 +112,13 @@ func refsOf(advertised *packp.AdvRefs) *Refs {
 }
 
 // offers says whether a hash is the tip of a ref, and whether the server may be asked for it.
-func (s *session) offers(hash plumbing.Hash) (advertised, allowed bool) {
+func (s *uploadPack) offers(hash plumbing.Hash) (advertised, allowed bool) {
 	advertised = slices.Contains(slices.Collect(maps.Values(s.refs.hashes)), hash)
 	return advertised, advertised || s.refs.capabilities.Supports(capability.AllowReachableSHA1InWant)
 }
 
 // fetch hands receive a pack with the wanted commits, to a depth where 0 is all history.
-func (s *session) fetch(wants, haves []plumbing.Hash, depth int, receive func(io.Reader) error) error {
+func (s *uploadPack) fetch(wants, haves []plumbing.Hash, depth int, receive func(io.Reader) error) error {
 	request := packp.NewUploadPackRequestFromCapabilities(s.refs.capabilities)
 	request.Wants, request.Haves = wants, haves
 	request.Capabilities.Delete(capability.ThinPack)
@@ -144,7 +144,7 @@ func (s *session) fetch(wants, haves []plumbing.Hash, depth int, receive func(io
 		return err
 	}
 	response := packp.NewUploadPackResponse(request)
-	if err := response.Decode(io.NopCloser(heardReader{answer, s.heard})); err != nil {
+	if err := response.Decode(io.NopCloser(notifyingReader{answer, s.onRead})); err != nil {
 		return s.explain(err)
 	}
 	var pack io.Reader = response

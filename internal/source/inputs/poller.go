@@ -12,8 +12,8 @@ import (
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
-// following is the state of one Run: the repos and calls that recent rounds asked for.
-type following struct {
+// poller is the state of one Run: the repos and calls that recent rounds asked for.
+type poller struct {
 	live    *Live
 	ctx     context.Context // Rounds start work that lasts as long as the Run.
 	workers workers
@@ -23,9 +23,9 @@ type following struct {
 	mu     sync.Mutex
 	rounds uint64
 	others map[gitrepo.Repo]*repoWatch
-	// waking is the timer that will announce the answers that have come so far, at wakeAt.
-	waking *time.Timer
-	wakeAt time.Time
+	// notifyTimer is the timer that will wake evaluation for the answers that have come so far, at notifyAt.
+	notifyTimer *time.Timer
+	notifyAt    time.Time
 }
 
 // workers is a WaitGroup that may be added to while it is waited for; what comes too late does not run.
@@ -43,42 +43,42 @@ func (w *workers) start(work func()) {
 	}
 }
 
-func follow(ctx context.Context, live *Live) *following {
-	f := &following{live: live, ctx: ctx, others: map[gitrepo.Repo]*repoWatch{}}
-	f.calls = newCallTable(f)
-	f.control = f.watchRepo(live.world.control, true)
-	return f
+func startPoller(ctx context.Context, live *Live) *poller {
+	p := &poller{live: live, ctx: ctx, others: map[gitrepo.Repo]*repoWatch{}}
+	p.calls = newCallTable(p)
+	p.control = p.watchRepo(live.clients.control, true)
+	return p
 }
 
 // wait returns once all work has ended, which the end of the context brings about.
-func (f *following) wait() {
-	f.workers.mu.Lock()
-	f.workers.stopped = true
-	f.workers.mu.Unlock()
-	f.workers.group.Wait()
+func (p *poller) wait() {
+	p.workers.mu.Lock()
+	p.workers.stopped = true
+	p.workers.mu.Unlock()
+	p.workers.group.Wait()
 }
 
 // view is what one round sees. It reads each repo as of one moment.
 type view struct {
-	*following
+	*poller
 	number uint64
 	began  time.Time
 	commit string
 	states sync.Map // *repoWatch to *repoState
 }
 
-func (f *following) begin() (*Round, error) {
-	f.mu.Lock()
-	state := f.control.latest()
-	f.rounds++
-	v := &view{following: f, number: f.rounds, began: time.Now()}
-	f.mu.Unlock()
+func (p *poller) begin() (*Round, error) {
+	p.mu.Lock()
+	state := p.control.latest()
+	p.rounds++
+	v := &view{poller: p, number: p.rounds, began: time.Now()}
+	p.mu.Unlock()
 	if state.control == nil {
-		return nil, cmp.Or(state.err, repoError(f.control.location, source.ErrPending))
+		return nil, cmp.Or(state.err, repoError(p.control.location, source.ErrPending))
 	}
 	v.commit = state.control.Commit()
-	v.states.Store(f.control, state)
-	f.calls.moveTo(v)
+	v.states.Store(p.control, state)
+	p.calls.moveTo(v)
 	return newRound(state.control, v.answer, v.finish), nil
 }
 
@@ -86,7 +86,7 @@ func (v *view) answer(_ context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return v.calls.answer(v, q)
 	}
-	location, err := v.live.world.locate(q.url)
+	location, err := v.live.clients.locate(q.url)
 	if err != nil {
 		return answer{err: err}
 	}
@@ -98,15 +98,15 @@ func (v *view) answer(_ context.Context, q question) answer {
 }
 
 // watchOf needs the lock.
-func (f *following) watchOf(location repoaccess.Location) *repoWatch {
-	if location.Key() == f.control.location.Key() {
-		return f.control
+func (p *poller) watchOf(location repoaccess.Location) *repoWatch {
+	if location.Key() == p.control.location.Key() {
+		return p.control
 	}
-	repo := f.live.world.repos.Open(location)
-	if f.others[repo] == nil {
-		f.others[repo] = f.watchRepo(location, false)
+	repo := p.live.clients.repos.Open(location)
+	if p.others[repo] == nil {
+		p.others[repo] = p.watchRepo(location, false)
 	}
-	return f.others[repo]
+	return p.others[repo]
 }
 
 // finish stops following what neither this round nor a later one asked for.
@@ -126,11 +126,11 @@ func (v *view) finish(whole bool) {
 	}
 }
 
-func (f *following) refreshRepos() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.control.due.Raise()
-	for _, watch := range f.others {
+func (p *poller) refreshRepos() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.control.due.Raise()
+	for _, watch := range p.others {
 		watch.due.Raise()
 	}
 }
@@ -138,18 +138,18 @@ func (f *following) refreshRepos() {
 // gatherTime is how long an answer waits for others, so that they share an evaluation.
 const gatherTime = 20 * time.Millisecond
 
-// announce wakes the reader of Changed within the given time.
-func (f *following) announce(within time.Duration) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// notify wakes the reader of Changed within the given time.
+func (p *poller) notify(within time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	now := time.Now()
-	if f.wakeAt.After(now) {
-		if f.wakeAt.Before(now.Add(within)) {
+	if p.notifyAt.After(now) {
+		if p.notifyAt.Before(now.Add(within)) {
 			return
 		}
-		f.waking.Stop()
+		p.notifyTimer.Stop()
 	}
-	f.wakeAt, f.waking = now.Add(within), time.AfterFunc(within, f.live.changed.Raise)
+	p.notifyAt, p.notifyTimer = now.Add(within), time.AfterFunc(within, p.live.changed.Raise)
 }
 
 // newBackoff spaces out the retries of a read, which are never further apart than a minute or its usual interval.

@@ -10,8 +10,8 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// session is the principal's side of one agent's connection.
-type session struct {
+// controlStream is the principal's end of an agent's session, on which it asks for tunnels.
+type controlStream struct {
 	life     context.Context
 	end      context.CancelCauseFunc
 	requests chan uint64
@@ -28,12 +28,12 @@ type request struct {
 	gone   chan struct{}
 }
 
-func newSession(ctx context.Context) *session {
+func newControlStream(ctx context.Context) *controlStream {
 	life, end := context.WithCancelCause(ctx)
-	return &session{life: life, end: end, requests: make(chan uint64), pending: map[uint64]*request{}}
+	return &controlStream{life: life, end: end, requests: make(chan uint64), pending: map[uint64]*request{}}
 }
 
-func (s *session) dial(ctx context.Context, id uint64, timeout time.Duration) (net.Conn, error) {
+func (s *controlStream) dial(ctx context.Context, id uint64, timeout time.Duration) (net.Conn, error) {
 	waiting, err := s.expect(id)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (s *session) dial(ctx context.Context, id uint64, timeout time.Duration) (n
 	}
 }
 
-func (s *session) expect(id uint64) (*request, error) {
+func (s *controlStream) expect(id uint64) (*request, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.open+len(s.pending) >= limit.TunnelsPerCluster {
@@ -74,7 +74,7 @@ func (s *session) expect(id uint64) (*request, error) {
 }
 
 // claim takes a pending request, if there is one, and counts its tunnel as open until release.
-func (s *session) claim(id uint64) *request {
+func (s *controlStream) claim(id uint64) *request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	waiting := s.pending[id]
@@ -85,7 +85,7 @@ func (s *session) claim(id uint64) *request {
 	return waiting
 }
 
-func (s *session) release() {
+func (s *controlStream) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open--
