@@ -123,7 +123,8 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
 	})
 	p.publisher = publish.New(publish.Config{
-		Options: evaluate.Options{ControlURLs: []string{config.RepoURL}}, Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
+		Options: evaluate.Options{ControlURLs: []string{config.RepoURL}, Workers: config.Workers},
+		Inputs:  p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
 		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
 	})
 	if metrics != nil {

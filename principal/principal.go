@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -40,6 +41,8 @@ type Config struct {
 	CacheDir string
 	// PluginSocket is where the plugin server listens, if there is one.
 	PluginSocket string
+	// Workers pack the apps' files, so that no content of a repo can stop the principal.
+	Workers *worker.Pool
 
 	// Listen is the one TLS port, and Address the HOST:PORT at which agents and people reach it.
 	Listen  string

@@ -12,9 +12,13 @@ import (
 	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/cmd/internal/remote"
 	"github.com/hubward/hubward/cmd/internal/serve"
+	"github.com/hubward/hubward/internal/render"
 )
 
-func main() { os.Exit(cli.Execute(newRoot())) }
+func main() {
+	render.ServeWorker()
+	os.Exit(cli.Execute(newRoot()))
+}
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -32,6 +33,8 @@ type Options struct {
 	ExtraClusters map[string]v1alpha1.Values
 	// ControlURLs are further URLs that mean the control repo.
 	ControlURLs []string
+	// Workers pack the apps' files. Without any that is done in this process, with no bound on time or memory.
+	Workers *worker.Pool
 }
 
 // Evaluator evaluates one control repo at a time. It remembers the last evaluation, and only that one, so as to
@@ -65,7 +68,7 @@ type round struct {
 }
 
 // Evaluate resolves the apps of every cluster. What goes wrong is in the result, as problems and holds:
-// the only error is the context's.
+// the only errors are the context's, and that no worker can be started.
 func (e *Evaluator) Evaluate(ctx context.Context, control filetree.Tree, in source.Inputs, opts Options) (*Result, error) {
 	return e.evaluate(ctx, control, in, &round{opts: opts})
 }
@@ -88,7 +91,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 			return ctx.Err()
 		})
 	}
-	if err := cmp.Or(running.Wait(), ctx.Err()); err != nil {
+	if err := cmp.Or(running.Wait(), ctx.Err(), r.files.packer.Err()); err != nil {
 		return nil, err
 	}
 
@@ -125,7 +128,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	r.clusters = clusterMap.Clusters
 	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}
 	r.layers = &layer.Reader{Tree: control, Documents: &e.documents}
-	r.files = newFileFinder(e.packer, inputs, r.opts.LocalOnly)
+	r.files = newFileFinder(e.packer, inputs, r.opts)
 
 	documents := e.loader.AppSets(control, config, clusterMap)
 	fleet.problems.add(documents.Warnings...)

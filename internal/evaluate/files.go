@@ -48,8 +48,8 @@ type filesKey struct {
 	places values.Hash
 }
 
-func newFileFinder(packer *bundle.Packer, inputs *controlInputs, localOnly bool) *fileFinder {
-	return &fileFinder{packer: packer.Begin(inputs), inputs: inputs, localOnly: localOnly, bundles: map[digest.Digest][]byte{}}
+func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *fileFinder {
+	return &fileFinder{packer: packer.Begin(inputs).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
 }
 
 func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source) (*appFiles, error) {

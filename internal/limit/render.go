@@ -11,10 +11,6 @@ const (
 	ManifestAliasNodes = 100_000
 	// RenderedBytes is the most text that one chart may render.
 	RenderedBytes = 64 << 20
-	// ChartTextBytes is the most text that template functions may make in one render of a chart, printed or not.
-	ChartTextBytes = 256 << 20
-	// ChartRandomBytes is the longest random text that a chart may ask for.
-	ChartRandomBytes = 1 << 20
-	// ChartLoopItems is the most turns of range loops, and the most numbers from until, untilStep and seq, in one render of a chart.
-	ChartLoopItems = 1_000_000
+	// ChartLookups is the most different objects and lists that a chart may look up in one render.
+	ChartLookups = 2_000
 )

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -17,18 +19,24 @@ import (
 type renderer struct {
 	Request
 	result Result
+	// parent is nil outside a worker.
+	parent *worker.Parent
 }
 
 // App renders every source of an app. It gives all of the objects or an error, which is or wraps a
-// v1alpha1.Problem where a file is at fault. It is safe for concurrent use.
-func App(ctx context.Context, request Request) (result *Result, err error) {
-	// Helm and Kustomize panic on some bad input, which must fail one app and not the process.
+// v1alpha1.Problem where a file is at fault. It is safe for concurrent use. It runs in this process, with
+// no bound on time or memory: for a repo's content, use Isolated.
+func App(ctx context.Context, request Request) (*Result, error) {
+	return (&renderer{Request: request}).render(ctx)
+}
+
+func (r *renderer) render(ctx context.Context) (result *Result, err error) {
+	// Helm and Kustomize panic on some bad input, which need not cost a worker.
 	defer func() {
 		if cause := recover(); cause != nil {
 			result, err = nil, fmt.Errorf("rendering failed: %v", cause)
 		}
 	}()
-	r := &renderer{Request: request}
 	sources := r.Spec.App.Spec.AllSources()
 	if len(sources) != len(r.Spec.Sources) {
 		return nil, errors.New("the app's files have not been packed")
@@ -62,6 +70,7 @@ func (r *renderer) warnf(format string, args ...any) {
 }
 
 func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed appspec.Source) ([]manifest.Located, error) {
+	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
 	files, err := r.unpack(packed)
 	if err != nil {
 		return nil, err
@@ -71,7 +80,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	case "":
 		return nil, nil
 	case appspec.KindKustomize:
-		return kustomizeDirectory(source, files)
+		return r.kustomizeDirectory(source, files)
 	case appspec.KindHelm:
 		objects, err = r.helm(ctx, source, files)
 	case appspec.KindDirectory:
@@ -85,6 +94,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	if objects, err = distinct(objects); err != nil {
 		return nil, err
 	}
+	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
 	return kustomizeObjects(source, files, objects)
 }
 
@@ -110,6 +120,7 @@ func (r *renderer) directory(files bundle.Files) ([]manifest.Located, error) {
 	}
 	var objects []manifest.Located
 	for _, file := range files.In(bundle.AreaManifests) {
+		r.parent.WorkingOn(file.Name)
 		parsed, err := manifest.Parse(file.Name, file.Data)
 		if err != nil {
 			return nil, err

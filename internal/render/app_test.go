@@ -41,7 +41,7 @@ func request(t testing.TB, files, sources string) render.Request {
 
 func mustRender(t testing.TB, request render.Request) *render.Result {
 	t.Helper()
-	result, err := render.App(t.Context(), request)
+	result, err := isolated.App(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +98,7 @@ func TestEachObjectComesOnce(t *testing.T) {
 	if len(objects) != 1 || objects[0].GetLabels()["from"] != "b" {
 		t.Errorf("the later source did not win: %v", objects)
 	}
-	_, err := render.App(t.Context(), request(t, files, "[{path: b, directory: {recurse: true}}]"))
+	_, err := isolated.App(t.Context(), request(t, files, "[{path: b, directory: {recurse: true}}]"))
 	bundletest.WantError(t, err, "b/more/2.yaml:2", "ConfigMap shop/x is defined twice", "b/1.yaml:2")
 }
 
@@ -123,7 +123,7 @@ func TestHooksAreSetApart(t *testing.T) {
 		t.Error(difference)
 	}
 
-	_, err := render.App(t.Context(), request(t, "-- a/job.yaml --\n"+job("name: j", "helm.sh/hook: pre-instal"), "[{path: a}]"))
+	_, err := isolated.App(t.Context(), request(t, "-- a/job.yaml --\n"+job("name: j", "helm.sh/hook: pre-instal"), "[{path: a}]"))
 	bundletest.WantError(t, err, "a/job.yaml:2", `"pre-instal"`)
 }
 
@@ -140,7 +140,7 @@ func TestPermitBoundsObjectsAndHooks(t *testing.T) {
 		if want == "" {
 			mustRender(t, app)
 		} else {
-			_, err := render.App(t.Context(), app)
+			_, err := isolated.App(t.Context(), app)
 			bundletest.WantError(t, err, "a/x.yaml:2", want)
 		}
 	}

@@ -39,9 +39,10 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 	if err != nil {
 		return nil, err
 	}
-	output, err := engine.Engine{CustomTemplateFuncs: r.templateFunctions(ctx)}.RenderWithContext(ctx, chart.Chart, scope)
+	output, err := engine.Engine{CustomTemplateFuncs: r.templateFunctions(ctx, chart)}.RenderWithContext(ctx, chart.Chart, scope)
+	r.parent.WorkingOn(chart.dir)
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, secretsIn(nil, values, false)))
+		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, values))
 	}
 	objects, err := chart.parseOutput(output)
 	if err != nil || options.SkipCrds {

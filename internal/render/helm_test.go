@@ -84,14 +84,14 @@ func TestAChartSeesItsClusterAndRelease(t *testing.T) {
 
 	app = request(t, strings.Replace(chart("x"), "name: web", "name: web, kubeVersion: '>=1.33'", 1), "[{path: charts/web}]")
 	app.Cluster.KubeVersion = "v1.31.4"
-	_, err := render.App(t.Context(), app)
+	_, err := isolated.App(t.Context(), app)
 	bundletest.WantError(t, err, "charts/web/Chart.yaml", ">=1.33", "v1.31.4")
 }
 
 func TestTemplatesDoNotReachTheHost(t *testing.T) {
 	wantText(t, request(t, chart(`[{{ getHostByName "localhost" }}]`), "[{path: charts/web}]"), "[]")
 	for _, function := range []string{"env", "expandenv"} {
-		_, err := render.App(t.Context(), request(t, chart(`{{ `+function+` "HOME" }}`), "[{path: charts/web}]"))
+		_, err := isolated.App(t.Context(), request(t, chart(`{{ `+function+` "HOME" }}`), "[{path: charts/web}]"))
 		bundletest.WantError(t, err, "charts/web/templates/cm.yaml:6: ", function, "not defined")
 	}
 }
@@ -122,7 +122,7 @@ func TestLookupIsBoundedByThePermit(t *testing.T) {
 		if want == "" {
 			wantText(t, app, "Secret shop/db")
 		} else {
-			_, err := render.App(t.Context(), app)
+			_, err := isolated.App(t.Context(), app)
 			bundletest.WantError(t, err, "charts/web/templates/cm.yaml:6", want)
 		}
 	}
@@ -136,7 +136,7 @@ func TestASchemaIsCheckedWithoutTheNetwork(t *testing.T) {
 	if result := mustRender(t, request(t, files, "[{path: charts/web, helm: {valuesObject: {size: 3, far: 1}}}]")); len(result.Warnings) != 1 {
 		t.Errorf("warnings: %q", result.Warnings)
 	}
-	_, err := render.App(t.Context(), request(t, files, "[{path: charts/web, helm: {valuesObject: {size: big, pin: MARKER}}}]"))
+	_, err := isolated.App(t.Context(), request(t, files, "[{path: charts/web, helm: {valuesObject: {size: big, pin: MARKER}}}]"))
 	bundletest.WantError(t, err, "charts/web/values.schema.json", ".pin: does not match", ".size: got string, want integer")
 	if strings.Contains(err.Error(), "MARKER") {
 		t.Errorf("the error has a value: %v", err)
@@ -148,36 +148,19 @@ func TestChartErrorsNameTheFileInTheRepo(t *testing.T) {
 		"-- lib/db/Chart.yaml --\n{apiVersion: v2, name: db, version: 1.0.0}\n"
 	for files, want := range map[string]string{
 		chart("{{ if }}"): "charts/web/templates/cm.yaml:6: missing value for if",
-		chart(`{{ required "set host" .Values.host }}`):                "charts/web/templates/cm.yaml:6: set host",
-		chart("{{ .Values.a.b }}"):                                     "charts/web/templates/cm.yaml:6: at <.Values.a.b>: nil pointer",
-		chart("x\n  - y"):                                              "charts/web/templates/cm.yaml:6: invalid YAML",
-		chart(`{{ tpl .Values.text . }}`):                              "charts/web/templates/cm.yaml:6: ",
-		chart(`{{ fail .Values.password }}`):                           "charts/web/templates/cm.yaml:6: ***",
-		chart("{{ range until 2000 }}{{ until 2000 | len }}{{ end }}"): "limit of 1000000",
-		chart("{{ range 99999999999 }}{{ end }}"):                      "loops more than the limit",
-		chart(`{{ repeat 999999999 "x" }}`):                            "limit of 64 MiB",
-		chart("x") + "-- charts/web/values.yaml --\na: 1\n b: 2\n":     "charts/web/values.yaml:2: invalid YAML",
-		withLibrary + "-- lib/db/templates/x.yaml --\n\n{{ nope }}\n":  "lib/db/templates/x.yaml:2: ",
+		chart(`{{ required "set host" .Values.host }}`):               "charts/web/templates/cm.yaml:6: set host",
+		chart("{{ .Values.a.b }}"):                                    "charts/web/templates/cm.yaml:6: at <.Values.a.b>: nil pointer",
+		chart("x\n  - y"):                                             "charts/web/templates/cm.yaml:6: invalid YAML",
+		chart(`{{ tpl .Values.text . }}`):                             "charts/web/templates/cm.yaml:6: ",
+		chart(`{{ fail .Values.password }}`):                          "charts/web/templates/cm.yaml:6: ***",
+		chart("x") + "-- charts/web/values.yaml --\na: 1\n b: 2\n":    "charts/web/values.yaml:2: invalid YAML",
+		withLibrary + "-- lib/db/templates/x.yaml --\n\n{{ nope }}\n": "lib/db/templates/x.yaml:2: ",
 	} {
-		_, err := render.App(t.Context(), request(t, files, `[{path: charts/web, helm: {valuesObject: {text: "MARKER {{", password: MARKER}}}]`))
+		_, err := isolated.App(t.Context(), request(t, files, `[{path: charts/web, helm: {valuesObject: {text: "MARKER {{", password: MARKER}}}]`))
 		bundletest.WantError(t, err, want)
 		if strings.Contains(err.Error(), "MARKER") {
 			t.Errorf("the error has a value: %v", err)
 		}
-	}
-}
-
-func TestAChartCannotMakeEndlessText(t *testing.T) {
-	doubling := func(step string) string {
-		return `{{ define "twice" }}{{.}}{{.}}{{ end }}{{ $s := "x" }}{{ $l := list 1 }}{{ range 99 }}{{ ` + step + ` -}} {{ end }}`
-	}
-	for _, text := range []string{
-		`{{ indent 9999999999 "x" }}`, `{{ nindent 99999 (repeat 99999 "\n") }}`, `{{ randAlphaNum 9999999999 }}`, `{{ randBytes 9999999999 }}`,
-		`{{ range 999 }}{{ $unused := repeat 9999999 "x" }}{{ end }}`, `{{ replace "x" (repeat 99999 "x") (repeat 99999 "x") }}`,
-		doubling(`$s = printf "%s%s" $s $s`), doubling(`$s = include "twice" $s`), doubling(`$l = concat $l $l`),
-	} {
-		_, err := render.App(t.Context(), request(t, chart(text), "[{path: charts/web}]"))
-		bundletest.WantError(t, err, "than the limit of")
 	}
 }
 

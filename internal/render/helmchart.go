@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -28,8 +29,6 @@ type loadedChart struct {
 	names map[*byte]string
 }
 
-var isTemplate = regexp.MustCompile(`^(charts/[^/]+/)*templates/`)
-
 func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error) {
 	c := &loadedChart{
 		dir:     cmp.Or(source.Chart, bundle.Dir(source)),
@@ -39,9 +38,7 @@ func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error)
 	}
 	buffered := make([]*archive.BufferedFile, len(c.files))
 	for i, file := range c.files {
-		if isTemplate.MatchString(file.Name) {
-			file.Data = countLoops(file.Data)
-		}
+		file.Data = announced(file.Name, file.Data)
 		buffered[i] = &archive.BufferedFile{Name: file.Name, Data: file.Data}
 		if len(file.Data) > 0 {
 			c.names[&file.Data[0]] = file.Name
@@ -135,7 +132,9 @@ var (
 )
 
 // templateProblem places an error of Helm's engine, and speaks of files by their paths in the repo.
-func (c *loadedChart) templateProblem(err error, secrets []string) error {
+func (c *loadedChart) templateProblem(err error, values map[string]any) error {
+	var secrets mask.Secrets
+	secrets.AddDocument(values)
 	files := c.templateFiles()
 	message := tplText.ReplaceAllString(err.Error(), "$1 a value")
 	file, line := c.dir, 0
@@ -147,5 +146,5 @@ func (c *loadedChart) templateProblem(err error, secrets []string) error {
 	for name, inRepo := range files {
 		message = strings.NewReplacer(`executing "`+name+`" `, "", " "+name+":", " "+inRepo+":", "\n"+name+":", "\n"+inRepo+":").Replace(message)
 	}
-	return manifest.Problemf(file, line, "%s", strings.Join(strings.Fields(manifest.Redact(message, secrets)), " "))
+	return manifest.Problemf(file, line, "%s", strings.Join(strings.Fields(secrets.Text(message)), " "))
 }

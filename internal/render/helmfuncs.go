@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
-
-	"github.com/hubward/hubward/internal/data/memo"
 )
 
 var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
@@ -23,36 +20,15 @@ var varyingFunctions = []string{
 	"randNumeric", "shuffle", "uuidv4",
 }
 
-// Chance remembers what random and clock functions answered, and answers the same again. The zero value is
-// ready, and it is safe for concurrent use.
-type Chance struct {
-	answers memo.Cache[string, []reflect.Value]
-}
-
-func (c *Chance) repeat(name string, function reflect.Value, args []reflect.Value) []reflect.Value {
-	if c == nil {
-		return function.Call(args)
-	}
-	question := []byte(name)
-	for _, arg := range args {
-		question = fmt.Appendf(question, " %#v", arg.Interface())
-	}
-	answer, _ := c.answers.Get(string(question), func() ([]reflect.Value, error) { return function.Call(args), nil })
-	if answer == nil {
-		// The first call panicked, and this one must too.
-		return function.Call(args)
-	}
-	return answer
-}
-
 // templateFunctions returns the functions that take the place of Helm's own.
-func (r *renderer) templateFunctions(ctx context.Context) template.FuncMap {
+func (r *renderer) templateFunctions(ctx context.Context, chart *loadedChart) template.FuncMap {
 	functions := template.FuncMap{
 		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			return r.lookup(ctx, apiVersion, kind, namespace, name)
 		},
-		"keys":   sortedKeys,
-		"values": sortedValues,
+		enterFunction: r.enterTemplate(chart),
+		"keys":        sortedKeys,
+		"values":      sortedValues,
 	}
 	for _, name := range varyingFunctions {
 		function := reflect.ValueOf(sprigFunctions()[name])
@@ -61,7 +37,6 @@ func (r *renderer) templateFunctions(ctx context.Context) template.FuncMap {
 			return r.Chance.repeat(name, function, args)
 		}).Interface()
 	}
-	addBoundedFunctions(ctx, functions)
 	return functions
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -17,20 +16,15 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// schemaIdleTime is how long Kustomize's parsed OpenAPI schema, which is large, outlives the last build.
-const schemaIdleTime = 10 * time.Second
-
 // builds lets one build run at a time, because Kustomize keeps the schema in unguarded global variables.
-var builds struct {
-	sync.Mutex
-	idle *time.Timer
-}
+var builds sync.Mutex
 
-func kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
+func (r *renderer) kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
 	disk := newMemoryDisk(files)
 	dir := bundle.Dir(source)
 	file := dir
@@ -39,6 +33,7 @@ func kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.
 			file = path.Join(dir, name)
 		}
 	}
+	r.parent.WorkingOn(file)
 	root := path.Join(repoRoot, dir)
 	if hasKustomizeOptions(source) && source.Kustomize.Edit {
 		if err := disk.edit(source, path.Join(repoRoot, file)); err != nil {
@@ -76,14 +71,6 @@ func (d *memoryDisk) build(root, file string) ([]manifest.Located, error) {
 func (d *memoryDisk) run(root string) ([][]byte, error) {
 	builds.Lock()
 	defer builds.Unlock()
-	if builds.idle == nil {
-		builds.idle = time.AfterFunc(schemaIdleTime, func() {
-			builds.Lock()
-			defer builds.Unlock()
-			openapi.ResetOpenAPI()
-		})
-	}
-	defer builds.idle.Reset(schemaIdleTime)
 	if d.setsSchema() {
 		// Kustomize would mix one app's schema with those of the apps before and after it.
 		openapi.ResetOpenAPI()
@@ -123,11 +110,11 @@ var quotedInput = regexp.MustCompile(`(?s)\[patch: "(?:[^"\\]|\\.)*"\]|with conf
 // problem finds the file behind a failed build, if one is malformed, and keeps secrets out of the message.
 func (d *memoryDisk) problem(file string, cause error) error {
 	message := cause.Error()
-	var secrets []string
+	var secrets mask.Secrets
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
 		data, inRepo := d.files[name], strings.TrimPrefix(name, repoRoot+"/")
 		if extension := path.Ext(name); extension != ".yaml" && extension != ".yml" && extension != ".json" && path.Base(name) != "Kustomization" {
-			secrets = secretLines(secrets, string(data))
+			secrets.AddLines(string(data))
 			continue
 		}
 		documents, err := manifest.Documents(inRepo, data)
@@ -138,10 +125,10 @@ func (d *memoryDisk) problem(file string, cause error) error {
 			return err
 		}
 		for _, document := range documents {
-			secrets = secretsIn(secrets, document.Content, false)
+			secrets.AddDocument(document.Content)
 		}
 	}
-	message = manifest.Redact(quotedInput.ReplaceAllString(message, "$1 …"), secrets)
+	message = secrets.Text(quotedInput.ReplaceAllString(message, "$1 …"))
 	message = strings.NewReplacer(".."+repoRoot+"/", "", repoRoot+"/", "", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
 	return manifest.Problemf(file, 0, "kustomize: %s", strings.Join(strings.Fields(message), " "))
 }

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 )
 
@@ -37,7 +36,7 @@ func TestOneAppsSchemaDoesNotReachAnother(t *testing.T) {
 		app := request(t, patchedLists, "[{path: "+dir+"}]")
 		for range 2 {
 			renders.Go(func() {
-				result, err := render.App(t.Context(), app)
+				result, err := isolated.App(t.Context(), app)
 				if err != nil {
 					t.Error(err)
 					return
@@ -86,7 +85,7 @@ func TestKustomizeErrorsHaveAPlaceAndNoSecret(t *testing.T) {
 		top + "patches: [{patch: 'stringData: {a: MARKER}'}]\n":                              "a/kustomization.yaml: kustomize: ",
 		top + "patches: [{path: s.yaml}]\n-- a/s.yaml --\n" + secret + "metadata: {name: s}": "no resource matches",
 	} {
-		_, err := render.App(t.Context(), request(t, files, "[{path: a}]"))
+		_, err := isolated.App(t.Context(), request(t, files, "[{path: a}]"))
 		bundletest.WantError(t, err, want)
 		if strings.Contains(err.Error(), "MARKER") {
 			t.Errorf("the error has a value: %v", err)

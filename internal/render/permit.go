@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -20,13 +20,24 @@ func Permits(permit *v1alpha1.Permit, namespace string) error {
 		return nil
 	case namespace == "" && !permit.ClusterResources:
 		return errors.New("cluster-scoped objects are not permitted: the AppSet's permit lacks clusterResources")
-	case namespace != "" && !slices.ContainsFunc(permit.Namespaces, func(pattern string) bool {
-		matched, err := doublestar.Match(pattern, namespace)
-		return matched && err == nil
-	}):
+	case namespace != "" && !slices.ContainsFunc(permit.Namespaces, func(glob string) bool { return matchesNamespace(glob, namespace) }):
 		return fmt.Errorf("namespace %q is not permitted: the AppSet's permit has namespaces [%s]", namespace, strings.Join(permit.Namespaces, ", "))
 	}
 	return nil
+}
+
+// matchesNamespace uses a matcher whose time is bounded, since an agent also checks permits outside its workers.
+func matchesNamespace(glob, namespace string) bool {
+	// A permit has no captures and no paths.
+	if glob == namespace || strings.ContainsAny(glob, "</") {
+		return glob == namespace
+	}
+	parsed, err := pattern.Parse(glob)
+	if err != nil {
+		return false
+	}
+	_, matched := parsed.Match(namespace)
+	return matched
 }
 
 // lookup is Helm's function of that name. What is not permitted is an error: an empty answer would make a

@@ -1,5 +1,5 @@
-// Package render turns an app's spec and bundles into Kubernetes objects, in process, with Helm, Kustomize
-// or neither. It reads nothing but the bundles and what a Cluster offers.
+// Package render turns an app's spec and bundles into Kubernetes objects, with Helm, Kustomize or neither.
+// It reads nothing but the bundles and what a Cluster offers.
 package render
 
 import (

@@ -161,6 +161,33 @@ func (f *fleet) writesTo(server kubernetes.Interface) (count float64) {
 	return count
 }
 
+// withWorkers returns a server's process and its children.
+func (f *fleet) withWorkers(server localfleet.Server) (family []procfs.Proc) {
+	f.t.Helper()
+	all, err := procfs.AllProcs()
+	must(f.t, err)
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && (stat.PID == server.PID() || stat.PPID == server.PID()) {
+			family = append(family, process)
+		}
+	}
+	return family
+}
+
+// proportionalMiB sums the PSS of a server and its workers. A page counts in part if other processes have it too,
+// so only figures from fleets of one size compare.
+func (f *fleet) proportionalMiB(server localfleet.Server) (sum float64) {
+	f.t.Helper()
+	for _, process := range f.withWorkers(server) {
+		memory, err := process.ProcSMapsRollup()
+		if process.PID == server.PID() { // A worker may have ended meanwhile.
+			must(f.t, err)
+		}
+		sum += float64(memory.Pss) / (1 << 20)
+	}
+	return sum
+}
+
 // process asks the kernel, since asking a process for its metrics makes it work.
 func (f *fleet) process(server localfleet.Server) procfs.ProcStat {
 	f.t.Helper()

@@ -119,6 +119,7 @@ func (r *reference) commitToOneChart() {
 		r.waitApplied()
 	}
 	r.b.ReportMetric(medianOf(times)*1e3, "one-chart-ms")
+	r.b.ReportMetric(r.proportionalMiB(r.agent(r.clusters[0]).Server), "agent-warm-PSS-MiB")
 }
 
 func (r *reference) drift() {
@@ -158,6 +159,7 @@ func (r *reference) agentMemory() {
 	alone, peak := r.residentMiB(r.agent(cluster).Server)
 	r.b.ReportMetric(alone, "agent-MiB")
 	r.b.ReportMetric(peak, "agent-peak-MiB")
+	r.b.ReportMetric(r.proportionalMiB(r.agent(cluster).Server), "agent-at-rest-PSS-MiB")
 
 	var creates errgroup.Group
 	creates.SetLimit(floorWorkers)

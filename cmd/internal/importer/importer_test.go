@@ -9,9 +9,11 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/offline"
+	"github.com/hubward/hubward/internal/render"
 )
 
 func TestMain(m *testing.M) {
+	render.ServeWorker()
 	testscript.Main(m, map[string]func(){"hubward": func() {
 		root := &cobra.Command{Use: "hubward"}
 		root.AddCommand(append(offline.Commands(), Command())...)

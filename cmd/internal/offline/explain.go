@@ -62,7 +62,7 @@ func (f *repoFlags) explain(command *cobra.Command) (*explain.Explanation, *eval
 		return nil, nil, err
 	}
 	defer round.Close()
-	explanation, fleet, err := explain.App(command.Context(), round.Control(), round, f.Clusters[0], f.Apps[0])
+	explanation, fleet, err := explain.App(command.Context(), round.Control(), evaluate.TraceInputs{Inputs: round, Workers: workers()}, f.Clusters[0], f.Apps[0])
 	if err != nil {
 		return nil, nil, err
 	}

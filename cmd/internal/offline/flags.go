@@ -3,11 +3,10 @@ package offline
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"log"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -15,10 +14,17 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/inputs"
 )
+
+// workers end with the process, which runs one command. They leave it a quarter of its container's memory.
+var workers = sync.OnceValue(func() *worker.Pool {
+	return worker.NewPool(worker.Config{Memory: ops.ContainerMemory() / 4 * 3, Environment: os.Environ()})
+})
 
 // repoFlags are the flags that all offline commands share.
 type repoFlags struct {
@@ -67,7 +73,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 		return nil, err
 	}
 	defer round.Close()
-	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters})
+	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters, Workers: workers()})
 }
 
 // evaluate resolves the control repo that the flags name, and checks that it has what they select.
@@ -91,17 +97,16 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 	f.repoFlags.add(command, further...)
 	command.Flags().StringVar(&f.cluster.KubeVersion, "kube-version", "", "Kubernetes `version` that charts see (default: Helm's)")
 	command.Flags().StringSliceVar(&f.cluster.APIVersions, "api-versions", nil, "`APIs` that charts see besides the built-in ones, as group/version or group/version/Kind")
-	command.PreRunE = func(command *cobra.Command, _ []string) error {
+	command.PreRunE = func(*cobra.Command, []string) error {
 		if _, err := version.ParseGeneric(f.cluster.KubeVersion); f.cluster.KubeVersion != "" && err != nil {
 			return cli.Usagef("--kube-version: %q is not a version such as 1.34.0", f.cluster.KubeVersion)
 		}
-		log.SetOutput(io.Discard) // Helm logs values that it cannot merge, secret or not.
-		return cli.ReserveStderr(command)
+		return nil
 	}
 }
 
 func (f *renderFlags) options(progress *progress) preview.Options {
 	cluster := f.cluster
 	cluster.APIVersions = append(render.BuiltInAPIs(), cluster.APIVersions...)
-	return preview.Options{Selection: f.Selection, Cluster: cluster, Progress: progress.count}
+	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(workers()), Progress: progress.count}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/render"
 )
 
 func newRoot() *cobra.Command {
@@ -18,6 +19,7 @@ func newRoot() *cobra.Command {
 }
 
 func TestMain(m *testing.M) {
+	render.ServeWorker()
 	testscript.Main(m, map[string]func(){"hubward": func() { os.Exit(cli.Execute(newRoot())) }})
 }
 

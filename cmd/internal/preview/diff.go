@@ -74,7 +74,7 @@ func Diff(ctx context.Context, base, head *evaluate.Result, options Options) (Di
 		if err = cmp.Or(err, baseErr); err == nil && before.key != after.key {
 			held := p.unknown
 			p.comparison, err = alike.Get([2]digest.Digest{before.key, after.key}, func() (comparison, error) {
-				return compare(ctx, before, after, options.Cluster, &chance)
+				return compare(ctx, before, after, options, &chance)
 			})
 			p.unknown = cmp.Or(held, p.unknown)
 		}
@@ -133,14 +133,14 @@ func isHeld(fleet *evaluate.Result, cluster string, app *evaluate.App) bool {
 	return fleet.MapUnknown || slices.ContainsFunc(fleet.Holds, covers) || its != nil && slices.ContainsFunc(its.Holds, covers)
 }
 
-func compare(ctx context.Context, before, after job, cluster render.Cluster, chance *render.Chance) (comparison, error) {
-	newer, err := after.render(ctx, cluster, chance)
+func compare(ctx context.Context, before, after job, options Options, chance *render.Chance) (comparison, error) {
+	newer, err := after.render(ctx, options, chance)
 	if err != nil {
 		return comparison{}, err
 	}
 	compared := comparison{problems: problemsOf(newer, nil)}
 	// A failure at the base is no error: this may be the very change that mends it.
-	if older, failure := before.render(ctx, cluster, chance); failure != nil {
+	if older, failure := before.render(ctx, options, chance); failure != nil {
 		compared.unknown = "it does not render at the base"
 	} else {
 		compared.objects, err = compareObjects(withHooks(older), withHooks(newer))

@@ -26,7 +26,7 @@ func Render(ctx context.Context, fleet *evaluate.Result, options Options) ([]Man
 		var result *render.Result
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {
-			result, err = todo.render(ctx, options.Cluster, nil)
+			result, err = todo.render(ctx, options, nil)
 		}
 		if problems[i] = problemsOf(result, err); err == nil {
 			rendered[i] = Manifests{apps[i].Name, withHooks(result)}

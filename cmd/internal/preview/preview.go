@@ -22,7 +22,8 @@ import (
 // Options say what to render, and for what sort of cluster.
 type Options struct {
 	Selection
-	Cluster render.Cluster
+	Cluster  render.Cluster
+	Renderer *render.Isolated
 	// Progress, if set, is told of each finished app. It is called concurrently.
 	Progress func(done, total int)
 }
@@ -69,11 +70,11 @@ func newJob(fleet *evaluate.Result, app *evaluate.App) (job, error) {
 	return job{spec, fleet.Bundles, digest.Of(encoded)}, err
 }
 
-func (j job) render(ctx context.Context, cluster render.Cluster, chance *render.Chance) (*render.Result, error) {
+func (j job) render(ctx context.Context, options Options, chance *render.Chance) (*render.Result, error) {
 	if j.spec == nil {
 		return &render.Result{}, nil
 	}
-	result, err := render.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: cluster, Chance: chance})
+	result, err := options.Renderer.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance})
 	if err != nil {
 		return nil, err
 	}

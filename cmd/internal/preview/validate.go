@@ -46,7 +46,7 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {
 			summaries[i], err = alike.Get(todo.key, func() (summary, error) {
-				return summarize(todo.render(ctx, options.Cluster, &chance))
+				return summarize(todo.render(ctx, options, &chance))
 			})
 		}
 		if err != nil {

@@ -7,13 +7,15 @@ import (
 
 	"github.com/hubward/hubward/agent"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/resourceproxy"
 )
 
 func newAgentCommand() *cobra.Command {
 	var (
-		shared = serverFlags{memory: 36 << 20}
+		shared = serverFlags{memory: 36 << 20, workerPercent: 75, workerIdle: limit.WorkerIdleTime}
 		config agent.Config
 	)
 	command := &cobra.Command{
@@ -31,12 +33,12 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 			if _, err := resourceproxy.ParseMode(config.Proxy); err != nil {
 				return cli.Usagef("--proxy: %w", err)
 			}
-			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer) (built server, err error) {
+			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer, workers *worker.Pool) (built server, err error) {
 				if config.Cluster, err = shared.kubeconfig.RESTConfig(); err != nil {
 					return nil, err
 				}
 				config.Namespace, config.Heartbeat, config.Log, config.Metrics = shared.namespace, shared.heartbeat, log, metrics
-				config.Render = render.App
+				config.Render = render.Isolate(workers).App
 				return agent.New(config)
 			})
 		},

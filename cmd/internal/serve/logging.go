@@ -2,7 +2,6 @@ package serve
 
 import (
 	stdlog "log"
-	"regexp"
 	"strings"
 	"time"
 
@@ -43,16 +42,13 @@ func (f *logFlags) logger(command *cobra.Command) (*logrus.Logger, error) {
 	klog.SetLogger(funcr.New(func(_, line string) { log.WithField("library", "client-go").Debug(line) }, funcr.Options{}))
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(libraryLog{log})
-	return log, cli.ReserveStderr(command)
+	return log, nil
 }
-
-// quotedValue ends Helm's warnings about values that it cannot merge, which may be secret.
-var quotedValue = regexp.MustCompile(`(?s)^(warning: .*?) \(.*`)
 
 // libraryLog takes what libraries write to the standard log.
 type libraryLog struct{ logrus.FieldLogger }
 
 func (l libraryLog) Write(line []byte) (int, error) {
-	l.Warn(quotedValue.ReplaceAllString(strings.TrimSpace(string(line)), "$1"))
+	l.Warn(strings.TrimSpace(string(line)))
 	return len(line), nil
 }

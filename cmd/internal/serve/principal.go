@@ -10,13 +10,15 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/enroll"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/principal"
 )
 
 func newPrincipalCommand() *cobra.Command {
 	var (
-		shared = serverFlags{memory: 416 << 20}
+		shared = serverFlags{memory: 416 << 20, workerPercent: 40, workerIdle: limit.PrincipalWorkerIdleTime}
 		config principal.Config
 	)
 	command := &cobra.Command{
@@ -38,7 +40,7 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 			case (config.CertFile == "") != (config.KeyFile == ""):
 				return cli.Usagef("--tls-cert and --tls-key go together")
 			}
-			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer) (built server, err error) {
+			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer, workers *worker.Pool) (built server, err error) {
 				if config.Hub, err = shared.kubeconfig.RESTConfig(); err != nil {
 					return nil, err
 				}
@@ -46,6 +48,7 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 					config.CacheDir = defaultCacheDir()
 				}
 				config.Namespace, config.Heartbeat, config.Log, config.Metrics = shared.namespace, shared.heartbeat, log, metrics
+				config.Workers = workers
 				return principal.New(config)
 			})
 		},

@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops"
+	"github.com/hubward/hubward/internal/render/worker"
 )
 
 // Commands returns the package's commands.
@@ -39,6 +40,9 @@ type serverFlags struct {
 	pprof      bool
 	// memory is what the Go runtime should stay under. The binary's own pages come on top.
 	memory int64
+	// workerPercent is how much of the container's memory its workers may take, and workerIdle how long one is kept.
+	workerPercent int64
+	workerIdle    time.Duration
 }
 
 func (f *serverFlags) add(flags *pflag.FlagSet, cluster string) {
@@ -51,7 +55,7 @@ func (f *serverFlags) add(flags *pflag.FlagSet, cluster string) {
 }
 
 // run builds a server and runs it beside its probes.
-func (f *serverFlags) run(command *cobra.Command, build func(logrus.FieldLogger, prometheus.Registerer) (server, error)) error {
+func (f *serverFlags) run(command *cobra.Command, build func(logrus.FieldLogger, prometheus.Registerer, *worker.Pool) (server, error)) error {
 	if f.heartbeat <= 0 {
 		return cli.Usagef("--heartbeat must be above zero")
 	}
@@ -63,7 +67,11 @@ func (f *serverFlags) run(command *cobra.Command, build func(logrus.FieldLogger,
 		return err
 	}
 	registry := ops.NewRegistry()
-	built, err := build(log, registry)
+	workers := worker.NewPool(worker.Config{
+		Memory: ops.ContainerMemory() * f.workerPercent / 100, Idle: f.workerIdle, Environment: os.Environ(), Metrics: registry,
+	})
+	defer workers.StopIdle()
+	built, err := build(log, registry, workers)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"context"
 	"fmt"
 	"path"
 
@@ -14,27 +13,25 @@ import (
 // builder gathers the files of one part, and notes what the part depends on.
 type builder struct {
 	place
-	in    source.Inputs
-	root  string
-	made  part
-	files map[string][]byte
+	fetchChart func(source.ChartRef) (*source.Chart, error)
+	root       string
+	made       part
+	files      map[string][]byte
 
 	visited int
 	size    uint64
 }
 
-func build(in source.Inputs, from place, root string, fill func(*builder) error) (*part, error) {
-	b := &builder{place: from, in: in, root: root, files: map[string][]byte{}}
-	if err := fill(b); err != nil {
-		return nil, err
+func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), what task) (part, error) {
+	b := &builder{place: from, fetchChart: fetchChart, root: what.Path, files: map[string][]byte{}}
+	if err := b.fill(what); err != nil {
+		return part{}, err
 	}
 	made := b.made
 	var err error
-	if made.data, err = encode(b.files); err != nil {
-		return nil, err
-	}
-	made.digest = digest.Of(made.data)
-	return &made, nil
+	made.Data, err = encode(b.files)
+	made.Digest = digest.Of(made.Data)
+	return made, err
 }
 
 func (b *builder) add(area Area, name string, data []byte) { b.files[string(area)+name] = data }
@@ -43,10 +40,10 @@ func (b *builder) add(area Area, name string, data []byte) { b.files[string(area
 func (b *builder) stat(name string) (filetree.Entry, error) {
 	entry, err := stat(b.tree, name)
 	if !within(b.root, name) {
-		if b.made.outside == nil {
-			b.made.outside = map[string]string{}
+		if b.made.Outside == nil {
+			b.made.Outside = map[string]string{}
 		}
-		b.made.outside[name] = entry.ID
+		b.made.Outside[name] = entry.ID
 	}
 	return entry, err
 }
@@ -64,15 +61,15 @@ func (b *builder) spend(size int) error {
 	return checkSize(b.visited, b.size)
 }
 
-func (b *builder) fetch(ctx context.Context, ref source.ChartRef) (*source.Chart, error) {
-	fetched, err := b.in.Chart(ctx, ref)
+func (b *builder) fetch(ref source.ChartRef) (*source.Chart, error) {
+	fetched, err := b.fetchChart(ref)
 	if err != nil {
 		return nil, err
 	}
-	if b.made.charts == nil {
-		b.made.charts = map[source.ChartRef]string{}
+	if b.made.Charts == nil {
+		b.made.Charts = map[source.ChartRef]string{}
 	}
-	b.made.charts[ref] = fetched.Digest
+	b.made.Charts[ref] = fetched.Digest
 	return fetched, nil
 }
 

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/digest"
@@ -13,32 +14,25 @@ const keptRounds = 8
 
 // Packer keeps bundles between rounds, so that a commit repacks only what it changed.
 type Packer struct {
-	mutex sync.Mutex
-	round int
-	parts map[partKey]cachedPart
+	mutex  sync.Mutex
+	round  int
+	parts  map[partKey]cachedPart
+	deaths map[deathKey]death
 }
 
 // part is one bundle, and what it was made from.
 type part struct {
-	digest digest.Digest
-	data   []byte
-	// bases are the other kustomizations that a kustomization needs.
-	bases []reference
-	// reads are the patterns that a value file passes to .Files.
-	reads []string
+	Digest digest.Digest
+	Data   []byte
+	// Bases are the other kustomizations that a kustomization needs.
+	Bases []reference
+	// Reads are the patterns that a value file passes to .Files.
+	Reads []string
 
-	// outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
-	outside map[string]string
-	// charts has the digest of each remote chart that went in.
-	charts map[source.ChartRef]string
-}
-
-// recipe says what to pack, apart from the tree to take it from.
-type recipe struct {
-	area Area
-	// path is the file or directory whose Entry.ID covers most of what is read.
-	path    string
-	options string
+	// Outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
+	Outside map[string]string
+	// Charts has the digest of each remote chart that went in.
+	Charts map[source.ChartRef]string
 }
 
 type partKey struct {
@@ -52,7 +46,9 @@ type cachedPart struct {
 }
 
 // NewPacker returns a Packer with empty caches.
-func NewPacker() *Packer { return &Packer{parts: map[partKey]cachedPart{}} }
+func NewPacker() *Packer {
+	return &Packer{parts: map[partKey]cachedPart{}, deaths: map[deathKey]death{}}
+}
 
 // Begin starts a round over one set of inputs.
 func (p *Packer) Begin(in source.Inputs) *Round {
@@ -64,6 +60,7 @@ func (p *Packer) Begin(in source.Inputs) *Round {
 			delete(p.parts, key)
 		}
 	}
+	maps.DeleteFunc(p.deaths, func(_ deathKey, died death) bool { return p.round-died.round > keptRounds })
 	return &Round{packer: p, in: in}
 }
 
@@ -79,19 +76,22 @@ func (p *Packer) store(key partKey, made *part) {
 	p.parts[key] = cachedPart{made, p.round}
 }
 
-// part returns what fill gathers from a place, running it only if no earlier run read the same content.
-func (r *Round) part(ctx context.Context, from place, what recipe, fill func(*builder) error) (*part, error) {
-	return r.parts.Get(placedRecipe{from.name, what}, func() (*part, error) {
-		id, err := from.id(what.path)
+// part does a task, unless an earlier run read the same content.
+func (r *Round) part(ctx context.Context, from place, what task) (*part, error) {
+	recipe := what.recipe()
+	return r.parts.Get(placedRecipe{from.name, recipe}, func() (*part, error) {
+		id, err := from.id(what.Path)
 		if err != nil {
 			return nil, err
 		}
-		key := partKey{what, id}
+		key := partKey{recipe, id}
 		made := r.packer.load(key)
 		if made == nil || !r.isCurrent(ctx, from, made) {
-			if made, err = build(r.in, from, what.path, fill); err != nil {
+			fresh, err := r.build(ctx, from, what)
+			if err != nil {
 				return nil, err
 			}
+			made = &fresh
 		}
 		if id != "" {
 			r.packer.store(key, made)
@@ -101,12 +101,12 @@ func (r *Round) part(ctx context.Context, from place, what recipe, fill func(*bu
 }
 
 func (r *Round) isCurrent(ctx context.Context, from place, made *part) bool {
-	for path, before := range made.outside {
+	for path, before := range made.Outside {
 		if now, err := from.id(path); err != nil || now == "" || now != before {
 			return false
 		}
 	}
-	for ref, before := range made.charts {
+	for ref, before := range made.Charts {
 		if now, err := r.in.Chart(ctx, ref); err != nil || now.Digest != before {
 			return false
 		}

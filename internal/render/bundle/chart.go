@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -40,13 +39,13 @@ type optionalFile struct {
 	read func() ([]byte, error)
 }
 
-func (b *builder) addChart(ctx context.Context, reads []string) error {
+func (b *builder) addChart(reads []string) error {
 	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: slices.Clone(reads)}
 	if b.chart != nil {
 		if err := c.addArchive("", b.chart.Archive); err != nil {
 			return fmt.Errorf("chart %s %s: %w", b.name.chart, b.chart.Version, err)
 		}
-	} else if err := c.addDirectory(ctx, "", []string{b.root}); err != nil {
+	} else if err := c.addDirectory("", []string{b.root}); err != nil {
 		return err
 	}
 	readable := readMatcher(c.reads)
@@ -63,7 +62,7 @@ func (b *builder) addChart(ctx context.Context, reads []string) error {
 }
 
 // addDirectory adds, under prefix, the chart in the last of dirs. The others are the charts that led to it.
-func (c *chartPacker) addDirectory(ctx context.Context, prefix string, dirs []string) error {
+func (c *chartPacker) addDirectory(prefix string, dirs []string) error {
 	dir := dirs[len(dirs)-1]
 	rules, err := c.ignoreRules(dir)
 	if err != nil {
@@ -80,7 +79,7 @@ func (c *chartPacker) addDirectory(ctx context.Context, prefix string, dirs []st
 			return err
 		}
 	}
-	return c.addDependencies(ctx, prefix, dirs)
+	return c.addDependencies(prefix, dirs)
 }
 
 func (c *chartPacker) ignoreRules(dir string) (*ignore.Rules, error) {
@@ -183,7 +182,7 @@ func (c *chartPacker) addVendoredArchive(full string, read func() ([]byte, error
 
 // freeDir returns a prefix for a subchart that no other has.
 func (c *chartPacker) freeDir(dir string) string {
-	for c.files[string(AreaChart)+dir+"/"+chartFile] != nil {
+	for len(c.files[string(AreaChart)+dir+"/"+chartFile]) > 0 {
 		dir += "+"
 	}
 	return dir + "/"

@@ -17,8 +17,9 @@ var (
 	// literalRead matches a read of a name, or of a printf whose format says how the name starts.
 	literalRead = regexp.MustCompile(`^\.Files\.(Get|GetBytes|Lines|Glob)\s+(\(\s*printf\s+)?["` + "`" + `]([^"\\` + "`" + `]*)["` + "`]")
 	// globLoop and variableRead match the idiom of reading each file that a glob found.
-	globLoop     = regexp.MustCompile(`range\s+(\$\w+)\s*,\s*\$\w*\s*:=\s*\(?\s*[$\w]*\.Files\.Glob\s`)
-	variableRead = regexp.MustCompile(`^\.Files\.(?:Get|GetBytes|Lines)\s+(\$\w+)[\s|)}]`)
+	globLoop      = regexp.MustCompile(`range\s+(\$\w+)\s*,\s*\$\w*\s*:=\s*\(?\s*[$\w]*\.Files\.Glob\s`)
+	variableRead  = regexp.MustCompile(`^\.Files\.(?:Get|GetBytes|Lines)\s+(\$\w+)[\s|)}]`)
+	variableWrite = regexp.MustCompile(`(\$\w+)\s*:?=`)
 )
 
 // fileReads adds, as globs, the names that a template may read through .Files. Where the text does not tell,
@@ -27,16 +28,21 @@ func fileReads(reads []string, text string) []string {
 	if !strings.Contains(text, "Files") {
 		return reads
 	}
-	var globbed []string
+	// globbed has the variables that only ever hold a name which a glob found.
+	globbed := map[string]bool{}
 	for _, loop := range globLoop.FindAllStringSubmatch(text, -1) {
-		globbed = append(globbed, loop[1])
+		globbed[loop[1]] = true
+	}
+	if len(globbed) > 0 {
+		for _, assigned := range variableWrite.FindAllStringSubmatch(text, -1) {
+			delete(globbed, assigned[1])
+		}
 	}
 	for _, use := range filesUse.FindAllStringIndex(text, -1) {
 		rest := text[use[0]:]
 		if match := literalRead.FindStringSubmatch(rest); match != nil {
 			reads = append(reads, literalPattern(match[3], match[1] == "Glob", match[2] != ""))
-		} else if match := variableRead.FindStringSubmatch(rest); match == nil || !slices.Contains(globbed, match[1]) ||
-			regexp.MustCompile(regexp.QuoteMeta(match[1])+`\s*:?=`).MatchString(text) {
+		} else if match := variableRead.FindStringSubmatch(rest); match == nil || !globbed[match[1]] {
 			reads = append(reads, anyFile)
 		}
 	}
@@ -94,6 +100,10 @@ func readMatcher(reads []string) func(name string) bool {
 		globs = append(globs, compiled)
 	}
 	return func(name string) bool {
-		return slices.ContainsFunc(globs, func(compiled glob.Glob) bool { return compiled.Match(name) })
+		return slices.ContainsFunc(globs, func(compiled glob.Glob) bool {
+			// A file that makes the glob panic is kept, so that a template which runs it fails as under Helm.
+			matched, decided := tryMatch(compiled, name)
+			return matched || !decided
+		})
 	}
 }

@@ -46,7 +46,7 @@ func TestACommitRepacksOnlyWhatItChanged(t *testing.T) {
 	commit := func(files map[string]string, wantRead ...string) {
 		t.Helper()
 		tree := &watchedTree{Tree: treeOf(t, checkout, checkout.Commit(files))}
-		packed, err := packer.Begin(bundletest.Control(tree)).Pack(t.Context(), sources)
+		packed, err := packer.Begin(bundletest.Control(tree)).WithWorkers(workers).Pack(t.Context(), sources)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,7 +18,7 @@ import (
 )
 
 // addDependencies does the work of `helm dependency build` for what the chart under prefix has not vendored.
-func (c *chartPacker) addDependencies(ctx context.Context, prefix string, dirs []string) error {
+func (c *chartPacker) addDependencies(prefix string, dirs []string) error {
 	dir := dirs[len(dirs)-1]
 	var declared, locked chart.Metadata
 	file, err := c.decode(prefix, dir, &declared, chartFile, "requirements.yaml")
@@ -37,7 +36,7 @@ func (c *chartPacker) addDependencies(ctx context.Context, prefix string, dirs [
 			continue
 		}
 		c.dropStaleSubcharts(prefix, dependency.Name, declared.Dependencies)
-		err := c.addDependency(ctx, prefix, dirs, dependency, locked.Dependencies)
+		err := c.addDependency(prefix, dirs, dependency, locked.Dependencies)
 		if errors.Is(err, source.ErrPending) {
 			pending = err
 		} else if err != nil {
@@ -99,7 +98,7 @@ func satisfies(version, wanted string) bool {
 	return err == nil && constraint.Check(parsed)
 }
 
-func (c *chartPacker) addDependency(ctx context.Context, prefix string, dirs []string, dependency *chart.Dependency, lock []*chart.Dependency) error {
+func (c *chartPacker) addDependency(prefix string, dirs []string, dependency *chart.Dependency, lock []*chart.Dependency) error {
 	if dependency.Name == "" || strings.Contains(dependency.Name, "/") || strings.IndexAny(dependency.Name, "_.") == 0 {
 		return errors.New("that is not a chart's name")
 	}
@@ -107,9 +106,9 @@ func (c *chartPacker) addDependency(ctx context.Context, prefix string, dirs []s
 	var err error
 	switch scheme, location, _ := strings.Cut(dependency.Repository, "://"); scheme {
 	case "file":
-		err = c.addLocalDependency(ctx, target, dirs, location)
+		err = c.addLocalDependency(target, dirs, location)
 	case "http", "https", "oci":
-		err = c.addRemoteDependency(ctx, target, dependency, lock)
+		err = c.addRemoteDependency(target, dependency, lock)
 	case "":
 		err = errors.New("it has no repository, and is not in the charts directory")
 	default:
@@ -134,7 +133,7 @@ func (c *chartPacker) dropStaleSubcharts(prefix, name string, declared []*chart.
 	}
 }
 
-func (c *chartPacker) addLocalDependency(ctx context.Context, target string, dirs []string, location string) error {
+func (c *chartPacker) addLocalDependency(target string, dirs []string, location string) error {
 	dir, err := join(dirs[len(dirs)-1], location)
 	if err != nil {
 		return err
@@ -146,15 +145,15 @@ func (c *chartPacker) addLocalDependency(ctx context.Context, target string, dir
 		return err
 	}
 	c.add(AreaOrigin, target, []byte(dir))
-	return c.addDirectory(ctx, target, append(slices.Clone(dirs), dir))
+	return c.addDirectory(target, append(slices.Clone(dirs), dir))
 }
 
-func (c *chartPacker) addRemoteDependency(ctx context.Context, target string, dependency *chart.Dependency, lock []*chart.Dependency) error {
+func (c *chartPacker) addRemoteDependency(target string, dependency *chart.Dependency, lock []*chart.Dependency) error {
 	version, err := lockedVersion(dependency, lock)
 	if err != nil {
 		return err
 	}
-	fetched, err := c.fetch(ctx, source.ChartRef{RepoURL: dependency.Repository, Name: dependency.Name, Version: version})
+	fetched, err := c.fetch(source.ChartRef{RepoURL: dependency.Repository, Name: dependency.Name, Version: version})
 	if err != nil {
 		return err
 	}

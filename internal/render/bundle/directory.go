@@ -31,9 +31,7 @@ func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Sour
 	if one.Directory != nil {
 		options = *one.Directory
 	}
-	made, err := r.part(ctx, from, recipe{AreaManifests, Dir(one), fmt.Sprintf("%#v", options)}, func(b *builder) error {
-		return b.addManifests(options)
-	})
+	made, err := r.part(ctx, from, task{Area: AreaManifests, Path: Dir(one), Directory: options})
 	return []*part{made}, err
 }
 
@@ -88,5 +86,19 @@ func matcher(field, pattern string, whenEmpty bool) (func(name string) bool, err
 	if err != nil || !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("source.directory.%s: %q is not a valid glob", field, pattern)
 	}
-	return func(name string) bool { return greedy.Match(name) || doublestar.MatchUnvalidated(pattern, name) }, nil
+	return func(name string) bool {
+		matched, decided := tryMatch(greedy, name)
+		if !decided {
+			// With the slashes hidden from it, doublestar's * crosses directories too.
+			matched = doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+		}
+		return matched || doublestar.MatchUnvalidated(pattern, name)
+	}, nil
+}
+
+// tryMatch survives the panics of gobwas/glob, such as on empty braces. No other library will do, since Helm and
+// Argo CD match with this one, quirks and all.
+func tryMatch(pattern glob.Glob, name string) (matched, decided bool) {
+	defer func() { _ = recover() }()
+	return pattern.Match(name), true
 }

@@ -83,7 +83,11 @@ var decoder = sync.OnceValue(func() *zstd.Decoder {
 })
 
 func encode(files map[string][]byte) ([]byte, error) {
-	var plain []byte
+	size := 0
+	for name, data := range files {
+		size += len(name) + len(data) + 2*binary.MaxVarintLen32
+	}
+	plain := make([]byte, 0, size)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		plain = append(binary.AppendUvarint(plain, uint64(len(name))), name...)
 		plain = append(binary.AppendUvarint(plain, uint64(len(files[name]))), files[name]...)

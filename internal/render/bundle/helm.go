@@ -27,19 +27,17 @@ func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, a
 			} else if err != nil {
 				return nil, fmt.Errorf("source.helm.valueFiles: %w", err)
 			}
-			values, reads = append(values, made), append(reads, made.reads...)
+			values, reads = append(values, made), append(reads, made.Reads...)
 		}
 		for _, parameter := range helm.FileParameters {
 			made, err := r.packValueFile(ctx, from, AreaParameter, Dir(one), parameter.Path, all)
 			if err != nil {
 				return nil, fmt.Errorf("source.helm.fileParameters: %w", err)
 			}
-			values, reads = append(values, made), append(reads, made.reads...)
+			values, reads = append(values, made), append(reads, made.Reads...)
 		}
 	}
-	chart, err := r.part(ctx, from, recipe{AreaChart, Dir(one), strings.Join(reads, "\n")}, func(b *builder) error {
-		return b.addChart(ctx, reads)
-	})
+	chart, err := r.part(ctx, from, task{Area: AreaChart, Path: Dir(one), Reads: reads})
 	return append([]*part{chart}, values...), err
 }
 
@@ -67,7 +65,12 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 	if err != nil {
 		return nil, err
 	}
-	return r.part(ctx, from, recipe{area: area, path: file}, func(b *builder) error { return b.addValueFile(area) })
+	made, err := r.part(ctx, from, task{Area: area, Path: file})
+	if from.chart != nil && errors.Is(err, fs.ErrNotExist) {
+		// An error loses its type on the way from a worker.
+		err = missingError{path: path.Join(from.name.chart, file)}
+	}
+	return made, err
 }
 
 // repoOf returns a source's own repo, or the control repo for a remote chart.
@@ -96,7 +99,7 @@ func (b *builder) addValueFile(area Area) error {
 	if area == AreaValues {
 		data = manifest.UTF8(data)
 	}
-	b.made.reads = fileReads(nil, string(data))
+	b.made.Reads = fileReads(nil, string(data))
 	b.add(area, name, data)
 	return nil
 }

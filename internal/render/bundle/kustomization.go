@@ -23,7 +23,7 @@ var remote = regexp.MustCompile(`(?i)^(git::|https?:|[a-z][a-z0-9+.-]*://|github
 
 // addKustomization adds a kustomization and the files that it names, and notes the directories that it names.
 func (b *builder) addKustomization(ref reference) error {
-	file, err := kustomizationFile(b.tree, ref.dir)
+	file, err := kustomizationFile(b.tree, ref.Dir)
 	if err != nil {
 		return err
 	}
@@ -46,18 +46,18 @@ func (b *builder) addKustomization(ref reference) error {
 		return manifest.Problemf(file, lineOf(text, "helmChart"),
 			"helmCharts is not supported: make the chart the app's source, and change its objects with source.kustomize")
 	}
-	if ref.configures != "" && rewritesFields(&k) {
+	if ref.Configures != "" && rewritesFields(&k) {
 		return manifest.Problemf(file, 0, "a kustomization that lists transformers or generators for another may not patch them")
 	}
 	for _, to := range kustomizationLinks(&k) {
 		switch to.role {
 		case roleResource:
-			to.configures = ref.configures
+			to.configures = ref.Configures
 		case roleConfig:
-			to.configures = ref.dir
+			to.configures = ref.Dir
 		default:
 		}
-		if err := b.addLink(ref.dir, to); err != nil {
+		if err := b.addLink(ref.Dir, to); err != nil {
 			return locate(err, file, lineOf(text, to.name), to.field)
 		}
 	}
@@ -129,11 +129,11 @@ func (b *builder) addBase(dir string, to link) error {
 		return fmt.Errorf("directory %q has no kustomization.yaml", dir)
 	}
 	// The base is packed apart, so its overlays depend only on its being a kustomization.
-	delete(b.made.outside, dir)
+	delete(b.made.Outside, dir)
 	if _, err := b.stat(file); err != nil {
 		return err
 	}
-	b.made.bases = append(b.made.bases, reference{dir, to.configures})
+	b.made.Bases = append(b.made.Bases, reference{dir, to.configures})
 	return nil
 }
 

@@ -14,57 +14,44 @@ import (
 
 // reference is a kustomization that something needs.
 type reference struct {
-	dir string
-	// configures is set when the kustomization's resources configure transformers or generators. It is the
+	Dir string
+	// Configures is set when the kustomization's resources configure transformers or generators. It is the
 	// directory of the kustomization that runs them, against which their own paths resolve.
-	configures string
-}
-
-func patchFiles(options *v1alpha1.Kustomize) []string {
-	var files []string
-	for _, patch := range options.Patches {
-		if patch.Path != "" {
-			files = append(files, patch.Path)
-		}
-	}
-	return files
+	Configures string
 }
 
 // packKustomize returns a bundle for each kustomization that the roots and the source's options lead to, so
 // that a base travels once however many overlays use it.
 func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Source, roots []reference) ([]*part, error) {
 	var parts []*part
-	if options := one.Kustomize; options != nil && len(options.Components)+len(patchFiles(options)) > 0 {
+	if options := optionFilesOf(one.Kustomize); !options.empty() {
 		var err error
 		if from, err = r.repoOf(ctx, from); err != nil {
 			return nil, err
 		}
-		what := recipe{AreaKustomize, Dir(one), fmt.Sprintf("options %q %q %t", options.Components, patchFiles(options), options.IgnoreMissingComponents)}
-		made, err := r.part(ctx, from, what, func(b *builder) error { return b.addKustomizeOptions(options) })
+		made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: Dir(one), Options: options})
 		if err != nil {
 			return nil, err
 		}
-		parts, roots = append(parts, made), append(roots, made.bases...)
+		parts, roots = append(parts, made), append(roots, made.Bases...)
 	}
 
 	seen := map[reference]bool{}
 	var visit func(refs []reference, trail []string) error
 	visit = func(refs []reference, trail []string) error {
 		for _, ref := range refs {
-			if slices.Contains(trail, ref.dir) || len(trail) > limit.SourceDepth {
-				return fmt.Errorf("kustomizations refer to each other in a cycle: %s -> %s", strings.Join(trail, " -> "), ref.dir)
+			if slices.Contains(trail, ref.Dir) || len(trail) > limit.SourceDepth {
+				return fmt.Errorf("kustomizations refer to each other in a cycle: %s -> %s", strings.Join(trail, " -> "), ref.Dir)
 			} else if seen[ref] {
 				continue
 			}
 			seen[ref] = true
-			made, err := r.part(ctx, from, recipe{AreaKustomize, ref.dir, "configures " + ref.configures}, func(b *builder) error {
-				return b.addKustomization(ref)
-			})
+			made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: ref.Dir, Configures: ref.Configures})
 			if err != nil {
 				return err
 			}
 			parts = append(parts, made)
-			if err := visit(made.bases, append(trail, ref.dir)); err != nil {
+			if err := visit(made.Bases, append(trail, ref.Dir)); err != nil {
 				return err
 			}
 		}
@@ -74,13 +61,13 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 	return parts, err
 }
 
-func (b *builder) addKustomizeOptions(options *v1alpha1.Kustomize) error {
+func (b *builder) addKustomizeOptions(options optionFiles) error {
 	for _, name := range options.Components {
 		if _, err := b.follow(b.root, link{name: name, role: roleResource}); err != nil && (!options.IgnoreMissingComponents || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("source.kustomize.components: %w", err)
 		}
 	}
-	for _, name := range patchFiles(options) {
+	for _, name := range options.Patches {
 		if _, err := b.follow(b.root, link{name: name, role: roleText}); err != nil {
 			return fmt.Errorf("source.kustomize.patches: %w", err)
 		}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -23,6 +25,9 @@ type Round struct {
 	in     source.Inputs
 	packed memo.Cache[string, *Packed]
 	parts  memo.Cache[placedRecipe, *part]
+	// workers is nil for a round that packs in this process.
+	workers     *worker.Pool
+	unavailable atomic.Pointer[error]
 }
 
 type placedRecipe struct {
@@ -48,8 +53,8 @@ func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, e
 			}
 			packed.Sources[i].Kind = kind
 			for _, made := range parts {
-				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.digest)
-				packed.Bundles[made.digest] = made.data
+				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
+				packed.Bundles[made.Digest] = made.Data
 			}
 		}
 		return packed, nil
@@ -81,7 +86,7 @@ func filesKey(sources []v1alpha1.Source) string {
 		if options := one.Kustomize; options != nil {
 			add('m', strconv.FormatBool(options.IgnoreMissingComponents))
 			add('c', options.Components...)
-			add('p', patchFiles(options)...)
+			add('p', optionFilesOf(options).Patches...)
 		}
 	}
 	return string(key)
@@ -114,7 +119,7 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 	case appspec.KindDirectory:
 		parts, err = r.packDirectory(ctx, from, one)
 	case appspec.KindKustomize:
-		kustomizations = []reference{{dir: Dir(one)}}
+		kustomizations = []reference{{Dir: Dir(one)}}
 	}
 	if err != nil {
 		return "", nil, err

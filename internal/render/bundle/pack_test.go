@@ -23,9 +23,15 @@ func repo(text string) *bundletest.Inputs {
 	return bundletest.Control(filetree.Files(bundletest.Files(text)))
 }
 
+// pack packs in a worker, and checks that this process would give the same.
 func pack(t *testing.T, in source.Inputs, sources string) (*bundle.Packed, error) {
 	t.Helper()
-	return bundle.NewPacker().Begin(in).Pack(t.Context(), bundletest.Sources(t, sources))
+	want, wantErr := bundle.NewPacker().Begin(in).Pack(t.Context(), bundletest.Sources(t, sources))
+	packed, err := bundle.NewPacker().Begin(in).WithWorkers(workers).Pack(t.Context(), bundletest.Sources(t, sources))
+	if !cmp.Equal(packed, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+		t.Errorf("a worker gave %v and %v, want %v and %v", packed, err, want, wantErr)
+	}
+	return packed, err
 }
 
 // wantBundles compares the names in each bundle, given apart by spaces.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/filetree"
@@ -32,6 +33,14 @@ func (r *Round) place(ctx context.Context, name placeName) (place, error) {
 		found.tree, err = r.in.Repo(ctx, name.url, name.revision)
 	}
 	return found, err
+}
+
+// describe names a path of the place for people.
+func (p place) describe(path string) string {
+	if p.chart != nil {
+		return "chart " + p.name.chart + " " + p.chart.Version
+	}
+	return strconv.Quote(path)
 }
 
 // id names the content at a path, or is empty where nothing can vouch for it.

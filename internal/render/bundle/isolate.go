@@ -1,0 +1,106 @@
+package bundle
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/render/worker"
+	"github.com/hubward/hubward/internal/source"
+)
+
+// WithWorkers has the round pack in workers, where no content can stop this process. Call it before Pack.
+func (r *Round) WithWorkers(workers *worker.Pool) *Round {
+	r.workers = workers
+	return r
+}
+
+// Err says that no worker could be started. The round's errors then say nothing about its inputs.
+func (r *Round) Err() error {
+	if err := r.unavailable.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// death is a task that killed its worker. It fails at once for as long as all that it read stays the same, or every
+// commit would wait for it to die again.
+type death struct {
+	err     error
+	asked   []query
+	answers digest.Digest
+	round   int
+}
+
+type deathKey struct {
+	placedRecipe
+	// chart is the digest of a remote chart.
+	chart string
+}
+
+func (r *Round) build(ctx context.Context, from place, what task) (part, error) {
+	// A repo's value file is only copied, and a fleet may have one for each cluster.
+	if r.workers == nil || what.isValueFile() && from.chart == nil {
+		return build(from, func(ref source.ChartRef) (*source.Chart, error) { return r.in.Chart(ctx, ref) }, what)
+	}
+	key := deathKey{placedRecipe: placedRecipe{from.name, what.recipe()}}
+	if from.chart != nil {
+		key.chart = from.chart.Digest
+	}
+	if earlier, found := r.packer.loadDeath(key); found && r.digestOfAnswers(ctx, from, earlier.asked) == earlier.answers {
+		r.packer.storeDeath(key, earlier)
+		return part{}, earlier.err
+	}
+	var asked []query
+	made, err := packing.Run(ctx, r.workers, assignment{what, from.name.chart, from.chart}, readInput.AnsweredBy(func(next query) (reply, error) {
+		asked = append(asked, next)
+		return r.answer(ctx, from, next)
+	}))
+	if _, died := errors.AsType[*worker.DeathError](err); died {
+		err = fmt.Errorf("%s: %w", from.describe(what.Path), err)
+	}
+	switch {
+	case errors.Is(err, worker.ErrUnavailable):
+		r.unavailable.Store(&err)
+	case worker.WillRecur(err):
+		asked = distinctQueries(asked)
+		r.packer.storeDeath(key, death{err: err, asked: asked, answers: r.digestOfAnswers(ctx, from, asked)})
+	}
+	return made, err
+}
+
+func distinctQueries(all []query) []query {
+	var kept []query
+	seen := map[query]bool{}
+	for _, asked := range all {
+		if !seen[asked] {
+			seen[asked], kept = true, append(kept, asked)
+		}
+	}
+	return kept
+}
+
+func (r *Round) digestOfAnswers(ctx context.Context, from place, all []query) digest.Digest {
+	hash := sha256.New()
+	for _, asked := range all {
+		answer, err := r.answer(ctx, from, asked)
+		fmt.Fprintln(hash, err, answer.Entries, digest.Of(answer.Data), answer.Chart.Digest)
+	}
+	return digest.Digest(hash.Sum(nil))
+}
+
+func (p *Packer) loadDeath(key deathKey) (death, bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	earlier, found := p.deaths[key]
+	return earlier, found
+}
+
+func (p *Packer) storeDeath(key deathKey, died death) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	died.round = p.round
+	p.deaths[key] = died
+}

@@ -1,0 +1,158 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/internal/render/worker"
+)
+
+// ServeWorker comes first in a program that has a worker.Pool. It returns at once, unless this process is one of the
+// pool's: then it packs and renders, and never returns.
+func ServeWorker() { worker.Serve(rendering, bundle.Job) }
+
+var (
+	rendering = worker.Job[portableRequest, portableResult]{Name: "rendering", Work: renderForParent}
+
+	askScope = worker.Question[schema.GroupKind, scopeAnswer]("scope")
+	// askLookup is answered with JSON, or with nothing for what does not exist.
+	askLookup = worker.Question[lookupQuery, []byte]("lookup")
+	askChance = worker.Question[draw, []byte]("chance")
+)
+
+// portableRequest is a Request without its functions, which stay in the parent.
+type portableRequest struct {
+	Spec                           []byte
+	Bundles                        map[digest.Digest][]byte
+	Revision                       int
+	KubeVersion                    string
+	APIVersions                    []string
+	HasScope, HasLookup, HasChance bool
+}
+
+type scopeAnswer struct{ Namespaced, Known bool }
+
+type lookupQuery struct {
+	Kind            schema.GroupVersionKind
+	Namespace, Name string
+}
+
+func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequest) (portableResult, error) {
+	spec, err := appspec.Decode(in.Spec)
+	if err != nil {
+		return portableResult{}, err
+	}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Cluster: Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}}
+	cluster := &parentsCluster{parent: parent}
+	if in.HasScope {
+		request.Cluster.Scope = cluster.scope
+	}
+	if in.HasLookup {
+		request.Cluster.Lookup = cluster.lookup
+	}
+	if in.HasChance {
+		request.Chance = &Chance{parent: parent}
+	}
+	result, err := (&renderer{Request: request, parent: parent}).render(ctx)
+	if err != nil {
+		return portableResult{}, err
+	}
+	return encodeResult(result)
+}
+
+// parentsCluster asks each thing once in a render. That the answers are kept here also bounds what a chart can make
+// the parent keep.
+type parentsCluster struct {
+	parent  *worker.Parent
+	scopes  memo.Cache[schema.GroupKind, scopeAnswer]
+	objects memo.Cache[lookupQuery, []byte]
+	lookups int
+}
+
+func (c *parentsCluster) scope(kind schema.GroupKind) (namespaced, known bool) {
+	answer, _ := c.scopes.Get(kind, func() (scopeAnswer, error) { return askScope.Ask(c.parent, kind) }) // It is never refused.
+	return answer.Namespaced, answer.Known
+}
+
+func (c *parentsCluster) lookup(_ context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
+	asked := lookupQuery{kind, namespace, name}
+	encoded, err := c.objects.Get(asked, func() ([]byte, error) {
+		// Waiting costs a chart no time, so nothing else would end a loop of these.
+		if c.lookups++; c.lookups > limit.ChartLookups {
+			return nil, fmt.Errorf("the chart looks up more than the limit of %d objects and lists", limit.ChartLookups)
+		}
+		return askLookup.Ask(c.parent, asked)
+	})
+	if err != nil || len(encoded) == 0 {
+		return nil, err
+	}
+	return decodeObject(encoded)
+}
+
+func decodeObject(encoded []byte) (*unstructured.Unstructured, error) {
+	object := new(unstructured.Unstructured)
+	return object, utiljson.Unmarshal(encoded, &object.Object)
+}
+
+// portableResult is a Result with each object as JSON.
+type portableResult struct {
+	Objects                   [][]byte
+	Hooks                     []portableHook
+	UsesCapabilities, MayVary bool
+	Warnings                  []string
+}
+
+type portableHook struct {
+	Object         []byte
+	Phases         []Phase
+	Weight         int
+	DeletePolicies []DeletePolicy
+}
+
+func encodeResult(result *Result) (portableResult, error) {
+	out := portableResult{UsesCapabilities: result.UsesCapabilities, MayVary: result.MayVary, Warnings: result.Warnings}
+	for _, object := range result.Objects {
+		encoded, err := json.Marshal(object.Object)
+		if err != nil {
+			return out, err
+		}
+		out.Objects = append(out.Objects, encoded)
+	}
+	for _, hook := range result.Hooks {
+		encoded, err := json.Marshal(hook.Object.Object)
+		if err != nil {
+			return out, err
+		}
+		out.Hooks = append(out.Hooks, portableHook{encoded, hook.Phases, hook.Weight, hook.DeletePolicies})
+	}
+	return out, nil
+}
+
+func (p portableResult) decode() (*Result, error) {
+	result := &Result{UsesCapabilities: p.UsesCapabilities, MayVary: p.MayVary, Warnings: p.Warnings}
+	for _, encoded := range p.Objects {
+		object, err := decodeObject(encoded)
+		if err != nil {
+			return nil, err
+		}
+		result.Objects = append(result.Objects, object)
+	}
+	for _, hook := range p.Hooks {
+		object, err := decodeObject(hook.Object)
+		if err != nil {
+			return nil, err
+		}
+		result.Hooks = append(result.Hooks, Hook{object, hook.Phases, hook.Weight, hook.DeletePolicies})
+	}
+	return result, nil
+}
