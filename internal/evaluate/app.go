@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/document"
@@ -136,7 +137,8 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, f
 		return nil, appspec.ErrTooLarge
 	}
 	return &App{
-		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project,
+		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project, Namespace: unique.Make(app.Spec.Destination.Namespace).Value(),
+		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual, Level: uint16(spec.Level()),
 		Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles,
 	}, nil
 }

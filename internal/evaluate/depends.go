@@ -18,13 +18,14 @@ func (f *fleet) checkDependencies(cluster *Cluster, sorted []placement) {
 	}
 	held := heldApps(cluster)
 	// A held app counts as present, and a hold that names no app may cover any.
-	anyMayBeHeld := held[""] || len(f.result.Holds) > 0
+	_, anyMayBeHeld := held[""]
+	anyMayBeHeld = anyMayBeHeld || len(f.result.Holds) > 0
 	needs := make([][]int, len(sorted))
 	for i, one := range sorted {
 		for _, name := range one.dependsOn {
 			if at, present := findPlacement(sorted, name); present {
 				needs[i] = append(needs[i], at)
-			} else if !held[name] && !anyMayBeHeld {
+			} else if _, isHeld := held[name]; !isHeld && !anyMayBeHeld {
 				f.refuse(cluster, one, dependsOnField, fmt.Sprintf("dependsOn: the cluster has no app %q%s", name, f.suggestApp(name, sorted)))
 			}
 		}

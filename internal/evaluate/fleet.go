@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -35,18 +36,22 @@ func newFleet(commit string, opts Options) *fleet {
 
 // holdEverything holds every app that a snapshot lacks. An error that is no problem is an input that is on its way.
 func (f *fleet) holdEverything(err error) {
-	reason := waitingReason
+	hold := event.Hold{Kind: event.HoldPending, Reason: waitingReason}
 	if problem, isProblem := errors.AsType[v1alpha1.Problem](err); isProblem {
 		f.problems.add(problem)
-		reason = limit.Clip(problem.Error(), limit.MessageBytes)
+		hold = event.Hold{Kind: event.HoldError, Reason: limit.Clip(problem.Error(), limit.MessageBytes)}
 	}
-	f.holdEverywhere(event.Hold{Reason: reason})
+	f.holdEverywhere(hold)
 }
 
 func (f *fleet) holdEverywhere(hold event.Hold) {
+	// Two documents may have one name, or none, and each its own permit.
+	subsumes := func(other event.Hold) bool {
+		return other.AppSet == hold.AppSet && (other.Permit == nil || reflect.DeepEqual(other.Permit, hold.Permit))
+	}
 	if hold.App != "" {
 		f.strays = append(f.strays, hold)
-	} else if !slices.ContainsFunc(f.result.Holds, func(other event.Hold) bool { return other.AppSet == hold.AppSet }) {
+	} else if !slices.ContainsFunc(f.result.Holds, subsumes) {
 		f.result.Holds = append(f.result.Holds, hold)
 	}
 }
@@ -58,7 +63,7 @@ func (f *fleet) addClusters(clusterMap *controlrepo.ClusterMap) {
 	}
 	for _, problem := range clusterMap.Problems {
 		if cluster := f.result.Clusters[problem.Cluster]; f.broken[problem.Cluster] {
-			cluster.Holds = []event.Hold{{Reason: limit.Clip(problem.Error(), limit.MessageBytes)}}
+			cluster.Holds = []event.Hold{{Kind: event.HoldError, Reason: limit.Clip(problem.Error(), limit.MessageBytes)}}
 		}
 		if problem.Cluster == "" || f.opts.wantsCluster(problem.Cluster) {
 			f.problems.add(problem)
@@ -121,16 +126,21 @@ func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
 	held := heldApps(cluster)
 	cluster.Apps = make([]*App, 0, len(placed))
 	for _, one := range placed {
-		if !held[one.app.Name] {
+		switch hold, isHeld := held[one.app.Name]; {
+		case !isHeld:
 			cluster.Apps = append(cluster.Apps, one.app)
+		case hold.AppSet != one.app.AppSet && hold.Permit != nil:
+			// Another set's app of the same name holds this one, which may want more than that is permitted.
+			cluster.Holds = append(cluster.Holds, one.app.Hold(hold.Kind, hold.Reason))
 		}
 	}
 }
 
-func heldApps(cluster *Cluster) map[string]bool {
-	held := make(map[string]bool, len(cluster.Holds))
+// heldApps has the last hold on each name, and under "" one that names no app.
+func heldApps(cluster *Cluster) map[string]event.Hold {
+	held := make(map[string]event.Hold, len(cluster.Holds))
 	for _, hold := range cluster.Holds {
-		held[hold.App] = true
+		held[hold.App] = hold
 	}
 	return held
 }
@@ -152,7 +162,7 @@ func (f *fleet) refuseLargest(cluster *Cluster, placed []placement) []placement 
 		}
 		problem := largest.Node.Errorf("the cluster would have %d apps, which is over the limit of %d", total, limit.AppsPerCluster)
 		f.problems.add(concerning(problem, largest.Name, identity{cluster: cluster.Name}, nil))
-		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Reason: problem.Error()})
+		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Kind: event.HoldError, Permit: scopeOf(largest), Reason: problem.Error()})
 		placed = slices.DeleteFunc(placed, func(one placement) bool { return one.set.Name == largest.Name })
 	}
 	return placed
@@ -167,7 +177,7 @@ func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
 	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s", message)
 	f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
 	if last := len(cluster.Holds) - 1; last < 0 || cluster.Holds[last].App != one.app.Name {
-		cluster.Holds = append(cluster.Holds, event.Hold{App: one.app.Name, AppSet: one.set.Name, Reason: limit.Clip(problem.Error(), limit.MessageBytes)})
+		cluster.Holds = append(cluster.Holds, one.app.Hold(event.HoldError, limit.Clip(problem.Error(), limit.MessageBytes)))
 	}
 }
 

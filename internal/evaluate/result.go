@@ -43,10 +43,21 @@ type App struct {
 	Name    string
 	AppSet  string
 	Project string
+	// Namespace is the destination's.
+	Namespace string
+	Permit    *v1alpha1.Permit
+	Manual    bool
+	// Level is the lowest of an agent that understands the spec.
+	Level uint16
 	// Spec is an encoded appspec.Spec, and Digest its digest.
 	Spec    []byte
 	Digest  digest.Digest
 	Bundles []digest.Digest
+}
+
+// Hold returns a hold on the app, which concerns no more than the app is permitted.
+func (a *App) Hold(kind event.HoldKind, reason string) event.Hold {
+	return event.Hold{App: a.Name, AppSet: a.AppSet, Kind: kind, Project: a.Project, Permit: a.Permit, Reason: reason}
 }
 
 // AppSet is what the principal needs to know of an AppSet beyond its apps.

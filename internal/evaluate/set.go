@@ -28,6 +28,8 @@ type setOutcome struct {
 	waves    map[string]int
 	problems problemList
 	holds    holdList
+	// scope is that of its holds.
+	scope *v1alpha1.Permit
 }
 
 // placement is an app on its way to its cluster.
@@ -38,7 +40,7 @@ type placement struct {
 }
 
 func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlier rowApps) *setOutcome {
-	o := &setOutcome{set: set, resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
+	o := &setOutcome{set: set, scope: scopeOf(set), resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
 	switch {
 	case set.Err != nil:
 		r.fail(o, &job{set: set, err: set.Err})
@@ -126,7 +128,7 @@ func (r *round) fail(o *setOutcome, j *job) {
 	if r.clusters[id.cluster] == nil {
 		id.cluster = ""
 	}
-	reason := j.err.Error()
+	kind, reason := event.HoldError, j.err.Error()
 	if problem, isProblem := errors.AsType[v1alpha1.Problem](j.err); isProblem {
 		if id.cluster == "" && j.id.cluster != "" && len(o.problems.listed) < limit.ProblemsPerLine {
 			problem.Message += values.SuggestIfLikely(j.id.cluster, maps.Keys(r.clusters))
@@ -138,11 +140,11 @@ func (r *round) fail(o *setOutcome, j *job) {
 			reason = problem.Error()
 		}
 	} else if errors.Is(j.err, source.ErrPending) {
-		reason = waitingReason
+		kind, reason = event.HoldPending, waitingReason
 	}
-	hold := event.Hold{AppSet: o.set.Name, Reason: reason}
+	hold := event.Hold{AppSet: o.set.Name, Kind: kind, Permit: o.scope, Reason: reason}
 	if id.cluster != "" || o.set.Standalone != nil {
-		hold.App = id.app
+		hold.App, hold.Project = id.app, projectOf(j.node())
 	}
 	o.holds.add(id.cluster, hold)
 }

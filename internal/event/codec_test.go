@@ -84,11 +84,12 @@ func TestASnapshotWithoutAListOfAppsIsNotAnEmptyOne(t *testing.T) {
 	}
 }
 
-func TestAnotherProtocolIsRefusedWithAdvice(t *testing.T) {
-	for protocol, advice := range map[int]string{0: "upgrade the agent", Protocol + 1: "upgrade the principal"} {
-		if err := CheckProtocol(protocol); err == nil || !strings.Contains(err.Error(), advice) {
-			t.Errorf("protocol %d gave %v", protocol, err)
-		}
+func TestOnlyANewerAgentIsTurnedAway(t *testing.T) {
+	if err := CheckProtocol(Protocol + 1); err == nil || !strings.Contains(err.Error(), "upgrade the principal") {
+		t.Errorf("a newer agent gave %v", err)
+	}
+	if err := CheckProtocol(PreviousProtocol - 1); err != nil {
+		t.Errorf("an older agent gave %v", err)
 	}
 }
 

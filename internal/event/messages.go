@@ -9,8 +9,11 @@ import (
 
 // Hello is the first event of a session, from the agent.
 type Hello struct {
+	// Protocol is the level that the agent understands.
 	Protocol     int    `json:"protocol"`
 	AgentVersion string `json:"agentVersion"`
+	// Namespace is the agent's own, by which the app that upgrades it is known.
+	Namespace string `json:"namespace,omitempty"`
 	// ClusterUID tells two clusters apart that claim one name.
 	ClusterUID        string `json:"clusterUID"`
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`

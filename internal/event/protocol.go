@@ -6,11 +6,13 @@ import (
 )
 
 const (
-	// Protocol is the version that this build speaks. Adding a field or an event type does not raise it,
-	// since both sides skip what they do not know.
-	Protocol = 1
-	// oldestProtocol is the oldest version that a principal still serves.
-	oldestProtocol = 1
+	// Protocol is the level that this build understands. There is one protocol, which only grows: a release that adds
+	// anything which an agent must not overlook raises the level.
+	Protocol = 2
+	// PreviousProtocol is the level of the release before this one. An older agent is sent only its own upgrade.
+	PreviousProtocol = 1
+	// ManualRemovalProtocol is the first level at which an agent asks before it removes a manual app.
+	ManualRemovalProtocol = 2
 
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.
@@ -26,13 +28,10 @@ const (
 	ChunkBytes = 64 << 10
 )
 
-// CheckProtocol says what to do about an agent whose protocol this build cannot serve.
+// CheckProtocol refuses an agent that is newer than this build, whose reports it might misread.
 func CheckProtocol(agent int) error {
-	switch {
-	case agent > Protocol:
+	if agent > Protocol {
 		return fmt.Errorf("the agent speaks protocol %d and this principal speaks up to %d: upgrade the principal first", agent, Protocol)
-	case agent < oldestProtocol:
-		return fmt.Errorf("the agent speaks protocol %d and this principal needs %d or later: upgrade the agent", agent, oldestProtocol)
 	}
 	return nil
 }

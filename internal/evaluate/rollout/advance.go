@@ -12,6 +12,7 @@ import (
 // Advance releases the content to as many clusters as the waves allow. They are those of Waves(p.Spec).
 // It returns the time at which a soak or a deadline ends, if one is running.
 func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
+	defer p.noteGiven(waves)
 	if p.Phase == v1alpha1.RolloutComplete || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted {
 		return time.Time{}
 	}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -37,6 +38,11 @@ func (p *Progress) Configure(spec v1alpha1.Rollout) {
 			waves = append(waves, WaveProgress{Name: wave.Name, Superseded: unknown})
 		}
 	}
+	for _, wave := range p.Waves {
+		if !slices.ContainsFunc(waves, func(kept WaveProgress) bool { return kept.Name == wave.Name }) {
+			p.Ahead = merged(p.Ahead, wave.Clusters)
+		}
+	}
 	p.Waves = waves
 }
 
@@ -52,6 +58,7 @@ func (p *Progress) restart(now time.Time) {
 	p.StartedAt = now
 	p.Phase, p.Halt, p.Failures = v1alpha1.RolloutProgressing, "", nil
 	for i, wave := range p.Waves {
+		p.Ahead = merged(p.Ahead, wave.Clusters)
 		p.Waves[i] = WaveProgress{Name: wave.Name, Superseded: wave.Superseded.union(wave.Released)}
 	}
 	p.Configure(p.Spec)
@@ -67,14 +74,28 @@ func (p *Progress) Revert(content Content, now time.Time) {
 
 // Repin notes that the current content can also be rebuilt from newer inputs, so that older ones can go.
 func (p *Progress) Repin(content Content) {
-	p.Current.ID, p.Current.Pins = content.ID, content.Pins
-	if !p.Active() {
-		p.Completed = p.Current
+	content.Commit = p.Current.Commit
+	if p.Current = content; !p.Active() {
+		p.Completed, p.FormerNames = p.Current, nil
 	}
+}
+
+// Rename carries the rollout on, just as it stands, under the AppSet's new name.
+func (p *Progress) Rename(from, to string, now time.Time) {
+	p.Current.AppSet, p.Completed.AppSet = cmp.Or(p.Current.AppSet, from), cmp.Or(p.Completed.AppSet, from)
+	p.FormerNames = merged(p.FormerNames, []string{from})
+	p.record(now, "", "Renamed", "AppSet %s is now %s", from, to)
+}
+
+// PauseFor pauses a rollout that may be another's change under new names, since that one is stopped.
+func (p *Progress) PauseFor(other string, now time.Time) {
+	p.Paused = true
+	p.record(now, "", "Paused", "Paused, since it seems to take over from AppSet %s, whose rollout is stopped", other)
 }
 
 func (p *Progress) complete() {
 	p.Completed = p.Current
 	p.Phase, p.Paused = v1alpha1.RolloutComplete, false
 	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
+	p.Ahead, p.FormerNames = nil, nil
 }

@@ -19,7 +19,7 @@ const (
 	NamedClusters = 10
 )
 
-// Progress is the stored state of one AppSet's rollout. Its size does not depend on the fleet's.
+// Progress is the stored state of one AppSet's rollout. It names clusters only while it is active.
 type Progress struct {
 	ID        string    `json:"id"`
 	StartedAt time.Time `json:"startedAt"`
@@ -35,6 +35,10 @@ type Progress struct {
 	// Halt says why the rollout halted.
 	Halt  string         `json:"halt,omitempty"`
 	Waves []WaveProgress `json:"waves,omitempty"`
+	// Ahead are the clusters, sorted, that were given a change which never completed. Only an abort takes them back.
+	Ahead []string `json:"ahead,omitempty"`
+	// FormerNames are those that the AppSet has had since it last completed, and that some agents still know it by.
+	FormerNames []string `json:"formerNames,omitempty"`
 
 	// Handled is the serial of the last request that was looked at, and Refusal says why it was not carried out.
 	Handled int64                   `json:"handled,omitempty"`
@@ -51,6 +55,10 @@ type Content struct {
 	Commit string        `json:"commit,omitempty"`
 	// Pins names the inputs from which it can be rebuilt.
 	Pins digest.Digest `json:"pins,omitzero"`
+	// AppSet is the set's name at those inputs, if it has been renamed since.
+	AppSet string `json:"appSet,omitempty"`
+	// Altered says that this version of Hubward makes something else of those inputs.
+	Altered bool `json:"altered,omitempty"`
 }
 
 // WaveProgress is how far one wave has got.
@@ -59,8 +67,10 @@ type WaveProgress struct {
 	// Released clusters have the current content. Superseded ones got an earlier change that never completed.
 	Released   Cursor `json:"released,omitzero"`
 	Superseded Cursor `json:"superseded,omitzero"`
-	Approved   bool   `json:"approved,omitempty"`
-	Passed     bool   `json:"passed,omitempty"`
+	// Clusters are those, sorted, that were given the current content. They stay in the wave whatever the map says.
+	Clusters []string `json:"clusters,omitempty"`
+	Approved bool     `json:"approved,omitempty"`
+	Passed   bool     `json:"passed,omitempty"`
 	// Forced says that a person passed the wave, so that its failures no longer count.
 	Forced bool `json:"forced,omitempty"`
 	// MostHealthy is the most clusters that were healthy at once, and ProgressAt when that last rose.
@@ -102,12 +112,13 @@ func (p *Progress) Serves(wave, cluster string) Serving {
 	if p.Phase == v1alpha1.RolloutComplete {
 		return ServeCurrent
 	}
+	_, ahead := slices.BinarySearch(p.Ahead, cluster)
 	switch progress := p.wave(wave); {
 	case progress == nil:
 		return ServeHold
 	case progress.Released.Has(cluster):
 		return ServeCurrent
-	case progress.Superseded.Has(cluster):
+	case ahead || progress.Superseded.Has(cluster):
 		return ServeHold
 	default:
 		return ServeCompleted
@@ -116,6 +127,11 @@ func (p *Progress) Serves(wave, cluster string) Serving {
 
 // Active reports whether some cluster may still lack the current content.
 func (p *Progress) Active() bool { return p.Phase != v1alpha1.RolloutComplete }
+
+// Stopped reports whether the rollout goes no further until someone resumes it.
+func (p *Progress) Stopped() bool {
+	return p.Paused || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted
+}
 
 // Clone returns a copy that can be changed.
 func (p *Progress) Clone() *Progress {

@@ -44,6 +44,9 @@ func (p *Progress) Check(request v1alpha1.RolloutRequest) error {
 		if p.Completed.Pins.IsZero() {
 			return errors.New("this hub has seen no earlier content to go back to; pause the rollout, or revert the commit")
 		}
+		if p.Completed.Altered {
+			return errors.New("this version of Hubward cannot make the earlier content again; pause the rollout, or commit a fix")
+		}
 		return nil
 	default:
 		return fmt.Errorf("there is no action %q", request.Action)
@@ -74,7 +77,7 @@ func (p *Progress) carryOut(request v1alpha1.RolloutRequest, now time.Time) {
 	case v1alpha1.RolloutPromote:
 		p.promote(request, now)
 	case v1alpha1.RolloutAbort:
-		p.Phase, p.Paused = v1alpha1.RolloutAborted, false
+		p.Phase, p.Paused, p.Ahead = v1alpha1.RolloutAborted, false, nil
 		for i, wave := range p.Waves {
 			p.Waves[i] = WaveProgress{Name: wave.Name}
 		}

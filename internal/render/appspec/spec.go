@@ -46,6 +46,24 @@ func Decode(data []byte) (*Spec, error) {
 	return spec, nil
 }
 
+// DifferOnlyInAppSet reports whether two encoded specs are the same but for the name of their AppSet. It does not
+// decode them, since a rollout asks it of every cluster again and again.
+func DifferOnlyInAppSet(a, b []byte) bool {
+	around := func(encoded []byte) (before, after []byte) {
+		// Nothing after the field holds users' keys, and a set's name needs no escape.
+		const field = `,"appSet":"`
+		at := bytes.LastIndex(encoded, []byte(field))
+		if at < 0 {
+			return encoded, nil
+		}
+		_, after, _ = bytes.Cut(encoded[at+len(field):], []byte(`"`))
+		return encoded[:at], after
+	}
+	beforeA, afterA := around(a)
+	beforeB, afterB := around(b)
+	return bytes.Equal(beforeA, beforeB) && bytes.Equal(afterA, afterB)
+}
+
 // ContentID names what the app renders from: its sources with their files and values, and its namespace. It leaves out
 // the app's policy, project, labels, AppSet and cluster.
 func (s *Spec) ContentID() digest.Digest {

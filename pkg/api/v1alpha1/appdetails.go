@@ -6,8 +6,10 @@ type AppDetails struct {
 	Cluster    string     `json:"cluster"`
 	Connection Connection `json:"connection"`
 	// Commit is the control repo's commit that the wanted content is from: an earlier one, until a rollout
-	// reaches the cluster. It and the next four are empty for an app that is held or being removed.
-	Commit     string          `json:"commit,omitempty"`
+	// reaches the cluster. It and the next five are empty for an app that is held or being removed.
+	Commit string `json:"commit,omitempty"`
+	// Content names what the app renders from, without its policy or project. It is the same wherever that is.
+	Content    string          `json:"content,omitempty"`
 	Namespace  string          `json:"namespace,omitempty"`
 	Sources    []SourceSummary `json:"sources,omitempty"`
 	SyncPolicy SyncPolicy      `json:"syncPolicy,omitzero"`

@@ -60,8 +60,10 @@ type ClusterSummary struct {
 	Listed bool              `json:"listed"`
 	Keys   map[string]string `json:"keys,omitempty"`
 	// Commit is that of the latest snapshot that the agent has received.
-	Commit            string    `json:"commit,omitempty"`
-	AgentVersion      string    `json:"agentVersion,omitempty"`
+	Commit       string `json:"commit,omitempty"`
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// AgentProtocol is the level that the agent understands.
+	AgentProtocol     int       `json:"agentProtocol,omitempty"`
 	KubernetesVersion string    `json:"kubernetesVersion,omitempty"`
 	Counts            AppCounts `json:"counts"`
 	// Settled says that the agent is connected and has the fleet's commit, and that every app is Healthy.
@@ -98,7 +100,7 @@ const (
 	AppDegraded AppState = "Degraded"
 	// AppFailed: it does not render or apply.
 	AppFailed AppState = "Failed"
-	// AppHeld: what it should be is unknown, so its last good state is kept.
+	// AppHeld: what it should be is unknown, or its agent is too old for it, so its last good state is kept.
 	AppHeld AppState = "Held"
 	// AppRemoving: it is no longer wanted, and not gone yet.
 	AppRemoving AppState = "Removing"
@@ -121,6 +123,8 @@ type AppSummary struct {
 	Message string `json:"message,omitempty"`
 	// Wanted is the digest of the content that the cluster is to have now.
 	Wanted string `json:"wanted,omitempty"`
+	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout or level.
+	Gate string `json:"gate,omitempty"`
 	// Reported is the agent's last word on the app.
 	Reported *AppStatus `json:"reported,omitempty"`
 }

@@ -61,7 +61,7 @@ func (s *Server) getValues(c *call) error {
 	if err != nil {
 		return err
 	}
-	pins := app.view.State.Release.Inputs[app.view.Origin(details.Cluster, app.App).Pins]
+	pins := app.view.State.Release.Inputs[app.view.State.Origin(details.Cluster, app.Target).Pins]
 	traced, err := s.Tracer.Trace(c.Context(), pins, details.Cluster, app.Name, s.whyWithhold(c, details))
 	if err != nil {
 		return apierrors.NewServiceUnavailable("the values cannot be traced now: " + err.Error())

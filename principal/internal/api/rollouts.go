@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -15,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
+	"github.com/hubward/hubward/principal/internal/wanted"
 	"github.com/hubward/hubward/principal/internal/waves"
 )
 
@@ -97,7 +99,11 @@ func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutReq
 	s.Feed.Changes.Subscribe(ctx, changed)
 	for {
 		state := s.Feed.Current()
-		switch rollout := state.Rollout(appSet); {
+		rollout := state.Rollout(appSet)
+		if renamed := slices.IndexFunc(state.Rollouts, func(r *wanted.Rollout) bool { return r.GoesBy(appSet) }); rollout == nil && renamed >= 0 {
+			rollout = state.Rollouts[renamed]
+		}
+		switch {
 		case rollout == nil:
 			// That was the last wave of the set's removal.
 			return answer(c, v1alpha1.RolloutStatus{AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete})

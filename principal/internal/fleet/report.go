@@ -29,6 +29,18 @@ func (r *Report) Lost(now time.Time) *Report {
 	return &lost
 }
 
+// Agent returns what the agent said of itself, or nil. The report may be nil.
+func (r *Report) Agent() *event.Hello {
+	if r == nil {
+		return nil
+	}
+	return &r.Hello
+}
+
+// KnowsItsApps is false for an agent that has not reported, or cannot read its state, and so lists no apps whatever
+// it has. The report may be nil.
+func (r *Report) KnowsItsApps() bool { return r != nil && r.Status != nil && r.Status.Hub != "" }
+
 // Apps returns the apps that the agent last reported, sorted by name. The report may be nil.
 func (r *Report) Apps() []v1alpha1.AppStatus {
 	if r == nil || r.Status == nil {

@@ -67,12 +67,12 @@ func (w *writer) appSetStatuses(view summary.Fleet, now time.Time) map[string]*v
 			if status == nil {
 				continue
 			}
-			if app.Count(&status.Apps); lastCounted[app.AppSet] != name {
+			if app.Verdict.Count(&status.Apps); lastCounted[app.AppSet] != name {
 				lastCounted[app.AppSet] = name
 				status.Clusters++
 			}
-			if status.Message == "" && app.NeedsAttention() {
-				status.Message = fmt.Sprintf("%s on %s: %s", app.Name, name, app.Message)
+			if status.Message == "" && app.Verdict.NeedsAttention() {
+				status.Message = fmt.Sprintf("%s on %s: %s", app.Name, name, app.Verdict.Message)
 			}
 		}
 	}

@@ -44,15 +44,16 @@ func failingFleet(t *testing.T, clusters int) summary.Fleet {
 		}
 		result.Clusters[cluster.Name] = cluster
 		result.Problems = append(result.Problems, v1alpha1.Problem{Severity: v1alpha1.SeverityError, AppSet: "web", Message: status.Message})
-		roster.Set(fleet.Local, &fleet.Report{Cluster: cluster.Name, Connected: true, Status: status})
+		roster.Set(fleet.Local, &fleet.Report{Cluster: cluster.Name, Connected: true, Hello: event.Hello{Protocol: event.Protocol}, Status: status})
 	}
 
 	progress := rollout.New()
 	progress.Start(rollout.Content{}, time.Now())
 	web := &wanted.Rollout{AppSet: "web", Progress: progress, Waves: rollout.Waves(progress.Spec), Current: wanted.Contents(result, []string{"web"})["web"]}
-	progress.Advance(waves.Observe(result, web, roster, time.Now()), time.Now())
+	state := &wanted.State{Release: release.New(), Result: result, Rollouts: []*wanted.Rollout{web}}
+	progress.Advance(waves.Observe(state, web, roster, time.Now()), time.Now())
 	progress.Waves[0].Released.All = true
-	return summary.Fleet{Roster: roster, State: &wanted.State{Release: release.New(), Result: result, Rollouts: []*wanted.Rollout{web}}}
+	return summary.Fleet{Roster: roster, State: state}
 }
 
 func requireWithin[T any](t *testing.T, what string, value T, most int) {

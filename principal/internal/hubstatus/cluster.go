@@ -134,8 +134,8 @@ func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1al
 		return status
 	}
 	for i := range cluster.All {
-		if app := &cluster.All[i]; app.NeedsAttention() && len(status.Failures) < listedFailures {
-			status.Failures = append(status.Failures, v1alpha1.AppFailure{App: app.Name, Message: limit.Clip(app.Message, limit.MessageBytes)})
+		if app := &cluster.All[i]; app.Verdict.NeedsAttention() && len(status.Failures) < listedFailures {
+			status.Failures = append(status.Failures, v1alpha1.AppFailure{App: app.Name, Message: limit.Clip(app.Verdict.Message, limit.MessageBytes)})
 		}
 	}
 	return status

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,13 +25,21 @@ var errIncomplete = errors.New("a rollout's earlier content cannot be rebuilt, s
 type archive struct {
 	publisher *Publisher
 	contents  map[contentKey]*archived
+	// latest has the sets' shares of one evaluation.
+	latest   map[string]*wanted.Content
+	latestOf *evaluate.Result
 	// incomplete says that the last attach lacked some content.
 	incomplete bool
 }
 
+// contentKey is a recorded content: the set's name at the time, its inputs, and what they came to.
 type contentKey struct {
-	appSet string
-	pins   digest.Digest
+	appSet   string
+	pins, id digest.Digest
+}
+
+func keyOf(appSet string, recorded rollout.Content) contentKey {
+	return contentKey{cmp.Or(recorded.AppSet, appSet), recorded.Pins, recorded.ID}
 }
 
 type archived struct {
@@ -43,54 +52,92 @@ func newArchive(publisher *Publisher) *archive {
 	return &archive{publisher: publisher, contents: map[contentKey]*archived{}}
 }
 
-// keep takes the named sets' content out of a state's evaluation, unless it has been taken before.
-func (a *archive) keep(state *wanted.State, appSets []string) {
-	if !state.Evaluated() {
-		return
+// current returns the named sets' content in a state's evaluation, and keeps it for when it is no longer the latest.
+func (a *archive) current(state *wanted.State, appSets []string) map[string]*wanted.Content {
+	if a.latestOf != state.Result {
+		a.latest, a.latestOf = map[string]*wanted.Content{}, state.Result
 	}
-	missing := slices.DeleteFunc(slices.Clone(appSets), func(appSet string) bool {
-		entry := a.contents[contentKey{appSet, state.Release.Pins}]
-		return entry != nil && entry.content != nil
-	})
-	for appSet, content := range wanted.Contents(state.Result, missing) {
-		a.contents[contentKey{appSet, state.Release.Pins}] = &archived{content: content}
+	missing := slices.DeleteFunc(slices.Clone(appSets), func(appSet string) bool { return a.latest[appSet] != nil })
+	maps.Copy(a.latest, wanted.Contents(state.Result, missing))
+	for _, appSet := range appSets {
+		if key := (contentKey{appSet, state.Release.Pins, a.latest[appSet].ID}); a.contents[key] == nil || a.contents[key].content == nil {
+			a.contents[key] = &archived{content: a.latest[appSet]}
+		}
 	}
+	return a.latest
 }
 
-// content returns an AppSet's content at some pins, or nil. If whole is set, it also covers the clusters
+// earlier returns the content that a rollout has recorded, or nil. If whole is set, it also covers the clusters
 // that have joined the map since.
-func (a *archive) content(ctx context.Context, state *wanted.State, appSet string, pins digest.Digest, whole bool) *wanted.Content {
-	if pins.IsZero() {
+func (a *archive) earlier(ctx context.Context, state *wanted.State, appSet string, recorded rollout.Content, whole bool) *wanted.Content {
+	if recorded.Pins.IsZero() {
 		return nil
 	}
-	key := contentKey{appSet, pins}
+	key := keyOf(appSet, recorded)
 	entry := a.contents[key]
 	if entry == nil {
 		entry = new(archived)
 		a.contents[key] = entry
 	}
-	usable := entry.content != nil && (!whole || covers(entry.content, state.Result))
-	if usable || time.Since(entry.triedAt) < rebuildAfter {
+	usable := func() bool {
+		return entry.content != nil && (!whole || entry.content.Altered || covers(entry.content, state.Result))
+	}
+	if usable() || time.Since(entry.triedAt) < rebuildAfter {
 		return entry.content
 	}
 
-	options := a.publisher.Options
-	options.AppSets, options.ExtraClusters = []string{appSet}, map[string]v1alpha1.Values{}
-	for name, cluster := range state.Result.Clusters {
-		options.ExtraClusters[name] = cluster.Keys
+	var err error
+	pins := state.Release.Inputs[key.pins]
+	if entry.content == nil {
+		entry.content, err = a.rebuild(ctx, key, pins)
 	}
-	// An evaluator of its own leaves the caches of the main one as they are.
-	result, err := a.publisher.replay(ctx, evaluate.New(), state.Release.Inputs[pins], options)
+	if err == nil && !usable() {
+		entry.content, err = a.extend(ctx, key, pins, entry.content, state.Result)
+	}
 	if err != nil {
-		entry.triedAt = time.Now()
 		a.publisher.Log.WithError(err).WithField("appSet", appSet).Warn("Cannot rebuild earlier content")
-		return entry.content
 	}
-	entry.content = wanted.Contents(result, options.AppSets)[appSet]
-	if !covers(entry.content, state.Result) {
+	if !usable() {
 		entry.triedAt = time.Now()
 	}
 	return entry.content
+}
+
+// rebuild evaluates earlier inputs again, and checks that they come to what was recorded.
+func (a *archive) rebuild(ctx context.Context, key contentKey, pins []byte) (content *wanted.Content, err error) {
+	// The set alone is quick, and enough unless another set had one of its apps held.
+	for _, only := range [][]string{{key.appSet}, nil} {
+		options := a.publisher.Options
+		options.AppSets = only
+		if content, err = a.replay(ctx, key, pins, options); err != nil || content.ID == key.id {
+			return content, err
+		}
+	}
+	content.Altered = true
+	return content, nil
+}
+
+// extend adds to earlier content what it would have been on the clusters that have joined since.
+func (a *archive) extend(ctx context.Context, key contentKey, pins []byte, content *wanted.Content, now *evaluate.Result) (*wanted.Content, error) {
+	options := a.publisher.Options
+	options.AppSets, options.ExtraClusters = []string{key.appSet}, map[string]v1alpha1.Values{}
+	for name, cluster := range now.Clusters {
+		options.ExtraClusters[name] = cluster.Keys
+	}
+	more, err := a.replay(ctx, key, pins, options)
+	if err != nil {
+		return content, err
+	}
+	return content.Extend(more), nil
+}
+
+func (a *archive) replay(ctx context.Context, key contentKey, pins []byte, options evaluate.Options) (*wanted.Content, error) {
+	// An evaluator of its own leaves the caches of the main one as they are.
+	result, err := a.publisher.replay(ctx, evaluate.New(), pins, options)
+	if err != nil {
+		return nil, err
+	}
+	return wanted.Contents(result, []string{key.appSet})[key.appSet], nil
 }
 
 func covers(content *wanted.Content, result *evaluate.Result) bool {
@@ -109,25 +156,26 @@ func (a *archive) attach(ctx context.Context, previous, next *wanted.State) {
 		return
 	}
 	appSets := slices.Sorted(maps.Keys(next.Release.Rollouts))
-	a.keep(previous, appSets)
-	a.keep(next, appSets)
+	if previous.Evaluated() && a.latestOf == previous.Result {
+		// A set that has just gained a rollout goes on from what it was.
+		a.current(previous, appSets)
+	}
+	latest := a.current(next, appSets)
 
 	used := map[contentKey]bool{}
 	for _, appSet := range appSets {
 		progress := next.Release.Rollouts[appSet]
 		attached := &wanted.Rollout{
 			AppSet: appSet, Progress: progress, Waves: rollout.Waves(progress.Spec),
-			WaveOf:  waveOf(next.Result, appSet, progress.Spec),
-			Current: a.content(ctx, next, appSet, next.Release.Pins, false),
+			WaveOf: progress.Place(waveOf(next.Result, appSet, progress.Spec)), Current: latest[appSet],
 		}
 		if progress.Active() {
-			attached.Completed = a.content(ctx, next, appSet, progress.Completed.Pins, true)
+			attached.Completed = a.earlier(ctx, next, appSet, progress.Completed, true)
 			a.incomplete = a.incomplete || attached.Completed == nil && !progress.Completed.Pins.IsZero()
 		}
 		next.Rollouts = append(next.Rollouts, attached)
-		for _, pins := range []digest.Digest{next.Release.Pins, progress.Current.Pins, progress.Completed.Pins} {
-			used[contentKey{appSet, pins}] = true
-		}
+		used[contentKey{appSet, next.Release.Pins, attached.Current.ID}] = true
+		used[keyOf(appSet, progress.Current)], used[keyOf(appSet, progress.Completed)] = true, true
 	}
 	maps.DeleteFunc(a.contents, func(key contentKey, _ *archived) bool { return !used[key] })
 }

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -73,6 +74,12 @@ func (p *Publisher) lead(ctx context.Context) error {
 	}
 	defer l.ledger.flush(ctx)
 
+	// The stored inputs go first, so that what newer ones change is told from what this version does.
+	if l.evaluation != nil {
+		if _, err := l.step(ctx); err != nil {
+			return err
+		}
+	}
 	polling.Go(func() { end(p.Inputs.Run(ctx)) })
 	return l.run(ctx)
 }
@@ -97,7 +104,11 @@ func (l *leader) load(ctx context.Context) error {
 		l.Log.Warn("The release has been restored from a backup; the fleet keeps what it has until the control repo is evaluated")
 		l.stored = l.stored.Restored()
 	default:
-		if err := l.adopt(ctx, l.stored); err != nil {
+		err := l.adopt(ctx, l.stored)
+		if different, differs := errors.AsType[*differentResult](err); differs {
+			// What this version makes of the same inputs is a change like any other.
+			l.evaluation = &evaluation{different.result, l.stored.Inputs[l.stored.Pins]}
+		} else if err != nil {
 			l.Log.WithError(err).Warn("Cannot rebuild all of the last release; going on from the control repo")
 		}
 	}
@@ -174,9 +185,9 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	switch {
 	case l.evaluation != nil:
 		next.Result = l.evaluation.result
-		next.Release.Pin(next.Result.Commit, l.evaluation.pins)
+		next.Release.Pin(next.Result, l.evaluation.pins)
 		l.followContent(ctx, current, next, now)
-	case current.Evaluated() && current.Release.Pins == l.stored.Pins:
+	case current.Serves(l.stored):
 		next.Result = current.Result
 	}
 	wasIncomplete := l.archive.incomplete
@@ -184,6 +195,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		again = l.advanceRollouts(ctx, current, next, now)
 		moved := next.Result != current.Result || !reflect.DeepEqual(next.Release.Rollouts, l.stored.Rollouts)
 		next.Release.Guarded = l.ledger.guard(next, l.reported.Drain(), moved)
+		next.Release.Manual = l.manualRemovals(current, next)
 		next.Release.DropUnusedInputs()
 	}
 	again = earlier(again, l.ledger.saveIfDue(ctx, now, !reflect.DeepEqual(next.Release.Guarded, l.stored.Guarded)))

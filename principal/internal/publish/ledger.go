@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/kube/secretstore"
-	"github.com/hubward/hubward/principal/internal/guard"
+	"github.com/hubward/hubward/principal/internal/ledger"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -18,7 +18,7 @@ const (
 // ledgerKeeper keeps the guard's ledger in step with the agents' reports, and stored.
 type ledgerKeeper struct {
 	*Publisher
-	ledger   *guard.Ledger
+	ledger   *ledger.Ledger
 	revision secretstore.Revision
 	counted  bool
 	unsaved  bool
@@ -26,15 +26,15 @@ type ledgerKeeper struct {
 }
 
 func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error) {
-	record, err := publisher.Store.Load(ctx, guard.RecordName)
+	record, err := publisher.Store.Load(ctx, ledger.RecordName)
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := guard.Decode(record.Content)
+	stored, err := ledger.Decode(record.Content)
 	if err != nil {
 		return nil, err
 	}
-	return &ledgerKeeper{Publisher: publisher, ledger: ledger, revision: record.Revision}, nil
+	return &ledgerKeeper{Publisher: publisher, ledger: stored, revision: record.Revision}, nil
 }
 
 // guard takes in the clusters that have reported, and returns what is guarded in a state. Moved says that
@@ -42,8 +42,7 @@ func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error
 func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool) map[string][]string {
 	recount := map[string]bool{}
 	for _, cluster := range reported {
-		// An agent that cannot read its state reports no hub and no apps, which says nothing of what is applied.
-		if report := k.Roster.Get(cluster); report != nil && report.Status != nil && report.Status.Hub != "" && k.ledger.Record(cluster, report.Apps()) {
+		if report := k.Roster.Get(cluster); report.KnowsItsApps() && k.ledger.Record(cluster, report.Apps()) {
 			recount[cluster], k.unsaved = true, true
 		}
 	}
@@ -57,9 +56,23 @@ func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool)
 	}
 	k.counted = true
 	for cluster := range recount {
-		k.ledger.Recount(cluster, state.Fates(cluster))
+		k.ledger.Recount(cluster, fates(state.Eventual(cluster, nil)))
 	}
 	return k.ledger.Guarded(state.Result.Guard, state.Release.Guarded)
+}
+
+// fates counts a removal from when it is wanted, whichever gate still keeps it from the cluster.
+func fates(targets *wanted.Targets) func(app, appSet string) ledger.Fate {
+	return func(app, appSet string) ledger.Fate {
+		switch target := targets.Of(app, appSet); {
+		case target.Wanted != nil:
+			return ledger.Stays
+		case target.Removed():
+			return ledger.Goes
+		default:
+			return ledger.Unknown
+		}
+	}
 }
 
 // saveIfDue returns when to call it again, if there is anything left to save. It is urgent when the guard has
@@ -87,11 +100,11 @@ func (k *ledgerKeeper) flush(ctx context.Context) {
 func (k *ledgerKeeper) save(ctx context.Context) {
 	content, err := k.ledger.Encode()
 	if err == nil {
-		k.revision, err = k.Store.Save(ctx, guard.RecordName, content, k.revision)
+		k.revision, err = k.Store.Save(ctx, ledger.RecordName, content, k.revision)
 	}
 	if secretstore.IsStale(err) {
 		// The last leader's parting write; this one's reports are the newer.
-		if record, err := k.Store.Load(ctx, guard.RecordName); err == nil {
+		if record, err := k.Store.Load(ctx, ledger.RecordName); err == nil {
 			k.revision = record.Revision
 		}
 	}

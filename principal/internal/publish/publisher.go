@@ -3,7 +3,9 @@
 package publish
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/kube/secretstore"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/principal/internal/fleet"
@@ -87,7 +90,24 @@ func (p *Publisher) followOnce(ctx context.Context, name string) error {
 	if err != nil {
 		return p.troubled(err)
 	}
-	return p.adopt(ctx, stored)
+	err = p.adopt(ctx, stored)
+	if _, differs := errors.AsType[*differentResult](err); differs && stored.Evaluator != ops.Version() {
+		// Trying again would give the same. The next leader of this version writes a release that this replica can serve.
+		return nil
+	}
+	return err
+}
+
+// differentResult says that a release's inputs came to something other than it records. No gate has seen that
+// difference, so it must not be served.
+type differentResult struct {
+	result    *evaluate.Result
+	evaluator string
+}
+
+func (e *differentResult) Error() string {
+	return fmt.Sprintf("it does not evaluate here as it did under %s, so this replica sends nothing new until the leader has its version, %s",
+		cmp.Or(e.evaluator, "an earlier version"), ops.Version())
 }
 
 // adopt serves a stored release, unless this replica already serves it or a later one.
@@ -101,12 +121,15 @@ func (p *Publisher) adopt(ctx context.Context, stored *release.Release) error {
 	next := &wanted.State{Release: stored}
 	switch {
 	case stored.Pins.IsZero():
-	case current.Evaluated() && current.Release.Pins == stored.Pins:
+	case current.Serves(stored):
 		next.Result = current.Result
 	default:
 		result, err := p.replay(ctx, p.evaluator, stored.Inputs[stored.Pins], p.Options)
 		if err != nil {
 			return p.troubled(err)
+		}
+		if result.ID() != stored.Result {
+			return p.troubled(&differentResult{result, stored.Evaluator})
 		}
 		next.Result = result
 	}

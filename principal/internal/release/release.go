@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/ops"
 )
 
 // rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.
@@ -30,12 +32,19 @@ type Release struct {
 	Commits []string `json:"commits,omitempty"`
 	// Pins names the inputs of the latest evaluation. It is zero until there has been one.
 	Pins digest.Digest `json:"pins,omitzero"`
+	// Result is the ID of what those inputs came to, and Evaluator the version of Hubward that evaluated them.
+	// A replica serves a release only if it comes to the same.
+	Result    digest.Digest `json:"result,omitzero"`
+	Evaluator string        `json:"evaluator,omitempty"`
 	// Inputs has those pins, and the older ones that rollouts still need.
 	Inputs map[digest.Digest]json.RawMessage `json:"inputs,omitempty"`
 	// RepoError says why the control repo could not be read at the last try.
 	RepoError string `json:"repoError,omitempty"`
 	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
-	Guarded  map[string][]string          `json:"guarded,omitempty"`
+	Guarded map[string][]string `json:"guarded,omitempty"`
+	// Manual has, for each cluster whose agent would remove them unasked, the manual apps that it has and the
+	// latest evaluation lacks, each with its AppSet.
+	Manual   map[string]map[string]string `json:"manual,omitempty"`
 	Rollouts map[string]*rollout.Progress `json:"rollouts,omitempty"`
 }
 
@@ -51,7 +60,7 @@ func (r *Release) Draft() *Release {
 // its content may be served: not as the latest, and not to the waves that a rollout has yet to reach.
 func (r *Release) Restored() *Release {
 	restored := r.Draft()
-	restored.Pins = digest.Digest{}
+	restored.Pins, restored.Result = digest.Digest{}, digest.Digest{}
 	for appSet, progress := range restored.Rollouts {
 		progress = progress.Clone()
 		progress.Completed = rollout.Content{}
@@ -61,8 +70,9 @@ func (r *Release) Restored() *Release {
 }
 
 // Pin makes an evaluation the latest.
-func (r *Release) Pin(commit string, pins []byte) {
-	r.Pins = digest.Of(pins)
+func (r *Release) Pin(result *evaluate.Result, pins []byte) {
+	commit := result.Commit
+	r.Pins, r.Result, r.Evaluator = digest.Of(pins), result.ID(), ops.Version()
 	if r.Inputs == nil {
 		r.Inputs = map[digest.Digest]json.RawMessage{}
 	}

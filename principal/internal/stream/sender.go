@@ -17,10 +17,11 @@ import (
 // sender is the sending half of a session.
 type sender struct {
 	*session
+	agent *event.Hello
 
-	// What the last snapshot was made of. The agent may have exactly the blobs that target names.
+	// What the last snapshot was made of. The agent may have exactly the blobs that targets name.
 	state     *wanted.State
-	target    *wanted.Target
+	targets   *wanted.Targets
 	approvals []string
 	syncs     []v1alpha1.SyncRequest
 	sequence  uint64
@@ -83,21 +84,21 @@ func (s *sender) sendSnapshot() error {
 	if !state.Evaluated() {
 		return nil
 	}
-	target := state.Target(s.cluster)
+	targets := state.Targets(s.cluster, s.agent)
 	requests := s.server.config.Requests(s.cluster)
 	var approvals []string
 	for _, approval := range requests.Approvals {
 		approvals = append(approvals, approval.Plan)
 	}
 
-	unchanged := s.state != nil && s.state.SameHeader(state) && s.target.Equal(target) &&
+	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
-	s.state, s.target, s.approvals, s.syncs = state, target, approvals, requests.Syncs
+	s.state, s.targets, s.approvals, s.syncs = state, targets, approvals, requests.Syncs
 	if unchanged && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
 		return nil
 	}
 
-	snapshot := state.Snapshot(target)
+	snapshot := state.Snapshot(targets)
 	snapshot.Approvals, snapshot.Syncs = approvals, requests.Syncs
 	wire, err := s.send(snapshot)
 	if err != nil {
@@ -119,7 +120,7 @@ func (s *sender) mayHaveBeenIgnored() bool {
 func (s *sender) enqueue(names []digest.Digest) {
 	var contents map[digest.Digest][]byte
 	if s.state != nil {
-		contents = s.state.Blobs(s.target, names)
+		contents = s.state.Blobs(s.targets, names)
 	}
 	for _, name := range names {
 		content, allowed := contents[name]

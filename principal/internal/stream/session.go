@@ -63,7 +63,7 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.server.admit(ctx, s, hello); err != nil {
 		return err
 	}
-	go func() { s.end((&sender{session: s}).run(ctx)) }()
+	go func() { s.end((&sender{session: s, agent: hello}).run(ctx)) }()
 	s.log.WithField("version", hello.AgentVersion).Info("Agent connected")
 
 	for err == nil {

@@ -52,8 +52,9 @@ func (f Fleet) Has(name string) bool {
 
 // Cluster summarises a cluster and those of its apps that keep accepts; all, if it is nil.
 func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
-	target, report := f.State.Target(name), f.Roster.Get(name)
-	cluster := &Cluster{ClusterSummary: v1alpha1.ClusterSummary{Name: name, Connection: f.Roster.Connection(name), Listed: !target.Unlisted}}
+	report := f.Roster.Get(name)
+	targets := f.State.Targets(name, report.Agent())
+	cluster := &Cluster{ClusterSummary: v1alpha1.ClusterSummary{Name: name, Connection: f.Roster.Connection(name), Listed: !targets.Unlisted}}
 	connected := cluster.Connection == v1alpha1.ConnectionConnected
 	if record, recorded := f.Roster.Records.Get(name); recorded {
 		cluster.Since, cluster.Commit = record.Status.Since, record.Status.Commit
@@ -63,7 +64,7 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 		cluster.readReport(report)
 	}
 
-	cluster.All = apps(target, report, connected)
+	cluster.All = apps(targets, report, connected)
 	if keep != nil {
 		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !keep(&app) })
 		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
@@ -73,18 +74,19 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 	// A hold on a whole AppSet may hide apps that nobody can name yet.
 	hides := func(hold event.Hold) bool { return keep == nil && hold.App == "" }
 	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && cluster.Commit == f.State.Commit() &&
-		len(cluster.Plans) == 0 && !slices.ContainsFunc(target.Holds, hides)
+		len(cluster.Plans) == 0 && !slices.ContainsFunc(targets.Holds, hides)
 	for i := range cluster.All {
-		cluster.All[i].Count(&cluster.Counts)
-		cluster.Settled = cluster.Settled && cluster.All[i].State == v1alpha1.AppHealthy
+		cluster.All[i].Verdict.Count(&cluster.Counts)
+		cluster.Settled = cluster.Settled && cluster.All[i].Verdict.State == v1alpha1.AppHealthy
 	}
-	cluster.Message = cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(target))
+	cluster.Message = cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(targets))
 	return cluster
 }
 
 func (c *Cluster) readReport(report *fleet.Report) {
 	c.Since = new(metav1.NewTime(report.Since.Truncate(time.Second)))
 	c.AgentVersion, c.KubernetesVersion = report.Hello.AgentVersion, report.Hello.KubernetesVersion
+	c.AgentProtocol = report.Hello.Protocol
 	if status := report.Status; status != nil {
 		c.Heard, c.Commit = true, cmp.Or(status.Commit, c.Commit)
 		c.Plans, c.Retained, c.RetainedCount = status.Plans, status.Retained, status.RetainedCount
@@ -104,8 +106,8 @@ func (c *Cluster) trouble(report *fleet.Report, outage string) string {
 		return report.Status.Message
 	}
 	for i := range c.All {
-		if app := &c.All[i]; app.NeedsAttention() {
-			return app.Name + ": " + app.Message
+		if app := &c.All[i]; app.Verdict.NeedsAttention() {
+			return app.Name + ": " + app.Verdict.Message
 		}
 	}
 	if len(c.Plans) > 0 && len(c.Plans[0].Reasons) > 0 {
@@ -114,11 +116,11 @@ func (c *Cluster) trouble(report *fleet.Report, outage string) string {
 	return ""
 }
 
-func firstReason(target *wanted.Target) string {
-	if len(target.Holds) == 0 {
+func firstReason(targets *wanted.Targets) string {
+	if len(targets.Holds) == 0 {
 		return ""
 	}
-	return target.Holds[0].Reason
+	return targets.Holds[0].Reason
 }
 
 // Keys returns the scalar keys of a cluster in the map as text, those of nested maps under dotted names.
@@ -145,10 +147,8 @@ func flatten(prefix string, from values.Map, into map[string]string) {
 // Summaries returns the cluster's apps as the API gives them.
 func (c *Cluster) Summaries() []v1alpha1.AppSummary {
 	summaries := make([]v1alpha1.AppSummary, len(c.All))
-	for i, app := range c.All {
-		if summaries[i] = app.AppSummary; app.Target != nil {
-			summaries[i].Wanted = app.Target.Digest.String()
-		}
+	for i := range c.All {
+		summaries[i] = c.All[i].Summary()
 	}
 	return summaries
 }

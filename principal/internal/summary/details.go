@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -18,29 +16,17 @@ func (c *Cluster) App(name string) *App {
 	return nil
 }
 
-// Origin returns what a cluster's app was evaluated from: the latest inputs, unless a rollout keeps the
-// cluster on earlier content. The state must have been evaluated.
-func (f Fleet) Origin(cluster string, app *App) rollout.Content {
-	if active := f.State.Rollout(app.AppSet); active != nil && app.Target != nil {
-		isWanted := func(latest *evaluate.App) bool { return latest.Digest == app.Target.Digest }
-		if !slices.ContainsFunc(f.State.Cluster(cluster).Apps, isWanted) {
-			return active.Progress.Completed
-		}
-	}
-	return rollout.Content{Commit: f.State.Commit(), Pins: f.State.Release.Pins}
-}
-
 // Details describes one of a cluster's apps.
 func (f Fleet) Details(cluster *Cluster, app *App) (*v1alpha1.AppDetails, error) {
-	details := &v1alpha1.AppDetails{AppSummary: app.AppSummary, Cluster: cluster.Name, Connection: cluster.Connection}
-	if app.Target == nil {
+	details := &v1alpha1.AppDetails{AppSummary: app.Summary(), Cluster: cluster.Name, Connection: cluster.Connection}
+	if app.Released == nil {
 		return details, nil
 	}
-	spec, err := appspec.Decode(app.Target.Spec)
+	spec, err := appspec.Decode(app.Released.Spec)
 	if err != nil {
 		return nil, err
 	}
-	details.Wanted, details.Commit = app.Target.Digest.String(), f.Origin(cluster.Name, app).Commit
+	details.Content, details.Commit = spec.ContentID().String(), f.State.Origin(cluster.Name, app.Target).Commit
 	details.Namespace = spec.App.Spec.Destination.Namespace
 	details.SyncPolicy, details.DependsOn = spec.App.Spec.SyncPolicy, spec.App.Spec.DependsOn
 	for i, source := range spec.App.Spec.AllSources() {

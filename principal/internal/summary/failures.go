@@ -18,12 +18,12 @@ const (
 type causes struct{ failures, warnings, unfinished grouper }
 
 func (c *causes) add(cluster string, app *App) {
-	switch app.State {
+	switch app.Verdict.State {
 	case v1alpha1.AppProgressing, v1alpha1.AppWaiting, v1alpha1.AppRemoving:
-		c.unfinished.add(cluster, app, app.Message)
+		c.unfinished.add(cluster, app, app.Verdict.Message)
 	default:
-		if app.NeedsAttention() {
-			c.failures.add(cluster, app, app.Message)
+		if app.Verdict.NeedsAttention() {
+			c.failures.add(cluster, app, app.Verdict.Message)
 			return
 		}
 	}
@@ -44,13 +44,13 @@ type group struct {
 }
 
 func (g *grouper) add(cluster string, app *App, message string) {
-	key := string(app.State) + " " + cause(message, cluster, app.Name)
+	key := string(app.Verdict.State) + " " + cause(message, cluster, app.Name)
 	found := g.byCause[key]
 	if found == nil {
 		if g.byCause == nil {
 			g.byCause = map[string]*group{}
 		}
-		found = &group{FailureGroup: v1alpha1.FailureGroup{State: app.State, Message: message}}
+		found = &group{FailureGroup: v1alpha1.FailureGroup{State: app.Verdict.State, Message: message}}
 		g.byCause[key] = found
 		g.inOrder = append(g.inOrder, found)
 	}

@@ -45,7 +45,7 @@ func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
 				names[app.Name] = name
 			}
 			name.count++
-			row[i] = cell{name, letters[app.State]}
+			row[i] = cell{name, letters[app.Verdict.State]}
 		}
 		rows = append(rows, row)
 		cluster.Retained, cluster.Plans = nil, slices.Clone(cluster.Plans)

@@ -1,6 +1,10 @@
 package summary
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -9,6 +13,7 @@ import (
 var (
 	clustersMetric = prometheus.NewDesc("hubward_clusters", "Clusters of the whole fleet, by connection.", []string{"connection"}, nil)
 	appsMetric     = prometheus.NewDesc("hubward_apps", "Apps of the whole fleet, by state.", []string{"state"}, nil)
+	agentsMetric   = prometheus.NewDesc("hubward_agents", "Connected agents, by version and level of the protocol.", []string{"version", "protocol"}, nil)
 	plansMetric    = prometheus.NewDesc("hubward_plans_waiting", "Plans that wait for approval, across the fleet.", nil, nil)
 )
 
@@ -19,17 +24,23 @@ type Collector func() Fleet
 func (c Collector) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- clustersMetric
 	descriptions <- appsMetric
+	descriptions <- agentsMetric
 	descriptions <- plansMetric
 }
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	connections, states, plans := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0
+	agents := map[[2]string]int{}
 	c().Each(new(Filter), func(cluster *Cluster) {
 		connections[cluster.Connection]++
+		if cluster.Connection == v1alpha1.ConnectionConnected {
+			// A label must be valid UTF-8, and the version is only the agent's word.
+			agents[[2]string{strings.ToValidUTF8(fmt.Sprintf("%.64s", cluster.AgentVersion), "?"), strconv.Itoa(cluster.AgentProtocol)}]++
+		}
 		plans += len(cluster.Plans)
 		for i := range cluster.All {
-			states[cluster.All[i].State]++
+			states[cluster.All[i].Verdict.State]++
 		}
 	})
 	for _, connection := range []v1alpha1.Connection{
@@ -39,6 +50,9 @@ func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	for _, state := range v1alpha1.AppStates() {
 		metrics <- prometheus.MustNewConstMetric(appsMetric, prometheus.GaugeValue, float64(states[state]), string(state))
+	}
+	for labels, count := range agents {
+		metrics <- prometheus.MustNewConstMetric(agentsMetric, prometheus.GaugeValue, float64(count), labels[:]...)
 	}
 	metrics <- prometheus.MustNewConstMetric(plansMetric, prometheus.GaugeValue, float64(plans))
 }

@@ -86,7 +86,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
 			app := &cluster.All[i]
-			status.AppStates[app.State]++
+			status.AppStates[app.Verdict.State]++
 			appSets[app.AppSet] = true
 			said.add(cluster.Name, app)
 		}

@@ -8,12 +8,15 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
 )
 
 // Content is one AppSet's share of an evaluation.
 type Content struct {
 	// ID is equal for equal apps on the same clusters.
-	ID      digest.Digest
+	ID digest.Digest
+	// Altered says that it was rebuilt, and did not come out as it was recorded. Only its apps' names are of use.
+	Altered bool
 	appSet  string
 	shares  map[string]Share
 	bundles map[digest.Digest][]byte
@@ -100,6 +103,48 @@ func (c *Content) Share(cluster string) (Share, bool) {
 	return share, found
 }
 
+// Extend adds the shares that more has for clusters which this content lacks. It returns a copy with the same ID.
+func (c *Content) Extend(more *Content) *Content {
+	extended := *c
+	extended.shares, extended.bundles = maps.Clone(more.shares), maps.Clone(more.bundles)
+	maps.Copy(extended.shares, c.shares)
+	maps.Copy(extended.bundles, c.bundles)
+	return &extended
+}
+
+// Overlap is what two contents have in common on some cluster.
+type Overlap struct{ App, Namespace bool }
+
+// Overlap compares content with others, any of which may be nil.
+func (c *Content) Overlap(others ...*Content) (overlap Overlap) {
+	for _, other := range others {
+		for cluster, share := range c.shares {
+			theirs, _ := other.Share(cluster)
+			namespaces := make(map[string]bool, len(theirs.Apps))
+			for _, app := range theirs.Apps {
+				namespaces[app.Namespace] = true
+			}
+			for _, app := range share.Apps {
+				overlap.App = overlap.App || findApp(theirs.Apps, app.Name) != nil
+				overlap.Namespace = overlap.Namespace || namespaces[app.Namespace]
+			}
+		}
+	}
+	return overlap
+}
+
+// Empty reports whether no app of the content is known. The content may be nil.
+func (c *Content) Empty() bool {
+	if c != nil {
+		for _, share := range c.shares {
+			if len(share.Apps) > 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Difference is how content differs from earlier content, on the clusters that both know.
 type Difference struct {
 	// Changed: an app is new, different or gone.
@@ -108,9 +153,10 @@ type Difference struct {
 	Obscured bool
 }
 
-// Since compares content with earlier content. A cluster that joins or leaves the map is no change.
+// Since compares content with earlier content. A cluster that joins or leaves the map is no change, nor is
+// the AppSet's own name.
 func (c *Content) Since(earlier *Content) (difference Difference) {
-	difference.Changed = earlier.mapUnknown
+	difference.Changed = earlier.mapUnknown || earlier.Altered
 	for cluster, share := range c.shares {
 		if before, found := earlier.shares[cluster]; found {
 			here := share.since(before, c.appSet)
@@ -123,7 +169,7 @@ func (c *Content) Since(earlier *Content) (difference Difference) {
 
 func (s Share) since(earlier Share, appSet string) (difference Difference) {
 	for _, app := range s.Apps {
-		if before := findApp(earlier.Apps, app.Name); before == nil || before.Digest != app.Digest {
+		if before := findApp(earlier.Apps, app.Name); before == nil || !sameApp(before, app) {
 			difference.Changed = true
 		}
 	}
@@ -137,4 +183,8 @@ func (s Share) since(earlier Share, appSet string) (difference Difference) {
 		}
 	}
 	return difference
+}
+
+func sameApp(a, b *evaluate.App) bool {
+	return a.Digest == b.Digest || a.AppSet != b.AppSet && appspec.DifferOnlyInAppSet(a.Spec, b.Spec)
 }

@@ -30,7 +30,7 @@ func (f *Feed) Publish(state *State) {
 	var changed []string
 	if state.Evaluated() {
 		for name := range state.Result.Clusters {
-			if !state.Target(name).Equal(previous.Target(name)) {
+			if !state.Targets(name, nil).Equal(previous.Targets(name, nil)) {
 				changed = append(changed, name)
 			}
 		}

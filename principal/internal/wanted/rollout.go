@@ -1,7 +1,6 @@
 package wanted
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,63 +21,53 @@ type Rollout struct {
 	Current, Completed *Content
 }
 
+// GoesBy reports whether the AppSet has a name, or had it when some cluster last got its apps.
+func (r *Rollout) GoesBy(appSet string) bool {
+	return appSet == r.AppSet || slices.Contains(r.Progress.FormerNames, appSet)
+}
+
 // Touches reports whether the rollout changes anything on a cluster. What is held may turn out to.
 func (r *Rollout) Touches(cluster string) bool {
 	current, _ := r.Current.Share(cluster)
 	completed, known := r.Completed.Share(cluster)
-	return !known || len(current.Holds) > 0 || current.since(completed, r.AppSet).Changed
+	return !known || r.Completed.Altered || len(current.Holds) > 0 || current.since(completed, r.AppSet).Changed
 }
 
-// gate takes out of a target what has not been released to its cluster.
-func (r *Rollout) gate(cluster *evaluate.Cluster, target *Target) {
+// gate shuts, on a cluster that the rollout has not reached, every app that the set wants or had: so also one
+// that has moved to another set. It returns the holds on apps that the hub cannot name.
+func (r *Rollout) gate(cluster string, t *Targets) (broad []event.Hold) {
 	if !r.Progress.Active() {
-		return
+		return nil
 	}
-	wave := r.Waves[r.WaveOf[cluster.Name]].Name
-	serving := r.Progress.Serves(wave, cluster.Name)
+	wave := r.Waves[r.WaveOf[cluster]].Name
+	serving := r.Progress.Serves(wave, cluster)
 	if serving == rollout.ServeCurrent {
-		return
+		return nil
 	}
 	reason := fmt.Sprintf("the rollout of %s has not reached this cluster, in wave %s", r.AppSet, wave)
 	if r.Progress.Phase == v1alpha1.RolloutAborted {
 		reason = fmt.Sprintf("the rollout of %s was aborted", r.AppSet)
 	}
-	if target.Unreleased == nil {
-		target.Unreleased = map[string]string{}
-	}
 
-	current, _ := r.Current.Share(cluster.Name)
-	completed, known := r.Completed.Share(cluster.Name)
-	if serving == rollout.ServeHold {
-		completed, known = Share{}, false
-	}
-	apps := slices.DeleteFunc(slices.Clone(target.Apps), func(app *evaluate.App) bool { return app.AppSet == r.AppSet })
-	for _, app := range completed.Apps {
-		latest := findApp(cluster.Apps, app.Name)
-		// An app that has moved to another AppSet is that one's to release.
-		if latest != nil && latest.AppSet != r.AppSet || findApp(target.Apps, app.Name) != latest || namesApp(target.Holds, app.Name) {
-			continue
+	current, _ := r.Current.Share(cluster)
+	completed, known := r.Completed.Share(cluster)
+	known = known && serving == rollout.ServeCompleted && !r.Completed.Altered
+	for _, app := range slices.Concat(completed.Apps, current.Apps) {
+		// An app that is new to the set has no earlier content, but may be on the cluster already.
+		var earlier *evaluate.App
+		if known {
+			earlier = findApp(completed.Apps, app.Name)
 		}
-		apps = append(apps, app)
-		if latest == nil || latest.Digest != app.Digest {
-			target.Unreleased[app.Name] = reason
+		target := t.Of(app.Name, r.AppSet)
+		if target.Wanted == nil {
+			target.Project = app.Project
 		}
-	}
-	slices.SortFunc(apps, func(a, b *evaluate.App) int { return cmp.Compare(a.Name, b.Name) })
-	target.Apps = apps
-
-	// An app that is new to the set may exist on the cluster already, or want another's objects.
-	for _, app := range current.Apps {
-		if findApp(apps, app.Name) == nil {
-			target.Holds = append(target.Holds, event.Hold{App: app.Name, AppSet: r.AppSet, Reason: reason})
-			target.Unreleased[app.Name] = reason
-		}
+		t.put(target.shut(event.HoldRollout, reason, earlier))
 	}
 	if !known || len(completed.Holds) > 0 {
-		target.Holds = append(target.Holds, event.Hold{AppSet: r.AppSet, Reason: reason})
+		for _, name := range append([]string{r.AppSet}, r.Progress.FormerNames...) {
+			broad = append(broad, event.Hold{AppSet: name, Kind: event.HoldRollout, Permit: wantsNothing, Reason: reason})
+		}
 	}
-}
-
-func namesApp(holds []event.Hold, app string) bool {
-	return slices.ContainsFunc(holds, func(hold event.Hold) bool { return hold.App == app })
+	return broad
 }

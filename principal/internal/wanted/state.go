@@ -1,5 +1,5 @@
-// Package wanted says what each cluster should be sent: an evaluation, seen through the release's rollouts
-// and guard. It knows nothing of how that is streamed.
+// Package wanted says what each cluster should be sent: an evaluation, seen through the gates that the release and
+// the cluster's agent put before each app. It knows nothing of how that is streamed.
 package wanted
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/release"
@@ -26,6 +27,11 @@ type State struct {
 
 // Evaluated tells "not computed yet" from "empty": until it is true, nothing may be sent.
 func (s *State) Evaluated() bool { return s.Result != nil }
+
+// Serves reports whether the state's evaluation is the one that a release records.
+func (s *State) Serves(r *release.Release) bool {
+	return s.Evaluated() && s.Release.Pins == r.Pins && s.Release.Result == r.Result
+}
 
 // Commit returns the control repo's commit, if it has been evaluated.
 func (s *State) Commit() string {
@@ -82,27 +88,27 @@ func (s *State) SameHeader(other *State) bool {
 	return s.Release.Hub == other.Release.Hub && s.Result.Commit == other.Result.Commit && s.Result.Guard == other.Result.Guard
 }
 
-// Snapshot returns the event for one of this state's targets.
-func (s *State) Snapshot(target *Target) *event.Snapshot {
+// Snapshot returns the event for one cluster's targets.
+func (s *State) Snapshot(targets *Targets) *event.Snapshot {
 	snapshot := &event.Snapshot{
 		Hub: s.Release.Hub, Sequence: s.Release.Sequence, Commit: s.Result.Commit, Guard: s.Result.Guard,
-		Unlisted: target.Unlisted, Holds: target.Holds, GuardedSets: target.GuardedSets,
-		Apps: make([]event.AppRef, len(target.Apps)),
+		Unlisted: targets.Unlisted, Holds: targets.Holds, GuardedSets: targets.GuardedSets,
+		Apps: make([]event.AppRef, len(targets.Apps)),
 	}
-	for i, app := range target.Apps {
+	for i, app := range targets.Apps {
 		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest}
 	}
 	return snapshot
 }
 
-// Blobs returns those of the named specs and bundles that the target's own apps name, and no others.
-func (s *State) Blobs(target *Target, names []digest.Digest) map[digest.Digest][]byte {
+// Blobs returns those of the named specs and bundles that a cluster's released apps name, and no others.
+func (s *State) Blobs(targets *Targets, names []digest.Digest) map[digest.Digest][]byte {
 	asked := make(map[digest.Digest]bool, len(names))
 	for _, name := range names {
 		asked[name] = true
 	}
 	blobs := make(map[digest.Digest][]byte, len(names))
-	for _, app := range target.Apps {
+	for _, app := range targets.Apps {
 		if asked[app.Digest] {
 			blobs[app.Digest] = app.Spec
 		}
@@ -110,12 +116,32 @@ func (s *State) Blobs(target *Target, names []digest.Digest) map[digest.Digest][
 			if !asked[name] {
 				continue
 			}
-			if content, found := s.Result.Bundles[name]; found {
+			if content, found := s.bundle(name); found {
 				blobs[name] = content
-			} else if rollout := s.Rollout(app.AppSet); rollout != nil && rollout.Completed != nil {
-				blobs[name] = rollout.Completed.bundles[name]
 			}
 		}
 	}
 	return blobs
+}
+
+func (s *State) bundle(name digest.Digest) ([]byte, bool) {
+	content, found := s.Result.Bundles[name]
+	for _, active := range s.Rollouts {
+		if !found && active.Completed != nil {
+			content, found = active.Completed.bundles[name]
+		}
+	}
+	return content, found
+}
+
+// Origin returns what the content that a target releases was evaluated from. The state must have been evaluated.
+func (s *State) Origin(cluster string, target Target) rollout.Content {
+	if target.Gate != nil && target.Released != nil {
+		for _, active := range s.Rollouts {
+			if share, _ := active.Completed.Share(cluster); slices.Contains(share.Apps, target.Released) {
+				return active.Progress.Completed
+			}
+		}
+	}
+	return rollout.Content{Commit: s.Commit(), Pins: s.Release.Pins}
 }

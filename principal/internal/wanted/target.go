@@ -1,99 +1,51 @@
 package wanted
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/principal/internal/guard"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Target is what one cluster is sent.
+// Target is one app on one cluster: what is wanted, what is released, and the gate between them.
 type Target struct {
-	// Apps are sorted by name.
-	Apps        []*evaluate.App
-	Holds       []event.Hold
-	GuardedSets []string
-	Unlisted    bool
-	// Unreleased has, for each app whose latest content a rollout has yet to bring here, the reason.
-	Unreleased map[string]string
+	Name, AppSet, Project string
+	// Wanted is what the control repo says. It is nil for an app that is to go, and for one whose content is unknown.
+	Wanted *evaluate.App
+	// Released is what the agent is sent. With no gate it is Wanted, so that nil removes the app. Behind a gate it is
+	// earlier content, or nil, which has the cluster keep exactly what it has.
+	Released *evaluate.App
+	// Gate is nil when nothing stands between the two.
+	Gate *event.Hold
 }
 
-// Target returns what a cluster is to be sent. Before the first evaluation that is nothing, under a hold.
-func (s *State) Target(name string) *Target {
-	if !s.Evaluated() {
-		return &Target{Holds: []event.Hold{{Reason: s.Outage()}}}
-	}
-	target := &Target{Holds: s.Result.Holds, GuardedSets: s.Release.Guarded[name]}
-	cluster := s.Result.Clusters[name]
-	if cluster == nil {
-		target.Unlisted = !s.Result.MapUnknown
-		return target
-	}
-	target.Apps = cluster.Apps
-	target.Holds = slices.Concat(cluster.Holds, s.Result.Holds)
-	for _, rollout := range s.Rollouts {
-		rollout.gate(cluster, target)
-	}
-	return target
+// Held reports whether the cluster is to keep the app as it is.
+func (t Target) Held() bool { return t.Gate != nil && t.Released == nil }
+
+// Removed reports whether the app is known to be wanted no more, whether or not a gate still keeps it.
+func (t Target) Removed() bool {
+	return t.Wanted == nil && (t.Gate == nil || t.Gate.Kind != event.HoldError && t.Gate.Kind != event.HoldPending)
 }
 
-// App returns the app of that name, or nil.
-func (t *Target) App(name string) *evaluate.App { return findApp(t.Apps, name) }
+// wantsNothing is the scope of a hold that only keeps what is there.
+var wantsNothing = new(v1alpha1.Permit)
 
-// Hold returns the hold that keeps an app which the target lacks, or nil.
-func (t *Target) Hold(app, appSet string) *event.Hold { return findHold(t.Holds, app, appSet) }
-
-// Equal reports whether two targets give the same snapshot.
-func (t *Target) Equal(other *Target) bool {
-	return t.Unlisted == other.Unlisted && sameApps(t.Apps, other.Apps) &&
-		slices.Equal(t.Holds, other.Holds) && slices.Equal(t.GuardedSets, other.GuardedSets)
-}
-
-func sameApps(a, b []*evaluate.App) bool {
-	return slices.EqualFunc(a, b, func(x, y *evaluate.App) bool { return x == y || x.Digest == y.Digest })
-}
-
-func findApp(sorted []*evaluate.App, name string) *evaluate.App {
-	index, found := slices.BinarySearchFunc(sorted, name, func(app *evaluate.App, name string) int { return cmp.Compare(app.Name, name) })
-	if !found {
-		return nil
-	}
-	return sorted[index]
-}
-
-func findHold(holds []event.Hold, app, appSet string) *event.Hold {
-	for i := range holds {
-		if holds[i].Covers(app, appSet) {
-			return &holds[i]
-		}
-	}
-	return nil
-}
-
-// Fates returns what becomes of each app that a cluster has: now, or once rollouts reach it.
-func (s *State) Fates(name string) func(app, appSet string) guard.Fate {
-	target := s.Target(name)
-	latest := target
-	if cluster := s.Cluster(name); cluster != nil && len(s.Rollouts) > 0 {
-		latest = &Target{Apps: cluster.Apps, Holds: slices.Concat(cluster.Holds, s.Result.Holds)}
-	}
-	return func(app, appSet string) guard.Fate {
-		if latest == target {
-			return target.fate(app, appSet)
-		}
-		return max(target.fate(app, appSet), latest.fate(app, appSet))
-	}
-}
-
-func (t *Target) fate(app, appSet string) guard.Fate {
+// shut puts a gate before whatever the target would change, be it new content or a removal. The cluster gets
+// earlier instead, or with nil keeps what it has. This is the only way in which Released comes to differ from Wanted.
+func (t Target) shut(kind event.HoldKind, reason string, earlier *evaluate.App) Target {
 	switch {
-	case t.App(app) != nil:
-		return guard.Stays
-	case t.Hold(app, appSet) != nil:
-		return guard.Unknown
-	default:
-		return guard.Goes
+	case t.Held():
+		// No gate undoes another's hold: the cluster gets neither newer content nor older.
+		return t
+	case earlier != nil && t.Released != nil && earlier.Digest == t.Released.Digest:
+		return t
+	case t.Gate != nil:
+		// Two gates do not agree on what came before.
+		earlier = nil
 	}
+	t.Released = earlier
+	t.Gate = &event.Hold{App: t.Name, AppSet: t.AppSet, Kind: kind, Project: t.Project, Permit: wantsNothing, Reason: reason}
+	if t.Wanted != nil {
+		t.Gate.Permit = t.Wanted.Permit
+	}
+	return t
 }

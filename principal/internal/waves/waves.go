@@ -1,4 +1,4 @@
-// Package waves works out how each cluster stands with a rollout, from what its agent reports.
+// Package waves works out how each cluster stands with a rollout, from the verdicts on its apps.
 package waves
 
 import (
@@ -6,38 +6,39 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
 // Observe returns a rollout's waves with their members.
-func Observe(result *evaluate.Result, r *wanted.Rollout, roster *fleet.Roster, now time.Time) []rollout.Wave {
+func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now time.Time) []rollout.Wave {
 	waves := make([]rollout.Wave, len(r.Waves))
 	for i, wave := range r.Waves {
 		waves[i].Wave = wave
 	}
-	for _, name := range slices.Sorted(maps.Keys(result.Clusters)) {
+	for _, name := range slices.Sorted(maps.Keys(state.Result.Clusters)) {
 		report := roster.Get(name)
 		current, _ := r.Current.Share(name)
 		completed, _ := r.Completed.Share(name)
-		leftover := leftoverApp(result.Clusters[name], r.AppSet, report)
-		if len(current.Apps)+len(current.Holds)+len(completed.Apps) == 0 && leftover == nil {
+		targets := concerned(state, r, name, report)
+		if len(targets)+len(current.Holds)+len(completed.Apps) == 0 {
 			continue
 		}
 
 		member := rollout.Member{Name: name, Touched: r.Touches(name), Obscured: len(current.Holds) > 0}
-		member.State, member.Reason = judge(current, leftover, report)
+		received := judge(&member, targets, current, report)
 		if connection := roster.Connection(name); connection != v1alpha1.ConnectionConnected {
 			switch {
 			case roster.Reconnecting(name, now):
 				member.State, member.Reason = rollout.Reconnecting, "its agent is reconnecting"
 			case member.State == rollout.Failed:
-			case member.State == rollout.Updating && member.Touched && received(current, report):
+			case member.State == rollout.Updating && member.Touched && received:
 				// The change itself may be what cut the cluster off.
 				member.State, member.Reason = rollout.Failed, "its agent was lost while taking the change"
 			default:
@@ -55,58 +56,72 @@ func Observe(result *evaluate.Result, r *wanted.Rollout, roster *fleet.Roster, n
 
 // Status describes a rollout as it stands.
 func Status(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now time.Time) *v1alpha1.RolloutStatus {
-	return r.Progress.Status(r.AppSet, Observe(state.Result, r, roster, now))
+	return r.Progress.Status(r.AppSet, Observe(state, r, roster, now))
 }
 
-// judge believes only what is reported of exactly the current content, so old health never counts.
-func judge(current wanted.Share, leftover *v1alpha1.AppStatus, report *fleet.Report) (rollout.State, string) {
-	if report == nil || report.Status == nil {
-		return rollout.Reconnecting, "its agent has not reported yet"
-	}
-	var awaited string
+// concerned returns the targets that a rollout answers for on a cluster, as they are once it has reached it: the
+// set's apps, those that the cluster has yet to remove, and those that have moved to where no other rollout watches them.
+func concerned(state *wanted.State, r *wanted.Rollout, cluster string, report *fleet.Report) []wanted.Target {
+	all := state.Eventual(cluster, report.Agent())
+	current, _ := r.Current.Share(cluster)
+	completed, _ := r.Completed.Share(cluster)
+	targets := make([]wanted.Target, 0, len(current.Apps))
 	for _, app := range current.Apps {
-		switch status := report.App(app.Name); {
-		case status == nil || !app.Digest.Is(status.Received):
-			awaited = cmp.Or(awaited, app.Name+" has not been received")
-		case status.Sync == v1alpha1.SyncFailed:
-			return rollout.Failed, fmt.Sprintf("%s: %s", app.Name, status.Message)
-		case status.Applied != status.Received || status.Sync != v1alpha1.SyncApplied && status.Sync != v1alpha1.SyncDrifted && status.Sync != v1alpha1.SyncHeld:
-			awaited = cmp.Or(awaited, fmt.Sprintf("%s: %s", app.Name, cmp.Or(status.Message, "being applied")))
-		case status.Health == v1alpha1.HealthDegraded:
-			return rollout.Failed, fmt.Sprintf("%s: %s", app.Name, status.HealthMessage)
-		case status.Health != v1alpha1.HealthHealthy:
-			awaited = cmp.Or(awaited, fmt.Sprintf("%s: %s", app.Name, cmp.Or(status.HealthMessage, "not healthy yet")))
+		targets = append(targets, all.Of(app.Name, app.AppSet))
+	}
+	for _, app := range completed.Apps {
+		if target := all.Of(app.Name, r.AppSet); target.Wanted != nil && state.Rollout(target.AppSet) == nil {
+			targets = append(targets, target)
+		}
+	}
+	apps := report.Apps()
+	for i := range apps {
+		if !r.GoesBy(apps[i].AppSet) {
+			continue
+		}
+		if target := all.Of(apps[i].Name, r.AppSet); target.Wanted == nil {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// judge gives a member the worst of its apps' verdicts. It reports whether the agent has received all their content.
+func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share, report *fleet.Report) (received bool) {
+	if report == nil || report.Status == nil {
+		member.State, member.Reason = rollout.Reconnecting, "its agent has not reported yet"
+		return false
+	}
+	var held, awaited string
+	if len(current.Holds) > 0 {
+		held = current.Holds[0].Reason
+	}
+	received = len(current.Apps) > 0
+	for _, target := range targets {
+		v := verdict.Of(target, report.App(target.Name), true)
+		received = received && (v.Received || target.Wanted == nil)
+		switch {
+		case v.State == v1alpha1.AppHealthy:
+		case v.Failed():
+			member.State, member.Reason = rollout.Failed, describe(target, v)
+			return received
+		case v.State == v1alpha1.AppHeld && held == "":
+			held = describe(target, v)
+		case awaited == "":
+			awaited = describe(target, v)
 		}
 	}
 	switch {
-	case len(current.Holds) > 0:
-		return rollout.Held, current.Holds[0].Reason
+	case held != "":
+		member.State, member.Reason = rollout.Held, held
 	case awaited != "":
-		return rollout.Updating, awaited
-	case leftover != nil:
-		return rollout.Updating, fmt.Sprintf("%s: %s", leftover.Name, cmp.Or(leftover.Message, "not removed yet"))
+		member.State, member.Reason = rollout.Updating, awaited
 	default:
-		return rollout.Healthy, ""
+		member.State = rollout.Healthy
 	}
+	return received
 }
 
-// leftoverApp returns an app of the set that the cluster still has and should not.
-func leftoverApp(cluster *evaluate.Cluster, appSet string, report *fleet.Report) *v1alpha1.AppStatus {
-	latest := wanted.Target{Apps: cluster.Apps}
-	apps := report.Apps()
-	for i := range apps {
-		if apps[i].AppSet == appSet && latest.App(apps[i].Name) == nil {
-			return &apps[i]
-		}
-	}
-	return nil
-}
-
-func received(current wanted.Share, report *fleet.Report) bool {
-	for _, app := range current.Apps {
-		if status := report.App(app.Name); status == nil || !app.Digest.Is(status.Received) {
-			return false
-		}
-	}
-	return len(current.Apps) > 0
+func describe(target wanted.Target, v verdict.Verdict) string {
+	return fmt.Sprintf("%s: %s", target.Name, cmp.Or(v.Message, strings.ToLower(string(v.State))))
 }

@@ -26,7 +26,7 @@
 
 /**
  * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string,
- *   agentVersion?: string, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
+ *   agentVersion?: string, agentProtocol?: number, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
  *   retainedCount?: number, apps?: AppSummary[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
  *   offlineClusters?: string[], soakUntil?: string}} Wave

@@ -14,6 +14,7 @@ import {appStates} from '../states.js';
  * @typedef {{search: string, states: string[], group: string, closed: string[], byName: boolean}} Choices
  */
 
+const BY_AGENT = 'agent:version';
 const urgency = new Map(appStates.map((state, index) => [state, appStates.length - index]));
 const inOrder = new Intl.Collator('en', {numeric: true}).compare;
 
@@ -129,8 +130,8 @@ function worstCells(rows) {
  */
 function grouped(grid, rows, {group, closed}) {
   const waves = grid.waves.find(({appSet}) => group === `waves:${appSet}`);
-  const none = waves ? '(no wave)' : `(no ${group})`;
-  const groups = Map.groupBy(rows, ({cluster, index}) => (waves ? waves.names[waves.of[index]] : keyOf(cluster, group)) || none);
+  const none = `(no ${waves ? 'wave' : group === BY_AGENT ? 'agent' : group})`;
+  const groups = Map.groupBy(rows, ({cluster, index}) => (waves ? waves.names[waves.of[index]] : groupOf(cluster, group)) || none);
   /** @param {string} name */
   const place = (name) => (name === none ? Number.MAX_SAFE_INTEGER : waves?.names.indexOf(name) ?? 0);
   return [...groups].sort(([a], [b]) => place(a) - place(b) || inOrder(a, b)).flatMap(([name, members]) => {
@@ -141,9 +142,12 @@ function grouped(grid, rows, {group, closed}) {
 
 /**
  * @param {Cluster} cluster
- * @param {string} key
+ * @param {string} group
  */
-const keyOf = ({keys = {}}, key) => (Object.hasOwn(keys, key) ? keys[key] : '');
+function groupOf({keys = {}, agentVersion}, group) {
+  if (group === BY_AGENT) return agentVersion;
+  return Object.hasOwn(keys, group) ? keys[group] : '';
+}
 
 /**
  * Returns what clusters can be grouped by, each with its label.
@@ -152,5 +156,8 @@ const keyOf = ({keys = {}}, key) => (Object.hasOwn(keys, key) ? keys[key] : '');
 export function groupings(grid) {
   const keys = new Set(grid.clusters.flatMap(({keys = {}}) => Object.keys(keys)));
   keys.delete('cluster');
-  return [...grid.waves.map(({appSet}) => [`waves:${appSet}`, `Waves of ${appSet}`]), ...[...keys].sort(inOrder).map((key) => [key, key])];
+  return [
+    ...grid.waves.map(({appSet}) => [`waves:${appSet}`, `Waves of ${appSet}`]), ...[...keys].sort(inOrder).map((key) => [key, key]),
+    [BY_AGENT, 'Agent’s version'],
+  ];
 }

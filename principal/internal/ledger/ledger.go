@@ -1,6 +1,6 @@
-// Package guard is the fleet-wide half of the deletion guard. No agent can see that its one lost app is
+// Package ledger is the fleet-wide half of the deletion guard. No agent can see that its one lost app is
 // one of a thousand, so the leader counts, against what the agents have applied.
-package guard
+package ledger
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package guard
+package ledger
 
 import (
 	"fmt"

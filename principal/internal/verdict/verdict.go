@@ -1,0 +1,108 @@
+// Package verdict is the one place that says how an app stands. Status, wait, the waves, the metrics and the page
+// all ask here, and so cannot disagree.
+package verdict
+
+import (
+	"cmp"
+
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// Verdict is how one app stands on one cluster.
+type Verdict struct {
+	// State is Healthy only if the agent is connected and reports exactly the wanted content as applied and healthy.
+	State v1alpha1.AppState
+	// Message gives the cause of any other state.
+	Message string
+	// Released is the state of the released content as the agent last reported it, connected or not. It is empty if
+	// none is released.
+	Released v1alpha1.AppState
+	// Received says that the agent has reported on the released content.
+	Received bool
+}
+
+// Of judges a target by the agent's last word on the app, which is nil if it has none.
+func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verdict {
+	var v Verdict
+	switch gate := target.Gate; {
+	case target.Released != nil:
+		v = ofContent(target.Released, reported)
+		if v.Released = v.State; gate != nil && v.State == v1alpha1.AppHealthy {
+			v.State, v.Message = v1alpha1.AppWaiting, gate.Reason
+		}
+	case gate == nil:
+		v = ofRemoval(reported)
+	case gate.Kind == event.HoldRollout:
+		v.State, v.Message = v1alpha1.AppWaiting, gate.Reason
+	default:
+		return Verdict{State: v1alpha1.AppHeld, Message: gate.Reason}
+	}
+	if !connected {
+		v.State, v.Message = v1alpha1.AppUnknown, "the agent is not connected"
+	}
+	return v
+}
+
+// ofContent believes only what is reported of exactly this content, so old health never counts.
+func ofContent(app *evaluate.App, reported *v1alpha1.AppStatus) Verdict {
+	if reported == nil || !app.Digest.Is(reported.Received) {
+		return Verdict{State: v1alpha1.AppPending, Message: "the agent has not reported on this content yet"}
+	}
+	v := Verdict{State: v1alpha1.AppPending, Message: reported.Message, Received: true}
+	switch {
+	case reported.Sync == v1alpha1.SyncFailed:
+		v.State = v1alpha1.AppFailed
+	case reported.Sync == v1alpha1.SyncManual:
+		v.State = v1alpha1.AppManual
+	case reported.Sync == v1alpha1.SyncWaiting:
+		v.State = v1alpha1.AppWaiting
+	case reported.Applied != reported.Received || reported.Sync != v1alpha1.SyncApplied && reported.Sync != v1alpha1.SyncDrifted:
+	case reported.Health == v1alpha1.HealthDegraded:
+		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
+	case reported.Sync == v1alpha1.SyncDrifted:
+		v.State = v1alpha1.AppDrifted
+	case reported.Health == v1alpha1.HealthHealthy:
+		v.State, v.Message = v1alpha1.AppHealthy, ""
+	default:
+		v.State, v.Message = v1alpha1.AppProgressing, reported.HealthMessage
+	}
+	return v
+}
+
+func ofRemoval(reported *v1alpha1.AppStatus) Verdict {
+	v := Verdict{State: v1alpha1.AppRemoving, Message: "it is no longer wanted"}
+	if reported != nil && reported.Sync != v1alpha1.SyncApplied {
+		v.Message = cmp.Or(reported.Message, v.Message)
+	}
+	return v
+}
+
+// Failed reports whether the released content does not render, apply or work.
+func (v Verdict) Failed() bool {
+	return v.Released == v1alpha1.AppFailed || v.Released == v1alpha1.AppDegraded
+}
+
+// Count adds the app to counts. For a cluster that is offline they follow its last report.
+func (v Verdict) Count(counts *v1alpha1.AppCounts) {
+	counts.Total++
+	if v.State == v1alpha1.AppHeld {
+		counts.Held++
+	}
+	if v.Released == v1alpha1.AppHealthy || v.Released == v1alpha1.AppProgressing || v.Released == v1alpha1.AppDegraded {
+		counts.Applied++
+	}
+	if v.Released == v1alpha1.AppHealthy {
+		counts.Healthy++
+	}
+	if v.Failed() {
+		counts.Failed++
+	}
+}
+
+// NeedsAttention reports whether the app will stay as it is until someone does something.
+func (v Verdict) NeedsAttention() bool {
+	return v.State == v1alpha1.AppFailed || v.State == v1alpha1.AppDegraded || v.State == v1alpha1.AppHeld || v.State == v1alpha1.AppDrifted
+}

@@ -1,0 +1,38 @@
+package wanted
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/hub"
+)
+
+// gateByLevel keeps from an older agent whatever it would misread. Manual has the AppSet of each manual app that
+// it has and that is not wanted. It returns the holds on apps that the hub cannot name.
+func gateByLevel(agent *event.Hello, manual map[string]string, t *Targets) []event.Hold {
+	because := func(cause string) string {
+		return fmt.Sprintf("upgrade the agent: version %.64s %s", agent.AgentVersion, cause)
+	}
+	outdated, onlyUpgrade := agent.Protocol < event.PreviousProtocol, because("is too old to be sent anything but its own upgrade")
+	for _, target := range t.Named() {
+		switch app := target.Released; {
+		case app == nil:
+		case int(app.Level) > max(agent.Protocol, 1):
+			t.put(target.shut(event.HoldLevel, because("does not know a field that this app uses"), nil))
+		case outdated && app.Namespace != cmp.Or(agent.Namespace, hub.DefaultNamespace):
+			t.put(target.shut(event.HoldLevel, onlyUpgrade, nil))
+		}
+	}
+	if agent.Protocol < event.ManualRemovalProtocol {
+		for name, appSet := range manual {
+			if target := t.Of(name, appSet); target.Gate == nil && target.Wanted == nil {
+				t.put(target.shut(event.HoldLevel, because("would remove this manual app without asking"), nil))
+			}
+		}
+	}
+	if outdated {
+		return []event.Hold{{Kind: event.HoldLevel, Reason: onlyUpgrade}}
+	}
+	return nil
+}
