@@ -3,6 +3,10 @@ package limit
 const (
 	// RowsPerAppSet is the most rows that an AppSet, or any generator in it, may give.
 	RowsPerAppSet = 1_000_000
+	// GeneratorSteps is the most work for one AppSet's generators: 10 for each row made or generator run on the way, and 1 for each row that a selector or a merge looks at.
+	GeneratorSteps = 50_000_000
+	// ChildGenerators is the most generators that one matrix or merge may list.
+	ChildGenerators = 1_000
 	// DocumentBytes is the most YAML or JSON that is parsed at once, from a file or a plugin.
 	DocumentBytes = 64 << 20
 	// DocumentDepth is how deeply the maps and lists of a document may nest.
@@ -15,6 +19,18 @@ const (
 	TemplateOutputBytes = 16 << 20
 	// TemplateSteps is the most loop turns that one templated string may take, and the longest list that it may count out.
 	TemplateSteps = 100_000
+	// TemplateWorkBytes is the most that the functions of one templated string may read and make, all calls together.
+	TemplateWorkBytes = 512 << 20
+	// TemplateDepth is how deeply the blocks of a template may nest, counting those of the templates that it calls.
+	TemplateDepth = 1_000
+	// TemplatedBytes is the most that all the templated strings of one document, or of one row's layers, may produce.
+	TemplatedBytes = 64 << 20
+	// LayerReferences is the longest chain of values in layers of which each needs the next.
+	LayerReferences = 100
+	// PatternBytes is the longest pattern for paths or branches.
+	PatternBytes = 4 << 10
+	// PatternSteps is the most files and directories that the search for one pattern may look at.
+	PatternSteps = 5_000_000
 	// PatternAlternatives is the most patterns that the braces of one pattern may stand for.
 	PatternAlternatives = 1_000
 	// ConcurrentAppSets is the most AppSets that are evaluated at once; the rest wait.

@@ -3,6 +3,7 @@
 package document
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // Node is a value and where it was written. It never changes. A nil Node stands for something that was not
-// written; all methods but Without accept one.
+// written; all methods but With and Without accept one.
 type Node struct {
 	File string
 	Line int
@@ -104,6 +105,17 @@ func (n *Node) Objects() []*Node {
 		return items.Items
 	}
 	return []*Node{n}
+}
+
+// With returns a map in which a key has another value, or has been added.
+func (n *Node) With(key string, member *Node) *Node {
+	changed := &Node{File: n.File, Line: n.Line, Value: values.With(n.Map(), key, member.Value), Fields: slices.Clone(n.Fields)}
+	if at := slices.IndexFunc(n.Fields, func(field Field) bool { return field.Key == key }); at >= 0 {
+		changed.Fields[at].Node = member
+	} else {
+		changed.Fields = append(changed.Fields, Field{Key: key, Line: member.Line, Node: member})
+	}
+	return changed
 }
 
 // Without returns a map less some of its keys.

@@ -2,12 +2,13 @@ package document
 
 import (
 	"bytes"
-	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/hubward/hubward/internal/limit"
 )
@@ -44,17 +45,15 @@ func IsDocument(file string) bool {
 
 // cleanText returns content as UTF-8, with no byte order mark and with \n for every line ending.
 func cleanText(file string, content []byte) ([]byte, error) {
-	if order := utf16Order(content); order != nil {
-		if len(content)%2 != 0 {
-			return nil, Errorf(file, 0, "the file looks like UTF-16, but ends in half a character")
-		}
-		units := make([]uint16, len(content)/2)
-		for i := range units {
-			units[i] = order.Uint16(content[2*i:])
-		}
-		content = []byte(string(utf16.Decode(units)))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarkedEncoding(content)), content)
+	if err != nil {
+		return nil, Errorf(file, 0, "%v", err)
 	}
-	content = bytes.TrimLeft(content, "\uFEFF")
+	// The decoder puts U+FFFD for what it cannot read.
+	if len(content)%2 != 0 && bytes.HasSuffix(decoded, []byte("\uFFFD")) && !bytes.HasSuffix(content, []byte("\uFFFD")) {
+		return nil, Errorf(file, 0, "the file looks like UTF-16, but ends in half a character")
+	}
+	content = bytes.TrimLeft(decoded, "\uFEFF")
 	if bytes.IndexByte(content, '\r') >= 0 {
 		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
@@ -65,17 +64,15 @@ func cleanText(file string, content []byte) ([]byte, error) {
 	return content, nil
 }
 
-// utf16Order tells UTF-16 by its byte order mark, or else by the zero byte of a first character in ASCII.
-func utf16Order(content []byte) binary.ByteOrder {
-	switch {
-	case len(content) < 2:
-		return nil
-	case content[0] == 0xFF && content[1] == 0xFE, content[0] != 0 && content[1] == 0:
-		return binary.LittleEndian
-	case content[0] == 0xFE && content[1] == 0xFF, content[0] == 0 && content[1] != 0:
-		return binary.BigEndian
+// unmarkedEncoding is YAML's rule for a file with no byte order mark: a zero byte in the first character means UTF-16.
+func unmarkedEncoding(content []byte) transform.Transformer {
+	switch bytes.IndexByte(content[:min(len(content), 2)], 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	return nil
+	return transform.Nop
 }
 
 func tooDeep(file string, line int) error {

@@ -30,6 +30,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		for name, saved := range map[string]string{
 			"clean": clean, "BOM": "\uFEFF" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
 			"UTF-16LE": inUTF16(binary.LittleEndian, "\uFEFF"+clean), "UTF-16BE": inUTF16(binary.BigEndian, clean),
+			"UTF-16BE with a BOM": inUTF16(binary.BigEndian, "\uFEFF"+clean), "UTF-16LE with none": inUTF16(binary.LittleEndian, clean),
 		} {
 			documents, err := Parse(file, []byte(saved))
 			if err != nil {
@@ -77,6 +78,7 @@ func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"a.yaml", "a: 1\nb: *none\nc: 1\n", "a.yaml:2: invalid YAML: unknown anchor"},
 		{"a.yaml", "a: 1\nb: {{name}}\n", "a.yaml:2: a key must be a scalar; a value that starts with {{ needs quotes"},
 		{"a.yaml", "a: 1\nb: caf\xe9\n", "a.yaml:2: the text is not UTF-8"},
+		{"a.yaml", inUTF16(binary.LittleEndian, "\uFEFFa: 1") + "2", "ends in half a character"},
 		{"a.yaml", "a: &a [*a]", "a.yaml:1: alias *a is inside its own anchor"},
 		{"a.yaml", "a: !secret x", "a.yaml:1: the tag !secret"},
 		{"a.yaml", bomb.String(), "alias expansion is over the limit"},

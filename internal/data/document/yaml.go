@@ -68,11 +68,6 @@ func yamlRoots(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// extent is how large a value is with its aliases written out.
-type extent struct{ values, bytes int }
-
-func (e *extent) add(other extent) { e.values, e.bytes = e.values+other.values, e.bytes+other.bytes }
-
 type anchored struct {
 	node   *Node
 	size   extent
@@ -113,8 +108,8 @@ func (c *yamlConverter) alias(parsed *yaml.Node, depth int) (*Node, error) {
 	}
 	c.total.add(target.size)
 	c.aliased.add(target.size)
-	if c.aliased.values > limit.AliasedValues || c.aliased.bytes > limit.AliasedBytes {
-		return nil, Errorf(c.file, parsed.Line, "alias expansion is over the limit of %d values or %d MiB", limit.AliasedValues, limit.AliasedBytes>>20)
+	if c.aliased.overLimit() {
+		return nil, Errorf(c.file, parsed.Line, "%v", errAliases)
 	}
 	if c.deepest = max(c.deepest, depth+target.height); c.deepest > limit.DocumentDepth {
 		return nil, tooDeep(c.file, parsed.Line)

@@ -1,7 +1,12 @@
 // Package memo remembers results from one round of work to the next.
 package memo
 
-import "sync"
+import (
+	"errors"
+	"sync"
+)
+
+var errPanicked = errors.New("internal error: the computation panicked")
 
 // Cache computes each key's value once. The zero value is ready, and safe for concurrent use.
 type Cache[K comparable, V any] struct {
@@ -30,7 +35,10 @@ func (c *Cache[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	found.used = true
 	c.mu.Unlock()
 
-	found.once.Do(func() { found.value, found.err = compute() })
+	found.once.Do(func() {
+		found.err = errPanicked // So that nobody takes the zero value for an answer.
+		found.value, found.err = compute()
+	})
 	return found.value, found.err
 }
 

@@ -2,12 +2,14 @@ package pattern
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/limit"
 )
 
 // Kind says whether files or directories are looked for.
@@ -40,11 +42,12 @@ func (p *Pattern) FindAll(tree filetree.Tree, kind Kind) ([]Match, error) {
 }
 
 func (p *Pattern) find(f *finder) ([]Match, error) {
-	for _, segments := range p.alternatives {
-		if len(segments) == 0 && f.kind == Directories {
+	for _, one := range p.alternatives {
+		f.repeats, f.descended = one.repeats, map[descent]bool{}
+		if len(one.segments) == 0 && f.kind == Directories {
 			f.matches = append(f.matches, Match{Path: "."})
 		}
-		if err := f.enter(".", segments, nil); err != nil {
+		if err := f.enter(".", one.segments, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -57,12 +60,28 @@ type finder struct {
 	kind    Kind
 	hidden  bool
 	matches []Match
+	// steps counts the entries looked at. Links, and directories that git stores once, can make a small repo vast.
+	steps int
+	// descended has where a ** has already been, since several can share out a path in exponentially many ways.
+	// With repeated captures, a second visit may find what the first did not.
+	descended map[descent]bool
+	repeats   bool
+}
+
+type descent struct {
+	dir       string
+	remaining int
 }
 
 // enter matches the remaining segments against what is in a directory.
 func (f *finder) enter(dir string, segments []segment, captured Captures) error {
 	if len(segments) == 0 {
 		return nil
+	}
+	if f.steps++; f.steps > limit.PatternSteps {
+		return ErrTooManySteps
+	} else if len(f.matches) > limit.RowsPerAppSet {
+		return fmt.Errorf("the matches are over the limit of %d", limit.RowsPerAppSet)
 	}
 	first, rest := segments[0], segments[1:]
 	if first.expression == nil && !first.isAnyDepth() {
@@ -78,7 +97,7 @@ func (f *finder) enter(dir string, segments []segment, captured Captures) error 
 	if err != nil {
 		return err
 	}
-	if first.isAnyDepth() {
+	if f.steps += len(entries); first.isAnyDepth() {
 		return f.descend(dir, entries, segments, captured)
 	}
 	for _, entry := range entries {
@@ -96,6 +115,11 @@ func (f *finder) enter(dir string, segments []segment, captured Captures) error 
 
 // descend handles segments that start with **.
 func (f *finder) descend(dir string, entries []filetree.Entry, segments []segment, captured Captures) error {
+	here := descent{dir, len(segments)}
+	if f.descended[here] {
+		return nil
+	}
+	f.descended[here] = !f.repeats
 	if err := f.enter(dir, segments[1:], captured); err != nil {
 		return err
 	}

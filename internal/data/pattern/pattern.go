@@ -13,6 +13,12 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
+// The limits on a pattern, and on the search for its matches.
+var (
+	ErrTooLong      = fmt.Errorf("it is over the limit of %d bytes for a pattern", limit.PatternBytes)
+	ErrTooManySteps = fmt.Errorf("the search is over the limit of %d files and directories", limit.PatternSteps)
+)
+
 // Captures are the texts that a match gave to each <name>.
 type Captures map[string]string
 
@@ -22,14 +28,21 @@ type Pattern struct {
 	Names []string
 
 	text         string
-	alternatives [][]segment
+	alternatives []alternative
+}
+
+// alternative is one of the patterns that braces stand for.
+type alternative struct {
+	segments []segment
+	// repeats says that a capture is used twice.
+	repeats bool
 }
 
 // Parse checks a pattern. A leading / or ./ and a trailing / mean nothing.
 func Parse(text string) (*Pattern, error) {
 	pattern := &Pattern{text: text}
 	if err := pattern.parse(); err != nil {
-		return nil, fmt.Errorf("invalid pattern %q: %w", text, err)
+		return nil, fmt.Errorf("invalid pattern %q: %w", limit.Clip(text, limit.PatternBytes), err)
 	}
 	return pattern, nil
 }
@@ -37,27 +50,47 @@ func Parse(text string) (*Pattern, error) {
 func (p *Pattern) parse() error {
 	if p.text == "" {
 		return errors.New("it is empty")
+	} else if len(p.text) > limit.PatternBytes {
+		return ErrTooLong
 	}
 	expanded, err := expandBraces(p.text, nil)
 	if err != nil {
 		return err
 	}
-	for i, alternative := range expanded {
-		segments, err := parseSegments(alternative)
+	for i, text := range expanded {
+		segments, err := parseSegments(text)
 		if err != nil {
 			return err
 		}
-		var names []string
-		for _, segment := range segments {
-			names = append(names, segment.names...)
-		}
-		slices.Sort(names)
-		if names = slices.Compact(names); i > 0 && !slices.Equal(names, p.Names) {
+		names, repeated := captureNames(segments)
+		if i > 0 && !slices.Equal(names, p.Names) {
 			return errors.New("every choice in braces must have the same captures")
+		} else if repeated && countAnyDepth(segments) > 2 {
+			// Matching it could take exponential time.
+			return errors.New("it repeats a capture, and so may have ** at most twice")
 		}
-		p.Names, p.alternatives = names, append(p.alternatives, segments)
+		p.Names, p.alternatives = names, append(p.alternatives, alternative{segments, repeated})
 	}
 	return nil
+}
+
+func captureNames(segments []segment) (names []string, repeated bool) {
+	for _, segment := range segments {
+		names = append(names, segment.names...)
+	}
+	slices.Sort(names)
+	written := len(names)
+	names = slices.Compact(names)
+	return names, len(names) < written
+}
+
+func countAnyDepth(segments []segment) (count int) {
+	for _, segment := range segments {
+		if segment.isAnyDepth() {
+			count++
+		}
+	}
+	return count
 }
 
 // String returns the pattern as it was written.
@@ -190,37 +223,4 @@ func (s segment) match(name string, captured Captures) (Captures, bool) {
 		all[capture] = groups[i+1]
 	}
 	return all, true
-}
-
-// Match reports whether a slash-separated name fits the pattern.
-func (p *Pattern) Match(name string) (Captures, bool) {
-	parts := strings.Split(name, "/")
-	for _, segments := range p.alternatives {
-		if captured, matched := matchSegments(segments, parts, nil); matched {
-			return captured, true
-		}
-	}
-	return nil, false
-}
-
-func matchSegments(segments []segment, parts []string, captured Captures) (Captures, bool) {
-	if len(segments) == 0 {
-		return captured, len(parts) == 0
-	}
-	if segments[0].isAnyDepth() {
-		for skipped := range len(parts) + 1 {
-			if all, matched := matchSegments(segments[1:], parts[skipped:], captured); matched {
-				return all, true
-			}
-		}
-		return nil, false
-	}
-	if len(parts) == 0 {
-		return nil, false
-	}
-	captured, matched := segments[0].match(parts[0], captured)
-	if !matched {
-		return nil, false
-	}
-	return matchSegments(segments[1:], parts[1:], captured)
 }

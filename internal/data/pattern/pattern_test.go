@@ -41,7 +41,7 @@ func TestOneMatcherServesFilesAndDirectories(t *testing.T) {
 	for text, want := range map[string]string{
 		"a/*/v.yaml": "a/x/v.yaml a/z/v.yaml", "a/{x,q}/v.yaml": "a/x/v.yaml", "a/{z,x/{sub,none}/y}/v.yaml": "a/x/sub/y/v.yaml a/z/v.yaml",
 		"a/x/**/v.yaml": "a/x/sub/y/v.yaml a/x/v.yaml", "a/z/**": "a/z/.env a/z/v.yaml", "./a/.old/*": "a/.old/v.yaml", "a/[!x]/?.yaml": "a/z/v.yaml",
-		"<n>/app-<n>.json": "x/app-x.jsonmap[n:x]", "a/*": "", "a/x/v.yaml/more": "",
+		"<n>/app-<n>.json": "x/app-x.jsonmap[n:x]", "a/*": "", "a/x/v.yaml{}": "a/x/v.yaml", "**/*/**/v.yaml": "a/x/sub/y/v.yaml a/x/v.yaml a/z/v.yaml", "a/x/v.yaml/more": "",
 	} {
 		if got := find(t, tree, text, Files); got != want {
 			t.Errorf("files %s: %s", text, got)
@@ -55,9 +55,10 @@ func TestOneMatcherServesFilesAndDirectories(t *testing.T) {
 }
 
 func TestBadSyntaxIsAnError(t *testing.T) {
-	for _, text := range []string{"", "a/[", "a/{x", "a/x}", "a//b", "../a", "a/<>", "a/<x", "a/[z-a]", `[\]<a>[x]`, "{<a>,b}", strings.Repeat("{a,b}", 40)} {
+	for _, text := range []string{"", "a/[", "a/{x", "a/x}", "a//b", "../a", "a/<>", "a/<x", "a/[z-a]", `[\]<a>[x]`, "{<a>,b}", strings.Repeat("{a,b}", 40),
+		"0{", strings.Repeat("{a}", 500_000), "**/<a>/**/<b>/**/<a>"} {
 		if _, err := Parse(text); err == nil {
-			t.Errorf("%q was accepted", text)
+			t.Errorf("%.40q was accepted", text)
 		}
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"strings"
 )
 
+// mostSegments bounds the parts of one key that has dots of its own, since trying each length takes quadratic time.
+const mostSegments = 128
+
 // Step takes the first step of a path into a map or list, and says how many segments that used:
 // more than one for a key that has dots of its own, and none when there is no such member.
 func Step(from any, path []string) (member any, used int) {
 	switch typed := from.(type) {
 	case Map:
-		for used = 1; used <= len(path); used++ {
+		for used = 1; used <= min(len(path), mostSegments); used++ {
 			member, exists := typed[strings.Join(path[:used], ".")]
 			if exists && (used == len(path) || !isScalar(member)) {
 				return member, used
