@@ -116,20 +116,20 @@ func (r *Reader) Apply(stack Stack, row values.Map) (values.Map, []*File, error)
 	if slices.ContainsFunc(files, func(file *File) bool { return file.tree != nil && file.tree.HasKeyTemplates() }) {
 		// Merging needs the keys, and a key may need the merged values. So keys see a draft that lacks those which do.
 		draft := &resolution{}
-		merged, err := merge(files, row, template.Expansion{Leaf: draft.postpone, SkipFailedKeys: true})
+		merged, err := merge(files, row, template.Expansion{Leaf: draft.deferValue, SkipFailedKeys: true})
 		if err != nil {
 			return nil, nil, err
 		}
 		draft.row = values.With(row, valuesKey, values.Overlay(merged, own))
 		forKeys = draft.row
 	}
-	late := &resolution{}
-	merged, err := merge(files, forKeys, template.Expansion{Leaf: late.postpone})
+	final := &resolution{}
+	merged, err := merge(files, forKeys, template.Expansion{Leaf: final.deferValue})
 	if err != nil {
 		return nil, nil, err
 	}
-	late.row = values.With(row, valuesKey, values.Overlay(merged, own))
-	resolved, err := late.finish()
+	final.row = values.With(row, valuesKey, values.Overlay(merged, own))
+	resolved, err := final.finish()
 	return resolved, files, err
 }
 

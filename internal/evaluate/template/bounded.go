@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -134,45 +135,6 @@ func seq(args ...int) (string, error) {
 	return strings.Trim(fmt.Sprint(counted), "[]"), err
 }
 
-func checkSize(value any) (any, error) { return own(value, CheckSize(value)) }
-
-// CheckSize refuses a value that is more than a template may produce.
-func CheckSize(value any) error {
-	if !Fits(value, limit.TemplateOutputBytes) {
-		return ErrTooLarge
-	}
-	return nil
-}
-
-// Fits reports whether a value, written out, stays within about so many bytes. It is quick however much of the value is shared.
-func Fits(value any, bytes int) bool { return spend(value, bytes, 0) >= 0 }
-
-// spend returns what is left of a budget of bytes, and stops as soon as that is negative.
-func spend(value any, budget, depth int) int {
-	// What a value costs in memory, however short its text.
-	const perValue = 16
-	if depth > 2*limit.DocumentDepth {
-		return -1
-	}
-	switch typed := value.(type) {
-	case string:
-		budget -= len(typed)
-	case []any:
-		for _, item := range typed {
-			if budget = spend(item, budget, depth+1); budget < 0 {
-				break
-			}
-		}
-	case values.Map:
-		for key, item := range typed {
-			if budget = spend(item, budget-len(key), depth+1); budget < 0 {
-				break
-			}
-		}
-	}
-	return budget - perValue
-}
-
 // printfSize finds what makes a verb print more than its argument: a width, a precision, or an index that uses one again.
 var printfSize = regexp.MustCompile(`\*|\[\d+\]|\d+`)
 
@@ -212,9 +174,21 @@ func printfFits(format string, args []any) bool {
 	return total <= limit.TemplateOutputBytes
 }
 
+func hasAddress(arg any) bool {
+	kind := reflect.ValueOf(arg).Kind()
+	return kind == reflect.Map || kind == reflect.Slice || kind == reflect.Pointer
+}
+
+func printsAddress(format string) bool {
+	return strings.Contains(format, "p") &&
+		slices.ContainsFunc(printfVerb.FindAllString(format, -1), func(verb string) bool { return strings.HasSuffix(verb, "p") })
+}
+
 func printf(format string, args ...any) (string, error) {
 	if !printfFits(format, args) {
 		return "", ErrTooLarge
+	} else if slices.ContainsFunc(args, hasAddress) && printsAddress(format) {
+		return "", errors.New("%p is not allowed, since an address differs from one run to the next")
 	}
 	for i, arg := range args {
 		switch arg.(type) {

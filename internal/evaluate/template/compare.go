@@ -95,7 +95,9 @@ func ordered(signs ...int) func(a, b any) (bool, error) {
 func exactNumber(result any) *big.Rat {
 	value, _ := toValue(result)
 	text, _ := values.ScalarText(value)
-	if strings.Trim(text, "-.0123456789") != "" {
+	// Reading digits takes quadratic time.
+	const mostDigits = 1_000
+	if len(text) > mostDigits || strings.Trim(text, "-.0123456789") != "" {
 		return nil
 	}
 	number, _ := new(big.Rat).SetString(text)

@@ -3,8 +3,11 @@ package template
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/hubward/hubward/internal/data/values"
 )
@@ -48,6 +51,7 @@ func toValue(result any) (any, error) {
 	return fmt.Sprint(result), nil
 }
 
+// copyMaps copies all that a function may change in place.
 func copyMaps(value any) any {
 	switch typed := value.(type) {
 	case []any:
@@ -62,9 +66,22 @@ func copyMaps(value any) any {
 			members[key] = copyMaps(member)
 		}
 		return members
+	case Deferred:
+		return deferredCopy(sync.OnceValues(func() (any, error) {
+			resolved, err := typed.Resolve()
+			return copyMaps(resolved), err
+		}))
+	case []string:
+		return slices.Clone(typed)
+	case map[string]string:
+		return maps.Clone(typed)
 	}
 	return value
 }
+
+type deferredCopy func() (any, error)
+
+func (d deferredCopy) Resolve() (any, error) { return d() }
 
 var anyType = reflect.TypeFor[any]()
 

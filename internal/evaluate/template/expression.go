@@ -53,6 +53,9 @@ var (
 
 // Compile implements Dialect.
 func (n Native) Compile(text string, use Use) (Expression, error) {
+	if err := checkLength(text); err != nil {
+		return nil, err
+	}
 	simple := &substitution{use: use, deferred: n.Deferred}
 	onlyLookups := true
 	var asGo strings.Builder

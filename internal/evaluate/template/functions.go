@@ -31,15 +31,15 @@ var fromSprig = setOf(`
 	all any compact mustCompact toJson toPrettyJson toRawJson mustToJson mustToPrettyJson mustToRawJson ternary
 	deepCopy mustDeepCopy typeOf typeIs typeIsLike kindOf kindIs base dir clean ext isAbs
 	b64enc b64dec b32enc b32dec tuple list dict get set unset hasKey pluck pick omit
-	merge mergeOverwrite mustMerge mustMergeOverwrite append push mustAppend mustPush prepend mustPrepend
+	append push mustAppend mustPush prepend mustPrepend
 	first mustFirst rest mustRest last mustLast initial mustInitial reverse mustReverse
 	slice mustSlice concat dig chunk mustChunk duration decryptAES semver semverCompare fail
 	regexMatch mustRegexMatch regexFindAll mustRegexFindAll regexFind mustRegexFind
 	regexSplit mustRegexSplit regexQuoteMeta urlParse urlJoin`)
 
 var (
-	builtin  = setOf("and or not len index print println html js urlquery")
-	mutating = setOf("set unset merge mergeOverwrite mustMerge mustMergeOverwrite")
+	builtin  = setOf("and or not len index")
+	mutating = setOf("sortAlpha set unset merge mergeOverwrite mustMerge mustMergeOverwrite")
 	// takingFloats would take a decimal, as a row holds it, for a string or for zero.
 	takingFloats = setOf("int int64 add1 add sub div mod mul biggest max min kindOf kindIs typeOf typeIs typeIsLike")
 	// growing functions can return more than they were given, so a loop could double a value without printing it.
@@ -62,6 +62,10 @@ var pureFunctions = sync.OnceValue(func() template.FuncMap {
 		"eq": equal, "ne": unequal, "lt": ordered(-1), "le": ordered(-1, 0), "gt": ordered(1), "ge": ordered(0, 1),
 		"has": has, "mustHas": has, "without": without, "mustWithout": without, "uniq": uniq, "mustUniq": uniq,
 		"deepEqual": deepEqual, "printf": printf,
+		"merge": merging(all["mustMerge"], false), "mergeOverwrite": merging(all["mustMergeOverwrite"], false),
+		"mustMerge": merging(all["mustMerge"], true), "mustMergeOverwrite": merging(all["mustMergeOverwrite"], true),
+		// These are Go's own, named here so that they are metered.
+		"print": fmt.Sprint, "println": fmt.Sprintln, "html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	}
 	for name := range fromSprig {
 		functions[name] = all[name]

@@ -26,8 +26,9 @@ type machine struct {
 	template *template.Template
 	deferred bool
 	out      output
-	steps    int
-	kept     any
+	// steps and depth count up to their limits, and work down from its own.
+	steps, depth, work int
+	kept               any
 }
 
 // The functions that the rewriter inserts.
@@ -40,12 +41,17 @@ const (
 	printFunction = "_print"
 	keepFunction  = "_keep"
 	stepFunction  = "_step"
+	nestFunction  = "_nest"
 	sizeFunction  = "_size"
 )
 
 func newMachine(p *program) (*machine, error) {
 	m := &machine{deferred: p.deferred}
-	m.template = template.New(programName).Funcs(p.functions).Funcs(template.FuncMap{stepFunction: m.step, sizeFunction: checkSize})
+	functions := template.FuncMap{stepFunction: m.step, nestFunction: m.nest, sizeFunction: checkSize}
+	for name, function := range p.functions {
+		functions[name] = m.metered(name, function)
+	}
+	m.template = template.New(programName).Funcs(functions)
 	if !p.standard {
 		m.template.Funcs(template.FuncMap{
 			getFunction: m.get, tryFunction: m.try, peekFunction: peek, needFunction: need, indexFunction: m.index,
@@ -75,6 +81,9 @@ func (m *machine) find(from any, path []string) (any, error) {
 	value, err := lookup(from, path)
 	if err != nil || !m.deferred {
 		return value, err
+	}
+	if err := m.read(value); err != nil {
+		return nil, err
 	}
 	return Resolve(value)
 }
@@ -109,7 +118,9 @@ func need(value any) (any, error) {
 func pathOf(keys []any) []string {
 	path := make([]string, len(keys))
 	for i, key := range keys {
-		path[i] = fmt.Sprint(key)
+		if path[i] = values.Describe(key); CheckSize(key) == nil {
+			path[i] = fmt.Sprint(key)
+		}
 	}
 	return path
 }
@@ -132,8 +143,15 @@ func (m *machine) dig(args ...any) (any, error) {
 	return m.findOr(args[keys+1], pathOf(args[:keys]), func(*missingKeyError) any { return args[keys] })
 }
 
+func (m *machine) toValue(result any) (any, error) {
+	if err := m.read(result); err != nil {
+		return nil, err
+	}
+	return toValue(result)
+}
+
 func (m *machine) print(expression string, result any) (any, error) {
-	value, err := toValue(result)
+	value, err := m.toValue(result)
 	if err != nil {
 		return nil, ownError{err}
 	}
@@ -142,13 +160,21 @@ func (m *machine) print(expression string, result any) (any, error) {
 
 func (m *machine) keep(result any) (any, error) {
 	var err error
-	m.kept, err = toValue(result)
+	m.kept, err = m.toValue(result)
 	return own("", err)
 }
 
-func (m *machine) step() (any, error) {
+// step counts one run of a body that has so many nodes.
+func (m *machine) step(nodes int) (any, error) {
 	if m.steps++; m.steps > limit.TemplateSteps {
 		return nil, ownError{errTooManySteps}
+	}
+	return own("", m.pay(nodes*perValue))
+}
+
+func (m *machine) nest(levels int) (any, error) {
+	if m.depth += levels; m.depth > limit.TemplateDepth {
+		return nil, ownError{errTooDeep}
 	}
 	return "", nil
 }

@@ -3,12 +3,15 @@ package template
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"sync"
 	"text/template"
 	"text/template/parse"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/limit"
 )
 
 // program is a string that needs Go's templates.
@@ -41,6 +44,11 @@ func parseProgram(text string, use Use) (*program, error) {
 	if _, err := root.Parse(text, "", "", p.trees); err != nil {
 		return nil, fmt.Errorf("invalid template: %s", withoutPosition(err))
 	}
+	for _, tree := range p.trees {
+		if shapeOf(tree.Root).depth > limit.TemplateDepth {
+			return nil, errTooDeep
+		}
+	}
 	return p, nil
 }
 
@@ -56,10 +64,20 @@ func compileProgram(text string, use Use, deferred bool) (*program, error) {
 			r.kept, p.exact = only, true
 		}
 	}
-	for _, tree := range p.trees {
-		r.counted(tree.Root)
+	for _, root := range p.roots() {
+		r.counted(root)
+		countDepth(root)
 	}
 	return p, r.err
+}
+
+// roots are in order of name, so that the same one of several mistakes is reported every time.
+func (p *program) roots() []*parse.ListNode {
+	var roots []*parse.ListNode
+	for _, name := range slices.Sorted(maps.Keys(p.trees)) {
+		roots = append(roots, p.trees[name].Root)
+	}
+	return roots
 }
 
 // bind lets the program call a function, if it is one of Go's or of those allowed.
@@ -81,7 +99,7 @@ func (p *program) Evaluate(row values.Map) (any, error) {
 		}
 	}
 	defer p.machines.Put(m)
-	m.out, m.steps, m.kept = output{use: p.use}, 0, nil
+	m.out, m.steps, m.depth, m.work, m.kept = output{use: p.use}, 0, 0, limit.TemplateWorkBytes, nil
 
 	var data any = row
 	if p.mutates {

@@ -50,11 +50,6 @@ func (r *rewriter) counted(body *parse.ListNode) {
 	countTurns(body)
 }
 
-func countTurns(body *parse.ListNode) {
-	step := &parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipeline(call(stepFunction))}
-	body.Nodes = append([]parse.Node{step}, body.Nodes...)
-}
-
 func (r *rewriter) list(list *parse.ListNode) {
 	if list == nil {
 		return

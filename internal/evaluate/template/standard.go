@@ -17,14 +17,24 @@ type Standard struct {
 
 // Compile implements Dialect.
 func (s Standard) Compile(text string, _ Use) (Expression, error) {
+	if err := checkLength(text); err != nil {
+		return nil, err
+	}
 	p, err := parseProgram(text, Text)
 	if err != nil {
 		return nil, err
 	}
 	p.standard, p.missingKey = true, s.MissingKey
 	b := &bounder{allowed: s.Functions, program: p}
-	for _, tree := range p.trees {
-		b.counted(tree.Root)
+	for _, root := range p.roots() {
+		b.counted(root)
+		countDepth(root)
+	}
+	if p.mutates {
+		// A value may have grown since it was made.
+		for _, pipe := range b.printed {
+			pipe.Cmds = append(pipe.Cmds, call(sizeFunction))
+		}
 	}
 	return p, b.err
 }
@@ -33,6 +43,7 @@ func (s Standard) Compile(text string, _ Use) (Expression, error) {
 type bounder struct {
 	allowed template.FuncMap
 	program *program
+	printed []*parse.PipeNode
 	err     error
 }
 
@@ -49,7 +60,9 @@ func (b *bounder) visit(nodes ...parse.Node) {
 				b.visit(typed.Nodes...)
 			}
 		case *parse.ActionNode:
-			b.pipe(typed.Pipe)
+			if b.pipe(typed.Pipe); len(typed.Pipe.Decl) == 0 {
+				b.printed = append(b.printed, typed.Pipe)
+			}
 		case *parse.IfNode:
 			b.visit(typed.Pipe, typed.List, typed.ElseList)
 		case *parse.WithNode:

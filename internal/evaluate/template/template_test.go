@@ -53,7 +53,10 @@ func TestWhatATemplateGives(t *testing.T) {
 		`{{ toYaml (pick . "ratio" "zones") }}`:       `"ratio: 10.5\nzones:\n- x\n- 2"`,
 		`{{ fromYamlArray "[1.10, no]" }}`:            `["1.10","no"]`,
 		`{{ regexReplaceAll "(.)_" .name "${1}$1" }}`: `"Webb1"`,
-		`{{ set .values "a" 2 }}`:                     `{"a":2,"b":1}`,
+		`{{ $a := dict }}{{ merge (dict "a" $a "b" $a) (dict "a" (dict "x" $a) "b" $a) | keys }}`:                    `"[\"a\",\"b\"]"`,
+		`{{ $d := dict "k" 1 }}{{ merge $d (dict "a" $d) (dict "a" $d) | dig "a" "a" "k" 0 }}`:                       `"1"`,
+		`{{ define "down" }}{{ if . }}{{.}}{{ template "down" (sub . 1) }}{{ end }}{{ end }}{{ template "down" 3 }}`: `"321"`,
+		`{{ set .values "a" 2 }}`: `{"a":2,"b":1}`,
 	} {
 		row := testRow()
 		if got, err := evaluate(text, AnyValue, row); err != nil || values.JSON(got) != want {

@@ -162,11 +162,18 @@ func (t *Tree) HasKeyTemplates() bool {
 
 // Expand is Render, in the given way.
 func (t *Tree) Expand(row values.Map, how Expansion) (any, error) {
+	return t.expand(row, how, &Budget{})
+}
+
+func (t *Tree) expand(row values.Map, how Expansion, budget *Budget) (any, error) {
 	switch {
 	case t.expression != nil && how.Leaf != nil:
 		return how.Leaf(t), nil
 	case t.expression != nil:
 		value, err := t.expression.Evaluate(row)
+		if err == nil {
+			err = budget.Spend(value)
+		}
 		if err != nil {
 			return nil, t.Node.Blame(err)
 		}
@@ -175,23 +182,23 @@ func (t *Tree) Expand(row values.Map, how Expansion) (any, error) {
 		list := make([]any, len(t.items))
 		for i, item := range t.items {
 			var err error
-			if list[i], err = item.Expand(row, how); err != nil {
+			if list[i], err = item.expand(row, how, budget); err != nil {
 				return nil, err
 			}
 		}
 		return list, nil
 	case t.members != nil:
-		return t.expandMap(row, how)
+		return t.expandMap(row, how, budget)
 	}
 	return t.Node.Value, nil
 }
 
-func (t *Tree) expandMap(row values.Map, how Expansion) (any, error) {
+func (t *Tree) expandMap(row values.Map, how Expansion, budget *Budget) (any, error) {
 	rendered := make(values.Map, len(t.members))
 	for i, member := range t.members {
 		key := member.key
 		if member.keyTemplate != nil {
-			value, err := member.keyTemplate.Render(row)
+			value, err := member.keyTemplate.expand(row, Expansion{}, budget)
 			if err != nil && how.SkipFailedKeys {
 				continue
 			} else if err != nil {
@@ -201,7 +208,7 @@ func (t *Tree) expandMap(row values.Map, how Expansion) (any, error) {
 		}
 		before := len(rendered)
 		var err error
-		if rendered[key], err = member.value.Expand(row, how); err != nil {
+		if rendered[key], err = member.value.expand(row, how, budget); err != nil {
 			return nil, err
 		}
 		if len(rendered) == before && !how.SkipFailedKeys {

@@ -1,25 +1,28 @@
 package layer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/limit"
 )
 
 // resolution works out the templates of one row's layers, each when it is first needed.
 type resolution struct {
-	// row has the merged values, with a *lateValue for each template that no higher layer replaced.
-	row       values.Map
-	postponed bool
+	// row has the merged values, with a *deferredValue for each template that no higher layer replaced.
+	row      values.Map
+	deferred bool
 	// active are the templates being worked out, each waiting for the next.
-	active []*lateValue
+	active []*deferredValue
+	budget template.Budget
 }
 
-// lateValue is a template of a layer. It implements template.Deferred.
-type lateValue struct {
+// deferredValue is a template of a layer. It implements template.Deferred.
+type deferredValue struct {
 	resolution *resolution
 	tree       *template.Tree
 	done       bool
@@ -27,13 +30,13 @@ type lateValue struct {
 	err        error
 }
 
-func (r *resolution) postpone(tree *template.Tree) any {
-	r.postponed = true
-	return &lateValue{resolution: r, tree: tree}
+func (r *resolution) deferValue(tree *template.Tree) any {
+	r.deferred = true
+	return &deferredValue{resolution: r, tree: tree}
 }
 
 func (r *resolution) finish() (values.Map, error) {
-	if !r.postponed {
+	if !r.deferred {
 		return r.row, nil
 	}
 	resolved, err := template.Resolve(r.row[valuesKey])
@@ -41,7 +44,7 @@ func (r *resolution) finish() (values.Map, error) {
 	return r.row, err
 }
 
-func (v *lateValue) Resolve() (any, error) {
+func (v *deferredValue) Resolve() (any, error) {
 	if v.done {
 		return v.value, v.err
 	}
@@ -53,22 +56,25 @@ func (v *lateValue) Resolve() (any, error) {
 		}
 		return nil, v.tree.Node.Errorf("the values form a cycle: %s -> %s", strings.Join(steps, " -> "), v.key())
 	}
+	if len(r.active) == limit.LayerReferences {
+		return nil, v.tree.Node.Errorf("the chain of values that need one another is over the limit of %d", limit.LayerReferences)
+	}
 	r.active = append(r.active, v)
 	v.value, v.err = v.tree.Render(r.row)
 	r.active, v.done = r.active[:len(r.active)-1], true
 	// Values that refer to values can double at each step, at no cost until they are written out.
-	if err := template.CheckSize(v.value); err != nil {
+	if err := cmp.Or(template.CheckSize(v.value), r.budget.Spend(v.value)); err != nil {
 		v.value, v.err = nil, v.tree.Node.Blame(err)
 	}
 	return v.value, v.err
 }
 
 // key returns the dotted path of the value, for a message.
-func (v *lateValue) key() string { return v.pathIn(v.resolution.row[valuesKey], valuesKey) }
+func (v *deferredValue) key() string { return v.pathIn(v.resolution.row[valuesKey], valuesKey) }
 
-func (v *lateValue) pathIn(value any, path string) (found string) {
+func (v *deferredValue) pathIn(value any, path string) (found string) {
 	switch typed := value.(type) {
-	case *lateValue:
+	case *deferredValue:
 		if typed == v {
 			return path
 		}
