@@ -68,13 +68,18 @@ func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
 }
 
 func (r *round) resolve(ctx context.Context, j *job) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.resolved, j.err = nil, j.node().Errorf("internal error: %v", cause)
+		}
+	}()
 	made, err := r.render(j)
 	if err == nil {
 		err = r.complete(ctx, j, made)
 	}
 	switch {
 	case r.clusters[j.id.cluster] != nil && !r.opts.wantsCluster(j.id.cluster):
-	case errors.Is(err, source.ErrPending), errors.Is(err, controlrepo.ErrBrokenCluster):
+	case errors.Is(err, source.ErrPending), errors.Is(err, generator.ErrBrokenCluster):
 		j.err = err
 	case err != nil:
 		j.err = j.node().Blame(err)
@@ -149,18 +154,18 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	case err != nil || !r.opts.wantsCluster(j.id.cluster):
 		return err
 	}
-	var foreign *converted
+	var conversion *converted
 	files, err := r.files.find(ctx, app.Spec.AllSources())
 	if j.set.Finish != nil {
-		foreign = newConverted(&app.Spec, made.Finished)
-		files, err = foreign.admit(ctx, r.files, files, err)
+		conversion = newConverted(&app.Spec, made.Finished)
+		files, err = conversion.admit(ctx, r.files, files, err)
 	}
 	if err != nil {
 		return blameSource(j.node(), &app.Spec, err)
 	}
 	encoded, err := encodeApp(app, j.set, made.KeepOnRemoval, files)
 	if err == nil {
-		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files, converted: foreign}
+		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files, converted: conversion}
 	}
 	return err
 }

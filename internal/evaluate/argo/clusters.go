@@ -69,47 +69,20 @@ func scalars(value any) map[string]string {
 	return texts
 }
 
-// clusters gives a row for each cluster that matches. One whose entry has an error is left out, unless all are needed.
-func (r *run) clusters(spec *clustersSpec, needsAll bool) ([]row, error) {
-	selector, err := values.NewSelector(spec.Selector)
-	if err != nil {
-		return nil, err
+func (l language) clusterRow(name string, entry *generator.Cluster) generator.ClusterRow {
+	c := clusterOf(name, entry.Keys)
+	labels, _ := asMap(c.labels)
+	labels[secretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
+	keys := values.Map{"name": c.name, "nameNormalized": values.Normalize(c.name), "server": c.server, "project": c.project}
+	about, prefix := keys, "metadata."
+	if l.goTemplate {
+		about, prefix = values.Map{}, ""
+		keys["metadata"] = about
+		about["labels"] = c.labels // Argo CD always has one, the Secret's type.
 	}
-	var rows []row
-	for _, name := range slices.Sorted(maps.Keys(r.Clusters)) {
-		if err := r.Clusters[name].Err; err != nil && needsAll {
-			return nil, err
-		} else if err != nil {
-			r.incomplete.Store(true)
-			continue
-		}
-		c := clusterOf(name, r.Clusters[name].Keys)
-		labels, _ := asMap(c.labels)
-		labels[secretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
-		if !selector.Matches(labels) || c.implicit && len(selector) > 0 {
-			continue
-		}
-		keys := values.Map{"name": c.name, "nameNormalized": values.Normalize(c.name), "server": c.server, "project": c.project}
-		about, prefix := keys, "metadata."
-		if r.goTemplate {
-			about, prefix = values.Map{}, ""
-			keys["metadata"] = about
-			about["labels"] = c.labels // Argo CD always has one, the Secret's type.
-		}
-		r.setStrings(about, c.labels, prefix+"labels")
-		r.setStrings(about, c.annotations, prefix+"annotations")
-		rows = append(rows, row{"cluster " + name, keys})
-	}
-	return rows, nil
-}
-
-// flatList gives one row that lists the others.
-func flatList(rows []row) []row {
-	list := make([]any, len(rows))
-	for i, one := range rows {
-		list[i] = one.keys
-	}
-	return []row{{"all clusters", values.Map{"clusters": list}}}
+	l.setStrings(about, c.labels, prefix+"labels")
+	l.setStrings(about, c.annotations, prefix+"annotations")
+	return generator.ClusterRow{Keys: keys, Labels: labels, Unselectable: c.implicit}
 }
 
 // destinations finds the clusters of the map by the names and servers that Argo CD knows them by.

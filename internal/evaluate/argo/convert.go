@@ -50,6 +50,7 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 		c.clusters, c.destinations = clusters, newDestinations(clusters.Clusters)
 	}
 	done, _ := c.compiled.Get(node, func() (*compiled, error) { return compile(node), nil })
+	done.expressions.Sweep()
 	set, places := done.set, c.destinations
 	set.Hash = set.Hash.And(places.hash)
 	set.Finish = func(rendered, row values.Map) (controlrepo.Finished, error) {

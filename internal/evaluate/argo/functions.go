@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/template"
 )
@@ -32,7 +33,9 @@ func toYAML(value any) (string, error) {
 }
 
 func fromYAML[T any](text string) (parsed T, err error) {
-	err = yaml.Unmarshal([]byte(text), &parsed)
+	if err = document.CheckAliases(text); err == nil {
+		err = yaml.Unmarshal([]byte(text), &parsed)
+	}
 	return parsed, err
 }
 
@@ -87,6 +90,9 @@ func dig(args ...any) (any, error) {
 	}
 	value, fallback := args[len(args)-1], args[len(args)-2]
 	for _, key := range args[:len(args)-2] {
+		if err := template.CheckSize(key); err != nil {
+			return nil, err
+		}
 		var exists bool
 		if value, exists = member(value, values.Text(key)); !exists {
 			return fallback, nil

@@ -1,6 +1,7 @@
 package argo_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/hubward/hubward/internal/evaluate"
@@ -143,6 +144,46 @@ func TestUnknownRowsAreNeverNoRows(t *testing.T) {
 		"a cluster's entry is broken": {
 			document: set("{clusters: {}}", showing("{{name}}", "")), files: files{"clusters.yaml": "a: {}\nb: 3\n"},
 			want: list("a/a", "hold b/", "hold set web"), problems: list("error clusters.yaml:2"),
+		},
+	})
+}
+
+func TestWhatConversionKeepsOfArgoCDsReading(t *testing.T) {
+	run(t, map[string]scenario{
+		"nulls are dropped, and directories win over files": {
+			document: set(`{list: null, git: {directories: [{path: web}], files: [{path: absent}], requeueAfterSeconds: 5, values: {none: null, size: 3}},
+      selector: {matchLabels: {none: null}}}`, showing("web", "{{path}} {{values.size}} {{values.none}}")),
+			want: list("a/web web 3 {{values.none}}"),
+		},
+		"generators in one entry share its selector": {
+			document: set("{list: {elements: [{name: a2}, {name: b}]}, clusters: {}, selector: {matchExpressions: [{key: name, operator: NotIn, values: [b]}]}}", showing("{{name}}", "")),
+			want:     list("a/a", "a/a2"),
+		},
+		"the name of a value is no template": {
+			document: set(`{clusters: {selector: {matchLabels: {env: test}}, values: {"{{.name}}": "{{.name}}"}}}`, showing("web", "{{.values}}"), goTemplate),
+			want:     list("a/web map[{{.name}}:b]"),
+		},
+		"one failed row fails its generator, and no other": {
+			document: set(`{clusters: {values: {v: "{{.metadata.annotations.domain}}"}}}, {list: {elements: [{name: c}]}}`, showing("{{.name}}", ""),
+				goTemplate, "goTemplateOptions: [missingkey=error]"),
+			want: list("a/c", "hold set web"), problems: list(`error appsets/web.yaml:5 … "annotations" … cluster b`),
+		},
+	})
+}
+
+func TestSmallTextThatStandsForVastDataIsRefused(t *testing.T) {
+	aliases := "[{a: &a " + strings.Repeat("x", 100_000) + ", b: [" + strings.Repeat("*a,", 1000) + "]}]"
+	run(t, map[string]scenario{
+		"aliases in elementsYaml": {
+			document: set("{list: {elementsYaml: '"+aliases+"'}}", showing("web", "")), want: setHeld, problems: list("alias expansion is over the limit"),
+		},
+		"aliases in templatePatch": {
+			document: set(oneRow, showing("web", ""), "templatePatch: '"+aliases+"'"), want: setHeld, problems: list("alias expansion is over the limit"),
+		},
+		"a long key over many values": {
+			document: set("{git: {files: [{path: c.json}]}}", showing("web", "")),
+			files:    files{"c.json": `{"` + strings.Repeat("k", 100_000) + `": [` + strings.Repeat("1,", 1000) + "1]}"},
+			want:     setHeld, problems: list("error c.json:1 … the dotted keys of the row are over the limit"),
 		},
 	})
 }

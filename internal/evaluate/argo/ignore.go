@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -29,21 +31,18 @@ func ignoreDifferences(written []ignoreDifference) ([]v1alpha1.IgnoreDifference,
 	return rules, nil
 }
 
-var (
-	// A step is .key, ."key", ["key"] or [0].
-	jqStep         = regexp.MustCompile(`^(?:\.([A-Za-z_]\w*)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\])\??`)
-	pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-)
+// A step is .key, ."key", ["key"] or [0].
+var jqStep = regexp.MustCompile(`^(?:\.([A-Za-z_]\w*)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\])\??`)
 
 // jqPointer returns the JSON pointer for a jq expression that names exactly one field.
 func jqPointer(expression string) (pointer string, plain bool) {
+	tokens := []string{""}
 	for rest := strings.TrimSpace(expression); rest != ""; {
 		step := jqStep.FindStringSubmatch(rest)
 		if step == nil {
 			return "", false
 		}
-		pointer += "/" + pointerEscapes.Replace(strings.Join(step[1:], ""))
-		rest = rest[len(step[0]):]
+		tokens, rest = append(tokens, jsonpointer.Escape(strings.Join(step[1:], ""))), rest[len(step[0]):]
 	}
-	return pointer, pointer != ""
+	return strings.Join(tokens, "/"), len(tokens) > 1
 }

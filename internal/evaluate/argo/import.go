@@ -33,7 +33,7 @@ func (i *Imported) notef(format string, args ...any) {
 // Import describes a repo, which is known by some URLs, and the clusters of some Secrets, less their credentials.
 func Import(repo filetree.Tree, urls []string, secrets []corev1.Secret) (*Imported, error) {
 	imported := &Imported{Files: map[string][]byte{}}
-	found, err := surveyRepo(repo)
+	found, err := scanRepo(repo)
 	if err != nil {
 		return nil, err
 	}

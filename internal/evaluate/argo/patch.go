@@ -42,7 +42,8 @@ func (c *compiled) applyPatch(app, row values.Map) (values.Map, error) {
 	return patched, nil
 }
 
-// mergePatch merges maps, replaces anything else, and removes a key for a null.
+// mergePatch merges maps, replaces anything else, and removes a key for a null. A library for JSON merge patches
+// would not know the directives, and the one for strategic patches needs Argo CD's own Go types.
 func mergePatch(base, patch values.Map) values.Map {
 	merged := values.Map{}
 	switch patch[directiveKey] {

@@ -7,20 +7,19 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
-	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// compiled is all of a document that does not depend on the cluster map. It never changes.
+// compiled is all of a document that does not depend on the cluster map. Only its templater's cache changes.
 type compiled struct {
 	set      controlrepo.AppSet
 	warnings []v1alpha1.Problem
 
 	// The rest are an ApplicationSet's.
-	language language
-	policy   setPolicy
-	patch    *template.Tree
+	templater
+	policy setPolicy
+	patch  *template.Tree
 	// steps is nil without RollingSync.
 	steps []values.Selector
 }
@@ -109,74 +108,6 @@ func (c *compiled) compilePolicy(policy setPolicy, spec *document.Node) error {
 	return nil
 }
 
-func (c *compiled) compileGenerators(spec *document.Node) error {
-	for _, node := range spec.Get("generators").Items {
-		if err := c.checkEntry(node, false); err != nil {
-			return err
-		}
-		// At the top, one entry may have several generators, which share its selector.
-		for _, kind := range kindsOf(node) {
-			merged, err := mergeTemplates(node.Get(kind, "template"), spec.Get("template"))
-			if err != nil {
-				return err
-			}
-			tree, err := template.Compile(merged, nil, c.language)
-			if err != nil {
-				return err
-			}
-			c.set.Templates = append(c.set.Templates, tree)
-			c.set.Generators = append(c.set.Generators, generator.Foreign(node, c.language.generate(node, kind)))
-		}
-	}
-	return nil
-}
-
-var lackingGenerators = map[string]string{
-	"pullRequest":             "use a plugin generator, or an AppSet's git.branches",
-	"scmProvider":             "use a plugin generator that lists the repos",
-	"clusterDecisionResource": "use the clusters generator with a selector, or a plugin generator",
-}
-
-// checkEntry finds the mistakes that do not depend on any row.
-func (c *compiled) checkEntry(node *document.Node, nested bool) error {
-	for _, field := range node.Fields {
-		if alternative, lacking := lackingGenerators[field.Key]; lacking && !field.Node.IsNull() {
-			return document.Errorf(node.File, field.Line, "the %s generator is not supported: %s", field.Key, alternative)
-		}
-	}
-	kinds := kindsOf(node)
-	switch {
-	case len(kinds) == 0:
-		return node.Errorf("a generator needs one of %v; write clusters: {} for every cluster", generatorKinds)
-	case len(kinds) > 1 && nested:
-		return node.Errorf("one entry has the generators %v; give each its own entry", kinds)
-	}
-	for _, kind := range kinds {
-		if spec := node.Get(kind); spec.Map() == nil {
-			return spec.Errorf("%s must be a map, not %s", kind, values.Describe(spec.Value))
-		}
-		if own := node.Get(kind, "template"); nested && !isZero(own) {
-			c.warnf(own, "the template of a nested generator has no effect, as in Argo CD; move it to the outermost generator")
-		}
-		if kind != kindMatrix && kind != kindMerge {
-			continue
-		}
-		children := node.Get(kind, "generators")
-		switch {
-		case !children.IsList() || len(children.Items) < 2:
-			return node.Errorf("%s needs at least two generators", kind)
-		case kind == kindMatrix && len(children.Items) > 2:
-			return node.Errorf("a matrix has exactly two generators, as in Argo CD; nest one matrix in another")
-		}
-		for _, child := range children.Items {
-			if err := c.checkEntry(child, true); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // mergeTemplates fills what a generator's template leaves empty from the set's.
 func mergeTemplates(own, base *document.Node) (*document.Node, error) {
 	if own.Map() == nil || base.Map() == nil {
@@ -185,19 +116,23 @@ func mergeTemplates(own, base *document.Node) (*document.Node, error) {
 		}
 		return own, nil
 	}
+	below := make(map[string]*document.Node, len(base.Fields))
+	for _, field := range base.Fields {
+		below[field.Key] = field.Node
+	}
 	var fields []document.Field
 	for _, field := range own.Fields {
 		// To Argo CD valuesObject is one opaque value.
 		if field.Key != "valuesObject" || field.Node.IsNull() {
 			var err error
-			if field.Node, err = mergeTemplates(field.Node, base.Get(field.Key)); err != nil {
+			if field.Node, err = mergeTemplates(field.Node, below[field.Key]); err != nil {
 				return nil, err
 			}
 		}
 		fields = append(fields, field)
 	}
 	for _, field := range base.Fields {
-		if own.Get(field.Key) == nil {
+		if _, written := own.Map()[field.Key]; !written {
 			fields = append(fields, field)
 		}
 	}

@@ -2,6 +2,7 @@ package argo
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -46,8 +47,15 @@ func (c *conversion) source(from appSource, field string) (v1alpha1.Source, erro
 	return one, nil
 }
 
-func hasContent(members values.Map) bool {
-	return len(flatten(values.Merge(nil, members))) > 0
+// hasContent reports whether there is a scalar anywhere in a value. A null counts only as an item of a list.
+func hasContent(value any) bool {
+	switch typed := value.(type) {
+	case []any:
+		return slices.ContainsFunc(typed, func(item any) bool { return item == nil || hasContent(item) })
+	case values.Map:
+		return slices.ContainsFunc(slices.Collect(maps.Values(typed)), hasContent)
+	}
+	return value != nil
 }
 
 func (c *conversion) helm(from *helmOptions, env *environment, field string) (*v1alpha1.Helm, error) {

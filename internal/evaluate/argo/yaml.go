@@ -60,6 +60,9 @@ func scalar11(text string) any {
 
 // parseMap reads YAML 1.1 that must be a map or blank.
 func parseMap(text string) (values.Map, error) {
+	if err := document.CheckAliases(text); err != nil {
+		return nil, err
+	}
 	encoded, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		return nil, err

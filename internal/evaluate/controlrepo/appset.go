@@ -124,8 +124,9 @@ func (s *AppSet) compileGenerators(spec *document.Node) error {
 			return err
 		}
 	}
+	dialect := generator.Native()
 	for _, entry := range spec.Get("generators").Items {
-		compiled, err := generator.Compile(entry)
+		compiled, err := generator.Compile(entry, dialect)
 		if err != nil {
 			return err
 		}

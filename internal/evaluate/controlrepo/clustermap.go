@@ -152,15 +152,12 @@ func (m *ClusterMap) override(name string, written *document.Node) {
 		problem := written.Blame(err)
 		problem.Cluster, problem.Message = name, "cluster "+name+": "+problem.Message
 		m.Problems = append(m.Problems, problem)
-		*cluster = generator.Cluster{Keys: values.Map{generator.ClusterKey: name}, Err: ErrBrokenCluster}
+		*cluster = generator.Cluster{Keys: values.Map{generator.ClusterKey: name}, Err: generator.ErrBrokenCluster}
 		return
 	}
 	cluster.Keys, cluster.Written = values.Merge(cluster.Keys, entry.Map()), append(cluster.Written, entry)
 	cluster.Keys[generator.ClusterKey] = name
 }
-
-// ErrBrokenCluster stands for a cluster's faulty entry, whose problem the map has already reported.
-var ErrBrokenCluster = errors.New("the cluster's entry in the cluster map has an error")
 
 // asMap returns a map as it is, and a list of maps as the one map that they make. For anything else it returns nil.
 func asMap(node *document.Node) (*document.Node, error) {

@@ -45,7 +45,7 @@ func (r *run) branches(ctx context.Context, node *document.Node, spec v1alpha1.G
 		}
 		row := newRow("branch "+name, keys)
 		if _, excluded := firstMatch(excludes, name); excluded {
-			r.notef(written, join(crossed, outer, row), "the branch %s is excluded", name)
+			r.notef(written, r.within(outer, row), "the branch %s is excluded", name)
 		} else {
 			rows = append(rows, row)
 		}

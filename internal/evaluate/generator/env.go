@@ -2,11 +2,7 @@ package generator
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -18,16 +14,6 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Cluster is an entry of the cluster map.
-type Cluster struct {
-	// Keys has the cluster's name as "cluster".
-	Keys values.Map
-	// Written is the entry in each file that has it, in order.
-	Written []*document.Node
-	// Err says why the entry cannot be used. Keys then has the name alone.
-	Err error
-}
-
 // Env is what the generators of one evaluation read. It is safe for concurrent use.
 type Env struct {
 	// Inputs gives the control tree for an empty URL and revision.
@@ -35,8 +21,8 @@ type Env struct {
 	Documents *document.Cache
 	Clusters  map[string]*Cluster
 
-	clusterRowsOnce sync.Once
-	clusterRows     []*Row
+	// clusterRows are by the name of the dialect.
+	clusterRows memo.Cache[string, []*Row]
 }
 
 // Observer hears what is not an error and yet may surprise. Its functions are called concurrently.
@@ -55,51 +41,54 @@ type Note struct {
 	Row *Row
 }
 
-// run is the generation of one AppSet's rows.
+// run is the generation of the rows of one of an AppSet's outermost generators.
 type run struct {
 	*Env
 	Observer
-	appSet string
+	appSet  string
+	dialect *Dialect
+	// joined is the content of every row that is made of two.
+	joined *content
 	// calls is the set's own, so that a slow plugin delays no other set.
 	calls *semaphore.Weighted
+	// steps counts the work of the whole set.
+	steps *atomic.Int64
 	// leaves lets the rows of a matrix share the answer to a question that they ask alike.
 	leaves memo.Cache[leafKey, []*Row]
 }
 
 type leafKey struct {
-	generator *Generator
-	spec      values.Hash
+	place string
+	spec  values.Hash
 }
 
 // Rows returns the rows of each of an AppSet's generators.
 func (e *Env) Rows(ctx context.Context, appSet string, generators []*Generator, observer Observer) [][]*Row {
-	r := &run{Env: e, Observer: observer, appSet: appSet, calls: semaphore.NewWeighted(limit.PluginCallsPerAppSet)}
+	calls, steps := semaphore.NewWeighted(limit.PluginCallsPerAppSet), new(atomic.Int64)
 	rows := make([][]*Row, len(generators))
 	total := 0
 	for i, g := range generators {
+		r := &run{Env: e, Observer: observer, appSet: appSet, dialect: g.dialect, joined: &content{dialect: g.dialect}, calls: calls, steps: steps}
 		rows[i] = r.rows(ctx, g, nil)
-		if total += len(rows[i]); total > limit.RowsPerAppSet {
+		// Which rows were made before a limit was reached depends on timing, so none is kept.
+		if total += len(rows[i]); !r.spend(0) {
 			clear(rows)
-			rows[i] = tooManyRows(g)
+			rows[i] = overLimit(g, errTooManySteps)
+			break
+		} else if total > limit.RowsPerAppSet {
+			clear(rows)
+			rows[i] = overLimit(g, errTooManyRows)
 			break
 		}
 	}
 	return rows
 }
 
-// ErrTooManyRows says that a generator is over the limit.
-var ErrTooManyRows = fmt.Errorf("the rows are over the limit of %d for an AppSet", limit.RowsPerAppSet)
-
-func tooManyRows(g *Generator) []*Row {
-	return failure(g.node.Errorf("%s: %v", g.kind, ErrTooManyRows))
-}
-
-// blame places an error at a node, and lets it still be known for pending.
-func blame(node *document.Node, err error) error {
-	if errors.Is(err, source.ErrPending) {
-		return err
-	}
-	return node.Blame(err)
+// spend counts rows that were made, or generators that were run, and reports whether the set is still within its limit.
+// The limit on rows alone would let a matrix do any amount of work for rows that are then dropped.
+func (r *run) spend(count int) bool {
+	const stepsEach = 10
+	return r.steps.Add(stepsEach*int64(count)) <= limit.GeneratorSteps
 }
 
 func (r *run) warnf(node *document.Node, format string, args ...any) {
@@ -120,22 +109,4 @@ func call[T any](ctx context.Context, r *run, ask func() (T, error)) (answer T, 
 	}
 	defer r.calls.Release(1)
 	return ask()
-}
-
-func (e *Env) clusters() []*Row {
-	e.clusterRowsOnce.Do(func() {
-		for _, name := range slices.Sorted(maps.Keys(e.Clusters)) {
-			cluster, label := e.Clusters[name], "cluster "+name
-			if cluster.Err != nil {
-				e.clusterRows = append(e.clusterRows, failedRow(label, cluster.Keys, cluster.Err))
-				continue
-			}
-			origins := make([]Origin, len(cluster.Written))
-			for i, node := range cluster.Written {
-				origins[i].Node = node
-			}
-			e.clusterRows = append(e.clusterRows, newRow(label, cluster.Keys, origins...))
-		}
-	})
-	return e.clusterRows
 }

@@ -1,12 +1,12 @@
-// Package generator turns the generators of an AppSet into rows. A failure becomes a failed row in the place
-// of those that are unknown, so that it is never taken for emptiness, and stops no other row.
+// Package generator turns the generators of an AppSet, or of a document in another Dialect, into rows. A failure
+// becomes a failed row in the place of those that are unknown, so that it is never taken for emptiness.
 package generator
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -40,39 +41,41 @@ var specTypes = map[string]reflect.Type{
 
 // Generator is a compiled generator. It is safe for concurrent use.
 type Generator struct {
-	kind string
-	node *document.Node
+	dialect *Dialect
+	kind    string
+	// entry is the item of the list of generators, and node what it has under the kind.
+	entry, node *document.Node
+	// place is the index of each generator on the way from the outermost to this one.
+	place string
 	// spec is the generator less its selector, values and children, which are templated at other times.
 	spec   *template.Tree
 	values *template.Tree
 	// inner filters before values are added, and beside after.
 	inner, beside *template.Tree
 	children      []*Generator
-	// foreign, if set, gives the rows, and nothing above is used but the node.
-	foreign func(context.Context, Scope) []Given
 
 	// dependent says that the rows differ with the row so far, and remote that getting them may take a while.
 	dependent, remote bool
 }
 
 // Compile compiles one entry of an AppSet's generators. An error is a v1alpha1.Problem.
-func Compile(entry *document.Node) (*Generator, error) {
-	return compile(entry, false)
+func Compile(entry *document.Node, dialect *Dialect) (*Generator, error) {
+	return compile(entry, dialect, "", false)
 }
 
 // compile compiles an entry. Unless it has a row so far, only its values are templates.
-func compile(entry *document.Node, hasOuter bool) (*Generator, error) {
+func compile(entry *document.Node, dialect *Dialect, place string, hasOuter bool) (*Generator, error) {
 	kind, err := kindOf(entry)
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{kind: kind, node: entry.Get(kind)}
+	g := &Generator{dialect: dialect, kind: kind, entry: entry, node: entry.Get(kind), place: place}
 	if g.node.IsNull() {
 		g.node = &document.Node{File: entry.File, Line: entry.Line, Value: values.Map{}}
 	} else if g.node.Map() == nil {
 		return nil, g.node.Errorf("%s must be a map, not %s", kind, values.Describe(g.node.Value))
 	}
-	if err := g.compileParts(entry, hasOuter); err != nil {
+	if err := g.compileParts(hasOuter); err != nil {
 		return nil, err
 	}
 	if kind == kindMatrix || kind == kindMerge {
@@ -100,10 +103,10 @@ func kindOf(entry *document.Node) (string, error) {
 	}
 }
 
-func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
+func (g *Generator) compileParts(hasOuter bool) error {
 	var withOuter template.Dialect
 	if hasOuter {
-		withOuter = template.Native{}
+		withOuter = g.dialect.Fields
 	}
 	selectorType := reflect.TypeFor[metav1.LabelSelector]()
 	for _, part := range []struct {
@@ -114,8 +117,8 @@ func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
 	}{
 		{&g.spec, g.node.Without("selector", ValuesKey, "generators"), specTypes[g.kind], withOuter},
 		{&g.inner, g.node.Get("selector"), selectorType, withOuter},
-		{&g.beside, entry.Get("selector"), selectorType, withOuter},
-		{&g.values, g.node.Get(ValuesKey), nil, template.Native{}},
+		{&g.beside, g.entry.Get("selector"), selectorType, withOuter},
+		{&g.values, g.node.Get(ValuesKey), nil, g.dialect.Values},
 	} {
 		if part.node.IsNull() {
 			continue
@@ -127,7 +130,7 @@ func (g *Generator) compileParts(entry *document.Node, hasOuter bool) error {
 		*part.tree = tree
 		g.dependent = g.dependent || hasOuter && !tree.IsConstant()
 	}
-	g.dependent = g.dependent || hasOuter && g.kind == kindExec
+	g.dependent = g.dependent || hasOuter && (g.kind == kindExec || g.dialect.Interpolate != nil)
 	g.remote = g.kind == kindPlugin || g.kind == kindExec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
 	return nil
 }
@@ -136,9 +139,11 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 	written := g.node.Get("generators")
 	if !written.IsList() || len(written.Items) == 0 {
 		return g.node.Errorf("%s needs a list of generators", g.kind)
+	} else if len(written.Items) > limit.ChildGenerators {
+		return g.node.Errorf("%s is over the limit of %d generators", g.kind, limit.ChildGenerators)
 	}
 	for i, entry := range written.Items {
-		child, err := compile(entry, hasOuter || g.kind == kindMatrix && i > 0)
+		child, err := compile(entry, g.dialect, g.place+"/"+strconv.Itoa(i), hasOuter || g.kind == kindMatrix && i > 0)
 		if err != nil {
 			return err
 		}
@@ -147,6 +152,18 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 		g.remote = g.remote || child.remote
 	}
 	return nil
+}
+
+// interpolated returns the generator as it is for a row so far, in a dialect that rewrites generators.
+func (g *Generator) interpolated(outer values.Map) (*Generator, error) {
+	if g.dialect.Interpolate == nil || len(outer) == 0 {
+		return g, nil
+	}
+	spec, err := g.dialect.Interpolate(g.kind, g.node, outer)
+	if err != nil || spec == g.node {
+		return g, err
+	}
+	return compile(g.entry.With(g.kind, spec), g.dialect, g.place, true)
 }
 
 // PrintsApps reports whether a row may be a whole App, which needs no template.

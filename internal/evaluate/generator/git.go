@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -41,16 +43,21 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 	if err != nil {
 		return nil, err
 	}
+	if r.dialect.SortsPaths {
+		slices.SortStableFunc(matches, func(a, b pattern.Match) int { return strings.Compare(a.Path, b.Path) })
+	}
 	var rows []*Row
 	for _, match := range matches {
-		keys := pathKeys(match, s.kind, spec.PathParamPrefix)
 		switch {
 		case match.Err != nil:
-			rows = append(rows, failedRow(match.Path, keys, s.written.Blame(match.Err)))
+			rows = append(rows, failedRow(match.Path, s.pathKeys(match), s.written.Blame(match.Err)))
 		case hasDirectories:
-			rows = append(rows, newRow("directory "+match.Path, keys))
+			rows = append(rows, newRow("directory "+match.Path, s.pathKeys(match)))
 		default:
-			rows = append(rows, s.fileRows(match.Path, keys)...)
+			rows = append(rows, s.fileRows(match)...)
+		}
+		if len(rows) > limit.RowsPerAppSet {
+			return nil, fmt.Errorf("git: %w", errTooManyRows)
 		}
 	}
 	return rows, nil
@@ -72,55 +79,73 @@ func captureKeys(captures pattern.Captures) values.Map {
 	return keys
 }
 
-func pathKeys(match pattern.Match, kind pattern.Kind, prefix string) values.Map {
-	dir, about := match.Path, values.Map{}
-	if kind == pattern.Files {
-		dir = path.Dir(match.Path)
-		about["filename"], about["filenameNormalized"] = path.Base(match.Path), values.Normalize(path.Base(match.Path))
-	}
-	var segments []any
-	for segment := range strings.SplitSeq(dir, "/") {
-		segments = append(segments, segment)
-	}
-	about["path"], about["segments"] = dir, segments
-	about["basename"], about["basenameNormalized"] = path.Base(dir), values.Normalize(path.Base(dir))
-
-	keys := captureKeys(match.Captures)
-	if prefix == "" {
-		keys["path"] = about
-	} else {
-		keys[prefix] = values.Map{"path": about}
-	}
-	return keys
+// Path is a directory, or a file in one, that a git generator has found.
+type Path struct {
+	// Prefix is the generator's pathParamPrefix.
+	Prefix    string
+	Dir, File string
+	Captures  pattern.Captures
 }
 
-// fileRows gives a row for each map in a file, and one for a file that is blank. The path's keys win over the content's.
-func (s *search) fileRows(name string, fromPath values.Map) []*Row {
-	label := "file " + name
-	file, err := s.Documents.Load(s.tree, name)
-	if err != nil {
-		return []*Row{failedRow(label, fromPath, s.written.Blame(err))}
+// Segments returns those of the directory.
+func (p Path) Segments() []string { return strings.Split(p.Dir, "/") }
+
+// Names returns a new map of the keys that name the directory, and the file if there is one.
+func (p Path) Names() values.Map {
+	names := values.Map{"basename": path.Base(p.Dir), "basenameNormalized": values.Normalize(path.Base(p.Dir))}
+	if p.File != "" {
+		names["filename"], names["filenameNormalized"] = p.File, values.Normalize(p.File)
 	}
-	if len(file.Documents) == 0 {
-		return []*Row{newRow(label, fromPath)}
+	return names
+}
+
+func (s *search) pathOf(match pattern.Match) Path {
+	found := Path{Prefix: s.prefix, Dir: match.Path, Captures: match.Captures}
+	if s.kind == pattern.Files {
+		found.Dir, found.File = path.Dir(match.Path), path.Base(match.Path)
+	}
+	return found
+}
+
+func (s *search) pathKeys(match pattern.Match) values.Map {
+	return s.dialect.WithPath(nil, s.pathOf(match))
+}
+
+// fileRows gives a row for each map in a file, and one for a file that is blank.
+func (s *search) fileRows(match pattern.Match) []*Row {
+	label := "file " + match.Path
+	file, err := s.Documents.Load(s.tree, match.Path)
+	if err != nil {
+		return []*Row{failedRow(label, s.pathKeys(match), s.written.Blame(err))}
+	}
+	documents := file.Documents
+	if len(documents) == 0 {
+		return []*Row{newRow(label, s.pathKeys(match))}
+	} else if len(documents) > 1 && s.dialect.FirstDocument {
+		s.warnf(documents[1], "as in Argo CD, only the first document of the file gives rows")
+		documents = documents[:1]
 	}
 	var items []*document.Node
-	for _, node := range file.Documents {
+	for _, node := range documents {
 		if node.IsList() {
 			items = append(items, node.Items...)
 		} else {
 			items = append(items, node)
 		}
 	}
+	withPath := func(keys values.Map) values.Map { return s.dialect.WithPath(keys, s.pathOf(match)) }
 	rows := make([]*Row, len(items))
 	for i, item := range items {
 		if len(items) > 1 {
-			label = fmt.Sprintf("file %s:%d", name, item.Line)
+			label = fmt.Sprintf("file %s:%d", match.Path, item.Line)
 		}
-		if item.Map() == nil {
-			rows[i] = failedRow(label, fromPath, item.Errorf("a row must be a map, not %s", values.Describe(item.Value)))
-		} else {
-			rows[i] = newRow(label, values.Overlay(item.Map(), fromPath), Origin{Node: item})
+		switch {
+		case item.IsNull() && s.dialect.FirstDocument:
+			rows[i] = newRow(label, s.pathKeys(match))
+		case item.Map() == nil:
+			rows[i] = failedRow(label, s.pathKeys(match), notAMap(item, item))
+		default:
+			rows[i] = s.itemRow(label, item, item, withPath)
 		}
 	}
 	return rows

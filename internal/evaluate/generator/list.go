@@ -28,26 +28,33 @@ func (r *run) list(node *document.Node, rendered any) ([]*Row, error) {
 		written := entryNode(elements, i)
 		if element == nil {
 			rows = append(rows, failedRow(label, nil, written.Errorf("an element must be a map, not null")))
+		} else if keys, err := r.dialect.Element(element); err != nil {
+			rows = append(rows, failedRow(label, nil, written.Blame(fmt.Errorf("list.elements[%d].%w", i, err))))
 		} else {
-			rows = append(rows, newRow(label, element, Origin{Node: written}))
+			rows = append(rows, newRow(label, keys, Origin{Node: written}))
 		}
 	}
 	if text.IsNull() || spec.ElementsYaml == "" && elements != nil {
 		return rows, nil
 	}
-	items, err := r.parseList("elementsYaml", []byte(spec.ElementsYaml))
+	items, err := r.dialect.ElementsYAML(r.Documents, spec.ElementsYaml)
 	if err != nil {
 		return nil, text.Blame(err)
 	}
 	for _, item := range items {
-		rows = append(rows, itemRow(fmt.Sprintf("element %d", len(rows)+1), item, nil, text))
+		label := fmt.Sprintf("element %d", len(rows)+1)
+		if keys, isMap := item.Value.(values.Map); isMap {
+			rows = append(rows, newRow(label, keys, Origin{Node: item}))
+		} else {
+			rows = append(rows, failedRow(label, nil, notAMap(text, item)))
+		}
 	}
 	return rows, nil
 }
 
 // parseUnfiled parses text that is in no file of the repo, so that the lines in an error are not taken for a file's.
-func (r *run) parseUnfiled(what string, content []byte) ([]*document.Node, error) {
-	file, err := r.Documents.Parse(what, content)
+func parseUnfiled(cache *document.Cache, what string, content []byte) ([]*document.Node, error) {
+	file, err := cache.Parse(what, content)
 	if problem, isProblem := errors.AsType[v1alpha1.Problem](err); isProblem {
 		return nil, fmt.Errorf("%s, line %d: %s", what, max(problem.Line, 1), problem.Message)
 	} else if err != nil {
@@ -57,23 +64,34 @@ func (r *run) parseUnfiled(what string, content []byte) ([]*document.Node, error
 }
 
 // parseList accepts nothing but an explicit list, since only that can mean "no rows".
-func (r *run) parseList(what string, content []byte) ([]*document.Node, error) {
-	documents, err := r.parseUnfiled(what, content)
+func parseList(cache *document.Cache, what string, content []byte) ([]*document.Node, error) {
+	documents, err := parseUnfiled(cache, what, content)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(documents) != 1 || !documents[0].IsList():
 		return nil, fmt.Errorf("%s must be one list; [] means no rows", what)
 	case len(documents[0].Items) > limit.RowsPerAppSet:
-		return nil, fmt.Errorf("%s: %w", what, ErrTooManyRows)
+		return nil, fmt.Errorf("%s: %w", what, errTooManyRows)
 	}
 	return documents[0].Items, nil
 }
 
-// itemRow makes a row of an item of a list that a generator was given, with further keys on top.
-func itemRow(label string, item *document.Node, further values.Map, generator *document.Node) *Row {
+func notAMap(at, item *document.Node) error {
+	return at.Errorf("a row must be a map, not %s", values.Describe(item.Value))
+}
+
+// itemRow makes a row of an item that a generator was given from outside. Further, if set, adds keys to the item's.
+func (r *run) itemRow(label string, item, generator *document.Node, further func(values.Map) values.Map) *Row {
 	if item.Map() == nil {
-		return failedRow(label, nil, generator.Errorf("a row must be a map, not %s", values.Describe(item.Value)))
+		return failedRow(label, nil, notAMap(generator, item))
 	}
-	return newRow(label, values.Overlay(item.Map(), further), Origin{Node: item})
+	keys, err := r.dialect.Content(item)
+	if err != nil {
+		return failedRow(label, nil, generator.Blame(err))
+	}
+	if further != nil {
+		keys = further(keys)
+	}
+	return newRow(label, keys, Origin{Node: item})
 }

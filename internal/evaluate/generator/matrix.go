@@ -25,14 +25,14 @@ func (r *run) matrix(ctx context.Context, g *Generator, outer *Row) []*Row {
 		size = min(size*len(fixed[i]), limit.RowsPerAppSet+1)
 	}
 	if allFixed && size > limit.RowsPerAppSet {
-		return tooManyRows(g)
+		return overLimit(g, errTooManyRows)
 	}
 
 	rows := fixed[0]
 	for i := 1; i < len(g.children); i++ {
 		var fits bool
 		if rows, fits = r.cross(ctx, rows, g.children[i], fixed[i], outer); !fits {
-			return tooManyRows(g)
+			return overLimit(g, errTooManyRows)
 		}
 	}
 	return rows
@@ -45,36 +45,36 @@ func (r *run) cross(ctx context.Context, soFar []*Row, child *Generator, fixed [
 	ask := func(i int) {
 		earlier[i], later[i] = soFar[i], fixed
 		if child.dependent {
-			earlier[i] = soFar[i].settle()
+			earlier[i] = soFar[i].materialize()
 		}
 		if earlier[i].failed() {
 			later[i] = []*Row{nil}
 		} else if child.dependent {
-			later[i] = r.rows(ctx, child, join(crossed, outer, earlier[i]).settle())
+			later[i] = r.rows(ctx, child, r.within(outer, earlier[i]).materialize())
 		}
-		if len(later[i]) == 0 {
-			r.notef(child.node, join(crossed, outer, earlier[i]), "the %s generator gives no rows, so the matrix gives none", child.kind)
+		if len(later[i]) == 0 && r.Note != nil {
+			r.notef(child.node, r.within(outer, earlier[i]), "the %s generator gives no rows, so the matrix gives none", child.kind)
 		}
 		total.Add(int64(len(later[i])))
 	}
 
 	var waiting errgroup.Group
 	waiting.SetLimit(limit.PluginCallsPerAppSet)
-	for i := 0; i < len(soFar) && total.Load() <= limit.RowsPerAppSet && ctx.Err() == nil; i++ {
+	for i := 0; i < len(soFar) && total.Load() <= limit.RowsPerAppSet && r.spend(0) && ctx.Err() == nil; i++ {
 		if child.dependent && child.remote {
 			waiting.Go(func() error { ask(i); return nil })
 		} else {
 			ask(i)
 		}
 	}
-	if waiting.Wait() != nil || total.Load() > limit.RowsPerAppSet || ctx.Err() != nil {
+	if waiting.Wait() != nil || total.Load() > limit.RowsPerAppSet || !r.spend(int(total.Load())) || ctx.Err() != nil {
 		return nil, false
 	}
 
 	rows = make([]*Row, 0, total.Load())
 	for i, row := range earlier {
 		for _, own := range later[i] {
-			rows = append(rows, join(crossed, row, own))
+			rows = append(rows, r.join(crossed, row, own))
 		}
 	}
 	return rows, true

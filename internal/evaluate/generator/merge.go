@@ -2,7 +2,7 @@ package generator
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -25,11 +25,21 @@ func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row)
 	for i, child := range g.children {
 		children[i] = r.rows(ctx, child, outer)
 	}
+	var broken []*Row
+	if r.dialect.AllOrNothing {
+		// A row that is missing from the first child changes no other. One that is missing from a later child might.
+		if last := len(children[0]) - 1; last >= 0 && errors.Is(children[0][last].own.err, ErrBrokenCluster) {
+			children[0], broken = children[0][:last], children[0][last:]
+		}
+		if failed := worstFailure(children...); failed != nil {
+			return []*Row{failed}
+		}
+	}
 
 	var merged []*Row
 	var position map[string]int
 	for i, child := range g.children {
-		identities, failed := identify(child, children[i], spec.MergeKeys)
+		identities, failed := r.identify(child, children[i], spec.MergeKeys)
 		if failed != nil {
 			return []*Row{failed}
 		}
@@ -42,34 +52,35 @@ func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row)
 		}
 		for j, row := range children[i] {
 			if at, matched := position[identities[j]]; matched {
-				merged[at] = join(overridden, row, merged[at])
-			} else if child.kind != kindClusters && outer == nil {
+				merged[at] = r.join(overridden, row, merged[at])
+			} else if child.kind != kindClusters && outer == nil && !r.dialect.QuietMerge {
 				r.warnf(child.node, "merge: the row with %s matches no row of the first generator, and is dropped", identities[j])
 			} else {
-				r.notef(child.node, join(crossed, outer, row), "merge: the row with %s matches no row of the first generator", identities[j])
+				r.notef(child.node, r.within(outer, row), "merge: the row with %s matches no row of the first generator", identities[j])
 			}
 		}
 	}
-	return merged
+	return append(merged, broken...)
 }
 
 // identify returns each row's merge keys as text, or else a failed row to stand for the whole merge.
 // A row that has failed takes part as long as its merge keys are certain.
-func identify(child *Generator, rows []*Row, mergeKeys []string) ([]string, *Row) {
+func (r *run) identify(child *Generator, rows []*Row, mergeKeys []string) ([]string, *Row) {
+	r.steps.Add(int64(len(rows)))
 	identities := make([]string, len(rows))
 	first := make(map[string]*Row, len(rows))
 	for i, row := range rows {
 		keys, err := row.Keys()
 		pairs := make([]string, len(mergeKeys))
 		for j, key := range mergeKeys {
-			value, exists := values.Lookup(keys, key)
+			text, exists := r.dialect.MergeKey(keys, key)
 			if !exists {
 				if err == nil {
 					err = child.node.Errorf("merge: missing merge key %q%s", key, values.Suggest(key, maps.Keys(keys)))
 				}
 				return nil, failedRow(row.Label(), nil, err)
 			}
-			pairs[j] = fmt.Sprintf("%s=%q", key, values.Text(value))
+			pairs[j] = key + "=" + text
 		}
 		identities[i] = strings.Join(pairs, ", ")
 		if other := first[identities[i]]; other != nil {

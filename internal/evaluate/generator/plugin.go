@@ -43,10 +43,10 @@ func (r *run) plugin(ctx context.Context, node *document.Node, rendered any) ([]
 	if err != nil {
 		return nil, err
 	}
-	input := values.Map{"generator": values.Map{"input": values.Map{"parameters": parametersOf(spec.Input)}}}
+	withInput := func(keys values.Map) values.Map { return r.dialect.WithInput(keys, parametersOf(spec.Input)) }
 	rows := make([]*Row, len(items))
 	for i, item := range items {
-		rows[i] = itemRow(fmt.Sprintf("row %d of plugin %s", i+1, spec.ConfigMapRef.Name), item, input, node)
+		rows[i] = r.itemRow(fmt.Sprintf("row %d of plugin %s", i+1, spec.ConfigMapRef.Name), item, node, withInput)
 	}
 	return rows, nil
 }
@@ -65,7 +65,7 @@ func (r *run) askPlugin(ctx context.Context, spec v1alpha1.PluginGenerator) ([]*
 	if err != nil {
 		return nil, naming(name, question.ConfigMap, err)
 	}
-	return r.parseList("the answer of "+name, answer)
+	return parseList(r.Documents, "the answer of "+name, answer)
 }
 
 func (r *run) exec(ctx context.Context, node *document.Node, rendered any, outer *Row) ([]*Row, error) {
@@ -100,7 +100,7 @@ func (r *run) exec(ctx context.Context, node *document.Node, rendered any, outer
 		if label := fmt.Sprintf("row %d of %s", i+1, name); isApp(item) {
 			rows[i] = &Row{Hash: values.HashOf([]any{item.Value}), own: &content{keys: item.Map(), label: label, app: item}}
 		} else {
-			rows[i] = itemRow(label, item, nil, node)
+			rows[i] = r.itemRow(label, item, node, nil)
 		}
 	}
 	return rows, nil
@@ -108,12 +108,12 @@ func (r *run) exec(ctx context.Context, node *document.Node, rendered any, outer
 
 // parseOutput accepts one list, of rows or of Apps, or any number of App documents.
 func (r *run) parseOutput(what string, output []byte) ([]*document.Node, error) {
-	documents, err := r.parseUnfiled(what, output)
+	documents, err := parseUnfiled(r.Documents, what, output)
 	if err != nil {
 		return nil, err
 	}
 	if len(documents) == 1 && documents[0].IsList() {
-		return r.parseList(what, output)
+		return parseList(r.Documents, what, output)
 	}
 	if len(documents) == 0 || slices.ContainsFunc(documents, func(node *document.Node) bool { return !isApp(node) }) {
 		return nil, fmt.Errorf("%s must be one list of rows, or documents of kind App; [] means no rows", what)

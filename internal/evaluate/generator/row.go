@@ -24,7 +24,7 @@ type Row struct {
 	Hash values.Hash
 
 	form form
-	// A joined row has both. A row with values is upper, templated beside lower. A settled row stands for upper.
+	// A joined row has both. A row with values is upper, templated beside lower. A materialized row stands for upper.
 	upper, lower *Row
 	own          *content
 }
@@ -32,11 +32,13 @@ type Row struct {
 type form uint8
 
 const (
-	// settled rows have their keys, or their failure, in own.
-	settled form = iota
-	// crossed rows come from a matrix, and overridden rows from a merge. In both, upper wins.
+	// materialized rows have their keys, or their failure, in own.
+	materialized form = iota
+	// crossed rows come from a matrix, and overridden rows from a merge. Overlaid rows are only for templates to see.
+	// In all, upper wins.
 	crossed
 	overridden
+	overlaid
 	// valued rows add own.values.
 	valued
 )
@@ -48,6 +50,10 @@ type content struct {
 	origins []Origin
 	app     *document.Node
 	values  *template.Tree
+	// dialect is set for the rows that are not materialized.
+	dialect *Dialect
+	// cluster is set for a cluster whose labels are not its keys.
+	cluster *ClusterRow
 }
 
 // Origin is a place that gave a row some of its keys.
@@ -61,46 +67,61 @@ func newRow(label string, keys values.Map, origins ...Origin) *Row {
 	return &Row{Hash: values.HashOf(keys), own: &content{keys: keys, label: label, origins: origins}}
 }
 
-// failedRow stands for rows that are unknown, but for the keys that they would certainly have.
-func failedRow(label string, certain values.Map, err error) *Row {
-	return &Row{Hash: values.HashOf([]any{certain, err.Error()}), own: &content{keys: certain, label: label, err: err}}
-}
-
-func failure(err error) []*Row { return []*Row{failedRow("", nil, err)} }
-
 // join makes a row of two. Either may be nil.
-func join(how form, upper, lower *Row) *Row {
+func (r *run) join(how form, upper, lower *Row) *Row {
 	switch {
 	case upper == nil:
 		return lower
 	case lower == nil:
 		return upper
 	}
-	return &Row{Hash: values.Hash{uint64(how)}.And(upper.Hash).And(lower.Hash), form: how, upper: upper, lower: lower}
+	return &Row{Hash: values.Hash{uint64(how)}.And(upper.Hash).And(lower.Hash), form: how, upper: upper, lower: lower, own: r.joined}
 }
+
+// within gives a row together with the row so far.
+func (r *run) within(outer, row *Row) *Row { return r.join(overlaid, outer, row) }
 
 // Keys returns the row's keys. With an error, it returns those that are certain.
 func (r *Row) Keys() (values.Map, error) {
 	if r == nil {
 		return values.Map{}, nil
 	}
-	if r.form == settled {
+	if r.form == materialized {
 		return r.own.keys, r.own.err
 	}
 	upper, err := r.upper.Keys()
 	lower, lowerErr := r.lower.Keys()
 	switch {
+	case err != nil && r.form == overridden:
+		// The failed row may stand for none at all, which would leave the one below as it is.
+		return agreed(upper, lower), err
 	case err != nil:
 		return upper, err
 	case lowerErr != nil:
 		return certainOver(upper), lowerErr
 	case r.form == valued:
-		return addValues(upper, lower, r.own.values)
+		return addValues(r.own.dialect, upper, lower, r.own.values)
 	case r.form == overridden:
-		return override(lower, upper), nil
+		return r.own.dialect.Override(lower, upper), nil
+	case r.form == overlaid:
+		return r.own.dialect.Overlay(lower, upper), nil
 	default:
-		return values.Overlay(lower, upper), nil
+		return r.own.dialect.Cross(lower, upper)
 	}
+}
+
+// agreed returns the keys that have the same text in both maps, at any depth.
+func agreed(a, b values.Map) values.Map {
+	both := values.Map{}
+	for key, value := range a {
+		members, isMap := value.(values.Map)
+		if others, alsoMap := b[key].(values.Map); isMap && alsoMap {
+			both[key] = agreed(members, others)
+		} else if b[key] != nil && values.Text(value) == values.Text(b[key]) {
+			both[key] = value
+		}
+	}
+	return both
 }
 
 // certainOver returns the keys that nothing below could change: all but maps, which would merge.
@@ -114,32 +135,23 @@ func certainOver(keys values.Map) values.Map {
 	return certain
 }
 
-// override follows the merge rule, but keeps the nulls in .values, which go on top of the layers.
-func override(base, over values.Map) values.Map {
-	merged := values.Merge(base, over)
-	if added, isMap := over[ValuesKey].(values.Map); isMap {
-		below, _ := base[ValuesKey].(values.Map)
-		merged[ValuesKey] = values.Overlay(below, added)
-	}
-	return merged
-}
-
-func addValues(own, outer values.Map, tree *template.Tree) (values.Map, error) {
-	rendered, err := tree.Render(values.Overlay(own, outer))
+func addValues(dialect *Dialect, own, outer values.Map, tree *template.Tree) (values.Map, error) {
+	rendered, err := tree.Render(dialect.Overlay(own, outer))
 	if err != nil {
 		return values.Without(own, ValuesKey), err
 	}
-	if _, isMap := rendered.(values.Map); !isMap && rendered != nil {
+	members, isMap := rendered.(values.Map)
+	if !isMap && rendered != nil {
 		return values.Without(own, ValuesKey), tree.Node.Errorf("values must be a map, not %s", values.Describe(rendered))
 	} else if !isMap {
 		return own, nil
 	}
-	return values.Overlay(own, values.Map{ValuesKey: rendered}), nil
+	return dialect.WithValues(own, members), nil
 }
 
-// settle merges the row once, for a row that many will be made from.
-func (r *Row) settle() *Row {
-	if r == nil || r.form == settled {
+// materialize merges the row once, for a row that many will be made from.
+func (r *Row) materialize() *Row {
+	if r == nil || r.form == materialized {
 		return r
 	}
 	keys, err := r.Keys()
@@ -151,7 +163,7 @@ func (r *Row) failed() bool {
 	if r == nil {
 		return false
 	}
-	return r.own != nil && r.own.err != nil || r.form != settled && (r.upper.failed() || r.lower.failed())
+	return r.own.err != nil || r.form != materialized && (r.upper.failed() || r.lower.failed())
 }
 
 // visit calls see for the parts of the row in rising precedence.
@@ -163,9 +175,7 @@ func (r *Row) visit(see func(*content)) {
 		r.lower.visit(see)
 	}
 	r.upper.visit(see)
-	if r.own != nil {
-		see(r.own)
-	}
+	see(r.own)
 }
 
 // Label names the row for people, as in "cluster east-1, directory apps/cart". It may be empty.

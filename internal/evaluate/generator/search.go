@@ -23,7 +23,7 @@ type search struct {
 	written  *document.Node
 	prefix   string
 	outer    *Row
-	excludes []*pattern.Pattern
+	excludes []*Glob
 }
 
 // entryNode returns where an entry of a list was written, which is the list itself if a template made it,
@@ -35,22 +35,33 @@ func entryNode(list *document.Node, index int) *document.Node {
 	return list
 }
 
-// find returns the matches of each entry in turn. One that several entries match counts once.
-func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
-	patterns := make([][]*pattern.Pattern, len(entries))
+// globs returns the pattern of each entry, followed by its fallbacks, and keeps those that exclude.
+func (s *search) globs(entries []v1alpha1.PathPattern) ([][]*Glob, error) {
+	patterns := make([][]*Glob, len(entries))
 	for i, entry := range entries {
 		for _, text := range append([]string{entry.Path}, entry.Fallback...) {
-			parsed, err := pattern.Parse(text)
+			glob, err := s.dialect.Glob(s.tree, s.kind, text)
 			if err != nil {
 				return nil, entryNode(s.written, i).Blame(err)
+			} else if glob.Warning != "" {
+				s.warnf(entryNode(s.written, i), "the pattern %q %s", text, glob.Warning)
 			}
-			patterns[i] = append(patterns[i], parsed)
+			patterns[i] = append(patterns[i], glob)
 		}
 		if entry.Exclude && len(entry.Fallback) > 0 {
 			return nil, entryNode(s.written, i).Errorf("an entry that excludes cannot have a fallback")
 		} else if entry.Exclude {
 			s.excludes = append(s.excludes, patterns[i][0])
 		}
+	}
+	return patterns, nil
+}
+
+// find returns the matches of each entry in turn. One that several entries match counts once.
+func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
+	patterns, err := s.globs(entries)
+	if err != nil {
+		return nil, err
 	}
 	var all []pattern.Match
 	seen := map[string]bool{}
@@ -63,7 +74,7 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 		if err != nil {
 			return nil, node.Blame(err)
 		}
-		if len(matches) == 0 && s.outer == nil {
+		if len(matches) == 0 && s.outer == nil && patterns[i][0].Warning == "" {
 			s.warnf(node, "the pattern %q matches nothing", entry.Path)
 		}
 		for _, match := range matches {
@@ -78,23 +89,23 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 
 func (s *search) isExcluded(entry *document.Node, match pattern.Match) bool {
 	for _, exclude := range s.excludes {
-		if _, matched := exclude.Match(match.Path); matched {
-			row := join(crossed, s.outer, newRow("", pathKeys(match, s.kind, s.prefix)))
-			s.notef(entry, row, "%s is excluded by %q", match.Path, exclude)
+		if exclude.Excludes(match.Path) {
+			row := s.within(s.outer, newRow("", s.pathKeys(match)))
+			s.notef(entry, row, "%s is excluded by %q", match.Path, exclude.Text)
 			return true
 		}
 	}
 	return false
 }
 
-func (s *search) findEntry(node *document.Node, patterns []*pattern.Pattern) ([]pattern.Match, error) {
+func (s *search) findEntry(node *document.Node, patterns []*Glob) ([]pattern.Match, error) {
 	found := make([][]pattern.Match, len(patterns))
 	for i, one := range patterns {
 		var err error
-		if found[i], err = one.Find(s.tree, s.kind); err != nil {
-			return nil, fmt.Errorf("matching %q: %w", one, err)
+		if found[i], err = one.Find(); err != nil {
+			return nil, fmt.Errorf("matching %q: %w", one.Text, err)
 		}
-		s.notef(node, s.outer, "matches of %q: %d", one, len(found[i]))
+		s.notef(node, s.outer, "matches of %q: %d", one.Text, len(found[i]))
 	}
 	if len(patterns) == 1 {
 		return found[0], nil
@@ -104,14 +115,14 @@ func (s *search) findEntry(node *document.Node, patterns []*pattern.Pattern) ([]
 
 // fallBack pairs every tuple of the captures that the fallbacks share with every tuple of the first pattern's
 // other captures, and gives for each pair the matches of the first pattern that has any.
-func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, found [][]pattern.Match) ([]pattern.Match, error) {
+func (s *search) fallBack(node *document.Node, patterns []*Glob, found [][]pattern.Match) ([]pattern.Match, error) {
 	shared, rest, err := splitCaptures(patterns)
 	if err != nil {
 		return nil, err
 	}
 	sharedTuples, restTuples := s.tuples(node, shared, slices.Concat(found...)), s.tuples(node, rest, found[0])
 	if len(sharedTuples)*len(restTuples) > limit.RowsPerAppSet {
-		return nil, ErrTooManyRows
+		return nil, errTooManyRows
 	}
 	byTuple := make([]map[string][]pattern.Match, len(patterns))
 	for i, matches := range found {
@@ -131,7 +142,7 @@ func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, foun
 				matches = byTuple[i][tuple(pair, patterns[i].Names)]
 			}
 			if matches == nil {
-				s.notef(node, join(crossed, s.outer, newRow("", captureKeys(pair))), "neither %q nor a fallback exists for %s", patterns[0], tuple(pair, patterns[0].Names))
+				s.notef(node, s.within(s.outer, newRow("", captureKeys(pair))), "neither %q nor a fallback exists for %s", patterns[0].Text, tuple(pair, patterns[0].Names))
 			}
 			for _, match := range matches {
 				chosen = append(chosen, pattern.Match{Path: match.Path, Captures: pair, Err: match.Err})
@@ -143,13 +154,13 @@ func (s *search) fallBack(node *document.Node, patterns []*pattern.Pattern, foun
 
 // splitCaptures divides the first pattern's captures into those that the fallbacks also have, and the rest.
 // A last resort that captures nothing has no say in it.
-func splitCaptures(patterns []*pattern.Pattern) (shared, rest []string, err error) {
+func splitCaptures(patterns []*Glob) (shared, rest []string, err error) {
 	capturing, uses := 0, map[string]int{}
 	for _, fallback := range patterns[1:] {
 		capturing += min(len(fallback.Names), 1)
 		for _, name := range fallback.Names {
 			if !slices.Contains(patterns[0].Names, name) {
-				return nil, nil, fmt.Errorf("the fallback %q captures <%s>, which %q does not", fallback, name, patterns[0])
+				return nil, nil, fmt.Errorf("the fallback %q captures <%s>, which %q does not", fallback.Text, name, patterns[0].Text)
 			}
 			uses[name]++
 		}

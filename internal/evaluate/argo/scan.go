@@ -13,8 +13,8 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 )
 
-// survey is what a repo's documents say of themselves.
-type survey struct {
+// scan is what a repo's documents say of themselves.
+type scan struct {
 	// patterns match the files that have them.
 	patterns []string
 	// paths has, for each git URL that they name, the directories that they expect there.
@@ -22,8 +22,8 @@ type survey struct {
 	namesLocalCluster bool
 }
 
-func surveyRepo(repo filetree.Tree) (*survey, error) {
-	s := &survey{paths: map[string][]string{}}
+func scanRepo(repo filetree.Tree) (*scan, error) {
+	s := &scan{paths: map[string][]string{}}
 	err := s.directory(repo, ".")
 	slices.Sort(s.patterns)
 	return s, err
@@ -32,7 +32,7 @@ func surveyRepo(repo filetree.Tree) (*survey, error) {
 var patternSyntax = regexp.MustCompile(`[*?\[\]{}<>\\]`)
 
 // directory takes a whole directory if all its files are Kubernetes documents, so that new ones are found too.
-func (s *survey) directory(repo filetree.Tree, dir string) error {
+func (s *scan) directory(repo filetree.Tree, dir string) error {
 	entries, err := repo.ReadDir(dir)
 	if err != nil && dir == "." {
 		return err
@@ -62,7 +62,7 @@ func (s *survey) directory(repo filetree.Tree, dir string) error {
 }
 
 // file reports whether a file has documents to convert, and whether it has only Kubernetes documents.
-func (s *survey) file(repo filetree.Tree, name string) (ours, clean bool) {
+func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 	content, err := repo.ReadFile(name)
 	if err != nil {
 		return false, false
@@ -86,7 +86,7 @@ func (s *survey) file(repo filetree.Tree, name string) (ours, clean bool) {
 	return ours, clean
 }
 
-func (s *survey) visit(node *document.Node) {
+func (s *scan) visit(node *document.Node) {
 	if node == nil {
 		return
 	}
@@ -135,7 +135,7 @@ var urlForms = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]*@)?([^:/]+)(?::\d+)?[:/]
 
 // ownURLs returns the URLs that a repo is known by, and the documents' other spellings of them. With none known,
 // it guesses the one URL, if there is just one, whose paths are all in the repo.
-func (s *survey) ownURLs(repo filetree.Tree, known []string) (own []string, guessed bool) {
+func (s *scan) ownURLs(repo filetree.Tree, known []string) (own []string, guessed bool) {
 	place := func(written string) string { return strings.ToLower(urlForms.ReplaceAllString(written, "$1/$2")) }
 	for _, one := range known {
 		own = append(own, withoutPassword(one))

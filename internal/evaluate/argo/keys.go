@@ -4,26 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/limit"
 )
 
-// row is what Argo CD calls a set of parameters. Its values have the Go types that they have there, because
-// templates can tell: numbers are float64, and labels, annotations and values are maps of strings.
-type row struct {
-	label string
-	keys  values.Map
-}
-
-func joinLabels(first, second string) string {
-	if first == "" || second == "" || first == second {
-		return max(first, second)
-	}
-	return first + ", " + second
-}
+// A row's values have the Go types that they have in Argo CD, because templates can tell: numbers are float64,
+// and labels, annotations and values are maps of strings.
 
 // withFloats returns a copy of a value as encoding/json would have read it.
 func withFloats(value any) any {
@@ -53,12 +42,48 @@ func mapWithFloats(members values.Map) values.Map {
 	return copied
 }
 
-// content returns the keys that the content of a file, or a plugin's row, gives.
-func (l language) content(members values.Map) values.Map {
-	if l.goTemplate {
-		return mapWithFloats(members)
+// keysOf returns a row's keys for a map of values.
+func (l language) keysOf(members values.Map) (values.Map, error) {
+	if err := checkFlatSize(members); err != nil {
+		return nil, err
+	} else if l.goTemplate {
+		return mapWithFloats(members), nil
 	}
-	return flatten(mapWithFloats(members))
+	return flatten(mapWithFloats(members)), nil
+}
+
+// setStrings puts a map of strings in a row, under a name.
+func (l language) setStrings(keys values.Map, members map[string]string, name string) {
+	if l.goTemplate && len(members) > 0 {
+		keys[name] = members
+		return
+	}
+	for key, text := range members {
+		keys[name+"."+key] = text
+	}
+}
+
+// checkFlatSize refuses a row that flatten would blow up, by repeating a long key for each of many values below it.
+func checkFlatSize(members values.Map) error {
+	if pathBytes(members, 0) > limit.TemplatedBytes {
+		return fmt.Errorf("the dotted keys of the row are over the limit of %d MiB", limit.TemplatedBytes>>20)
+	}
+	return nil
+}
+
+func pathBytes(value any, prefix int) int {
+	total := prefix
+	switch typed := value.(type) {
+	case []any:
+		for _, item := range typed {
+			total += pathBytes(item, prefix+len(".0"))
+		}
+	case values.Map:
+		for key, member := range typed {
+			total += pathBytes(member, prefix+len(".")+len(key))
+		}
+	}
+	return total
 }
 
 // flatten gives each scalar as text, under its dotted path.
@@ -128,21 +153,4 @@ func overlayValue(base, over any) any {
 		return overlay(baseMembers, overMembers)
 	}
 	return over
-}
-
-// cross joins a row of each child of a matrix. The first wins a clash, which for flat rows is an error.
-func (l language) cross(first, second row) (row, error) {
-	if !l.goTemplate {
-		var clashes []string
-		for key, value := range second.keys {
-			if other, exists := first.keys[key]; exists && !reflect.DeepEqual(value, other) {
-				clashes = append(clashes, key)
-			}
-		}
-		if len(clashes) > 0 {
-			return row{}, fmt.Errorf("matrix: both generators give the duplicate key %q, with different values; pathParamPrefix keeps two git generators apart",
-				slices.Min(clashes))
-		}
-	}
-	return row{joinLabels(first.label, second.label), overlay(second.keys, first.keys)}, nil
 }
