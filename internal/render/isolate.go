@@ -6,28 +6,17 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/worker"
 )
 
-// rememberedDeaths is far more apps than should ever kill a worker.
-const rememberedDeaths = 10_000
-
 // Isolated renders in workers, where no content can stop this process. It is safe for concurrent use.
-type Isolated struct {
-	workers *worker.Pool
-	// deaths has the error of each recent render that killed its worker, since trying it again would only keep
-	// other apps waiting.
-	deaths *cache.LRUExpireCache
-}
+type Isolated struct{ workers *worker.Pool }
 
 // Isolate starts nothing. The program must call ServeWorker.
-func Isolate(workers *worker.Pool) *Isolated {
-	return &Isolated{workers, cache.NewLRUExpireCache(rememberedDeaths)}
-}
+func Isolate(workers *worker.Pool) *Isolated { return &Isolated{workers} }
 
 // App gives what the function of that name would, or a *worker.DeathError. The request's functions are called on
 // the calling goroutine.
@@ -46,14 +35,19 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 			in.Bundles[name] = data
 		}
 	}
+	if in.HasScope {
+		for _, kind := range commonKinds {
+			in.Scopes = append(in.Scopes, request.Cluster.scopeAnswer(kind))
+		}
+	}
 	key := digest.Of(fmt.Append(spec, in.Revision, in.KubeVersion, len(in.APIVersions)))
-	remembered, _ := i.deaths.Get(key)
+	remembered, _ := i.workers.Deadly.Get(key)
 	if death, died := remembered.(error); died {
 		return nil, death
 	}
 	out, err := rendering.Run(ctx, i.workers, in, request.answers(ctx)...)
 	if worker.WillRecur(err) {
-		i.deaths.Add(key, err, limit.WorkerRetryTime)
+		i.workers.Deadly.Add(key, err, limit.WorkerRetryTime)
 	}
 	if err != nil {
 		return nil, err
@@ -61,13 +55,15 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 	return out.decode()
 }
 
+func (c Cluster) scopeAnswer(kind schema.GroupKind) (answer scopeAnswer) {
+	answer.Namespaced, answer.Known = c.Scope(kind)
+	return answer
+}
+
 // answers are the parent's side of what a render asks.
 func (r Request) answers(ctx context.Context) []worker.Answer {
 	return []worker.Answer{
-		askScope.AnsweredBy(func(kind schema.GroupKind) (answer scopeAnswer, _ error) {
-			answer.Namespaced, answer.Known = r.Cluster.Scope(kind)
-			return answer, nil
-		}),
+		askScope.AnsweredBy(func(kind schema.GroupKind) (scopeAnswer, error) { return r.Cluster.scopeAnswer(kind), nil }),
 		askLookup.AnsweredBy(func(asked lookupQuery) ([]byte, error) {
 			found, err := r.Cluster.Lookup(ctx, asked.Kind, asked.Namespace, asked.Name)
 			if err != nil || found == nil {

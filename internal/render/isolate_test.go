@@ -59,9 +59,9 @@ func TestNoTemplateStopsTheProcess(t *testing.T) {
 	for _, text := range []string{
 		`{{ tpl .Values.host . }}`, `{{ $m := dict }}{{ $_ := set $m "m" $m }}{{ print $m }}`,
 		`{{ include "web/templates/z.yaml" . }}{{ range 99999999999 }}{{ end }}`, `{{ range until 200000 }}{{ until 200000 | len }}{{ end }}`,
-		`{{ repeat 999999999 "x" }}`, `{{ indent 9999999999 "x" }}`, `{{ nindent 99999 (repeat 99999 "\n") }}`,
-		`{{ randAlphaNum 9999999999 }}`, `{{ randBytes 9999999999 }}`,
-		`{{ range 999999 }}{{ $unused := repeat 9999999 "x" }}{{ end }}`, `{{ replace "x" (repeat 99999 "x") (repeat 99999 "x") }}`,
+		`{{ repeat 299999999 "x" }}`, `{{ indent 299999999 "x" }}`, `{{ nindent 99999 (repeat 2999 "\n") }}`,
+		`{{ randAlphaNum 99999999 }}`, `{{ randBytes 299999999 }}`,
+		`{{ range 999999 }}{{ $unused := repeat 9999999 "x" }}{{ end }}`, `{{ replace "x" (repeat 99999 "x") (repeat 2999 "x") }}`,
 		doubling(`$s = printf "%s%s" $s $s`), doubling(`$s = include "twice" $s`), doubling(`$l = concat $l $l`),
 	} {
 		_, err := renderer.App(t.Context(), request(t, chart(text)+others, "[{path: charts/web}]"))

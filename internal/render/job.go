@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -38,6 +39,14 @@ type portableRequest struct {
 	KubeVersion                    string
 	APIVersions                    []string
 	HasScope, HasLookup, HasChance bool
+	// Scopes answers for commonKinds, in order.
+	Scopes []scopeAnswer
+}
+
+// commonKinds have their scopes sent with each request, since asking costs a tenth of rendering a small chart.
+var commonKinds = []schema.GroupKind{
+	{Kind: "ConfigMap"}, {Kind: "Secret"}, {Kind: "Service"}, {Kind: "ServiceAccount"}, {Group: "apps", Kind: "Deployment"},
+	{Group: "rbac.authorization.k8s.io", Kind: "Role"}, {Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"},
 }
 
 type scopeAnswer struct{ Namespaced, Known bool }
@@ -53,7 +62,7 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 		return portableResult{}, err
 	}
 	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Cluster: Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}}
-	cluster := &parentsCluster{parent: parent}
+	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
 		request.Cluster.Scope = cluster.scope
 	}
@@ -74,12 +83,16 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 // the parent keep.
 type parentsCluster struct {
 	parent  *worker.Parent
+	common  []scopeAnswer
 	scopes  memo.Cache[schema.GroupKind, scopeAnswer]
 	objects memo.Cache[lookupQuery, []byte]
 	lookups int
 }
 
 func (c *parentsCluster) scope(kind schema.GroupKind) (namespaced, known bool) {
+	if index := slices.Index(commonKinds, kind); index >= 0 {
+		return c.common[index].Namespaced, c.common[index].Known
+	}
 	answer, _ := c.scopes.Get(kind, func() (scopeAnswer, error) { return askScope.Ask(c.parent, kind) }) // It is never refused.
 	return answer.Namespaced, answer.Known
 }

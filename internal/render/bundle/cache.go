@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"context"
-	"maps"
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/digest"
@@ -14,10 +13,9 @@ const keptRounds = 8
 
 // Packer keeps bundles between rounds, so that a commit repacks only what it changed.
 type Packer struct {
-	mutex  sync.Mutex
-	round  int
-	parts  map[partKey]cachedPart
-	deaths map[deathKey]death
+	mutex sync.Mutex
+	round int
+	parts map[partKey]cachedPart
 }
 
 // part is one bundle, and what it was made from.
@@ -46,9 +44,7 @@ type cachedPart struct {
 }
 
 // NewPacker returns a Packer with empty caches.
-func NewPacker() *Packer {
-	return &Packer{parts: map[partKey]cachedPart{}, deaths: map[deathKey]death{}}
-}
+func NewPacker() *Packer { return &Packer{parts: map[partKey]cachedPart{}} }
 
 // Begin starts a round over one set of inputs.
 func (p *Packer) Begin(in source.Inputs) *Round {
@@ -60,7 +56,6 @@ func (p *Packer) Begin(in source.Inputs) *Round {
 			delete(p.parts, key)
 		}
 	}
-	maps.DeleteFunc(p.deaths, func(_ deathKey, died death) bool { return p.round-died.round > keptRounds })
 	return &Round{packer: p, in: in}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -25,13 +26,15 @@ func (r *Round) Err() error {
 	return nil
 }
 
+// deathKeptTime is how long a death is remembered once no evaluation asks for its task.
+const deathKeptTime = 7 * 24 * time.Hour
+
 // death is a task that killed its worker. It fails at once for as long as all that it read stays the same, or every
 // commit would wait for it to die again.
 type death struct {
 	err     error
 	asked   []query
 	answers digest.Digest
-	round   int
 }
 
 type deathKey struct {
@@ -49,8 +52,9 @@ func (r *Round) build(ctx context.Context, from place, what task) (part, error) 
 	if from.chart != nil {
 		key.chart = from.chart.Digest
 	}
-	if earlier, found := r.packer.loadDeath(key); found && r.digestOfAnswers(ctx, from, earlier.asked) == earlier.answers {
-		r.packer.storeDeath(key, earlier)
+	remembered, _ := r.workers.Deadly.Get(key)
+	if earlier, died := remembered.(death); died && r.digestOfAnswers(ctx, from, earlier.asked) == earlier.answers {
+		r.workers.Deadly.Add(key, earlier, deathKeptTime)
 		return part{}, earlier.err
 	}
 	var asked []query
@@ -66,7 +70,7 @@ func (r *Round) build(ctx context.Context, from place, what task) (part, error) 
 		r.unavailable.Store(&err)
 	case worker.WillRecur(err):
 		asked = distinctQueries(asked)
-		r.packer.storeDeath(key, death{err: err, asked: asked, answers: r.digestOfAnswers(ctx, from, asked)})
+		r.workers.Deadly.Add(key, death{err, asked, r.digestOfAnswers(ctx, from, asked)}, deathKeptTime)
 	}
 	return made, err
 }
@@ -89,18 +93,4 @@ func (r *Round) digestOfAnswers(ctx context.Context, from place, all []query) di
 		fmt.Fprintln(hash, err, answer.Entries, digest.Of(answer.Data), answer.Chart.Digest)
 	}
 	return digest.Digest(hash.Sum(nil))
-}
-
-func (p *Packer) loadDeath(key deathKey) (death, bool) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	earlier, found := p.deaths[key]
-	return earlier, found
-}
-
-func (p *Packer) storeDeath(key deathKey, died death) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	died.round = p.round
-	p.deaths[key] = died
 }

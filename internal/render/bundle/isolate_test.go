@@ -55,10 +55,10 @@ func TestNoSourceStopsTheProcess(t *testing.T) {
 	} {
 		t.Run(title, func(t *testing.T) {
 			registry := prometheus.NewRegistry()
-			own, packer := worker.NewPool(worker.Config{Memory: 128 << 20, Time: 500 * time.Millisecond, Metrics: registry}), bundle.NewPacker()
+			own := worker.NewPool(worker.Config{Memory: 128 << 20, Time: 500 * time.Millisecond, Metrics: registry})
 			t.Cleanup(own.StopIdle)
 			commit := func(files string) (starts float64, err error) {
-				_, err = packer.Begin(repo(files)).WithWorkers(own).Pack(t.Context(), bundletest.Sources(t, "[{path: a, "+c.options+"}]"))
+				_, err = bundle.NewPacker().Begin(repo(files)).WithWorkers(own).Pack(t.Context(), bundletest.Sources(t, "[{path: a, "+c.options+"}]"))
 				families, _ := registry.Gather()
 				return families[len(families)-1].GetMetric()[0].GetCounter().GetValue(), err
 			}

@@ -14,12 +14,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// leastShare is the memory that each of several workers should have, which is enough for all but the largest charts.
-const leastShare = 192 << 20
+const (
+	// leastShare is the memory that each of several workers should have, which is enough for all but the largest charts.
+	leastShare = 192 << 20
+	// rememberedDeaths is far more jobs than should ever kill a worker.
+	rememberedDeaths = 10_000
+)
 
 // Config configures a Pool. The zero value suits a command.
 type Config struct {
@@ -36,6 +41,10 @@ type Config struct {
 
 // Pool starts workers as they are needed. The program must call Serve first of all. It is safe for concurrent use.
 type Pool struct {
+	// Deadly is where the pool's users note the jobs that killed a worker, each under keys of its own type. Trying
+	// one again would only keep others waiting, and only its user knows what makes it the same job.
+	Deadly *cache.LRUExpireCache
+
 	config Config
 	size   int64
 	// turns has a unit for each worker that may run.
@@ -60,7 +69,7 @@ func NewPool(config Config) *Pool {
 	size := max(min(int64(max(runtime.GOMAXPROCS(0), 2)), config.Memory/leastShare), 1)
 	metrics := promauto.With(config.Metrics)
 	p := &Pool{
-		config: config, size: size, turns: semaphore.NewWeighted(size),
+		Deadly: cache.NewLRUExpireCache(rememberedDeaths), config: config, size: size, turns: semaphore.NewWeighted(size),
 		starts: metrics.NewCounter(prometheus.CounterOpts{
 			Name: "hubward_worker_starts_total", Help: "Worker processes started, to pack or render apps.",
 		}),

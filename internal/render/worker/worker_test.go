@@ -13,12 +13,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/procfs"
 
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
@@ -69,11 +69,16 @@ func act(_ context.Context, parent *Parent, what string) (string, error) {
 			kept = append(kept, make([]byte, 1<<20))
 		}
 	case "leap":
-		return strings.Repeat("x", 1<<33), nil
+		kept = append(kept, make([]byte, 1<<29))
+		time.Sleep(time.Minute)
+	case "map":
+		_, err := syscall.Mmap(-1, 0, 400<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+		return "", err
 	case "large":
 		for range 230 {
 			kept = append(kept, make([]byte, 1<<20))
 		}
+		time.Sleep(10 * watchInterval) // Where the kernel sets no cap, the watch must get its turn.
 	}
 	return strconv.Itoa(os.Getpid()), nil
 }
@@ -131,10 +136,10 @@ func waitGone(t *testing.T, pid string) {
 		t.Fatal(err)
 	}
 	wait.For(t, "the worker to end", func() error {
-		if process, err := procfs.NewProc(id); err == nil {
-			if stat, err := process.Stat(); err == nil && stat.State != "Z" {
-				return errors.New("it runs")
-			}
+		// An orphan stays a zombie where nothing reaps it.
+		state, _ := exec.CommandContext(t.Context(), "ps", "-o", "stat=", "-p", strconv.Itoa(id)).Output()
+		if len(state) > 0 && state[0] != 'Z' {
+			return errors.New("it runs")
 		}
 		return nil
 	})
@@ -250,7 +255,7 @@ func TestAWorkerGetsOnlyTheTimeZone(t *testing.T) {
 }
 
 func TestAWorkerEndsWithItsParent(t *testing.T) {
-	self, err := os.ReadFile("/proc/self/exe")
+	self, err := os.ReadFile(os.Args[0])
 	binary := filepath.Join(t.TempDir(), "parent")
 	if err != nil || os.WriteFile(binary, self, 0o700) != nil {
 		t.Fatal("cannot copy the test's binary")
