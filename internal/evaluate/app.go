@@ -13,9 +13,9 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
-	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -117,7 +117,7 @@ func withoutCredentials(url string) string {
 	if user, _, _ := strings.Cut(strings.TrimPrefix(url, "ssh://"), "@"); !strings.Contains(user, ":") {
 		return url
 	}
-	return repoaccess.Redact(url)
+	return mask.URL(url)
 }
 
 func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, files *appFiles) (*App, error) {

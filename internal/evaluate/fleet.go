@@ -162,7 +162,7 @@ func (f *fleet) refuseLargest(cluster *Cluster, placed []placement) []placement 
 		}
 		problem := largest.Node.Errorf("the cluster would have %d apps, which is over the limit of %d", total, limit.AppsPerCluster)
 		f.problems.add(concerning(problem, largest.Name, identity{cluster: cluster.Name}, nil))
-		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Kind: event.HoldError, Permit: scopeOf(largest), Reason: problem.Error()})
+		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Kind: event.HoldError, Permit: largest.Scope(), Reason: problem.Error()})
 		placed = slices.DeleteFunc(placed, func(one placement) bool { return one.set.Name == largest.Name })
 	}
 	return placed

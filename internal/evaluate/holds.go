@@ -1,15 +1,12 @@
 package evaluate
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const waitingReason = "waiting for a repo, a chart or a plugin to answer"
@@ -44,28 +41,6 @@ func (l *holdList) add(cluster string, hold event.Hold) {
 	} else {
 		l.byCluster[cluster] = append(holds, hold)
 	}
-}
-
-// scopeOf returns what the apps of a set may want, or nil for anything. A set that does not compile is still
-// confined, so long as its permit can be read.
-func scopeOf(set *controlrepo.AppSet) *v1alpha1.Permit {
-	switch written := set.Node.Get("spec", "permit"); {
-	case set.Permit == nil && set.Ephemeral:
-		// Each app has a namespace of its own, which is not known for one that failed.
-		return &v1alpha1.Permit{Namespaces: []string{"*"}}
-	case set.Err == nil:
-		return set.Permit
-	case !written.IsNull():
-		permit := new(v1alpha1.Permit)
-		isBroken := func(glob string) bool {
-			_, err := path.Match(glob, "")
-			return err != nil || glob == "" || strings.Contains(glob, "{{")
-		}
-		if document.Decode(written.Value, permit) == nil && !slices.ContainsFunc(permit.Namespaces, isBroken) {
-			return permit
-		}
-	}
-	return nil
 }
 
 // projectOf returns the project that an app's document names, unless that depends on the row.

@@ -45,9 +45,9 @@ type unknownValues struct{}
 
 func (unknownValues) Resolve() (any, error) { return nil, errors.New("the values are unknown") }
 
-// foresee finds what it can of the identity of a row that could not be rendered. Unless complete says that the row has
+// partialIdentity finds what it can of the identity of a row that could not be rendered. Unless complete says that the row has
 // all its keys, only plain lookups are trusted: anything more could give another answer once the rest are there.
-func foresee(tree *template.Tree, row values.Map, complete bool) identity {
+func partialIdentity(tree *template.Tree, row values.Map, complete bool) identity {
 	field := func(otherwise any, path ...string) string {
 		part, known := tree.Get(path...)
 		if !known || part != nil && !complete && !part.IsLookup() {

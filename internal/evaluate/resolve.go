@@ -121,7 +121,7 @@ func (r *round) render(j *job) (made rendering, err error) {
 	}
 	made.keys = keys
 	if err != nil {
-		j.id = j.foresee(keys, complete)
+		j.id = j.partialIdentity(keys, complete)
 	} else if j.set.Finish != nil {
 		if made.Finished, err = j.set.Finish(made.App, keys); err != nil {
 			j.id, _ = identify(made.App, nil)
@@ -130,13 +130,13 @@ func (r *round) render(j *job) (made rendering, err error) {
 	return made, err
 }
 
-// foresee finds what it can of a failed row's identity.
-func (j *job) foresee(keys values.Map, complete bool) identity {
+// partialIdentity finds what it can of a failed row's identity.
+func (j *job) partialIdentity(keys values.Map, complete bool) identity {
 	mayPrintApps := slices.ContainsFunc(j.set.Generators, (*generator.Generator).PrintsApps)
 	if j.set.Finish != nil || j.template == nil || mayPrintApps && !complete {
 		return identity{}
 	}
-	return foresee(j.template, keys, complete)
+	return partialIdentity(j.template, keys, complete)
 }
 
 // complete checks a rendered app, finds its files and encodes it.

@@ -29,7 +29,8 @@ type setOutcome struct {
 	problems problemList
 	holds    holdList
 	// scope is that of its holds.
-	scope *v1alpha1.Permit
+	scope  *v1alpha1.Permit
+	budget budget
 }
 
 // placement is an app on its way to its cluster.
@@ -40,7 +41,7 @@ type placement struct {
 }
 
 func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlier rowApps) *setOutcome {
-	o := &setOutcome{set: set, scope: scopeOf(set), resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
+	o := &setOutcome{set: set, scope: set.Scope(), resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
 	switch {
 	case set.Err != nil:
 		r.fail(o, &job{set: set, err: set.Err})
@@ -57,6 +58,10 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 				r.resolveBatch(ctx, o, batch, earlier)
 			}
 		}
+	}
+	if err := o.budget.err(); err != nil {
+		o = &setOutcome{set: set, scope: o.scope}
+		r.fail(o, &job{set: set, err: set.Node.Blame(err)})
 	}
 	if set.Rollout != nil {
 		r.assignWaves(o)
@@ -94,6 +99,7 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 	for i := range batch {
 		if known := earlier[batch[i].key()]; known != nil && r.reusable(ctx, known) {
 			batch[i].resolved = known
+			o.budget.spend(&batch[i])
 		} else {
 			fresh = append(fresh, &batch[i])
 		}
@@ -101,8 +107,9 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 	var working sync.WaitGroup
 	for share := range slices.Chunk(fresh, len(fresh)/runtime.GOMAXPROCS(0)+1) {
 		working.Go(func() {
-			for i := 0; i < len(share) && ctx.Err() == nil; i++ {
+			for i := 0; i < len(share) && ctx.Err() == nil && o.budget.err() == nil; i++ {
 				r.resolve(ctx, share[i])
+				o.budget.spend(share[i])
 			}
 		})
 	}

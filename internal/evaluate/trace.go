@@ -91,7 +91,7 @@ func (o *observer) notesOf(set *controlrepo.AppSet) func(generator.Note) {
 		keys, _ := note.Row.Keys()
 		var id identity
 		if len(set.Templates) > 0 && set.Templates[0] != nil {
-			id = foresee(set.Templates[0], keys, true)
+			id = partialIdentity(set.Templates[0], keys, true)
 		}
 		if id.cluster != "" && id.cluster != o.wanted.cluster || id.app != "" && id.app != o.wanted.app {
 			return

@@ -5,6 +5,10 @@ const (
 	RowsPerAppSet = 1_000_000
 	// GeneratorSteps is the most work for one AppSet's generators: 10 for each row made or generator run on the way, and 1 for each row that a selector or a merge looks at.
 	GeneratorSteps = 50_000_000
+	// RowsOverLimit is the most rows of one AppSet whose templates may go over a limit; beyond it the AppSet is held, and no more are tried.
+	RowsOverLimit = 10
+	// AppSetBytes is the most that the apps of one AppSet, with their values, may come to on all clusters together.
+	AppSetBytes = 1 << 30
 	// ChildGenerators is the most generators that one matrix or merge may list.
 	ChildGenerators = 1_000
 	// DocumentBytes is the most YAML or JSON that is parsed at once, from a file or a plugin.

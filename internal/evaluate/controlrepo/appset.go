@@ -1,6 +1,7 @@
 package controlrepo
 
 import (
+	"cmp"
 	"path"
 	"reflect"
 	"strconv"
@@ -70,6 +71,8 @@ func (s *AppSet) compile() error {
 	if nameErr == nil {
 		s.Name = name
 	}
+	// The permit comes first, so that a set with any other mistake is still confined.
+	permitErr := s.compilePermit()
 	var written v1alpha1.AppSet
 	if err := document.DecodeTemplate(s.Node.Value, &written); err != nil {
 		return err
@@ -84,7 +87,7 @@ func (s *AppSet) compile() error {
 	if !spec.Get("generators").IsList() {
 		return document.FieldErrorf("spec.generators", "a list of generators is required")
 	}
-	if err := s.compileSettings(spec); err != nil {
+	if err := cmp.Or(permitErr, s.compileSettings(spec)); err != nil {
 		return err
 	}
 	var err error
@@ -94,20 +97,40 @@ func (s *AppSet) compile() error {
 	return s.compileGenerators(spec)
 }
 
+func (s *AppSet) compilePermit() error {
+	written := s.Node.Get("spec", "permit")
+	if written.IsNull() {
+		return nil
+	}
+	var settings v1alpha1.AppSet
+	if err := document.Decode(values.Map{"spec": values.Map{"permit": written.Value}}, &settings); err != nil {
+		return err
+	}
+	for i, glob := range settings.Spec.Permit.Namespaces {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.Contains(glob, "{{") {
+			return document.FieldErrorf("spec.permit.namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
+		}
+	}
+	s.Permit = settings.Spec.Permit
+	return nil
+}
+
+// Scope returns what the set's apps may want, even if it has an error. Nil is anything.
+func (s *AppSet) Scope() *v1alpha1.Permit {
+	if s.Permit == nil && s.Ephemeral && s.Err == nil {
+		// Each app has a namespace of its own, which is not known for one that fails.
+		return &v1alpha1.Permit{Namespaces: []string{"*"}}
+	}
+	return s.Permit
+}
+
 // compileSettings reads the fields that are the same for every row, and so are no templates.
 func (s *AppSet) compileSettings(spec *document.Node) error {
 	var settings v1alpha1.AppSet
 	if err := document.Decode(values.Map{"spec": spec.Without("generators", "layers", "template").Value}, &settings); err != nil {
 		return err
 	}
-	s.Permit, s.Ephemeral = settings.Spec.Permit, settings.Spec.Ephemeral
-	if s.Permit != nil {
-		for i, glob := range s.Permit.Namespaces {
-			if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.Contains(glob, "{{") {
-				return document.FieldErrorf("spec.permit.namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
-			}
-		}
-	}
+	s.Ephemeral = settings.Spec.Ephemeral
 	if settings.Spec.Rollout == nil {
 		return nil
 	}

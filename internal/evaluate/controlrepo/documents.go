@@ -143,6 +143,7 @@ func (d *Documents) refuseDuplicates() {
 		}
 		other := d.Sets[at].Node
 		err := set.Node.Blame(fmt.Errorf("duplicate AppSet name %q, also at %s:%d", set.Name, other.File, other.Line))
-		d.Sets[at], d.Sets[i] = &AppSet{Name: set.Name, Node: other, Err: err}, &AppSet{Name: set.Name, Node: set.Node, Err: err}
+		d.Sets[at] = &AppSet{Name: set.Name, Node: other, Err: err, Permit: d.Sets[at].Permit}
+		d.Sets[i] = &AppSet{Name: set.Name, Node: set.Node, Err: err, Permit: set.Permit}
 	}
 }

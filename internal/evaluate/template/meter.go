@@ -13,7 +13,7 @@ import (
 
 // Work is counted in bytes and not in time, so that every replica refuses the same templates.
 
-var errTooMuchWork = fmt.Errorf("the template is over the limit of %d MiB for all that its functions read and make", limit.TemplateWorkBytes>>20)
+var errTooMuchWork = fmt.Errorf("the template is %w of %d MiB for all that its functions read and make", limit.ErrExceeded, limit.TemplateWorkBytes>>20)
 
 // unmetered functions neither copy nor walk their arguments.
 var unmetered = setOf(`default coalesce empty ternary all any hasKey get dig pick pluck first mustFirst last mustLast
