@@ -5,6 +5,8 @@ import "time"
 const (
 	// WorkerTime is the most processor time that rendering one app, or packing one source, may take. Waiting does not count.
 	WorkerTime = 15 * time.Second
+	// KustomizeTimeFactor is how many times as long an app may take to render if Kustomize builds or changes it.
+	KustomizeTimeFactor = 4
 	// WorkerBytes is the most memory that rendering or packing may take; in a container with a memory limit it may be less.
 	WorkerBytes = 2 << 30
 	// WorkerStackBytes is the most stack that rendering or packing may take, which bounds how deeply templates call each other.

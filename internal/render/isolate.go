@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/worker"
 )
 
@@ -45,7 +47,11 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 	if death, died := remembered.(error); died {
 		return nil, death
 	}
-	out, err := rendering.Run(ctx, i.workers, in, request.answers(ctx)...)
+	job := rendering
+	if usesKustomize(request.Spec) {
+		job.TimeFactor = limit.KustomizeTimeFactor
+	}
+	out, err := job.Run(ctx, i.workers, in, request.answers(ctx)...)
 	if worker.WillRecur(err) {
 		i.workers.Deadly.Add(key, err, limit.WorkerRetryTime)
 	}
@@ -53,6 +59,12 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	return out.decode()
+}
+
+// usesKustomize finds the apps that may honestly be slow: Kustomize's time grows with the square of the objects.
+func usesKustomize(spec *appspec.Spec) bool {
+	return slices.ContainsFunc(spec.App.Spec.AllSources(), hasKustomizeOptions) ||
+		slices.ContainsFunc(spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindKustomize })
 }
 
 func (c Cluster) scopeAnswer(kind schema.GroupKind) (answer scopeAnswer) {

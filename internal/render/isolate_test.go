@@ -89,6 +89,12 @@ func TestARenderThatKilledItsWorkerIsNotTriedAgain(t *testing.T) {
 	}
 }
 
+func TestAnAppThatUsesKustomizeGetsMoreTime(t *testing.T) {
+	app := request(t, chart("{{ range 99999999999 }}{{ end }}"), "[{path: charts/web, kustomize: {namePrefix: a-}}]")
+	_, err := isolate(t, worker.Config{Time: 100 * time.Millisecond}).App(t.Context(), app)
+	bundletest.WantError(t, err, "limit of 400ms")
+}
+
 func TestLookupsAreAskedOnceAndBounded(t *testing.T) {
 	asked := 0
 	withLookup := func(text string) render.Request {

@@ -20,8 +20,8 @@ import (
 const (
 	// argument makes the binary a worker. It is a flag so that a test binary which does not call Serve refuses it.
 	argument = "--worker"
-	// A worker's heap is small and short-lived, so it collects seldom until it nears its allowance.
-	growthPercent    = 400
+	// A worker's heap is short-lived, so it collects less often than usual until it nears its allowance.
+	growthPercent    = 200
 	collectAtPercent = 65
 	watchInterval    = 20 * time.Millisecond
 )
@@ -73,14 +73,14 @@ func Serve(jobs ...Handler) {
 	os.Stdout, os.Stderr = discard, discard
 	log.SetOutput(io.Discard)
 
-	var allowed allowance
-	parent.must(parent.pipe.receive(&allowed))
+	var memory int64
+	parent.must(parent.pipe.receive(&memory))
 	// One for the job, and one for the collector and the watch. More would only add to the processor time.
 	runtime.GOMAXPROCS(2)
 	debug.SetMaxStack(limit.WorkerStackBytes)
 	debug.SetGCPercent(growthPercent)
-	debug.SetMemoryLimit(allowed.Memory / 100 * collectAtPercent)
-	parent.must(capAddressSpace(allowed.Memory))
+	debug.SetMemoryLimit(memory / 100 * collectAtPercent)
+	parent.must(capAddressSpace(memory))
 	for {
 		var next header
 		parent.must(parent.pipe.receive(&next))
@@ -89,7 +89,7 @@ func Serve(jobs ...Handler) {
 			parent.must(fmt.Errorf("there is no job %q", next.Name))
 		}
 		parent.file = ""
-		stop := watch(allowed)
+		stop := watch(memory, next.Time)
 		out, err := jobs[index].handle(parent)
 		stop()
 		parent.must(parent.pipe.sendOutcome(out, err))
@@ -100,21 +100,20 @@ func Serve(jobs ...Handler) {
 var startedBy = parentID()
 
 // watch ends the process if the job goes over its allowance, or the parent dies, before stop returns.
-func watch(allowed allowance) (stop func()) {
-	deadline, done := processorTime()+allowed.Time, make(chan struct{})
+func watch(memory int64, allowed time.Duration) (stop func()) {
+	deadline, done := processorTime()+allowed, make(chan struct{})
 	go func() {
-		ticker := time.NewTicker(watchInterval)
-		defer ticker.Stop()
+		ticks := time.Tick(watchInterval)
 		for {
 			select {
 			case <-done:
 				return
-			case <-ticker.C:
+			case <-ticks:
 			}
 			switch {
 			case parentID() != startedBy:
 				os.Exit(0)
-			case memoryHeld() > allowed.Memory:
+			case memoryHeld() > memory:
 				os.Exit(exitMemory)
 			case processorTime() > deadline:
 				os.Exit(exitTime)

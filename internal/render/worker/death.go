@@ -53,15 +53,15 @@ func WillRecur(err error) bool {
 const fatalPrefix = "fatal error: "
 
 // diagnose tells why a worker ended, from its exit and what Go printed.
-func diagnose(exit *os.ProcessState, printed string, allowed allowance) (Cause, string) {
+func diagnose(exit *os.ProcessState, printed string, memory int64, allowed time.Duration) (Cause, string) {
 	line := crashLine(printed)
 	switch code := exit.ExitCode(); {
 	case code == exitTime:
-		return CauseTime, fmt.Sprintf("took more than the limit of %v of processor time: is there an endless loop?", allowed.Time.Round(time.Millisecond))
+		return CauseTime, fmt.Sprintf("took more than the limit of %v of processor time: is there an endless loop?", allowed)
 	case strings.Contains(line, "stack overflow"):
 		return CauseStack, fmt.Sprintf("nested deeper than the limit of %d MiB of stack: does something call itself?", limit.WorkerStackBytes>>20)
 	case code == exitMemory, strings.Contains(line, "out of memory"), strings.Contains(line, "cannot allocate memory"):
-		return CauseMemory, fmt.Sprintf("needed more than the limit of %d MiB of memory: does something grow, or call itself, without end?", allowed.Memory>>20)
+		return CauseMemory, fmt.Sprintf("needed more than the limit of %d MiB of memory: does something grow, or call itself, without end?", memory>>20)
 	case code < 0:
 		return CauseKilled, fmt.Sprintf("was ended from outside (%v)", exit)
 	case line == "":

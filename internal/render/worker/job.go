@@ -8,11 +8,14 @@ package worker
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // Job is a kind of work. Its input and output cross the pipe with encoding/gob.
 type Job[In, Out any] struct {
 	Name string
+	// TimeFactor, if set, multiplies the time that the pool allows a job.
+	TimeFactor int
 	// Work runs in the worker.
 	Work func(context.Context, *Parent, In) (Out, error)
 }
@@ -21,7 +24,7 @@ type Job[In, Out any] struct {
 // The error is the work's own, a *DeathError, the context's, or wraps ErrUnavailable.
 func (j Job[In, Out]) Run(ctx context.Context, pool *Pool, in In, answers ...Answer) (Out, error) {
 	var out Out
-	err := pool.run(ctx, call{job: j.Name, in: in, out: &out, answers: answers})
+	err := pool.run(ctx, call{job: j.Name, time: pool.config.Time * time.Duration(max(j.TimeFactor, 1)), in: in, out: &out, answers: answers})
 	return out, err
 }
 
@@ -73,6 +76,7 @@ func (q Question[Q, A]) AnsweredBy(answer func(Q) (A, error)) Answer {
 // call is one run of a job, as the parent sees it.
 type call struct {
 	job     string
+	time    time.Duration
 	in, out any
 	answers []Answer
 }

@@ -46,12 +46,6 @@ func (p *pipe) sendOutcome(value any, err error) error {
 
 func (p *pipe) receive(into any) error { return p.decoder.Decode(into) }
 
-// allowance is the first thing that a worker is sent.
-type allowance struct {
-	Memory int64
-	Time   time.Duration
-}
-
 type kind int
 
 const (
@@ -69,6 +63,8 @@ type header struct {
 	Kind kind
 	Name string
 	Err  *Error
+	// Time is what a job is allowed.
+	Time time.Duration
 }
 
 // errorBytes is far more than is ever shown, so that a secret is masked before it could be cut in two.

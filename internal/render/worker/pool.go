@@ -137,7 +137,7 @@ func (p *Pool) runAlone(ctx context.Context, job call) error {
 }
 
 func (p *Pool) start(memory int64) (*process, error) {
-	worker, err := startProcess(p.config.Environment, allowance{Memory: memory, Time: p.config.Time})
+	worker, err := startProcess(p.config.Environment, memory)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err) //nolint:errorlint // A missing binary must not pass for a missing file of the app.
 	}

@@ -22,7 +22,8 @@ type process struct {
 	stdin   io.Closer
 	pipe    *pipe
 	printed firstBytes
-	allowed allowance
+	// memory is what it may use, and the first thing that it is sent.
+	memory int64
 	// file is what the present job last said that it works on.
 	file string
 	// reaper is set while the worker is idle.
@@ -37,12 +38,12 @@ func executable() (string, error) {
 	return os.Executable()
 }
 
-func startProcess(environment []string, allowed allowance) (*process, error) {
+func startProcess(environment []string, memory int64) (*process, error) {
 	path, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{allowed: allowed}
+	p := &process{memory: memory}
 	p.command = &exec.Cmd{Path: path, Args: []string{os.Args[0], argument}, Env: environment, Stderr: &p.printed}
 	stdin, err := p.command.StdinPipe()
 	if err != nil {
@@ -56,7 +57,7 @@ func startProcess(environment []string, allowed allowance) (*process, error) {
 		return nil, err
 	}
 	p.stdin, p.pipe = stdin, newPipe(stdout, stdin)
-	_ = p.pipe.send(allowed) // The first job finds the same broken pipe, and learns why.
+	_ = p.pipe.send(memory) // The first job finds the same broken pipe, and learns why.
 	return p, nil
 }
 
@@ -84,7 +85,7 @@ func (p *process) do(ctx context.Context, job call) (alive bool, err error) {
 		_ = p.stdin.Close()
 		defer time.AfterFunc(exitGrace, p.kill).Stop()
 		_ = p.command.Wait() // ProcessState has the details.
-		cause, text := diagnose(p.command.ProcessState, string(p.printed), p.allowed)
+		cause, text := diagnose(p.command.ProcessState, string(p.printed), p.memory, job.time)
 		return false, p.death(job, cause, text)
 	case failure != nil:
 		return true, failure
@@ -94,7 +95,7 @@ func (p *process) do(ctx context.Context, job call) (alive bool, err error) {
 
 // converse returns the job's own error, or else what broke the pipe. The timer runs while it is the worker's turn.
 func (p *process) converse(job call, stalled *time.Timer) (failure *Error, broken error) {
-	broken = p.pipe.send(header{Kind: kindJob, Name: job.job}, job.in)
+	broken = p.pipe.send(header{Kind: kindJob, Name: job.job, Time: job.time}, job.in)
 	for broken == nil {
 		var next header
 		if broken = p.pipe.receive(&next); broken != nil {
