@@ -123,7 +123,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
 	})
 	p.publisher = publish.New(publish.Config{
-		Options: evaluate.Options{ControlURLs: []string{config.RepoURL}, Workers: config.Workers},
+		Options: p.evaluation(),
 		Inputs:  p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
 		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
 	})
@@ -142,6 +142,10 @@ func ownAddress(listener net.Listener) string {
 		host = "localhost"
 	}
 	return net.JoinHostPort(host, port)
+}
+
+func (p *parts) evaluation() evaluate.Options {
+	return evaluate.Options{ControlURLs: []string{p.config.RepoURL}, Workers: p.config.Workers}
 }
 
 func (p *parts) view() summary.Fleet { return summary.Fleet{State: p.feed.Current(), Roster: p.roster} }

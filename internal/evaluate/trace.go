@@ -13,7 +13,6 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
-	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -38,18 +37,9 @@ type Step struct {
 	Message string `json:"message"`
 }
 
-// TraceInputs are inputs that bring TraceApp its Options.Workers.
-type TraceInputs struct {
-	source.Inputs
-	Workers *worker.Pool
-}
-
 // TraceApp evaluates a cluster, and keeps what it learns about one app. Its errors are those of Evaluate.
 func TraceApp(ctx context.Context, control filetree.Tree, in source.Inputs, opts Options, cluster, app string) (*Trace, error) {
 	opts.Clusters = []string{cluster}
-	if given, ok := in.(TraceInputs); ok {
-		opts.Workers = given.Workers
-	}
 	o := &observer{wanted: identity{cluster, app}, sets: map[*controlrepo.AppSet]*setSteps{}}
 	var err error
 	if o.trace.Result, err = New().evaluate(ctx, control, in, &round{opts: opts, observer: o}); err != nil {

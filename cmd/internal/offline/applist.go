@@ -18,7 +18,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/preview"
-	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -146,7 +146,7 @@ func describeSources(sources []listedSource) string {
 			text += "@" + source.TargetRevision
 		}
 		if source.RepoURL != "" {
-			text += " (" + repoaccess.Redact(source.RepoURL) + ")"
+			text += " (" + mask.URL(source.RepoURL) + ")"
 		}
 		described = append(described, text)
 	}

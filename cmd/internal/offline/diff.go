@@ -64,8 +64,8 @@ side has an error.`,
 
 func (f *diffFlags) compare(command *cobra.Command) (none preview.Difference, err error) {
 	ctx, evaluator := command.Context(), evaluate.New()
-	progress := startProgress(command, "Comparing")
-	defer progress.stop()
+	progress := cli.StartProgress(command.ErrOrStderr(), "Comparing")
+	defer progress.Stop()
 	base, err := f.evaluateAt(ctx, evaluator, f.base, false)
 	if err != nil {
 		return none, fmt.Errorf("--base: %w", err)

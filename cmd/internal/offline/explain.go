@@ -55,14 +55,14 @@ code is 1 only if an error may concern the app.`,
 }
 
 func (f *repoFlags) explain(command *cobra.Command) (*explain.Explanation, *evaluate.Result, error) {
-	progress := startProgress(command, "Reading the control repo")
-	defer progress.stop()
+	progress := cli.StartProgress(command.ErrOrStderr(), "Reading the control repo")
+	defer progress.Stop()
 	round, err := f.open(command.Context(), f.revision)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer round.Close()
-	explanation, fleet, err := explain.App(command.Context(), round.Control(), evaluate.TraceInputs{Inputs: round, Workers: workers()}, f.Clusters[0], f.Apps[0])
+	explanation, fleet, err := explain.App(command.Context(), round.Control(), round, evaluate.Options{Workers: workers()}, f.Clusters[0], f.Apps[0])
 	if err != nil {
 		return nil, nil, err
 	}

@@ -78,8 +78,8 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 
 // evaluate resolves the control repo that the flags name, and checks that it has what they select.
 func (f *repoFlags) evaluate(command *cobra.Command, localOnly bool) (*evaluate.Result, error) {
-	progress := startProgress(command, "Reading the control repo")
-	defer progress.stop()
+	progress := cli.StartProgress(command.ErrOrStderr(), "Reading the control repo")
+	defer progress.Stop()
 	fleet, err := f.evaluateAt(command.Context(), evaluate.New(), f.revision, localOnly)
 	if err != nil {
 		return nil, err
@@ -105,8 +105,8 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 	}
 }
 
-func (f *renderFlags) options(progress *progress) preview.Options {
+func (f *renderFlags) options(progress *cli.Progress) preview.Options {
 	cluster := f.cluster
 	cluster.APIVersions = append(render.BuiltInAPIs(), cluster.APIVersions...)
-	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(workers()), Progress: progress.count}
+	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(workers()), Progress: progress.Count}
 }

@@ -40,9 +40,9 @@ No cluster is asked, so a chart's lookup finds nothing. Problems go to standard 
 			if err != nil {
 				return err
 			}
-			progress := startProgress(command, "Rendering")
+			progress := cli.StartProgress(command.ErrOrStderr(), "Rendering")
 			apps, problems, err := preview.Render(command.Context(), fleet, flags.options(progress))
-			progress.stop()
+			progress.Stop()
 			if err != nil {
 				return err
 			}

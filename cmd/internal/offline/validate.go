@@ -38,9 +38,9 @@ The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 			if err != nil {
 				return err
 			}
-			progress := startProgress(command, "Rendering")
+			progress := cli.StartProgress(command.ErrOrStderr(), "Rendering")
 			found, err := preview.Validate(command.Context(), fleet, flags.options(progress))
-			progress.stop()
+			progress.Stop()
 			if err != nil {
 				return err
 			}

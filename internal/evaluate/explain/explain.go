@@ -59,11 +59,12 @@ type Write struct {
 	Line  int    `json:"line"`
 }
 
-// App explains one app on one cluster. It also returns the evaluation of that cluster. controlURLs are
-// further URLs that mean the control repo.
-func App(ctx context.Context, control filetree.Tree, in source.Inputs, cluster, name string, controlURLs ...string) (*Explanation, *evaluate.Result, error) {
+// App explains one app on one cluster. It also returns the evaluation of that cluster.
+func App(ctx context.Context, control filetree.Tree, in source.Inputs, opts evaluate.Options, cluster, name string) (*Explanation, *evaluate.Result, error) {
 	// The app's own sources are fetched only once it is known to exist, and what can be said without them is said anyway.
-	trace, err := evaluate.TraceApp(ctx, control, in, evaluate.Options{LocalOnly: true, ControlURLs: controlURLs}, cluster, name)
+	local := opts
+	local.LocalOnly = true
+	trace, err := evaluate.TraceApp(ctx, control, in, local, cluster, name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +74,6 @@ func App(ctx context.Context, control filetree.Tree, in source.Inputs, cluster, 
 		Steps: append([]evaluate.Step{}, trace.Steps...), Problems: problemsOf(trace.Result, app, name),
 	}
 	if app != nil && len(app.Bundles) == 0 {
-		opts := evaluate.Options{ControlURLs: controlURLs}
 		if app.AppSet != "" {
 			opts.AppSets = []string{app.AppSet}
 		}

@@ -151,6 +151,9 @@ func (h helmSource) files(source v1alpha1.Source) ([]valueSet, error) {
 // valueFile reads the values by Helm's rules, and their lines by ours. A file that does not parse gives
 // none; rendering is what reports it.
 func valueFile(name string, content []byte) valueSet {
+	if document.CheckAliases(string(content)) != nil {
+		return valueSet{}
+	}
 	var members v1alpha1.Values
 	if asJSON, err := yaml.YAMLToJSON(content); err != nil || members.UnmarshalJSON(asJSON) != nil {
 		return valueSet{}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"text/template"
 	"text/template/parse"
@@ -108,6 +109,9 @@ func (p *program) Evaluate(row values.Map) (any, error) {
 	if err := m.template.Execute(&m.out, data); err != nil {
 		if own, isOwn := errors.AsType[ownError](err); isOwn {
 			return nil, own.error
+		}
+		if before, after, cut := strings.Cut(withoutPosition(err), limit.ErrExceeded.Error()); cut && errors.Is(err, limit.ErrExceeded) {
+			return nil, fmt.Errorf("%s%w%s", before, limit.ErrExceeded, after)
 		}
 		return nil, errors.New(withoutPosition(err))
 	}

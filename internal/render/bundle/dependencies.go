@@ -12,9 +12,9 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
-	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
 // addDependencies does the work of `helm dependency build` for what the chart under prefix has not vendored.
@@ -112,10 +112,10 @@ func (c *chartPacker) addDependency(prefix string, dirs []string, dependency *ch
 	case "":
 		err = errors.New("it has no repository, and is not in the charts directory")
 	default:
-		err = fmt.Errorf("repository %q must be an http, https, oci or file URL", repoaccess.Redact(dependency.Repository))
+		err = fmt.Errorf("repository %q must be an http, https, oci or file URL", mask.URL(dependency.Repository))
 	}
 	if err == nil && !c.hasSubchart(prefix, dependency) {
-		return fmt.Errorf("%q has no chart of that name at version %q", repoaccess.Redact(dependency.Repository), dependency.Version)
+		return fmt.Errorf("%q has no chart of that name at version %q", mask.URL(dependency.Repository), dependency.Version)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -45,7 +45,7 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 	var err error
 	switch {
 	case strings.Contains(name, "://"):
-		return nil, fmt.Errorf("%q is a URL, and a value file must be in a repo", repoaccess.Redact(name))
+		return nil, fmt.Errorf("%q is a URL, and a value file must be in a repo", mask.URL(name))
 	case strings.HasPrefix(name, "$"):
 		ref, rest, _ := strings.Cut(name[1:], "/")
 		index := slices.IndexFunc(all, func(other v1alpha1.Source) bool { return other.Ref == ref })

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/kube/mask"
 )
 
 // remote matches every form of name that Kustomize would download or clone.
@@ -89,7 +89,7 @@ func (b *builder) addLink(dir string, to link) error {
 func (b *builder) follow(dir string, to link) ([]byte, error) {
 	if remote.MatchString(to.name) {
 		return nil, fmt.Errorf("%q is remote, and a source is confined to its commit: copy it into the repo, or add it as another source",
-			repoaccess.Redact(to.name))
+			mask.URL(to.name))
 	}
 	name, err := join(dir, to.name)
 	if err != nil {

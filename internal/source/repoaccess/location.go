@@ -130,6 +130,3 @@ func (l Location) String() string {
 	}
 	return l.URL().String()
 }
-
-// Redact is mask.URL.
-func Redact(text string) string { return mask.URL(text) }

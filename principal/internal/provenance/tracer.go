@@ -10,7 +10,6 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/explain"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -19,14 +18,13 @@ import (
 // requests in turn, so that people cannot slow the fleet down.
 type Tracer struct {
 	inputs  *inputs.Live
-	repoURL string
-	workers *worker.Pool
+	options evaluate.Options
 	turns   *semaphore.Weighted
 }
 
 // NewTracer starts nothing.
-func NewTracer(live *inputs.Live, repoURL string, workers *worker.Pool) *Tracer {
-	return &Tracer{inputs: live, repoURL: repoURL, workers: workers, turns: semaphore.NewWeighted(limit.ConcurrentExplanations)}
+func NewTracer(live *inputs.Live, options evaluate.Options) *Tracer {
+	return &Tracer{inputs: live, options: options, turns: semaphore.NewWeighted(limit.ConcurrentExplanations)}
 }
 
 // Trace explains an app as it was at some pins. If withheld gives a reason, it masks every value.
@@ -42,7 +40,7 @@ func (t *Tracer) Trace(ctx context.Context, pins []byte, cluster, app, withheld 
 		return nil, err
 	}
 	defer round.Close()
-	explanation, result, err := explain.App(ctx, round.Control(), evaluate.TraceInputs{Inputs: round, Workers: t.workers}, cluster, app, t.repoURL)
+	explanation, result, err := explain.App(ctx, round.Control(), round, t.options, cluster, app)
 	if err != nil {
 		return nil, err
 	}
