@@ -21,6 +21,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/identity/agentidentity"
 	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/internal/transport"
@@ -88,7 +89,8 @@ func New(config Config) (*Agent, error) {
 	})
 	a.link = link.New(link.Config{Dial: a.identity.Dial, Describe: a.describe, Heartbeat: config.Heartbeat, Log: config.Log, Metrics: config.Metrics})
 	a.reconciler, err = reconcile.New(reconcile.Config{
-		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Render: config.Render, Log: config.Log, Metrics: config.Metrics,
+		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Render: config.Render, Version: ops.Version(),
+		Log: config.Log, Metrics: config.Metrics,
 	})
 	if err != nil {
 		return nil, err

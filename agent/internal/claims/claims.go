@@ -9,7 +9,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
-// Claim is one app's wish for an object.
+// Claim says that an app wants an object, with some content.
 type Claim struct {
 	App  string
 	Hash digest.Digest

@@ -1,5 +1,5 @@
-// Package guard decides which unwanted objects may be deleted, and which wait for a person's approval.
-// It is a pure function of its input.
+// Package guard decides which objects may be deleted, and which wait for a person's approval. Nothing is deleted
+// without its Clearance. It is a pure function of its input.
 package guard
 
 import (
@@ -22,10 +22,8 @@ const unknownGroup = "unknown"
 // Input is all that a decision depends on.
 type Input struct {
 	Snapshot *event.Snapshot
-	// Unknown has a reason for each app that is held or does not render, and so might want any object.
-	Unknown []string
-	// Unread has the reasons why some app's very namespace is unknown, so that it might target any.
-	Unread []string
+	// Holds are all the reasons why it is not known what some app wants.
+	Holds []Hold
 	// Apps are those that are removed or have objects to delete, sorted by name.
 	Apps []App
 	// Deserted says that every app the agent knows is removed.
@@ -43,7 +41,11 @@ type App struct {
 	Lost bool
 	// Objects are those to delete: no app wants them, and nothing retains them.
 	Objects []Object
+	// Moving are the objects of a removed manual app that other apps would take over.
+	Moving []Object
 }
+
+func (a App) isManual() bool { return a.Departure != nil && a.Departure.Manual }
 
 // Object is an object to delete.
 type Object struct {
@@ -66,6 +68,11 @@ type Decision struct {
 	Plans   []v1alpha1.Plan
 	// Passing has the IDs of the plans that only wait for what is unknown, and end by themselves once it is known.
 	Passing map[string]bool
+	// Manual has the manual apps whose removal waits, with the ID of their plan, and Released those just approved.
+	Manual   map[string]string
+	Released []string
+
+	cleared map[types.UID]Clearance
 }
 
 // OnRemoval returns why a snapshot makes the removal of an app need approval, whatever else is removed, or "".
@@ -81,68 +88,80 @@ func OnRemoval(snapshot *event.Snapshot, policy state.Policy) string {
 
 // Decide applies the rules.
 func Decide(input Input) Decision {
-	decision := Decision{Tripped: count(input), Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}, Passing: map[string]bool{}}
-	drafts := map[string]*draft{}
+	decision := Decision{
+		Tripped: count(input), Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}, Passing: map[string]bool{},
+		Manual: map[string]string{}, cleared: map[types.UID]Clearance{},
+	}
+	drafts, holds := drafts{}, newOverlaps(input.Holds)
 	for _, app := range input.Apps {
 		removal := decision.Tripped[app.Name]
 		if app.Departure != nil {
 			removal = cmp.Or(app.Departure.Guard, removal)
 		}
+		if app.isManual() {
+			drafts.of(groupOf(app, Object{}, removal)).addManual(app, removal)
+		}
 		for _, object := range app.Objects {
-			if group, reasons := objections(app, object, removal, input); len(reasons) > 0 {
-				if drafts[group] == nil {
-					drafts[group] = newDraft()
-				}
-				drafts[group].add(app.Name, object, reasons)
+			if reasons := objections(app, object, removal, holds); len(reasons) > 0 || app.isManual() {
+				drafts.of(groupOf(app, object, removal)).add(app.Name, object, reasons)
+			} else {
+				decision.cleared[object.UID] = Clearance{object.Ref, object.UID}
 			}
 		}
 	}
-
 	for _, group := range slices.Sorted(maps.Keys(drafts)) {
-		plan := drafts[group].plan()
-		approved := slices.Contains(input.Snapshot.Approvals, plan.ID)
-		for key := range drafts[group].objects {
-			if approved {
-				decision.Approved[key] = true
-			} else {
-				decision.Waiting[key] = plan.ID
-			}
-		}
-		if !approved {
-			decision.Plans = append(decision.Plans, plan)
-			decision.Passing[plan.ID] = group == unknownGroup
-		}
+		decision.settle(drafts[group], group == unknownGroup, input.Snapshot.Approvals)
 	}
 	return decision
 }
 
-// objections returns every reason for an object to wait, and the group of objects that share its plan.
-func objections(app App, object Object, removal string, input Input) (group string, reasons []string) {
-	if object.Approved {
-		return "", nil
-	}
-	unknown := input.Unknown
-	if app.Ephemeral {
-		if object.Data, unknown = "", nil; object.Is(state.NamespaceKind) {
-			unknown = input.Unread
+func (d *Decision) settle(draft *draft, passing bool, approvals []string) {
+	plan := draft.plan()
+	if slices.Contains(approvals, plan.ID) {
+		for key := range draft.deleted {
+			d.Approved[key] = true
 		}
+		d.Released = append(d.Released, draft.manual...)
+		return
+	}
+	for key := range draft.deleted {
+		d.Waiting[key] = plan.ID
+	}
+	for _, app := range draft.manual {
+		d.Manual[app] = plan.ID
+	}
+	d.Plans, d.Passing[plan.ID] = append(d.Plans, plan), passing
+}
+
+// objections returns every reason of an object's own to wait.
+func objections(app App, object Object, removal string, holds *overlaps) (reasons []string) {
+	if object.Approved {
+		return nil
+	}
+	if app.Ephemeral {
+		object.Data = ""
 	}
 	for _, reason := range []string{removal, object.Guard, object.Data} {
 		if reason != "" {
 			reasons = append(reasons, reason)
 		}
 	}
+	return append(reasons, holds.reasons(object.Ref, app.Ephemeral)...)
+}
+
+// groupOf names the objects that share a plan.
+func groupOf(app App, object Object, removal string) string {
 	switch {
 	case removal != "":
-		group = "removal"
+		return "removal"
+	case app.isManual():
+		return "manual/" + app.Name
 	case object.Guard != "":
-		group = "guard/" + app.Name
-	case object.Data != "":
-		group = "data/" + app.Name
-	default:
-		group = unknownGroup
+		return "guard/" + app.Name
+	case object.Data != "" && !app.Ephemeral:
+		return "data/" + app.Name
 	}
-	return group, append(reasons, unknown...)
+	return unknownGroup
 }
 
 // count trips the guard on removed apps that are too many. It counts those that wait for any other reason too.

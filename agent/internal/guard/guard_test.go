@@ -38,7 +38,7 @@ func TestTheCountTripsAtItsStatedBounds(t *testing.T) {
 
 func TestEphemeralAppsWaitOnlyForAnUnlistedClusterOrAnEmptyRender(t *testing.T) {
 	input := removing(6, 6)
-	input.Unknown = []string{"an app is held"}
+	input.Holds = []Hold{{Reason: "an app is held"}}
 	for i := range input.Apps {
 		input.Apps[i].Ephemeral, input.Apps[i].Objects[0].Data = true, "owns a claim"
 	}

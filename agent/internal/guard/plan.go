@@ -19,22 +19,49 @@ func PlanID(action v1alpha1.PlanAction, terms []string) string {
 
 // draft gathers a plan to delete.
 type draft struct {
+	// objects are all that the plan lists, and deleted those of them that it deletes.
 	objects map[manifest.Key]v1alpha1.ObjectRef
+	deleted map[manifest.Key]bool
 	apps    map[string]bool
+	manual  []string
 	reasons []string
 	terms   []string
 }
 
 func newDraft() *draft {
-	return &draft{objects: map[manifest.Key]v1alpha1.ObjectRef{}, apps: map[string]bool{}}
+	return &draft{objects: map[manifest.Key]v1alpha1.ObjectRef{}, deleted: map[manifest.Key]bool{}, apps: map[string]bool{}}
+}
+
+// drafts has a draft for each group of objects.
+type drafts map[string]*draft
+
+func (d drafts) of(group string) *draft {
+	if d[group] == nil {
+		d[group] = newDraft()
+	}
+	return d[group]
 }
 
 func (d *draft) add(app string, object Object, reasons []string) {
-	d.objects[object.Key()] = object.Of(app)
-	d.apps[app] = true
+	d.objects[object.Key()], d.deleted[object.Key()], d.apps[app] = object.Of(app), true, true
 	d.terms = append(d.terms, fmt.Sprintf("%s %s %d %t", object.Key(), object.UID, object.Since, object.Data != ""))
+	d.give(reasons...)
+}
+
+// addManual adds the removal of a manual app, which waits even if it deletes nothing.
+func (d *draft) addManual(app App, removal string) {
+	d.manual, d.apps[app.Name] = append(d.manual, app.Name), true
+	d.terms = append(d.terms, fmt.Sprintf("manual %s %d", app.Name, app.Departure.Since))
+	for _, object := range app.Moving {
+		d.objects[object.Key()] = object.Of(app.Name)
+		d.terms = append(d.terms, fmt.Sprintf("%s %s moves", object.Key(), object.UID))
+	}
+	d.give(removal, fmt.Sprintf("app %s is manual: its removal deletes %d objects and leaves %d to other apps", app.Name, len(app.Objects), len(app.Moving)))
+}
+
+func (d *draft) give(reasons ...string) {
 	for _, reason := range reasons {
-		if len(d.reasons) < limit.PlanReasons && !slices.Contains(d.reasons, reason) {
+		if reason != "" && len(d.reasons) < limit.PlanReasons && !slices.Contains(d.reasons, reason) {
 			d.reasons = append(d.reasons, reason)
 		}
 	}
@@ -46,6 +73,7 @@ func (d *draft) plan() v1alpha1.Plan {
 		Action:      v1alpha1.PlanDelete,
 		Reasons:     d.reasons,
 		Apps:        slices.Sorted(maps.Keys(d.apps)),
+		Objects:     make([]v1alpha1.ObjectRef, 0, len(d.objects)),
 		ObjectCount: len(d.objects),
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(d.objects), manifest.Key.Compare) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -132,7 +133,7 @@ func TestRepairsBackOffFromAControllerThatFightsBack(t *testing.T) {
 			slowed = hasAll(appOf(status, "a").Message, []string{"keeps being changed", "by editor"})
 			return slowed || w.field("cm/a", "data.value") == "1"
 		})
-		if repairs := len(matching(strings.Split(w.logText(), "\n"), "Repaired")); repairs > 20*freeRounds {
+		if repairs := len(matching(strings.Split(w.logText(), "\n"), "Repaired")); repairs > 20*model.FreeRounds {
 			t.Fatalf("%d repairs, and no sign of backing off", repairs)
 		}
 	}
@@ -248,11 +249,11 @@ func TestASyncOfAHeldAppRunsItsFailedJobAgain(t *testing.T) {
 // waitExpired waits until the agent has noted that an app's Job is gone, which no status shows.
 func (w *world) waitExpired(name string) {
 	w.t.Helper()
-	w.waitStatus("the Job to count as expired", func(*event.Status) bool {
-		s := w.session.Load()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return slices.ContainsFunc(s.apps[name].Inventory.Sorted(), func(entry *state.Entry) bool { return entry.Expired })
+	w.waitStatus("the Job to count as expired", func(*event.Status) (expired bool) {
+		w.controller.Load().withModel(func(cluster *model.Cluster) {
+			expired = slices.ContainsFunc(cluster.Apps[name].Inventory.Sorted(), func(entry *state.Entry) bool { return entry.Expired })
+		})
+		return expired
 	})
 }
 

@@ -91,7 +91,7 @@ func TestAnAPIGroupThatStopsAnsweringPrunesNothing(t *testing.T) {
 		_ = w.admin.Resource(resources["api"]).Delete(context.Background(), "v1."+w.ns+".test", metav1.DeleteOptions{})
 	})
 	wait.For(t, "discovery to fail for the group", func() error {
-		catalog := w.session.Load().kinds
+		catalog := w.controller.Load().watches.kinds
 		if err := catalog.Refresh(t.Context()); err != nil || !catalog.View().Failing(w.ns+".test") {
 			return errors.Join(errors.New("it answers"), err)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
@@ -47,21 +48,21 @@ func TestARefusedHookDoesNotShowTheAppsSecrets(t *testing.T) {
 
 // backdate has the hooks that an app is waiting for start that long ago.
 func (w *world) backdate(name string, age time.Duration) (since string) {
-	s, started := w.session.Load(), time.Now().Add(-age).UTC()
-	defer s.wakeAll()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	a := s.apps[name]
-	var run *state.Run
-	if a.Departure != nil {
-		run = a.Departure.Run
-	} else {
-		run = a.Pending.Run
-	}
-	for id, step := range run.Steps {
-		step.Since = started
-		run.Steps[id] = step
-	}
+	started := time.Now().Add(-age).UTC()
+	w.controller.Load().withModel(func(cluster *model.Cluster) {
+		a := cluster.Apps[name]
+		var run *state.Run
+		if a.Departure != nil {
+			run = a.Departure.Run
+		} else {
+			run = a.Pending.Run
+		}
+		for id, step := range run.Steps {
+			step.Since = started
+			run.Steps[id] = step
+		}
+		cluster.WakeAll()
+	})
 	return started.Format(time.RFC3339)
 }
 

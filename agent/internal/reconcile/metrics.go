@@ -1,9 +1,12 @@
 package reconcile
 
 import (
+	"errors"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/hubward/hubward/agent/internal/plan"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -37,6 +40,19 @@ func newMetrics(registerer prometheus.Registerer, status func() *event.Status) *
 		renderSeconds: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "hubward_agent_render_seconds", Help: "Time to fetch and render one app.",
 		}),
+	}
+}
+
+func (m *metrics) count(step *plan.Step, err error) {
+	switch {
+	case step.Action == plan.Apply && err == nil:
+		if m.applies.WithLabelValues("success").Inc(); step.Repairs {
+			m.repairs.Inc()
+		}
+	case step.Action == plan.Apply && !errors.Is(err, plan.ErrTerminating):
+		m.applies.WithLabelValues("failure").Inc()
+	case step.Prunes && err == nil:
+		m.deletions.Inc()
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package reconcile does all that an agent does with a snapshot: it renders, applies and watches each app,
 // repairs drift, prunes what no app wants, and reports how things stand.
 //
-// Each app has a goroutine that never waits for another app, for health or for the principal: it does what
-// can be done and is woken when something changes. One more goroutine, the pruner, is the path that deletes.
+// It only joins the parts. Package model holds what is known, plan decides, execute acts, and report tells. A work
+// queue names the apps to plan again, and a pass never waits for another app, for health or for the principal.
 package reconcile
 
 import (
@@ -15,6 +15,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"k8s.io/client-go/rest"
 
+	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/report"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
@@ -33,8 +35,10 @@ type Config struct {
 	// Namespace is the agent's own, where it keeps its state.
 	Namespace string
 	// Fetch returns a spec or a bundle. It may block for as long as the principal is away.
-	Fetch   func(context.Context, digest.Digest) ([]byte, error)
-	Render  func(context.Context, render.Request) (*render.Result, error)
+	Fetch  func(context.Context, digest.Digest) ([]byte, error)
+	Render func(context.Context, render.Request) (*render.Result, error)
+	// Version is the agent's. A release that another version rendered is not changed unasked.
+	Version string
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
 }
@@ -48,9 +52,9 @@ type Reconciler struct {
 	latest    atomic.Pointer[event.Snapshot]
 	delivered wake.Signal
 	changed   wake.Signal
-	// session is nil until the stored state has been read, and trouble says why if that failed.
-	session atomic.Pointer[session]
-	trouble atomic.Pointer[string]
+	// controller is nil until the stored state has been read, and trouble says why if that failed.
+	controller atomic.Pointer[controller]
+	trouble    atomic.Pointer[string]
 }
 
 // New returns a reconciler that has not started.
@@ -67,7 +71,7 @@ func New(config Config) (*Reconciler, error) {
 // Run reconciles until ctx ends. It outlasts any failure of the API server.
 func (r *Reconciler) Run(ctx context.Context) {
 	for {
-		err := r.runSession(ctx)
+		err := r.runController(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -86,16 +90,18 @@ func (r *Reconciler) Run(ctx context.Context) {
 	}
 }
 
-func (r *Reconciler) runSession(ctx context.Context) error {
-	s, err := openSession(ctx, r)
+func (r *Reconciler) runController(ctx context.Context) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	c, err := newController(ctx, abort, r)
 	if err != nil {
-		r.session.Store(nil)
+		r.controller.Store(nil)
 		return err
 	}
 	r.trouble.Store(nil)
-	r.session.Store(s)
+	r.controller.Store(c)
 	r.changed.Raise()
-	return s.run(ctx)
+	return c.run(ctx)
 }
 
 // Deliver hands over a snapshot, which must not be changed afterwards. It never blocks. The latest snapshot
@@ -114,9 +120,10 @@ func (r *Reconciler) Deliver(snapshot *event.Snapshot) {
 }
 
 // Status returns how things stand, or nil until the stored state has been read or has failed to be.
-func (r *Reconciler) Status() *event.Status {
-	if s := r.session.Load(); s != nil {
-		return s.status()
+func (r *Reconciler) Status() (status *event.Status) {
+	if c := r.controller.Load(); c != nil {
+		c.withModel(func(cluster *model.Cluster) { status = report.Status(cluster, c.store.Err()) })
+		return status
 	}
 	if trouble := r.trouble.Load(); trouble != nil {
 		return &event.Status{Message: *trouble}
@@ -129,8 +136,16 @@ func (r *Reconciler) Changed() <-chan struct{} { return r.changed }
 
 // Objects returns the objects that an app wants, if the agent knows the app.
 func (r *Reconciler) Objects(app string) (*v1alpha1.AppObjects, bool) {
-	if s := r.session.Load(); s != nil {
-		return s.objects(app)
+	var listing *report.Listing
+	if c := r.controller.Load(); c != nil {
+		c.withModel(func(cluster *model.Cluster) {
+			if a := cluster.Apps[app]; a != nil {
+				listing = report.List(a, c.watches.kinds.View(), c.watches.Cache)
+			}
+		})
 	}
-	return nil, false
+	if listing == nil {
+		return nil, false
+	}
+	return listing.Answer(), true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/agent/internal/plan"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -335,7 +336,7 @@ func TestAppsWhoseHooksCannotBeMadeDoNotKeepReplacingEachOthers(t *testing.T) {
 			w.setMany("measure")
 			w.commit()
 			w.waitApp("measure", v1alpha1.SyncFailed)
-			if replaced := len(matching(w.wire.take(), "DELETE", "/script")); replaced > 4*quietFailures {
+			if replaced := len(matching(w.wire.take(), "DELETE", "/script")); replaced > 4*plan.QuietFailures {
 				t.Errorf("the script was replaced %d times", replaced)
 			}
 			w.delete("job/task")

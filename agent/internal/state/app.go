@@ -19,6 +19,8 @@ type App struct {
 	// Stale says that the inventory may no longer be all of Applied, because the app was being removed.
 	Stale     bool  `json:"stale,omitempty"`
 	SyncToken int64 `json:"syncToken,omitempty"`
+	// WasManual keeps the app's removal waiting for a person after a commit has turned manual off, until a sync or later content.
+	WasManual bool `json:"wasManual,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
 	Departure *Departure `json:"departure,omitempty"`
 }
@@ -47,6 +49,11 @@ func (a *App) DeletionPolicy() Policy {
 	return policy
 }
 
+// RemovalIsManual reports whether removing the app takes a person's word.
+func (a *App) RemovalIsManual() bool {
+	return a.WasManual || a.Applied != nil && a.Applied.Manual || a.Pending != nil && a.Pending.Manual
+}
+
 // Policy is the part of an app's spec that matters after rendering.
 type Policy struct {
 	AppSet          string   `json:"appSet,omitempty"`
@@ -66,13 +73,27 @@ type Policy struct {
 type Content struct {
 	// Digest is that of the app's spec.
 	Digest digest.Digest `json:"digest"`
-	Policy `json:"policy"`
-	// Revision counts the contents that the app has had. The first is an install, and the rest are upgrades.
+	// ContentID names what the app was rendered from. State of release 1 has none until the spec is read again.
+	ContentID digest.Digest `json:"contentID,omitzero"`
+	// Renderer is the version of the agent that rendered it, or of a later one that was seen to render the same.
+	Renderer string `json:"renderer,omitempty"`
+	Policy   `json:"policy"`
+	// Revision counts the releases that the app has had. The first is an install, and the rest are upgrades.
 	Revision int `json:"revision"`
 	// Capabilities names the cluster's version and APIs at the time, if the render depends on them.
 	Capabilities string   `json:"capabilities,omitempty"`
 	Hooks        []Hook   `json:"hooks,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
+	// Replay is set for a chart that calls random or clock functions.
+	Replay *Replay `json:"replay,omitempty"`
+}
+
+// Replay is a second render of the same content, whose random values can be repeated and are never applied. Other
+// content that gives the same with those values differs in nothing that the chart can see.
+type Replay struct {
+	Chance *render.Chance `json:"chance"`
+	// Hashes are those of the objects and hooks that came out otherwise than in the release.
+	Hashes []digest.Digest `json:"hashes,omitempty"`
 }
 
 // Release is content on its way to the cluster.
@@ -130,6 +151,10 @@ type Departure struct {
 	Among int `json:"among"`
 	// Guard is why the removal needs approval, whatever later commits do.
 	Guard string `json:"guard,omitempty"`
+	// Since is the sequence of the snapshot that dropped the app.
+	Since uint64 `json:"since,omitempty"`
+	// Manual says that the app was manual, and that nobody has let its removal go ahead yet.
+	Manual bool `json:"manual,omitempty"`
 	// Moved says that other apps want some of its objects, which the inventory no longer shows once they have them.
 	Moved bool `json:"moved,omitempty"`
 	// Keep says that the last spec read had the objects stay, even if that spec was never applied.

@@ -92,7 +92,7 @@ func (s *Store) commit(ctx context.Context) error {
 		// The last check tells a rival from a namespace that does not exist, which is NotFound too.
 		err = ErrSuperseded
 	} else if err != nil {
-		err = fmt.Errorf("storing the agent's state: %w", err)
+		err = fmt.Errorf("%w: %w", ErrNotStored, err)
 	}
 
 	s.mu.Lock()
@@ -169,11 +169,4 @@ func (s *Store) verify(ctx context.Context) error {
 		return ErrSuperseded
 	}
 	return nil
-}
-
-// Latest returns the ticket for every change so far.
-func (s *Store) Latest() Ticket {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.issued
 }

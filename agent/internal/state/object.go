@@ -72,6 +72,9 @@ func (r Ref) Of(app string) v1alpha1.ObjectRef {
 	return v1alpha1.ObjectRef{Group: r.Group, Version: r.Version, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, App: app}
 }
 
+// NamespaceRef names a Namespace.
+func NamespaceRef(name string) Ref { return Ref{Version: "v1", Kind: NamespaceKind.Kind, Name: name} }
+
 // The kinds that are treated apart from the rest.
 var (
 	NamespaceKind  = schema.GroupKind{Kind: "Namespace"}
@@ -132,6 +135,9 @@ type Entry struct {
 	// Leaving is set once the app no longer wants the object.
 	Leaving *Leaving `json:"leaving,omitempty"`
 }
+
+// IsApplied reports whether the entry is an ordinary object that has been applied and is still wanted.
+func (e *Entry) IsApplied() bool { return e.Manifest != nil && e.Leaving == nil }
 
 // Intent returns the entry to store before an object is first written.
 func Intent(object *Object) *Entry {

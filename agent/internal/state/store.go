@@ -26,6 +26,9 @@ const (
 // ErrSuperseded says that another process has written the state, which must be loaded again.
 var ErrSuperseded = errors.New("another agent has written this cluster's state")
 
+// ErrNotStored marks a write of the state that failed, which says nothing about the app that waited for it.
+var ErrNotStored = errors.New("storing the agent's state")
+
 // Position is where the agent stood when it last wrote. It goes along with every write and never causes one.
 type Position struct {
 	Hub      string `json:"hub,omitempty"`

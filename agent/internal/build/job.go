@@ -1,0 +1,182 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/kinds"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appspec"
+)
+
+// probes is how many of an app's objects are read to tell whether it is already running.
+const probes = 3
+
+// job is the state of one build.
+type job struct {
+	*Builder
+	spec *appspec.Spec
+	// content has what the spec alone says.
+	content state.Content
+	bundles map[digest.Digest][]byte
+	view    *kinds.View
+
+	// reading is held by lookup, which a render may call from any goroutine until it returns.
+	reading sync.Mutex
+	// asked has the objects that the chart looked up, and secrets the Secrets that it was given.
+	asked               map[manifest.Key]bool
+	secrets             []*unstructured.Unstructured
+	lookedUp, lacksKind bool
+}
+
+// blank returns a result without objects.
+func (j *job) blank() *Result {
+	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit}
+}
+
+func (j *job) run(ctx context.Context, request Request) (_ *Result, err error) {
+	stored := request.match(j.content.ContentID)
+	switch {
+	case request.Mode == Identify:
+		return j.blank(), nil
+	case request.Mode == Follow && stored != nil && stored.Whole:
+		return j.keep(stored)
+	}
+	if j.bundles, err = j.fetchBundles(ctx, j.spec); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
+	}
+	if err := j.renders.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.renders.Release(1)
+	j.view = j.Kinds.View()
+
+	if stored != nil {
+		return j.renderAgain(ctx, stored, request.Mode)
+	}
+	if latest := cmp.Or(request.Pending, request.Applied); latest != nil && latest.Whole {
+		return j.renderOver(ctx, latest, request.nextRevision())
+	}
+	return j.renderNew(ctx, request.nextRevision())
+}
+
+func (j *job) renderNew(ctx context.Context, revision int) (*Result, error) {
+	result, err := j.release(ctx, max(revision, 1), nil)
+	if err != nil || revision > 0 || len(result.Hooks) == 0 {
+		return result, err
+	}
+	// Install hooks must not run against an app that was only renamed, or that Helm or Argo CD installed.
+	if running, err := j.isRunning(ctx, result.Objects); err != nil || !running {
+		return result, err
+	}
+	return j.release(ctx, 2, nil)
+}
+
+// release renders the app, with the random values of a stored release of the same content if one is given.
+func (j *job) release(ctx context.Context, revision int, stored *Stored) (*Result, error) {
+	rendered, err := j.renderOnce(ctx, revision, nil)
+	if err != nil {
+		return nil, err
+	}
+	if !rendered.MayVary {
+		return j.result(rendered, revision)
+	}
+
+	replay := &state.Replay{Chance: &render.Chance{}}
+	again, err := j.renderOnce(ctx, revision, replay.Chance)
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := j.steady(rendered, again, stored)
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.result(rendered, revision)
+	if err != nil {
+		return nil, err
+	}
+	replayed, err := j.result(again, revision)
+	if err != nil {
+		return nil, err
+	}
+	applied := hashesOf(result.Objects, result.Hooks)
+	for hash := range hashesOf(replayed.Objects, replayed.Hooks) {
+		if !applied[hash] {
+			replay.Hashes = append(replay.Hashes, hash)
+		}
+	}
+	result.Replay, result.Varies, result.Warnings = replay, true, append(result.Warnings, warnings...)
+	return result, nil
+}
+
+func (j *job) result(rendered *render.Result, revision int) (_ *Result, err error) {
+	result := j.blank()
+	result.Revision, result.Warnings, result.LookedUp = revision, rendered.Warnings, j.lookedUp
+	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
+		result.Capabilities = j.view.Capabilities
+	}
+	result.Objects, result.Hooks, err = j.prepare(rendered)
+	return result, err
+}
+
+func (j *job) renderOnce(ctx context.Context, revision int, chance *render.Chance) (*render.Result, error) {
+	result, err := j.Render(ctx, render.Request{
+		Spec: j.spec, Bundles: j.bundles, Revision: revision, Chance: chance,
+		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
+	})
+	if err != nil {
+		// A render that was cut short may have left a lookup under way.
+		j.reading.Lock()
+		defer j.reading.Unlock()
+		return nil, errors.New(apply.Redact(err.Error(), j.secrets))
+	}
+	fold := func(object *unstructured.Unstructured) {
+		if manifest.IsSecret(object) {
+			apply.FoldStringData(object)
+		}
+	}
+	for _, object := range result.Objects {
+		fold(object)
+	}
+	for _, hook := range result.Hooks {
+		fold(hook.Object)
+	}
+	return result, nil
+}
+
+// isUnknown reports whether an object's scope is a guess, which must be made again once the cluster has the kind.
+func (j *job) isUnknown(object *unstructured.Unstructured) bool {
+	_, known := j.view.Scope(object.GroupVersionKind().GroupKind())
+	return !known
+}
+
+// isRunning reports whether the objects that are applied last, such as workloads, were deployed before.
+func (j *job) isRunning(ctx context.Context, objects []state.Object) (bool, error) {
+	found := 0
+	for _, object := range slices.Backward(objects) {
+		if guard.HoldsData(&object) || object.Prune == state.PruneNever {
+			continue
+		}
+		target, _, unserved := j.view.Locate(object.Ref)
+		if unserved != nil || found == probes {
+			break
+		}
+		live, err := apply.NewClient(j.Client).Get(ctx, target)
+		if err != nil || live == nil {
+			return false, err
+		}
+		found++
+	}
+	return found > 0, nil
+}

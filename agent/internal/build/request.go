@@ -1,0 +1,92 @@
+package build
+
+import (
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Mode says why an app is built, and so what becomes of a stored release of the same content.
+type Mode int
+
+// The modes.
+const (
+	// Follow is for a changed spec. The stored release is kept as it is, under the new policy.
+	Follow Mode = iota + 1
+	// Force renders the content again, as a sync asks.
+	Force
+	// Refresh renders it again unasked, as when the cluster's capabilities have changed. A release that another
+	// version of the agent rendered is kept if it would change, since no wave has let that difference through.
+	Refresh
+	// Identify only reads the spec, for the content ID that a stored release lacks.
+	Identify
+)
+
+// Request is one app to build.
+type Request struct {
+	Digest digest.Digest
+	Mode   Mode
+	// Pending and Applied are the app's stored releases, where it has them.
+	Pending, Applied *Stored
+}
+
+// Stored is a release that the agent already has.
+type Stored struct {
+	state.Content
+	Objects []state.Object
+	// Whole says that Objects are exactly the release's: no other content or removal has got at them.
+	Whole bool
+}
+
+// Result is a release, and what is known of how it came about.
+type Result struct {
+	state.Release
+	Permit *v1alpha1.Permit
+	// Of is the spec digest of the stored release that this is another form of, and zero for a new release.
+	Of digest.Digest
+	// Kept says that the objects and hooks are that release's own.
+	Kept bool
+	// LookedUp says that the render read the cluster, and Varies that it cannot be repeated exactly.
+	LookedUp, Varies bool
+}
+
+// Continues reports whether the result is the same release as some content, so that its hooks are not run anew.
+func (r *Result) Continues(content *state.Content) bool {
+	return content != nil && (content.Digest == r.Digest || content.Digest == r.Of)
+}
+
+// match returns the stored release that was rendered from the same content, or nil.
+func (r Request) match(contentID digest.Digest) *Stored {
+	for _, stored := range []*Stored{r.Pending, r.Applied} {
+		if stored != nil && (stored.Digest == r.Digest || stored.ContentID == contentID) {
+			return stored
+		}
+	}
+	return nil
+}
+
+// nextRevision is 0 for an app that the agent has never seen, which may yet be running under another name or tool.
+func (r Request) nextRevision() int {
+	switch {
+	case r.Applied != nil:
+		return r.Applied.Revision + 1
+	case r.Pending != nil:
+		return r.Pending.Revision
+	}
+	return 0
+}
+
+func (s *Stored) manifests() (objects, hooks map[manifest.Key][]byte) {
+	if s == nil {
+		return nil, nil
+	}
+	objects, hooks = map[manifest.Key][]byte{}, map[manifest.Key][]byte{}
+	for i := range s.Objects {
+		objects[s.Objects[i].Key()] = s.Objects[i].Manifest
+	}
+	for i := range s.Hooks {
+		hooks[s.Hooks[i].Key()] = s.Hooks[i].Manifest
+	}
+	return objects, hooks
+}

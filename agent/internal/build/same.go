@@ -1,0 +1,157 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
+)
+
+const keptWarning = "another version of the agent rendered this app, and it now renders differently; " +
+	"the stored release is kept until the app's content changes, or hubward sync"
+
+// renderAgain renders the content of a stored release, with its revision and generated values.
+func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Result, error) {
+	result, err := j.release(ctx, stored.Revision, stored)
+	if mode == Refresh && stored.Whole && stored.Renderer != j.Version && (err != nil || !stored.equals(result, nil)) {
+		if result, err = j.keep(stored); err != nil {
+			return nil, err
+		}
+		if result.Capabilities != "" {
+			result.Capabilities = j.view.Capabilities
+		}
+		if !slices.Contains(result.Warnings, keptWarning) {
+			result.Warnings = slices.Concat(result.Warnings, []string{keptWarning})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Of = stored.Digest
+	return result, nil
+}
+
+// renderOver renders new content. If that gives the stored objects and hooks at the stored revision and with the same
+// random values, it is the same release.
+func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Result, error) {
+	// Most charts can tell neither apart, and one render then serves both as the test and as the new release.
+	if stored.Replay == nil && (revision == stored.Revision || !j.mayReadRevision()) {
+		result, err := j.renderNew(ctx, revision)
+		if err != nil || !stored.equals(result, nil) {
+			return result, err
+		}
+		return j.confirm(stored, result)
+	}
+
+	var replay state.Replay
+	if stored.Replay != nil {
+		replay = *stored.Replay
+	}
+	// A chart that fails here may still render as the upgrade that it then is.
+	if rendered, err := j.renderOnce(ctx, stored.Revision, replay.Chance); err == nil {
+		if result, err := j.result(rendered, stored.Revision); err == nil && stored.equals(result, replay.Hashes) {
+			return j.confirm(stored, result)
+		}
+	}
+	return j.renderNew(ctx, revision)
+}
+
+// mayReadRevision reports whether a chart's files or values name the revision, or whether it is an install.
+func (j *job) mayReadRevision() bool {
+	if !slices.ContainsFunc(j.spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindHelm }) {
+		return false
+	}
+	mentions := func(text []byte) bool {
+		return bytes.Contains(text, []byte(".Revision")) || bytes.Contains(text, []byte("IsInstall")) || bytes.Contains(text, []byte("IsUpgrade"))
+	}
+	for _, packed := range j.bundles {
+		// The render reports a damaged bundle.
+		files, _ := bundle.Unpack(packed)
+		if slices.ContainsFunc(files, func(file bundle.File) bool { return mentions(file.Data) }) {
+			return true
+		}
+	}
+	encoded, err := j.spec.Encode()
+	return err != nil || mentions(encoded)
+}
+
+// equals reports whether a render has the stored objects and hooks. Each may also have one of the other hashes given.
+func (s *Stored) equals(result *Result, others []digest.Digest) bool {
+	if len(result.Objects) != len(s.Objects) || len(result.Hooks) != len(s.Hooks) || result.Namespace != s.Namespace {
+		return false
+	}
+	known := hashesOf(s.Objects, s.Hooks)
+	for hash := range hashesOf(result.Objects, result.Hooks) {
+		if !known[hash] && !slices.Contains(others, hash) {
+			return false
+		}
+	}
+	return true
+}
+
+func hashesOf(objects []state.Object, hooks []state.Hook) map[digest.Digest]bool {
+	hashes := make(map[digest.Digest]bool, len(objects)+len(hooks))
+	for i := range objects {
+		hashes[objects[i].Hash] = true
+	}
+	for i := range hooks {
+		hashes[hooks[i].Hash] = true
+	}
+	return hashes
+}
+
+// confirm keeps a stored release that this version has just rendered alike.
+func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
+	result, err := j.keep(stored)
+	if err != nil {
+		return nil, err
+	}
+	result.Renderer, result.Capabilities = j.Version, rendered.Capabilities
+	if stored.Replay == nil {
+		result.Warnings, result.Replay = rendered.Warnings, rendered.Replay
+	}
+	return result, nil
+}
+
+// keep returns a stored release under the spec's policy. The manifests stay byte for byte.
+func (j *job) keep(stored *Stored) (*Result, error) {
+	result := j.blank()
+	result.Content, result.Of, result.Kept = stored.Content, stored.Digest, true
+	result.Digest, result.ContentID, result.Policy = j.content.Digest, j.content.ContentID, j.content.Policy
+	result.Objects = slices.Clone(stored.Objects)
+	slices.SortStableFunc(result.Objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
+
+	for i := range result.Hooks {
+		if err := render.Permits(j.spec.Permit, result.Hooks[i].Namespace); err != nil {
+			return nil, fmt.Errorf("hook %s: %w", result.Hooks[i].Ref, err)
+		}
+	}
+	decoded := make([]*unstructured.Unstructured, len(result.Objects))
+	for i := range result.Objects {
+		object := &result.Objects[i]
+		err := render.Permits(j.spec.Permit, object.Namespace)
+		if err == nil {
+			decoded[i], err = object.Decode()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", object.Ref, err)
+		}
+		// A commit that was never applied may have had the object kept.
+		object.Prune, object.Ignore = state.PruneRuleOf(decoded[i]), ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
+	}
+	agents := j.agentRBAC(decoded)
+	for i := range result.Objects {
+		if agents[result.Objects[i].Key()] {
+			result.Objects[i].Prune = state.PruneNever
+		}
+	}
+	return result, nil
+}

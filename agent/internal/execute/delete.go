@@ -1,0 +1,25 @@
+package execute
+
+import (
+	"context"
+
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/plan"
+)
+
+// delete is the only function that deletes an app's object, whether to prune it, for a hook or to recreate it. It knows
+// the object only from the guard's clearance, and returns what is left of it.
+func (e *Executor) delete(ctx context.Context, clearance guard.Clearance) (left plan.Reading, err error) {
+	object, uid := clearance.Object()
+	target, _, err := e.Kinds.View().Find(object)
+	if err != nil {
+		return left, err
+	}
+	gone, err := e.Client.Delete(ctx, target, uid)
+	if gone {
+		e.Live.Ignore(object.Key(), nil)
+	} else {
+		left.Exists, left.UID, left.Terminating, left.Written = true, uid, true, true
+	}
+	return left, err
+}

@@ -1,0 +1,93 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/plan"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+)
+
+// send applies a manifest, or only asks what that would do.
+func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Result) {
+	request := *step.Request
+	if request.Target, _, result.Err = e.Kinds.View().Locate(step.Object.Ref); result.Err != nil {
+		return result
+	}
+	switch step.Action {
+	case plan.Compare:
+		result.Differs, result.Rivals, result.Err = e.Client.Differs(ctx, request)
+		return result
+	case plan.DryRun:
+		return plan.Result{Err: e.Client.CheckReplacement(ctx, request)}
+	}
+	e.Live.Ignore(step.Object.Key(), request.Ignore)
+	applied, err := e.Client.Apply(ctx, request)
+	switch {
+	case err != nil:
+		return plan.Result{Err: err}
+	case applied.Live.GetDeletionTimestamp() != nil:
+		return plan.Result{Err: plan.ErrTerminating}
+	}
+	return plan.Result{Object: plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)}, Rivals: applied.Rivals}
+}
+
+func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, error) {
+	target, _, err := e.Kinds.View().Locate(step.Object.Ref)
+	if err != nil {
+		return plan.Reading{}, err
+	}
+	object, err := step.Object.Decode()
+	if err != nil {
+		return plan.Reading{}, err
+	}
+	object.SetName(step.Object.Name)
+	if err := unstructured.SetNestedField(object.Object, step.Mark, "metadata", "annotations", hooks.Annotation); err != nil {
+		return plan.Reading{}, err
+	}
+	encoded, err := object.MarshalJSON()
+	if err != nil {
+		return plan.Reading{}, err
+	}
+	applied, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: encoded})
+	if err != nil {
+		return plan.Reading{}, err
+	}
+	reading := e.reading(applied.Live)
+	// It is this phase's own, even if a webhook has taken the mark off.
+	reading.Mark, reading.Object = step.Mark, e.Live.Record(step.Object.Key(), applied.Live)
+	return reading, nil
+}
+
+func (e *Executor) read(ctx context.Context, step *plan.Step) (plan.Reading, error) {
+	view := e.Kinds.View()
+	target, _, err := view.Find(step.Object.Ref)
+	if err != nil && view.Failing(step.Object.Group) {
+		err = fmt.Errorf("API group %s does not answer", step.Object.Group)
+	}
+	if err != nil {
+		return plan.Reading{}, err
+	}
+	object, err := e.Client.Get(ctx, target)
+	reading := e.reading(object)
+	if reading.Mark != "" && reading.Mark == step.Mark {
+		reading.Object = e.Live.Record(step.Object.Key(), object)
+	}
+	return reading, err
+}
+
+// reading sums up an object that need not be the agent's, and so is kept out of the watches' cache.
+func (e *Executor) reading(object *unstructured.Unstructured) (reading plan.Reading) {
+	if object == nil {
+		return reading
+	}
+	reading.Exists, reading.UID, reading.Terminating = true, object.GetUID(), object.GetDeletionTimestamp() != nil
+	reading.Keep, reading.Written = state.PruneRuleOf(object) == state.PruneNever, apply.WrittenBy(e.Agent, object)
+	reading.IsHook, reading.Mark = manifest.DirectivesOf(object).Hooks != "", object.GetAnnotations()[hooks.Annotation]
+	return reading
+}

@@ -1,0 +1,36 @@
+package hooks
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/render"
+)
+
+// NewRun returns a run in which no hook has started.
+func NewRun() *state.Run { return &state.Run{ID: strings.ToLower(rand.Text()[:10])} }
+
+// Retry returns a run that repeats each phase in which a hook failed, and no other. While an install or upgrade hook is
+// under way it returns the same run, since a new one would take that hook's object for an earlier run's and replace it.
+func Retry(run *state.Run) *state.Run {
+	failed := map[string]bool{}
+	for id, step := range run.Steps {
+		if phase, _, _ := strings.Cut(id, " "); step.Failure != "" {
+			failed[phase] = true
+		} else if step.UnderWay() && phase != string(render.SyncFail) {
+			return run
+		}
+	}
+	if len(failed) == 0 {
+		return run
+	}
+	next := NewRun()
+	next.Steps = map[string]state.Step{}
+	for id, step := range run.Steps {
+		if phase, _, _ := strings.Cut(id, " "); !failed[phase] {
+			next.Steps[id] = step
+		}
+	}
+	return next
+}

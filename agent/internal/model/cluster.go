@@ -1,0 +1,153 @@
+// Package model is what an agent knows: what is wanted of each app, what is stored of it, and how far it has got.
+// It sends no request, reads no clock and takes no lock. Package plan decides from it, and says when it changes.
+package model
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/hubward/hubward/agent/internal/claims"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/manifest"
+)
+
+// Pruner is the key under which the whole cluster's deletions are planned, as each app is under its name.
+const Pruner = "/pruner"
+
+// Store queues changes to the stored state, and says which have been written.
+type Store interface {
+	PutApp(name string, app *state.App) state.Ticket
+	DropApp(name string)
+	PutRetained(retained []state.Retained)
+	SetPosition(position state.Position)
+	Durable(ticket state.Ticket) bool
+}
+
+// Config is what a Cluster needs.
+type Config struct {
+	// Agent is the agent's namespace, and Version its own.
+	Agent, Version string
+	Store          Store
+	Live           Live
+	// Wake asks for an app, or the Pruner, to be planned again.
+	Wake func(key string)
+	Log  logrus.FieldLogger
+}
+
+// Cluster is the apps of one cluster, and what they have to settle among them. It is not safe for concurrent use.
+type Cluster struct {
+	Config
+	// Snapshot is nil until one arrives. Until then nothing is pruned, since any app might be held.
+	Snapshot *event.Snapshot
+	Position state.Position
+	// Epoch rises whenever what is wanted may have changed, which voids a plan to prune.
+	Epoch    uint64
+	Apps     map[string]*App
+	Claims   *claims.Table
+	Retained map[manifest.Key]state.Retained
+	Turns    Turns
+	Pruning  Pruning
+
+	// converging has the apps with content on its way, which wait for things that they have no claim on.
+	converging map[string]bool
+}
+
+// Restore returns the cluster as an earlier process left it.
+func Restore(config Config, stored *state.Stored) *Cluster {
+	c := &Cluster{
+		Config: config, Position: stored.Position, Apps: map[string]*App{}, Claims: claims.NewTable(), Retained: map[manifest.Key]state.Retained{},
+		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{},
+	}
+	c.Turns = Turns{cluster: c, taken: map[string]bool{}, waiting: map[string]bool{}}
+	for _, object := range stored.Retained {
+		c.Retained[object.Key()] = object
+	}
+	names := slices.Sorted(maps.Keys(stored.Apps))
+	for _, name := range names {
+		// What is on the cluster is claimed first, so that whoever had a contested object keeps it.
+		c.Claims.Set(name, c.add(name, stored.Apps[name]).appliedHashes())
+	}
+	for _, name := range names {
+		if a := c.Apps[name]; a.Pending != nil && !a.Removed {
+			a.begin(&Progress{})
+		}
+	}
+	return c
+}
+
+// Approvals returns the IDs of the approved plans.
+func (c *Cluster) Approvals() []string {
+	if c.Snapshot == nil {
+		return nil
+	}
+	return c.Snapshot.Approvals
+}
+
+// KindsChanged notes that the cluster serves other APIs, with which what has failed may now succeed.
+func (c *Cluster) KindsChanged(apiVersions []string) {
+	c.Position.APIVersions = apiVersions
+	c.Store.SetPosition(c.Position)
+	c.Epoch++
+	for _, a := range c.Apps {
+		a.RenderRetry.Hurry()
+		if a.Progress != nil {
+			a.Progress.Retry.Hurry()
+		}
+	}
+	c.WakeAll()
+}
+
+// ObjectChanged wakes those whom a watch's news may concern.
+func (c *Cluster) ObjectChanged(key manifest.Key, exists bool) {
+	claimants := c.Claims.On(key)
+	for _, claim := range claimants {
+		if c.Wake(claim.App); !exists && c.Apps[claim.App].Removed {
+			c.Wake(Pruner)
+		}
+	}
+	if len(claimants) == 0 {
+		c.WakeConverging()
+		if !exists || c.Pruning.RunsHooks {
+			c.Wake(Pruner)
+		}
+	}
+}
+
+// WakeAll has everything planned again.
+func (c *Cluster) WakeAll() {
+	for name := range c.Apps {
+		c.Wake(name)
+	}
+	c.Wake(Pruner)
+}
+
+// WakeConverging wakes the apps with content on its way.
+func (c *Cluster) WakeConverging() {
+	for name := range c.converging {
+		c.Wake(name)
+	}
+}
+
+// AwaitedDependency returns what an app's dependencies still lack, or "".
+func (c *Cluster) AwaitedDependency(policy state.Policy) string {
+	for _, name := range policy.DependsOn {
+		if dependency := c.Apps[name]; dependency == nil || !dependency.isReady() {
+			return "waiting for app " + name + " to be applied and healthy"
+		}
+	}
+	return ""
+}
+
+// SaveRetained queues the list of retained objects for writing.
+func (c *Cluster) SaveRetained() {
+	c.Store.PutRetained(slices.SortedFunc(maps.Values(c.Retained), func(a, b state.Retained) int { return a.Compare(b.Ref) }))
+}
+
+// wantsChanged voids any plan to prune, and asks for another.
+func (c *Cluster) wantsChanged() {
+	c.Epoch++
+	c.Wake(Pruner)
+}

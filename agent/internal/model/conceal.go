@@ -1,0 +1,48 @@
+package model
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/apply"
+)
+
+// Conceal masks the app's Secrets in an error: charts copy their values into other objects too.
+func (a *App) Conceal(object *state.Object, err error) error {
+	// These manifests were encoded here, and one that did not decode would have nothing to mask.
+	if a.secrets == nil {
+		a.secrets = []*unstructured.Unstructured{}
+		for _, candidate := range a.manifests() {
+			if candidate.Is(state.SecretKind) && candidate.Manifest != nil {
+				secret, _ := candidate.Decode()
+				a.secrets = append(a.secrets, secret)
+			}
+		}
+	}
+	refused, _ := object.Decode()
+	return apply.Concealed(err, refused, slices.Clip(a.secrets)...)
+}
+
+// manifests returns all that the app may send: what is applied, what is pending, and the hooks of both.
+func (a *App) manifests() []*state.Object {
+	var objects []*state.Object
+	var hooks []state.Hook
+	for _, entry := range a.Inventory {
+		objects = append(objects, &entry.Object)
+	}
+	if a.Applied != nil {
+		hooks = a.Applied.Hooks
+	}
+	if a.Pending != nil {
+		hooks = slices.Concat(hooks, a.Pending.Hooks)
+		for i := range a.Pending.Objects {
+			objects = append(objects, &a.Pending.Objects[i])
+		}
+	}
+	for i := range hooks {
+		objects = append(objects, &hooks[i].Object)
+	}
+	return objects
+}

@@ -1,0 +1,112 @@
+package model
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hubward/hubward/agent/internal/live"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Live is what watches and discovery have told of the cluster. No method waits for the API server.
+type Live interface {
+	Get(object state.Ref) Observed
+	// Last returns how an object was when it went, if that was not long ago.
+	Last(key manifest.Key) (live.Object, bool)
+	// Capabilities changes whenever the cluster's version or APIs do.
+	Capabilities() string
+	// Definition returns the name that a kind's CustomResourceDefinition would have, or "".
+	Definition(kind schema.GroupKind) string
+}
+
+// Observed is what the watches know of an object.
+type Observed struct {
+	live.Object
+	Exists bool
+	// Expired says that a Job which does not exist is not missing either; see Cluster.Look.
+	Expired bool
+	// Synced says that an object which was not seen does not exist. Until then Err is what is in the way, if anything.
+	Synced bool
+	Err    error
+	// Unserved says that the cluster is known not to have the kind.
+	Unserved bool
+}
+
+// IsPending reports whether the watch has yet to say anything.
+func (o Observed) IsPending() bool { return !o.Exists && !o.Synced && o.Err == nil }
+
+// IsMissing reports whether the object is known not to exist.
+func (o Observed) IsMissing() bool { return !o.Exists && o.Synced }
+
+// Matches reports whether the object is as the entry's apply left it.
+func (o Observed) Matches(entry *state.Entry) bool {
+	return o.Expired || o.Exists && o.UID == entry.UID && o.Fingerprint == entry.Fingerprint
+}
+
+// Judgement returns the object's health, also if it is not there.
+func (o Observed) Judgement() health.Verdict {
+	switch {
+	case o.Exists, o.Expired:
+		return o.Verdict
+	case o.Synced:
+		return health.Verdict{Health: v1alpha1.HealthProgressing, Message: "it is missing"}
+	case o.Err != nil:
+		return health.Verdict{Health: v1alpha1.HealthUnknown, Message: "it cannot be watched: " + o.Err.Error()}
+	}
+	return health.Verdict{Health: v1alpha1.HealthUnknown, Message: "it has not been read yet"}
+}
+
+// Recall gives a Job that has expired the health that it ended with.
+func (o *Observed) Recall(expired bool, failure string) {
+	if o.Expired = expired && !o.Exists; !o.Expired {
+		return
+	}
+	if o.Verdict = (health.Verdict{Health: v1alpha1.HealthHealthy}); failure != "" {
+		o.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: failure}
+	}
+}
+
+// Look returns what is known of an entry's object. A Job that has gone by its ttlSecondsAfterFinished counts as still
+// there, as it ended: made again, it would run for ever.
+func (c *Cluster) Look(entry *state.Entry) Observed {
+	seen := c.Live.Get(entry.Ref)
+	seen.Recall(c.expiry(entry, seen))
+	return seen
+}
+
+// expiry says how a Job has ended. It may do so while nobody watches, so only one seen to go unfinished runs again.
+func (c *Cluster) expiry(entry *state.Entry, seen Observed) (expired bool, failure string) {
+	if !entry.Expires || entry.Expired || entry.UID == "" {
+		return entry.Expired, entry.Failure
+	}
+	last := seen.Object
+	if !seen.Exists {
+		last, _ = c.Live.Last(entry.Key())
+	}
+	if last.UID != entry.UID {
+		last.Verdict = health.Verdict{}
+	}
+	if failure = entry.Failure; last.Health == v1alpha1.HealthDegraded {
+		failure = cmp.Or(failure, last.Message, "it has failed")
+	}
+	return seen.IsMissing() && last.Health != v1alpha1.HealthProgressing, failure
+}
+
+// see is Look that also puts a Job's end on record.
+func (a *App) see(entry *state.Entry) Observed {
+	seen := a.cluster.Live.Get(entry.Ref)
+	expired, failure := a.cluster.expiry(entry, seen)
+	if expired != entry.Expired || failure != entry.Failure {
+		entry.Expired, entry.Failure, a.Unsaved = expired, failure, true
+	}
+	if entry.Expires && !expired && entry.UID != "" && seen.IsMissing() {
+		entry.UID = ""
+		a.Barrier = a.Save()
+	}
+	seen.Recall(expired, failure)
+	return seen
+}

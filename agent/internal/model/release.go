@@ -1,0 +1,153 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hubward/hubward/agent/internal/build"
+	"github.com/hubward/hubward/agent/internal/claims"
+	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Progress is how far a pending release has got. It is not stored: a restarted agent finds out again.
+type Progress struct {
+	// Started says that the dependencies have been waited for, and Attempted that one pass has ended.
+	Started, Attempted bool
+	// StoreFirst is set for what a restarted agent could not make again the same, until it has been stored.
+	StoreFirst bool
+	// Outdated says that the render read the cluster before the app's dependencies were there.
+	LookedUp, Waited, Outdated bool
+	// Background says that only the cluster's capabilities have changed.
+	Background bool
+	// DefinesKinds says that a CustomResourceDefinition was written since the catalog was last refreshed.
+	DefinesKinds bool
+	// Done has a flag for each of the release's objects, set once it is as wanted.
+	Done  []bool
+	Retry Retry
+	// Waiting, Failure and Plans say why the release is not applied yet.
+	Waiting, Failure string
+	Plans            []v1alpha1.Plan
+
+	// SyncFailTrouble is why the SyncFail hooks could not be run, or did not succeed.
+	SyncFailTrouble string
+	SyncFailRetry   Retry
+	SyncFailPlans   []v1alpha1.Plan
+}
+
+// Staging says how a release came to be the pending one.
+type Staging struct{ RunHooks, Synced, Background bool }
+
+// Stage makes a release the pending one. The same release under another spec goes on from where it was.
+func (a *App) Stage(result *build.Result, how Staging) {
+	next := &Progress{
+		LookedUp: result.LookedUp, StoreFirst: result.Varies || result.Manual,
+		Background: how.Background && (a.Progress == nil || a.Progress.Background),
+	}
+	isNew := false
+	switch {
+	case a.Progress != nil && result.Continues(&a.Pending.Content):
+		result.Run, next.Started = a.Pending.Run, a.Progress.Started
+		if result.Run != nil && how.Synced {
+			result.Run = hooks.Retry(result.Run)
+		}
+		if result.Kept {
+			next.LookedUp, next.Waited = a.Progress.LookedUp, a.Progress.Waited
+			next.StoreFirst = next.StoreFirst || a.Progress.StoreFirst
+		}
+	case result.Continues(a.Applied):
+		next.Started = true
+	default:
+		if isNew = true; how.RunHooks && len(result.Hooks) > 0 {
+			result.Run = hooks.NewRun()
+		}
+	}
+	if !result.Manual && (how.Synced || isNew && a.Applied != nil && !a.Applied.Manual) {
+		a.WasManual = false
+	}
+	a.Pending, a.Stale = &result.Release, false
+	if how.Synced {
+		a.HeedSync()
+	}
+	a.begin(next)
+	a.cluster.Turns.wake()
+}
+
+func (a *App) begin(next *Progress) {
+	hashes := make(map[manifest.Key]digest.Digest, len(a.Pending.Objects))
+	for i := range a.Pending.Objects {
+		hashes[a.Pending.Objects[i].Key()] = a.Pending.Objects[i].Hash
+	}
+	next.Done = make([]bool, len(a.Pending.Objects))
+	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
+	a.claim(hashes)
+}
+
+// Complete makes the pending release the applied one, and marks what it no longer has.
+func (a *App) Complete() {
+	c, content, background := a.cluster, a.Pending.Content, a.Progress.Background
+	emptied := ""
+	if len(a.Pending.Objects) == 0 && !content.AllowEmpty {
+		emptied = fmt.Sprintf("app %s had objects and now renders none", a.Name)
+	}
+	for key, entry := range a.Inventory {
+		switch {
+		case a.stillHas(key, entry):
+			entry.Leaving = nil
+			continue
+		case entry.Leaving == nil && entry.Hook:
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence}
+		case entry.Leaving == nil:
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied}
+		case emptied == "":
+			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
+			entry.Leaving.Guard = ""
+		}
+		entry.Manifest, a.Removal.Due = nil, true
+	}
+
+	if a.Applied != nil && c.Store.Durable(a.Completion) {
+		a.AppliedBefore = a.Applied.Digest
+	}
+	if a.Applied == nil || a.Applied.Digest != content.Digest {
+		a.Log().WithField("objects", len(a.Pending.Objects)).Info("Applied")
+	}
+	a.Applied, a.Pending, a.Progress = &content, nil, nil
+	delete(c.converging, a.Name)
+	if a.Removal.Barrier = a.Save(); !background {
+		a.Completion = a.Removal.Barrier
+	}
+	// Health is judged in the same breath, so that no status pairs the new content with an old verdict.
+	a.judge()
+	c.Wake(Pruner)
+}
+
+// stillHas reports whether an entry belongs to the pending release.
+func (a *App) stillHas(key manifest.Key, entry *state.Entry) bool {
+	if slices.ContainsFunc(a.cluster.Claims.On(key), func(claim claims.Claim) bool { return claim.App == a.Name }) {
+		return true
+	}
+	if release := a.Pending; entry.Hook {
+		// The object of a hook with a generated name stays until the next run has made another.
+		return entry.Run != "" && (release.Run == nil || entry.Run == release.Run.ID) ||
+			slices.ContainsFunc(release.Hooks, func(hook state.Hook) bool { return hook.Key() == key })
+	}
+	return entry.Made && entry.Name == a.Pending.Namespace
+}
+
+// HeedSync has the next pass repair all drift, and the Jobs that failed and have expired run again. While a release is
+// pending they are left to it: repair would make them from the old manifest, and ahead of its hooks.
+func (a *App) HeedSync() {
+	a.repairOnce = true
+	for _, entry := range a.Inventory {
+		if !entry.Expired || entry.Failure == "" {
+			continue
+		}
+		if entry.Rerun, a.Unsaved = a.Pending != nil, true; !entry.Rerun {
+			entry.Expired, entry.Failure, entry.UID = false, "", ""
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package model
+
+import (
+	"errors"
+	"time"
+
+	"github.com/hubward/hubward/agent/internal/build"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// quietFetchFailures is how often a fetch may fail unreported: a refusal mostly means that a newer snapshot is on its way.
+const quietFetchFailures = 4
+
+// Rendering is how far an app has got from a digest to a release.
+type Rendering struct {
+	// Policy is that of the latest spec that was read.
+	Policy state.Policy
+	Job    *Job
+	// RenderFailure stays until a render succeeds or other content is wanted.
+	RenderFailure string
+	RenderRetry   Retry
+	// Permit is that of the spec that does not render. It is nil if there is none, or the spec was not read.
+	Permit *v1alpha1.Permit
+	// TriedToken is the latest sync request for which a render was started.
+	TriedToken int64
+	// FailedEarly says that the failed render may only have lacked the app's dependencies.
+	FailedEarly bool
+	// Proposal is the release of a manual app that waits for a person.
+	Proposal *Proposal
+	// refreshed says that this process has rendered the wanted spec again unasked.
+	refreshed bool
+}
+
+// Job is a render. It runs apart from the app's other steps, which go on repairing while the principal is away.
+type Job struct {
+	Request build.Request
+	Cancel  func()
+	Token   int64
+	// Informed says that the app's dependencies were ready when the render began.
+	Informed bool
+	// Result is set once the render has ended, also with an error.
+	Result *build.Result
+	Err    error
+}
+
+// Proposal is new content of a manual app. It is not stored: after a restart it is rendered again.
+type Proposal struct {
+	Result *build.Result
+	Plan   v1alpha1.Plan
+}
+
+// IsBehind reports whether the app lacks a render of what it was told to have, or was asked for another.
+func (a *App) IsBehind() bool {
+	switch {
+	case a.Want.IsZero():
+		return false
+	case a.Token > a.SyncToken:
+		return true
+	case a.Proposal != nil:
+		return false
+	}
+	return a.Latest() == nil || a.Latest().Digest != a.Want || a.Stale || a.Progress != nil && a.Progress.Outdated
+}
+
+// DueBuild returns the build that the app needs, or zero.
+func (a *App) DueBuild() build.Mode {
+	switch {
+	case a.Want.IsZero():
+		return 0
+	case a.Token > a.SyncToken, a.Proposal == nil && a.Progress != nil && a.Progress.Outdated:
+		return build.Force
+	case a.IsBehind():
+		return build.Follow
+	case a.RenderFailure != "":
+		// Nothing changes a manual app unasked, but a failure must not outlast its cause.
+		return build.Refresh
+	}
+	content := a.Latest()
+	if a.Proposal != nil {
+		content = &a.Proposal.Result.Content
+	}
+	// Another version's release follows the capabilities only once this one is seen to render it alike, which takes the old ones.
+	unchecked := content.Renderer != a.cluster.Version && !a.refreshed
+	follows := content.Capabilities != "" && (!content.Manual || a.Pending != nil || a.Proposal != nil)
+	switch {
+	case follows && (unchecked || content.Capabilities != a.cluster.Live.Capabilities()):
+		return build.Refresh
+	case content.ContentID.IsZero():
+		return build.Identify
+	}
+	return 0
+}
+
+// NeedsRender reports whether a render is due or under way, which may change what the app wants.
+func (a *App) NeedsRender() bool {
+	mode := a.DueBuild()
+	return mode != 0 && mode != build.Identify || a.Job != nil && a.Job.Request.Mode != build.Identify
+}
+
+// BuildRequest returns what a build needs to know of the app's stored releases.
+func (a *App) BuildRequest(mode build.Mode) build.Request {
+	request := build.Request{Digest: a.Want, Mode: mode}
+	if a.Pending != nil {
+		request.Pending = &build.Stored{Content: a.Pending.Content, Objects: a.Pending.Objects, Whole: a.Progress != nil && !a.Stale}
+	}
+	if a.Applied != nil {
+		request.Applied = &build.Stored{Content: *a.Applied, Whole: a.Pending == nil && !a.Stale}
+		for _, entry := range a.Inventory.Sorted() {
+			if entry.Manifest != nil {
+				request.Applied.Objects = append(request.Applied.Objects, entry.Object)
+			}
+		}
+	}
+	return request
+}
+
+// EndJob notes what came of the app's finished render. It returns the release, if there is one, and whether a sync asked for it.
+func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
+	job := a.Job
+	if a.Job = nil; job.Request.Mode == build.Identify {
+		a.identify(job, now)
+		return nil, false
+	}
+	if !job.Result.Digest.IsZero() {
+		a.Policy = job.Result.Policy
+	}
+	if !a.WasManual && (a.Policy.Manual || a.RemovalIsManual()) {
+		a.WasManual, a.Unsaved = true, true
+	}
+	a.cluster.wantsChanged()
+	a.cluster.WakeConverging()
+
+	synced = job.Token > a.SyncToken
+	unfetched := errors.Is(job.Err, build.ErrFetch)
+	if synced && !unfetched {
+		a.SyncToken, a.Unsaved = job.Token, true
+	}
+	if a.FailedEarly = job.Err != nil && len(a.Policy.DependsOn) > 0 && !job.Informed; a.FailedEarly {
+		a.cluster.converging[a.Name] = true
+	}
+	if job.Err == nil {
+		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh}
+		a.protect(job.Result.Objects)
+		return job.Result, synced
+	}
+	a.RenderRetry.Fail(now)
+	a.Permit = job.Result.Permit
+	if message := job.Err.Error(); message != a.RenderFailure && (!unfetched || a.RenderRetry.Failures >= quietFetchFailures) {
+		a.RenderFailure = message
+		a.Log().WithError(job.Err).Error("The app does not render; its objects are left as they are")
+	}
+	return nil, false
+}
+
+// identify gives a stored release its content ID. A failure is no fault of the app's, and is tried again unreported.
+func (a *App) identify(job *Job, now time.Time) {
+	if job.Err != nil {
+		a.RenderRetry.Fail(now)
+	} else if latest := a.Latest(); latest.Digest == job.Result.Digest {
+		latest.ContentID, a.RenderRetry, a.Unsaved = job.Result.ContentID, Retry{}, true
+	}
+}
+
+// protect heeds at once the manifests that forbid pruning, since a later commit may drop them before they are applied.
+func (a *App) protect(objects []state.Object) {
+	for i := range objects {
+		if objects[i].Prune != state.PruneNever {
+			continue
+		}
+		if entry := a.Inventory[objects[i].Key()]; entry != nil && entry.Prune != state.PruneNever {
+			entry.Prune, a.Unsaved = state.PruneNever, true
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/event"
+)
+
+// Accept makes a snapshot the one that counts, and reports whether it was news. It wakes only the apps that it concerns.
+func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
+	if snapshot == nil || snapshot == c.Snapshot || snapshot.Hub == c.Position.Hub && snapshot.Sequence < c.Position.Sequence {
+		return false
+	}
+	if snapshot.Unlisted && (c.Snapshot == nil || !c.Snapshot.Unlisted) {
+		c.Log.Warn("This cluster is not in the cluster map of the control repo, so it has no apps; nothing is deleted without approval")
+	}
+	c.Snapshot = snapshot
+	c.Position.Hub, c.Position.Sequence = snapshot.Hub, snapshot.Sequence
+	c.Store.SetPosition(c.Position)
+
+	// Apps whose removal is approved no longer count among the cluster's.
+	among := 0
+	for _, a := range c.Apps {
+		if a.hasApplied() && !a.Removal.Approved {
+			among++
+		}
+	}
+	for name, next := range targets(snapshot, c.Apps) {
+		a := c.Apps[name]
+		if a == nil {
+			a = c.add(name, &state.App{Inventory: state.Inventory{}})
+		}
+		if next != a.Target || len(a.Plans()) > 0 {
+			a.retarget(next)
+		}
+	}
+	for _, a := range c.Apps {
+		if a.Removed {
+			a.depart(among)
+		}
+	}
+	c.wantsChanged()
+	return true
+}
+
+// targets returns what a snapshot says of each app that it names or that the agent has.
+func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
+	all := make(map[string]Target, len(snapshot.Apps))
+	var broad []event.Hold
+	for _, hold := range snapshot.Holds {
+		if hold.App == "" {
+			broad = append(broad, hold)
+		} else {
+			all[hold.App] = Target{Hold: HoldReason(hold)}
+		}
+	}
+	for _, ref := range snapshot.Apps {
+		all[ref.Name] = Target{Want: ref.Digest}
+	}
+	for name, a := range apps {
+		if _, named := all[name]; named {
+			continue
+		}
+		// An app that is moving between sets is safe under a hold on either.
+		covering := slices.IndexFunc(broad, func(hold event.Hold) bool {
+			return hold.Covers(name, a.Policy.AppSet) || a.Applied != nil && hold.Covers(name, a.Applied.AppSet)
+		})
+		if all[name] = (Target{Removed: true}); covering >= 0 {
+			all[name] = Target{Hold: HoldReason(broad[covering])}
+		}
+	}
+	for _, request := range snapshot.Syncs {
+		if next, known := all[request.App]; known {
+			next.Token = max(next.Token, request.Token)
+			all[request.App] = next
+		}
+	}
+	return all
+}
+
+// HoldReason returns a hold's reason, which is never empty.
+func HoldReason(hold event.Hold) string { return cmp.Or(hold.Reason, "held by the principal") }
+
+func (a *App) retarget(next Target) {
+	if next.Want != a.Want {
+		if a.Job != nil {
+			a.Job.Cancel()
+		}
+		a.Rendering = Rendering{Policy: a.Policy}
+		// Apps that yielded to this one while it was changing must look again.
+		a.cluster.WakeConverging()
+	}
+	a.Target = next
+	if !next.Want.IsZero() && a.Departure != nil {
+		a.reinstate()
+	}
+	for _, drift := range a.Drifts {
+		if drift.Plan != nil {
+			drift.Retry.Hurry()
+		}
+	}
+	a.cluster.Wake(a.Name)
+}

@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/render"
+)
+
+// QuietFailures is how often an error that may pass by itself is retried, over about five seconds, before the app
+// counts as failed and so halts a rollout.
+const QuietFailures = 5
+
+// converge takes an app's pending release to the cluster.
+func converge(in input) []Step {
+	a := in.app
+	switch {
+	case !a.IsConverging():
+		return nil
+	case !a.Progress.Started:
+		return in.awaitDependencies()
+	case !a.Progress.Retry.Due(in.now):
+		return wait(a, "its last attempt failed", a.Progress.Retry.Next)
+	}
+	steps := in.advance()
+	switch {
+	case steps == nil:
+		return note(a, "the release is applied whole", a.Complete)
+	case acts(steps):
+		return steps
+	}
+	return reported(steps, a, func() { in.conclude(outcomeOf(steps)) })
+}
+
+func stillConverging(in input, _ Step) bool { return in.app.IsConverging() }
+
+// awaitDependencies holds new content back until the apps that it depends on are healthy.
+func (in input) awaitDependencies() []Step {
+	a, p := in.app, in.app.Progress
+	if awaited := in.AwaitedDependency(a.Pending.Policy); awaited != "" {
+		return reported(wait(a, awaited, time.Time{}), a, func() { p.Waiting, p.Waited, p.Attempted = awaited, true, true })
+	}
+	switch {
+	case p.Waited && p.LookedUp && !p.Outdated && !a.Want.IsZero():
+		return note(a, "it read the cluster before its dependencies were there", func() {
+			p.Outdated = true
+			in.Wake(a.Name)
+		})
+	case a.RenderFailure == "" && a.NeedsRender():
+		return reported(wait(a, "a render that is due knows better what its dependencies have brought", time.Time{}), a, func() { p.Waiting = "" })
+	}
+	return note(a, "its dependencies are healthy", func() { p.Started, p.Waiting = true, "" })
+}
+
+// advance applies what it can: the foundation, the hooks before, each order in turn, and the hooks after.
+func (in input) advance() []Step {
+	a, release := in.app, in.app.Pending
+	before := hooks.Phase{Name: render.PreInstall, Run: release.Run, Hooks: release.Hooks}
+	after := hooks.Phase{Name: render.PostInstall, Run: release.Run, Hooks: release.Hooks}
+	if release.Revision > 1 {
+		before.Name, after.Name = render.PreUpgrade, render.PostUpgrade
+	}
+	all := span{0, len(release.Objects)}
+	foundation := all.leading(func(i int) bool { return release.Objects[i].Order == state.Foundation })
+	return first(
+		in.awaitManualRemovals,
+		in.writeAhead,
+		func() []Step { return in.applyOrder(foundation, true) },
+		func() []Step { return in.runHooks(a, before) },
+		func() []Step { return in.applyOrders(span{foundation.end, all.end}) },
+		in.publishKinds,
+		in.conflicts,
+		func() []Step {
+			if release.Run != nil && slices.ContainsFunc(hooks.In(after.Name, release.Hooks), func(hook state.Hook) bool { return hook.AfterHealthy }) {
+				return in.awaitHealth(all)
+			}
+			return nil
+		},
+		func() []Step { return in.runHooks(a, after) },
+	)
+}
+
+// first returns the steps of the first part that is not done.
+func first(parts ...func() []Step) []Step {
+	for _, part := range parts {
+		if steps := part(); len(steps) > 0 {
+			return steps
+		}
+	}
+	return nil
+}
+
+// awaitManualRemovals keeps a release, hooks and all, from taking over or changing what a removed manual app has.
+// A rename would otherwise be a way around that app's gate.
+func (in input) awaitManualRemovals() []Step {
+	a := in.app
+	for i := range a.Pending.Objects {
+		object := &a.Pending.Objects[i]
+		for _, claim := range in.Claims.On(object.Key()) {
+			if in.Apps[claim.App].RemovalWaits() && (claim.Hash != object.Hash || a.Inventory[object.Key()] == nil) {
+				return wait(a, fmt.Sprintf("waiting for approval of the removal of manual app %s, which has %s", claim.App, object.Ref), time.Time{})
+			}
+		}
+	}
+	return nil
+}
+
+// publishKinds has the catalog know the app's kinds before the apps that depend on it are rendered.
+func (in input) publishKinds() []Step {
+	p := in.app.Progress
+	if !p.DefinesKinds {
+		return nil
+	}
+	return in.try(Step{Action: Discover, App: in.app, Reason: "it has defined kinds", succeeded: func(Result, time.Time) { p.DefinesKinds = false }})
+}
+
+// conclude records why the release is not applied yet.
+func (in input) conclude(o outcome) {
+	a, p := in.app, in.app.Progress
+	if o.err != nil {
+		p.Retry.Fail(in.now)
+		if o.failure, o.waiting = o.err.Error(), ""; errors.As(o.err, new(*hooks.FailedError)) {
+			o.failure += "; hubward sync runs it again"
+		} else if p.Retry.Failures < QuietFailures && mayPass(o.err, a.Pending) {
+			o.failure, o.waiting = "", "trying again: "+o.err.Error()
+		}
+	}
+	if o.failure != "" && o.failure != p.Failure {
+		a.Log().WithField("error", o.failure).Error("The app could not be applied; nothing of it is pruned")
+	}
+	if len(o.plans) > 0 && o.waiting != p.Waiting {
+		a.Log().WithField("plan", o.plans[0].ID).Warn("A deletion waits for hubward approve: " + o.plans[0].Reasons[0])
+	}
+	p.Attempted, p.Waiting, p.Failure, p.Plans = true, o.waiting, o.failure, o.plans
+}
+
+// mayPass reports whether an error may be gone in a moment. The API server takes one to use a new schema.
+func mayPass(err error, release *state.Release) bool {
+	return !apply.IsLasting(err) || slices.ContainsFunc(release.Objects, func(o state.Object) bool { return o.Is(state.CRDKind) })
+}
+
+// syncFail runs the hooks of a release that has failed. It backs off after an error: an attempt may replace another
+// app's hooks, which wakes that app to do the same.
+func syncFail(in input) []Step {
+	a, p := in.app, in.app.Progress
+	if !a.IsConverging() || p.Failure == "" || !p.SyncFailRetry.Due(in.now) {
+		return nil
+	}
+	steps := in.runHooks(a, hooks.Phase{Name: render.SyncFail, Run: a.Pending.Run, Hooks: a.Pending.Hooks})
+	if acts(steps) {
+		return steps
+	}
+	return reported(steps, a, func() {
+		o := outcomeOf(steps)
+		if p.SyncFailTrouble, p.SyncFailPlans = "", o.plans; o.err == nil {
+			return
+		}
+		if p.SyncFailTrouble = o.err.Error(); !errors.As(o.err, new(*hooks.FailedError)) {
+			a.Log().WithError(o.err).Warn("Could not run the hooks for a failed sync")
+			p.SyncFailRetry.Fail(in.now)
+		}
+	})
+}

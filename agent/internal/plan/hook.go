@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// runHook returns the next step of a hook that is not done.
+func (in input) runHook(a *model.App, e *hooks.Execution) []Step {
+	mark := e.Phase.Mark()
+	object, steps := in.read(a, &e.Object, mark)
+	if steps != nil {
+		return steps
+	}
+	if object.Exists || !in.madeRoom[mark+e.ID] {
+		if steps = in.followHook(a, e, object); steps != nil {
+			return steps
+		}
+	}
+	if object.Exists {
+		if in.isWanted(e) {
+			return in.finishHook(a, e, "", "the chart has the object as a hook only to get it early, and it is there")
+		}
+		if steps = in.makeRoom(a, e, object); steps != nil {
+			return steps
+		}
+	}
+	if !in.intended[mark+e.ID] {
+		return note(a, "a hook is entered before it is created", func() {
+			a.IntendHook(e)
+			in.intended[mark+e.ID] = true
+		})
+	}
+	return in.try(Step{Action: RunHook, App: a, Object: &e.Object, Mark: mark, Reason: fmt.Sprintf("it is the next %s hook", e.Phase.Name)})
+}
+
+// isOwn reports whether an object was made by this very phase.
+func isOwn(e *hooks.Execution, object Reading) bool {
+	return object.Exists && object.Mark == e.Phase.Mark()
+}
+
+// isWanted reports whether some app wants an ordinary object of the hook's name.
+func (in input) isWanted(e *hooks.Execution) bool { return len(in.Claims.On(e.Key())) > 0 }
+
+// followHook notes what has become of this run's object. It returns nil if that is still to be made.
+func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []Step {
+	switch entry := a.Inventory[e.Key()]; {
+	case isOwn(e, object) && entry != nil && entry.Hook && entry.UID != object.UID:
+		return note(a, "the hook's object has been created", func() { entry.UID, a.Unsaved = object.UID, true })
+	case isOwn(e, object) && !e.IsTask() && !e.Is(state.CRDKind):
+		return in.finishHook(a, e, "", "its object exists")
+	case isOwn(e, object):
+		return in.judgeHook(a, e, object.Verdict)
+	case object.Exists || !e.Step.Started:
+		return nil
+	case in.Live.Get(e.Ref).Exists:
+		return in.awaitHook(a, e, "it has been deleted")
+	}
+	// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
+	if last, seen := in.Live.Last(e.Key()); !seen || last.Health != v1alpha1.HealthProgressing {
+		return in.judgeHook(a, e, last.Verdict)
+	}
+	return nil
+}
+
+func (in input) judgeHook(a *model.App, e *hooks.Execution, verdict health.Verdict) []Step {
+	switch {
+	case verdict.Health == v1alpha1.HealthDegraded:
+		return in.finishHook(a, e, cmp.Or(verdict.Message, "it has failed"), "it has failed")
+	case verdict.Health != v1alpha1.HealthProgressing && verdict.Health != v1alpha1.HealthUnknown:
+		return in.finishHook(a, e, "", "it has succeeded")
+	case !e.Step.Started:
+		started := e.Step
+		started.Started, started.Since = true, in.now.UTC().Truncate(time.Second)
+		return in.noteStep(a, e, started, "it has started")
+	}
+	return in.awaitHook(a, e, cmp.Or(verdict.Message, "it has not finished"))
+}
+
+// awaitHook fails a hook that has been waited for too long. Its object stays, since it may still be at work.
+func (in input) awaitHook(a *model.App, e *hooks.Execution, why string) []Step {
+	if step := e.Step; step.Since.IsZero() {
+		step.Since = in.now.UTC().Truncate(time.Second)
+		return in.noteStep(a, e, step, "it is being waited for")
+	}
+	object, err := e.Decode()
+	if err != nil {
+		return fail(a, err)
+	}
+	ownSeconds, _, _ := unstructured.NestedInt64(object.Object, "spec", "activeDeadlineSeconds")
+	seconds := max(ownSeconds, int64(limit.HookTime.Seconds()))
+	if in.now.Sub(e.Step.Since).Seconds() <= float64(seconds) {
+		return wait(a, fmt.Sprintf("waiting for %s: %s (started %s)", e, why, e.Step.Since.Format(time.RFC3339)), in.now.Add(recheckAfter))
+	}
+	failure := fmt.Sprintf("it has not ended within the limit of %s, which its activeDeadlineSeconds can raise: %s", time.Duration(seconds)*time.Second, why)
+	return in.noteStep(a, e, state.Step{Started: true, Done: true, Failure: failure, TimedOut: true}, "it has run out of time")
+}
+
+// makeRoom deletes what an earlier run left, here or under Helm or Argo CD. An object that must not be deleted is applied over.
+func (in input) makeRoom(a *model.App, e *hooks.Execution, object Reading) []Step {
+	switch {
+	case guard.HoldsData(&e.Object):
+		return nil
+	case !object.IsHook && !object.Written:
+		return fail(a, errors.New("an object of that name exists and is not a hook: delete it, or rename the hook"))
+	case object.Terminating:
+		return in.awaitHook(a, e, "the object of its last run is being deleted")
+	case !e.IsTask() && (!object.IsHook || object.Keep):
+		// An ordinary object is the pruner's to delete, and only a Job or Pod must be made anew to have its effect.
+		return nil
+	}
+	deletion, steps := in.clear(a, &e.Object, object, e.Phase.Mark(), fmt.Sprintf("a %s hook takes its place", e.Phase.Name))
+	if steps != nil {
+		return steps
+	}
+	deletion.succeeded = func(Result, time.Time) { in.madeRoom[e.Phase.Mark()+e.ID] = true }
+	return in.try(deletion)
+}
+
+func (in input) finishHook(a *model.App, e *hooks.Execution, failure, reason string) []Step {
+	return in.noteStep(a, e, state.Step{Started: true, Done: true, Failure: failure}, reason)
+}
+
+func (in input) noteStep(a *model.App, e *hooks.Execution, step state.Step, reason string) []Step {
+	return note(a, fmt.Sprintf("%s: %s", e, reason), func() { in.Turns.Note(a, e, step) })
+}

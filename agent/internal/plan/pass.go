@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/hubward/hubward/agent/internal/model"
+)
+
+// A stage is planned again and again, until it has nothing more to do.
+type stage struct {
+	plan func(input) []Step
+	// prepare brings the model up to date before the first plan.
+	prepare func(*model.App, time.Time)
+	// stands reports whether a step that was planned a moment ago may still be sent. Nil lets every step go.
+	stands func(input, Step) bool
+}
+
+var (
+	appStages = []stage{
+		{plan: release},
+		{plan: converge, stands: stillConverging},
+		{plan: syncFail, stands: stillConverging},
+		{plan: tend},
+		{plan: repair, prepare: (*model.App).FindDrift, stands: stillDrifted},
+	}
+	pruneStages = []stage{{plan: prune}, {plan: tend}}
+)
+
+// Pass does all that can be done now for one app, or for the pruner. Only one may be under way for each. Like the
+// model, it is not safe for concurrent use.
+type Pass struct {
+	key    string
+	in     input
+	stages []stage
+	// epoch is the cluster's when the pass began, and touched has the apps that its steps concerned.
+	epoch   uint64
+	touched map[*model.App]bool
+	// began is the time of the first plan, and until the earliest later one at which something is due.
+	began, until time.Time
+	err          error
+}
+
+// NewPass begins a pass for an app's name or model.Pruner. It returns nil for an app that has been forgotten.
+func NewPass(cluster *model.Cluster, key string) *Pass {
+	p := &Pass{key: key, stages: pruneStages, epoch: cluster.Epoch, touched: map[*model.App]bool{}}
+	p.in = input{Cluster: cluster, facts: newFacts(map[string][]Step{})}
+	if key != model.Pruner {
+		if p.in.app = cluster.Apps[key]; p.in.app == nil {
+			return nil
+		}
+		p.stages, p.in.app.Busy = appStages, true
+	}
+	return p
+}
+
+// Next plans until there are steps for an executor, and returns those. It returns none once the pass is over.
+func (p *Pass) Next(now time.Time) []Step {
+	if p.in.now = now; p.began.IsZero() {
+		p.began = now
+	}
+	for len(p.stages) > 0 && !p.isVoid() {
+		steps := p.stages[0].plan(p.in)
+		if requests := p.takeUp(steps); len(requests) > 0 {
+			return requests
+		} else if !acts(steps) {
+			p.leaveTurns()
+			if p.stages, p.in.facts = p.stages[1:], newFacts(p.in.concluded); len(p.stages) > 0 && p.stages[0].prepare != nil {
+				p.stages[0].prepare(p.in.app, now)
+			}
+		}
+	}
+	return nil
+}
+
+// isVoid reports whether what is wanted has changed under a plan to prune. Whatever changed it has asked for another.
+func (p *Pass) isVoid() bool { return p.in.app == nil && p.epoch != p.in.Epoch }
+
+// takeUp makes the steps' changes to the model, and returns the steps that need more than that, each once.
+func (p *Pass) takeUp(steps []Step) (requests []Step) {
+	planned := map[stepID]bool{}
+	for _, step := range steps {
+		if step.change != nil {
+			step.change()
+		}
+		if step.App != nil {
+			p.touched[step.App] = true
+		}
+		switch {
+		case step.stops():
+			p.stop(step)
+		case step.Action != Note && !planned[step.id()]:
+			planned[step.id()], requests = true, append(requests, step)
+		}
+	}
+	return requests
+}
+
+func (p *Pass) stop(step Step) {
+	p.lookAgain(step.Until)
+	if step.awaitsTurn {
+		p.in.Turns.Queue(p.key)
+	}
+	if p.err == nil {
+		p.err = step.Err
+	}
+}
+
+func (p *Pass) lookAgain(at time.Time) {
+	if at.After(p.began) && (p.until.IsZero() || at.Before(p.until)) {
+		p.until = at
+	}
+}
+
+func (p *Pass) leaveTurns() {
+	for _, turn := range p.in.turns {
+		p.in.Turns.Leave(turn.phase)
+	}
+	clear(p.in.turns)
+}
+
+// Begin is called just before a step's request is sent, and reports whether it still may be. If so, Record must follow.
+func (p *Pass) Begin(step *Step) bool {
+	if stands := p.stages[0].stands; p.isVoid() || stands != nil && !stands(p.in, *step) {
+		return false
+	}
+	switch {
+	case step.Action == Apply, step.Action == Compare, step.Action == DryRun:
+		step.Request = p.in.request(step.Object)
+	case step.Prunes:
+		p.in.Pruning.Deleting[step.Object.Key()] = true
+	}
+	return true
+}
+
+// Record notes what came of a step.
+func (p *Pass) Record(step *Step, result Result, now time.Time) {
+	if result.Err != nil && (step.Request != nil || step.Action == RunHook) {
+		result.Err = step.App.Conceal(step.Object, result.Err)
+	}
+	p.in.results[step.id()] = result.Err
+	if step.Prunes {
+		delete(p.in.Pruning.Deleting, step.Object.Key())
+		p.in.WakeConverging()
+	}
+	if result.Err != nil {
+		if step.Action == RunHook {
+			// The object may have been made all the same.
+			delete(p.in.readings, step.Object.Key())
+		}
+		return
+	}
+	switch step.Action {
+	case Read, ReadNamespace, RunHook, Delete:
+		p.in.readings[step.Object.Key()] = result.Object
+	case FindVolumes:
+		p.in.volumes[step.Object.Namespace] = result.Volumes
+	case Apply:
+		step.App.NoteApplied(step.Object, result.Object.Object)
+	}
+	if step.succeeded != nil {
+		step.succeeded(result, now)
+	}
+}
+
+// End closes the pass. It returns when to begin another in any case, if ever, and the first error that stopped something.
+func (p *Pass) End() (again time.Time, err error) {
+	p.leaveTurns()
+	if a := p.in.app; a != nil {
+		a.Busy, p.touched[a] = false, true
+		a.Observe()
+		p.awaitRetries(a)
+		if p.in.Pruning.Deferred {
+			p.in.Wake(model.Pruner)
+		}
+	}
+	for a := range p.touched {
+		if a.Unsaved {
+			a.Save()
+		}
+	}
+	return p.until, p.err
+}
+
+func (p *Pass) awaitRetries(a *model.App) {
+	p.lookAgain(a.RenderRetry.Next)
+	if a.Progress != nil {
+		p.lookAgain(a.Progress.Retry.Next)
+		p.lookAgain(a.Progress.SyncFailRetry.Next)
+	}
+	for _, drift := range a.Drifts {
+		p.lookAgain(drift.Retry.Next)
+	}
+}

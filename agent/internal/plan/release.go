@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hubward/hubward/agent/internal/build"
+	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// release gets an app from the digest that is wanted to a pending release, through a render and, if it is manual, a person.
+func release(in input) []Step {
+	switch a := in.app; {
+	case a.Hold != "" && a.Token > a.SyncToken:
+		return note(a, "a sync of a held app only repairs it", func() {
+			a.SyncToken, a.Unsaved = a.Token, true
+			a.HeedSync()
+		})
+	case a.Job != nil && a.Job.Result != nil:
+		return note(a, "its render has ended", func() {
+			mode := a.Job.Request.Mode
+			if result, synced := a.EndJob(in.now); result != nil {
+				offer(a, result, model.Staging{RunHooks: true, Synced: synced, Background: mode == build.Refresh})
+			}
+		})
+	case a.Proposal != nil && slices.Contains(in.Approvals(), a.Proposal.Plan.ID):
+		return note(a, "its plan is approved", func() {
+			result := a.Proposal.Result
+			a.Proposal, result.Repair, a.Unsaved = nil, true, true
+			a.Stage(result, model.Staging{RunHooks: true})
+		})
+	case a.Job == nil && a.DueBuild() != 0:
+		return in.render(a)
+	case a.Proposal != nil:
+		return []Step{{Action: Ask, App: a, Plan: &a.Proposal.Plan, Reason: a.Proposal.Plan.Reasons[0]}}
+	}
+	return nil
+}
+
+var buildReasons = map[build.Mode]string{
+	build.Follow:   "its spec has changed",
+	build.Force:    "a sync or its dependencies call for it",
+	build.Refresh:  "it may render otherwise now",
+	build.Identify: "its stored release has no content ID",
+}
+
+func (in input) render(a *model.App) []Step {
+	informed := len(a.Policy.DependsOn) > 0 && in.AwaitedDependency(a.Policy) == ""
+	hurried := a.FailedEarly && informed || a.Token > a.SyncToken && a.RenderFailure != "" && a.Token != a.TriedToken
+	if !a.RenderRetry.Due(in.now) && !hurried {
+		return wait(a, "its last render failed", a.RenderRetry.Next)
+	}
+	job := &model.Job{Request: a.BuildRequest(a.DueBuild()), Token: a.Token, Informed: informed}
+	return []Step{{Action: Render, App: a, Job: job, Reason: buildReasons[job.Request.Mode], change: func() { a.Job, a.TriedToken = job, job.Token }}}
+}
+
+// offer stages a release, or has it wait for approval if its app is manual and it would change something.
+func offer(a *model.App, result *build.Result, how model.Staging) {
+	underWay := a.Progress != nil && result.Continues(&a.Pending.Content) && (!result.Prune || a.Pending.Prune)
+	if result.Manual && !how.Synced && !underWay {
+		if plan := proposal(a, result); plan != nil {
+			a.Proposal = &model.Proposal{Result: result, Plan: *plan}
+			a.Log().WithField("plan", plan.ID).Info("New content of a manual app waits for hubward sync or hubward approve")
+		} else {
+			a.Stage(result, model.Staging{})
+		}
+		return
+	}
+	// With selfHeal off, drift is undone by new content or a sync, and not by a new policy or new capabilities.
+	result.Repair = how.Synced || !how.Background && !result.Kept || underWay && a.Pending.Repair
+	a.Stage(result, how)
+}
+
+// proposal returns what a release of a manual app would change, or nil for nothing.
+func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
+	plan := &v1alpha1.Plan{Action: v1alpha1.PlanApply, Apps: []string{a.Name}}
+	terms := []string{fmt.Sprintf("%s %s %d", a.Name, result.Digest, result.Revision)}
+	wanted := make(map[manifest.Key]bool, len(result.Objects))
+	for i := range result.Objects {
+		object := &result.Objects[i]
+		wanted[object.Key()] = true
+		if entry := a.Inventory[object.Key()]; entry == nil || !entry.SameAs(object) {
+			plan.Objects = append(plan.Objects, object.Of(a.Name))
+			terms = append(terms, object.Key().String()+" "+object.Hash.String())
+		}
+	}
+	applies := len(plan.Objects)
+	startsPruning := result.Prune && !a.DeletionPolicy().Prune
+	for _, entry := range a.Inventory.Sorted() {
+		if !wanted[entry.Key()] && (entry.IsApplied() || startsPruning && entry.Leaving != nil) {
+			plan.Objects = append(plan.Objects, entry.Of(a.Name))
+			terms = append(terms, entry.Key().String()+" "+string(entry.UID))
+		}
+	}
+	sameHooks := a.Applied != nil && slices.EqualFunc(a.Applied.Hooks, result.Hooks, func(x, y state.Hook) bool { return x.Hash == y.Hash })
+	if len(plan.Objects) == 0 && sameHooks {
+		return nil
+	}
+	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
+	plan.Reasons = []string{fmt.Sprintf("app %s is manual: its new content changes %d objects and drops %d", a.Name, applies, len(plan.Objects)-applies)}
+	return plan
+}

@@ -1,0 +1,120 @@
+package reconcile
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/hubward/hubward/agent/internal/build"
+	"github.com/hubward/hubward/agent/internal/execute"
+	"github.com/hubward/hubward/agent/internal/kinds"
+	"github.com/hubward/hubward/agent/internal/live"
+	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+)
+
+// The bounds of the pause after a pass of the pruner has failed.
+const firstRetry, lastRetry = 200 * time.Millisecond, 30 * time.Second
+
+// controller joins the model, the planner and the executor, from one reading of the stored state until another
+// process writes it.
+type controller struct {
+	reconciler *Reconciler
+	store      *state.Store
+	watches    *watches
+	builder    *build.Builder
+	executor   *execute.Executor
+	// queue has the apps that are to be planned again, and the pruner.
+	queue   workqueue.TypedRateLimitingInterface[string]
+	running sync.WaitGroup
+	abort   context.CancelCauseFunc
+
+	// mu is taken by withModel alone.
+	mu    sync.Mutex
+	model *model.Cluster
+}
+
+// newController reads the stored state. The controller and its watches last until ctx ends, as abort makes it.
+func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconciler) (*controller, error) {
+	agent, log := r.config.Namespace, r.config.Log
+	store, stored, err := state.Open(ctx, r.clients.core.Secrets(agent))
+	if err != nil {
+		return nil, err
+	}
+	c := &controller{reconciler: r, store: store, abort: abort}
+	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
+	context.AfterFunc(ctx, c.queue.ShutDown)
+
+	catalog := kinds.NewCatalog(r.clients.discovery, stored.APIVersions, func() {
+		c.withModel(func(cluster *model.Cluster) { cluster.KindsChanged(c.watches.kinds.View().APIVersions) })
+	})
+	cache := live.NewCache(live.Config{
+		Client: r.clients.dynamic, Agent: agent, Log: log, OnChange: c.objectChanged, OnSync: func() { c.withModel((*model.Cluster).WakeAll) },
+	})
+	for _, app := range stored.Apps {
+		for key, entry := range app.Inventory {
+			cache.Ignore(key, entry.Ignore)
+		}
+	}
+	c.watches = &watches{Cache: cache, kinds: catalog, lifetime: ctx}
+	c.builder = build.NewBuilder(build.Config{
+		Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: catalog, Agent: agent, Version: r.config.Version,
+	})
+	c.executor = execute.New(execute.Config{
+		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Kinds: catalog, Live: cache, Store: store, Agent: agent,
+	})
+	c.model = model.Restore(model.Config{Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Wake: c.queue.Add, Log: log}, stored)
+	return c, catalog.Refresh(ctx)
+}
+
+// withModel lends the model, with the latest snapshot in it, so that nothing is planned or sent on an older one.
+// No request is made meanwhile.
+func (c *controller) withModel(use func(*model.Cluster)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.model.Accept(c.reconciler.latest.Load()) {
+		c.reconciler.changed.Raise()
+	}
+	use(c.model)
+}
+
+func (c *controller) objectChanged(key manifest.Key) {
+	_, exists := c.watches.Cache.Get(key)
+	c.withModel(func(cluster *model.Cluster) { cluster.ObjectChanged(key, exists) })
+}
+
+func (c *controller) run(ctx context.Context) error {
+	r := c.reconciler
+	// The store stops last, to write what the others did on their way out.
+	storing, stopStoring := context.WithCancel(context.WithoutCancel(ctx))
+	var stored sync.WaitGroup
+	stored.Go(func() { c.abort(c.store.Run(storing, r.changed.Raise)) })
+
+	c.running.Go(func() { c.watches.kinds.Follow(ctx, r.clients.metadata, r.config.Log) })
+	// Each pass has a goroutine, so that no app waits for another's requests. The executor bounds those.
+	c.running.Go(func() {
+		for key, ended := c.queue.Get(); !ended; key, ended = c.queue.Get() {
+			c.running.Go(func() {
+				defer c.queue.Done(key)
+				c.pass(ctx, key)
+			})
+		}
+	})
+	c.withModel((*model.Cluster).WakeAll)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-r.delivered:
+			c.withModel(func(*model.Cluster) {})
+		}
+	}
+	c.running.Wait()
+	c.watches.Wait()
+	stopStoring()
+	stored.Wait()
+	return context.Cause(ctx)
+}
