@@ -22,10 +22,10 @@ test: ## Run every test; the concurrent packages under the race detector
 	hack/test.sh
 
 test-browser: ## Test the web page in headless Chromium; SCREENSHOTS=dir keeps a picture of each view
-	go test -tags=browser -ldflags='-s -w' -timeout=15m -vet=off ./test/e2e -run '^TestBrowser' $(if $(SCREENSHOTS),-screenshots='$(abspath $(SCREENSHOTS))')
+	go test -tags=browser -ldflags='-s -w' -timeout=15m -count=1 -vet=off ./test/e2e -run '^TestBrowser' $(if $(SCREENSHOTS),-screenshots='$(abspath $(SCREENSHOTS))')
 
 test-upgrade: ## Upgrade fleets that each earlier release set up; needs the repo's history
-	go test -tags=upgrade -ldflags='-s -w' -timeout=25m -parallel=4 -vet=off ./test/e2e -run '^TestUpgrade'
+	go test -tags=upgrade -ldflags='-s -w' -timeout=25m -count=1 -parallel=4 -vet=off ./test/e2e -run '^TestUpgrade'
 
 bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes the large fleet
 	hack/bench.sh

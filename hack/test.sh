@@ -29,5 +29,6 @@ status=0
 CGO_ENABLED=0 go test "${flags[@]}" "$@" "${plain[@]}" || status=$?
 CGO_ENABLED=1 go test -race "${flags[@]}" "$@" "${raced[@]}" || status=$?
 # Alone, as it starts a dozen API servers and would starve the tests of any other package.
-CGO_ENABLED=0 go test "${flags[@]}" "$@" "$end_to_end" || status=$?
+# Never from the cache, which does not see the sources of the binary that it builds.
+CGO_ENABLED=0 go test "${flags[@]}" -count=1 "$@" "$end_to_end" || status=$?
 exit "$status"
