@@ -1,4 +1,4 @@
-// Package manifest reads, identifies and masks Kubernetes objects.
+// Package manifest reads and identifies Kubernetes objects.
 package manifest
 
 import (
@@ -37,4 +37,9 @@ func (k Key) String() string {
 func (k Key) Compare(other Key) int {
 	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Group, other.Group),
 		cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Name, other.Name))
+}
+
+// IsSecret reports whether an object is a Kubernetes Secret.
+func IsSecret(object *unstructured.Unstructured) bool {
+	return object != nil && object.GetKind() == "Secret" && object.GroupVersionKind().Group == ""
 }
