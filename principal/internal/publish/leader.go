@@ -105,7 +105,7 @@ func (l *leader) load(ctx context.Context) error {
 		l.stored = l.stored.Restored()
 	default:
 		err := l.adopt(ctx, l.stored)
-		if different, differs := errors.AsType[*differentResult](err); differs {
+		if different, differs := errors.AsType[*resultError](err); differs {
 			// What this version makes of the same inputs is a change like any other.
 			l.evaluation = &evaluation{different.result, l.stored.Inputs[l.stored.Pins]}
 		} else if err != nil {

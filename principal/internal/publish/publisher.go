@@ -91,21 +91,21 @@ func (p *Publisher) followOnce(ctx context.Context, name string) error {
 		return p.troubled(err)
 	}
 	err = p.adopt(ctx, stored)
-	if _, differs := errors.AsType[*differentResult](err); differs && stored.Evaluator != ops.Version() {
+	if _, differs := errors.AsType[*resultError](err); differs && stored.Evaluator != ops.Version() {
 		// Trying again would give the same. The next leader of this version writes a release that this replica can serve.
 		return nil
 	}
 	return err
 }
 
-// differentResult says that a release's inputs came to something other than it records. No gate has seen that
+// resultError says that a release's inputs came to something other than it records. No gate has seen that
 // difference, so it must not be served.
-type differentResult struct {
+type resultError struct {
 	result    *evaluate.Result
 	evaluator string
 }
 
-func (e *differentResult) Error() string {
+func (e *resultError) Error() string {
 	return fmt.Sprintf("it does not evaluate here as it did under %s, so this replica sends nothing new until the leader has its version, %s",
 		cmp.Or(e.evaluator, "an earlier version"), ops.Version())
 }
@@ -129,7 +129,7 @@ func (p *Publisher) adopt(ctx context.Context, stored *release.Release) error {
 			return p.troubled(err)
 		}
 		if result.ID() != stored.Result {
-			return p.troubled(&differentResult{result, stored.Evaluator})
+			return p.troubled(&resultError{result, stored.Evaluator})
 		}
 		next.Result = result
 	}

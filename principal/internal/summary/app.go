@@ -21,10 +21,10 @@ type App struct {
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
 func apps(targets *wanted.Targets, report *fleet.Report, connected bool) []App {
 	named := targets.Named()
-	all := make([]App, len(named))
+	all := make([]App, 0, len(named))
 	known := 0
 	for i, target := range named {
-		if all[i] = (App{Target: target, Reported: report.App(target.Name)}); all[i].Reported != nil {
+		if all = append(all, App{Target: target, Reported: report.App(target.Name)}); all[i].Reported != nil {
 			known++
 		}
 	}
