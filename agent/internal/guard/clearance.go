@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -31,8 +32,8 @@ type Replacement struct {
 	App string
 	state.Ref
 	UID types.UID
-	// Occasion tells this deletion from any other of the same object, so that an approval serves once.
-	Occasion string
+	// Hash is that of the manifest that calls for the deletion, so that an approval covers no other.
+	Hash digest.Digest
 	// Why says what the deletion is for, and Data which PersistentVolumeClaim would go with it, if any.
 	Why, Data string
 }
@@ -43,7 +44,7 @@ func Replace(replacement Replacement, approvals []string) (Clearance, *v1alpha1.
 		draft := newDraft()
 		reason := fmt.Sprintf("%s would be deleted, as %s, and it %s", replacement.Ref, replacement.Why, replacement.Data)
 		draft.add(replacement.App, Object{Ref: replacement.Ref, UID: replacement.UID, Data: replacement.Data}, []string{reason})
-		draft.terms = append(draft.terms, replacement.Occasion)
+		draft.terms = append(draft.terms, replacement.Why+" "+replacement.Hash.String())
 		if plan := draft.plan(); !slices.Contains(approvals, plan.ID) {
 			return Clearance{}, &plan
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -71,4 +72,46 @@ func TestAnApprovalCoversItsPlanAndNoOther(t *testing.T) {
 			t.Fatalf("the approval covers a changed plan: %+v", decision)
 		}
 	})
+}
+
+func TestAHoldOverlapsWhatItsPermitReachesAndWhatWouldTakeThatAlong(t *testing.T) {
+	pay, cluster := &v1alpha1.Permit{Namespaces: []string{"pay-*"}}, &v1alpha1.Permit{ClusterResources: true}
+	definition := state.Ref{Group: state.CRDKind.Group, Kind: state.CRDKind.Kind, Name: "toys.test"}
+	for _, c := range []struct {
+		permit   *v1alpha1.Permit
+		object   state.Ref
+		overlaps bool
+	}{
+		{nil, state.Ref{Kind: "Secret", Namespace: "shop"}, true},
+		{nil, definition, true},
+		{pay, state.Ref{Kind: "Secret", Namespace: "pay-1"}, true},
+		{pay, state.Ref{Kind: "Secret", Namespace: "shop"}, false},
+		{pay, state.Ref{Kind: "ClusterRole", Name: "pay-1"}, false},
+		{pay, state.NamespaceRef("pay-1"), true},
+		{pay, state.NamespaceRef("shop"), false},
+		{pay, definition, true},
+		{cluster, state.NamespaceRef("shop"), true},
+		{cluster, state.Ref{Kind: "Secret", Namespace: "shop"}, false},
+		{&v1alpha1.Permit{}, definition, false},
+	} {
+		if overlaps := (Hold{Permit: c.permit}).Overlaps(c.object); overlaps != c.overlaps {
+			t.Errorf("%+v and %s: overlaps is %t", c.permit, c.object, overlaps)
+		}
+	}
+}
+
+func TestTheLastOfManyHoldsStillCounts(t *testing.T) {
+	input := removing(1, 3)
+	for range 2 * limit.PlanReasons {
+		input.Holds = append(input.Holds, Hold{Reason: "elsewhere", Permit: &v1alpha1.Permit{}})
+	}
+	decision := Decide(input)
+	if _, cleared := decision.Clearance("app-0"); !cleared {
+		t.Errorf("the object waits for %+v", decision.Plans)
+	}
+	input.Holds = append(input.Holds, Hold{Reason: "anywhere"})
+	decision = Decide(input)
+	if _, cleared := decision.Clearance("app-0"); cleared || len(decision.Plans) != 1 {
+		t.Errorf("the object is cleared, or the plans are %+v", decision.Plans)
+	}
 }

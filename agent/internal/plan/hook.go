@@ -121,7 +121,7 @@ func (in input) makeRoom(a *model.App, e *hooks.Execution, object Reading) []Ste
 		// An ordinary object is the pruner's to delete, and only a Job or Pod must be made anew to have its effect.
 		return nil
 	}
-	deletion, steps := in.clear(a, &e.Object, object, e.Phase.Mark(), fmt.Sprintf("a %s hook takes its place", e.Phase.Name))
+	deletion, steps := in.clear(a, &e.Object, object, fmt.Sprintf("a %s hook takes its place", e.Phase.Name))
 	if steps != nil {
 		return steps
 	}

@@ -96,8 +96,8 @@ func (in input) ownedVolume(a *model.App, object *state.Object, reading Reading)
 }
 
 // clear asks the guard about an object that its own app deletes. It returns the Delete, or what comes before that.
-func (in input) clear(a *model.App, object *state.Object, reading Reading, occasion, why string) (deletion Step, before []Step) {
-	replacement := guard.Replacement{App: a.Name, Ref: object.Ref, UID: reading.UID, Occasion: occasion, Why: why}
+func (in input) clear(a *model.App, object *state.Object, reading Reading, why string) (deletion Step, before []Step) {
+	replacement := guard.Replacement{App: a.Name, Ref: object.Ref, UID: reading.UID, Hash: object.Hash, Why: why}
 	if !a.DeletionPolicy().Ephemeral {
 		if replacement.Data, before = in.ownedVolume(a, object, reading); before != nil {
 			return Step{}, before

@@ -130,12 +130,19 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 	case successor == a:
 		return note(a, entry.Ref.String()+" is wanted again", func() { entry.Leaving, a.Unsaved = nil, true })
 	case theirs != nil && (theirs.UID != "" || theirs.Expired || entry.Hook):
+		// The object may have been made again by this app since the other saw it, as hooks of one name are.
+		seen := in.Live.Get(entry.Ref)
+		replaced := theirs.UID != entry.UID && theirs.UID != seen.UID && !seen.IsMissing()
 		return note(a, fmt.Sprintf("app %s has taken over %s", successor.Name, entry.Ref), func() {
+			if replaced {
+				theirs.UID, successor.Unsaved = "", true
+			}
 			if entry.Made && r.policy.Ephemeral && !theirs.Made {
-				theirs.Made = true
+				theirs.Made, successor.Unsaved = true, true
+			}
+			if a.Drop(key); successor.Unsaved {
 				successor.Save()
 			}
-			a.Drop(key)
 		})
 	case theirs == nil && entry.Hook && successor.Latest() != nil:
 		return note(a, fmt.Sprintf("app %s has a hook named %s", successor.Name, entry.Ref), func() {

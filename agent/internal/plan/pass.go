@@ -124,6 +124,9 @@ func (p *Pass) Begin(step *Step) bool {
 		return false
 	}
 	switch {
+	case step.Action == Apply && step.App.NeedsIntent(step.Object):
+		// It has gone since it was planned.
+		return false
 	case step.Action == Apply, step.Action == Compare, step.Action == DryRun:
 		step.Request = p.in.request(step.Object)
 	case step.Prunes:

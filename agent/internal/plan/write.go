@@ -44,7 +44,7 @@ func (in input) recreate(write Step, refusal error) []Step {
 	case old.Terminating:
 		return fail(a, ErrTerminating)
 	}
-	deletion, steps := in.clear(a, object, old, object.Hash.String(), "an immutable field has changed")
+	deletion, steps := in.clear(a, object, old, "an immutable field has changed")
 	if steps != nil {
 		return steps
 	}

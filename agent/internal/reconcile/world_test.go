@@ -39,6 +39,9 @@ type world struct {
 	log     *logrus.Logger
 	logged  *logtest.Hook
 	*agent
+	// version and render are those of the next agent to start.
+	version string
+	render  func(context.Context, render.Request) (*render.Result, error)
 
 	// next is what the next commit delivers, apart from its apps.
 	next  event.Snapshot
@@ -63,7 +66,7 @@ func newWorld(t *testing.T) *world {
 
 func emptyWorld(t testing.TB) *world {
 	w := &world{
-		t: t, ns: testcluster.Namespace(t), agentNS: testcluster.Namespace(t), cluster: testcluster.Config(t),
+		t: t, ns: testcluster.Namespace(t), agentNS: testcluster.Namespace(t), cluster: testcluster.Config(t), render: render.App,
 		apps: map[string]digest.Digest{}, next: event.Snapshot{Hub: "hub", Guard: v1alpha1.DeletionGuard{MinApps: 5, Percent: 50}},
 	}
 	w.admin = dynamic.NewForConfigOrDie(w.cluster)
@@ -88,7 +91,7 @@ func (w *world) logText() string {
 func (w *world) start() {
 	wire, cluster := &wire{}, rest.CopyConfig(w.cluster)
 	cluster.Wrap(wire.wrap)
-	reconciler, err := New(Config{Cluster: cluster, Namespace: w.agentNS, Fetch: w.fetch, Render: render.App, Log: w.log})
+	reconciler, err := New(Config{Cluster: cluster, Namespace: w.agentNS, Fetch: w.fetch, Render: w.render, Version: w.version, Log: w.log})
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
