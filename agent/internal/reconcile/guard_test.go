@@ -248,7 +248,7 @@ func TestAWaitForAHoldDoesNotAskForApproval(t *testing.T) {
 	}
 }
 
-func TestAWishToKeepCountsBeforeItIsApplied(t *testing.T) {
+func TestARuleToKeepCountsBeforeItIsApplied(t *testing.T) {
 	w := newWorld(t)
 	w.setMany("policy", "annotation", "stays")
 	w.converge()
