@@ -20,7 +20,7 @@ type Job[In, Out any] struct {
 	Work func(context.Context, *Parent, In) (Out, error)
 }
 
-// Run does the job in a worker, and answers its questions on the calling goroutine. The work may be started twice.
+// Run does the job in a worker, and answers its questions on the calling goroutine. The work may be started more than once.
 // The error is the work's own, a *DeathError, the context's, or wraps ErrUnavailable.
 func (j Job[In, Out]) Run(ctx context.Context, pool *Pool, in In, answers ...Answer) (Out, error) {
 	var out Out

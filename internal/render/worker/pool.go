@@ -24,6 +24,8 @@ const (
 	leastShare = 192 << 20
 	// rememberedDeaths is far more jobs than should ever kill a worker.
 	rememberedDeaths = 10_000
+	// quickTime is how long a job may keep a worker before it counts as slow.
+	quickTime = time.Second
 )
 
 // Config configures a Pool. The zero value suits a command.
@@ -48,7 +50,9 @@ type Pool struct {
 	config Config
 	size   int64
 	// turns has a unit for each worker that may run.
-	turns  *semaphore.Weighted
+	turns *semaphore.Weighted
+	// slow has a unit for each worker that slow jobs may keep, which leaves one for the others.
+	slow   *semaphore.Weighted
 	starts prometheus.Counter
 	deaths *prometheus.CounterVec
 
@@ -69,7 +73,8 @@ func NewPool(config Config) *Pool {
 	size := max(min(int64(max(runtime.GOMAXPROCS(0), 2)), config.Memory/leastShare), 1)
 	metrics := promauto.With(config.Metrics)
 	p := &Pool{
-		Deadly: cache.NewLRUExpireCache(rememberedDeaths), config: config, size: size, turns: semaphore.NewWeighted(size),
+		Deadly: cache.NewLRUExpireCache(rememberedDeaths), config: config, size: size,
+		turns: semaphore.NewWeighted(size), slow: semaphore.NewWeighted(max(size-1, 1)),
 		starts: metrics.NewCounter(prometheus.CounterOpts{
 			Name: "hubward_worker_starts_total", Help: "Worker processes started, to pack or render apps.",
 		}),
@@ -93,14 +98,46 @@ func (p *Pool) StopIdle() {
 // run gives a job a share of the memory. If it dies of something that its neighbours, an earlier job or the machine
 // may have caused, it runs again with all the memory in a new worker, so that the outcome depends on the job alone.
 func (p *Pool) run(ctx context.Context, job call) error {
-	err := p.runShared(ctx, job)
+	err := p.runShared(ctx, job, true)
+	if errors.Is(err, errSlow) {
+		err = p.asSlow(ctx, 1, func() error { return p.runShared(ctx, job, false) })
+	}
 	if death, died := errors.AsType[*DeathError](err); died && slices.Contains([]Cause{CauseMemory, CauseCrash, CauseKilled}, death.Cause) {
-		return p.runAlone(ctx, job)
+		// Waiting for every worker while a slow job has one would keep all other jobs waiting behind this one.
+		return p.asSlow(ctx, max(p.size-1, 1), func() error { return p.runAlone(ctx, job) })
 	}
 	return err
 }
 
-func (p *Pool) runShared(ctx context.Context, job call) error {
+var errSlow = errors.New("the job is slow, and other slow jobs have their share of the workers")
+
+func (p *Pool) asSlow(ctx context.Context, units int64, run func() error) error {
+	if err := p.slow.Acquire(ctx, units); err != nil {
+		return err
+	}
+	defer p.slow.Release(units)
+	return run()
+}
+
+// whileQuick returns a context that ends with errSlow if a job outlasts quickTime and there is no room for another slow one.
+func (p *Pool) whileQuick(ctx context.Context) (quick context.Context, done func()) {
+	quick, end := context.WithCancelCause(ctx)
+	admitted := make(chan bool, 1)
+	timer := time.AfterFunc(quickTime, func() {
+		hasRoom := p.slow.TryAcquire(1)
+		if admitted <- hasRoom; !hasRoom {
+			end(errSlow)
+		}
+	})
+	return quick, func() {
+		if !timer.Stop() && <-admitted {
+			p.slow.Release(1)
+		}
+		end(nil)
+	}
+}
+
+func (p *Pool) runShared(ctx context.Context, job call, asQuick bool) error {
 	err := p.turns.Acquire(ctx, 1)
 	if err != nil {
 		return err
@@ -111,6 +148,11 @@ func (p *Pool) runShared(ctx context.Context, job call) error {
 		if worker, err = p.start(p.config.Memory / p.size); err != nil {
 			return err
 		}
+	}
+	if asQuick {
+		var done func()
+		ctx, done = p.whileQuick(ctx)
+		defer done()
 	}
 	alive, err := worker.do(ctx, job)
 	if alive {

@@ -77,7 +77,7 @@ func (p *process) do(ctx context.Context, job call) (alive bool, err error) {
 	switch {
 	case !interrupt():
 		p.stop()
-		return false, ctx.Err()
+		return false, context.Cause(ctx)
 	case !inTime:
 		p.stop()
 		return false, p.death(job, CauseStall, fmt.Sprintf("gave no sign of life for the limit of %v", limit.WorkerSilenceTime))

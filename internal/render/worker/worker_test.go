@@ -189,6 +189,26 @@ func TestAJobThatOutgrowsItsShareGetsAllTheMemory(t *testing.T) {
 	waitGone(t, mustAct(t, pool, "large"))
 }
 
+func TestEndlessJobsLeaveAWorkerForTheOthers(t *testing.T) {
+	pool := newPool(t, Config{Time: time.Hour, Memory: 2 * leastShare})
+	ctx, stop := context.WithCancel(t.Context())
+	var looping sync.WaitGroup
+	defer looping.Wait()
+	defer stop()
+	started := make(chan struct{}, 8)
+	for range 3 {
+		looping.Go(func() {
+			_, _ = acts.Run(ctx, pool, "tell and loop", ask.AnsweredBy(func(string) (string, error) { started <- struct{}{}; return "", nil }))
+		})
+	}
+	for range 3 {
+		<-started
+	}
+	if pid := mustAct(t, pool, "nothing"); pid == "" {
+		t.Error("the job gave nothing")
+	}
+}
+
 func TestAWorkerIsKeptWarmAndThenReaped(t *testing.T) {
 	pool := newPool(t, Config{Idle: time.Hour})
 	if first := mustAct(t, pool, "print"); mustAct(t, pool, "nothing") != first || counted(pool.starts) != 1 {
