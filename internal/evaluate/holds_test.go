@@ -29,6 +29,8 @@ func TestAMistakeHoldsAsLittleAsIsSafe(t *testing.T) {
 			list("a/web", "a/z", "hold set web"), "connection refused"),
 		"an impure function": with(appSet("clusters: {}", `{{ env "HOME" }}`, plain), list("a/z", "hold set web"), `web.yaml:7 … "env" is not allowed`),
 		"an unknown field":   with(appSet("clusters: {}", "web", "sorce: {}"), list("a/z", "hold set web"), `web.yaml:8 … "sorce" … "source"`),
+		"a blank rollout":    with(appSet("clusters: {}", "x", plain, "rollout:"), list("a/z", "hold set web"), "web.yaml:9 … rollout is blank"),
+		"a blank permit":     with(appSet("clusters: {}", "x", plain, "permit:"), list("a/z", "hold set web"), "web.yaml:9 … permit is blank"),
 		"a set named twice":  with(appSet("clusters: {}", "x", plain)+"---\n"+appSet("clusters: {}", "y", plain), list("a/z", "hold set web"), "duplicate AppSet name … web.yaml:1"),
 		"a set with no name": with(strings.Replace(appSet("clusters: {}", "x", plain), "name: web", "name: Web", 1), list("a/z", "hold all"), `web.yaml:3 … "Web"`),
 		"an unknown kind":    with("apiVersion: hubward.io/v1alpha1\nkind: Appset\n", list("a/z", "hold all"), `web.yaml:2 … "AppSet"`),

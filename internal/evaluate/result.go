@@ -5,6 +5,7 @@ package evaluate
 import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -53,6 +54,15 @@ type App struct {
 	Spec    []byte
 	Digest  digest.Digest
 	Bundles []digest.Digest
+}
+
+// ContentID names what the app renders from. It is seldom needed, and so is not kept.
+func (a *App) ContentID() digest.Digest {
+	spec, err := appspec.Decode(a.Spec)
+	if err != nil {
+		return a.Digest
+	}
+	return spec.ContentID()
 }
 
 // Hold returns a hold on the app, which concerns no more than the app is permitted.

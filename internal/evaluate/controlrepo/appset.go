@@ -126,6 +126,12 @@ func (s *AppSet) Scope() *v1alpha1.Permit {
 
 // compileSettings reads the fields that are the same for every row, and so are no templates.
 func (s *AppSet) compileSettings(spec *document.Node) error {
+	for _, field := range spec.Fields {
+		if (field.Key == "rollout" || field.Key == "permit") && field.Node.IsNull() {
+			// Its content is more likely lost, or indented wrongly, than meant to restrict nothing.
+			return document.Errorf(spec.File, field.Line, "%s is blank; to do without it, take the line away", field.Key)
+		}
+	}
 	var settings v1alpha1.AppSet
 	if err := document.Decode(values.Map{"spec": spec.Without("generators", "layers", "template").Value}, &settings); err != nil {
 		return err

@@ -12,10 +12,13 @@ import (
 // Advance releases the content to as many clusters as the waves allow. They are those of Waves(p.Spec).
 // It returns the time at which a soak or a deadline ends, if one is running.
 func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
-	defer p.noteGiven(waves)
+	if !p.Stopped() || !p.Named {
+		defer p.noteGiven(waves)
+	}
 	if p.Phase == v1alpha1.RolloutComplete || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted {
 		return time.Time{}
 	}
+	p.shutUnapproved(waves)
 	// A wave that has passed can still fail, and then nothing more may go out.
 	for i := range waves {
 		wave, progress := &waves[i], &p.Waves[i]
@@ -44,9 +47,22 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 	return time.Time{}
 }
 
+// shutUnapproved shuts again a manual wave that opened unasked, once it has a cluster that the change would alter.
+func (p *Progress) shutUnapproved(waves []Wave) {
+	for i, progress := range p.Waves {
+		altered := func(member Member) bool { return member.Touched && !sortedNames(progress.Clusters).Has(member.Name) }
+		opened := !progress.ProgressAt.IsZero() && !progress.Approved && !progress.Forced
+		if opened && waves[i].Approval == v1alpha1.WaveApprovalManual && slices.ContainsFunc(waves[i].Members, altered) {
+			p.Waves[i] = WaveProgress{Name: progress.Name, Superseded: progress.Superseded}
+			p.Ahead = merged(p.Ahead, progress.Clusters)
+		}
+	}
+}
+
 func (p *Progress) advanceWave(wave *Wave, progress *WaveProgress, now time.Time) (again time.Time) {
 	if progress.ProgressAt.IsZero() {
-		if wave.Approval == v1alpha1.WaveApprovalManual && wave.touched() && !progress.Approved {
+		// Once it has asked, only a person answers: not a change to the map that takes away the clusters in question.
+		if progress.Asked = wave.needsApproval() || progress.Asked && wave.Approval == v1alpha1.WaveApprovalManual; progress.Asked && !progress.Approved {
 			if p.Phase != v1alpha1.RolloutAwaitingApproval {
 				p.record(now, "", "AwaitingApproval", "Wave %s awaits approval", wave.Name)
 			}

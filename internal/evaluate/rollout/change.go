@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,10 +22,11 @@ func Waves(spec v1alpha1.Rollout) []v1alpha1.Wave {
 
 // Configure takes the waves as the control repo now has them, keeping the progress of those that stay.
 func (p *Progress) Configure(spec v1alpha1.Rollout) {
-	p.Spec = spec
-	if !p.Active() {
+	before := p.Spec
+	if p.Spec = spec; !p.Active() {
 		return
 	}
+	p.followRenamedWaves(before)
 	// The clusters of a wave that is new may come from any other, and so may have any content.
 	var unknown Cursor
 	for _, wave := range p.Waves {
@@ -44,6 +46,19 @@ func (p *Progress) Configure(spec v1alpha1.Rollout) {
 		}
 	}
 	p.Waves = waves
+}
+
+// followRenamedWaves gives its new name to a wave that has the same place and selector as before.
+func (p *Progress) followRenamedWaves(before v1alpha1.Rollout) {
+	for i, wave := range p.Spec.Waves[:min(len(p.Spec.Waves), len(before.Waves))] {
+		old := before.Waves[i]
+		stays := slices.ContainsFunc(p.Spec.Waves, func(other v1alpha1.Wave) bool { return other.Name == old.Name })
+		if progress := p.wave(old.Name); progress != nil && !stays && p.wave(wave.Name) == nil && reflect.DeepEqual(old.Selector, wave.Selector) {
+			if progress.Name = wave.Name; p.Wave == old.Name {
+				p.Wave = wave.Name
+			}
+		}
+	}
 }
 
 // Start begins to roll new content out, from the first wave. A pause stays in force.
@@ -87,10 +102,10 @@ func (p *Progress) Rename(from, to string, now time.Time) {
 	p.record(now, "", "Renamed", "AppSet %s is now %s", from, to)
 }
 
-// PauseFor pauses a rollout that may be another's change under new names, since that one is stopped.
-func (p *Progress) PauseFor(other string, now time.Time) {
+// PauseFor pauses a rollout that may be the change of an AppSet whose own rollout was stopped, under other names.
+func (p *Progress) PauseFor(appSet string, now time.Time) {
 	p.Paused = true
-	p.record(now, "", "Paused", "Paused, since it seems to take over from AppSet %s, whose rollout is stopped", other)
+	p.record(now, "", "Paused", "Paused, since it seems to bring the change that was stopped for AppSet %s", appSet)
 }
 
 func (p *Progress) complete() {

@@ -25,8 +25,28 @@ func (p *Progress) Place(selected map[string]int) map[string]int {
 	return placed
 }
 
+// clusterSet is some of a wave's clusters.
+type clusterSet interface{ Has(cluster string) bool }
+
+type sortedNames []string
+
+func (n sortedNames) Has(cluster string) bool {
+	_, found := slices.BinarySearch(n, cluster)
+	return found
+}
+
+// given returns the clusters of a wave that are to have the current content. While a rollout is stopped those are
+// the ones that had it, so that none gets it by joining the wave.
+func (p *Progress) given(wave WaveProgress) clusterSet {
+	if p.Stopped() && p.Named {
+		return sortedNames(wave.Clusters)
+	}
+	return wave.Released
+}
+
 // noteGiven records the members that the cursors have reached.
 func (p *Progress) noteGiven(waves []Wave) {
+	p.Named = p.Active()
 	for i := range p.Waves {
 		progress := &p.Waves[i]
 		var given, ahead []string

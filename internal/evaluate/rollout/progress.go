@@ -35,6 +35,8 @@ type Progress struct {
 	// Halt says why the rollout halted.
 	Halt  string         `json:"halt,omitempty"`
 	Waves []WaveProgress `json:"waves,omitempty"`
+	// Named says that the clusters which were given a change are recorded by name. The first release stored only cursors.
+	Named bool `json:"named,omitempty"`
 	// Ahead are the clusters, sorted, that were given a change which never completed. Only an abort takes them back.
 	Ahead []string `json:"ahead,omitempty"`
 	// FormerNames are those that the AppSet has had since it last completed, and that some agents still know it by.
@@ -69,8 +71,10 @@ type WaveProgress struct {
 	Superseded Cursor `json:"superseded,omitzero"`
 	// Clusters are those, sorted, that were given the current content. They stay in the wave whatever the map says.
 	Clusters []string `json:"clusters,omitempty"`
-	Approved bool     `json:"approved,omitempty"`
-	Passed   bool     `json:"passed,omitempty"`
+	// Asked says that the wave has come to need approval.
+	Asked    bool `json:"asked,omitempty"`
+	Approved bool `json:"approved,omitempty"`
+	Passed   bool `json:"passed,omitempty"`
 	// Forced says that a person passed the wave, so that its failures no longer count.
 	Forced bool `json:"forced,omitempty"`
 	// MostHealthy is the most clusters that were healthy at once, and ProgressAt when that last rose.
@@ -112,13 +116,12 @@ func (p *Progress) Serves(wave, cluster string) Serving {
 	if p.Phase == v1alpha1.RolloutComplete {
 		return ServeCurrent
 	}
-	_, ahead := slices.BinarySearch(p.Ahead, cluster)
 	switch progress := p.wave(wave); {
 	case progress == nil:
 		return ServeHold
-	case progress.Released.Has(cluster):
+	case p.given(*progress).Has(cluster):
 		return ServeCurrent
-	case ahead || progress.Superseded.Has(cluster):
+	case sortedNames(p.Ahead).Has(cluster) || progress.Superseded.Has(cluster):
 		return ServeHold
 	default:
 		return ServeCompleted

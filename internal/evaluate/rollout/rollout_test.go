@@ -216,6 +216,7 @@ func TestANewerChangeStartsAgainAndLeavesLaterWavesAsTheyAre(t *testing.T) {
 func TestAWaveThatTheChangeDoesNotTouchNeedsNoApprovalOrSoak(t *testing.T) {
 	s := newScene(t, []int{1, 1}, v1alpha1.Wave{Name: "a", Soak: minutes(10), Approval: v1alpha1.WaveApprovalManual})
 	s.waves[0].Members[0].Touched = false
+	s.progress.Start(content("third"), s.now)
 	s.report(Healthy, "a-0")
 	s.expect(v1alpha1.RolloutProgressing, "a-0 rest-0")
 }

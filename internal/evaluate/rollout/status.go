@@ -23,22 +23,24 @@ func (p *Progress) Status(appSet string, waves []Wave) *v1alpha1.RolloutStatus {
 	for i := range waves {
 		wave := &waves[i]
 		progress := WaveProgress{Released: Cursor{All: true}, Passed: true}
+		var given clusterSet = progress.Released
 		if p.Active() {
 			progress = p.Waves[i]
+			given = p.given(progress)
 		}
 		if wave.Name == p.Wave && status.Phase != v1alpha1.RolloutHalted {
 			status.Message = p.explain(status.Phase, wave, progress)
 		}
 		// The wave for the rest is not worth a line when the others have every cluster.
 		if i < len(p.Spec.Waves) || len(wave.Members) > 0 {
-			status.Waves = append(status.Waves, waveStatus(status, wave, progress))
+			status.Waves = append(status.Waves, waveStatus(status, wave, progress, given))
 		}
 	}
 	return status
 }
 
-func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgress) v1alpha1.WaveStatus {
-	counts := wave.tally(progress.Released)
+func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgress, given clusterSet) v1alpha1.WaveStatus {
+	counts := wave.tally(given)
 	status := v1alpha1.WaveStatus{
 		Name: wave.Name, Phase: v1alpha1.RolloutPending, Clusters: len(wave.Members),
 		Healthy: counts[Healthy], Failed: counts[Failed], Offline: wave.tally(Cursor{All: true})[Offline],
@@ -68,6 +70,9 @@ func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress Wav
 	case v1alpha1.RolloutPaused:
 		return "Paused at wave " + wave.Name
 	case v1alpha1.RolloutAwaitingApproval:
+		if len(wave.Members) == 0 {
+			return fmt.Sprintf("Wave %s awaits approval, though it has no cluster: is its selector, or the map, wrong?", wave.Name)
+		}
 		return fmt.Sprintf("Wave %s awaits approval", wave.Name)
 	case v1alpha1.RolloutSoaking:
 		return fmt.Sprintf("Wave %s is healthy and soaks for %s", wave.Name, wave.Soak.Duration)

@@ -47,7 +47,7 @@ type Wave struct {
 // tally counts a wave's released members by state.
 type tally [Offline + 1]int
 
-func (w *Wave) tally(released Cursor) (counts tally) {
+func (w *Wave) tally(released clusterSet) (counts tally) {
 	for _, member := range w.Members {
 		if released.Has(member.Name) {
 			counts[member.State]++
@@ -57,6 +57,11 @@ func (w *Wave) tally(released Cursor) (counts tally) {
 }
 
 func (t tally) inFlight() int { return t[Updating] + t[Held] + t[Reconnecting] }
+
+// needsApproval is also true of a manual wave with no cluster: its own may have slipped into a later wave, or out of the map.
+func (w *Wave) needsApproval() bool {
+	return w.Approval == v1alpha1.WaveApprovalManual && (len(w.Members) == 0 || w.touched())
+}
 
 func (w *Wave) touched() bool {
 	for _, member := range w.Members {

@@ -51,8 +51,8 @@ func failingFleet(t *testing.T, clusters int) summary.Fleet {
 	progress.Start(rollout.Content{}, time.Now())
 	web := &wanted.Rollout{AppSet: "web", Progress: progress, Waves: rollout.Waves(progress.Spec), Current: wanted.Contents(result, []string{"web"})["web"]}
 	state := &wanted.State{Release: release.New(), Result: result, Rollouts: []*wanted.Rollout{web}}
-	progress.Advance(waves.Observe(state, web, roster, time.Now()), time.Now())
 	progress.Waves[0].Released.All = true
+	progress.Advance(waves.Observe(state, web, roster, time.Now()), time.Now())
 	return summary.Fleet{Roster: roster, State: state}
 }
 
@@ -80,5 +80,5 @@ func TestHubStatusStaysSmallWhenEveryClusterFailsInItsOwnWay(t *testing.T) {
 		t.Errorf("the set has %d clusters and %+v, and is %s", status.Clusters, status.Apps, status.Rollout.Phase)
 	}
 	requireWithin(t, "the AppSetState's status", status, 32<<10)
-	requireWithin(t, "the rollout's stored progress", view.State.Rollouts[0].Progress, 16<<10)
+	requireWithin(t, "the rollout's stored progress, which names each cluster once", view.State.Rollouts[0].Progress, 16<<10+clusters*len(`"c999",`))
 }

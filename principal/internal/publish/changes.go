@@ -116,6 +116,10 @@ func (l *leader) compareContent(ctx context.Context, next *wanted.State, appSet 
 	case progress.Active() && since(progress.Completed) == wanted.Difference{}:
 		progress.Revert(latest, now)
 	default:
-		progress.Start(latest, now)
+		// A halt or an abort ends with new content, and the same content under another set is not that.
+		moved := progress.Stopped() && !progress.Paused && l.archive.earlier(ctx, next, appSet, progress.Current, false).MovesIn(next.Result)
+		if progress.Start(latest, now); moved {
+			progress.PauseFor(appSet, now)
+		}
 	}
 }

@@ -96,6 +96,24 @@ func TestNoOtherWayOfRenamingEscapesAPause(t *testing.T) {
 	}
 }
 
+func TestMovingAnAppDoesNotUndoAnAbort(t *testing.T) {
+	r := midWave(t)
+	r.ask("web", v1alpha1.RolloutAbort)
+	r.commit(appSet("site", "web", "v2", ""))
+	if got := r.describe(); got != "web Paused | web=v1 | web=v1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestClustersThatLeaveTheMapForAMomentStillAwaitApproval(t *testing.T) {
+	r := midWave(t)
+	r.commit(files{"clusters.yaml": "canary: {wave: canary}\n"})
+	r.commit(files{"clusters.yaml": clusterMap})
+	if got := r.describe(); got != "web AwaitingApproval | web=v2 | web=v1" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAnAppThatLeavesASetGoesThroughItsWaves(t *testing.T) {
 	r := newRig(t)
 	r.commit(appSet("web", "web", "v1", gated))
@@ -164,6 +182,7 @@ func TestAReleaseThatRecordsNoResultGoesOnWhereItWas(t *testing.T) {
 	started := r.Feed.Current().Rollout("web").Progress.ID
 	r.editRelease(func(stored *release.Release) {
 		stored.Result, stored.Evaluator, stored.Rollouts["web"].Waves[0].Clusters = digest.Digest{}, "", nil
+		stored.Rollouts["web"].Named = false
 		r.repo.Commit(files{"clusters.yaml": "canary: {wave: canry}\nprod: {wave: prod}\n"})
 	})
 	r.start((*Publisher).Lead)

@@ -35,6 +35,9 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		}
 	case gate == nil:
 		v = ofRemoval(reported)
+	case gate.Kind == event.HoldRollout && reported != nil && reported.Health == v1alpha1.HealthDegraded:
+		// What the cluster keeps meanwhile is broken, which matters more than what it waits for.
+		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
 	case gate.Kind == event.HoldRollout:
 		v.State, v.Message = v1alpha1.AppWaiting, gate.Reason
 	default:

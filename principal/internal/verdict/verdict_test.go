@@ -46,6 +46,7 @@ func TestEachStateHasItsCause(t *testing.T) {
 		"healthy behind a gate":    {behind, report(older, older, applied, healthy), v1alpha1.AppWaiting, v1alpha1.AppUnknown},
 		"broken behind a gate":     {behind, report(older, older, applied, v1alpha1.HealthDegraded), v1alpha1.AppDegraded, v1alpha1.AppUnknown},
 		"new behind a gate":        {notYet, nil, v1alpha1.AppWaiting, v1alpha1.AppUnknown},
+		"kept broken by a gate":    {notYet, report(older, older, v1alpha1.SyncHeld, v1alpha1.HealthDegraded), v1alpha1.AppDegraded, v1alpha1.AppUnknown},
 		"the agent is too old":     {tooNew, report(older, older, applied, healthy), v1alpha1.AppHeld, v1alpha1.AppHeld},
 		"a mistake in the repo":    {mistaken, report(older, older, applied, healthy), v1alpha1.AppHeld, v1alpha1.AppHeld},
 		"not gone yet":             {removed, report(older, older, applied, healthy), v1alpha1.AppRemoving, v1alpha1.AppUnknown},

@@ -133,6 +133,20 @@ func (c *Content) Overlap(others ...*Content) (overlap Overlap) {
 	return overlap
 }
 
+// MovesIn reports whether an evaluation has one of the content's apps, with the same content ID, under another AppSet or none.
+// The content may be nil.
+func (c *Content) MovesIn(result *evaluate.Result) bool {
+	for name, cluster := range result.Clusters {
+		share, _ := c.Share(name)
+		for _, app := range share.Apps {
+			if now := findApp(cluster.Apps, app.Name); now != nil && now.AppSet != app.AppSet && now.ContentID() == app.ContentID() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Empty reports whether no app of the content is known. The content may be nil.
 func (c *Content) Empty() bool {
 	if c != nil {

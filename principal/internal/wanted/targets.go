@@ -33,6 +33,11 @@ func (s *State) Eventual(cluster string, agent *event.Hello) *Targets {
 	return s.targets(cluster, agent, nil)
 }
 
+// TargetsBehind returns the targets that a cluster will have once every rollout but one has reached it.
+func (s *State) TargetsBehind(r *Rollout, cluster string, agent *event.Hello) *Targets {
+	return s.targets(cluster, agent, []*Rollout{r})
+}
+
 func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *Targets {
 	if !s.Evaluated() {
 		return &Targets{Holds: []event.Hold{{Kind: event.HoldPending, Reason: s.Outage()}}}

@@ -67,7 +67,12 @@ func concerned(state *wanted.State, r *wanted.Rollout, cluster string, report *f
 	completed, _ := r.Completed.Share(cluster)
 	targets := make([]wanted.Target, 0, len(current.Apps))
 	for _, app := range current.Apps {
-		targets = append(targets, all.Of(app.Name, app.AppSet))
+		target := all.Of(app.Name, app.AppSet)
+		if reported := report.App(app.Name); reported != nil && !r.GoesBy(reported.AppSet) && state.Rollout(reported.AppSet) != nil {
+			// It is moving in, and the other set's rollout may be what keeps it.
+			target = state.TargetsBehind(state.Rollout(reported.AppSet), cluster, report.Agent()).Of(app.Name, app.AppSet)
+		}
+		targets = append(targets, target)
 	}
 	for _, app := range completed.Apps {
 		if target := all.Of(app.Name, r.AppSet); target.Wanted != nil && state.Rollout(target.AppSet) == nil {
@@ -99,10 +104,10 @@ func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share
 	received = len(current.Apps) > 0
 	for _, target := range targets {
 		v := verdict.Of(target, report.App(target.Name), true)
-		received = received && (v.Received || target.Wanted == nil)
+		received = received && (v.Received && target.Gate == nil || target.Wanted == nil)
 		switch {
 		case v.State == v1alpha1.AppHealthy:
-		case v.Failed():
+		case v.Failed() && target.Gate == nil:
 			member.State, member.Reason = rollout.Failed, describe(target, v)
 			return received
 		case v.State == v1alpha1.AppHeld && held == "":
