@@ -1,40 +1,48 @@
 package evaluate
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
+	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/limit"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// budget bounds an AppSet as a whole, since a row that takes all that it may can come a million times. Whether it
-// is overspent does not depend on the order of the rows, so every replica finds the same.
-type budget struct {
-	bytes, overruns atomic.Int64
-	// overrun is the problem of one of the rows that went over a limit.
-	overrun atomic.Pointer[v1alpha1.Problem]
+// freeWork is what each row may cost without counting, so that a large fleet of ordinary rows meets no limit.
+const freeWork = 1 << 20
+
+// cost is the work of one row's templates, which is the same for as long as its layers are.
+type cost struct {
+	work   int
+	layers []*layer.File
 }
 
-func (b *budget) spend(j *job) {
-	if j.resolved != nil {
-		b.bytes.Add(int64(len(j.resolved.app.Spec)))
-	} else if problem, isProblem := errors.AsType[v1alpha1.Problem](j.err); isProblem && problem.OverLimit {
-		b.overrun.Store(&problem)
-		b.overruns.Add(1)
-	}
+func (c cost) excess() int64 { return int64(max(c.work-freeWork, 0)) }
+
+func (c cost) stands(reader *layer.Reader) bool {
+	return !slices.ContainsFunc(c.layers, func(file *layer.File) bool { return !reader.Unchanged(file) })
 }
+
+// budget bounds an AppSet as a whole, since a row that takes all that it may can come a million times. Whether it
+// is overspent depends neither on the order of the rows nor on which were remembered, so every replica finds the same.
+type budget struct{ work, bytes atomic.Int64 }
 
 // err says why the set's further rows are not to be tried, if they are not.
 func (b *budget) err() error {
 	switch {
-	case b.overruns.Load() > limit.RowsOverLimit:
-		problem := *b.overrun.Load()
-		problem.Message += fmt.Sprintf("; with more than %d such rows the whole AppSet is held", limit.RowsOverLimit)
-		return problem
+	case b.work.Load() > limit.AppSetWorkBytes:
+		return fmt.Errorf("the AppSet's templates are over the limit of %d GiB for all that they read and make: is there a long loop?", limit.AppSetWorkBytes>>30)
 	case b.bytes.Load() > limit.AppSetBytes:
 		return fmt.Errorf("the AppSet's apps, with their values, are over the limit of %d GiB", limit.AppSetBytes>>30)
 	}
 	return nil
+}
+
+// spend counts a job's app, and its cost but for what has been counted already.
+func (b *budget) spend(j *job, counted cost) {
+	b.work.Add(j.cost.excess() - counted.excess())
+	if j.resolved != nil {
+		b.bytes.Add(int64(len(j.resolved.app.Spec)))
+	}
 }

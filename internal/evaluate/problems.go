@@ -71,7 +71,7 @@ func (l *problemList) add(problems ...v1alpha1.Problem) {
 		case count.listed >= limit.ProblemsPerLine || full:
 			count.unlisted++
 		case count.listed == 0 || !slices.Contains(l.listed, problem):
-			problem.Message, problem.OverLimit = limit.Clip(problem.Message, limit.ProblemBytes), false
+			problem.Message = limit.Clip(problem.Message, limit.ProblemBytes)
 			count.listed++
 			l.listed = append(l.listed, problem)
 		}

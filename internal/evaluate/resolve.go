@@ -9,7 +9,6 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
-	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -17,11 +16,12 @@ import (
 
 // resolved is the app of one row, and what it was made from besides the row and the set.
 type resolved struct {
+	// app is nil for a row that failed, and is remembered only for its cost.
 	app       *App
 	cluster   string
 	dependsOn []string
-	layers    []*layer.File
-	files     *appFiles
+	cost
+	files *appFiles
 	// converted is nil for an app of one of our own documents.
 	converted *converted
 }
@@ -39,6 +39,8 @@ type job struct {
 	resolved *resolved
 	err      error
 	id       identity
+	// cost is set once the job has been tried, or is known to cost what it did before.
+	cost cost
 }
 
 // key is equal for the jobs of a set that give the same app.
@@ -60,10 +62,9 @@ func (j *job) node() *document.Node {
 	return j.template.Node
 }
 
-// reusable reports whether the same row of the same set would still give the same app.
+// reusable reports whether the same row of the same set, with the same layers, would still give the same app.
 func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
 	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
-		!slices.ContainsFunc(earlier.layers, func(file *layer.File) bool { return !r.layers.Unchanged(file) }) &&
 		r.files.unchanged(ctx, earlier.files) && earlier.converted.check(ctx, r.files) == nil
 }
 
@@ -74,6 +75,7 @@ func (r *round) resolve(ctx context.Context, j *job) {
 		}
 	}()
 	made, err := r.render(j)
+	j.cost = made.cost
 	if err == nil {
 		err = r.complete(ctx, j, made)
 	}
@@ -91,8 +93,8 @@ func (r *round) resolve(ctx context.Context, j *job) {
 type rendering struct {
 	controlrepo.Finished
 	// keys are the row's, with the layers in its values.
-	keys   values.Map
-	layers []*layer.File
+	keys values.Map
+	cost
 }
 
 // render fills in the template. When that fails, it leaves in the job as much of the app's identity as is certain.
@@ -110,13 +112,13 @@ func (r *round) render(j *job) (made rendering, err error) {
 	case j.template == nil:
 		err = errors.New("the row is not a whole App, and the AppSet has no template")
 	default:
-		if made.keys, made.layers, err = r.layers.Apply(j.set.Layers, keys); err != nil {
+		if made.keys, made.layers, err = r.layers.Apply(j.set.Layers, keys, &made.work); err != nil {
 			keys, complete = values.With(keys, generator.ValuesKey, unknownValues{}), false
 			break
 		}
 		var rendered any
 		keys = made.keys
-		rendered, err = j.template.Render(keys)
+		rendered, err = j.template.Expand(keys, template.Expansion{Work: &made.work})
 		made.App, _ = rendered.(values.Map)
 	}
 	made.keys = keys
@@ -165,7 +167,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	}
 	encoded, err := encodeApp(app, j.set, made.KeepOnRemoval, files)
 	if err == nil {
-		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, layers: made.layers, files: files, converted: conversion}
+		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, cost: made.cost, files: files, converted: conversion}
 	}
 	return err
 }

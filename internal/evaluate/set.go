@@ -60,7 +60,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 		}
 	}
 	if err := o.budget.err(); err != nil {
-		o = &setOutcome{set: set, scope: o.scope}
+		o = &setOutcome{set: set, scope: o.scope, resolved: o.resolved}
 		r.fail(o, &job{set: set, err: set.Node.Blame(err)})
 	}
 	if set.Rollout != nil {
@@ -97,19 +97,25 @@ func (o *setOutcome) warn(warnings ...v1alpha1.Problem) {
 func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, earlier rowApps) {
 	var fresh []*job
 	for i := range batch {
-		if known := earlier[batch[i].key()]; known != nil && r.reusable(ctx, known) {
-			batch[i].resolved = known
-			o.budget.spend(&batch[i])
-		} else {
-			fresh = append(fresh, &batch[i])
+		j := &batch[i]
+		if known := earlier[j.key()]; known != nil && known.stands(r.layers) {
+			// A set that was too costly before is found so again without running it.
+			if j.cost = known.cost; known.app != nil && r.reusable(ctx, known) {
+				j.resolved = known
+			}
+			o.budget.spend(j, cost{})
+		}
+		if j.resolved == nil {
+			fresh = append(fresh, j)
 		}
 	}
 	var working sync.WaitGroup
 	for share := range slices.Chunk(fresh, len(fresh)/runtime.GOMAXPROCS(0)+1) {
 		working.Go(func() {
 			for i := 0; i < len(share) && ctx.Err() == nil && o.budget.err() == nil; i++ {
+				counted := share[i].cost
 				r.resolve(ctx, share[i])
-				o.budget.spend(share[i])
+				o.budget.spend(share[i], counted)
 			}
 		})
 	}
@@ -124,6 +130,10 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 			}
 		} else if j.err != nil {
 			r.fail(o, j)
+		}
+		// Layers that could not be opened are not known, and so cannot be seen to change.
+		if j := &batch[i]; j.resolved == nil && j.cost.excess() > 0 && len(j.cost.layers) == len(o.set.Layers) {
+			o.resolved[j.key()] = &resolved{cost: j.cost}
 		}
 	}
 }

@@ -5,8 +5,8 @@ const (
 	RowsPerAppSet = 1_000_000
 	// GeneratorSteps is the most work for one AppSet's generators: 10 for each row made or generator run on the way, and 1 for each row that a selector or a merge looks at.
 	GeneratorSteps = 50_000_000
-	// RowsOverLimit is the most rows of one AppSet whose templates may go over a limit; beyond it the AppSet is held, and no more are tried.
-	RowsOverLimit = 10
+	// AppSetWorkBytes is the most that the templates and layers of one AppSet may read and make, beyond 1 MiB for each row. Past it the AppSet is held, and no more rows are tried.
+	AppSetWorkBytes = 2 << 30
 	// AppSetBytes is the most that the apps of one AppSet, with their values, may come to on all clusters together.
 	AppSetBytes = 1 << 30
 	// ChildGenerators is the most generators that one matrix or merge may list.

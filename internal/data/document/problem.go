@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -31,7 +30,6 @@ func (n *Node) Blame(err error) v1alpha1.Problem {
 		return problem
 	}
 	problem := n.Errorf("%v", err)
-	problem.OverLimit = errors.Is(err, limit.ErrExceeded)
 	if field, isField := errors.AsType[*FieldError](err); isField {
 		problem.Line = n.LineOf(field.Path...)
 	}

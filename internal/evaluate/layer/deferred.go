@@ -19,6 +19,7 @@ type resolution struct {
 	// active are the templates being worked out, each waiting for the next.
 	active []*deferredValue
 	budget template.Budget
+	work   *int
 }
 
 // deferredValue is a template of a layer. It implements template.Deferred.
@@ -60,7 +61,7 @@ func (v *deferredValue) Resolve() (any, error) {
 		return nil, v.tree.Node.Errorf("the chain of values that need one another is over the limit of %d", limit.LayerReferences)
 	}
 	r.active = append(r.active, v)
-	v.value, v.err = v.tree.Render(r.row)
+	v.value, v.err = v.tree.Expand(r.row, template.Expansion{Work: r.work})
 	r.active, v.done = r.active[:len(r.active)-1], true
 	// Values that refer to values can double at each step, at no cost until they are written out.
 	if err := cmp.Or(template.CheckSize(v.value), r.budget.Spend(v.value)); err != nil {

@@ -96,8 +96,8 @@ func (r *Reader) read(name string) (*File, error) {
 }
 
 // Apply returns the row with its own values on top of the layers', and the files that went into them.
-// An error is a v1alpha1.Problem.
-func (r *Reader) Apply(stack Stack, row values.Map) (values.Map, []*File, error) {
+// It adds to work what their templates cost. An error is a v1alpha1.Problem.
+func (r *Reader) Apply(stack Stack, row values.Map, work *int) (values.Map, []*File, error) {
 	if len(stack) == 0 {
 		return row, nil, nil
 	}
@@ -115,16 +115,16 @@ func (r *Reader) Apply(stack Stack, row values.Map) (values.Map, []*File, error)
 	forKeys := row
 	if slices.ContainsFunc(files, func(file *File) bool { return file.tree != nil && file.tree.HasKeyTemplates() }) {
 		// Merging needs the keys, and a key may need the merged values. So keys see a draft that lacks those which do.
-		draft := &resolution{}
-		merged, err := merge(files, row, template.Expansion{Leaf: draft.deferValue, SkipFailedKeys: true})
+		draft := &resolution{work: work}
+		merged, err := merge(files, row, template.Expansion{Leaf: draft.deferValue, SkipFailedKeys: true, Work: work})
 		if err != nil {
 			return nil, nil, err
 		}
 		draft.row = values.With(row, valuesKey, values.Overlay(merged, own))
 		forKeys = draft.row
 	}
-	final := &resolution{}
-	merged, err := merge(files, forKeys, template.Expansion{Leaf: final.deferValue})
+	final := &resolution{work: work}
+	merged, err := merge(files, forKeys, template.Expansion{Leaf: final.deferValue, Work: work})
 	if err != nil {
 		return nil, nil, err
 	}

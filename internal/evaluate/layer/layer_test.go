@@ -31,7 +31,7 @@ func TestValuesThatReferToValuesAreBounded(t *testing.T) {
 		{lines(100, func(i int) string { return fmt.Sprintf("v%d: '{{big}}'", i) }), "over the limit of 64 MiB"},
 	} {
 		reader := &Reader{Tree: filetree.Files(map[string]string{"a.tmpl.yaml": test.layer}), Documents: new(document.Cache)}
-		row, _, err := reader.Apply(stack, values.Map{"big": strings.Repeat("x", 1<<20)})
+		row, _, err := reader.Apply(stack, values.Map{"big": strings.Repeat("x", 1<<20)}, nil)
 		got, _ := values.Lookup(row, "values.v0")
 		if err != nil {
 			got = err.Error()

@@ -179,4 +179,4 @@ func (m *machine) nest(levels int) (any, error) {
 	return "", nil
 }
 
-var errTooManySteps = fmt.Errorf("the template is %w of %d loop turns or list items", limit.ErrExceeded, limit.TemplateSteps)
+var errTooManySteps = fmt.Errorf("the template is over the limit of %d loop turns or list items", limit.TemplateSteps)

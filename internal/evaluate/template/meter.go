@@ -13,7 +13,10 @@ import (
 
 // Work is counted in bytes and not in time, so that every replica refuses the same templates.
 
-var errTooMuchWork = fmt.Errorf("the template is %w of %d MiB for all that its functions read and make", limit.ErrExceeded, limit.TemplateWorkBytes>>20)
+var errTooMuchWork = fmt.Errorf("the template is over the limit of %d MiB for all that its functions read and make", limit.TemplateWorkBytes>>20)
+
+// perCall is the work of a call or a loop turn by itself. A byte of work takes about a nanosecond.
+const perCall = 1 << 10
 
 // unmetered functions neither copy nor walk their arguments.
 var unmetered = setOf(`default coalesce empty ternary all any hasKey get dig pick pluck first mustFirst last mustLast
@@ -22,6 +25,7 @@ var unmetered = setOf(`default coalesce empty ternary all any hasKey get dig pic
 // surcharges give the work of the functions whose work is more than the size of their arguments.
 var surcharges = map[string]func(args []any) int{
 	"split": splitWork, "splitList": splitWork, "splitn": splitWork,
+	"semver": versionWork, "semverCompare": versionWork,
 	"trimAll": trimWork, "trimall": trimWork, "without": withoutWork, "mustWithout": withoutWork,
 	"regexMatch": searchWork, "mustRegexMatch": searchWork, "regexFind": searchWork, "mustRegexFind": searchWork,
 	"regexFindAll": searchAllWork, "mustRegexFindAll": searchAllWork, "regexSplit": searchAllWork, "mustRegexSplit": searchAllWork,
@@ -44,6 +48,7 @@ func (m *machine) metered(name string, function any) any {
 		for i, arg := range args {
 			given[i] = arg.Interface()
 		}
+		must(m.pay(perCall))
 		must(m.read(given))
 		if surcharge != nil {
 			must(m.pay(surcharge(given)))
@@ -90,6 +95,9 @@ func textOf(arg any) string {
 func splitWork(args []any) int {
 	return 8 * perValue * strings.Count(textOf(args[len(args)-1]), textOf(args[0]))
 }
+
+// versionWork is for the regular expressions by which versions and ranges are read.
+func versionWork(args []any) int { return perCall * len(textOf(args[0])) }
 
 func trimWork(args []any) int { return len(textOf(args[0])) * len(textOf(args[1])) / perValue }
 

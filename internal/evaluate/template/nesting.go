@@ -12,7 +12,7 @@ import (
 
 // Go's templates recurse for each block, both to parse and to run, and no process survives a stack overflow.
 
-var errTooDeep = fmt.Errorf("the template's blocks and calls are %w of %d levels", limit.ErrExceeded, limit.TemplateDepth)
+var errTooDeep = fmt.Errorf("the template's blocks and calls are over the limit of %d levels", limit.TemplateDepth)
 
 // checkLength comes before parsing, in which the search for each action's end may read all the rest of the text.
 func checkLength(text string) error {

@@ -9,7 +9,7 @@ import (
 )
 
 // ErrTooLarge says that a template made more than the limit allows.
-var ErrTooLarge = fmt.Errorf("the template's output is %w of %d MiB", limit.ErrExceeded, limit.TemplateOutputBytes>>20)
+var ErrTooLarge = fmt.Errorf("the template's output is over the limit of %d MiB", limit.TemplateOutputBytes>>20)
 
 // emptyMark stands in a path for a value that was empty, until the path is whole. No real path has it.
 const emptyMark = "\x00"

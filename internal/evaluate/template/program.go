@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"text/template"
 	"text/template/parse"
@@ -91,7 +90,10 @@ func (p *program) bind(name string, allowed template.FuncMap) error {
 	return nil
 }
 
-func (p *program) Evaluate(row values.Map) (any, error) {
+func (p *program) Evaluate(row values.Map) (any, error) { return p.evaluate(row, new(int)) }
+
+// evaluate adds to work what it has cost.
+func (p *program) evaluate(row values.Map, work *int) (any, error) {
 	m, pooled := p.machines.Get().(*machine)
 	if !pooled {
 		var err error
@@ -101,6 +103,7 @@ func (p *program) Evaluate(row values.Map) (any, error) {
 	}
 	defer p.machines.Put(m)
 	m.out, m.steps, m.depth, m.work, m.kept = output{use: p.use}, 0, 0, limit.TemplateWorkBytes, nil
+	defer func() { *work += limit.TemplateWorkBytes - m.work + m.steps*perCall }()
 
 	var data any = row
 	if p.mutates {
@@ -109,9 +112,6 @@ func (p *program) Evaluate(row values.Map) (any, error) {
 	if err := m.template.Execute(&m.out, data); err != nil {
 		if own, isOwn := errors.AsType[ownError](err); isOwn {
 			return nil, own.error
-		}
-		if before, after, cut := strings.Cut(withoutPosition(err), limit.ErrExceeded.Error()); cut && errors.Is(err, limit.ErrExceeded) {
-			return nil, fmt.Errorf("%s%w%s", before, limit.ErrExceeded, after)
 		}
 		return nil, errors.New(withoutPosition(err))
 	}

@@ -10,7 +10,7 @@ import (
 // perValue is what a value costs in memory, however short its text.
 const perValue = 16
 
-var errDocumentTooLarge = fmt.Errorf("the templates' output is %w of %d MiB for one document", limit.ErrExceeded, limit.TemplatedBytes>>20)
+var errDocumentTooLarge = fmt.Errorf("the templates' output is over the limit of %d MiB for one document", limit.TemplatedBytes>>20)
 
 // Budget adds up what the templates of one document produce. The zero value has spent nothing.
 type Budget struct{ spent int }

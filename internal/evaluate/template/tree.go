@@ -152,6 +152,8 @@ type Expansion struct {
 	Leaf func(*Tree) any
 	// SkipFailedKeys leaves out each member whose key cannot be rendered.
 	SkipFailedKeys bool
+	// Work, if set, has added to it what the templates have cost, in bytes read and made.
+	Work *int
 }
 
 // HasKeyTemplates reports whether a key of any map in the tree is a template.
@@ -170,7 +172,7 @@ func (t *Tree) expand(row values.Map, how Expansion, budget *Budget) (any, error
 	case t.expression != nil && how.Leaf != nil:
 		return how.Leaf(t), nil
 	case t.expression != nil:
-		value, err := t.expression.Evaluate(row)
+		value, err := t.evaluate(row, how.Work)
 		if err == nil {
 			err = budget.Spend(value)
 		}
@@ -193,12 +195,19 @@ func (t *Tree) expand(row values.Map, how Expansion, budget *Budget) (any, error
 	return t.Node.Value, nil
 }
 
+func (t *Tree) evaluate(row values.Map, work *int) (any, error) {
+	if compiled, isProgram := t.expression.(*program); isProgram && work != nil {
+		return compiled.evaluate(row, work)
+	}
+	return t.expression.Evaluate(row)
+}
+
 func (t *Tree) expandMap(row values.Map, how Expansion, budget *Budget) (any, error) {
 	rendered := make(values.Map, len(t.members))
 	for i, member := range t.members {
 		key := member.key
 		if member.keyTemplate != nil {
-			value, err := member.keyTemplate.expand(row, Expansion{}, budget)
+			value, err := member.keyTemplate.expand(row, Expansion{Work: how.Work}, budget)
 			if err != nil && how.SkipFailedKeys {
 				continue
 			} else if err != nil {

@@ -25,8 +25,6 @@ type Problem struct { //nolint:errname // A record of the API first, and an erro
 	AppSet  string `json:"appSet,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
 	App     string `json:"app,omitempty"`
-	// OverLimit marks, within one evaluation, work that was cut off by a limit.
-	OverLimit bool `json:"-"`
 }
 
 // Error gives the problem as "file:line: message".
