@@ -26,6 +26,16 @@ type draw struct {
 	Answer []byte
 }
 
+// MarshalJSON implements json.Marshaler. An agent stores the answers, so their keys and form must not change.
+func (c *Chance) MarshalJSON() ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return json.Marshal(c.answers)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (c *Chance) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &c.answers) }
+
 // settle returns the first answer that was offered for a call, if any was.
 func (c *Chance) settle(offered draw) []byte {
 	c.mu.Lock()

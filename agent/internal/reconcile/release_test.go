@@ -48,7 +48,7 @@ func TestAChangeThatTheChartCannotSeeIsTheSameRelease(t *testing.T) {
 			w := newWorld(t)
 			w.chartWithValues(template, "{read: one}")
 			w.converge()
-			w.wire.take()
+			w.restart()
 			value, hookUID := w.field("cm/a", "data.value"), w.get("cm/hook").GetUID()
 
 			w.chartWithValues(template, "{read: one, unread: 1}")

@@ -31,7 +31,8 @@ func newSyncCommand() *cobra.Command {
 		Use:   "sync [APP...]",
 		Short: "Have agents render and apply apps now, manual ones too",
 		Long: `Sync has each chosen app rendered and applied again. That brings a manual app up to date, repairs drift
-where selfHeal is off, and retries a failure at once. It never lets a guarded deletion through.
+where selfHeal is off, and retries a failure at once. Given its name, it lets a manual app's removal go ahead.
+It never lets a guarded deletion through.
 
 The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.`,
 		Example: `  hubward sync streams --cluster east-1
@@ -67,8 +68,11 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 	out, requested := command.OutOrStdout(), []requestedSync{}
 	for _, cluster := range status.Clusters {
 		var call v1alpha1.SyncCall
-		for _, app := range slices.DeleteFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool { return app.State == v1alpha1.AppRemoving }) {
-			call.Apps = append(call.Apps, app.Name)
+		for _, app := range cluster.Apps {
+			// A sync lets a manual app's removal go ahead, so it takes that app's very name.
+			if app.State != v1alpha1.AppRemoving || slices.Contains(f.apps, app.Name) {
+				call.Apps = append(call.Apps, app.Name)
+			}
 		}
 		if len(call.Apps) == 0 || cluster.Connection == v1alpha1.ConnectionNotJoined {
 			continue
