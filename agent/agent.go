@@ -150,6 +150,7 @@ func (a *Agent) describe(ctx context.Context) (event.Hello, error) {
 	defer cancel()
 	hello, err := describeCluster(ctx, a.kube)
 	if err == nil {
+		hello.Namespace = a.config.Namespace
 		a.described = hello
 	} else if a.described.KubernetesVersion == "" {
 		return event.Hello{}, fmt.Errorf("asking the cluster's API server: %w", err)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const markup = `<img src=x onerror=alert(1)>`
@@ -171,6 +173,8 @@ func showsMarkupAsText(f *fleet, p *tab) {
 	p.sees(".resource h2", name)
 	p.sees(".resource .code", name)
 	p.holds("!document.querySelector('main img')")
+	p.open("?group=agent:version")
+	p.sees(".grid .heading", f.waitStatus("east", "its agent's version", func(s v1alpha1.ClusterStatus) bool { return s.AgentVersion != "" }).AgentVersion)
 	p.open("?group=team")
 	p.sees(".grid .heading", markup)
 	p.holds("!document.querySelector('main img')")

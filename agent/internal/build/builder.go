@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -23,15 +22,13 @@ import (
 	"github.com/hubward/hubward/internal/render/appspec"
 )
 
-// mostRendersAtOnce bounds memory on a large node, where a big chart takes tens of MiB to render.
-const mostRendersAtOnce = 4
-
 // ErrFetch marks a failure to get a spec or bundle, which says nothing about the app itself.
 var ErrFetch = errors.New("fetching from the principal")
 
 // Config is what a Builder needs.
 type Config struct {
-	Fetch  func(context.Context, digest.Digest) ([]byte, error)
+	Fetch func(context.Context, digest.Digest) ([]byte, error)
+	// Render has renders take turns for the workers.
 	Render func(context.Context, render.Request) (*render.Result, error)
 	Client dynamic.Interface
 	Kinds  *kinds.Catalog
@@ -44,16 +41,12 @@ type Config struct {
 // Builder builds releases. It is safe for concurrent use.
 type Builder struct {
 	Config
-	builds, renders *semaphore.Weighted
+	builds *semaphore.Weighted
 }
 
 // NewBuilder returns a builder.
 func NewBuilder(config Config) *Builder {
-	return &Builder{
-		Config:  config,
-		builds:  semaphore.NewWeighted(limit.ConcurrentBuilds),
-		renders: semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0), 2), mostRendersAtOnce))),
-	}
+	return &Builder{Config: config, builds: semaphore.NewWeighted(limit.ConcurrentBuilds)}
 }
 
 // Build fetches and renders an app. With an error, the result has the app's policy and permit if the spec could be read.

@@ -3,7 +3,6 @@ package build
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 )
@@ -34,9 +34,9 @@ type job struct {
 
 	// reading is held by lookup, which a render may call from any goroutine until it returns.
 	reading sync.Mutex
-	// asked has the objects that the chart looked up, and secrets the Secrets that it was given.
+	// asked has the objects that the chart looked up, and secrets the data of the Secrets that it was given.
 	asked               map[manifest.Key]bool
-	secrets             []*unstructured.Unstructured
+	secrets             mask.Secrets
 	lookedUp, lacksKind bool
 }
 
@@ -56,10 +56,6 @@ func (j *job) run(ctx context.Context, request Request) (_ *Result, err error) {
 	if j.bundles, err = j.fetchBundles(ctx, j.spec); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
 	}
-	if err := j.renders.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer j.renders.Release(1)
 	j.view = j.Kinds.View()
 
 	if stored != nil {
@@ -139,7 +135,7 @@ func (j *job) renderOnce(ctx context.Context, revision int, chance *render.Chanc
 		// A render that was cut short may have left a lookup under way.
 		j.reading.Lock()
 		defer j.reading.Unlock()
-		return nil, errors.New(apply.Redact(err.Error(), j.secrets))
+		return nil, j.secrets.Error(err)
 	}
 	fold := func(object *unstructured.Unstructured) {
 		if manifest.IsSecret(object) {

@@ -66,7 +66,7 @@ func (j *job) reveal(object *unstructured.Unstructured) bool {
 	if j.isHubwards(object) || object.GetNamespace() == j.Agent && (!apply.WrittenBy(j.Agent, object) || isAccountToken(object)) {
 		return false
 	}
-	j.secrets = append(j.secrets, object)
+	j.secrets.AddDocument(object.Object)
 	return true
 }
 

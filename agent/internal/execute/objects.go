@@ -21,7 +21,7 @@ func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Resul
 	}
 	switch step.Action {
 	case plan.Compare:
-		result.Differs, result.Rivals, result.Err = e.Client.Differs(ctx, request)
+		result.Differs, result.OtherManagers, result.Err = e.Client.Differs(ctx, request)
 		return result
 	case plan.DryRun:
 		return plan.Result{Err: e.Client.CheckReplacement(ctx, request)}
@@ -34,7 +34,7 @@ func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Resul
 	case applied.Live.GetDeletionTimestamp() != nil:
 		return plan.Result{Err: plan.ErrTerminating}
 	}
-	return plan.Result{Object: plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)}, Rivals: applied.Rivals}
+	return plan.Result{Object: plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)}, OtherManagers: applied.OtherManagers}
 }
 
 func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, error) {

@@ -38,15 +38,15 @@ type Drift struct {
 
 	repairedAt time.Time
 	rounds     int
-	rivals     []string
+	managers   []string
 }
 
 // IsShown reports whether the status tells of the drift, which may be nil.
 func (d *Drift) IsShown() bool { return d != nil && d.Open && d.Message != "" }
 
 // Repaired notes that the object has been applied again, over the changes of some managers.
-func (d *Drift) Repaired(rivals []string, now time.Time) {
-	d.Open, d.Plan, d.repairedAt, d.rivals = false, nil, now, rivals
+func (d *Drift) Repaired(managers []string, now time.Time) {
+	d.Open, d.Plan, d.repairedAt, d.managers = false, nil, now, managers
 }
 
 // MayRepair reports whether an entry, which may be nil, is the app's to keep in place.
@@ -92,12 +92,12 @@ func (d *Drift) next(entry *state.Entry, seen Observed, now time.Time) *Drift {
 
 	opened := &Drift{Open: true}
 	if recent {
-		opened.rounds, opened.Retry, opened.rivals = d.rounds+1, d.Retry, d.rivals
+		opened.rounds, opened.Retry, opened.managers = d.rounds+1, d.Retry, d.managers
 		opened.Retry.Hurry()
 	}
 	if opened.rounds >= FreeRounds {
 		opened.Retry.Fail(now)
-		opened.Message = fmt.Sprintf("%s keeps being changed%s, so repairs have slowed down; ignoreDifferences would leave the field alone", entry.Ref, By(opened.rivals))
+		opened.Message = fmt.Sprintf("%s keeps being changed%s, so repairs have slowed down; ignoreDifferences would leave the field alone", entry.Ref, By(opened.managers))
 	} else if seen.Exists && seen.AppliedAt != "" && seen.AppliedAt != entry.AppliedAt {
 		opened.ByOtherPod, opened.Retry.Next = true, now.Add(otherPodGrace)
 	}
@@ -105,9 +105,9 @@ func (d *Drift) next(entry *state.Entry, seen Observed, now time.Time) *Drift {
 }
 
 // By names the managers that changed an object, as the end of a sentence.
-func By(rivals []string) string {
-	if len(rivals) == 0 {
+func By(managers []string) string {
+	if len(managers) == 0 {
 		return ""
 	}
-	return " by " + strings.Join(rivals, " or ")
+	return " by " + strings.Join(managers, " or ")
 }

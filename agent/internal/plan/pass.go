@@ -138,7 +138,7 @@ func (p *Pass) Begin(step *Step) bool {
 // Record notes what came of a step.
 func (p *Pass) Record(step *Step, result Result, now time.Time) {
 	if result.Err != nil && (step.Request != nil || step.Action == RunHook) {
-		result.Err = step.App.Conceal(step.Object, result.Err)
+		result.Err = step.App.MaskRefusal(step.Object, result.Err)
 	}
 	p.in.results[step.id()] = result.Err
 	if step.Prunes {

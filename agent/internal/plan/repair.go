@@ -47,8 +47,8 @@ func stillDrifted(in input, step Step) bool {
 // inspect tells drift that changed a value from drift that only changed who manages a field.
 func (in input) inspect(object *state.Object, drift *model.Drift) []Step {
 	a, seen := in.app, in.Live.Get(object.Ref)
-	changed := func(rivals []string) string {
-		return fmt.Sprintf("%s was changed%s, and selfHeal is off", object.Ref, model.By(rivals))
+	changed := func(managers []string) string {
+		return fmt.Sprintf("%s was changed%s, and selfHeal is off", object.Ref, model.By(managers))
 	}
 	switch {
 	case !seen.Exists:
@@ -58,7 +58,7 @@ func (in input) inspect(object *state.Object, drift *model.Drift) []Step {
 	}
 	steps := in.once(Step{Action: Compare, App: a, Object: object, Reason: "others have changed it", succeeded: func(result Result, _ time.Time) {
 		if drift.Checked, drift.Message = seen.ResourceVersion, ""; result.Differs {
-			drift.Message = changed(result.Rivals)
+			drift.Message = changed(result.OtherManagers)
 		}
 	}})
 	if steps == nil || acts(steps) {
@@ -80,8 +80,8 @@ func (in input) reapply(objects []*state.Object) (stops []Step) {
 			drift, own := a.Drifts[object.Key()], unready
 			if own == nil {
 				own = in.write(Step{Action: Apply, App: a, Object: object, Repairs: true, Reason: "it has drifted", succeeded: func(result Result, now time.Time) {
-					drift.Repaired(result.Rivals, now)
-					a.Log().WithField("object", object.String()).Info("Repaired drift" + model.By(result.Rivals))
+					drift.Repaired(result.OtherManagers, now)
+					a.Log().WithField("object", object.String()).Info("Repaired drift" + model.By(result.OtherManagers))
 				}})
 			}
 			if !acts(own) {

@@ -96,10 +96,10 @@ type Result struct {
 	Err error
 	// Object is how a read or a write found or left the step's object.
 	Object Reading
-	// Rivals are the other managers that had changed it, and Differs says whether they changed a value.
-	Rivals  []string
-	Differs bool
-	Volumes Volumes
+	// OtherManagers are those that had changed it, and Differs says whether they changed a value.
+	OtherManagers []string
+	Differs       bool
+	Volumes       Volumes
 }
 
 // Reading is what the API server has just said of an object.

@@ -32,8 +32,8 @@ type Request struct {
 type Result struct {
 	// Live is the object as the API server has it now.
 	Live *unstructured.Unstructured
-	// Rivals are the other managers that had changed the object, if it was read first.
-	Rivals []string
+	// OtherManagers are those that had changed the object, if it was read first.
+	OtherManagers []string
 }
 
 // Apply makes an object what its manifest says. In the routine case that takes one request: the apply does
@@ -69,7 +69,7 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		}
 		manifest := request.Manifest
 		if live != nil {
-			result.Rivals = otherManagers(live)
+			result.OtherManagers = otherManagers(live)
 			if manifest, err = c.fit(ctx, request, live); err != nil {
 				return err
 			}

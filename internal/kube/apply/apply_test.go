@@ -30,8 +30,8 @@ func TestAnApplyTakesBackItsFieldsAndLeavesThoseOfOthers(t *testing.T) {
 	}
 	result := c.apply(request)
 	c.wantField(result.Live, "data", "map[a:ours b:theirs]")
-	if !slices.Equal(result.Rivals, []string{"kubectl-edit"}) || c.differs(request) {
-		t.Errorf("the other managers are %v, and it differs: %t", result.Rivals, c.differs(request))
+	if !slices.Equal(result.OtherManagers, []string{"kubectl-edit"}) || c.differs(request) {
+		t.Errorf("the other managers are %v, and it differs: %t", result.OtherManagers, c.differs(request))
 	}
 }
 

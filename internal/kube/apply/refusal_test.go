@@ -48,7 +48,7 @@ func TestARefusalShowsNoSecret(t *testing.T) {
 	copied := "{apiVersion: v1, kind: ConfigMap, metadata: {name: web, labels: {copy: 'open sesame'}}}"
 	for manifest, secret := range map[string]string{head + "stringData: {pin: 907}}": "907", head + "stringData: {a: [other]}}": "other", copied: "sesame"} {
 		refusal := c.refusal(c.request(manifest))
-		masked := apply.Concealed(refusal, parse(t, manifest), parse(t, head+"data: {password: b3BlbiBzZXNhbWU=}}"))
+		masked := apply.MaskRefusal(refusal, parse(t, manifest), parse(t, head+"data: {password: b3BlbiBzZXNhbWU=}}"))
 		if !strings.Contains(refusal.Error(), secret) || strings.Contains(masked.Error(), secret) {
 			t.Errorf("%q is masked as %q", refusal, masked)
 		}

@@ -39,15 +39,19 @@ func FoldStringData(secret *unstructured.Unstructured) {
 	}
 }
 
-// Concealed returns the API server's refusal of an object with the data of Secrets masked: the object's
+// MaskRefusal returns the API server's refusal of an object with the data of Secrets masked: the object's
 // own if it is one, and that of the others given. The cause can still be inspected with errors.As.
-func Concealed(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
+func MaskRefusal(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
 	message := err.Error()
 	if manifest.IsSecret(object) {
 		message = quotedValue.ReplaceAllString(message, "${1}"+mask.Placeholder)
 		secrets = append(secrets, object)
 	}
-	return concealedError{message: abridge(Redact(message, secrets)), cause: err}
+	var known mask.Secrets
+	for _, secret := range secrets {
+		known.AddDocument(secret.Object)
+	}
+	return maskedError{message: abridge(known.Text(message)), cause: err}
 }
 
 // abridge cuts the middle of a refusal that prints a whole spec between the field and the reason.
@@ -59,19 +63,10 @@ func abridge(message string) string {
 	return strings.ToValidUTF8(message[:head]+" … "+message[len(message)-tail:], "")
 }
 
-type concealedError struct {
+type maskedError struct {
 	message string
 	cause   error
 }
 
-func (e concealedError) Error() string { return e.message }
-func (e concealedError) Unwrap() error { return e.cause }
-
-// Redact masks the data of the Secrets wherever it occurs in a message.
-func Redact(message string, secrets []*unstructured.Unstructured) string {
-	var known mask.Secrets
-	for _, secret := range secrets {
-		known.AddDocument(secret.Object)
-	}
-	return known.Text(message)
-}
+func (e maskedError) Error() string { return e.message }
+func (e maskedError) Unwrap() error { return e.cause }

@@ -9,8 +9,8 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 )
 
-// Conceal masks the app's Secrets in an error: charts copy their values into other objects too.
-func (a *App) Conceal(object *state.Object, err error) error {
+// MaskRefusal masks the app's Secrets in an error: charts copy their values into other objects too.
+func (a *App) MaskRefusal(object *state.Object, err error) error {
 	// These manifests were encoded here, and one that did not decode would have nothing to mask.
 	if a.secrets == nil {
 		a.secrets = []*unstructured.Unstructured{}
@@ -22,7 +22,7 @@ func (a *App) Conceal(object *state.Object, err error) error {
 		}
 	}
 	refused, _ := object.Decode()
-	return apply.Concealed(err, refused, slices.Clip(a.secrets)...)
+	return apply.MaskRefusal(err, refused, slices.Clip(a.secrets)...)
 }
 
 // manifests returns all that the app may send: what is applied, what is pending, and the hooks of both.
