@@ -82,10 +82,10 @@ func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {
 	case !a.Removed:
 		r.report.Retained = append(r.report.Retained, entry.Ref)
 	default:
-		return note(a, entry.Ref.String()+" is retained", func() {
+		return note(a, entry.String()+" is retained", func() {
 			if _, listed := in.Retained[key]; seen.Exists && !listed {
 				in.Retained[key] = state.Retained{Ref: entry.Ref, App: a.Name}
-				a.Log().WithField("object", entry.Ref.String()).Info("Retained")
+				a.Log().WithField("object", entry.String()).Info("Retained")
 			}
 			a.Drop(key)
 		})
@@ -128,7 +128,7 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 
 	switch theirs := successor.Inventory[key]; {
 	case successor == a:
-		return note(a, entry.Ref.String()+" is wanted again", func() { entry.Leaving, a.Unsaved = nil, true })
+		return note(a, entry.String()+" is wanted again", func() { entry.Leaving, a.Unsaved = nil, true })
 	case theirs != nil && (theirs.UID != "" || theirs.Expired || entry.Hook):
 		// The object may have been made again by this app since the other saw it, as hooks of one name are.
 		seen := in.Live.Get(entry.Ref)

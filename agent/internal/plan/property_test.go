@@ -40,7 +40,7 @@ func newHistory(t *rapid.T) *history {
 	for _, name := range appNames {
 		h.hooked[name] = rapid.Bool().Draw(t, "hooked")
 	}
-	for range len(objectNames) {
+	for range objectNames {
 		h.mutate(t)
 	}
 	h.publish("", false, nil)
@@ -137,11 +137,11 @@ func (h *history) checkPurity(run *running) {
 		return
 	}
 	describe := func() string {
-		text := fmt.Sprint(h.cluster.Epoch, h.issued, h.woken)
+		text := fmt.Append(nil, h.cluster.Epoch, h.issued, h.woken)
 		for _, name := range slices.Sorted(maps.Keys(h.cluster.Apps)) {
-			text += string(h.encode(h.cluster.Apps[name].App))
+			text = append(text, h.encode(h.cluster.Apps[name].App)...)
 		}
-		return text
+		return string(text)
 	}
 	plan := func() (text string) {
 		for _, step := range run.stages[0].plan(run.in) {

@@ -26,7 +26,7 @@ func repair(in input) []Step {
 		case drift.Forced || a.Latest().SelfHeal && drift.Retry.Due(in.now):
 			due = append(due, object)
 		case a.Latest().SelfHeal:
-			steps = append(steps, wait(a, "repairs of "+object.Ref.String()+" are backing off", drift.Retry.Next)...)
+			steps = append(steps, wait(a, "repairs of "+object.String()+" are backing off", drift.Retry.Next)...)
 		default:
 			steps = append(steps, in.inspect(object, drift)...)
 		}

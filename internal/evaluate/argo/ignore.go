@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-openapi/jsonpointer"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -36,13 +36,13 @@ var jqStep = regexp.MustCompile(`^(?:\.([A-Za-z_]\w*)|\."([^"\\]+)"|\.?\["([^"\\
 
 // jqPointer returns the JSON pointer for a jq expression that names exactly one field.
 func jqPointer(expression string) (pointer string, plain bool) {
-	tokens := []string{""}
+	var path jsontext.Pointer
 	for rest := strings.TrimSpace(expression); rest != ""; {
 		step := jqStep.FindStringSubmatch(rest)
 		if step == nil {
 			return "", false
 		}
-		tokens, rest = append(tokens, jsonpointer.Escape(strings.Join(step[1:], ""))), rest[len(step[0]):]
+		path, rest = path.AppendToken(strings.Join(step[1:], "")), rest[len(step[0]):]
 	}
-	return strings.Join(tokens, "/"), len(tokens) > 1
+	return string(path), path != ""
 }
