@@ -64,6 +64,9 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
+	if request.OnPermit != nil && spec.Permit != nil {
+		request.OnPermit(spec.Permit)
+	}
 	job := &job{Builder: b, spec: spec, asked: map[manifest.Key]bool{}}
 	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version}
 	result, err := job.run(ctx, request)

@@ -29,6 +29,8 @@ type Request struct {
 	Mode   Mode
 	// Pending and Applied are the app's stored releases, where it has them.
 	Pending, Applied *Stored
+	// OnPermit, if set, is told the spec's permit, if it has one, before the render begins.
+	OnPermit func(*v1alpha1.Permit)
 }
 
 // Stored is a release that the agent already has.

@@ -53,10 +53,12 @@ func (d *draft) addManual(app App, removal string) {
 	d.manual, d.apps[app.Name] = append(d.manual, app.Name), true
 	d.terms = append(d.terms, fmt.Sprintf("manual %s %d", app.Name, app.Departure.Since))
 	for _, object := range app.Moving {
-		d.objects[object.Key()] = object.Of(app.Name)
+		moving := object.Of(app.Name)
+		moving.Action = v1alpha1.PlanMove
+		d.objects[object.Key()] = moving
 		d.terms = append(d.terms, fmt.Sprintf("%s %s moves", object.Key(), object.UID))
 	}
-	d.give(removal, fmt.Sprintf("app %s is manual: its removal deletes %d objects and leaves %d to other apps", app.Name, len(app.Objects), len(app.Moving)))
+	d.give(removal, fmt.Sprintf("app %s is manual: its removal deletes %d of its objects and leaves %d to other apps", app.Name, len(app.Objects), len(app.Moving)))
 }
 
 func (d *draft) give(reasons ...string) {

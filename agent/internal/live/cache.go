@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -31,6 +32,8 @@ type Object struct {
 	Terminating bool
 	// Keep says that the live object is annotated not to be pruned.
 	Keep bool
+	// DeletesClaims says that it is a StatefulSet whose claims go with it, even if its controller has yet to mark them so.
+	DeletesClaims bool
 }
 
 type tombstone struct {
@@ -128,7 +131,14 @@ func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) Obj
 		Verdict:         health.Of(live),
 		Terminating:     live.GetDeletionTimestamp() != nil,
 		Keep:            state.PruneRuleOf(live) == state.PruneNever,
+		DeletesClaims:   key.Group == appsv1.GroupName && key.Kind == "StatefulSet" && deletesClaims(live),
 	}
+}
+
+func deletesClaims(set *unstructured.Unstructured) bool {
+	policy, _, _ := unstructured.NestedString(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	templates, _, _ := unstructured.NestedSlice(set.Object, "spec", "volumeClaimTemplates")
+	return policy == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) && len(templates) > 0
 }
 
 // markDeleted needs c.mu.

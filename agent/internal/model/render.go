@@ -39,6 +39,8 @@ type Job struct {
 	Token   int64
 	// Informed says that the app's dependencies were ready when the render began.
 	Informed bool
+	// Permit is set once the spec has been read, if it has one.
+	Permit *v1alpha1.Permit
 	// Result is set once the render has ended, also with an error.
 	Result *build.Result
 	Err    error

@@ -90,7 +90,10 @@ func (in input) read(a *model.App, object *state.Object, mark string) (Reading, 
 // ownedVolume says which PersistentVolumeClaim would go with an object, if any.
 func (in input) ownedVolume(a *model.App, object *state.Object, reading Reading) (string, []Step) {
 	if volumes, known := in.volumes[object.Namespace]; known {
-		return volumes.Of(reading.UID), nil
+		if data := volumes.Of(reading.UID); data != "" || !reading.DeletesClaims {
+			return data, nil
+		}
+		return "is set to delete its PersistentVolumeClaims with it", nil
 	}
 	return "", in.try(Step{Action: FindVolumes, App: a, Object: object, Reason: "deleting it might delete a volume"})
 }

@@ -222,8 +222,8 @@ func TestManualApps(t *testing.T) {
 	gone := []string{"delete a"}
 	rename := func(s spec) func(*world) { return both(remove("a"), set("b", s)) }
 	play(t, base.with(manual), map[string][]move{
-		"a change waits":                     {{do: set("a", app("ConfigMap/x/a=2").with(manual)), asks: "changes 1 objects"}, {do: approve, steps: []string{"apply a"}}},
-		"a removal waits, through a restart": {{do: remove("a"), asks: "deletes 1 objects"}, {do: restart, asks: "is manual"}, {do: approve, steps: gone}},
+		"a change waits":                     {{do: set("a", app("ConfigMap/x/a=2").with(manual)), asks: "changes 1 of its objects"}, {do: approve, steps: []string{"apply a"}}},
+		"a removal waits, through a restart": {{do: remove("a"), asks: "deletes 1 of its objects"}, {do: restart, asks: "is manual"}, {do: approve, steps: gone}},
 		"a sync lets it go":                  {{do: remove("a"), asks: "is manual"}, {do: sync("a"), steps: gone}},
 		"an earlier sync does not":           {{do: both(sync("a"), remove("a")), asks: "is manual"}, {do: restart, asks: "is manual"}},
 		"a sync does not lift the guard":     {{do: both(ownsVolume("ConfigMap/x/a"), remove("a")), asks: "is manual"}, {do: sync("a"), asks: "owns"}},

@@ -52,13 +52,13 @@ func prune(in input) []Step {
 	if in.Snapshot == nil {
 		return nil
 	}
+	leaving := in.appsWhere(func(a *model.App) bool { return mayPrune(a) && (a.Removed || a.Removal.IsOpen()) })
 	for _, a := range in.Apps {
-		if isInFlight(a) {
+		if isInFlight(a) && mayConcern(a, leaving) {
 			return reported(wait(nil, "some app is about to say what it wants", time.Time{}), nil, func() { in.Pruning.Deferred = true })
 		}
 	}
 	var removals []*removal
-	leaving := in.appsWhere(func(a *model.App) bool { return mayPrune(a) && (a.Removed || a.Removal.IsOpen()) })
 	for _, name := range slices.Sorted(maps.Keys(leaving)) {
 		removals = append(removals, &removal{app: leaving[name], policy: leaving[name].DeletionPolicy()})
 	}
@@ -107,6 +107,22 @@ func isInFlight(a *model.App) bool {
 		return a.Busy
 	}
 	return a.RenderFailure == "" && a.NeedsRender() || a.IsConverging() && !a.Progress.Attempted
+}
+
+// mayConcern is false for an app that is being rendered, however slowly, under a permit that covers nothing which is leaving.
+func mayConcern(a *model.App, leaving map[string]*model.App) bool {
+	if a.Job == nil || a.Job.Permit == nil || a.IsConverging() || leaving[a.Name] != nil {
+		return true
+	}
+	hold := guard.Hold{Permit: a.Job.Permit}
+	for _, other := range leaving {
+		for _, entry := range other.Inventory {
+			if entry.Leaving != nil && hold.Overlaps(entry.Ref) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayPrune reports whether it is certain what an app no longer wants: it is removed, or its content is applied whole.

@@ -92,7 +92,9 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 	startsPruning := result.Prune && !a.DeletionPolicy().Prune
 	for _, entry := range a.Inventory.Sorted() {
 		if !wanted[entry.Key()] && (entry.IsApplied() || startsPruning && entry.Leaving != nil) {
-			plan.Objects = append(plan.Objects, entry.Of(a.Name))
+			dropped := entry.Of(a.Name)
+			dropped.Action = v1alpha1.PlanDelete
+			plan.Objects = append(plan.Objects, dropped)
 			terms = append(terms, entry.Key().String()+" "+string(entry.UID))
 		}
 	}
@@ -101,6 +103,6 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 		return nil
 	}
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
-	plan.Reasons = []string{fmt.Sprintf("app %s is manual: its new content changes %d objects and drops %d", a.Name, applies, len(plan.Objects)-applies)}
+	plan.Reasons = []string{fmt.Sprintf("app %s is manual: its new content changes %d of its objects and drops %d", a.Name, applies, len(plan.Objects)-applies)}
 	return plan
 }

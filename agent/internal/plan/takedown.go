@@ -61,7 +61,7 @@ func (in input) sift(r *removal, decision *guard.Decision) (allowed []*candidate
 			allowed = append(allowed, c)
 			continue
 		case decision.Passing[plan]:
-			reason = fmt.Sprintf("deletion held: plan %s waits until no app is held or fails to render, or for hubward approve", plan)
+			reason = fmt.Sprintf("deletion held: plan %s waits until no app that might want these objects is held or fails to render, or for hubward approve", plan)
 		default:
 			reason = fmt.Sprintf("deletion held: plan %s waits for hubward approve", plan)
 		}

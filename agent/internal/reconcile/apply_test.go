@@ -290,7 +290,9 @@ func TestAManualAppWaitsForApprovalOrSync(t *testing.T) {
 
 	w.set("a", configMap("a", "2"), manual)
 	w.commit()
-	w.waitPlan(2, "changes 1 objects and drops 1")
+	if objects := w.waitPlan(2, "changes 1 of its objects and drops 1").Objects; objects[0].Action != "" || objects[1].Action != v1alpha1.PlanDelete {
+		t.Errorf("the plan lists %+v", objects)
+	}
 	w.edit("cm/a", "data: {value: drifted}")
 	w.waitField("cm/a", "data.value", "1")
 

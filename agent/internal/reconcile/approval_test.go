@@ -45,6 +45,26 @@ func TestAHookOrARecreationThatWouldTakeAVolumeWaitsForApproval(t *testing.T) {
 	}
 }
 
+// No controller runs here, so no claim ever names the StatefulSet as its owner: as in the moment after it is made.
+func TestAHookThatIsSetToDeleteItsClaimsWaitsBeforeItOwnsThem(t *testing.T) {
+	w := newWorld(t)
+	w.chart("a", configMap("a", "1")+`---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, annotations: {helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}}
+spec:
+  selector: {matchLabels: {app: db}}
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+`)
+	w.commit()
+	w.approve(w.waitPlan(1, "is set to delete its PersistentVolumeClaims"))
+	if status := w.converge(); len(status.Plans) > 0 {
+		t.Errorf("plans are left: %+v", status.Plans)
+	}
+}
+
 func withImmutable(configMap string) string {
 	return configMap[:len(configMap)-2] + ", immutable: true}\n"
 }
@@ -87,6 +107,9 @@ func TestARenameOfAManualAppWaitsForApproval(t *testing.T) {
 	w.set("new", configMap("a", "2")+configMap("hook", "1", everyRelease))
 	w.commit()
 	plan := w.waitPlan(1, "app old is manual", "leaves 1 to other apps")
+	if plan.Objects[0].Action != v1alpha1.PlanMove {
+		t.Errorf("the object that stays is listed as %+v", plan.Objects[0])
+	}
 	w.waitApp("new", v1alpha1.SyncWaiting, "removal of manual app old")
 	w.requireField("cm/a", "data.value", "1")
 	w.requireAbsent("cm/hook")

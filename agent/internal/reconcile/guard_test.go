@@ -240,7 +240,7 @@ func TestAWaitForAHoldDoesNotAskForApproval(t *testing.T) {
 	w.remove("a")
 	w.next.Holds = []event.Hold{{App: "new", Reason: "no such key"}}
 	w.commit()
-	w.waitApp("a", v1alpha1.SyncRemoving, "deletion held", "until no app is held")
+	w.waitApp("a", v1alpha1.SyncRemoving, "deletion held", "until no app that might want these objects is held")
 	w.next.Holds = nil
 	w.converge()
 	if log := w.logText(); strings.Contains(log, "hubward approve") || !strings.Contains(log, "app new is held") {

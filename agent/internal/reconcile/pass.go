@@ -8,6 +8,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/plan"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // pass plans and acts for an app, or for the pruner, until nothing more can be done now.
@@ -60,7 +61,15 @@ func (c *controller) startRender(ctx context.Context, step plan.Step) {
 	c.running.Go(func() {
 		defer job.Cancel()
 		started := time.Now()
-		result, err := c.builder.Build(ctx, job.Request)
+		request := job.Request
+		request.OnPermit = func(permit *v1alpha1.Permit) {
+			c.withModel(func(cluster *model.Cluster) {
+				if job.Permit = permit; cluster.Pruning.Deferred {
+					c.queue.Add(model.Pruner)
+				}
+			})
+		}
+		result, err := c.builder.Build(ctx, request)
 		if ctx.Err() != nil {
 			return
 		}

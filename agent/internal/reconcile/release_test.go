@@ -189,6 +189,31 @@ func TestASpecWithAnUnknownFieldLeavesItsAppAsItIs(t *testing.T) {
 	w.waitField("cm/a", "data.value", "1")
 }
 
+func TestOnlyDeletionsWithinAPermitWaitForARenderThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	w := emptyWorld(t)
+	w.render = func(ctx context.Context, request render.Request) (*render.Result, error) {
+		if request.Spec.App.Metadata.Name == "team" {
+			<-ctx.Done()
+		}
+		return render.App(ctx, request)
+	}
+	w.start()
+	w.set("a", configMap("stays", "1")+configMap("first", "1")+configMap("second", "1"))
+	w.converge()
+
+	w.set("team", configMap("team", "1"), into(w.ns+"-team"), permit(w.ns+"-*"))
+	w.set("a", configMap("stays", "1")+configMap("second", "1"))
+	w.commit()
+	w.waitDeleted("cm/first")
+
+	w.set("team", configMap("team", "1"), into(w.ns+"-team"), permit(w.ns+"*"))
+	w.set("a", configMap("stays", "1"))
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncPending, "pruning waits")
+	w.get("cm/second")
+}
+
 func TestOnlyDeletionsWithinAPermitWaitForItsApp(t *testing.T) {
 	w := newWorld(t)
 	w.setMany("stays", "first", "second", "third")

@@ -104,6 +104,8 @@ func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncFailed, p.Failure
 	case p != nil && p.Waiting != "":
 		return v1alpha1.SyncWaiting, p.Waiting
+	case p == nil && a.Removal.Due && c.Pruning.Deferred:
+		return v1alpha1.SyncPending, "pruning waits until the apps that are being rendered have said what they want"
 	case p != nil && !p.Background, a.Removal.Due, !c.Store.Durable(a.Completion):
 		return v1alpha1.SyncPending, ""
 	case a.Removal.Failure != "":

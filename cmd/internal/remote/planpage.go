@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -66,12 +67,15 @@ func drawExactPlans(p *page, plans []clusterPlan) {
 		for _, reason := range group.plan.Reasons {
 			p.line("  because %s", oneLine(reason))
 		}
-		sign, paint := "~", p.Yellow
-		if group.plan.Action == v1alpha1.PlanDelete {
-			sign, paint = "-", p.Red
-		}
 		for _, object := range group.plan.Objects {
-			p.line("  %s", paint(sign+" "+objectName(object)))
+			switch name := objectName(object); cmp.Or(object.Action, group.plan.Action) {
+			case v1alpha1.PlanDelete:
+				p.line("  %s", p.Red("- "+name))
+			case v1alpha1.PlanMove:
+				p.line("  %s", p.Yellow("> "+name+", which stays and passes to another app"))
+			default:
+				p.line("  %s", p.Yellow("~ "+name))
+			}
 		}
 		if unlisted := group.plan.ObjectCount - len(group.plan.Objects); unlisted > 0 {
 			p.line("  and %s more of the same apps", cli.Thousands(unlisted))

@@ -64,6 +64,8 @@ type ObjectRef struct {
 	Name      string `json:"name"`
 	// App is the app that has, or last had, the object.
 	App string `json:"app,omitempty"`
+	// Action is set in a plan that does something other than its own action to this object.
+	Action PlanAction `json:"action,omitempty"`
 }
 
 // PlanAction is what approving a Plan lets the agent do.
@@ -73,6 +75,8 @@ type PlanAction string
 const (
 	PlanDelete PlanAction = "Delete"
 	PlanApply  PlanAction = "Apply"
+	// PlanMove is only for an object, which stays and passes to another app.
+	PlanMove PlanAction = "Move"
 )
 
 // Plan is work that waits for `hubward approve`.

@@ -56,9 +56,12 @@ export const table = (headings, rows) => h('div', {class: 'table'}, h('table', {
   h('thead', {}, h('tr', {}, headings.map((heading) => h('th', {scope: 'col'}, heading)))),
   h('tbody', {}, rows.map((cells) => h('tr', {}, cells.map((cell) => h('td', {}, cell)))))));
 
+/** @type {Record<string, string>} */
+const exceptions = {Delete: ' is dropped', Move: ' stays, and passes to another app'};
+
 /** @param {ObjectRef[]} objects */
-export const objectTable = (objects) => table(['Kind', 'Namespace', 'Name', 'App'],
-  objects.map(({group, kind, namespace, name, app}) => [[kind, group && h('span', {class: 'dim'}, `.${group}`)], namespace, h('b', {}, name), app]));
+export const objectTable = (objects) => table(['Kind', 'Namespace', 'Name', 'App'], objects.map(({group, kind, namespace, name, app, action}) =>
+  [[kind, group && h('span', {class: 'dim'}, `.${group}`)], namespace, [h('b', {}, name), action && exceptions[action]], app]));
 
 /**
  * Leaves out the facts that have no value.
