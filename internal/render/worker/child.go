@@ -75,8 +75,8 @@ func Serve(jobs ...Handler) {
 
 	var memory int64
 	parent.must(parent.pipe.receive(&memory))
-	// One for the job, and one for the collector and the watch. More would only add to the processor time.
-	runtime.GOMAXPROCS(2)
+	// A second thread would mostly spin between the short turns of a job, on a processor that the parent needs.
+	runtime.GOMAXPROCS(1)
 	debug.SetMaxStack(limit.WorkerStackBytes)
 	debug.SetGCPercent(growthPercent)
 	debug.SetMemoryLimit(memory / 100 * collectAtPercent)
