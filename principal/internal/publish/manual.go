@@ -18,12 +18,16 @@ func (l *leader) manualRemovals(current, next *wanted.State) map[string]map[stri
 	if current.Evaluated() && current.Result != next.Result {
 		clusters = slices.AppendSeq(clusters, maps.Keys(current.Result.Clusters))
 	}
-	for _, cluster := range clusters {
+	slices.Sort(clusters)
+	for _, cluster := range slices.Compact(clusters) {
+		if l.asksByItself(cluster) || l.Roster.Connection(cluster) == v1alpha1.ConnectionNotJoined {
+			continue
+		}
 		apps := maps.Clone(l.stored.Manual[cluster])
-		if before := current.Cluster(cluster); before != nil && !l.asksByItself(cluster) {
+		if before := current.Cluster(cluster); before != nil {
 			apps = withManualApps(apps, before.Apps)
 		}
-		if len(apps) == 0 || l.asksByItself(cluster) || l.Roster.Connection(cluster) == v1alpha1.ConnectionNotJoined {
+		if len(apps) == 0 {
 			continue
 		}
 		targets, report := next.Eventual(cluster, nil), l.Roster.Get(cluster)
