@@ -103,7 +103,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Log: log}); err != nil {
 		return err
 	}
-	p.sessions = &session.Keeper{Keyring: authority.Keyring, Bearer: p.gate.Authenticate}
+	p.sessions = p.newSessions(authority)
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
 		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval,
 		CacheDir: config.CacheDir, PluginSocket: config.PluginSocket, Caches: p.caches, Log: log, Metrics: metrics,
