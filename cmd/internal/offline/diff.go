@@ -24,8 +24,9 @@ func newDiffCommand() *cobra.Command {
 		Use:   "diff --base REVISION",
 		Short: "Show how a change alters the manifests of the whole fleet",
 		Long: `Compare the manifests of every cluster at a base revision with those of the working tree, or of
---revision. A change that many clusters share is shown once. A Secret's values are masked, and
-marked where they differ. A chart's random values are the same on both sides.
+--revision. A change that many clusters share is shown once. A Secret's values, and passwords,
+tokens and keys in any object, are masked, and marked where they differ. A chart's random values
+are the same on both sides.
 
 The exit code is 0 whether or not anything differs, unless --exit-code is given. It is 1 if the new
 side has an error.`,

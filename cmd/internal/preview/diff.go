@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -74,7 +75,10 @@ func Diff(ctx context.Context, base, head *evaluate.Result, options Options) (Di
 		if err = cmp.Or(err, baseErr); err == nil && before.key != after.key {
 			held := p.unknown
 			p.comparison, err = alike.Get([2]digest.Digest{before.key, after.key}, func() (comparison, error) {
-				return compare(ctx, before, after, options, &chance)
+				var secrets mask.Secrets
+				addInputs(&secrets, base.Clusters[p.cluster], before)
+				addInputs(&secrets, head.Clusters[p.cluster], after)
+				return compare(ctx, before, after, options, &chance, &secrets)
 			})
 			p.unknown = cmp.Or(held, p.unknown)
 		}
@@ -133,7 +137,20 @@ func isHeld(fleet *evaluate.Result, cluster string, app *evaluate.App) bool {
 	return fleet.MapUnknown || slices.ContainsFunc(fleet.Holds, covers) || its != nil && slices.ContainsFunc(its.Holds, covers)
 }
 
-func compare(ctx context.Context, before, after job, options Options, chance *render.Chance) (comparison, error) {
+// addInputs adds the secrets among an app's values and its cluster's keys, which a chart may put under any name.
+func addInputs(secrets *mask.Secrets, cluster *evaluate.Cluster, of job) {
+	if cluster == nil || of.spec == nil {
+		return
+	}
+	secrets.AddObject(cluster.Keys)
+	for _, source := range of.spec.App.Spec.AllSources() {
+		if source.Helm != nil {
+			secrets.AddObject(source.Helm.ValuesObject)
+		}
+	}
+}
+
+func compare(ctx context.Context, before, after job, options Options, chance *render.Chance, secrets *mask.Secrets) (comparison, error) {
 	newer, err := after.render(ctx, options, chance)
 	if err != nil {
 		return comparison{}, err
@@ -143,7 +160,7 @@ func compare(ctx context.Context, before, after job, options Options, chance *re
 	if older, failure := before.render(ctx, options, chance); failure != nil {
 		compared.unknown = "it does not render at the base"
 	} else {
-		compared.objects, err = compareObjects(withHooks(older), withHooks(newer))
+		compared.objects, err = compareObjects(withHooks(older), withHooks(newer), secrets)
 	}
 	return compared, err
 }

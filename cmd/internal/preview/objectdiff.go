@@ -18,15 +18,17 @@ type ObjectChange struct {
 	manifest.Key
 
 	Action Action `json:"action"`
-	// Diff is lines of YAML after "+", "-" or a space. The values of a Secret are masked.
+	// Diff is lines of YAML after "+", "-" or a space. Secrets are masked.
 	Diff string `json:"diff"`
 }
 
-func compareObjects(before, after []*unstructured.Unstructured) ([]ObjectChange, error) {
+// compareObjects adds the secrets of the objects to those that are known, and masks them all.
+func compareObjects(before, after []*unstructured.Unstructured, secrets *mask.Secrets) ([]ObjectChange, error) {
 	// A hook may share its name with an object or another hook; they are matched in order.
 	sides := map[manifest.Key]*[2][]*unstructured.Unstructured{}
 	for side, objects := range [][]*unstructured.Unstructured{before, after} {
 		for _, object := range objects {
+			secrets.AddObject(object.Object)
 			key := manifest.KeyOf(object)
 			key.Name = cmp.Or(key.Name, object.GetGenerateName())
 			if sides[key] == nil {
@@ -42,7 +44,7 @@ func compareObjects(before, after []*unstructured.Unstructured) ([]ObjectChange,
 			if reflect.DeepEqual(at(older, i), at(newer, i)) {
 				continue
 			}
-			change, err := describe(mask.Pair(at(older, i), at(newer, i)))
+			change, err := describe(secrets.Pair(at(older, i), at(newer, i)))
 			if err != nil {
 				return nil, err
 			}

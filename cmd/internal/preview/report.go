@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -35,6 +36,11 @@ type report struct {
 func (r *report) add(fleet *evaluate.Result, app Placed, problems ...v1alpha1.Problem) {
 	for _, problem := range problems {
 		problem.App, problem.AppSet = app.Name, app.AppSet
+		if cluster := fleet.Clusters[app.Cluster]; cluster != nil {
+			var secrets mask.Secrets
+			secrets.AddDocument(cluster.Keys)
+			problem.Message = secrets.Text(problem.Message)
+		}
 		if set := fleet.AppSets[app.AppSet]; problem.File == "" && set != nil {
 			problem.File, problem.Line = set.File, set.Line
 		}

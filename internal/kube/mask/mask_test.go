@@ -108,8 +108,8 @@ stringData: MARKER
 data: {same: MARKER, other: `+changing+`}`)
 	}
 	original := secret("MARKER1")
-	before, after := mask.Pair(original, secret("MARKER2"))
-	none, added := mask.Pair(nil, original)
+	before, after := new(mask.Secrets).Pair(original, secret("MARKER2"))
+	none, added := new(mask.Secrets).Pair(nil, original)
 	if text := fmt.Sprint(before, after, added, mask.Object(original)); strings.Contains(text, "MARKER") || none != nil {
 		t.Errorf("a value shows: %s", text)
 	}

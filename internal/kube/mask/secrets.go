@@ -2,14 +2,19 @@ package mask
 
 import (
 	"encoding/base64"
-	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
 )
 
-// shortest keeps values such as "1" or "yes" from being masked all over a message.
-const shortest = 4
+const (
+	// shortest keeps values such as "1" or "yes" from being masked all over a message.
+	shortest = 4
+	// shortestGuess keeps a word such as "admin" under a key such as "secrets.user" from being masked everywhere.
+	shortestGuess = 6
+	// longestWord is the length from which a run of small letters is no longer likely to be a name as well.
+	longestWord = 12
+)
 
 // Secrets is a set of values to keep out of text. The zero value is empty and ready for use. Once filled, it may
 // be shared between goroutines.
@@ -48,27 +53,21 @@ func (s *Secrets) AddLines(text string) {
 	}
 }
 
-// AddDocument adds what is secret in an object's content, a chart's values or any other decoded document: the data
-// of Secrets, the literals of their generators, and text under a key such as "password".
-func (s *Secrets) AddDocument(document any) { s.addDocument(document, false) }
+// AddDocument adds what is secret in an object's content, a chart's values, a cluster's keys or any other decoded
+// document: the data of Secrets, the literals of their generators, and what its key or its form gives away.
+func (s *Secrets) AddDocument(document any) { collect(document, plain, s.AddLines) }
 
-func (s *Secrets) addDocument(value any, secret bool) {
-	switch value := value.(type) {
-	case nil:
-	case []any:
-		for _, item := range value {
-			s.addDocument(item, secret)
+// AddObject adds those of a document's secrets that are worth looking for in the rest of it, and in its neighbours.
+// A Secret also holds names of users and databases, and a password may be "postgres".
+func (s *Secrets) AddObject(content map[string]any) {
+	w := walker{byKeyAlone: true, hide: func(_, secret string) string {
+		isWord := len(secret) < longestWord && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") == ""
+		if len(secret) >= shortestGuess && !isWord {
+			s.Add(secret)
 		}
-	case map[string]any:
-		for key, member := range value {
-			_, isText := member.(string)
-			s.addDocument(member, secret || holdsData(value, key) || isText && isNamed(credentialKey, value, key))
-		}
-	default:
-		if secret {
-			s.AddLines(fmt.Sprint(value))
-		}
-	}
+		return ""
+	}}
+	w.walk(content, "", plain)
 }
 
 func (s *Secrets) addSpellings(values ...string) {
@@ -89,10 +88,12 @@ func (s *Secrets) add(spellings ...string) {
 	}
 }
 
-// Text masks the secrets wherever they occur in a text, and the password of any URL.
+// Text masks the secrets wherever they occur in a message, and what its form gives away, such as a URL's password.
 func (s *Secrets) Text(text string) string {
-	// All are found before any is replaced, since masking one of two that overlap would leave the rest of the other.
-	hidden := make([]bool, len(text))
+	return replace(text, append(s.find(text), findInText(text, false)...), func(span) string { return Placeholder })
+}
+
+func (s *Secrets) find(text string) (found []span) {
 	for spelling := range s.spellings {
 		for end := 0; ; {
 			skipped := strings.Index(text[end:], spelling)
@@ -100,20 +101,10 @@ func (s *Secrets) Text(text string) string {
 				break
 			}
 			end += skipped + len(spelling)
-			for i := end - len(spelling); i < end; i++ {
-				hidden[i] = true
-			}
+			found = append(found, span{start: end - len(spelling), end: end})
 		}
 	}
-	var masked strings.Builder
-	for i := range hidden {
-		if !hidden[i] {
-			masked.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			masked.WriteString(Placeholder)
-		}
-	}
-	return urlPassword.ReplaceAllString(masked.String(), "${1}"+Placeholder+"@")
+	return found
 }
 
 // Error masks an error's message as Text does. The cause can still be inspected with errors.Is and errors.As.

@@ -1,52 +1,44 @@
 package mask
 
-// shortestGuess keeps a word such as "admin" under a key such as "secrets.user" from being masked everywhere.
-const shortestGuess = 6
+import "regexp"
+
+const suspectWords = `passw(or)?d?|passphrase|secret|token|credentials?|stringdata|dockerconfig(json)?|(api|access|private|signing|encryption|license)[-_]?key`
+
+// A chart may put any value into a Secret, so its values are judged more harshly than objects are.
+var (
+	suspectKey  = regexp.MustCompile(`(?i)` + suspectWords + `|tls\.key`)
+	suspectText = regexp.MustCompile(`(?i)PRIVATE KEY-----|kind"?:\s*"?Secret|(` + suspectWords + `)\w*["']?\s*[:=]`)
+)
+
+// IsSecretKey reports whether Value hides all that is under a key, or a dotted path of keys. That includes keys such
+// as secretName, whose values are harmless to hide where they stand.
+func IsSecretKey(key string) bool { return suspectKey.MatchString(key) || isCredential(key) }
 
 // AddValue adds the text that Value hides for its key, so that copies under other keys are hidden too. It guesses
 // more freely than AddDocument, and would take names out of an error.
 func (s *Secrets) AddValue(key string, value any) {
-	rewrite(value, IsSecretKey(key), func(text string, secret bool) string {
-		if secret && len(text) >= shortestGuess {
-			s.Add(text)
+	w := walker{wary: true, hide: func(_, secret string) string {
+		if len(secret) >= shortestGuess {
+			s.Add(secret)
 		}
-		return text
-	})
+		return ""
+	}}
+	w.members(map[string]any{key: value}, "", plain)
 }
 
-// Value returns a copy of a user's value that is fit to show. It hides all that is under a key which looks secret,
-// any text that looks secret in itself, and the known secrets within other text.
+// Value returns a copy of one of an app's values that is fit to show. It hides all that is under a key which looks
+// secret, any text that has a secret's form in it, and the known secrets within other text.
 func (s *Secrets) Value(key string, value any) any {
-	return rewrite(value, IsSecretKey(key), func(text string, secret bool) string {
-		if secret && text != "" || secretText.MatchString(text) || urlPassword.MatchString(text) {
-			return Placeholder
-		}
-		return s.Text(text)
-	})
+	w := walker{known: s, wary: true, hide: placeholder}
+	return w.members(map[string]any{key: value}, "", plain)[key]
 }
 
-// rewrite copies a value with each string edited, and each number under a secret key masked.
-func rewrite(value any, secret bool, edit func(text string, secret bool) string) any {
-	switch typed := value.(type) {
-	case nil, bool:
-		return value
-	case string:
-		return edit(typed, secret)
-	case []any:
-		items := make([]any, len(typed))
-		for i, item := range typed {
-			items[i] = rewrite(item, secret, edit)
-		}
-		return items
-	case map[string]any:
-		members := make(map[string]any, len(typed))
-		for key, member := range typed {
-			members[key] = rewrite(member, secret || holdsData(typed, key) || isNamed(secretKey, typed, key), edit)
-		}
-		return members
-	}
-	if secret {
-		return Placeholder
-	}
-	return value
+// Document returns a copy of a decoded document, such as a cluster's keys, that is fit to show.
+func Document(document map[string]any) map[string]any {
+	var copies Secrets
+	copies.AddObject(document)
+	w := walker{known: &copies, hide: placeholder}
+	return w.members(document, "", plain)
 }
+
+func placeholder(_, _ string) string { return Placeholder }

@@ -100,8 +100,10 @@ func (s *Server) getObjects(c *call) error {
 	if err != nil {
 		return err
 	}
+	censor := app.view.Censor(app.cluster.Name)
 	for i := range objects.Objects {
-		objects.Objects[i].Wanted = nil
+		object := &objects.Objects[i]
+		object.Wanted, object.HealthMessage = nil, censor.Text(object.HealthMessage)
 	}
 	return answer(c, objects)
 }

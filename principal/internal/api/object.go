@@ -46,7 +46,11 @@ func (s *Server) getObject(c *call) error {
 	if absence != nil && wanted == nil {
 		return absence
 	}
-	view, err := objectview.Of(live, wanted)
+	var keys v1alpha1.Values
+	if cluster := s.view().State.Cluster(c.PathValue("cluster")); cluster != nil {
+		keys = cluster.Keys
+	}
+	view, err := objectview.Of(live, wanted, keys)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package hubstatus
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
@@ -51,11 +53,14 @@ func (w *writer) writeCluster(ctx context.Context, name string) error {
 	}
 
 	next := record.DeepCopy()
+	if !cluster.Listed && record.Annotations[annotationLabels] != "" {
+		dropSecretLabels(next.Labels)
+	}
 	dropFinishedRequests(&next.Spec, w.Roster.Get(name), time.Now())
 	if len(next.Spec.Approvals) > 0 {
 		w.review[name] = true
 	}
-	if !equality.Semantic.DeepEqual(next.Spec, record.Spec) {
+	if !equality.Semantic.DeepEqual(next.Spec, record.Spec) || len(next.Labels) < len(record.Labels) {
 		return w.write(ctx, func() error {
 			_, err := w.Hub.Clusters.Update(ctx, next, metav1.UpdateOptions{FieldManager: fieldManager})
 			return err
@@ -76,6 +81,17 @@ func (w *writer) writeCluster(ctx context.Context, name string) error {
 	})
 }
 
+// dropSecretLabels is for a cluster that left the map while an earlier release still copied every key.
+func dropSecretLabels(labels map[string]string) {
+	keys := map[string]any{}
+	for key, value := range labels {
+		keys[key] = value
+	}
+	shown := mask.Document(keys)
+	maps.DeleteFunc(labels, func(key, value string) bool { return shown[key] != value })
+}
+
+// validLabels has no masked key, since a label's value cannot have the placeholder in it.
 func validLabels(keys map[string]string) map[string]string {
 	labels := map[string]string{}
 	for key, value := range keys {

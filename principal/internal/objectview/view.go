@@ -12,25 +12,44 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Of describes an object. Either side is nil if there is none.
-func Of(live, wanted map[string]any) (*v1alpha1.ObjectView, error) {
+// Of describes an object. Either side is nil if there is none. The secrets among the cluster's keys are masked
+// wherever they have ended up.
+func Of(live, wanted, keys map[string]any) (*v1alpha1.ObjectView, error) {
 	view := &v1alpha1.ObjectView{UID: string((&unstructured.Unstructured{Object: live}).GetUID())}
 	live, wanted = presentable(live), presentable(wanted)
+	var secrets mask.Secrets
+	secrets.AddObject(keys)
+	secrets.AddObject(live)
+	secrets.AddObject(wanted)
+	shown, _ := masked(&secrets, live, nil)
 	var err error
-	if view.Live, err = diff.YAML(live); err != nil || wanted == nil {
+	if view.Live, err = diff.YAML(shown); err != nil || wanted == nil {
 		return view, err
 	}
-	if view.Wanted, err = diff.YAML(wanted); err != nil {
+	shown, _ = masked(&secrets, wanted, nil)
+	if view.Wanted, err = diff.YAML(shown); err != nil {
 		return nil, err
 	}
 	if live != nil {
 		live = diff.Narrow(live, wanted)
 	}
+	live, wanted = masked(&secrets, live, wanted)
 	view.Diff, err = diff.Text(live, wanted, diff.Unified)
 	return view, err
 }
 
-// presentable returns a copy with no secret and no bookkeeping.
+func masked(secrets *mask.Secrets, live, wanted map[string]any) (maskedLive, maskedWanted map[string]any) {
+	before, after := secrets.Pair(&unstructured.Unstructured{Object: live}, &unstructured.Unstructured{Object: wanted})
+	if live != nil {
+		maskedLive = before.Object
+	}
+	if wanted != nil {
+		maskedWanted = after.Object
+	}
+	return maskedLive, maskedWanted
+}
+
+// presentable returns a copy with no bookkeeping, and as the agent sends it: without a Secret's values.
 func presentable(content map[string]any) map[string]any {
 	if content == nil {
 		return nil

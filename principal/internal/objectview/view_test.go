@@ -22,7 +22,7 @@ func view(t *testing.T, live, wanted string) *v1alpha1.ObjectView {
 			t.Fatal(err)
 		}
 	}
-	described, err := Of(sides[0], sides[1])
+	described, err := Of(sides[0], sides[1], nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,5 +68,18 @@ data: {password: TUFSS0VS}
 	}
 	if !strings.Contains(described.Live, "owner: payments") || !strings.Contains(described.Diff, "\n   password: '***'\n+  user: '***'") {
 		t.Errorf("too much is masked:\n%s%s", described.Live, described.Diff)
+	}
+}
+
+func TestAMaskedValueShowsAsChangedOnlyIfItIs(t *testing.T) {
+	described := view(t,
+		"{kind: ConfigMap, data: {password: MARKER-1, token: MARKER-2, url: 'db://shop:MARKER-3@old', added: 'secret=MARKER-4'}}",
+		"{kind: ConfigMap, data: {password: MARKER-5, token: MARKER-2, url: 'db://shop:MARKER-3@new'}}")
+	if all := described.Live + described.Wanted + described.Diff; strings.Contains(all, "MARKER") {
+		t.Errorf("a value shows:\n%s", all)
+	}
+	const want = "-  password: '*** (before)'\n+  password: '*** (after)'\n   token: '***'\n-  url: db://shop:***@old\n+  url: db://shop:***@new\n"
+	if !strings.Contains(described.Diff, want) || !strings.Contains(described.Live, "password: '***'\n") {
+		t.Errorf("got\n%s%s", described.Live, described.Diff)
 	}
 }

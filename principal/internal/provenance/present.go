@@ -38,5 +38,9 @@ func present(e *explain.Explanation, withheld string) *v1alpha1.AppValues {
 		}
 		return all
 	}
-	return &v1alpha1.AppValues{Withheld: withheld, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: e.Problems}
+	problems := slices.Clone(e.Problems)
+	for i := range problems {
+		problems[i].Message = secrets.Text(problems[i].Message)
+	}
+	return &v1alpha1.AppValues{Withheld: withheld, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: problems}
 }

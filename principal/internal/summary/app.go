@@ -19,7 +19,7 @@ type App struct {
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
-func apps(targets *wanted.Targets, report *fleet.Report, connected bool) []App {
+func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor *Censor) []App {
 	named := targets.Named()
 	all := make([]App, 0, len(named))
 	known := 0
@@ -42,6 +42,7 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool) []App {
 		if app.Wanted == nil && app.Reported != nil {
 			app.AppSet, app.Project = cmp.Or(app.AppSet, app.Reported.AppSet), cmp.Or(app.Reported.Project, app.Project)
 		}
+		app.Reported = censor.app(app.Reported)
 		app.Verdict = verdict.Of(app.Target, app.Reported, connected)
 	}
 	return all

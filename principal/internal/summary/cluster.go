@@ -11,6 +11,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -64,7 +65,8 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 		cluster.readReport(report)
 	}
 
-	cluster.All = apps(targets, report, connected)
+	censor := f.Censor(name)
+	cluster.All = apps(targets, report, connected, censor)
 	if keep != nil {
 		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !keep(&app) })
 		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
@@ -79,7 +81,7 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 		cluster.All[i].Verdict.Count(&cluster.Counts)
 		cluster.Settled = cluster.Settled && cluster.All[i].Verdict.State == v1alpha1.AppHealthy
 	}
-	cluster.Message = cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(targets))
+	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(targets)))
 	return cluster
 }
 
@@ -123,14 +125,15 @@ func firstReason(targets *wanted.Targets) string {
 	return targets.Holds[0].Reason
 }
 
-// Keys returns the scalar keys of a cluster in the map as text, those of nested maps under dotted names.
+// Keys returns the scalar keys of a cluster in the map as text, those of nested maps under dotted names. Secrets
+// are masked, so that neither a label nor a selector can give one away.
 func (f Fleet) Keys(name string) map[string]string {
 	cluster := f.State.Cluster(name)
 	if cluster == nil {
 		return nil
 	}
 	keys := map[string]string{}
-	flatten("", cluster.Keys, keys)
+	flatten("", mask.Document(cluster.Keys), keys)
 	return keys
 }
 

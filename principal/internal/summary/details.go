@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -31,7 +32,7 @@ func (f Fleet) Details(cluster *Cluster, app *App) (*v1alpha1.AppDetails, error)
 	details.SyncPolicy, details.DependsOn = spec.App.Spec.SyncPolicy, spec.App.Spec.DependsOn
 	for i, source := range spec.App.Spec.AllSources() {
 		details.Sources = append(details.Sources, v1alpha1.SourceSummary{
-			Kind: string(spec.Sources[i].Kind), RepoURL: withoutUser(source.RepoURL),
+			Kind: string(spec.Sources[i].Kind), RepoURL: mask.Text(withoutUser(source.RepoURL)),
 			TargetRevision: source.TargetRevision, Path: source.Path, Chart: source.Chart,
 		})
 	}
