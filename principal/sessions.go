@@ -6,5 +6,5 @@ import (
 )
 
 func (p *parts) newSessions(authority *auth.Authority) *session.Keeper {
-	return &session.Keeper{Keyring: authority.Keyring, Bearer: p.gate.Authenticate}
+	return &session.Keeper{Keyring: authority.Keyring, Bearer: p.gate.Authenticate, Records: session.NewRecords(p.hub, p.caches.Secrets, p.config.Log)}
 }

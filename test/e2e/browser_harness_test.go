@@ -20,22 +20,38 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a directory for a light and a dark picture of each view that the browser tests reach")
 
-// tab is a page in a headless Chromium of its own. Its methods fail the test, as does an exception in the page
+// tab is a page in a headless Chromium. Its methods fail the test, as does an exception in the page
 // or anything that the content security policy had to block.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
 }
 
-// browse opens the address that `hubward ui` prints for a kubeconfig.
+// browse starts a browser, and opens the address that `hubward ui` prints for a kubeconfig.
 func (f *fleet) browse(t *testing.T, kubeconfig string) *tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.IgnoreCertErrors, chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(wait.Patience))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	p := newTab(ctx, t)
+	p.do(chromedp.Navigate(f.signInAddress(kubeconfig)))
+	return p
+}
+
+// beside opens an address in another tab of the same browser.
+func (p *tab) beside(address string) *tab {
+	p.t.Helper()
+	other := newTab(p.ctx, p.t)
+	other.do(chromedp.Navigate(address))
+	return other
+}
+
+func newTab(browser context.Context, t *testing.T) *tab {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(browser)
 	var listening sync.WaitGroup
-	t.Cleanup(func() { closeTab(); stop(); listening.Wait() })
+	t.Cleanup(func() { closeTab(); listening.Wait() })
 	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1440, 860)); err != nil {
 		t.Fatalf("starting Chromium, which must be on the path: %v", err)
 	}
@@ -54,7 +70,6 @@ func (f *fleet) browse(t *testing.T, kubeconfig string) *tab {
 			t.Logf("the page at the end: %.2000s", text)
 		}
 	})
-	p.do(chromedp.Navigate(f.signInAddress(kubeconfig)))
 	return p
 }
 

@@ -128,6 +128,10 @@ func drillsDown(f *fleet, p *tab) {
 func showsValuesAndDrift(f *fleet, p *tab) {
 	p.click(".tree a", "Secret")
 	p.sees(".resource", "password: '***'")
+	p.click(".resource .tabs a", "Difference")
+	p.sees(".resource", "No difference")
+	f.direct("east", "patch", "secret", "shop", "-p", `{"stringData": {"password": "by hand"}}`).ok()
+	p.sees(".resource", "A masked value differs")
 	f.direct("east", "patch", "configmap", "shop", "-p", `{"data": {"value": "by hand"}}`).ok()
 	p.sees("h1", "Drifted")
 	p.click(".tree a", "ConfigMap")
@@ -136,11 +140,24 @@ func showsValuesAndDrift(f *fleet, p *tab) {
 	p.picture("difference")
 	p.confirm("Sync")
 	p.sees(".resource", "No difference")
+	offersToRegenerate(p)
 
 	p.click(".tabs a", "Values")
 	p.sees(".values", `"v2"`, "values/shop.yaml:1", `overrode "latest"`, "database.password")
 	p.holds("!document.body.textContent.includes(%q)", shopPassword)
 	p.picture("values")
+}
+
+func offersToRegenerate(p *tab) {
+	p.holds(`window.fetch = ((send) => (url, options) => (window.sent = options.body ?? window.sent, send(url, options)))(fetch)`)
+	p.confirm("Sync")
+	p.holds(`window.sent === '{"apps":["shop"]}'`)
+	p.click("main button", "Sync")
+	p.click("dialog label", "Regenerate")
+	p.sees("dialog", "the old ones are lost")
+	p.picture("regenerate")
+	p.click("dialog [type=submit]", "")
+	p.holds(`JSON.parse(window.sent).regenerate && !document.querySelector('dialog')`)
 }
 
 func actsOnResources(f *fleet, p *tab) {

@@ -118,6 +118,8 @@ func TestASessionWorksOnAnyReplicaForOurPageAloneAndEndsWithItsToken(t *testing.
 	if !v.cookie.HttpOnly || !v.cookie.Secure || v.cookie.SameSite != http.SameSiteStrictMode {
 		t.Errorf("the cookie is %+v", v.cookie)
 	}
+	f.visitor().signIn(address, fromPage).is(http.StatusUnauthorized, "works only once")
+	v.signIn(address, fromPage).is(http.StatusOK, `"user":"operator"`)
 	v.signIn("#code="+v.cookie.Value, fromPage).is(http.StatusUnauthorized)
 	v.ask("POST", v1alpha1.APIPath+"/signin", fromPage, "").is(http.StatusForbidden, "only a bearer token")
 

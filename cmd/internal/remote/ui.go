@@ -38,9 +38,10 @@ func newUICommand() *cobra.Command {
 		Use:   "ui",
 		Short: "Open the web page, signed in as you",
 		Long: `UI trades the kubeconfig's token for an address that signs a browser in, prints it, and opens it if there is
-a browser to open. The session has your permissions, and ends when the token expires or is revoked.
+a browser to open. The session has your permissions, and ends when you sign out, or when the token expires or
+is revoked.
 
-Whoever has the address while it works can sign in as you, so do not pass it on.`,
+The address works once. Whoever opens it first is signed in as you, so do not pass it on.`,
 		Example: `  hubward ui
   hubward ui --print --valid-for 30m`,
 		Args: cobra.NoArgs,
@@ -75,7 +76,7 @@ func (f *uiFlags) run(command *cobra.Command) error {
 		return nil
 	}
 	notes := command.ErrOrStderr()
-	fmt.Fprintf(notes, "\nThis address signs a browser in as you until %s.\n%s\n", address.Expires.Local().Format(time.DateTime), certificateAdvice)
+	fmt.Fprintf(notes, "\nThis address signs one browser in as you, until %s.\n%s\n", address.Expires.Local().Format(time.DateTime), certificateAdvice)
 	if err := openBrowser(address.URL); err != nil {
 		fmt.Fprintf(notes, "\nOpen it yourself: %v.\n", err)
 	}

@@ -7,6 +7,8 @@ const (
 	PagePath = "/ui/"
 	// PageHeader marks a request as the web page's, whatever its value. No other site can make a browser send it.
 	PageHeader = "Hubward-Page"
+	// SessionHeader has the ID of the session that a tab shows. A request is refused if its cookie is another's.
+	SessionHeader = "Hubward-Session"
 )
 
 // SignInCall is the body of a request for a sign-in code.
@@ -15,7 +17,7 @@ type SignInCall struct {
 	ValidSeconds int64 `json:"validSeconds,omitempty"`
 }
 
-// SignIn is a code that a browser can trade for a session, as the person who asked for it.
+// SignIn is a code that a browser can trade once for a session, as the person who asked for it.
 type SignIn struct {
 	Code    string      `json:"code"`
 	Expires metav1.Time `json:"expires"`
@@ -28,6 +30,8 @@ type SessionCall struct {
 
 // Session says who is asking.
 type Session struct {
+	// ID names a browser's session, and gives no access.
+	ID     string   `json:"id,omitempty"`
 	User   string   `json:"user"`
 	Groups []string `json:"groups,omitempty"`
 	// Expires is known only for a token that Hubward issued.

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/session"
 )
 
 // defaultSignInSeconds leaves time to get past a browser's warning about the certificate.
@@ -27,7 +29,7 @@ func (s *Server) issueCode(c *call) error {
 	if !c.person.Expires.IsZero() && c.person.Expires.Before(expires) {
 		expires = c.person.Expires
 	}
-	code, err := s.Sessions.Code(c.Request, expires)
+	code, err := s.Sessions.Code(c.Request, c.person, expires)
 	if err != nil {
 		return err
 	}
@@ -39,24 +41,33 @@ func (s *Server) startSession(c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.person, err = s.Sessions.Start(c.w, c.Request, body.Code); err != nil {
+	var id string
+	if c.person, id, err = s.Sessions.Start(c.w, c.Request, body.Code); err != nil {
 		return err
 	}
-	s.audit(c, "sign in", nil)
-	return getSession(c)
+	s.audit(c, "sign in", logrus.Fields{"session": id})
+	return answerSession(c, id)
 }
 
-func getSession(c *call) error {
-	session := v1alpha1.Session{User: c.person.Name, Groups: c.person.Groups}
+func getSession(c *call) error { return answerSession(c, session.ID(c.Request)) }
+
+func answerSession(c *call, id string) error {
+	described := v1alpha1.Session{ID: id, User: c.person.Name, Groups: c.person.Groups}
 	if !c.person.Expires.IsZero() {
-		session.Expires = new(metav1.NewTime(c.person.Expires))
+		described.Expires = new(metav1.NewTime(c.person.Expires))
 	}
-	return answer(c, session)
+	return answer(c, described)
 }
 
 func (s *Server) endSession(c *call) error {
-	if err := s.Sessions.End(c.w, c.Request); err != nil {
+	// The name is for the log. A session whose token is no longer good can be ended all the same.
+	c.person, _ = s.Sessions.Authenticate(c.Request)
+	id, err := s.Sessions.End(c.w, c.Request)
+	if err != nil {
 		return err
+	}
+	if id != "" {
+		s.audit(c, "sign out", logrus.Fields{"session": id})
 	}
 	return answer(c, struct{}{})
 }

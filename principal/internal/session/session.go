@@ -1,34 +1,45 @@
 // Package session lets a browser act with a person's token, without ever seeing it. The token travels sealed,
-// first in a short-lived code and then in a cookie, so any replica can serve a session and none keeps one.
+// first in a short-lived code and then in a cookie. A session stands only while its record on the hub does, so any
+// replica can serve it or end it.
 package session
 
 import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hubward/hubward/internal/identity/auth"
-	"github.com/hubward/hubward/internal/kube/apistatus"
-	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const (
-	codePurpose   = "sign-in/v1"
-	cookiePurpose = "session/v1"
+	// Cookies of the first version are refused: nothing recorded which of them had been signed out.
+	cookiePurpose = "session/v2/"
 	// cookiePrefix makes browsers refuse the cookie from any other host, a sibling domain included.
 	cookiePrefix = "__Host-hubward"
 )
 
-// Keeper starts and recognises sessions.
+// Keeper starts, recognises and ends sessions.
 type Keeper struct {
 	Keyring func() *auth.Keyring
 	// Bearer authenticates a request by its Authorization header.
-	Bearer func(*http.Request) (auth.Person, error)
+	Bearer  func(*http.Request) (auth.Person, error)
+	Records *Records
+}
+
+// ticket is what a cookie holds.
+type ticket struct {
+	ref
+	token string
+}
+
+// seal returns the cookie's value: the ID in the clear, and the rest sealed for that ID alone.
+func (t ticket) seal(keyring *auth.Keyring) (string, error) {
+	sealed, err := keyring.Seal(cookiePurpose+t.id, fmt.Appendf(nil, "%s %s", t.uid, t.token))
+	return t.id + "." + sealed, err
 }
 
 // Authenticate returns the person behind a request's bearer token or, if it has none, its cookie.
@@ -45,18 +56,56 @@ func (k *Keeper) Authorization(r *http.Request) (string, error) {
 	if given := r.Header.Get("Authorization"); given != "" {
 		return given, nil
 	}
-	cookies := r.CookiesNamed(cookieName(r))
-	if len(cookies) == 0 {
-		return "", nil
-	}
-	if err := checkOrigin(r); err != nil {
+	held, err := k.cookie(r)
+	if held == nil {
 		return "", err
 	}
-	token, err := k.Keyring().Open(cookiePurpose, cookies[0].Value)
-	if err != nil {
-		return "", apierrors.NewUnauthorized("the session's cookie is not good: " + err.Error())
+	if err := checkTab(r, held); err != nil {
+		return "", err
 	}
-	return "Bearer " + string(token), nil
+	if err := k.Records.check(r.Context(), held.ref); err != nil {
+		return "", err
+	}
+	return "Bearer " + held.token, nil
+}
+
+// ID names the session of an authenticated request, and is empty for one with a bearer token.
+func ID(r *http.Request) string {
+	cookie, err := r.Cookie(cookieName(r))
+	if err != nil || r.Header.Get("Authorization") != "" {
+		return ""
+	}
+	id, _, _ := strings.Cut(cookie.Value, ".")
+	return id
+}
+
+// cookie opens a request's cookie, if it has one.
+func (k *Keeper) cookie(r *http.Request) (*ticket, error) {
+	cookies := r.CookiesNamed(cookieName(r))
+	if len(cookies) == 0 {
+		return nil, nil
+	}
+	if err := checkOrigin(r); err != nil {
+		return nil, err
+	}
+	id, sealed, _ := strings.Cut(cookies[0].Value, ".")
+	held := &ticket{ref: ref{id: id}}
+	content, err := k.Keyring().Open(cookiePurpose+id, sealed)
+	if err == nil {
+		_, err = fmt.Sscan(string(content), &held.uid, &held.token)
+	}
+	if err != nil {
+		return nil, apierrors.NewUnauthorized("the session's cookie is from an earlier release of Hubward, or " + err.Error())
+	}
+	return held, nil
+}
+
+// checkTab refuses a tab that shows another session than the cookie's, which all of a browser's tabs share.
+func checkTab(r *http.Request, held *ticket) error {
+	if shown := r.Header.Get(v1alpha1.SessionHeader); shown != "" && shown != held.id {
+		return apierrors.NewUnauthorized("this browser has signed in again since this tab was opened")
+	}
+	return nil
 }
 
 // authenticate keeps the request's context, by which it is cancelled once the token stops being good.
@@ -64,56 +113,6 @@ func (k *Keeper) authenticate(r *http.Request, authorization string) (auth.Perso
 	bearing := *r
 	bearing.Header = http.Header{"Authorization": {authorization}}
 	return k.Bearer(&bearing)
-}
-
-// Code seals the bearer token of an authenticated request. A session cannot make codes, so a script in the
-// page has no way to carry it off.
-func (k *Keeper) Code(r *http.Request, expires time.Time) (string, error) {
-	_, token, _ := strings.Cut(strings.TrimSpace(r.Header.Get("Authorization")), " ")
-	switch token = strings.TrimSpace(token); {
-	case token == "":
-		return "", apistatus.Errorf(http.StatusForbidden, "only a bearer token can be traded for a sign-in code")
-	case len(token) > limit.SessionTokenBytes:
-		return "", apierrors.NewBadRequest(fmt.Sprintf(
-			"the token is over the limit of %d bytes that fit in a browser's cookie: use one from `hubward kubeconfig`, with fewer groups", limit.SessionTokenBytes))
-	}
-	return k.Keyring().Seal(codePurpose, fmt.Appendf(nil, "%d %s", expires.Unix(), token))
-}
-
-// Start trades a code for a cookie.
-func (k *Keeper) Start(w http.ResponseWriter, r *http.Request, code string) (auth.Person, error) {
-	if err := checkOrigin(r); err != nil {
-		return auth.Person{}, err
-	}
-	content, err := k.Keyring().Open(codePurpose, code)
-	if err != nil {
-		return auth.Person{}, apierrors.NewUnauthorized("the sign-in address is not good: " + err.Error())
-	}
-	deadline, token, _ := strings.Cut(string(content), " ")
-	if expires, err := strconv.ParseInt(deadline, 10, 64); err != nil || time.Now().Unix() >= expires {
-		return auth.Person{}, apierrors.NewUnauthorized("the sign-in address has expired")
-	}
-	person, err := k.authenticate(r, "Bearer "+token)
-	if err != nil {
-		return auth.Person{}, err
-	}
-	sealed, err := k.Keyring().Seal(cookiePurpose, []byte(token))
-	if err != nil {
-		return auth.Person{}, err
-	}
-	http.SetCookie(w, newCookie(r, sealed))
-	return person, nil
-}
-
-// End has the browser forget its cookie.
-func (k *Keeper) End(w http.ResponseWriter, r *http.Request) error {
-	if err := checkOrigin(r); err != nil {
-		return err
-	}
-	cookie := newCookie(r, "")
-	cookie.MaxAge = -1
-	http.SetCookie(w, cookie)
-	return nil
 }
 
 func newCookie(r *http.Request, value string) *http.Cookie {

@@ -10,6 +10,16 @@ const silenceMs = 20_000;
 /** Fires 'ended', with the reason as its detail, when the principal no longer takes the session. */
 export const sessionEvents = new EventTarget();
 
+let shownSession = '';
+
+/**
+ * Ties all later requests to the session that this tab shows. The cookie is the whole browser's, and may come to be another's.
+ * @param {string} id
+ */
+export function actAs(id) {
+  shownSession = id;
+}
+
 export class Failure extends Error {
   /**
    * @param {number} code The HTTP status, or 0 if there was no answer.
@@ -33,16 +43,16 @@ export class Failure extends Error {
  */
 export const path = (fixed, ...names) => String.raw(fixed, ...names.map(encodeURIComponent));
 
-/** @typedef {{method?: string, body?: object, type?: string, signal?: AbortSignal}} Options */
+/** @typedef {{method?: string, body?: object, type?: string, signal?: AbortSignal, session?: string}} Options */
 
 /**
  * @param {string} url
  * @param {Options} options
  */
-export async function send(url, {method = 'GET', body, type = 'application/json', signal}) {
+export async function send(url, {method = 'GET', body, type = 'application/json', signal, session = shownSession}) {
   const response = await fetch(url, {
     method, signal, cache: 'no-store', redirect: 'error',
-    headers: {'Hubward-Page': '1', ...(body && {'Content-Type': type})},
+    headers: {'Hubward-Page': '1', 'Hubward-Session': session, ...(body && {'Content-Type': type})},
     body: body && JSON.stringify(body),
   });
   if (response.ok) return response;

@@ -36,7 +36,8 @@ export function confirm({title, body, verb, danger, act, done}) {
   };
   document.body.append(dialog);
   dialog.showModal();
-  (form.querySelector('input') ?? cancel).focus();
+  // A stray key must neither tick a box nor confirm.
+  ([...form.querySelectorAll('input')].find(({type}) => type !== 'checkbox') ?? cancel).focus();
 }
 
 /** @param {string} message */

@@ -1,7 +1,7 @@
 // @ts-check
 // Signs in, then shows the view that the address names.
 
-import {API, Failure, request, sessionEvents} from './api.js';
+import {API, Failure, actAs, request, sessionEvents} from './api.js';
 import {showApp} from './app/view.js';
 import {toast} from './confirm.js';
 import {h} from './dom.js';
@@ -46,30 +46,58 @@ function showView(signal) {
   root.append(empty('There is no such page', h('a', {href: ROOT}, 'Go to the fleet')));
 }
 
+const running = new AbortController();
+
+/** Ends every request, and takes all that the session showed off the page. */
+function stop() {
+  running.abort();
+  document.querySelector('dialog')?.remove();
+  document.getElementById('toasts')?.replaceChildren();
+  document.title = 'Hubward';
+  top.replaceChildren(brand());
+  main.replaceChildren();
+}
+
 /**
  * @param {string} title
  * @param {string} [reason]
+ * @param {Session} [other] What the browser is signed in as, though this tab is not.
  */
-function showSignedOut(title, reason) {
-  document.querySelector('dialog')?.close();
-  top.replaceChildren(brand());
-  main.replaceChildren(h('div', {class: 'page'}, h('div', {class: 'empty'},
+function showSignedOut(title, reason, other) {
+  stop();
+  main.append(h('div', {class: 'page'}, h('div', {class: 'empty'},
     h('h1', {}, title), reason && h('p', {class: 'said'}, reason),
+    other && h('p', {}, button(`Continue as ${other.user}`, () => location.reload(), 'primary')),
     h('p', {}, 'To sign in, run this with the kubeconfig that you use for the fleet:'), h('pre', {class: 'command'}, 'hubward ui'))));
+}
+
+/** @param {string} message */
+const reasonIn = (message) => (message.includes('no bearer token') ? undefined : message);
+
+/** @returns {Promise<Session|undefined>} */
+const browsersSession = () => request(`${API}/session`, {session: ''}).catch(() => undefined);
+
+/**
+ * A tab follows the same person into a new session by itself, and another person only when it is asked to.
+ * @param {Session} session
+ * @param {string} message
+ */
+async function showEnded(session, message) {
+  showSignedOut('Your session has ended', reasonIn(message));
+  const next = await browsersSession();
+  if (next?.user === session.user && next.id !== session.id) location.reload();
+  else if (next) showSignedOut('Your session has ended', reasonIn(message), next);
 }
 
 /** @param {Session} session */
 function run(session) {
-  const running = new AbortController();
   const {signal} = running;
-  sessionEvents.addEventListener('ended', (event) => {
-    running.abort();
-    showSignedOut('Your session has ended', event instanceof CustomEvent ? event.detail : undefined);
-  }, {signal});
-  const signOut = () => request(`${API}/session`, {method: 'DELETE'}).then(() => {
-    running.abort();
-    showSignedOut('You have signed out');
-  }, (error) => toast(`You are still signed in: ${Failure.of(error).message}`));
+  if (signal.aborted) return;
+  actAs(session.id);
+  sessionEvents.addEventListener('ended', (event) => showEnded(session, event instanceof CustomEvent ? event.detail : ''), {signal});
+  const signOut = () => request(`${API}/session`, {method: 'DELETE'}).then(
+    () => showSignedOut('You have signed out'),
+    (error) => signal.aborted || toast(`You are still signed in: ${Failure.of(error).message}`));
 
   startFeed(signal);
   showTopBar(top, signal, session, signOut);
@@ -90,7 +118,7 @@ async function start() {
   } catch (error) {
     const failure = Failure.of(error);
     if (failure.code === 401) {
-      showSignedOut('You are not signed in', failure.message.includes('no bearer token') ? undefined : failure.message);
+      showSignedOut('You are not signed in', reasonIn(failure.message), code ? await browsersSession() : undefined);
     } else {
       top.replaceChildren(brand());
       main.replaceChildren(h('div', {class: 'page'}, explain(failure), h('p', {}, button('Try again', () => location.reload()))));
@@ -101,4 +129,7 @@ async function start() {
 applyTheme();
 followLinks();
 addEventListener('hashchange', () => codeInAddress() && location.reload());
+// The back/forward cache keeps a page as it was left, and the session may end meanwhile.
+addEventListener('pagehide', stop);
+addEventListener('pageshow', (event) => event.persisted && location.reload());
 start();

@@ -4,7 +4,7 @@
 /**
  * @typedef {'Failed'|'Degraded'|'Held'|'Drifted'|'Manual'|'Removing'|'Unknown'|'Waiting'|'Pending'|'Progressing'|'Healthy'} AppState
  * @typedef {'Connected'|'Disconnected'|'NotJoined'|'Revoked'} Connection
- * @typedef {{user: string, groups?: string[], expires?: string}} Session
+ * @typedef {{id: string, user: string, groups?: string[], expires?: string}} Session
  * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string}} Problem
  * @typedef {{state: AppState, message: string, count: number, apps: string[], clusters: string[], clusterCount: number}} FailureGroup
  * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string, action?: string}} ObjectRef

@@ -32,9 +32,10 @@ function yamlBlock(yaml) {
  * @param {ObjectView} view
  * @param {TreeNode} node
  */
-function diffBlock({diff, wanted}, {kind}) {
+function diffBlock({diff, wanted}, {kind, state}) {
   const secrecy = kind === 'Secret' ? ' The values of a Secret are not compared here.' : '';
   if (!wanted) return empty('Nothing to compare with', 'The app does not render this object now.');
+  if (!diff && secrecy && state === 'Drifted') return empty('A masked value differs', 'The agent has found that this Secret has drifted.');
   if (!diff) return empty('No difference', `Every field that the app sets has its wanted value.${secrecy}`);
   const tones = new Map([['-', 'bad'], ['+', 'good'], ['@', 'dim']]);
   return [

@@ -48,7 +48,7 @@ export function showResources(root, signal, cluster, app) {
     render(trouble, shown(wanted, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal));
     both.hidden = nodes.length === 0;
     render(tree, nodes.map((node) => treeItem(node, chosen)));
-    panel(chosen ? `${chosen.key} ${chosen.resource} ${chosen.kind === 'Pod' && chosen.live?.metadata.uid}` : '', (running) => {
+    panel(chosen ? `${chosen.key} ${chosen.resource} ${chosen.kind === 'Secret' && chosen.state} ${chosen.kind === 'Pod' && chosen.live?.metadata.uid}` : '', (running) => {
       const content = h('section', {class: 'card stack resource'});
       side.replaceChildren(content);
       if (chosen) showResource(content, running, {cluster, app, node: chosen});

@@ -42,11 +42,20 @@ function summary(app) {
  * @param {string} cluster
  * @param {string} app
  */
-const sync = (cluster, app) => confirm({
-  title: `Sync ${app} on ${cluster}?`, verb: 'Sync', done: `${cluster} will sync ${app}.`,
-  body: h('p', {}, 'The agent renders and applies the app now, even if it is manual. No guarded deletion is let through.'),
-  act: () => request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body: {apps: [app]}}),
-});
+function sync(cluster, app) {
+  const warning = () => notice('bad', 'What relies on the old values may stop working',
+    'Every password, key and certificate that the chart generated is replaced, and the old ones are lost. A database that was set up with the old password will refuse the new one.');
+  const regenerate = h('input', {type: 'checkbox', onchange: () => render(caution, regenerate.checked && warning())});
+  const caution = h('div', {class: 'trouble'});
+  confirm({
+    title: `Sync ${app} on ${cluster}?`, verb: 'Sync', done: `${cluster} will sync ${app}.`,
+    body: [
+      h('p', {}, 'The agent renders and applies the app now, even if it is manual. No guarded deletion is let through.'),
+      h('label', {}, regenerate, 'Regenerate its passwords and certificates, and lose the old ones'), caution,
+    ],
+    act: () => request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body: {apps: [app], regenerate: regenerate.checked || undefined}}),
+  });
+}
 
 /**
  * @param {HTMLElement} root
