@@ -144,6 +144,10 @@ spec:
                       type: string
                     by:
                       type: string
+                    regenerate:
+                      description: Regenerate has the app's generated values, such
+                        as passwords, made anew.
+                      type: boolean
                     token:
                       description: Token rises with each request; the agent acts once
                         on each higher one.

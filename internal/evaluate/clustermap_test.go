@@ -66,7 +66,7 @@ func TestAnUnknownMapIsNeverAnEmptyFleet(t *testing.T) {
 	}
 	runScenarios(t, map[string]scenario{
 		"absent":             unknown(files{"clusters.yaml": "absent"}, "error … no cluster map … clusters.json, clusters.yaml"),
-		"blank":              unknown(files{"clusters.yaml": "\n"}, "error … no cluster map"),
+		"blank":              unknown(files{"clusters.yaml": "\n"}, "error clusters.yaml:1 … blank"),
 		"truncated":          unknown(files{"clusters.json": ""}, "clusters.json:1 … blank"),
 		"cut in half":        unknown(files{"clusters.json": "{\n\"a\": {"}, "clusters.json:2 … end of the file"),
 		"a duplicate":        unknown(files{"clusters.yaml": "a: {}\nb: {}\na: {}\n"}, `clusters.yaml:3 … duplicate key "a" … line 1`),

@@ -124,6 +124,9 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 		}
 	}
 	fleet.addClusters(clusterMap)
+	for _, file := range clusterMap.Blank {
+		fleet.result.doubts.addBlank(inputs.canonicalFile(file)).readBy("", "")
+	}
 
 	r.clusters = clusterMap.Clusters
 	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}

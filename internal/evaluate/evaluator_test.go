@@ -88,7 +88,7 @@ func TestOnlyWhatChangedIsMadeAgain(t *testing.T) {
 			maps.Copy(changed, test.change)
 			before := evaluateWith(t, e, repo(base), scenario{})
 			after := evaluateWith(t, e, repo(changed), scenario{})
-			if diff := cmp.Diff(evaluateWith(t, New(), repo(changed), scenario{}), after); diff != "" {
+			if diff := cmp.Diff(evaluateWith(t, New(), repo(changed), scenario{}), after, wholeResult); diff != "" {
 				t.Errorf("the result differs from a first evaluation's:\n%s", diff)
 			}
 			remade := 0

@@ -26,6 +26,7 @@ type appFiles struct {
 	revisions []string
 	sources   []appspec.Source
 	bundles   []digest.Digest
+	blank     []source.File
 	hash      values.Hash
 }
 
@@ -82,13 +83,13 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source) (*appF
 func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, packed *bundle.Packed) *appFiles {
 	files := &appFiles{written: slices.Clone(written), revisions: revisions, sources: make([]appspec.Source, len(written))}
 	if packed != nil {
-		files.sources = packed.Sources
+		files.sources, files.blank = packed.Sources, packed.Blank
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		maps.Copy(f.bundles, packed.Bundles)
 	}
 	files.bundles = (&appspec.Spec{Sources: files.sources}).Bundles()
-	files.hash = values.HashOf(values.JSON([]any{revisions, files.sources}))
+	files.hash = values.HashOf(values.JSON([]any{revisions, files.sources, files.blank}))
 	return files
 }
 

@@ -80,6 +80,7 @@ func (f *fleet) add(o *setOutcome) {
 		f.result.AppSets[set.Name] = described
 	}
 	f.problems.merge(&o.problems)
+	f.result.doubts.merge(&o.doubts)
 	for name, holds := range o.holds.byCluster {
 		if name == "" {
 			for _, hold := range holds {

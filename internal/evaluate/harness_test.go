@@ -146,7 +146,7 @@ func runScenarios(t *testing.T, scenarios map[string]scenario) {
 			e, tree := New(), repo(s.files)
 			first := evaluateWith(t, e, tree, s)
 			s.check(t, first)
-			if diff := cmp.Diff(first, evaluateWith(t, e, tree, s)); diff != "" {
+			if diff := cmp.Diff(first, evaluateWith(t, e, tree, s), wholeResult); diff != "" {
 				t.Errorf("evaluating again gave something else:\n%s", diff)
 			}
 		})
@@ -195,3 +195,5 @@ func decode(t testing.TB, app *App) *appspec.Spec {
 }
 
 func list(lines ...string) []string { return lines }
+
+var wholeResult = cmp.AllowUnexported(Result{}, doubts{}, blankFile{})

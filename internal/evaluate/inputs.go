@@ -44,6 +44,11 @@ func (c *controlInputs) canonical(url, revision string) (canonicalURL, canonical
 	return "", revision
 }
 
+func (c *controlInputs) canonicalFile(file source.File) source.File {
+	file.RepoURL, file.Revision = c.canonical(file.RepoURL, file.Revision)
+	return file
+}
+
 func (c *controlInputs) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	if url, revision = c.canonical(url, revision); url == "" && revision == "" {
 		return c.control, nil

@@ -6,6 +6,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -26,6 +27,8 @@ type Result struct {
 	Guard v1alpha1.DeletionGuard
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
+
+	doubts doubts
 }
 
 // Cluster is what one cluster should have.
@@ -54,6 +57,8 @@ type App struct {
 	Spec    []byte
 	Digest  digest.Digest
 	Bundles []digest.Digest
+	// Blank are the files of its sources that are blank.
+	Blank []source.File
 }
 
 // ContentID names what the app renders from. It is seldom needed, and so is not kept.

@@ -28,6 +28,7 @@ type setOutcome struct {
 	waves    map[string]int
 	problems problemList
 	holds    holdList
+	doubts   doubts
 	// scope is that of its holds.
 	scope  *v1alpha1.Permit
 	budget budget
@@ -71,7 +72,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 
 func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row {
 	var mu sync.Mutex
-	var warnings []v1alpha1.Problem
+	var warnings, nearMisses []v1alpha1.Problem
 	rows := r.env.Rows(ctx, o.set.Name, o.set.Generators, generator.Observer{
 		Note: r.observer.notesOf(o.set),
 		Warn: func(warning v1alpha1.Problem) {
@@ -79,7 +80,25 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 			defer mu.Unlock()
 			warnings = append(warnings, warning)
 		},
+		Blank: func(file source.File) {
+			mu.Lock()
+			defer mu.Unlock()
+			o.doubts.addBlank(r.files.inputs.canonicalFile(file)).readBy(o.set.Name, "")
+		},
+		NearMiss: func(cluster string, warning v1alpha1.Problem) {
+			mu.Lock()
+			defer mu.Unlock()
+			warning.Cluster = cluster
+			nearMisses = append(nearMisses, warning)
+			o.doubts.addNearMisses(o.set.Name, cluster, limit.Clip(warning.Message, limit.MessageBytes))
+		},
 	})
+	slices.SortStableFunc(nearMisses, compareProblems)
+	for _, warning := range nearMisses {
+		if warning.Cluster == "" || r.opts.wantsCluster(warning.Cluster) {
+			o.problems.add(concerning(warning, o.set.Name, identity{cluster: warning.Cluster}, nil))
+		}
+	}
 	// For a set of short-lived environments, having none is the normal state.
 	if !o.set.Ephemeral {
 		slices.SortStableFunc(warnings, compareProblems)
@@ -125,6 +144,7 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 		if j := &batch[i]; j.resolved != nil {
 			o.resolved[j.key()] = j.resolved
 			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
+			o.noteBlank(j.resolved)
 			if foreign := j.resolved.converted; foreign != nil && len(foreign.warnings) > 0 {
 				o.warn(foreign.warningsAt(j.node())...)
 			}

@@ -32,7 +32,7 @@ func TestProtocolOneIsReadAndWrittenAsItWasReleased(t *testing.T) {
 			`{"hub":"h","sequence":9007199254740993,"commit":"c","apps":[{"name":"a","digest":"` + name.String() + `"}],"holds":[{"appSet":"s","reason":"r"}],` +
 				`"guard":{"minApps":5,"percent":50},"guardedSets":["s"],"approvals":["p"],"syncs":[{"app":"a","token":7}]}`,
 			&Snapshot{
-				Hub: "h", Sequence: 9007199254740993, Commit: "c", Apps: []AppRef{{"a", name}}, Holds: []Hold{{AppSet: "s", Reason: "r"}},
+				Hub: "h", Sequence: 9007199254740993, Commit: "c", Apps: []AppRef{{Name: "a", Digest: name}}, Holds: []Hold{{AppSet: "s", Reason: "r"}},
 				Guard: v1alpha1.DeletionGuard{MinApps: 5, Percent: 50}, GuardedSets: []string{"s"}, Approvals: []string{"p"},
 				Syncs: []v1alpha1.SyncRequest{{App: "a", Token: 7}},
 			},

@@ -36,6 +36,10 @@ type Snapshot struct {
 	Guard v1alpha1.DeletionGuard `json:"guard"`
 	// GuardedSets are AppSets that lose too many apps across the fleet: removing one needs approval.
 	GuardedSets []string `json:"guardedSets,omitempty"`
+	// Uncounted says that the hub cannot tell yet which AppSets those are. Until it can, the removal of any set's app waits.
+	Uncounted bool `json:"uncounted,omitempty"`
+	// Doubts has, by AppSet, what looks like a slip in its inputs. Removing an app that was not applied under one needs approval.
+	Doubts map[string][]string `json:"doubts,omitempty"`
 	// Approvals are the IDs of approved plans.
 	Approvals []string               `json:"approvals,omitempty"`
 	Syncs     []v1alpha1.SyncRequest `json:"syncs,omitempty"`
@@ -45,6 +49,8 @@ type Snapshot struct {
 type AppRef struct {
 	Name   string        `json:"name"`
 	Digest digest.Digest `json:"digest"`
+	// Doubts are those of its AppSet and of its own files. Pruning what goes with a new one needs approval.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
 // Want asks for specs and bundles. Each is answered with Chunks.
@@ -67,6 +73,9 @@ type Status struct {
 	Hub      string `json:"hub,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
 	Commit   string `json:"commit,omitempty"`
+	// Seen is the latest snapshot that the agent has on record. It is set from when the agent has read its state until it
+	// has a snapshot to acknowledge.
+	Seen *Position `json:"seen,omitempty"`
 	// Apps are sorted by name: those of the snapshot, the held ones, and those still being removed.
 	Apps  []v1alpha1.AppStatus `json:"apps"`
 	Plans []v1alpha1.Plan      `json:"plans,omitempty"`
@@ -75,6 +84,23 @@ type Status struct {
 	RetainedCount int                  `json:"retainedCount,omitempty"`
 	// Message is trouble that belongs to no app.
 	Message string `json:"message,omitempty"`
+}
+
+// Position is a snapshot's place in the order. It is zero for an agent that has had none.
+type Position struct {
+	Hub      string `json:"hub,omitempty"`
+	Sequence uint64 `json:"sequence,omitempty"`
+}
+
+// Position returns the latest snapshot that the agent has had, or nil if it does not say. The status may be nil.
+func (s *Status) Position() *Position {
+	switch {
+	case s == nil:
+		return nil
+	case s.Hub != "":
+		return &Position{s.Hub, s.Sequence}
+	}
+	return s.Seen
 }
 
 // Heartbeat shows that the sender is alive. An agent's names the last snapshot of this session, so that

@@ -13,6 +13,10 @@ const (
 	PreviousProtocol = 1
 	// ManualRemovalProtocol is the first level at which an agent asks before it removes a manual app.
 	ManualRemovalProtocol = 2
+	// RegenerateProtocol is the first level at which a sync can ask for new generated values.
+	RegenerateProtocol = 2
+	// DoubtProtocol is the first level at which an agent heeds a snapshot's doubts and Uncounted, and reports what it has seen.
+	DoubtProtocol = 2
 
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.

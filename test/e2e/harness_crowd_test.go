@@ -65,6 +65,7 @@ func (f *fleet) crowd(names []string) (agents []*linkAgent, start func()) {
 				Dial: dials[i], Log: log,
 				Describe: func(context.Context) (event.Hello, error) { return event.Hello{ClusterUID: name}, nil },
 			})}
+			agents[i].status.Store(&event.Status{Seen: new(event.Position)})
 			return err
 		})
 	}

@@ -103,6 +103,7 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		DependsOn:     slices.Clone(app.DependsOn),
 		Ephemeral:     spec.Ephemeral,
 		KeepOnRemoval: spec.KeepOnRemoval,
+		Exclusive:     spec.Exclusive,
 		Prune:         unlessOff(app.SyncPolicy.Prune),
 		SelfHeal:      unlessOff(app.SyncPolicy.SelfHeal),
 		Manual:        ifOn(app.SyncPolicy.Manual),

@@ -27,6 +27,8 @@ const (
 type Request struct {
 	Digest digest.Digest
 	Mode   Mode
+	// Regenerate has a sync make the generated values anew.
+	Regenerate bool
 	// Pending and Applied are the app's stored releases, where it has them.
 	Pending, Applied *Stored
 	// OnPermit, if set, is told the spec's permit, if it has one, before the render begins.

@@ -16,8 +16,11 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// unknownGroup has the objects whose only objection is that some app might want them.
-const unknownGroup = "unknown"
+const (
+	// unknownGroup has the objects that wait only for something to become known.
+	unknownGroup = "unknown"
+	uncounted    = "the hub has lost its count of the fleet's apps, and some clusters have yet to report theirs"
+)
 
 // Input is all that a decision depends on.
 type Input struct {
@@ -34,6 +37,8 @@ type Input struct {
 type App struct {
 	Name      string
 	Ephemeral bool
+	// Uncounted says that the hub cannot tell yet whether the app's AppSet loses too many across the fleet.
+	Uncounted bool
 	// Departure is nil for an app that stays.
 	Departure *state.Departure
 	// Lost says that the cluster loses an app that it had, even if nothing of it is to be deleted: it had
@@ -76,14 +81,23 @@ type Decision struct {
 }
 
 // OnRemoval returns why a snapshot makes the removal of an app need approval, whatever else is removed, or "".
-func OnRemoval(snapshot *event.Snapshot, policy state.Policy) string {
-	switch {
+func OnRemoval(snapshot *event.Snapshot, policy state.Policy, doubts state.Doubts) string {
+	switch doubt := doubts.New(snapshot.Doubts[policy.AppSet]); {
 	case snapshot.Unlisted:
 		return "the cluster is not in the cluster map"
+	case doubt != "":
+		return slip(doubt)
 	case !policy.Ephemeral && slices.Contains(snapshot.GuardedSets, policy.AppSet):
-		return fmt.Sprintf("AppSet %s would lose too many of its apps across the fleet", policy.AppSet)
+		return fmt.Sprintf("AppSet %s would lose all or too many of its apps across the fleet", policy.AppSet)
 	}
 	return ""
+}
+
+func slip(doubt string) string {
+	if doubt == "" {
+		return ""
+	}
+	return "this may follow from a slip: " + doubt
 }
 
 // Decide applies the rules.
@@ -141,10 +155,13 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 	if app.Ephemeral {
 		object.Data = ""
 	}
-	for _, reason := range []string{removal, object.Guard, object.Data} {
+	for _, reason := range []string{removal, object.Guard, slip(object.Doubt), object.Data} {
 		if reason != "" {
 			reasons = append(reasons, reason)
 		}
+	}
+	if app.Uncounted && app.Departure != nil && !app.Ephemeral {
+		reasons = append(reasons, uncounted)
 	}
 	return append(reasons, holds.reasons(object.Ref, app.Ephemeral)...)
 }
@@ -156,7 +173,7 @@ func groupOf(app App, object Object, removal string) string {
 		return "removal"
 	case app.isManual():
 		return "manual/" + app.Name
-	case object.Guard != "":
+	case object.Guard != "", object.Doubt != "":
 		return "guard/" + app.Name
 	case object.Data != "" && !app.Ephemeral:
 		return "data/" + app.Name

@@ -43,9 +43,9 @@ func TestEphemeralAppsWaitOnlyForAnUnlistedClusterOrAnEmptyRender(t *testing.T) 
 	for i := range input.Apps {
 		input.Apps[i].Ephemeral, input.Apps[i].Objects[0].Data = true, "owns a claim"
 	}
-	input.Apps[0].Departure.Guard = OnRemoval(&event.Snapshot{Unlisted: true}, state.Policy{Ephemeral: true})
+	input.Apps[0].Departure.Guard = OnRemoval(&event.Snapshot{Unlisted: true}, state.Policy{Ephemeral: true}, state.Doubts{})
 	input.Apps[1].Objects[0].Guard = "renders none"
-	input.Apps[2].Departure.Guard = OnRemoval(&event.Snapshot{GuardedSets: []string{"set"}}, state.Policy{Ephemeral: true, AppSet: "set"})
+	input.Apps[2].Departure.Guard = OnRemoval(&event.Snapshot{GuardedSets: []string{"set"}}, state.Policy{Ephemeral: true, AppSet: "set"}, state.Doubts{})
 	if waiting := Decide(input).Waiting; len(waiting) != 2 {
 		t.Errorf("waiting: %v", waiting)
 	}

@@ -43,8 +43,9 @@ type Target struct {
 	Want    digest.Digest
 	Hold    string
 	Removed bool
-	// Token is that of the latest sync request.
-	Token int64
+	// Token is that of the latest sync request, and Regenerate what it asks.
+	Token      int64
+	Regenerate bool
 }
 
 func (c *Cluster) add(name string, record *state.App) *App {

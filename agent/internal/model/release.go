@@ -101,7 +101,7 @@ func (a *App) Complete() {
 		case entry.Leaving == nil && entry.Hook:
 			entry.Leaving = &state.Leaving{Since: c.Position.Sequence}
 		case entry.Leaving == nil:
-			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied}
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied, Doubt: a.Doubts.New(a.Doubts.Wanted)}
 		case emptied == "":
 			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
 			entry.Leaving.Guard = ""
@@ -115,7 +115,7 @@ func (a *App) Complete() {
 	if a.Applied == nil || a.Applied.Digest != content.Digest {
 		a.Log().WithField("objects", len(a.Pending.Objects)).Info("Applied")
 	}
-	a.Applied, a.Pending, a.Progress = &content, nil, nil
+	a.Applied, a.Pending, a.Progress, a.Doubts.Applied = &content, nil, nil, a.Doubts.Wanted
 	delete(c.converging, a.Name)
 	if a.Removal.Barrier = a.Save(); !background {
 		a.Completion = a.Removal.Barrier

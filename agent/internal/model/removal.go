@@ -77,7 +77,7 @@ func (a *App) depart(among int) {
 	if a.Token > a.SyncToken {
 		a.SyncToken, a.Unsaved = a.Token, true
 	}
-	if reason := guard.OnRemoval(snapshot, a.DeletionPolicy()); reason != "" && a.Departure.Guard == "" {
+	if reason := guard.OnRemoval(snapshot, a.DeletionPolicy(), a.Doubts); reason != "" && a.Departure.Guard == "" {
 		a.Departure.Guard, a.Unsaved = reason, true
 	}
 	if a.Unsaved {

@@ -102,7 +102,7 @@ func (a *App) NeedsRender() bool {
 
 // BuildRequest returns what a build needs to know of the app's stored releases.
 func (a *App) BuildRequest(mode build.Mode) build.Request {
-	request := build.Request{Digest: a.Want, Mode: mode}
+	request := build.Request{Digest: a.Want, Mode: mode, Regenerate: a.Regenerate && a.Token > a.SyncToken}
 	if a.Pending != nil {
 		request.Pending = &build.Stored{Content: a.Pending.Content, Objects: a.Pending.Objects, Whole: a.Progress != nil && !a.Stale}
 	}

@@ -36,6 +36,9 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 			a.retarget(next)
 		}
 	}
+	for _, ref := range snapshot.Apps {
+		c.Apps[ref.Name].noteDoubts(ref.Doubts)
+	}
 	for _, a := range c.Apps {
 		if a.Removed {
 			a.depart(among)
@@ -72,12 +75,23 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 		}
 	}
 	for _, request := range snapshot.Syncs {
-		if next, known := all[request.App]; known {
-			next.Token = max(next.Token, request.Token)
+		if next, known := all[request.App]; known && request.Token > next.Token {
+			next.Token, next.Regenerate = request.Token, request.Regenerate
 			all[request.App] = next
 		}
 	}
 	return all
+}
+
+// noteDoubts stores the doubts that come with the wanted content. Those that change nothing of the app are no reason to wait later.
+func (a *App) noteDoubts(doubts []string) {
+	if slices.Equal(doubts, a.Doubts.Wanted) {
+		return
+	}
+	if a.Doubts.Wanted = doubts; a.Applied != nil && a.Applied.Digest == a.Want {
+		a.Doubts.Applied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Doubts.Applied, doubts))))
+	}
+	a.Save()
 }
 
 // HoldReason returns a hold's reason, which is never empty.

@@ -84,6 +84,7 @@ func (in input) guardInput(removals []*removal) guard.Input {
 	}
 	for _, r := range removals {
 		app := guard.App{Name: r.app.Name, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
+		app.Uncounted = in.Snapshot.Uncounted && r.policy.AppSet != ""
 		app.Lost = r.app.Removal.HadApplied && app.Departure != nil && !app.Departure.Moved
 		for _, c := range r.candidates {
 			leaving := *c.entry.Leaving

@@ -26,6 +26,8 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 		if c.Snapshot.Unlisted {
 			status.Message = unlistedMessage
 		}
+	} else {
+		status.Seen = &event.Position{Hub: c.Position.Hub, Sequence: c.Position.Sequence}
 	}
 	if storeErr != nil {
 		status.Message = limit.Clip(storeErr.Error(), limit.MessageBytes)

@@ -3,9 +3,9 @@
 package state
 
 import (
+	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/render"
 )
 
@@ -20,9 +20,26 @@ type App struct {
 	Stale     bool  `json:"stale,omitempty"`
 	SyncToken int64 `json:"syncToken,omitempty"`
 	// WasManual keeps the app's removal waiting for a person after a commit has turned manual off, until a sync or later content.
-	WasManual bool `json:"wasManual,omitempty"`
+	WasManual bool   `json:"wasManual,omitempty"`
+	Doubts    Doubts `json:"doubts,omitzero"`
 	// Departure is set from when a snapshot drops the app until one has it again.
 	Departure *Departure `json:"departure,omitempty"`
+}
+
+// Doubts are what looks like a slip in the inputs of an app's applied content, and in those of the content that it is to get.
+type Doubts struct {
+	Applied []string `json:"applied,omitempty"`
+	Wanted  []string `json:"wanted,omitempty"`
+}
+
+// New returns the first of some doubts that the applied content did not have, or "".
+func (d Doubts) New(doubts []string) string {
+	for _, doubt := range doubts {
+		if !slices.Contains(d.Applied, doubt) {
+			return doubt
+		}
+	}
+	return ""
 }
 
 // Latest returns the content that the agent last set out to apply, or nil.
@@ -67,33 +84,7 @@ type Policy struct {
 	CreateNamespace bool     `json:"createNamespace,omitempty"`
 	Manual          bool     `json:"manual,omitempty"`
 	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
-}
-
-// Content is a render, apart from its objects.
-type Content struct {
-	// Digest is that of the app's spec.
-	Digest digest.Digest `json:"digest"`
-	// ContentID names what the app was rendered from. State of release 1 has none until the spec is read again.
-	ContentID digest.Digest `json:"contentID,omitzero"`
-	// Renderer is the version of the agent that rendered it, or of a later one that was seen to render the same.
-	Renderer string `json:"renderer,omitempty"`
-	Policy   `json:"policy"`
-	// Revision counts the releases that the app has had. The first is an install, and the rest are upgrades.
-	Revision int `json:"revision"`
-	// Capabilities names the cluster's version and APIs at the time, if the render depends on them.
-	Capabilities string   `json:"capabilities,omitempty"`
-	Hooks        []Hook   `json:"hooks,omitempty"`
-	Warnings     []string `json:"warnings,omitempty"`
-	// Replay is set for a chart that calls random or clock functions.
-	Replay *Replay `json:"replay,omitempty"`
-}
-
-// Replay is a second render of the same content, whose random values can be repeated and are never applied. Other
-// content that gives the same with those values differs in nothing that the chart can see.
-type Replay struct {
-	Chance *render.Chance `json:"chance"`
-	// Hashes are those of the objects and hooks that came out otherwise than in the release.
-	Hashes []digest.Digest `json:"hashes,omitempty"`
+	Exclusive       bool     `json:"exclusive,omitempty"`
 }
 
 // Release is content on its way to the cluster.

@@ -148,8 +148,9 @@ func Intent(object *Object) *Entry {
 type Leaving struct {
 	// Since is the sequence of the snapshot that dropped it, so that an old approval cannot be used again.
 	Since uint64 `json:"since"`
-	// Guard is why it needs approval, whatever later commits do.
+	// Guard is why it needs approval for as long as its app renders nothing, and Doubt why it does whatever later commits do.
 	Guard    string `json:"guard,omitempty"`
+	Doubt    string `json:"doubt,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
 	// Shared says that an app which stays had the object too when this one was removed, and that this is no sign of a rename.
 	Shared bool `json:"shared,omitempty"`

@@ -1,12 +1,10 @@
 package remote
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -104,19 +102,8 @@ func (f *approveFlags) confirm(command *cobra.Command, plans int) error {
 	if f.format != "" {
 		return errors.New("nothing was approved: add --plan ID or --yes, or --dry-run only to look")
 	}
-	fmt.Fprintf(command.ErrOrStderr(), "\nApprove %s? [y/N] ", cli.Count(plans, "plan"))
-	answers := make(chan string, 1)
-	go func() {
-		// No input is a no.
-		answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-command.Context().Done():
+	if cli.Confirm(command, "\nApprove "+cli.Count(plans, "plan")+"?") {
+		return nil
 	}
 	return errors.New("nothing was approved; to approve without being asked, add --plan ID or --yes")
 }

@@ -21,8 +21,8 @@ type requestedSync struct {
 type syncFlags struct {
 	connection
 	filter
-	format cli.Format
-	all    bool
+	format               cli.Format
+	all, yes, regenerate bool
 }
 
 func newSyncCommand() *cobra.Command {
@@ -32,11 +32,15 @@ func newSyncCommand() *cobra.Command {
 		Short: "Have agents render and apply apps now, manual ones too",
 		Long: `Sync has each chosen app rendered and applied again. That brings a manual app up to date, repairs drift
 where selfHeal is off, and retries a failure at once. Given its name, it lets a manual app's removal go ahead.
-It never lets a guarded deletion through.
+It never lets a guarded deletion through. With --all it says how much that is, and asks.
+
+The passwords, keys and certificates that a chart has generated stay as they are. --regenerate makes them all
+anew, which locks the app out of a database that keeps the old password.
 
 The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.`,
 		Example: `  hubward sync streams --cluster east-1
-  hubward sync --project shop -l env=staging`,
+  hubward sync --project shop -l env=staging
+  hubward sync shop --cluster east-1 --regenerate`,
 		RunE: func(command *cobra.Command, apps []string) error {
 			if flags.apps = append(flags.apps, apps...); flags.isEmpty() && !flags.all {
 				return cli.Usagef("name the apps or clusters to sync, or give --all")
@@ -48,6 +52,8 @@ The request is kept until the agent has carried it out, so it also reaches a clu
 	flags.filter.addFlags(command)
 	cli.AddFormatFlag(command, &flags.format)
 	command.Flags().BoolVar(&flags.all, "all", false, "sync every app of the fleet")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask before --all")
+	command.Flags().BoolVar(&flags.regenerate, "regenerate", false, "make the apps' generated passwords, keys and certificates anew")
 	return command
 }
 
@@ -65,17 +71,19 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 		return err
 	}
 
+	chosen := f.choose(status.Clusters)
+	if len(chosen) == 0 {
+		return errors.New("no app on a joined cluster matches")
+	}
+	if f.all && !f.yes && !cli.Confirm(command, f.question(chosen)) {
+		return errors.New("nothing was synced; to sync without being asked, add --yes")
+	}
+
 	out, requested := command.OutOrStdout(), []requestedSync{}
-	for _, cluster := range status.Clusters {
-		var call v1alpha1.SyncCall
+	for _, cluster := range chosen {
+		call := v1alpha1.SyncCall{Regenerate: f.regenerate}
 		for _, app := range cluster.Apps {
-			// A sync lets a manual app's removal go ahead, so it takes that app's very name.
-			if app.State != v1alpha1.AppRemoving || slices.Contains(f.apps, app.Name) {
-				call.Apps = append(call.Apps, app.Name)
-			}
-		}
-		if len(call.Apps) == 0 || cluster.Connection == v1alpha1.ConnectionNotJoined {
-			continue
+			call.Apps = append(call.Apps, app.Name)
 		}
 		answer, err := post[v1alpha1.SyncAnswer](command.Context(), client, call, "clusters", cluster.Name, "sync")
 		if err != nil {
@@ -91,11 +99,41 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 			fmt.Fprintf(out, "%s will sync %s%s\n", oneLine(cluster.Name), someOf(call.Apps, len(call.Apps)), when)
 		}
 	}
-	if len(requested) == 0 && failures == nil {
-		return errors.New("no app on a joined cluster matches")
-	}
 	if f.format != "" {
 		failures = errors.Join(failures, f.format.Print(out, map[string][]requestedSync{"syncs": requested}))
 	}
 	return failures
+}
+
+// choose leaves of each joined cluster the apps to sync, and drops the clusters that have none.
+func (f *syncFlags) choose(clusters []v1alpha1.ClusterSummary) (chosen []v1alpha1.ClusterSummary) {
+	for _, cluster := range clusters {
+		// A sync lets a manual app's removal go ahead, so it takes that app's very name.
+		cluster.Apps = slices.DeleteFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool {
+			return app.State == v1alpha1.AppRemoving && !slices.Contains(f.apps, app.Name)
+		})
+		if len(cluster.Apps) > 0 && cluster.Connection != v1alpha1.ConnectionNotJoined {
+			chosen = append(chosen, cluster)
+		}
+	}
+	return chosen
+}
+
+func (f *syncFlags) question(chosen []v1alpha1.ClusterSummary) string {
+	apps, manual := 0, 0
+	for _, cluster := range chosen {
+		for _, app := range cluster.Apps {
+			if apps++; app.State == v1alpha1.AppManual {
+				manual++
+			}
+		}
+	}
+	question := fmt.Sprintf("Sync %s on %s", cli.Count(apps, "app"), cli.Count(len(chosen), "cluster"))
+	if manual > 0 {
+		question += ", and so release the waiting changes of " + cli.Count(manual, "manual app")
+	}
+	if f.regenerate {
+		question += ", with new passwords, keys and certificates"
+	}
+	return question + "?"
 }

@@ -14,6 +14,8 @@ type File struct {
 	Documents []*Node
 	// Hash is of the file's bytes.
 	Hash values.Hash
+	// Blank is as in IsBlank.
+	Blank bool
 }
 
 // Cache parses each content once, and returns the same *File for it. The zero value is ready, and safe for concurrent use.
@@ -69,5 +71,5 @@ func parseFile(name string, content []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Documents: documents, Hash: values.HashBytes(content)}, nil
+	return &File{Documents: documents, Hash: values.HashBytes(content), Blank: IsBlank(content)}, nil
 }

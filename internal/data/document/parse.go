@@ -35,6 +35,12 @@ func Parse(file string, content []byte) ([]*Node, error) {
 	return parseYAML(file, text)
 }
 
+// IsBlank reports whether a file has nothing but space, document markers and a byte order mark, in UTF-8 or UTF-16.
+// That is what a failed script leaves. A file with a comment in it was written by someone.
+func IsBlank(content []byte) bool {
+	return !slices.ContainsFunc(content, func(b byte) bool { return strings.IndexByte(" \t\r\n-\x00\xEF\xBB\xBF\xFE\xFF", b) < 0 })
+}
+
 // IsJSON reports whether a file is read as JSON.
 func IsJSON(file string) bool { return strings.EqualFold(path.Ext(file), ".json") }
 

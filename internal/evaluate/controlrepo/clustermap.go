@@ -23,6 +23,8 @@ type ClusterMap struct {
 	Clusters map[string]*generator.Cluster
 	// Problems concern single entries. The rest of the map stands.
 	Problems []v1alpha1.Problem
+	// Blank are the override-only files that are blank.
+	Blank []source.File
 
 	// files are those that were read from the control tree.
 	files map[string]bool
@@ -39,7 +41,7 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	var last *document.Node
 	for i, entry := range entries {
 		entry.Path = path.Clean(strings.TrimPrefix(entry.Path, "/"))
-		documents, err := l.readMapFile(ctx, entry, in)
+		read, err := l.readMapFile(ctx, entry, in)
 		if err != nil && !errors.Is(err, source.ErrPending) {
 			file, line := config.position("clusterMap", strconv.Itoa(i))
 			if config.ClusterMap == nil {
@@ -50,7 +52,10 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 		// The other repos are still asked, so that their answers are awaited together.
 		failed = errors.Join(failed, err)
 		merged.files[entry.Path] = merged.files[entry.Path] || entry.RepoURL == ""
-		for _, node := range documents {
+		if read.Blank {
+			merged.Blank = append(merged.Blank, source.File{RepoURL: entry.RepoURL, Revision: entry.Revision, Path: entry.Path})
+		}
+		for _, node := range read.Documents {
 			if err := merged.add(node, entry.OverrideOnly); err != nil {
 				return nil, err
 			}
@@ -76,7 +81,7 @@ func noClusterMap(config *Config, entries []v1alpha1.ClusterMapFile) error {
 		names[i] = entry.Path
 	}
 	file, line := config.position("clusterMap")
-	problem := document.Errorf(file, line, "there is no cluster map: each of [%s] is absent, blank or overrideOnly; write {} for a fleet with no clusters",
+	problem := document.Errorf(file, line, "there is no cluster map: each of [%s] is absent or overrideOnly; write {} for a fleet with no clusters",
 		strings.Join(names, ", "))
 	if config.node == nil {
 		problem.Message += ". Is this the root of a control repo? `hubward init` writes one"
@@ -84,24 +89,25 @@ func noClusterMap(config *Config, entries []v1alpha1.ClusterMapFile) error {
 	return problem
 }
 
-func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile, in source.Inputs) ([]*document.Node, error) {
+// readMapFile returns no documents for a file that may be absent and is.
+func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile, in source.Inputs) (none document.File, err error) {
 	tree, err := in.Repo(ctx, entry.RepoURL, entry.Revision)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster map %s: %w", entry.Path, err)
+		return none, fmt.Errorf("the cluster map %s: %w", entry.Path, err)
 	}
 	file, err := l.Documents.Load(tree, entry.Path)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && entry.Optional:
-		return nil, nil
+		return none, nil
 	case absent:
-		return nil, fmt.Errorf("the cluster map %s does not exist; if it may be absent, give it optional: true", entry.Path)
+		return none, fmt.Errorf("the cluster map %s does not exist; if it may be absent, give it optional: true", entry.Path)
 	case err != nil:
-		return nil, err
-	case len(file.Documents) == 0 && document.IsJSON(entry.Path) && !entry.OverrideOnly:
+		return none, err
+	case len(file.Documents) == 0 && !entry.OverrideOnly:
 		// This is what a generating script leaves behind when it fails.
-		return nil, document.Errorf(entry.Path, 1, "the file is blank; write {} for no clusters")
+		return none, document.Errorf(entry.Path, 1, "the file is blank, or has only comments; write {} for no clusters")
 	}
-	return file.Documents, nil
+	return *file, nil
 }
 
 func (m *ClusterMap) add(file *document.Node, overrideOnly bool) error {

@@ -53,6 +53,8 @@ func (l *Loader) Config(control filetree.Tree) (*Config, error) {
 		}
 	case err != nil:
 		return nil, inFile(ConfigFile, err)
+	case file.Blank:
+		return nil, document.Errorf(ConfigFile, 1, "the file is blank; restore it, or delete it to take the defaults")
 	case len(file.Documents) > 1:
 		return nil, file.Documents[1].Errorf("%s must be one document", ConfigFile)
 	case len(file.Documents) == 1:

@@ -65,7 +65,9 @@ func wantLines(t *testing.T, name string, got, want []string) {
 
 func TestAMapThatCannotBeReadIsUnknownAndNotEmpty(t *testing.T) {
 	for want, content := range map[string]files{
-		"there is no cluster map":                            {"clusters.yaml": "# none yet"},
+		"there is no cluster map":                            {"README.md": "none yet"},
+		"clusters.yaml:1: the file is blank":                 {"clusters.json": `{"a": {}}`, "clusters.yaml": "# none yet\n---\n"},
+		"hubward.yaml:1: the file is blank":                  {ConfigFile: "\n", "clusters.yaml": "a: {}"},
 		"clusters.json:1: the file is blank":                 {"clusters.json": "", "clusters.yaml": "a: {}"},
 		"clusters.yaml:1: a cluster map must map":            {"clusters.yaml": "[a, b]"},
 		"clusters.yaml:1: invalid YAML":                      {"clusters.yaml": "a: ["},
@@ -94,9 +96,9 @@ func TestTheFilesOfTheMapMergeInOrder(t *testing.T) {
 	}{
 		{name: "maps merge", base: "a: {m: {x: 1, y: 1}, k: 1}", later: "a: {m: {y: 2}, k: null}", want: []string{`{"cluster":"a","m":{"x":1,"y":2}}`}},
 		{name: "null removes, and blank does not", base: "a: {}\nb: {k: 1}", later: "a: null\nb:", want: []string{`{"cluster":"b","k":1}`}},
-		{name: "a list of one-key maps", base: "a: [{x: 1}, {y: 2}]", want: []string{`{"cluster":"a","x":1,"y":2}`}},
+		{name: "a list of one-key maps", base: "a: [{x: 1}, {y: 2}]", later: "{}", want: []string{`{"cluster":"a","x":1,"y":2}`}},
 		{
-			name: "an override adds no cluster", base: "east: {}", overrides: "east: {k: 1}\neats: {}",
+			name: "an override adds no cluster", base: "east: {}", later: "{}", overrides: "east: {k: 1}\neats: {}",
 			want: []string{`{"cluster":"east","k":1}`, `c.yaml:2: cluster "eats" is in no earlier file of the cluster map, so its override is skipped; did you mean "east"?`},
 		},
 		{
@@ -142,8 +144,10 @@ func TestEachDocumentIsUsedRefusedOrSkippedWithAWarning(t *testing.T) {
 		strings.Replace(setOf(""), "AppSet", "Appset", 1):          {`unreadable appsets/a.yaml:2: kind: unknown kind "Appset"`},
 		app + "---\n{apiVersion: v1, kind: ConfigMap}":             {"set : <nil>", "warning appsets/a.yaml:4: a document of kind ConfigMap is skipped"},
 		"{apiVersion: a.test/v1, kind: B, spec: {generators: []}}": {`unreadable appsets/a.yaml:1: kind: unknown kind "B"`},
-		"a: [": {"unreadable appsets/a.yaml:1: invalid YAML"},
-		"":     {"warning appsets/a.yaml:1: the file has no documents", "warning no AppSet or App is in appsets/**"},
+		"a: [":          {"unreadable appsets/a.yaml:1: invalid YAML"},
+		"":              {"unreadable appsets/a.yaml:1: the file is blank"},
+		"\uFEFF---\r\n": {"unreadable appsets/a.yaml:1: the file is blank"},
+		"# retired":     {"warning no AppSet or App is in appsets/**"},
 	} {
 		_, found, err := newLoader().load(files{"clusters.yaml": "{}", "appsets/a.yaml": text, "appsets/README.md": "a: ["})
 		if err != nil {

@@ -38,8 +38,8 @@ func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *Cluste
 			found.Unreadable = append(found.Unreadable, inFile(name, err))
 			continue
 		}
-		if len(file.Documents) == 0 {
-			found.Warnings = append(found.Warnings, document.Warningf(name, 1, "the file has no documents, so it gives no apps"))
+		if file.Blank {
+			found.Unreadable = append(found.Unreadable, document.Errorf(name, 1, "the file is blank; restore it, or delete it to remove the apps that it gave"))
 		}
 		for _, node := range file.Documents {
 			for _, node := range node.Objects() {

@@ -28,6 +28,10 @@ type Env struct {
 // Observer hears what is not an error and yet may surprise. Its functions are called concurrently.
 type Observer struct {
 	Warn func(v1alpha1.Problem)
+	// Blank hears of each blank file that gives a row.
+	Blank func(source.File)
+	// NearMiss hears of each row that a selector judges by what looks like a slip. The cluster is the row's, or empty.
+	NearMiss func(cluster string, warning v1alpha1.Problem)
 	// Note hears why rows do not exist, and how many entries each pattern matched. It may be nil.
 	Note func(Note)
 }

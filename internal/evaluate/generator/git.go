@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -54,7 +55,7 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 		case hasDirectories:
 			rows = append(rows, newRow("directory "+match.Path, s.pathKeys(match)))
 		default:
-			rows = append(rows, s.fileRows(match)...)
+			rows = append(rows, s.fileRows(spec, match)...)
 		}
 		if len(rows) > limit.RowsPerAppSet {
 			return nil, fmt.Errorf("git: %w", errTooManyRows)
@@ -112,11 +113,14 @@ func (s *search) pathKeys(match pattern.Match) values.Map {
 }
 
 // fileRows gives a row for each map in a file, and one for a file that is blank.
-func (s *search) fileRows(match pattern.Match) []*Row {
+func (s *search) fileRows(spec v1alpha1.GitGenerator, match pattern.Match) []*Row {
 	label := "file " + match.Path
 	file, err := s.Documents.Load(s.tree, match.Path)
 	if err != nil {
 		return []*Row{failedRow(label, s.pathKeys(match), s.written.Blame(err))}
+	}
+	if file.Blank {
+		s.Blank(source.File{RepoURL: spec.RepoURL, Revision: spec.Revision, Path: match.Path})
 	}
 	documents := file.Documents
 	if len(documents) == 0 {

@@ -91,7 +91,8 @@ func (w *world) rows(t rapid.TB, dialect *Dialect, text string) []*Row {
 		defer w.mu.Unlock()
 		*list = append(*list, message)
 	}
-	observer := Observer{Warn: func(warning v1alpha1.Problem) { hear(&w.warnings, warning.Error()) }}
+	observer := Observer{Warn: func(warning v1alpha1.Problem) { hear(&w.warnings, warning.Error()) }, Blank: func(source.File) {}}
+	observer.NearMiss = func(_ string, warning v1alpha1.Problem) { observer.Warn(warning) }
 	if w.notes != nil {
 		observer.Note = func(note Note) { hear(&w.notes, note.Message) }
 	}

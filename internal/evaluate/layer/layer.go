@@ -52,6 +52,8 @@ type File struct {
 	// Hash differs for an absent file and for each content.
 	Hash values.Hash
 	Node *document.Node
+	// Blank is as in document.IsBlank.
+	Blank bool
 
 	tree *template.Tree
 }
@@ -77,7 +79,7 @@ func (r *Reader) read(name string) (*File, error) {
 		if err != nil {
 			return file, err
 		}
-		file.Hash = parsed.Hash
+		file.Hash, file.Blank = parsed.Hash, parsed.Blank
 		if len(parsed.Documents) == 0 {
 			return file, nil
 		}
@@ -87,7 +89,7 @@ func (r *Reader) read(name string) (*File, error) {
 			return file, file.Node.Errorf("a layer must be a map, not %s", values.Describe(file.Node.Value))
 		}
 		var dialect template.Dialect
-		if strings.HasSuffix(name, ".tmpl.yaml") || strings.HasSuffix(name, ".tmpl.yml") {
+		if lower := strings.ToLower(name); strings.HasSuffix(lower, ".tmpl.yaml") || strings.HasSuffix(lower, ".tmpl.yml") {
 			dialect = template.Native{Deferred: true}
 		}
 		file.tree, err = template.Compile(file.Node, nil, dialect)

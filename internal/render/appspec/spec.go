@@ -28,6 +28,8 @@ type Spec struct {
 	Permit *v1alpha1.Permit `json:"permit,omitempty"`
 	// KeepOnRemoval leaves the objects in place when the whole app is removed, though it prunes while it exists.
 	KeepOnRemoval bool `json:"keepOnRemoval,omitempty"`
+	// Exclusive fails the app, before anything is applied, if another app has one of its objects.
+	Exclusive bool `json:"exclusive,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
 }

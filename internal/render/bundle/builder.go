@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
@@ -52,6 +53,9 @@ func (b *builder) read(name string) ([]byte, error) {
 	data, err := b.tree.ReadFile(name)
 	if err != nil {
 		return nil, err
+	}
+	if document.IsBlank(data) {
+		b.made.Blank = append(b.made.Blank, name)
 	}
 	return data, b.spend(len(data))
 }

@@ -26,6 +26,9 @@ type part struct {
 	Bases []reference
 	// Reads are the patterns that a value file passes to .Files.
 	Reads []string
+	// Blank are the paths of the repo's files that went in and were blank.
+	Blank []string
+	from  placeName
 
 	// Outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
 	Outside map[string]string
@@ -90,6 +93,11 @@ func (r *Round) part(ctx context.Context, from place, what task) (*part, error) 
 		}
 		if id != "" {
 			r.packer.store(key, made)
+		}
+		if len(made.Blank) > 0 {
+			// Equal content in two repos shares a cached part.
+			placed := *made
+			placed.from, made = from.name, &placed
 		}
 		return made, nil
 	})

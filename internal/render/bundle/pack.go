@@ -39,6 +39,8 @@ type placedRecipe struct {
 type Packed struct {
 	Sources []appspec.Source
 	Bundles map[digest.Digest][]byte
+	// Blank are those of its files that are blank. A remote chart's are left out, as no slip can empty them.
+	Blank []source.File
 }
 
 // Pack finds and packs the files of an app's sources, whose revisions are already resolved. An error wraps a
@@ -55,6 +57,9 @@ func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, e
 			for _, made := range parts {
 				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
 				packed.Bundles[made.Digest] = made.Data
+				for _, name := range made.Blank {
+					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name})
+				}
 			}
 		}
 		return packed, nil

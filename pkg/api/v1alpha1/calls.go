@@ -8,6 +8,8 @@ type ApproveCall struct {
 // SyncCall is the body of a request to sync apps.
 type SyncCall struct {
 	Apps []string `json:"apps"`
+	// Regenerate has the apps' generated values, such as passwords, made anew.
+	Regenerate bool `json:"regenerate,omitempty"`
 }
 
 // SyncAnswer is the answer to a SyncCall.

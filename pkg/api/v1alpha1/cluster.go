@@ -66,6 +66,8 @@ type SyncRequest struct {
 	// Token rises with each request; the agent acts once on each higher one.
 	Token int64  `json:"token"`
 	By    string `json:"by,omitempty"`
+	// Regenerate has the app's generated values, such as passwords, made anew.
+	Regenerate bool `json:"regenerate,omitempty"`
 }
 
 // Connection says whether a cluster's agent is there.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -56,12 +57,18 @@ func (s *Server) sync(c *call) error {
 	if len(body.Apps) == 0 {
 		return apierrors.NewBadRequest("the request names no app")
 	}
+	if body.Regenerate && cluster.AgentProtocol < event.RegenerateProtocol {
+		return apistatus.Errorf(http.StatusConflict, "the agent of cluster %s is not known to be able to regenerate values: upgrade it", cluster.Name)
+	}
 	token := time.Now().UnixMilli()
 	asked := map[string]bool{}
 	for _, name := range body.Apps {
 		index := slices.IndexFunc(cluster.All, func(app summary.App) bool { return app.Name == name })
 		if index < 0 {
 			return apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", cluster.Name, name)
+		}
+		if body.Regenerate && cluster.All[index].Held() {
+			return apistatus.Errorf(http.StatusConflict, "app %s is held on cluster %s, so it cannot be rendered with new values", name, cluster.Name)
 		}
 		// The replica that took the last request may have had a faster clock.
 		if reported := cluster.All[index].Reported; reported != nil {
@@ -77,7 +84,7 @@ func (s *Server) sync(c *call) error {
 		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked[request.App] })
 		for _, app := range cluster.All {
 			if asked[app.Name] {
-				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{App: app.Name, Token: token, By: c.person.Name})
+				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate})
 			}
 		}
 		return nil
@@ -85,6 +92,6 @@ func (s *Server) sync(c *call) error {
 	if err != nil {
 		return hubFailure(err)
 	}
-	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps})
+	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps, "regenerate": body.Regenerate})
 	return answer(c, v1alpha1.SyncAnswer{Token: token})
 }

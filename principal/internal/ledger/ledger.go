@@ -21,11 +21,13 @@ const (
 // right after a restart too, when the first agent is back and the others are not.
 type Ledger struct {
 	clusters map[string][]entry
-	// going has, for each cluster that would lose apps, how many of each AppSet. A set whose apps are only held there has 0.
-	going map[string]map[string]int
+	// going has, for each cluster that would lose apps, or whose apps are held, how many of each AppSet.
+	going map[string]map[string]losses
 	// applied counts each AppSet's apps across the fleet.
 	applied map[string]int
 }
+
+type losses struct{ going, held int }
 
 // Fate is what a release does with an applied app.
 type Fate int
@@ -47,7 +49,7 @@ type stored struct {
 
 // Decode reads what Encode wrote. No content gives an empty ledger.
 func Decode(content []byte) (*Ledger, error) {
-	ledger := &Ledger{clusters: map[string][]entry{}, going: map[string]map[string]int{}, applied: map[string]int{}}
+	ledger := &Ledger{clusters: map[string][]entry{}, going: map[string]map[string]losses{}, applied: map[string]int{}}
 	if content == nil {
 		return ledger, nil
 	}
@@ -108,11 +110,13 @@ func (l *Ledger) Recount(cluster string, fateOf func(app, appSet string) Fate) {
 			continue
 		}
 		if l.going[cluster] == nil {
-			l.going[cluster] = map[string]int{}
+			l.going[cluster] = map[string]losses{}
 		}
 		count := l.going[cluster][entry[1]]
 		if fate == Goes {
-			count++
+			count.going++
+		} else {
+			count.held++
 		}
 		l.going[cluster][entry[1]] = count
 	}
@@ -120,17 +124,23 @@ func (l *Ledger) Recount(cluster string, fateOf func(app, appSet string) Fate) {
 
 // Guarded returns, for each cluster, the AppSets whose removals need approval. One that was guarded stays so
 // while the cluster has any that it may lose: neither approving some clusters nor a passing hold may wave the others through.
-func (l *Ledger) Guarded(rule v1alpha1.DeletionGuard, before map[string][]string) map[string][]string {
-	going := map[string]int{}
+func (l *Ledger) Guarded(rule v1alpha1.DeletionGuard, stands func(appSet string) bool, before map[string][]string) map[string][]string {
+	going, held := map[string]int{}, map[string]int{}
 	for _, counts := range l.going {
 		for appSet, count := range counts {
-			going[appSet] += count
+			going[appSet] += count.going
+			held[appSet] += count.held
 		}
+	}
+	trips := func(appSet string) bool {
+		// A set that is left with nothing looks just like a pattern or selector that no longer matches.
+		emptied := going[appSet] >= 2 && going[appSet]+held[appSet] == l.applied[appSet] && stands(appSet)
+		return emptied || rule.Trips(going[appSet], l.applied[appSet])
 	}
 	var guarded map[string][]string
 	for cluster, counts := range l.going {
 		for _, appSet := range slices.Sorted(maps.Keys(counts)) {
-			if counts[appSet] > 0 && rule.Trips(going[appSet], l.applied[appSet]) || slices.Contains(before[cluster], appSet) {
+			if counts[appSet].going > 0 && trips(appSet) || slices.Contains(before[cluster], appSet) {
 				if guarded == nil {
 					guarded = map[string][]string{}
 				}

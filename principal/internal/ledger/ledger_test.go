@@ -32,7 +32,7 @@ func removeFrom(ledger *Ledger, clusters int, before map[string][]string) map[st
 	for i := range clusters {
 		ledger.Recount(fmt.Sprint("c", i), func(string, string) Fate { return Goes })
 	}
-	return ledger.Guarded(defaults, before)
+	return ledger.Guarded(defaults, gone, before)
 }
 
 func TestRemovalsAreGuardedWhenManyAndOverHalf(t *testing.T) {
@@ -85,12 +85,14 @@ func TestAHoldNeitherLiftsAGuardNorSetsOne(t *testing.T) {
 	for _, fate := range []Fate{Unknown, Goes} {
 		ledger.Recount("c0", func(string, string) Fate { return fate })
 		ledger.Recount("c9", func(string, string) Fate { return Unknown })
-		if guarded = ledger.Guarded(defaults, guarded); len(guarded) != 1 || len(guarded["c0"]) != 1 {
+		if guarded = ledger.Guarded(defaults, gone, guarded); len(guarded) != 1 || len(guarded["c0"]) != 1 {
 			t.Fatalf("fate %d: %v are guarded, want c0", fate, guarded)
 		}
 	}
 	ledger.Recount("c0", func(string, string) Fate { return Stays })
-	if guarded = ledger.Guarded(defaults, guarded); guarded != nil {
+	if guarded = ledger.Guarded(defaults, gone, guarded); guarded != nil {
 		t.Errorf("%v are guarded though the app is wanted again", guarded)
 	}
 }
+
+func gone(string) bool { return false }

@@ -32,17 +32,23 @@ type leader struct {
 	// fresh says that this term has yet to write, which it must even if nothing changed: the hub may have
 	// been restored to a sequence that agents ignore.
 	fresh bool
-	// rebuilt says that earlier content has been found or lost, and no release has told the fleet yet.
+	// rebuilt says that earlier content or the ledger has been found or lost, and no release has told the fleet yet.
 	rebuilt bool
 	// evaluation is the latest one, until it is released.
 	evaluation *evaluation
 	ledger     *ledgerKeeper
 	reported   *wake.Keys
+	// unread are the clusters whose reports the ledger has yet to take in.
+	unread map[string]bool
+	// found is the release that the term began with, until it writes one. It is nil for one that is known to be restored.
+	found *release.Release
+	born  bornBlank
 }
 
 type evaluation struct {
-	result *evaluate.Result
-	pins   []byte
+	result  *evaluate.Result
+	pins    []byte
+	emptied []string
 }
 
 // Lead evaluates the control repo and writes releases until ctx ends. Only the holder of the Lease calls it.
@@ -66,7 +72,7 @@ func (p *Publisher) lead(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys()}
+	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys(), unread: map[string]bool{}}
 	p.Roster.Changes.Subscribe(ctx, l.reported)
 	l.reported.Add(p.Roster.Clusters()...)
 	if err := l.load(ctx); err != nil {
@@ -101,18 +107,24 @@ func (l *leader) load(ctx context.Context) error {
 	case l.stored == nil:
 		l.stored = release.New()
 	case l.stored.StoredIn != "" && l.stored.StoredIn != l.revision.UID():
-		l.Log.Warn("The release has been restored from a backup; the fleet keeps what it has until the control repo is evaluated")
-		l.stored = l.stored.Restored()
+		l.distrust()
 	default:
+		l.found = l.stored
 		err := l.adopt(ctx, l.stored)
 		if different, differs := errors.AsType[*resultError](err); differs {
 			// What this version makes of the same inputs is a change like any other.
-			l.evaluation = &evaluation{different.result, l.stored.Inputs[l.stored.Pins]}
+			l.evaluation = &evaluation{different.result, l.stored.Inputs[l.stored.Pins], l.stored.Emptied}
+			l.born = newBornBlank(different.result, l.stored.Emptied)
 		} else if err != nil {
 			l.Log.WithError(err).Warn("Cannot rebuild all of the last release; going on from the control repo")
 		}
 	}
-	l.ledger, err = loadLedger(ctx, l.Publisher)
+	if current := l.Feed.Current(); current.Serves(l.stored) {
+		l.born = newBornBlank(current.Result, l.stored.Emptied)
+	}
+	if l.ledger, err = loadLedger(ctx, l.Publisher); err == nil {
+		l.awaitIfUncounted()
+	}
 	return err
 }
 
@@ -168,12 +180,19 @@ func (l *leader) evaluateLatest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.evaluation = &evaluation{result, pins}
+	l.evaluation = &evaluation{result, pins, l.emptied(ctx, round, result)}
 	return nil
 }
 
 // step writes and serves a new release if anything calls for one. It returns when to step again unprompted.
 func (l *leader) step(ctx context.Context) (again time.Time, err error) {
+	reported := l.reported.Drain()
+	for _, cluster := range reported {
+		l.unread[cluster] = true
+	}
+	if err := l.noticeRestore(ctx, reported); err != nil {
+		return again, err
+	}
 	now := time.Now()
 	current := l.Feed.Current()
 	next := &wanted.State{Release: l.stored.Draft()}
@@ -186,6 +205,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	case l.evaluation != nil:
 		next.Result = l.evaluation.result
 		next.Release.Pin(next.Result, l.evaluation.pins)
+		next.Release.Emptied = l.evaluation.emptied
 		l.followContent(ctx, current, next, now)
 	case current.Serves(l.stored):
 		next.Result = current.Result
@@ -194,19 +214,27 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	if next.Evaluated() {
 		again = l.advanceRollouts(ctx, current, next, now)
 		moved := next.Result != current.Result || !reflect.DeepEqual(next.Release.Rollouts, l.stored.Rollouts)
-		next.Release.Guarded = l.ledger.guard(next, l.reported.Drain(), moved)
+		l.count(next, moved)
 		next.Release.Manual = l.manualRemovals(current, next)
 		next.Release.DropUnusedInputs()
 	}
-	again = earlier(again, l.ledger.saveIfDue(ctx, now, !reflect.DeepEqual(next.Release.Guarded, l.stored.Guarded)))
+	counted := len(next.Release.Uncounted) == 0 && len(l.stored.Uncounted) > 0
+	again = earlier(again, l.ledger.saveIfDue(ctx, now, counted || !reflect.DeepEqual(next.Release.Guarded, l.stored.Guarded)))
 
 	l.rebuilt = l.rebuilt || wasIncomplete != l.archive.incomplete
 	if l.fresh && l.evaluation != nil || l.rebuilt || !reflect.DeepEqual(next.Release, l.stored) {
-		next.Release.Follow(l.stored, now)
+		if next.Release.Follow(l.stored, now); l.found != nil {
+			next.Release.NoteGap(l.found)
+		}
 		if l.revision, err = next.Release.Save(ctx, l.Store, l.revision); err != nil {
 			return again, err
 		}
 		l.stored, l.fresh, l.rebuilt = next.Release, l.fresh && l.evaluation == nil, false
+		if l.found != nil {
+			// The agents that have reported already may have seen into the gap.
+			l.found = nil
+			l.reported.Add(l.Roster.Clusters()...)
+		}
 	} else if next.Result == current.Result || !next.Evaluated() {
 		return again, nil
 	}

@@ -20,9 +20,13 @@ type ledgerKeeper struct {
 	*Publisher
 	ledger   *ledger.Ledger
 	revision secretstore.Revision
-	counted  bool
-	unsaved  bool
-	savedAt  time.Time
+	// absent says that the term found no ledger.
+	absent bool
+	// heard has the clusters whose reports this term has taken in.
+	heard   map[string]bool
+	counted bool
+	unsaved bool
+	savedAt time.Time
 }
 
 func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error) {
@@ -34,7 +38,8 @@ func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error
 	if err != nil {
 		return nil, err
 	}
-	return &ledgerKeeper{Publisher: publisher, ledger: stored, revision: record.Revision}, nil
+	absent := record.Content == nil
+	return &ledgerKeeper{Publisher: publisher, ledger: stored, revision: record.Revision, absent: absent, unsaved: absent, heard: map[string]bool{}}, nil
 }
 
 // guard takes in the clusters that have reported, and returns what is guarded in a state. Moved says that
@@ -42,7 +47,11 @@ func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error
 func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool) map[string][]string {
 	recount := map[string]bool{}
 	for _, cluster := range reported {
-		if report := k.Roster.Get(cluster); report.KnowsItsApps() && k.ledger.Record(cluster, report.Apps()) {
+		report := k.Roster.Get(cluster)
+		if !report.KnowsItsApps() {
+			continue
+		}
+		if k.heard[cluster] = true; k.ledger.Record(cluster, report.Apps()) {
 			recount[cluster], k.unsaved = true, true
 		}
 	}
@@ -58,7 +67,8 @@ func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool)
 	for cluster := range recount {
 		k.ledger.Recount(cluster, fates(state.Eventual(cluster, nil)))
 	}
-	return k.ledger.Guarded(state.Result.Guard, state.Release.Guarded)
+	stands := func(appSet string) bool { return state.Result.AppSets[appSet] != nil }
+	return k.ledger.Guarded(state.Result.Guard, stands, state.Release.Guarded)
 }
 
 // fates counts a removal from when it is wanted, whichever gate still keeps it from the cluster.

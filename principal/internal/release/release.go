@@ -46,6 +46,13 @@ type Release struct {
 	// latest evaluation lacks, each with its AppSet.
 	Manual   map[string]map[string]string `json:"manual,omitempty"`
 	Rollouts map[string]*rollout.Progress `json:"rollouts,omitempty"`
+	// Emptied names, in order, the blank files of the latest evaluation that have had content.
+	Emptied []string `json:"emptied,omitempty"`
+	// Uncounted are the clusters, sorted, that have yet to report their apps since the hub's state was lost or put back.
+	Uncounted []string `json:"uncounted,omitempty"`
+	// Gaps and FormerHubs tell from what an agent has seen that the hub has forgotten something.
+	Gaps       []Gap    `json:"gaps,omitempty"`
+	FormerHubs []string `json:"formerHubs,omitempty"`
 }
 
 // Draft returns a copy whose members can be replaced, and whose maps can be changed.
@@ -60,7 +67,7 @@ func (r *Release) Draft() *Release {
 // its content may be served: not as the latest, and not to the waves that a rollout has yet to reach.
 func (r *Release) Restored() *Release {
 	restored := r.Draft()
-	restored.Pins, restored.Result = digest.Digest{}, digest.Digest{}
+	restored.Pins, restored.Result, restored.Gaps = digest.Digest{}, digest.Digest{}, nil
 	for appSet, progress := range restored.Rollouts {
 		progress = progress.Clone()
 		progress.Completed = rollout.Content{}

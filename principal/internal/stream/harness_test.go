@@ -132,6 +132,7 @@ func (b *bench) connect(cluster, uid string, heartbeat time.Duration) *testAgent
 		Describe:  func(context.Context) (event.Hello, error) { return event.Hello{ClusterUID: uid}, nil },
 		Heartbeat: heartbeat, Log: log,
 	})}
+	agent.status.Store(&event.Status{Seen: new(event.Position)})
 	ctx, cancel := context.WithCancel(b.Context())
 	var running sync.WaitGroup
 	running.Go(func() { agent.Run(ctx, agent) })
@@ -156,6 +157,9 @@ func (a *testAgent) received() []*event.Snapshot {
 }
 
 func (a *testAgent) report(status *event.Status) {
+	if status.Hub == "" && status.Seen == nil {
+		status.Seen = new(event.Position)
+	}
 	a.status.Store(status)
 	a.changed.Raise()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/release"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -81,7 +82,7 @@ func (s *sender) wantedIfIdle() <-chan struct{} {
 
 func (s *sender) sendSnapshot() error {
 	state := s.server.config.Wanted.Current()
-	if !state.Evaluated() {
+	if !state.Evaluated() || !s.mayServe(state.Release) {
 		return nil
 	}
 	targets := state.Targets(s.cluster, s.agent)
@@ -108,6 +109,16 @@ func (s *sender) sendSnapshot() error {
 	s.noteSent(event.DataDigest(wire))
 	s.server.snapshots.Inc()
 	return nil
+}
+
+// mayServe reports whether the hub knows of all that the agent has seen. If not, a snapshot could take the cluster
+// back, or remove apps that nobody has counted; the leader learns that from the agent's report, and writes another release.
+func (s *sender) mayServe(latest *release.Release) bool {
+	status := s.reported.Load()
+	if seen := status.Position(); seen != nil {
+		return !latest.Forgot(*seen) && !latest.IsStranger(*seen)
+	}
+	return status != nil && s.agent.Protocol < event.DoubtProtocol
 }
 
 // mayHaveBeenIgnored reports whether the agent has yet to acknowledge the last snapshot. It never will if it

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -32,6 +33,8 @@ type session struct {
 
 	// stale: the snapshot may have changed. wanted: wants is not empty.
 	stale, wanted wake.Signal
+	// reported is the agent's latest status.
+	reported atomic.Pointer[event.Status]
 
 	mu    sync.Mutex
 	wants []digest.Digest
@@ -72,6 +75,9 @@ func (s *session) run(ctx context.Context) error {
 		switch message := message.(type) {
 		case *event.Status:
 			s.server.report(s, fleet.Tidy(message))
+			if before := s.reported.Swap(message); before.Position() == nil {
+				s.stale.Raise()
+			}
 		case *event.Want:
 			err = s.noteWant(message)
 		case *event.Heartbeat:

@@ -83,7 +83,7 @@ func TestChangesMadeWhileTheLinkIsCutArriveUnaided(t *testing.T) {
 	b.relay.Restore()
 
 	snapshot := b.waitCommit(agent, "second")
-	if got, want := fmt.Sprint(snapshot.Apps, snapshot.Syncs), fmt.Sprintf("[{a %s} {c %s}] [{a 7 }]", named("2"), named("3")); got != want {
+	if got, want := fmt.Sprint(snapshot.Apps, snapshot.Syncs), fmt.Sprintf("[{a %s []} {c %s []}] [{a 7  false}]", named("2"), named("3")); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if err := <-fetched; err != nil {
@@ -113,7 +113,7 @@ func TestANewSequenceAloneSendsNothing(t *testing.T) {
 	b.publish("first", "east/web=1")
 	agent := b.connect("east", "uid", 0)
 	agent.report(&event.Status{Hub: "hub", Sequence: b.waitCommit(agent, "first").Sequence})
-	b.waitReport("east", "the acknowledgement", func(r *fleet.Report) bool { return r.Status != nil })
+	b.waitReport("east", "the acknowledgement", (*fleet.Report).KnowsItsApps)
 	b.publish("first", "east/web=1", "west/web=2")
 	if _, err := agent.Fetch(t.Context(), named("1")); err != nil {
 		t.Fatal(err)
@@ -179,6 +179,9 @@ func (b *bench) talk(hello *event.Hello) (say func(event.Message), hear func() (
 		}
 	}
 	say(hello)
+	if hello.Protocol <= event.Protocol {
+		say(&event.Status{Seen: new(event.Position)})
+	}
 	return say, func() (event.Message, error) {
 		wire, err := stream.Recv()
 		if err != nil {

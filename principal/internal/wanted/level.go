@@ -11,15 +11,12 @@ import (
 // gateByLevel keeps from an older agent whatever it would misread. Manual has the AppSet of each manual app that
 // it has and that is not wanted. It returns the holds on apps that the hub cannot name.
 func gateByLevel(agent *event.Hello, manual map[string]string, t *Targets) []event.Hold {
-	because := func(cause string) string {
-		return fmt.Sprintf("upgrade the agent: version %.64s %s", agent.AgentVersion, cause)
-	}
-	outdated, onlyUpgrade := agent.Protocol < event.PreviousProtocol, because("is too old to be sent anything but its own upgrade")
+	outdated, onlyUpgrade := agent.Protocol < event.PreviousProtocol, upgrade(agent, "is too old to be sent anything but its own upgrade")
 	for _, target := range t.Named() {
 		switch app := target.Released; {
 		case app == nil:
 		case int(app.Level) > max(agent.Protocol, 1):
-			t.put(target.shut(event.HoldLevel, because("does not know a field that this app uses"), nil))
+			t.put(target.shut(event.HoldLevel, upgrade(agent, "does not know a field that this app uses"), nil))
 		case outdated && app.Namespace != cmp.Or(agent.Namespace, hub.DefaultNamespace):
 			t.put(target.shut(event.HoldLevel, onlyUpgrade, nil))
 		}
@@ -27,7 +24,7 @@ func gateByLevel(agent *event.Hello, manual map[string]string, t *Targets) []eve
 	if agent.Protocol < event.ManualRemovalProtocol {
 		for name, appSet := range manual {
 			if target := t.Of(name, appSet); target.Gate == nil && target.Wanted == nil {
-				t.put(target.shut(event.HoldLevel, because("would remove this manual app without asking"), nil))
+				t.put(target.shut(event.HoldLevel, upgrade(agent, "would remove this manual app without asking"), nil))
 			}
 		}
 	}
@@ -35,4 +32,8 @@ func gateByLevel(agent *event.Hello, manual map[string]string, t *Targets) []eve
 		return []event.Hold{{Kind: event.HoldLevel, Reason: onlyUpgrade}}
 	}
 	return nil
+}
+
+func upgrade(agent *event.Hello, cause string) string {
+	return fmt.Sprintf("upgrade the agent: version %.64s %s", agent.AgentVersion, cause)
 }

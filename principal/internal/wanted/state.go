@@ -4,12 +4,15 @@ package wanted
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/release"
 )
@@ -78,9 +81,24 @@ func (s *State) Problems() []v1alpha1.Problem {
 		problems = append(problems, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
 	}
 	if s.Evaluated() {
-		problems = append(problems, s.Result.Problems...)
+		problems = slices.Concat(problems, s.Result.Problems, s.warnings())
 	}
 	return problems
+}
+
+// warnings are those that only the hub can give, since they rest on what came before.
+func (s *State) warnings() (warnings []v1alpha1.Problem) {
+	const named = 5
+	for _, file := range s.Release.Emptied[:min(len(s.Release.Emptied), limit.ProblemsPerLine)] {
+		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, File: file,
+			Message: "the file is newly blank, so any deletion that came with it waits for approval; if it is meant to be empty, write a comment in it"})
+	}
+	if uncounted := s.Release.Uncounted; len(uncounted) > 0 {
+		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, Message: fmt.Sprintf(
+			"the hub's state was lost or restored, so the removal of an AppSet's apps waits until every cluster has reported; %d to go, such as %s",
+			len(uncounted), strings.Join(uncounted[:min(len(uncounted), named)], ", "))})
+	}
+	return warnings
 }
 
 // SameHeader reports whether two evaluated states agree on what all their snapshots share, the sequence aside.
@@ -92,11 +110,11 @@ func (s *State) SameHeader(other *State) bool {
 func (s *State) Snapshot(targets *Targets) *event.Snapshot {
 	snapshot := &event.Snapshot{
 		Hub: s.Release.Hub, Sequence: s.Release.Sequence, Commit: s.Result.Commit, Guard: s.Result.Guard,
-		Unlisted: targets.Unlisted, Holds: targets.Holds, GuardedSets: targets.GuardedSets,
+		Unlisted: targets.Unlisted, Holds: targets.Holds, GuardedSets: targets.GuardedSets, Uncounted: targets.Uncounted, Doubts: targets.Doubts,
 		Apps: make([]event.AppRef, len(targets.Apps)),
 	}
 	for i, app := range targets.Apps {
-		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest}
+		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest, Doubts: targets.doubtsOf(app)}
 	}
 	return snapshot
 }

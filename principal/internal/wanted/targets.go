@@ -16,10 +16,15 @@ type Targets struct {
 	Holds       []event.Hold
 	GuardedSets []string
 	Unlisted    bool
+	Uncounted   bool
+	// Doubts are by AppSet.
+	Doubts map[string][]string
 
 	// wanted is sorted by name. Most apps have no gate, so only those that do have a Target of their own.
 	wanted []*evaluate.App
 	gated  map[string]Target
+	// emptied is the release's.
+	emptied []string
 }
 
 // Targets returns a cluster's, through every gate. Before the first evaluation that is nothing, under a hold.
@@ -42,19 +47,23 @@ func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *T
 	if !s.Evaluated() {
 		return &Targets{Holds: []event.Hold{{Kind: event.HoldPending, Reason: s.Outage()}}}
 	}
-	t := &Targets{Holds: slices.Clip(s.Result.Holds), GuardedSets: s.Release.Guarded[name]}
+	t := &Targets{Holds: slices.Clip(s.Result.Holds), GuardedSets: s.Release.Guarded[name], Uncounted: len(s.Release.Uncounted) > 0}
 	cluster := s.Result.Clusters[name]
 	if cluster == nil {
 		t.Unlisted = !s.Result.MapUnknown
 		return t
 	}
 	t.wanted, t.Holds = cluster.Apps, slices.Concat(cluster.Holds, s.Result.Holds)
+	s.doubt(name, t)
 	var broad []event.Hold
 	for _, rollout := range rollouts {
 		broad = append(broad, rollout.gate(name, t)...)
 	}
 	if agent != nil && agent.Protocol < event.Protocol {
 		broad = append(broad, gateByLevel(agent, s.Release.Manual[name], t)...)
+	}
+	if agent != nil && agent.Protocol < event.DoubtProtocol {
+		broad = append(broad, s.gateByDoubts(name, agent, t)...)
 	}
 	t.release()
 	t.Holds = append(t.Holds, broad...)
@@ -100,9 +109,12 @@ func (t *Targets) Named() []Target {
 
 // Equal reports whether two clusters' targets give the same snapshot.
 func (t *Targets) Equal(other *Targets) bool {
-	sameDigest := func(a, b *evaluate.App) bool { return a == b || a.Digest == b.Digest }
-	return t.Unlisted == other.Unlisted && slices.EqualFunc(t.Apps, other.Apps, sameDigest) &&
-		slices.EqualFunc(t.Holds, other.Holds, event.Hold.Equal) && slices.Equal(t.GuardedSets, other.GuardedSets)
+	same := func(a, b *evaluate.App) bool {
+		return (a == b || a.Digest == b.Digest) && slices.Equal(t.doubtsOf(a), other.doubtsOf(b))
+	}
+	return t.Unlisted == other.Unlisted && t.Uncounted == other.Uncounted && slices.EqualFunc(t.Apps, other.Apps, same) &&
+		slices.EqualFunc(t.Holds, other.Holds, event.Hold.Equal) && slices.Equal(t.GuardedSets, other.GuardedSets) &&
+		maps.EqualFunc(t.Doubts, other.Doubts, slices.Equal)
 }
 
 func open(app *evaluate.App) Target {

@@ -1,0 +1,14 @@
+package source
+
+import "github.com/hubward/hubward/internal/kube/mask"
+
+// File is a file of a repo. RepoURL is empty for the control repo.
+type File struct{ RepoURL, Revision, Path string }
+
+// String names the file at whichever revision, and with no credentials.
+func (f File) String() string {
+	if f.RepoURL == "" {
+		return f.Path
+	}
+	return f.Path + " of " + mask.URL(f.RepoURL)
+}

@@ -1,0 +1,81 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/inputs"
+)
+
+// bornBlank has, by name, the blank files that are not known ever to have had content. It is nil until an evaluation
+// has shown which those are.
+type bornBlank map[string]source.File
+
+// newBornBlank returns those of an evaluation of which the emptied files are known.
+func newBornBlank(result *evaluate.Result, emptied []string) bornBlank {
+	born := bornBlank{}
+	for _, file := range result.BlankFiles() {
+		if _, was := slices.BinarySearch(emptied, file.String()); !was {
+			born[file.String()] = file
+		}
+	}
+	return born
+}
+
+// emptied returns the names of an evaluation's blank files that have had content. One that was there at the last
+// release counts, even if it was blank by then: a mistake elsewhere may have kept it from being read.
+func (l *leader) emptied(ctx context.Context, round *inputs.Round, result *evaluate.Result) (names []string) {
+	if l.born == nil {
+		l.born = newBornBlank(result, l.stored.Emptied)
+	}
+	var last *inputs.Round
+	replay := sync.OnceValue(func() (err error) {
+		last, err = l.Inputs.Replay(ctx, l.stored.Inputs[l.stored.Pins])
+		return err
+	})
+	isNew := func(file source.File) bool {
+		if slices.Contains(l.stored.Emptied, file.String()) || replay() != nil {
+			return false
+		}
+		_, err := read(ctx, last, file)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	born := bornBlank{}
+	for _, file := range result.BlankFiles() {
+		if _, known := l.born[file.String()]; known || isNew(file) {
+			born[file.String()] = file
+		} else {
+			names = append(names, file.String())
+		}
+	}
+	if last != nil {
+		last.Close()
+	}
+	// A file that a passing mistake has kept from being read is still the same.
+	for name, file := range l.born {
+		if _, kept := born[name]; !kept && file.RepoURL == "" && file.Revision == "" {
+			if content, err := read(ctx, round, file); err == nil && document.IsBlank(content) {
+				born[name] = file
+			}
+		}
+	}
+	l.born = born
+	return names
+}
+
+func read(ctx context.Context, round *inputs.Round, file source.File) ([]byte, error) {
+	if file.RepoURL == "" && file.Revision == "" {
+		return round.Control().ReadFile(file.Path)
+	}
+	tree, err := round.Repo(ctx, file.RepoURL, file.Revision)
+	if err != nil {
+		return nil, err
+	}
+	return tree.ReadFile(file.Path)
+}
