@@ -22,6 +22,8 @@ import (
 type appFiles struct {
 	// written are the sources of one of the apps.
 	written []v1alpha1.Source
+	// confined says that the apps are restricted by a permit.
+	confined bool
 	// revisions are those that were chosen, one for each source.
 	revisions []string
 	sources   []appspec.Source
@@ -46,15 +48,16 @@ type filesKey struct {
 	// packed is the same for sources that need the same files, and nil for those that were not fetched.
 	packed *bundle.Packed
 	// places is the hash of the repos and revisions as written.
-	places values.Hash
+	places   values.Hash
+	confined bool
 }
 
 func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *fileFinder {
 	return &fileFinder{packer: packer.Begin(inputs).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
 }
 
-func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source) (*appFiles, error) {
-	var key filesKey
+func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, confined bool) (*appFiles, error) {
+	key := filesKey{confined: confined}
 	pinned, revisions := slices.Clone(written), make([]string, len(written))
 	local := true
 	for i := range pinned {
@@ -77,7 +80,11 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source) (*appF
 			return nil, err
 		}
 	}
-	return f.found.Get(key, func() (*appFiles, error) { return f.describe(written, revisions, key.packed), nil })
+	return f.found.Get(key, func() (*appFiles, error) {
+		files := f.describe(written, revisions, key.packed)
+		files.confined = confined
+		return files, nil
+	})
 }
 
 func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, packed *bundle.Packed) *appFiles {
@@ -95,7 +102,7 @@ func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, pac
 
 // unchanged reports whether the files of an earlier evaluation are still the same.
 func (f *fileFinder) unchanged(ctx context.Context, earlier *appFiles) bool {
-	current, err := f.rechecked.Get(earlier, func() (*appFiles, error) { return f.find(ctx, earlier.written) })
+	current, err := f.rechecked.Get(earlier, func() (*appFiles, error) { return f.find(ctx, earlier.written, earlier.confined) })
 	return err == nil && current.hash == earlier.hash
 }
 

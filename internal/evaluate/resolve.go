@@ -157,7 +157,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 		return err
 	}
 	var conversion *converted
-	files, err := r.files.find(ctx, app.Spec.AllSources())
+	files, err := r.files.find(ctx, app.Spec.AllSources(), j.set.Permit != nil || j.set.Ephemeral)
 	if j.set.Finish != nil {
 		conversion = newConverted(&app.Spec, made.Finished)
 		files, err = conversion.admit(ctx, r.files, files, err)
