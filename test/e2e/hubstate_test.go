@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -48,6 +49,73 @@ func TestRestoringAnOldBackupTakesNoClusterBack(t *testing.T) {
 	f.hubward("wait", f.commit(files{"README.md": "after the restore"})).ok()
 	f.requireUntouched("east", east)
 	f.requireUntouched("west", west)
+}
+
+// A snapshot of etcd brings each object back under its own UID, so only the agents can tell that it is old.
+func TestRestoringASnapshotOfEtcdTakesNoClusterBack(t *testing.T) {
+	t.Parallel()
+	f := gatedFleet(t, setup{})
+	secrets := f.HubClient.Kube.CoreV1().Secrets(f.HubClient.Namespace)
+	old, err := secrets.Get(t.Context(), "hubward-principal-release", metav1.GetOptions{})
+	must(t, err)
+
+	f.commit(gatedApp("2"))
+	f.waitRollout(v1alpha1.RolloutAwaitingApproval, "prod")
+	f.hubward("rollout", "promote", "web").ok()
+	east, west := f.waitValue("east", "web", "2"), f.waitValue("west", "web", "2")
+	f.waitRollout(v1alpha1.RolloutComplete, "")
+
+	must(t, f.principal().Stop())
+	must(t, f.agent("west").Stop())
+	old.ResourceVersion = ""
+	_, err = secrets.Update(t.Context(), old, metav1.UpdateOptions{})
+	must(t, err)
+	f.onHub("delete", "appsetstates", "--all").ok()
+
+	// With the repo away, the old release is all that the principal has.
+	restore := f.hideRepo()
+	f.startPrincipals()
+	f.startAgent("west")
+	f.waitLog(f.principal().Server, "restored from a backup")
+	restore()
+	f.waitRollout(v1alpha1.RolloutAwaitingApproval, "prod")
+	f.waitOutput([]string{"status", "--cluster", "west"}, "has not reached this cluster")
+	f.hubward("rollout", "promote", "web").ok()
+	f.hubward("wait", f.commit(files{"README.md": "after the restore"})).ok()
+	f.requireUntouched("east", east)
+	f.requireUntouched("west", west)
+}
+
+func TestAfterTheHubIsLostRemovalsWaitUntilEveryClusterHasReported(t *testing.T) {
+	t.Parallel()
+	for name, removed := range map[string][]string{"one app": {"apps/a"}, "too many": {"apps/a", "apps/b", "apps/c"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApps("one", "a", "b", "c", "stays")})
+			f.waitApplied()
+			a := f.configMap("east", "a")
+
+			f.principal().Kill()
+			f.agent("east").Kill()
+			f.agent("west").Kill()
+			f.onHub("delete", "secrets,leases,clusters,appsetstates", "--all").ok()
+			f.repo.Remove(removed...)
+			f.startPrincipals()
+			f.join("east")
+			f.waitPlans("east", 1)
+			f.waitOutput([]string{"status"}, "lost its count", "1 to go, such as west")
+			f.requireUntouched("east", a)
+
+			if f.join("west"); len(removed) == 1 {
+				f.waitGone("east", "a")
+				f.waitGone("west", "a")
+				return
+			}
+			f.waitOutput([]string{"approve", "east", "--dry-run"}, "across the fleet")
+			f.waitOutput([]string{"approve", "west", "--dry-run"}, "across the fleet")
+			f.requireUntouched("east", a)
+		})
+	}
 }
 
 func TestTheFleetWideGuardOutlastsRestartsAndHolds(t *testing.T) {

@@ -1,6 +1,7 @@
 package controlrepo
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -19,8 +21,7 @@ type Rollout struct {
 	// ByApps puts a cluster in the last wave that any of its apps asks for, whatever the selectors say.
 	ByApps bool
 
-	node      *document.Node
-	selectors []values.Selector
+	node *document.Node
 }
 
 // NewRollout checks a rollout block, which is written at node. An error is a v1alpha1.Problem.
@@ -28,9 +29,8 @@ func NewRollout(spec *v1alpha1.Rollout, node *document.Node) (*Rollout, error) {
 	if len(spec.Waves) == 0 {
 		return nil, node.Errorf("a rollout needs at least one wave")
 	}
-	rollout := &Rollout{Spec: spec, node: node}
 	for i, wave := range spec.Waves {
-		selector, err := values.NewSelector(wave.Selector)
+		_, err := values.NewSelector(wave.Selector)
 		field, mistake := checkWave(wave, spec.Waves[:i])
 		if err != nil {
 			field, mistake = "selector", err.Error()
@@ -41,9 +41,8 @@ func NewRollout(spec *v1alpha1.Rollout, node *document.Node) (*Rollout, error) {
 		if mistake != "" {
 			return nil, document.Errorf(node.File, node.LineOf("waves", strconv.Itoa(i), field), "rollout wave %q: %s", wave.Name, mistake)
 		}
-		rollout.selectors = append(rollout.selectors, selector)
 	}
-	return rollout, nil
+	return &Rollout{Spec: spec, node: node}, nil
 }
 
 // blankLabel finds a label that decoding drops, which would put more clusters in a wave than was meant.
@@ -87,23 +86,22 @@ func isShare(share intstr.IntOrString) bool {
 	return isPercentage && err == nil && percent > 0 && percent <= 100
 }
 
-// Assign returns the index of each cluster's wave, which is past the last for one that no wave matches,
-// and a warning for each wave that is left with no cluster.
+// Assign returns the index of each cluster's wave, which is past the last for one that no wave matches, and warnings
+// of the waves that match no cluster and the clusters that nearly match a wave.
 func (r *Rollout) Assign(clusters map[string]*generator.Cluster) (map[string]int, []v1alpha1.Problem) {
-	waves := make(map[string]int, len(clusters))
-	used := make([]bool, len(r.selectors)+1)
+	keys := make(map[string]values.Map, len(clusters))
 	for name, cluster := range clusters {
-		wave := slices.IndexFunc(r.selectors, func(selector values.Selector) bool { return selector.Matches(cluster.Keys) })
-		if wave < 0 || cluster.Err != nil {
-			wave = len(r.selectors)
+		if keys[name] = cluster.Keys; cluster.Err != nil {
+			keys[name] = nil
 		}
-		waves[name], used[wave] = wave, true
 	}
+	assigned, waves := rollout.Assign(r.Spec.Waves, keys), rollout.Waves(*r.Spec)
 	var warnings []v1alpha1.Problem
-	for i, wave := range r.Spec.Waves {
-		if !used[i] {
-			warnings = append(warnings, document.Warningf(r.node.File, r.node.LineOf("waves", strconv.Itoa(i)), "rollout wave %q matches no cluster", wave.Name))
-		}
+	for _, i := range assigned.Unmatched {
+		warnings = append(warnings, document.Warningf(r.node.File, r.node.LineOf("waves", strconv.Itoa(i)), "rollout wave %q matches no cluster", waves[i].Name))
 	}
-	return waves, warnings
+	for _, name := range slices.Sorted(maps.Keys(assigned.NearMisses)) {
+		warnings = append(warnings, r.node.Warningf("cluster %s: %s, so it goes with wave %q", name, assigned.NearMisses[name], waves[assigned.Wave[name]].Name))
+	}
+	return assigned.Wave, warnings
 }

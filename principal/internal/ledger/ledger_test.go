@@ -96,3 +96,27 @@ func TestAHoldNeitherLiftsAGuardNorSetsOne(t *testing.T) {
 }
 
 func gone(string) bool { return false }
+
+func TestASetThatStandsMayNotLoseAllItsAppsUnasked(t *testing.T) {
+	stands := func(string) bool { return true }
+	for _, test := range []struct {
+		fates   []Fate
+		stands  func(string) bool
+		guarded int
+	}{
+		{[]Fate{Goes, Goes}, stands, 2},
+		{[]Fate{Goes, Goes, Unknown}, stands, 2},
+		{[]Fate{Goes, Goes}, gone, 0},
+		{[]Fate{Goes}, stands, 0},
+		{[]Fate{Goes, Unknown}, stands, 0},
+		{[]Fate{Goes, Goes, Stays}, stands, 0},
+	} {
+		ledger := ledgerOf(t, len(test.fates), applied)
+		for i, fate := range test.fates {
+			ledger.Recount(fmt.Sprint("c", i), func(string, string) Fate { return fate })
+		}
+		if guarded := ledger.Guarded(defaults, test.stands, nil); len(guarded) != test.guarded {
+			t.Errorf("with %v, %v are guarded", test.fates, guarded)
+		}
+	}
+}

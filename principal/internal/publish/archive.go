@@ -185,18 +185,9 @@ func waveOf(result *evaluate.Result, appSet string, spec v1alpha1.Rollout) map[s
 	if set := result.AppSets[appSet]; set != nil && set.Rollout != nil {
 		return set.Wave
 	}
-	waves := make(map[string]int, len(result.Clusters))
-	for name := range result.Clusters {
-		waves[name] = len(spec.Waves)
+	keys := make(map[string]values.Map, len(result.Clusters))
+	for name, cluster := range result.Clusters {
+		keys[name] = cluster.Keys
 	}
-	for index, wave := range slices.Backward(spec.Waves) {
-		// The selector was valid when it was stored. Were it not, its clusters would go last.
-		selector, err := values.NewSelector(wave.Selector)
-		for name, cluster := range result.Clusters {
-			if err == nil && selector.Matches(cluster.Keys) {
-				waves[name] = index
-			}
-		}
-	}
-	return waves
+	return rollout.Assign(spec.Waves, keys).Wave
 }

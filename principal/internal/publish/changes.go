@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -14,8 +15,7 @@ import (
 func (l *leader) followContent(ctx context.Context, current, next *wanted.State, now time.Time) {
 	rollouts := map[string]*rollout.Progress{}
 	for name, progress := range next.Release.Rollouts {
-		// A set that is there, whole, and has no waves any more goes everywhere at once.
-		if set := next.Result.AppSets[name]; set == nil || set.Rollout != nil || isHeld(next.Result, name) {
+		if !endsAtOnce(next.Result, name, progress) {
 			rollouts[name] = progress.Clone()
 		}
 	}
@@ -40,6 +40,13 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 			l.compareContent(ctx, next, name, latest[name], now)
 		}
 	}
+}
+
+// endsAtOnce reports whether a set is there, whole, and has no waves any more, so that its content goes everywhere.
+// A rollout that was stopped stays so until a person or new content ends that.
+func endsAtOnce(result *evaluate.Result, appSet string, progress *rollout.Progress) bool {
+	set := result.AppSets[appSet]
+	return set != nil && set.Rollout == nil && !isHeld(result, appSet) && !progress.Stopped()
 }
 
 // firstProgress is that of a set which has had no rollout. Whatever it was at the last release, nothing

@@ -217,3 +217,21 @@ func TestAnAgentThatWouldNotAskKeepsAManualAppThatIsRemoved(t *testing.T) {
 		return nil
 	})
 }
+
+func TestTakingTheWavesAwayDoesNotEndAStop(t *testing.T) {
+	for action, stopped := range map[v1alpha1.RolloutAction]string{
+		v1alpha1.RolloutPause: "web Paused | web=v2 | web=v1",
+		v1alpha1.RolloutAbort: "web Aborted | web=v1 | web=v1",
+	} {
+		t.Run(string(action), func(t *testing.T) {
+			r := midWave(t)
+			r.ask("web", action)
+			r.commit(appSet("web", "web", "v2", ""))
+			if got := r.describe(); got != stopped {
+				t.Fatalf("got %s", got)
+			}
+			r.ask("web", v1alpha1.RolloutResume)
+			r.await(" | web=v2 | web=v2")
+		})
+	}
+}

@@ -25,7 +25,9 @@ func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.Stat
 	for name, progress := range next.Release.Rollouts {
 		progress = progress.Clone()
 		progress.Handle(l.requests(name), now)
-		next.Release.Rollouts[name] = progress
+		if next.Release.Rollouts[name] = progress; endsAtOnce(next.Result, name, progress) {
+			delete(next.Release.Rollouts, name)
+		}
 	}
 	l.archive.attach(ctx, current, next)
 	if l.archive.incomplete {
