@@ -12,8 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -148,7 +146,7 @@ func (a *Agent) serveTunnels(ctx context.Context) error {
 func (a *Agent) describe(ctx context.Context) (event.Hello, error) {
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	hello, err := describeCluster(ctx, a.kube)
+	hello, err := a.describeCluster(ctx)
 	if err == nil {
 		hello.Namespace = a.config.Namespace
 		a.described = hello
@@ -158,18 +156,11 @@ func (a *Agent) describe(ctx context.Context) (event.Hello, error) {
 	return a.described, nil
 }
 
-func describeCluster(ctx context.Context, kube kubernetes.Interface) (event.Hello, error) {
-	version, err := kube.Discovery().ServerVersionWithContext(ctx)
+func (a *Agent) describeCluster(ctx context.Context) (event.Hello, error) {
+	version, err := a.kube.Discovery().ServerVersionWithContext(ctx)
 	if err != nil {
 		return event.Hello{}, err
 	}
-	hello := event.Hello{KubernetesVersion: version.GitVersion}
-	// By custom, the UID of kube-system stands for the cluster's. An agent may be too narrow to read it.
-	system, err := kube.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-	if err == nil {
-		hello.ClusterUID = string(system.UID)
-	} else if !apierrors.IsForbidden(err) {
-		return event.Hello{}, err
-	}
-	return hello, nil
+	uid, err := a.identity.ReadClusterUID(ctx)
+	return event.Hello{KubernetesVersion: version.GitVersion, ClusterUID: uid}, err
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/enroll"
+	"github.com/hubward/hubward/internal/identity/issue"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -47,6 +49,8 @@ type parts struct {
 	door      *frontdoor.Door
 	gate      *access.Gate
 	sessions  *session.Keeper
+	revoked   *revocation.Ledger
+	issuer    *issue.Issuer
 	enroller  *enroll.Service
 	streams   *stream.Server
 	tunnels   *tunnel.Server
@@ -76,6 +80,8 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { return parts.servePeople(ctx) })
 	group.Go(func() error { return parts.peers.Run(ctx) })
 	group.Go(func() error { return parts.enroller.Run(ctx) })
+	group.Go(func() error { parts.revoked.Run(ctx); return nil })
+	group.Go(func() error { parts.issuer.Run(ctx); return nil })
 	group.Go(func() error { parts.streams.Run(ctx); return nil })
 	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
 	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
@@ -100,9 +106,14 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Log: log}); err != nil {
+	view := fleet.NewView()
+	p.revoked = revocation.NewLedger(revocation.Config{
+		Hub: p.hub, Caches: p.caches, Authority: authority, Connected: view.Connected, Dir: config.CacheDir, Log: log, Metrics: metrics,
+	})
+	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Log: log}); err != nil {
 		return err
 	}
+	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Log: log, Metrics: metrics})
 	p.sessions = p.newSessions(authority)
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
 		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval,
@@ -112,12 +123,13 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 
-	p.roster = &fleet.Roster{View: fleet.NewView(), Records: p.caches.Clusters, Started: time.Now(), Grace: 2 * config.Heartbeat}
+	p.roster = &fleet.Roster{View: view, Records: p.caches.Clusters, Started: time.Now(), Grace: 2 * config.Heartbeat}
 	p.enroller = enroll.New(enroll.Config{
-		Hub: p.hub, Caches: p.caches, Authority: authority, CertificateLifetime: config.AgentCertificateLifetime, Log: log, Metrics: metrics,
+		Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Connected: view.Connected,
+		CertificateLifetime: config.AgentCertificateLifetime, Log: log, Metrics: metrics,
 	})
-	p.streams = stream.NewServer(stream.Config{Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Log: log, Metrics: metrics})
-	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Log: log, Metrics: metrics})
+	p.streams = stream.NewServer(stream.Config{Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics})
+	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Admit: p.enroller.VouchForTunnels, Log: log, Metrics: metrics})
 	p.peers = replica.NewPeers(replica.Config{
 		Hub: p.hub, Address: config.PeerAddress, Listener: p.door.Peers(), Dial: p.door.DialPeer,
 		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
@@ -161,6 +173,7 @@ func (p *parts) clusterChanged(name string) {
 	if _, found := p.caches.Clusters.Get(name); !found {
 		p.roster.Forget(name)
 	}
+	p.streams.NoteTwin(name)
 	p.streams.Wake(name)
 	p.records.Publish(name)
 }

@@ -85,6 +85,10 @@ spec:
                 description: AgentIdentity pins the one agent that may speak for a
                   cluster.
                 properties:
+                  clusterUID:
+                    description: ClusterUID is the UID of the cluster's namespace
+                      kube-system. The key counts on that cluster alone.
+                    type: string
                   expires:
                     description: Expires is when that certificate ends.
                     format: date-time
@@ -113,6 +117,25 @@ spec:
                     description: Revoked refuses the agent until the cluster joins
                       again with a new token.
                     type: boolean
+                  twin:
+                    description: Twin is set while an agent on another cluster uses
+                      the key.
+                    properties:
+                      clusterUID:
+                        description: ClusterUID is empty if the twin may not read
+                          it.
+                        type: string
+                      seen:
+                        description: Seen is about when it last tried to connect.
+                        format: date-time
+                        type: string
+                      undeclared:
+                        description: Undeclared marks an agent that names its cluster
+                          only in its hello, and not with its tunnels or renewals.
+                        type: boolean
+                    required:
+                    - seen
+                    type: object
                 type: object
               approvals:
                 description: Approvals are the plans that people have approved and

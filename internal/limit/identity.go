@@ -19,4 +19,14 @@ const (
 	RefusalAge = time.Second
 	// RememberedReviews is the most tokens, and the most permissions, whose review a principal remembers.
 	RememberedReviews = 16_384
+	// Revocations is the most revoked tokens and agents that are remembered for a restore of the hub. Those nearest to expiry are forgotten first.
+	Revocations = 10_000
+	// ReminderTime is how long a principal that has just started waits for agents to hand back the revocations that they keep.
+	ReminderTime = 10 * time.Second
+	// OwnKubeconfigTime is the longest that a kubeconfig lasts which people make for themselves, unless they may impersonate its holder.
+	OwnKubeconfigTime = 24 * time.Hour
+	// KubeconfigAnswerTime is how long `hubward kubeconfig` waits for a principal to answer.
+	KubeconfigAnswerTime = 30 * time.Second
+	// TwinTime is how long the hub remembers that a copy of an agent tried to connect from another cluster.
+	TwinTime = 2 * time.Minute
 )

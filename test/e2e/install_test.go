@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/hubward/hubward/internal/testkit/child"
 	"github.com/hubward/hubward/internal/testkit/devtool"
@@ -22,6 +26,26 @@ func (f *fleet) helmInstall(cluster *localcluster.Cluster, chart, values string)
 		"--kubeconfig", cluster.Kubeconfig, "--namespace", f.Namespace, "--values", "-")
 	command.Stdin = strings.NewReader(values)
 	run(f.t, command).ok()
+}
+
+func (f *fleet) helm(cluster *localcluster.Cluster, args ...string) outcome {
+	f.t.Helper()
+	return run(f.t, exec.CommandContext(f.ctx(), devtool.Helm.Require(f.t), append(args, "--kubeconfig", cluster.Kubeconfig, "--namespace", f.Namespace)...))
+}
+
+// anyToken is how every token starts, plain and in base64.
+var anyToken = regexp.MustCompile("eyJhbGci|ZXlKaGJHY2")
+
+// waitNoJoinToken waits until no Secret of an agent's has a token, in its data or its annotations, nor any Helm release.
+func (f *fleet) waitNoJoinToken(cluster string) {
+	f.t.Helper()
+	wait.For(f.t, "the join token to leave "+cluster, func() error {
+		found := f.direct(cluster, "get", "secrets", "--namespace", f.Namespace, "-o", "json").ok() + f.helm(f.agent(cluster).Cluster, "get", "all", "hubward").Stdout
+		if anyToken.MatchString(found) {
+			return errors.New("it is still there")
+		}
+		return nil
+	})
 }
 
 func (f *fleet) apply(cluster *localcluster.Cluster, manifest string) {
@@ -61,6 +85,21 @@ func (f *fleet) runPrincipalPods() {
 func (f *fleet) runAgentPod(cluster string) {
 	f.t.Helper()
 	f.runPod(f.agent(cluster).Server, f.agent(cluster).Cluster, "hubward-agent", "")
+}
+
+// restartWithoutToken starts an agent's pod again, with the empty volume that a kubelet gives it for a Secret that is gone.
+func (f *fleet) restartWithoutToken(cluster string) {
+	f.t.Helper()
+	agent := f.agent(cluster)
+	f.direct(cluster, "get", "deployment", "hubward-agent", "--namespace", f.Namespace, "-o", "jsonpath={..secret.optional}").exits(0, "true")
+	must(f.t, agent.Stop())
+	for _, arg := range agent.Args {
+		if file, found := strings.CutPrefix(arg, "--token-file="); found {
+			must(f.t, os.Remove(file))
+		}
+	}
+	f.startAgent(cluster)
+	must(f.t, agent.AwaitReady(f.ctx()))
 }
 
 // requireNothingForbidden catches a missing permission that the product works around or retries.
@@ -107,11 +146,21 @@ plugins: {exec: {rows: {command: [cat, rows.yaml]}}}`, f.repo.Dir, f.Address))
 	must(t, contains(manifest, `image: "registry.example.test/hubward:v1"`))
 	f.apply(f.agent("east").Cluster, manifest)
 	f.runAgentPod("east")
+	f.waitNoJoinToken("east")
 
 	f.direct("narrow", "create", "namespace", f.ns).ok()
-	f.helmInstall(f.agent("narrow").Cluster, "agent", fmt.Sprintf("token: %q\nrbac: {namespaces: [%s], proxyUsers: [%s], proxyGroups: [%s]}",
-		f.admin("cluster", "join-token", "narrow").ok(), f.ns, localfleet.OperatorUser, localfleet.OperatorGroup))
+	f.helmInstall(f.agent("narrow").Cluster, "agent", fmt.Sprintf("name: narrow\ntoken: %q\nrbac: {namespaces: [%s], proxyUsers: [%s], proxyGroups: [%s]}",
+		f.admin("cluster", "join-token", "n*", "--reusable").ok(), f.ns, localfleet.OperatorUser, localfleet.OperatorGroup))
 	f.runAgentPod("narrow")
+	f.waitNoJoinToken("narrow")
+	f.helm(f.agent("narrow").Cluster, "upgrade", "hubward", filepath.Join(devtool.Root, "install/charts/agent"), "--reuse-values").ok()
+	f.helm(f.agent("narrow").Cluster, "rollback", "hubward", "1").ok()
+	for _, revision := range []string{"1", "2", "3"} {
+		if record := f.helm(f.agent("narrow").Cluster, "get", "all", "hubward", "--revision", revision).ok(); anyToken.MatchString(record) {
+			t.Errorf("Helm still has the token:\n%s", record)
+		}
+	}
+	f.restartWithoutToken("narrow")
 	f.direct("narrow", "auth", "can-i", "get", "secrets", "-n", "kube-system", "--as", "system:serviceaccount:"+f.Namespace+":hubward-agent").exits(1, "no")
 
 	f.waitValue("east", "scripted", "one")
@@ -144,6 +193,23 @@ func (f *fleet) requireThatTheChartsRolesWork() {
 	f.onHub("create", "rolebinding", "oncall", "--role=hubward-operator", "--serviceaccount="+f.Namespace+":oncall").ok()
 	token := strings.TrimSpace(f.onHub("create", "token", "oncall").ok())
 	f.kubectl("east", "auth", "whoami", "--token", token).exits(0, "oncall")
+
+	// Somebody who may read no Secret makes a kubeconfig of their own, and nobody else's.
+	f.onHub("create", "rolebinding", "staff", "--role=hubward-operator", "--group=staff").ok()
+	f.onHub("create", "clusterrolebinding", "staff", "--clusterrole=hubward-kubeconfig:"+f.Namespace, "--group=staff").ok()
+	config, err := clientcmd.LoadFromFile(f.HubKubeconfig)
+	must(f.t, err)
+	for _, user := range config.AuthInfos {
+		user.Impersonate, user.ImpersonateGroups = "colleague", []string{"staff"}
+	}
+	onHub, own := filepath.Join(f.Dir, "colleague-hub.kubeconfig"), filepath.Join(f.Dir, "colleague.kubeconfig")
+	must(f.t, clientcmd.WriteToFile(*config, onHub))
+	ask := func(args ...string) outcome {
+		return f.hubward(append([]string{"kubeconfig", "--kubeconfig", onHub, "--namespace", f.Namespace}, args...)...)
+	}
+	ask("east", "--merge", own).ok()
+	run(f.t, f.kubectlCommand(own, "--context", "east", "auth", "whoami")).exits(0, "colleague", "staff")
+	ask("--user", localfleet.OperatorUser).exits(1, "cannot impersonate users")
 }
 
 func TestTheKustomizeBasesRunAFleet(t *testing.T) {
@@ -165,6 +231,8 @@ func TestTheKustomizeBasesRunAFleet(t *testing.T) {
 	f.runAgentPod("east")
 
 	f.waitValue("east", "a", "one")
+	f.waitNoJoinToken("east")
+	f.restartWithoutToken("east")
 	f.requireNothingForbidden()
 }
 

@@ -82,3 +82,28 @@ func TestRevokingAPersonsTokenEndsTheirShells(t *testing.T) {
 		}
 	}
 }
+
+func TestAKubeconfigForOneClusterReachesNoOther(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Files: wavedApp("1", wave("prod", "")).with(files{"clusters.yaml": "east: {}\nwest-1: {wave: prod}\n"})})
+	f.waitConnection("west-1", v1alpha1.ConnectionNotJoined)
+	f.waitProxy(f.kubeconfig())
+	scoped := f.colleague("contractor", "east")
+	call := func(verb, path string, args ...string) outcome {
+		return run(t, f.kubectlCommand(scoped, append([]string{"--server", "https://" + f.Address, verb, "--raw", path}, args...)...))
+	}
+
+	call("get", "/clusters/east/version").exits(0, "gitVersion")
+	for _, route := range []string{"/fleet?apps=true", "/grid", "/rollouts", "/clusters/east"} {
+		if answer := call("get", v1alpha1.APIPath+route).ok(); strings.Contains(answer, "west-1") {
+			t.Errorf("%s gives away %s", route, answer)
+		}
+	}
+	call("get", "/clusters/west-1/version").exits(1, "only the clusters that it was made for")
+	for _, route := range []string{"/clusters/west-1", "/clusters/west-1?watch=true", "/clusters/west-1/apps/web", "/clusters/west-1/object?version=v1&resource=nodes&name=a"} {
+		call("get", v1alpha1.APIPath+route).exits(1, "only the clusters that it was made for")
+	}
+	for _, route := range []string{"/clusters/west-1/approve", "/clusters/west-1/sync", "/rollouts/web/pause"} {
+		call("create", v1alpha1.APIPath+route, "-f", os.DevNull).exits(1, "only the clusters that it was made for")
+	}
+}

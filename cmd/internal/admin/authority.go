@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/hub"
 )
 
@@ -73,7 +74,7 @@ func readRotation(ctx context.Context, client *hub.Client, keyring *auth.Keyring
 		return nil, err
 	}
 	for _, cluster := range clusters {
-		if isJoined(cluster.Spec.Agent) && cluster.Spec.Agent.Issuer != keyring.Issuer() {
+		if cluster.Spec.Agent.Joined() && cluster.Spec.Agent.Issuer != keyring.Issuer() {
 			state.Clusters = append(state.Clusters, cluster.Name)
 		}
 	}
@@ -144,7 +145,7 @@ and join tokens from before the rotation stop working.`,
 			if keyring, err = auth.EditKeyring(ctx, client, (*auth.Keyring).FinishRotation); err != nil {
 				return err
 			}
-			ended, err := grant.NewStore(client).DeleteFunc(ctx, func(token *grant.Grant) bool { return token.Issuer != keyring.Issuer() })
+			ended, err := revocation.Tokens(ctx, client, func(token *grant.Grant) bool { return token.Issuer != keyring.Issuer() })
 			_, _ = fmt.Fprintf(command.OutOrStdout(), "Rotation finished; %s from before it ended.\n", cli.Count(len(ended), "token"))
 			return err
 		},

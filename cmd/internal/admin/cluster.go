@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -64,7 +66,7 @@ func newClusterListCommand(flags *hubFlags) *cobra.Command {
 				status := cluster.Status
 				rows = append(rows, []string{
 					cluster.Name, string(connection(&cluster)), cmp.Or(status.ShortCommit, "-"), fmt.Sprintf("%d/%d", status.Apps.Healthy, status.Apps.Total),
-					cmp.Or(status.AgentVersion, "-"), certificateLeft(cluster.Spec.Agent), status.Message,
+					cmp.Or(status.AgentVersion, "-"), certificateLeft(cluster.Spec.Agent), cmp.Or(cluster.Spec.Agent.Conflict(cluster.Name), status.Message),
 				})
 			}
 			return printTable(command.OutOrStdout(), rows)
@@ -88,11 +90,9 @@ func connection(cluster *v1alpha1.Cluster) v1alpha1.Connection {
 	return v1alpha1.ConnectionDisconnected
 }
 
-func isJoined(agent v1alpha1.AgentIdentity) bool { return agent.Key != "" && !agent.Revoked }
-
 func certificateLeft(agent v1alpha1.AgentIdentity) string {
 	switch {
-	case !isJoined(agent) || agent.Expires == nil:
+	case !agent.Joined() || agent.Expires == nil:
 		return "-"
 	case agent.Expires.After(time.Now()):
 		return duration.HumanDuration(time.Until(agent.Expires.Time)) + " left"
@@ -142,11 +142,11 @@ func shutOut(flags *hubFlags, done string, act func(ctx context.Context, client 
 		}
 		var failed error
 		for _, name := range names {
-			cancelled, err := grant.NewStore(client).DeleteFunc(command.Context(), func(token *grant.Grant) bool {
+			cancelled, err := revocation.Tokens(command.Context(), client, func(token *grant.Grant) bool {
 				return token.Kind == auth.JoinToken && !token.Reusable && token.Subject == name
 			})
 			if err == nil {
-				err = act(command.Context(), client, name)
+				err = forGood(command.Context(), client, name, act)
 			}
 			switch {
 			case err == nil || apierrors.IsNotFound(err) && len(cancelled) > 0:
@@ -161,6 +161,16 @@ func shutOut(flags *hubFlags, done string, act func(ctx context.Context, client 
 		}
 		return failed
 	}
+}
+
+// forGood also records that the agent is out, so that no backup lets it in again.
+func forGood(ctx context.Context, client *hub.Client, name string, act func(ctx context.Context, client *hub.Client, name string) error) error {
+	cluster, err := client.Clusters.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	unrecorded := revocation.Agent(ctx, client, cluster.Spec.Agent)
+	return errors.Join(act(ctx, client, name), unrecorded)
 }
 
 func errNoCluster(name string) error {

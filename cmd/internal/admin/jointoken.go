@@ -18,6 +18,7 @@ type joinTokenOptions struct {
 	hub      *hubFlags
 	lifetime time.Duration
 	reusable bool
+	replace  bool
 	address  string
 	format   cli.Format
 	manifest manifestOptions
@@ -42,10 +43,14 @@ func newJoinTokenCommand(flags *hubFlags) *cobra.Command {
 		Long: `Print a token that one agent can swap, once, for the certificate of cluster NAME. It carries the name, the
 principal's address and the fingerprint of the hub's CA, so the agent needs nothing else.
 
+If NAME has joined, the token works only on that same cluster, connected or not. To give the name and its apps
+to another cluster, such as one that was rebuilt, add --replace.
+
 With --reusable, NAME is a pattern, and any number of agents can join with the token until it expires, each
 under a matching --name. Such a token never takes over a name that has joined.`,
 		Example: `  hubward cluster join-token east-1
   hubward cluster join-token east-1 --manifest | kubectl --context east-1 apply -f -
+  hubward cluster join-token east-1 --replace
   hubward cluster join-token 'edge-*' --reusable --ttl 720h`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -68,6 +73,8 @@ under a matching --name. Such a token never takes over a name that has joined.`,
 	}
 	command.Flags().DurationVar(&options.lifetime, "ttl", time.Hour, "how long the token can be used")
 	command.Flags().BoolVar(&options.reusable, "reusable", false, "let any number of clusters join whose names match NAME, a pattern with * and ?")
+	command.Flags().BoolVar(&options.replace, "replace", false, "let another cluster take the name, and the apps, of the one that has joined as NAME")
+	command.MarkFlagsMutuallyExclusive("reusable", "replace")
 	command.Flags().StringVar(&options.address, "address", "", "`HOST:PORT` at which the agent reaches the principal (default: the principal's --address)")
 	cli.AddFormatFlag(command, &options.format)
 	options.manifest.addTo(command)
@@ -103,9 +110,13 @@ func (o *joinTokenOptions) issue(command *cobra.Command, name string) (*joinToke
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("reading cluster %s: %w", name, err)
 		}
-		if err == nil && isJoined(cluster.Spec.Agent) {
-			record.Replaces = cluster.Spec.Agent.JoinKey
-			tell(command, "warning: cluster %s has already joined; an agent that uses this token takes the present one's place", name)
+		if err == nil && cluster.Spec.Agent.Joined() {
+			record.Replaces, record.AnyCluster = cluster.Spec.Agent.JoinKey, o.replace
+			if o.replace {
+				tell(command, "note: the cluster that uses this token takes the name and apps of %s, whose present agent is then shut out", name)
+			} else {
+				tell(command, "note: cluster %s has already joined, so this token works only on that same cluster; --replace makes one for another", name)
+			}
 		}
 	}
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/enroll"
+	"github.com/hubward/hubward/internal/identity/issue"
 	"github.com/hubward/hubward/internal/testkit/authtest"
 	"github.com/hubward/hubward/internal/testkit/loopback"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
@@ -56,7 +57,8 @@ func startPrincipal(t *testing.T) (variables []string) {
 	h := authtest.NewHub(t)
 	door := h.OpenDoor("", "")
 	server := grpc.NewServer(grpc.Creds(door.AgentCredentials()))
-	enroll.New(enroll.Config{Hub: h.Client, Caches: h.Caches, Authority: h.Authority, Log: h.Log}).Register(server)
+	enroll.New(enroll.Config{Hub: h.Client, Caches: h.Caches, Authority: h.Authority, Revocations: h.Revocations, Log: h.Log}).Register(server)
+	go issue.NewIssuer(issue.Config{Hub: h.Client, Log: h.Log}).Run(t.Context())
 	go func() { _ = server.Serve(door.Agents()) }()
 	t.Cleanup(server.Stop)
 

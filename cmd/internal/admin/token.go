@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 )
 
 func newTokenCommand() *cobra.Command {
@@ -55,13 +56,15 @@ func newTokenListCommand(flags *hubFlags) *cobra.Command {
 				tell(command, "No tokens found.")
 				return nil
 			}
-			rows := [][]string{{"ID", "KIND", "FOR", "GROUPS", "ISSUED", "EXPIRES"}}
+			rows := [][]string{{"ID", "KIND", "FOR", "GROUPS", "ISSUED", "EXPIRES", "CLUSTERS"}}
 			for _, token := range tokens {
 				kind := string(token.Kind)
 				if token.Reusable {
 					kind += " (reusable)"
 				}
-				rows = append(rows, []string{token.ID, kind, token.Subject, cmp.Or(strings.Join(token.Groups, ","), "-"), formatTime(token.Issued), formatTime(token.Expires)})
+				rows = append(rows, []string{
+					token.ID, kind, token.Subject, cmp.Or(strings.Join(token.Groups, ","), "-"), formatTime(token.Issued), formatTime(token.Expires), reach(token),
+				})
 			}
 			return printTable(command.OutOrStdout(), rows)
 		},
@@ -70,13 +73,20 @@ func newTokenListCommand(flags *hubFlags) *cobra.Command {
 	return command
 }
 
+func reach(token *grant.Grant) string {
+	if token.Kind != auth.PersonToken {
+		return "-"
+	}
+	return cmp.Or(cli.SomeOf(token.Clusters, len(token.Clusters)), "all")
+}
+
 func newTokenRevokeCommand(flags *hubFlags) *cobra.Command {
 	var user string
 	command := &cobra.Command{
 		Use:   "revoke [ID...]",
 		Short: "Revoke tokens",
 		Long: `Revoke tokens by ID, or all of one user's. They stop working at once, and open watches, logs and terminals
-end. Clusters that joined with a token stay joined.`,
+end. Restoring the hub from a backup does not bring them back. Clusters that joined with a token stay joined.`,
 		Example: `  hubward token revoke k7wq2mzv4xh3n5ra
   hubward token revoke --user oncall`,
 		RunE: func(command *cobra.Command, ids []string) error {
@@ -91,7 +101,7 @@ end. Clusters that joined with a token stay joined.`,
 			for i, id := range ids {
 				ids[i] = tokenID(id)
 			}
-			revoked, err := grant.NewStore(client).DeleteFunc(command.Context(), func(token *grant.Grant) bool {
+			revoked, err := revocation.Tokens(command.Context(), client, func(token *grant.Grant) bool {
 				return isUsers(token) || slices.Contains(ids, token.ID)
 			})
 			for _, token := range revoked {

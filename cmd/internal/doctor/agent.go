@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/hubward/hubward/internal/identity/agentidentity"
@@ -35,7 +36,7 @@ func Agent(ctx context.Context, config agentidentity.Config, serviceAccount stri
 		report.examineToken(token, nil)
 	default:
 		report.examineCertificate(certificate, Failed)
-		if tokenErr != nil && !errors.Is(tokenErr, agentidentity.ErrNoToken) {
+		if tokenErr != nil && !errors.Is(tokenErr, agentidentity.ErrNoToken) && !errors.Is(tokenErr, fs.ErrNotExist) {
 			report.add(Token, Warning, "%v; none is needed while the certificate works", tokenErr)
 		} else if certificate.Err == nil && certificate.Refusal == "" {
 			report.add(Token, OK, "none is needed, as the cluster has joined")

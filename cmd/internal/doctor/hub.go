@@ -69,7 +69,7 @@ func (r *Report) examineClusters(ctx context.Context, config HubConfig) {
 	}
 	connected := 0
 	for _, cluster := range clusters.Items {
-		if cluster.Status.Connection == v1alpha1.ConnectionConnected && !cluster.Spec.Agent.Revoked {
+		if cluster.Status.Connection == v1alpha1.ConnectionConnected && !cluster.Spec.Agent.Revoked && cluster.Spec.Agent.Twin == nil {
 			connected++
 		} else {
 			r.examineCluster(&cluster, tokens, Warning)
@@ -89,6 +89,8 @@ func (r *Report) examineCluster(cluster *v1alpha1.Cluster, tokens []*grant.Grant
 		r.add(Token, ifBad, "%s has not joined; %s", name, tokenAdvice(name, tokens))
 	case agent.Expires != nil && time.Now().After(agent.Expires.Time):
 		r.add(Certificate, ifBad, "the certificate of %s expired at %s; %s", name, formatTime(agent.Expires.Time), tokenAdvice(name, tokens))
+	case agent.Twin != nil:
+		r.add(Name, ifBad, "%s", agent.Conflict(name))
 	case cluster.Status.Connection != v1alpha1.ConnectionConnected:
 		r.add(Connection, ifBad, "%s has joined but is not connected: run `hubward doctor` with that cluster's kubeconfig, and read its agent's log", name)
 	case cluster.Status.Message != "":

@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/hubward/hubward/internal/identity/issue"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -27,6 +29,8 @@ func agentPermissions(namespace string) []permission {
 	type on = authorizationv1.ResourceAttributes
 	return []permission{
 		{"get list create update delete", on{Namespace: namespace, Resource: "secrets"}, Failed, "the agent cannot keep its certificate and inventory"},
+		{"watch", on{Namespace: namespace, Resource: "secrets"}, Warning, "the agent cannot remove its join token"},
+		{"get", on{Resource: "namespaces", Name: metav1.NamespaceSystem}, Warning, "the hub cannot tell this cluster from another"},
 		{"impersonate", on{Resource: "users"}, Warning, "the proxy works only for users that the agent's role names"},
 		{"impersonate", on{Resource: "groups"}, Warning, "the proxy works only for groups that the agent's role names"},
 		{"patch", on{Group: "*", Resource: "*"}, Warning, "apps are limited to what the agent's roles allow"},
@@ -35,7 +39,7 @@ func agentPermissions(namespace string) []permission {
 
 func principalPermissions(namespace string) []permission {
 	type on = authorizationv1.ResourceAttributes
-	const cannotStart, cannotJoin = "the principal cannot start", "clusters cannot join"
+	const cannotStart, cannotJoin, noKubeconfig = "the principal cannot start", "clusters cannot join", "nobody gets a kubeconfig"
 	return []permission{
 		{"get list watch create update delete", on{Namespace: namespace, Resource: "secrets"}, Failed, cannotStart},
 		{"list watch", on{Namespace: namespace, Resource: "configmaps"}, Failed, cannotStart},
@@ -44,6 +48,9 @@ func principalPermissions(namespace string) []permission {
 		{"update", on{Namespace: namespace, Group: v1alpha1.Group, Resource: "clusters", Subresource: "status"}, Failed, "clusters show no status"},
 		{"create", on{Namespace: namespace, Group: "coordination.k8s.io", Resource: "leases"}, Failed, "no replica can lead"},
 		{"create", on{Group: "authorization.k8s.io", Resource: "subjectaccessreviews"}, Failed, "no person is let in"},
+		{"watch", on{Group: certificatesv1.GroupName, Resource: "certificatesigningrequests"}, Failed, noKubeconfig},
+		{"update", on{Group: certificatesv1.GroupName, Resource: "certificatesigningrequests", Subresource: "status"}, Failed, noKubeconfig},
+		{"sign", on{Group: certificatesv1.GroupName, Resource: "signers", Name: issue.SignerName(namespace)}, Failed, noKubeconfig},
 		{"create", on{Group: "authentication.k8s.io", Resource: "tokenreviews"}, Warning, "the management cluster's tokens are not accepted"},
 	}
 }
@@ -80,7 +87,7 @@ func describe(on authorizationv1.ResourceAttributes) string {
 	case on.Namespace != "":
 		return fmt.Sprintf("%s in namespace %s", path.Join(on.Resource, on.Subresource), on.Namespace)
 	}
-	return on.Resource
+	return strings.TrimSpace(path.Join(on.Resource, on.Subresource) + " " + on.Name)
 }
 
 // reviewer asks about the service account if the caller can see it, and otherwise about the caller.

@@ -28,7 +28,7 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 		Example: `  hubward agent --token-file join-token
   hubward agent --token-file join-token --proxy read-only`,
 		Args:    cobra.NoArgs,
-		PreRunE: cli.ReadEnvironment,
+		PreRunE: readEnvironment,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if _, err := resourceproxy.ParseMode(config.Proxy); err != nil {
 				return cli.Usagef("--proxy: %w", err)

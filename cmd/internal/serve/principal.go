@@ -30,7 +30,7 @@ to the clusters. It makes its own certificate authority on first start. Any numb
 Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_INTERVAL.`,
 		Example: `  hubward principal --repo https://git.example.test/fleet.git --address hubward.example.test:8443`,
 		Args:    cobra.NoArgs,
-		PreRunE: cli.ReadEnvironment,
+		PreRunE: readEnvironment,
 		RunE: func(command *cobra.Command, _ []string) error {
 			switch {
 			case config.RepoURL == "":

@@ -116,6 +116,6 @@ spec:
         - name: join
           secret:
             secretName: "hubward-join-token"
-            # Once the cluster has joined, the token is of no more use.
+            # The agent removes the token once it has joined.
             optional: true
         - {name: tmp, emptyDir: {}}

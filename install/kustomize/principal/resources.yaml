@@ -411,6 +411,10 @@ spec:
                 description: AgentIdentity pins the one agent that may speak for a
                   cluster.
                 properties:
+                  clusterUID:
+                    description: ClusterUID is the UID of the cluster's namespace
+                      kube-system. The key counts on that cluster alone.
+                    type: string
                   expires:
                     description: Expires is when that certificate ends.
                     format: date-time
@@ -439,6 +443,25 @@ spec:
                     description: Revoked refuses the agent until the cluster joins
                       again with a new token.
                     type: boolean
+                  twin:
+                    description: Twin is set while an agent on another cluster uses
+                      the key.
+                    properties:
+                      clusterUID:
+                        description: ClusterUID is empty if the twin may not read
+                          it.
+                        type: string
+                      seen:
+                        description: Seen is about when it last tried to connect.
+                        format: date-time
+                        type: string
+                      undeclared:
+                        description: Undeclared marks an agent that names its cluster
+                          only in its hello, and not with its tunnels or renewals.
+                        type: boolean
+                    required:
+                    - seen
+                    type: object
                 type: object
               approvals:
                 description: Approvals are the plans that people have approved and
@@ -571,6 +594,23 @@ rules:
   # The hub says who a person is and what they may do.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # People ask for kubeconfigs with signing requests. It can answer those for its own signer, and approve none.
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [watch]}
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/status], verbs: [update]}
+  - {apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: ["kubeconfigs.hubward.io/hubward"], verbs: [sign]}
+---
+# With a ClusterRoleBinding, this lets people make kubeconfigs for themselves, and for those whom they may impersonate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: hubward-kubeconfig:hubward
+  labels:
+    app.kubernetes.io/name: hubward-principal
+    app.kubernetes.io/part-of: hubward
+rules:
+  - {apiGroups: [hubward.io], resources: [kubeconfigs], resourceNames: ["hubward"], verbs: [create]}
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [create, get]}
+
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -628,7 +668,6 @@ metadata:
 rules:
   - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
-
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/limit"
@@ -23,10 +24,11 @@ import (
 
 // Config is what a Gate needs.
 type Config struct {
-	Hub       *hub.Client
-	Caches    *hub.Caches
-	Authority *auth.Authority
-	Log       logrus.FieldLogger
+	Hub         *hub.Client
+	Caches      *hub.Caches
+	Authority   *auth.Authority
+	Revocations *revocation.Ledger
+	Log         logrus.FieldLogger
 }
 
 // Gate authenticates and authorises people.
@@ -35,7 +37,9 @@ type Gate struct {
 	grants  *grant.Store
 	secrets *hub.Waiters
 	// verified spares a signature check on every request. Its keys are verifiedToken and its values *auth.Claims.
-	verified    *lru.Cache
+	verified *lru.Cache
+	// scopes has the clusters of scoped grants, which never change, by ID.
+	scopes      *lru.Cache
 	identities  *reviews[authenticationv1.TokenReviewStatus]
 	permissions *reviews[bool]
 }
@@ -47,14 +51,15 @@ type verifiedToken struct {
 
 // New starts nothing.
 func New(config Config) (*Gate, error) {
-	if config.Hub == nil || config.Caches == nil || config.Authority == nil {
-		return nil, errors.New("a gate needs the hub's client, caches and authority")
+	if config.Hub == nil || config.Caches == nil || config.Authority == nil || config.Revocations == nil {
+		return nil, errors.New("a gate needs the hub's client, caches, authority and revocations")
 	}
 	return &Gate{
 		config:      config,
 		grants:      grant.NewStore(config.Hub),
 		secrets:     hub.NewWaiters(config.Caches.Secrets),
 		verified:    lru.New(limit.RememberedReviews),
+		scopes:      lru.New(limit.RememberedReviews),
 		identities:  newReviews(func(status authenticationv1.TokenReviewStatus) bool { return status.Authenticated }),
 		permissions: newReviews(func(allowed bool) bool { return allowed }),
 	}, nil
@@ -90,20 +95,44 @@ func (g *Gate) identify(ctx context.Context, token string) (auth.Person, error) 
 		return auth.Person{}, apierrors.NewUnauthorized(err.Error())
 	}
 
-	// The cache may not yet have the record of a token that was made a moment ago.
-	if _, recorded := g.config.Caches.Secrets.Get(grant.SecretName(claims.ID)); !recorded {
-		if _, err := g.grants.Get(ctx, claims.ID); errors.Is(err, grant.ErrNotFound) {
-			return auth.Person{}, apierrors.NewUnauthorized("the token was revoked")
-		} else if err != nil {
-			return auth.Person{}, g.unavailable("whether the token was revoked", err)
-		}
+	only, err := g.standing(ctx, claims)
+	switch {
+	case errors.Is(err, grant.ErrNotFound):
+		return auth.Person{}, apierrors.NewUnauthorized("the token was revoked")
+	case errors.Is(err, revocation.ErrUnsure):
+		return auth.Person{}, apierrors.NewServiceUnavailable(err.Error())
+	case err != nil:
+		return auth.Person{}, g.unavailable("whether the token was revoked", err)
 	}
 	person, err := auth.PersonNamed(claims.Subject, claims.Groups)
 	if err != nil {
 		return auth.Person{}, apistatus.Errorf(http.StatusForbidden, "%v", err)
 	}
-	person.Cluster, person.TokenID, person.Expires = claims.Cluster, claims.ID, claims.ExpiresAt.Time
+	person.Cluster, person.Only, person.TokenID, person.Expires = claims.Cluster, only, claims.ID, claims.ExpiresAt.Time
 	return person, nil
+}
+
+// standing checks that a token has not been revoked, and returns the only clusters that it reaches, or nil.
+func (g *Gate) standing(ctx context.Context, claims *auth.Claims) ([]string, error) {
+	if err := g.config.Revocations.CheckToken(ctx, claims.ID); err != nil {
+		return nil, err
+	}
+	_, recorded := g.config.Caches.Secrets.Get(grant.SecretName(claims.ID))
+	if recorded && !claims.Scoped {
+		return nil, nil
+	}
+	remembered, _ := g.scopes.Get(claims.ID)
+	if only, found := remembered.([]string); found && recorded {
+		return only, nil
+	}
+	// The cache may not yet have the record of a token that was made a moment ago.
+	record, err := g.grants.Get(ctx, claims.ID)
+	if err != nil || !claims.Scoped {
+		return nil, err
+	}
+	only := append([]string{}, record.Clusters...)
+	g.scopes.Add(claims.ID, only)
+	return only, nil
 }
 
 func (g *Gate) verify(token string) (*auth.Claims, error) {

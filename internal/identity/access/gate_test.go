@@ -35,7 +35,7 @@ type fixture struct {
 
 func newFixture(t testing.TB) fixture {
 	h := authtest.NewHub(t)
-	gate, err := access.New(access.Config{Hub: h.Client, Caches: h.Caches, Authority: h.Authority, Log: h.Log})
+	gate, err := access.New(access.Config{Hub: h.Client, Caches: h.Caches, Authority: h.Authority, Revocations: h.Revocations, Log: h.Log})
 	must(t, err)
 	return fixture{h, gate, t}
 }
@@ -130,7 +130,7 @@ func TestWhenTheHubCannotSayNobodyIsLetIn(t *testing.T) {
 	powerless.Impersonate.UserName = "powerless"
 	client, err := hub.NewClient(powerless, f.Client.Namespace)
 	must(t, err)
-	gate, err := access.New(access.Config{Hub: client, Caches: f.Caches, Authority: f.Authority, Log: f.Log})
+	gate, err := access.New(access.Config{Hub: client, Caches: f.Caches, Authority: f.Authority, Revocations: f.Revocations, Log: f.Log})
 	must(t, err)
 
 	token, _ := f.Issue(auth.PersonToken, "oncall")

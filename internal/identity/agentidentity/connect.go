@@ -43,7 +43,8 @@ func (i *Identity) Dial(ctx context.Context, options ...grpc.DialOption) (*grpc.
 		return err
 	}
 	certificate := func() *tls.Certificate { return i.current.Load().certificate }
-	return connect(i.address(i.current.Load()), verify, certificate, append(slices.Clip(options), grpc.WithChainStreamInterceptor(i.observe))...)
+	options = append(slices.Clip(options), grpc.WithChainStreamInterceptor(i.observe), grpc.WithPerRPCCredentials(declaration{i.clusterUID.Load()}))
+	return connect(i.address(i.current.Load()), verify, certificate, options...)
 }
 
 func connect(address string, verify func([]*x509.Certificate) error, certificate func() *tls.Certificate, options ...grpc.DialOption) (*grpc.ClientConn, error) {
@@ -78,6 +79,8 @@ type endpoint struct {
 	address     string
 	authorities []string
 	certificate *tls.Certificate
+	// clusterUID is nil if the call is not made for a cluster.
+	clusterUID *string
 }
 
 // call makes one request on a connection of its own. Its error wraps why the principal was not trusted, or a gRPC status.
@@ -89,7 +92,7 @@ func call[T any](ctx context.Context, to endpoint, request func(context.Context,
 		distrust.Store(&err)
 		return err
 	}
-	conn, err := connect(to.address, verify, func() *tls.Certificate { return to.certificate })
+	conn, err := connect(to.address, verify, func() *tls.Certificate { return to.certificate }, grpc.WithPerRPCCredentials(declaration{to.clusterUID}))
 	if err != nil {
 		return answer, err
 	}
@@ -119,6 +122,12 @@ func (e callError) GRPCStatus() *status.Status { return e.status }
 
 // observe learns from the agent's own streams which connection is up, and when the principal refuses the agent.
 func (i *Identity) observe(ctx context.Context, description *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	if method == agentv1.StreamService_Exchange_FullMethodName {
+		// So a principal knows that any agent which has a session has handed back what it keeps.
+		if err := i.remind(ctx, conn); err != nil {
+			return nil, err
+		}
+	}
 	stream, err := open(ctx, description, conn, method, options...)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
@@ -49,6 +50,14 @@ type Identity struct {
 	current atomic.Pointer[state]
 	joined  chan struct{}
 
+	// clusterUID is nil until it has been read.
+	clusterUID atomic.Pointer[string]
+	// revocations is nil until they have been loaded, which is before the agent connects.
+	revocations        atomic.Pointer[string]
+	revocationsChanged wake.Signal
+	// rejoined fires when the token that the agent joined with is another.
+	rejoined wake.Signal
+
 	// live is the connection on which the agent last opened a stream.
 	live        atomic.Pointer[grpc.ClientConn]
 	liveChanged wake.Signal
@@ -65,11 +74,13 @@ type Identity struct {
 // New starts nothing.
 func New(config Config) *Identity {
 	return &Identity{
-		config:      config,
-		joined:      make(chan struct{}),
-		liveChanged: wake.NewSignal(),
-		due:         wake.NewSignal(),
-		spentTokens: map[string]bool{},
+		config:             config,
+		joined:             make(chan struct{}),
+		liveChanged:        wake.NewSignal(),
+		due:                wake.NewSignal(),
+		revocationsChanged: wake.NewSignal(),
+		rejoined:           wake.NewSignal(),
+		spentTokens:        map[string]bool{},
 	}
 }
 
@@ -90,6 +101,8 @@ func (i *Identity) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	running.Go(func() { i.follow(ctx) })
+	running.Go(func() { i.storeRevocations(ctx) })
+	running.Go(func() { i.discardToken(ctx) })
 
 	backoff, lastFailure := wake.NewBackoff(firstRetry, longestRetry), ""
 	for {
@@ -125,15 +138,19 @@ func isFinal(err error) bool {
 }
 
 func (i *Identity) use(stored *state) {
-	if i.current.Swap(stored) == nil {
+	previous := i.current.Swap(stored)
+	if previous == nil {
 		close(i.joined)
+	}
+	if previous == nil || previous.joinToken != stored.joinToken {
+		i.rejoined.Raise()
 	}
 }
 
 func (i *Identity) address(stored *state) string { return cmp.Or(i.config.Address, stored.address) }
 
 func (i *Identity) endpoint(stored *state) endpoint {
-	return endpoint{address: i.address(stored), authorities: stored.authorities, certificate: stored.certificate}
+	return endpoint{address: i.address(stored), authorities: stored.authorities, certificate: stored.certificate, clusterUID: i.clusterUID.Load()}
 }
 
 func (i *Identity) noteRefusal() {
@@ -141,7 +158,7 @@ func (i *Identity) noteRefusal() {
 	i.due.Raise()
 }
 
-// follow listens for a change of authorities. It borrows a connection that the agent has open anyway.
+// follow listens for a change of authorities or revocations. It borrows a connection that the agent has open anyway.
 func (i *Identity) follow(ctx context.Context) {
 	for {
 		select {
@@ -149,10 +166,16 @@ func (i *Identity) follow(ctx context.Context) {
 			return
 		case <-i.liveChanged:
 		}
-		stream, err := agentv1.NewEnrollServiceClient(i.live.Load()).Follow(ctx, new(agentv1.FollowRequest))
+		request := &agentv1.FollowRequest{Revocations: &agentv1.Revocations{Sealed: *i.revocations.Load()}}
+		stream, err := agentv1.NewEnrollServiceClient(i.live.Load()).Follow(ctx, request)
 		for err == nil {
 			var authorities *agentv1.Authorities
-			if authorities, err = stream.Recv(); err == nil && !slices.Equal(authorities.GetFingerprints(), i.current.Load().authorities) {
+			authorities, err = stream.Recv()
+			if sealed := authorities.GetRevocations().GetSealed(); sealed != "" {
+				i.revocations.Store(new(revocation.Keep(*i.revocations.Load(), sealed)))
+				i.revocationsChanged.Raise()
+			}
+			if err == nil && !slices.Equal(authorities.GetFingerprints(), i.current.Load().authorities) {
 				i.announced.Store(&authorities.Fingerprints)
 				time.AfterFunc(rand.N(rotationSpread), i.due.Raise)
 			}

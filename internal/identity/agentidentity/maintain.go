@@ -20,6 +20,9 @@ func (i *Identity) maintain(ctx context.Context) (time.Duration, error) {
 	if err == nil && stored.secret == nil && previous != nil {
 		stored, err = i.restore(ctx, previous)
 	}
+	if err == nil && previous == nil {
+		err = i.prepare(ctx)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -53,6 +56,14 @@ func (i *Identity) maintain(ctx context.Context) (time.Duration, error) {
 	}
 	i.announced.CompareAndSwap(announced, nil)
 	return 0, nil
+}
+
+// prepare reads what the agent has to tell a principal.
+func (i *Identity) prepare(ctx context.Context) error {
+	if _, err := i.ReadClusterUID(ctx); err != nil {
+		return err
+	}
+	return i.loadRevocations(ctx)
 }
 
 func (i *Identity) announceStart(stored *state) {

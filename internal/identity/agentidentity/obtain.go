@@ -21,7 +21,7 @@ func (i *Identity) join(ctx context.Context, stored *state, given *parsedToken) 
 	if err != nil {
 		return err
 	}
-	to := endpoint{address: given.address, authorities: given.claims.Authorities}
+	to := i.joinEndpoint(stored, given)
 	issued, err := call(ctx, to, func(ctx context.Context, principal agentv1.EnrollServiceClient) (*agentv1.Credentials, error) {
 		return principal.Join(ctx, &agentv1.JoinRequest{Token: given.token, Name: given.name, CertificateRequest: request})
 	})
@@ -39,6 +39,11 @@ func (i *Identity) join(ctx context.Context, stored *state, given *parsedToken) 
 	i.announced.Store(nil)
 	i.config.Log.WithFields(logrus.Fields{"cluster": given.name, "principal": given.address}).Info("Joined the hub")
 	return nil
+}
+
+// joinEndpoint shows the certificate that the agent had, if any, as a sign that its cluster is the one that held the name.
+func (i *Identity) joinEndpoint(stored *state, given *parsedToken) endpoint {
+	return endpoint{address: given.address, authorities: given.claims.Authorities, certificate: stored.certificate, clusterUID: i.clusterUID.Load()}
 }
 
 func (i *Identity) renew(ctx context.Context, stored *state) error {

@@ -1,6 +1,7 @@
 package agentidentity
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -27,7 +28,9 @@ func (i *Identity) ProbeCertificate(ctx context.Context) (*Probe, error) {
 	if err != nil || !stored.joined() {
 		return nil, err
 	}
-	result := probe(ctx, i.endpoint(stored), new(agentv1.CheckRequest))
+	to := i.endpoint(stored)
+	to.clusterUID = i.probedCluster(ctx)
+	result := probe(ctx, to, new(agentv1.CheckRequest))
 	result.Name, result.TokenID, result.Expires = stored.name(), stored.joinToken, stored.certificate.Leaf.NotAfter
 	return result, nil
 }
@@ -38,10 +41,28 @@ func (i *Identity) ProbeToken(ctx context.Context) (*Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	to := endpoint{address: given.address, authorities: given.claims.Authorities}
+	stored := new(state)
+	if i.config.Kube != nil {
+		// ProbeCertificate tells of a Secret that cannot be read.
+		loaded, _ := i.load(ctx)
+		stored = cmp.Or(loaded, stored)
+	}
+	to := i.joinEndpoint(stored, given)
+	to.clusterUID = i.probedCluster(ctx)
 	result := probe(ctx, to, &agentv1.CheckRequest{Token: given.token, Name: given.name})
 	result.Name, result.TokenID, result.Expires = given.name, given.claims.ID, given.claims.ExpiresAt.Time
 	return result, nil
+}
+
+// probedCluster is nil unless the cluster's UID can be read, since whoever probes may have fewer rights than the agent.
+func (i *Identity) probedCluster(ctx context.Context) *string {
+	if i.config.Kube == nil {
+		return nil
+	}
+	if uid, _ := i.ReadClusterUID(ctx); uid != "" {
+		return &uid
+	}
+	return nil
 }
 
 // ProbePrincipal tries whether an agent would find a principal at an address, with a CA of the given fingerprints.

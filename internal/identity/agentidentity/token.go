@@ -26,18 +26,18 @@ type parsedToken struct {
 
 // readToken reads the token afresh, as its file may have been given a new one.
 func (i *Identity) readToken() (*parsedToken, error) {
-	token := i.config.Token
-	if token == "" && i.config.TokenFile != "" {
-		content, err := os.ReadFile(i.config.TokenFile)
-		if err == nil {
-			// Windows editors and shells put a byte order mark first, and some write UTF-16.
-			token, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(content))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the join token: %w", err)
-		}
+	token, content := "", []byte(i.config.Token)
+	var err error
+	if len(content) == 0 && i.config.TokenFile != "" {
+		content, err = os.ReadFile(i.config.TokenFile)
 	}
-	if token = strings.Join(strings.Fields(token), ""); token == "" {
+	if err == nil {
+		token, err = decodeToken(content)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the join token: %w", err)
+	}
+	if token == "" {
 		return nil, ErrNoToken
 	}
 	claims, err := auth.ReadToken(auth.JoinToken, token)
@@ -49,6 +49,12 @@ func (i *Identity) readToken() (*parsedToken, error) {
 		return nil, tokenError{err.Error()}
 	}
 	return &parsedToken{token: token, claims: claims, name: name, address: cmp.Or(i.config.Address, claims.Address)}, nil
+}
+
+// decodeToken allows for line breaks, and for Windows editors and shells, which put a byte order mark first and may write UTF-16.
+func decodeToken(content []byte) (string, error) {
+	token, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	return strings.Join(strings.Fields(token), ""), err
 }
 
 // tokenError is a verdict on a token, which asking again will not change.

@@ -15,6 +15,9 @@ const (
 	PeerProtocol  = "hubward-peer"
 )
 
+// ClusterUIDKey is the gRPC metadata key under which an agent says, with each call, which cluster it is on.
+const ClusterUIDKey = "hubward-cluster-uid"
+
 // AgentConnection is what gRPC knows of the far end of an agent's connection; it is a credentials.AuthInfo.
 type AgentConnection struct {
 	// Certificate is nil if the agent showed none. The handshake proved that the agent holds its key, and no more.

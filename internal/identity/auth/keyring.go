@@ -78,6 +78,9 @@ func newGeneration() (generation, error) {
 func (k *Keyring) oldest() generation { return k.generations[0] }
 func (k *Keyring) newest() generation { return k.generations[len(k.generations)-1] }
 
+// Established returns the older generation alone, which every backup since the last rotation has.
+func (k *Keyring) Established() *Keyring { return &Keyring{generations: k.generations[:1]} }
+
 // Authorities returns the trusted certificate authorities, oldest first.
 func (k *Keyring) Authorities() []*x509.Certificate {
 	authorities := make([]*x509.Certificate, len(k.generations))

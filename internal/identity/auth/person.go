@@ -31,11 +31,19 @@ type Person struct {
 	Groups []string
 	// Cluster is the cluster that the person's token names, or "".
 	Cluster string
+	// Only, unless it is nil, has the only clusters that the person's token reaches, sorted.
+	Only []string
 	// Hub is whom the management cluster's RBAC judges.
 	Hub authenticationv1.UserInfo
 	// TokenID and Expires are set for a token that Hubward issued.
 	TokenID string
 	Expires time.Time
+}
+
+// Reaches reports whether the person's token counts for a cluster.
+func (p Person) Reaches(cluster string) bool {
+	_, named := slices.BinarySearch(p.Only, cluster)
+	return named || p.Only == nil
 }
 
 // PersonOnHub returns the person behind a user that the management cluster vouches for.

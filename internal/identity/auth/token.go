@@ -26,6 +26,8 @@ const (
 	tokenIssuer    = "hubward.io"
 	audiencePrefix = "hubward.io/"
 	keyIDLength    = 16
+	// scopedSuffix ends the audience of a scoped token, so that a principal that would ignore the scope refuses it.
+	scopedSuffix = "/scoped"
 )
 
 // ErrNotOurs means that some text is not a token made by any Hubward.
@@ -42,12 +44,21 @@ type Claims struct {
 	// Groups are a person's groups, and Cluster is where their requests go when the path names none.
 	Groups  []string `json:"groups,omitempty"`
 	Cluster string   `json:"cluster,omitempty"`
+	// Scoped says that the token reaches only the clusters in its record, which may be too many to carry.
+	Scoped bool `json:"scoped,omitempty"`
+}
+
+func (c *Claims) audience(kind TokenKind) string {
+	if c.Scoped {
+		return audiencePrefix + string(kind) + scopedSuffix
+	}
+	return audiencePrefix + string(kind)
 }
 
 // Sign returns a token. A join token is given the principal's authorities.
 func (k *Keyring) Sign(kind TokenKind, claims Claims) (string, error) {
 	claims.Issuer = tokenIssuer
-	claims.Audience = jwt.ClaimStrings{audiencePrefix + string(kind)}
+	claims.Audience = jwt.ClaimStrings{claims.audience(kind)}
 	if kind == JoinToken {
 		claims.Authorities = Fingerprints(k.Authorities())
 	}
@@ -69,7 +80,7 @@ func ReadToken(kind TokenKind, token string) (*Claims, error) {
 	if _, _, err := jwt.NewParser().ParseUnverified(token, claims); err != nil || claims.Issuer != tokenIssuer || claims.ExpiresAt == nil {
 		return nil, ErrNotOurs
 	}
-	if slices.Contains(claims.Audience, audiencePrefix+string(kind)) {
+	if slices.Contains(claims.Audience, claims.audience(kind)) {
 		return claims, nil
 	}
 	if kind == JoinToken {

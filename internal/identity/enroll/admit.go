@@ -21,12 +21,13 @@ const confirmTimeout = 5 * time.Second
 type caller struct {
 	*auth.AgentConnection
 	name, key string
+	site      site
 }
 
 func identify(ctx context.Context) (*caller, error) {
 	if far, ok := peer.FromContext(ctx); ok {
 		if conn, ok := far.AuthInfo.(*auth.AgentConnection); ok && conn.Certificate != nil {
-			return &caller{conn, conn.Certificate.Subject.CommonName, auth.Fingerprint(conn.Certificate.RawSubjectPublicKeyInfo)}, nil
+			return &caller{conn, conn.Certificate.Subject.CommonName, auth.Fingerprint(conn.Certificate.RawSubjectPublicKeyInfo), declaredSite(ctx)}, nil
 		}
 	}
 	return nil, refuseAgent("the agent showed no certificate: it must join first")
@@ -42,7 +43,7 @@ func (s *Service) StreamInterceptor() grpc.StreamServerInterceptor {
 		}
 		changed, remove := s.clusters.Add(agent.name)
 		defer remove()
-		if err := s.check(stream.Context(), agent); err != nil {
+		if err := s.checkStream(stream.Context(), agent); err != nil {
 			return answer(err)
 		}
 
@@ -68,6 +69,24 @@ func (s *Service) StreamInterceptor() grpc.StreamServerInterceptor {
 	}
 }
 
+// checkStream lets a restored hub first learn whether it has revoked the agent since the backup.
+func (s *Service) checkStream(ctx context.Context, agent *caller) error {
+	if err := s.check(ctx, agent); err != nil {
+		return err
+	}
+	if !agent.site.declared {
+		// Such an agent keeps no revocations, so there is no more to wait for.
+		s.config.Revocations.Heard(agent.name)
+	}
+	if !s.config.Revocations.Restoring() {
+		return nil
+	}
+	if err := s.config.Revocations.Await(ctx); err != nil {
+		return err
+	}
+	return s.check(ctx, agent)
+}
+
 type admittedStream struct {
 	grpc.ServerStream
 	ctx context.Context
@@ -83,16 +102,17 @@ func (s *Service) admit(ctx context.Context) (*caller, error) {
 	return agent, s.check(ctx, agent)
 }
 
-// check holds a new connection to the pinned key. One that was admitted belongs to that agent from then
+// check holds a new connection to the pinned key and cluster. One that was admitted belongs to that agent from then
 // on, so that renewals and rotations do not cut sessions or tunnels.
 func (s *Service) check(ctx context.Context, agent *caller) error {
 	if !time.Now().Before(agent.Certificate.NotAfter) {
 		return agent.expired()
 	}
 	if joinKey := agent.AdmittedAs.Load(); joinKey != nil {
-		_, err := s.pinned(ctx, agent.name, func(pinned v1alpha1.AgentIdentity) error {
-			return agent.checkPinned(pinned, pinned.JoinKey == *joinKey)
-		})
+		pinned, err := s.admitted(ctx, agent, *joinKey)
+		if err == nil && agent.site.declared {
+			err = s.checkSite(ctx, agent, pinned)
+		}
 		return err
 	}
 
@@ -101,6 +121,9 @@ func (s *Service) check(ctx context.Context, agent *caller) error {
 		return refuseAgent("%v: join again with a new token", err)
 	}
 	pinned, err := s.pinned(ctx, agent.name, agent.checkKey)
+	if err == nil && agent.site.declared {
+		err = s.checkSite(ctx, agent, pinned)
+	}
 	if err == nil && pinned.Key != agent.key {
 		err = s.movePin(ctx, agent, issuer)
 	}
@@ -110,9 +133,20 @@ func (s *Service) check(ctx context.Context, agent *caller) error {
 	return err
 }
 
+// admitted returns the pin of an agent whose connection was admitted, if it still holds its name.
+func (s *Service) admitted(ctx context.Context, agent *caller, joinKey string) (v1alpha1.AgentIdentity, error) {
+	return s.pinned(ctx, agent.name, func(pinned v1alpha1.AgentIdentity) error {
+		return agent.checkPinned(pinned, pinned.JoinKey == joinKey)
+	})
+}
+
 // pinned returns a cluster's pin if accept does. The cache may lag a join, so only the API server can refuse.
 func (s *Service) pinned(ctx context.Context, name string, accept func(v1alpha1.AgentIdentity) error) (v1alpha1.AgentIdentity, error) {
-	if cluster, found := s.config.Caches.Clusters.Get(name); found && accept(cluster.Spec.Agent) == nil {
+	judge := func(pinned v1alpha1.AgentIdentity) error {
+		pinned.Revoked = pinned.Revoked || s.config.Revocations.HasAgent(pinned)
+		return accept(pinned)
+	}
+	if cluster, found := s.config.Caches.Clusters.Get(name); found && judge(cluster.Spec.Agent) == nil {
 		return cluster.Spec.Agent, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
@@ -123,7 +157,7 @@ func (s *Service) pinned(ctx context.Context, name string, accept func(v1alpha1.
 	} else if err != nil {
 		return v1alpha1.AgentIdentity{}, err
 	}
-	return cluster.Spec.Agent, accept(cluster.Spec.Agent)
+	return cluster.Spec.Agent, judge(cluster.Spec.Agent)
 }
 
 func (c *caller) checkKey(pinned v1alpha1.AgentIdentity) error {

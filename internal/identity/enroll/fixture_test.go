@@ -56,7 +56,10 @@ type principal struct {
 func startPrincipal(t *testing.T, lifetime time.Duration) *principal {
 	p := &principal{Hub: authtest.NewHub(t), t: t, lost: make(chan struct{}, 100)}
 	door := p.OpenDoor("", "")
-	service := enroll.New(enroll.Config{Hub: p.Client, Caches: p.Caches, Authority: p.Authority, CertificateLifetime: lifetime, Log: p.Log})
+	service := enroll.New(enroll.Config{
+		Hub: p.Client, Caches: p.Caches, Authority: p.Authority, Revocations: p.Revocations, Connected: authtest.NoneConnected,
+		CertificateLifetime: lifetime, Log: p.Log,
+	})
 	server := grpc.NewServer(grpc.Creds(door.AgentCredentials()), grpc.StreamInterceptor(service.StreamInterceptor()), grpc.UnaryInterceptor(p.loseAnswer))
 	service.Register(server)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: "Test", Streams: []grpc.StreamDesc{whoAmI}}, nil)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -60,8 +61,9 @@ func (s *Service) join(ctx context.Context, request *agentv1.JoinRequest) (*agen
 			return nil, err
 		}
 	}
+	displaced := cluster.Spec.Agent
 	cluster.Spec.Agent = v1alpha1.AgentIdentity{
-		Key: key, JoinKey: key, JoinToken: approved.claims.ID,
+		Key: key, JoinKey: key, JoinToken: approved.claims.ID, ClusterUID: declaredSite(ctx).uid,
 		Issuer: keyring.Issuer(), Expires: &metav1.Time{Time: certificate.NotAfter},
 	}
 	if cluster.ResourceVersion == "" {
@@ -69,14 +71,28 @@ func (s *Service) join(ctx context.Context, request *agentv1.JoinRequest) (*agen
 	} else {
 		_, err = s.config.Hub.Clusters.Update(ctx, cluster, metav1.UpdateOptions{})
 	}
-	if err == nil && !approved.claims.Reusable {
-		err = s.grants.Delete(ctx, approved.claims.ID)
+	if err == nil {
+		err = s.retire(ctx, approved.claims, displaced)
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.config.Log.WithFields(logrus.Fields{"cluster": cluster.Name, "token": approved.claims.ID}).Info("A cluster joined")
 	return s.credentials(keyring, certificate), nil
+}
+
+// retire ends a single-use token and the agent that it displaced, so that no backup brings either back.
+func (s *Service) retire(ctx context.Context, claims *auth.Claims, displaced v1alpha1.AgentIdentity) error {
+	if claims.Reusable {
+		return nil
+	}
+	ended := revocation.Set{}
+	ended.AddToken(claims.ID, claims.ExpiresAt.Time)
+	if displaced.JoinToken != claims.ID {
+		ended.AddAgent(displaced)
+	}
+	s.config.Revocations.Add(ended)
+	return s.grants.Delete(ctx, claims.ID)
 }
 
 // approvedJoin is a join that may go ahead.
@@ -99,7 +115,7 @@ func (s *Service) validate(ctx context.Context, token, askedName, key string) (*
 		return nil, refuseToken("%v", err)
 	}
 	// The record is read first: if it is gone because this very key has spent it, the Cluster then shows that.
-	record, err := s.grants.Get(ctx, claims.ID)
+	record, err := s.record(ctx, claims.ID)
 	if err != nil && !errors.Is(err, grant.ErrNotFound) {
 		return nil, err
 	}
@@ -111,6 +127,7 @@ func (s *Service) validate(ctx context.Context, token, askedName, key string) (*
 	}
 
 	pinned := cluster.Spec.Agent
+	pinned.Revoked = pinned.Revoked || s.config.Revocations.HasAgent(pinned)
 	usedHere := pinned.JoinToken == claims.ID
 	if usedHere && pinned.Key == key && pinned.JoinKey == key && !pinned.Revoked {
 		return &approvedJoin{claims: claims, cluster: cluster}, nil
@@ -121,21 +138,45 @@ func (s *Service) validate(ctx context.Context, token, askedName, key string) (*
 	if err := claims.CheckExpiry(); err != nil {
 		return nil, refuseToken("%v", err)
 	}
-	switch {
-	case record == nil && claims.Reusable:
-		return nil, refuseToken("the token was revoked")
-	case record == nil:
-		return nil, refuseToken("the token has already been used, or was revoked")
-	case claims.Reusable && pinned.Revoked:
-		return nil, refuseToken("cluster %q was revoked, and only a token made for it by name lets it join again", name)
-	case claims.Reusable && pinned.Key != "":
-		return nil, refuseToken("cluster %q has already joined, and a reusable token cannot take its name", name)
-	case claims.Reusable:
+	if err := checkName(claims, record, name, pinned); err != nil {
+		return nil, err
+	}
+	if claims.Reusable {
 		return &approvedJoin{claims: claims, cluster: cluster}, nil
-	case pinned.Key != "" && !pinned.Revoked && pinned.JoinKey != record.Replaces:
-		return nil, refuseToken("cluster %q has already joined, with another token, since this one was made", name)
+	}
+	// A token can be checked from anywhere, and then there is no cluster to judge.
+	if from := declaredSite(ctx); pinned.Joined() && !record.AnyCluster && (key != "" || from.declared) {
+		if err := checkSameCluster(name, pinned, from, s.showsCertificateOf(ctx, name)); err != nil {
+			return nil, err
+		}
 	}
 	return &approvedJoin{claims: claims, cluster: cluster, unspent: record}, nil
+}
+
+func (s *Service) record(ctx context.Context, id string) (*grant.Grant, error) {
+	if err := s.config.Revocations.CheckToken(ctx, id); errors.Is(err, revocation.ErrUnsure) {
+		return nil, status.Error(codes.Unavailable, err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	return s.grants.Get(ctx, id)
+}
+
+// checkName says why a token, whose record is nil if it is gone, cannot have a name.
+func checkName(claims *auth.Claims, record *grant.Grant, name string, pinned v1alpha1.AgentIdentity) error {
+	switch {
+	case record == nil && claims.Reusable:
+		return refuseToken("the token was revoked")
+	case record == nil:
+		return refuseToken("the token has already been used, or was revoked")
+	case claims.Reusable && pinned.Revoked:
+		return refuseToken("cluster %q was revoked, and only a token made for it by name lets it join again", name)
+	case claims.Reusable && pinned.Key != "":
+		return refuseToken("cluster %q has already joined, and a reusable token cannot take its name", name)
+	case pinned.Joined() && pinned.JoinKey != record.Replaces:
+		return refuseToken("cluster %q has already joined, with another token, since this one was made", name)
+	}
+	return nil
 }
 
 func refuseToken(format string, args ...any) error {

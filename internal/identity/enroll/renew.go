@@ -25,6 +25,12 @@ func (s *Service) renew(ctx context.Context, request *agentv1.RenewRequest) (*ag
 	if err != nil {
 		return nil, err
 	}
+	// A twin that renewed would shut the real agent out.
+	if pinned := s.cachedPin(agent.name); !agent.site.declared && pinned.ClusterUID != "" {
+		if err := s.checkUndeclared(agent.name); err != nil {
+			return nil, err
+		}
+	}
 	wanted, err := parseRequest(request.GetCertificateRequest())
 	if err != nil {
 		return nil, err

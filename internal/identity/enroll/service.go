@@ -7,17 +7,20 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 )
@@ -28,9 +31,12 @@ const DefaultCertificateLifetime = 90 * 24 * time.Hour
 
 // Config is what a Service needs.
 type Config struct {
-	Hub       *hub.Client
-	Caches    *hub.Caches
-	Authority *auth.Authority
+	Hub         *hub.Client
+	Caches      *hub.Caches
+	Authority   *auth.Authority
+	Revocations *revocation.Ledger
+	// Connected reports whether a cluster's agent has a session with any replica.
+	Connected func(cluster string) bool
 	// CertificateLifetime is DefaultCertificateLifetime if zero.
 	CertificateLifetime time.Duration
 	Log                 logrus.FieldLogger
@@ -45,6 +51,8 @@ type Service struct {
 	grants   *grant.Store
 	clusters *hub.Waiters
 	requests *prometheus.CounterVec
+	// handouts paces the sending of new revocations to the fleet.
+	handouts *rate.Limiter
 }
 
 // New starts nothing.
@@ -54,6 +62,7 @@ func New(config Config) *Service {
 		config:   config,
 		grants:   grant.NewStore(config.Hub),
 		clusters: hub.NewWaiters(config.Caches.Clusters),
+		handouts: rate.NewLimiter(handoutsPerSecond, handoutsPerSecond),
 		requests: promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "hubward_enroll_requests_total",
 			Help: "Requests by agents to join or to renew a certificate, by gRPC code.",
@@ -64,8 +73,13 @@ func New(config Config) *Service {
 // Register adds the service to the agents' server, which must also have StreamInterceptor.
 func (s *Service) Register(server *grpc.Server) { agentv1.RegisterEnrollServiceServer(server, s) }
 
-// Run clears away the records of expired tokens until ctx ends.
-func (s *Service) Run(ctx context.Context) error { return s.grants.Sweep(ctx, s.config.Log) }
+// Run clears away the records of expired tokens, and of twins that have gone, until ctx ends.
+func (s *Service) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { s.forgetTwins(ctx) })
+	return s.grants.Sweep(ctx, s.config.Log)
+}
 
 // Check judges a token without spending it, or else the caller's certificate.
 func (s *Service) Check(ctx context.Context, request *agentv1.CheckRequest) (*agentv1.CheckResponse, error) {
@@ -96,21 +110,6 @@ func (s *Service) nameCaller(ctx context.Context, request *agentv1.CheckRequest)
 		return "", err
 	}
 	return approved.cluster.Name, nil
-}
-
-// Follow tells an agent of each change to the certificate authorities.
-func (s *Service) Follow(_ *agentv1.FollowRequest, stream grpc.ServerStreamingServer[agentv1.Authorities]) error {
-	for {
-		keyring, changed := s.config.Authority.Watch()
-		if err := stream.Send(&agentv1.Authorities{Fingerprints: auth.Fingerprints(keyring.Authorities())}); err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-stream.Context().Done():
-			return nil
-		}
-	}
 }
 
 // parseRequest checks that the caller holds the key that it wants a certificate for.

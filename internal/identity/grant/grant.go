@@ -1,5 +1,6 @@
 // Package grant keeps the hub's record of the tokens that it has issued. A token is good only while its
-// record exists, so deleting the record revokes it. A record does not contain its token.
+// record exists, and package revocation keeps a backup from bringing that back.
+// A record does not contain its token.
 package grant
 
 import (
@@ -40,6 +41,12 @@ type Grant struct {
 	// Replaces is the join key of the agent that held the name when a join token was made. The token may
 	// displace that agent and no other.
 	Replaces string `json:"replaces,omitempty"`
+	// AnyCluster lets the token displace that agent from another cluster than the one it is on.
+	AnyCluster bool `json:"anyCluster,omitempty"`
+	// Clusters, if any, are the only ones that a person's tokens reach, sorted.
+	Clusters []string `json:"clusters,omitempty"`
+	// By is who asked for a person's tokens.
+	By string `json:"by,omitempty"`
 	// ClaimedBy is the key of the agent that is in the middle of spending a single-use token.
 	ClaimedBy string `json:"claimedBy,omitempty"`
 
@@ -71,11 +78,17 @@ func (g *Grant) Claims() auth.Claims {
 		},
 		Groups:   g.Groups,
 		Reusable: g.Reusable,
+		Scoped:   len(g.Clusters) > 0,
 	}
 }
 
 // SecretName returns the name of the Secret that holds a grant.
 func SecretName(id string) string { return secretPrefix + id }
+
+// IDOf returns the ID of the grant that a Secret's name stands for, if it stands for one.
+func IDOf(secretName string) (id string, found bool) {
+	return strings.CutPrefix(secretName, secretPrefix)
+}
 
 func (g *Grant) encode() (*corev1.Secret, error) {
 	encoded, err := json.Marshal(g)

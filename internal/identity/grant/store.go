@@ -75,7 +75,7 @@ func (s *Store) List(ctx context.Context) ([]*Grant, error) {
 	return grants, nil
 }
 
-// Delete revokes a grant, if it exists.
+// Delete removes a grant, if it exists.
 func (s *Store) Delete(ctx context.Context, id string) error {
 	if err := s.secrets.Delete(ctx, SecretName(id), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting the record of token %s: %w", id, err)
@@ -83,7 +83,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	return nil
 }
 
-// DeleteFunc revokes the grants that match, and returns them.
+// DeleteFunc removes the grants that match, and returns them.
 func (s *Store) DeleteFunc(ctx context.Context, matches func(*Grant) bool) ([]*Grant, error) {
 	grants, err := s.List(ctx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -22,10 +24,11 @@ import (
 
 // Hub is a principal's identity in a namespace of its own. Its methods fail the test.
 type Hub struct {
-	Client    *hub.Client
-	Caches    *hub.Caches
-	Authority *auth.Authority
-	Grants    *grant.Store
+	Client      *hub.Client
+	Caches      *hub.Caches
+	Authority   *auth.Authority
+	Grants      *grant.Store
+	Revocations *revocation.Ledger
 	// Address is where the door listens, once OpenDoor is called.
 	Address string
 	Log     *logrus.Logger
@@ -59,8 +62,15 @@ func newReplica(t testing.TB, client *hub.Client) *Hub {
 	Must(t, h.Caches.Start(t.Context()))
 	h.Authority, err = auth.OpenAuthority(t.Context(), auth.AuthorityConfig{Hub: client, Caches: h.Caches, Address: h.Address, Log: h.Log})
 	Must(t, err)
+	h.Revocations = revocation.NewLedger(revocation.Config{Hub: client, Caches: h.Caches, Authority: h.Authority, Connected: NoneConnected, Log: h.Log})
+	var running sync.WaitGroup
+	running.Go(func() { h.Revocations.Run(t.Context()) })
+	t.Cleanup(running.Wait)
 	return h
 }
+
+// NoneConnected is the view of a fleet in which no agent has a session.
+func NoneConnected(string) bool { return false }
 
 // OpenDoor runs a front door until the test ends. The files are the user's own certificate, or empty.
 func (h *Hub) OpenDoor(certFile, keyFile string) *frontdoor.Door {

@@ -26,8 +26,10 @@ type ServerConfig struct {
 	Heartbeat time.Duration
 	// OpenTimeout is how long an agent has to open a tunnel. Zero means limit.TunnelOpenTime.
 	OpenTimeout time.Duration
-	Log         logrus.FieldLogger
-	Metrics     prometheus.Registerer
+	// Admit, if set, judges each session before it is given a request. It may take some seconds.
+	Admit   func(context.Context) error
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
 }
 
 // Server is the principal's end of every agent's tunnels.
@@ -38,6 +40,8 @@ type Server struct {
 
 	mu       sync.RWMutex
 	controls map[string]*controlStream
+	// judged has, for each cluster whose newest session waits for Admit, a channel that is closed with the verdict.
+	judged map[string]chan struct{}
 }
 
 // NewServer returns a Server with no sessions.
@@ -48,6 +52,7 @@ func NewServer(config ServerConfig) *Server {
 	return &Server{
 		config:   config,
 		controls: map[string]*controlStream{},
+		judged:   map[string]chan struct{}{},
 		sessionGauge: metrics.NewGauge(prometheus.GaugeOpts{
 			Name: "hubward_tunnel_sessions", Help: "Agents whose proxy traffic this replica serves.",
 		}),
@@ -65,6 +70,9 @@ func (s *Server) Register(server *grpc.Server) {
 // Dial opens a tunnel to a cluster's agent. The connection outlives ctx, and also has a CloseWrite method.
 // Errors are or wrap ErrOffline, ErrNoAnswer, ErrBusy or that of ctx.
 func (s *Server) Dial(ctx context.Context, cluster string) (net.Conn, error) {
+	if err := s.awaitVerdict(ctx, cluster); err != nil {
+		return nil, err
+	}
 	for {
 		current := s.controlOf(cluster)
 		if current == nil {
@@ -75,6 +83,46 @@ func (s *Server) Dial(ctx context.Context, cluster string) (net.Conn, error) {
 		if !errors.Is(err, ErrOffline) || s.controlOf(cluster) == current {
 			return tunnel, err
 		}
+	}
+}
+
+// awaitVerdict keeps a cluster whose only session is being judged from seeming offline.
+func (s *Server) awaitVerdict(ctx context.Context, cluster string) error {
+	s.mu.RLock()
+	verdict, serving := s.judged[cluster], s.controls[cluster] != nil
+	s.mu.RUnlock()
+	if verdict == nil || serving {
+		return nil
+	}
+	select {
+	case <-verdict:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// admit makes a session the one that serves its cluster, or ends it.
+func (s *Server) admit(cluster string, session *controlStream) {
+	if s.config.Admit == nil {
+		s.add(cluster, session)
+		return
+	}
+	verdict := make(chan struct{})
+	defer close(verdict)
+	s.mu.Lock()
+	s.judged[cluster] = verdict
+	s.mu.Unlock()
+
+	if err := s.config.Admit(session.life); err != nil {
+		session.end(err)
+	} else {
+		s.add(cluster, session)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.judged[cluster] == verdict {
+		delete(s.judged, cluster)
 	}
 }
 

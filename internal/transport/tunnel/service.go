@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -28,13 +29,16 @@ func (s service) Listen(stream agentv1.TunnelService_ListenServer) error {
 		return status.Error(codes.Unauthenticated, "only an agent that has joined may serve tunnels")
 	}
 	current := newControlStream(stream.Context())
-	s.server.add(cluster, current)
+	// Heartbeats go on while the session is judged.
+	var admitting sync.WaitGroup
+	admitting.Go(func() { s.server.admit(cluster, current) })
 
 	err := signals{stream: stream, heartbeat: s.server.config.Heartbeat, outgoing: current.requests}.run(current.life)
-	s.server.remove(cluster, current)
 	current.end(err)
+	admitting.Wait()
+	s.server.remove(cluster, current)
 	s.server.config.Log.WithField("cluster", cluster).WithError(err).Debug("Tunnel session ended")
-	return status.Error(codes.Unavailable, err.Error())
+	return status.Error(codes.Unavailable, status.Convert(err).Message())
 }
 
 func (s service) Open(stream agentv1.TunnelService_OpenServer) error {

@@ -306,7 +306,9 @@ func (x *CheckResponse) GetConcern() string {
 }
 
 type FollowRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the agent keeps. An agent that leaves this out is sent no revocations.
+	Revocations   *Revocations `protobuf:"bytes,1,opt,name=revocations,proto3" json:"revocations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,17 +343,72 @@ func (*FollowRequest) Descriptor() ([]byte, []int) {
 	return file_hubward_agent_v1_enroll_proto_rawDescGZIP(), []int{5}
 }
 
+func (x *FollowRequest) GetRevocations() *Revocations {
+	if x != nil {
+		return x.Revocations
+	}
+	return nil
+}
+
+// Revocations is what a hub has revoked, which its agents keep in case it is restored from a backup.
+type Revocations struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the hub's principals can read this, or make it.
+	Sealed        string `protobuf:"bytes,1,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Revocations) Reset() {
+	*x = Revocations{}
+	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Revocations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Revocations) ProtoMessage() {}
+
+func (x *Revocations) ProtoReflect() protoreflect.Message {
+	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Revocations.ProtoReflect.Descriptor instead.
+func (*Revocations) Descriptor() ([]byte, []int) {
+	return file_hubward_agent_v1_enroll_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Revocations) GetSealed() string {
+	if x != nil {
+		return x.Sealed
+	}
+	return ""
+}
+
 type Authorities struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The SHA-256 of each authority's public key, oldest first.
-	Fingerprints  []string `protobuf:"bytes,1,rep,name=fingerprints,proto3" json:"fingerprints,omitempty"`
+	Fingerprints []string `protobuf:"bytes,1,rep,name=fingerprints,proto3" json:"fingerprints,omitempty"`
+	// What to keep from now on, if that has changed.
+	Revocations   *Revocations `protobuf:"bytes,2,opt,name=revocations,proto3" json:"revocations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Authorities) Reset() {
 	*x = Authorities{}
-	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[6]
+	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +420,7 @@ func (x *Authorities) String() string {
 func (*Authorities) ProtoMessage() {}
 
 func (x *Authorities) ProtoReflect() protoreflect.Message {
-	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[6]
+	mi := &file_hubward_agent_v1_enroll_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,12 +433,19 @@ func (x *Authorities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authorities.ProtoReflect.Descriptor instead.
 func (*Authorities) Descriptor() ([]byte, []int) {
-	return file_hubward_agent_v1_enroll_proto_rawDescGZIP(), []int{6}
+	return file_hubward_agent_v1_enroll_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Authorities) GetFingerprints() []string {
 	if x != nil {
 		return x.Fingerprints
+	}
+	return nil
+}
+
+func (x *Authorities) GetRevocations() *Revocations {
+	if x != nil {
+		return x.Revocations
 	}
 	return nil
 }
@@ -407,15 +471,20 @@ const file_hubward_agent_v1_enroll_proto_rawDesc = "" +
 	"\rCheckResponse\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12+\n" +
 	"\x11unix_milliseconds\x18\x02 \x01(\x03R\x10unixMilliseconds\x12\x18\n" +
-	"\aconcern\x18\x03 \x01(\tR\aconcern\"\x0f\n" +
-	"\rFollowRequest\"1\n" +
+	"\aconcern\x18\x03 \x01(\tR\aconcern\"P\n" +
+	"\rFollowRequest\x12?\n" +
+	"\vrevocations\x18\x01 \x01(\v2\x1d.hubward.agent.v1.RevocationsR\vrevocations\"%\n" +
+	"\vRevocations\x12\x16\n" +
+	"\x06sealed\x18\x01 \x01(\tR\x06sealed\"r\n" +
 	"\vAuthorities\x12\"\n" +
-	"\ffingerprints\x18\x01 \x03(\tR\ffingerprints2\xb3\x02\n" +
+	"\ffingerprints\x18\x01 \x03(\tR\ffingerprints\x12?\n" +
+	"\vrevocations\x18\x02 \x01(\v2\x1d.hubward.agent.v1.RevocationsR\vrevocations2\xfb\x02\n" +
 	"\rEnrollService\x12D\n" +
 	"\x04Join\x12\x1d.hubward.agent.v1.JoinRequest\x1a\x1d.hubward.agent.v1.Credentials\x12F\n" +
 	"\x05Renew\x12\x1e.hubward.agent.v1.RenewRequest\x1a\x1d.hubward.agent.v1.Credentials\x12H\n" +
 	"\x05Check\x12\x1e.hubward.agent.v1.CheckRequest\x1a\x1f.hubward.agent.v1.CheckResponse\x12J\n" +
-	"\x06Follow\x12\x1f.hubward.agent.v1.FollowRequest\x1a\x1d.hubward.agent.v1.Authorities0\x01B,Z*github.com/hubward/hubward/pkg/api/agentv1b\x06proto3"
+	"\x06Follow\x12\x1f.hubward.agent.v1.FollowRequest\x1a\x1d.hubward.agent.v1.Authorities0\x01\x12F\n" +
+	"\x06Remind\x12\x1d.hubward.agent.v1.Revocations\x1a\x1d.hubward.agent.v1.RevocationsB,Z*github.com/hubward/hubward/pkg/api/agentv1b\x06proto3"
 
 var (
 	file_hubward_agent_v1_enroll_proto_rawDescOnce sync.Once
@@ -429,7 +498,7 @@ func file_hubward_agent_v1_enroll_proto_rawDescGZIP() []byte {
 	return file_hubward_agent_v1_enroll_proto_rawDescData
 }
 
-var file_hubward_agent_v1_enroll_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_hubward_agent_v1_enroll_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_hubward_agent_v1_enroll_proto_goTypes = []any{
 	(*JoinRequest)(nil),   // 0: hubward.agent.v1.JoinRequest
 	(*RenewRequest)(nil),  // 1: hubward.agent.v1.RenewRequest
@@ -437,22 +506,27 @@ var file_hubward_agent_v1_enroll_proto_goTypes = []any{
 	(*CheckRequest)(nil),  // 3: hubward.agent.v1.CheckRequest
 	(*CheckResponse)(nil), // 4: hubward.agent.v1.CheckResponse
 	(*FollowRequest)(nil), // 5: hubward.agent.v1.FollowRequest
-	(*Authorities)(nil),   // 6: hubward.agent.v1.Authorities
+	(*Revocations)(nil),   // 6: hubward.agent.v1.Revocations
+	(*Authorities)(nil),   // 7: hubward.agent.v1.Authorities
 }
 var file_hubward_agent_v1_enroll_proto_depIdxs = []int32{
-	0, // 0: hubward.agent.v1.EnrollService.Join:input_type -> hubward.agent.v1.JoinRequest
-	1, // 1: hubward.agent.v1.EnrollService.Renew:input_type -> hubward.agent.v1.RenewRequest
-	3, // 2: hubward.agent.v1.EnrollService.Check:input_type -> hubward.agent.v1.CheckRequest
-	5, // 3: hubward.agent.v1.EnrollService.Follow:input_type -> hubward.agent.v1.FollowRequest
-	2, // 4: hubward.agent.v1.EnrollService.Join:output_type -> hubward.agent.v1.Credentials
-	2, // 5: hubward.agent.v1.EnrollService.Renew:output_type -> hubward.agent.v1.Credentials
-	4, // 6: hubward.agent.v1.EnrollService.Check:output_type -> hubward.agent.v1.CheckResponse
-	6, // 7: hubward.agent.v1.EnrollService.Follow:output_type -> hubward.agent.v1.Authorities
-	4, // [4:8] is the sub-list for method output_type
-	0, // [0:4] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	6, // 0: hubward.agent.v1.FollowRequest.revocations:type_name -> hubward.agent.v1.Revocations
+	6, // 1: hubward.agent.v1.Authorities.revocations:type_name -> hubward.agent.v1.Revocations
+	0, // 2: hubward.agent.v1.EnrollService.Join:input_type -> hubward.agent.v1.JoinRequest
+	1, // 3: hubward.agent.v1.EnrollService.Renew:input_type -> hubward.agent.v1.RenewRequest
+	3, // 4: hubward.agent.v1.EnrollService.Check:input_type -> hubward.agent.v1.CheckRequest
+	5, // 5: hubward.agent.v1.EnrollService.Follow:input_type -> hubward.agent.v1.FollowRequest
+	6, // 6: hubward.agent.v1.EnrollService.Remind:input_type -> hubward.agent.v1.Revocations
+	2, // 7: hubward.agent.v1.EnrollService.Join:output_type -> hubward.agent.v1.Credentials
+	2, // 8: hubward.agent.v1.EnrollService.Renew:output_type -> hubward.agent.v1.Credentials
+	4, // 9: hubward.agent.v1.EnrollService.Check:output_type -> hubward.agent.v1.CheckResponse
+	7, // 10: hubward.agent.v1.EnrollService.Follow:output_type -> hubward.agent.v1.Authorities
+	6, // 11: hubward.agent.v1.EnrollService.Remind:output_type -> hubward.agent.v1.Revocations
+	7, // [7:12] is the sub-list for method output_type
+	2, // [2:7] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_hubward_agent_v1_enroll_proto_init() }
@@ -466,7 +540,7 @@ func file_hubward_agent_v1_enroll_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hubward_agent_v1_enroll_proto_rawDesc), len(file_hubward_agent_v1_enroll_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

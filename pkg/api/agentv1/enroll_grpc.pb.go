@@ -23,6 +23,7 @@ const (
 	EnrollService_Renew_FullMethodName  = "/hubward.agent.v1.EnrollService/Renew"
 	EnrollService_Check_FullMethodName  = "/hubward.agent.v1.EnrollService/Check"
 	EnrollService_Follow_FullMethodName = "/hubward.agent.v1.EnrollService/Follow"
+	EnrollService_Remind_FullMethodName = "/hubward.agent.v1.EnrollService/Remind"
 )
 
 // EnrollServiceClient is the client API for EnrollService service.
@@ -31,6 +32,9 @@ const (
 //
 // EnrollService gives an agent its client certificate and keeps it current. A refused token is
 // PERMISSION_DENIED and a refused certificate UNAUTHENTICATED, each with the reason as the message.
+//
+// On every call to any service, the metadata key "hubward-cluster-uid" holds the UID of the agent's cluster, or is
+// empty if the agent may not read that. Agents of level 1 leave it out.
 type EnrollServiceClient interface {
 	// Join swaps a join token for a certificate. It may be repeated with the same key.
 	Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (*Credentials, error)
@@ -38,8 +42,11 @@ type EnrollServiceClient interface {
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*Credentials, error)
 	// Check judges a join token without spending it or, given none, the caller's certificate.
 	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error)
-	// Follow sends the hub's certificate authorities, at once and whenever they change.
+	// Follow sends the hub's certificate authorities, at once and whenever they or its revocations change.
 	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Authorities], error)
+	// Remind hands back the revocations that an agent keeps, and returns the hub's if those are more. It takes any
+	// certificate that the hub issued, also one that it now refuses.
+	Remind(ctx context.Context, in *Revocations, opts ...grpc.CallOption) (*Revocations, error)
 }
 
 type enrollServiceClient struct {
@@ -99,12 +106,25 @@ func (c *enrollServiceClient) Follow(ctx context.Context, in *FollowRequest, opt
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type EnrollService_FollowClient = grpc.ServerStreamingClient[Authorities]
 
+func (c *enrollServiceClient) Remind(ctx context.Context, in *Revocations, opts ...grpc.CallOption) (*Revocations, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Revocations)
+	err := c.cc.Invoke(ctx, EnrollService_Remind_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EnrollServiceServer is the server API for EnrollService service.
 // All implementations must embed UnimplementedEnrollServiceServer
 // for forward compatibility.
 //
 // EnrollService gives an agent its client certificate and keeps it current. A refused token is
 // PERMISSION_DENIED and a refused certificate UNAUTHENTICATED, each with the reason as the message.
+//
+// On every call to any service, the metadata key "hubward-cluster-uid" holds the UID of the agent's cluster, or is
+// empty if the agent may not read that. Agents of level 1 leave it out.
 type EnrollServiceServer interface {
 	// Join swaps a join token for a certificate. It may be repeated with the same key.
 	Join(context.Context, *JoinRequest) (*Credentials, error)
@@ -112,8 +132,11 @@ type EnrollServiceServer interface {
 	Renew(context.Context, *RenewRequest) (*Credentials, error)
 	// Check judges a join token without spending it or, given none, the caller's certificate.
 	Check(context.Context, *CheckRequest) (*CheckResponse, error)
-	// Follow sends the hub's certificate authorities, at once and whenever they change.
+	// Follow sends the hub's certificate authorities, at once and whenever they or its revocations change.
 	Follow(*FollowRequest, grpc.ServerStreamingServer[Authorities]) error
+	// Remind hands back the revocations that an agent keeps, and returns the hub's if those are more. It takes any
+	// certificate that the hub issued, also one that it now refuses.
+	Remind(context.Context, *Revocations) (*Revocations, error)
 	mustEmbedUnimplementedEnrollServiceServer()
 }
 
@@ -135,6 +158,9 @@ func (UnimplementedEnrollServiceServer) Check(context.Context, *CheckRequest) (*
 }
 func (UnimplementedEnrollServiceServer) Follow(*FollowRequest, grpc.ServerStreamingServer[Authorities]) error {
 	return status.Error(codes.Unimplemented, "method Follow not implemented")
+}
+func (UnimplementedEnrollServiceServer) Remind(context.Context, *Revocations) (*Revocations, error) {
+	return nil, status.Error(codes.Unimplemented, "method Remind not implemented")
 }
 func (UnimplementedEnrollServiceServer) mustEmbedUnimplementedEnrollServiceServer() {}
 func (UnimplementedEnrollServiceServer) testEmbeddedByValue()                       {}
@@ -222,6 +248,24 @@ func _EnrollService_Follow_Handler(srv interface{}, stream grpc.ServerStream) er
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type EnrollService_FollowServer = grpc.ServerStreamingServer[Authorities]
 
+func _EnrollService_Remind_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Revocations)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnrollServiceServer).Remind(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EnrollService_Remind_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnrollServiceServer).Remind(ctx, req.(*Revocations))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // EnrollService_ServiceDesc is the grpc.ServiceDesc for EnrollService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -240,6 +284,10 @@ var EnrollService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Check",
 			Handler:    _EnrollService_Check_Handler,
+		},
+		{
+			MethodName: "Remind",
+			Handler:    _EnrollService_Remind_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -73,8 +74,13 @@ func (s *Server) filter(c *call, view summary.Fleet) (*summary.Filter, error) {
 		}
 	}
 
-	names := view.Names()
-	if denied := s.allow(c, "list", "clusters", "", ""); apierrors.IsForbidden(denied) {
+	// A token for some clusters shows those, as far as its holder could see them with a token for all.
+	names := slices.DeleteFunc(view.Names(), func(name string) bool { return !c.person.Reaches(name) })
+	holder := c.person
+	if holder.Only != nil {
+		holder.Only, filter.Visible = nil, c.person.Reaches
+	}
+	if denied := s.Authorize(c.Context(), holder, access.Permission{Verb: "list", Resource: "clusters"}); apierrors.IsForbidden(denied) {
 		visible, err := s.gettable(c, names)
 		if err != nil {
 			return nil, err

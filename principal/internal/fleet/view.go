@@ -77,6 +77,12 @@ func (v *View) Get(cluster string) *Report {
 	return newest(v.reports[cluster])
 }
 
+// Connected reports whether a cluster's agent has a session with any replica.
+func (v *View) Connected(cluster string) bool {
+	report := v.Get(cluster)
+	return report != nil && report.Connected
+}
+
 // From returns what one replica says of a cluster, or nil.
 func (v *View) From(replica, cluster string) *Report {
 	v.mu.RLock()

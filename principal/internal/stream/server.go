@@ -1,5 +1,5 @@
 // Package stream is the principal's end of the agents' streams. It serves what has already been derived:
-// no connection causes an evaluation or a write to the hub.
+// no connection causes an evaluation or a write to the hub, except to record which cluster an agent is on.
 package stream
 
 import (
@@ -30,8 +30,10 @@ type Config struct {
 	Fleet  *fleet.View
 	// Requests returns what people have asked of a cluster's agent.
 	Requests func(cluster string) v1alpha1.ClusterSpec
-	Log      logrus.FieldLogger
-	Metrics  prometheus.Registerer
+	// Vouch, if set, says why the agent behind a stream may not speak for its name from the cluster with that UID.
+	Vouch   func(ctx context.Context, clusterUID string) error
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
 }
 
 // Server serves one session for each connected agent.
@@ -99,6 +101,11 @@ func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello
 		session.log.WithError(err).Warn("Refused an agent")
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
+	if s.config.Vouch != nil {
+		if err := s.config.Vouch(ctx, hello.ClusterUID); err != nil {
+			return err
+		}
+	}
 	heartbeat := cmp.Or(time.Duration(hello.HeartbeatMillis)*time.Millisecond, event.HeartbeatInterval)
 	session.heartbeat = min(max(heartbeat, event.FastestHeartbeat), event.SlowestHeartbeat)
 
@@ -107,6 +114,7 @@ func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	// While the management cluster is down, a cluster that has no UID on record gets none.
 	if holder := s.config.Fleet.Get(session.cluster); holder != nil && holder.Connected && holder.Hello.ClusterUID != hello.ClusterUID {
 		return s.refuseTwin(session, holder, hello)
 	}
@@ -114,8 +122,24 @@ func (s *Server) admit(ctx context.Context, session *session, hello *event.Hello
 		previous.end(status.Error(codes.Aborted, "a newer session of this agent has taken over"))
 	}
 	s.sessions[session.cluster] = session
-	s.config.Fleet.Set(fleet.Local, &fleet.Report{Cluster: session.cluster, Connected: true, Since: time.Now(), Hello: *hello})
+	s.config.Fleet.Set(fleet.Local, &fleet.Report{
+		Cluster: session.cluster, Connected: true, Since: time.Now(), Hello: *hello, Conflict: s.conflict(session.cluster),
+	})
 	return nil
+}
+
+func (s *Server) conflict(cluster string) string {
+	return s.config.Requests(cluster).Agent.Conflict(cluster)
+}
+
+// NoteTwin brings into a cluster's report what the hub's record says of a twin, which any replica may have refused.
+func (s *Server) NoteTwin(cluster string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	conflict := s.conflict(cluster)
+	if current := s.config.Fleet.From(fleet.Local, cluster); current != nil && current.Conflict != conflict {
+		s.amendLocked(cluster, func(report *fleet.Report) { report.Conflict = conflict })
+	}
 }
 
 func (s *Server) refuseTwin(session *session, holder *fleet.Report, hello *event.Hello) error {

@@ -49,6 +49,6 @@ spec:
         - name: join
           secret:
             secretName: {{ .Values.tokenSecret | default "hubward-join-token" | quote }}
-            # Once the cluster has joined, the token is of no more use.
+            # The agent removes the token once it has joined.
             optional: true
         - {name: tmp, emptyDir: {}}

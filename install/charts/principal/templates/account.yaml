@@ -35,6 +35,10 @@ rules:
   # The hub says who a person is and what they may do.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # People ask for kubeconfigs with signing requests. It can answer those for its own signer, and approve none.
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [watch]}
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/status], verbs: [update]}
+  - {apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: ["kubeconfigs.hubward.io/{{ .Release.Namespace }}"], verbs: [sign]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -19,3 +19,14 @@ metadata:
 rules:
   - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
+---
+# With a ClusterRoleBinding, this lets people make kubeconfigs for themselves, and for those whom they may impersonate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: hubward-kubeconfig:{{ .Release.Namespace }}
+  labels:
+    {{- include "hubward.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [hubward.io], resources: [kubeconfigs], resourceNames: [{{ quote .Release.Namespace }}], verbs: [create]}
+  - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [create, get]}

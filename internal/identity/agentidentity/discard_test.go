@@ -1,0 +1,57 @@
+package agentidentity
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/testkit/authtest"
+	"github.com/hubward/hubward/internal/testkit/testcluster"
+	"github.com/hubward/hubward/internal/testkit/wait"
+)
+
+func TestMain(m *testing.M) { testcluster.Main(m) }
+
+func TestOnlyTheTokenThatWasJoinedWithLeavesTheNamespace(t *testing.T) {
+	h := authtest.NewHub(t)
+	used, id := h.Issue(auth.JoinToken, "east")
+	next, _ := h.Issue(auth.JoinToken, "east")
+	namespace := testcluster.Namespace(t)
+	secrets := testcluster.Client(t).CoreV1().Secrets(namespace)
+	for name, data := range map[string]map[string]string{
+		"hubward-join-token-5f7": {"token": used + "\n"},
+		"hubward-join-token":     {"token": next},
+		"own":                    {"token": used, "password": "kept"},
+		"immutable":              {"token": used},
+	} {
+		meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: "all of it"}}
+		_, err := secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: meta, StringData: data, Immutable: new(name == "immutable")}, metav1.CreateOptions{})
+		authtest.Must(t, err)
+	}
+
+	identity := New(Config{Kube: testcluster.Client(t), Namespace: namespace, Log: h.Log})
+	identity.use(&state{joinToken: id})
+	var running sync.WaitGroup
+	running.Go(func() { identity.discardToken(t.Context()) })
+	t.Cleanup(running.Wait)
+
+	want := "hubward-join-token map[token:" + next + "] 1\nimmutable map[token:] 0\nown map[password:kept token:] 0\n"
+	wait.For(t, "the token to go", func() error {
+		list, err := secrets.List(t.Context(), metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		got := ""
+		for _, secret := range list.Items {
+			got += fmt.Sprintf("%s %s %d\n", secret.Name, secret.Data, len(secret.Annotations))
+		}
+		if got != want {
+			return fmt.Errorf("the namespace has\n%s", got)
+		}
+		return nil
+	})
+}
