@@ -31,7 +31,7 @@ metadata:
 type Options struct {
 	Namespace string
 	Token     string
-	// Values is a values file for the chart.
+	// Values is a values file for the chart, or nil.
 	Values []byte
 	// Image, if set, wins over Values. DefaultImage counts only where neither names one.
 	Image, DefaultImage string
@@ -71,14 +71,9 @@ func Render(ctx context.Context, options Options) (string, error) {
 }
 
 func (o Options) chartValues(chart *helmchart.Chart) (map[string]any, error) {
-	values, err := common.ReadValues(o.Values)
+	values, err := readValues(chart, o.Values)
 	if err != nil {
 		return nil, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if _, known := chart.Values[key]; !known {
-			return nil, fmt.Errorf("the agent's chart has no value %q; it has %s", key, strings.Join(slices.Sorted(maps.Keys(chart.Values)), ", "))
-		}
 	}
 	overrides := map[string]any{"token": o.Token, "tokenSecret": ""}
 	image := o.Image

@@ -11,13 +11,13 @@ principal: ""
 proxy: full
 
 rbac:
-  # With none, the agent may do anything on the cluster. With some, which must exist, it may do anything in those.
+  # With [], the agent may do anything on the cluster. With some, which must exist, it may do anything in those.
   namespaces: []
-  # These two count only with namespaces. They are whom the proxy may act as, and "*" is anyone, which gives the
+  # These two need namespaces. They are whom the proxy may act as, and "*" is anyone, which gives the
   # whole cluster back to the agent. With no users the proxy is off.
   proxyUsers: []
   proxyGroups: []
-  # Also only with namespaces: more rules for the whole cluster, such as for cluster-wide kinds that apps have.
+  # This too needs namespaces: more rules for the whole cluster, such as for cluster-wide kinds that apps have.
   clusterRules: []
 
 # Build it with `make image`.

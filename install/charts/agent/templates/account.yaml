@@ -1,3 +1,10 @@
+{{- if not .Values.rbac.namespaces }}
+{{- range $key := list "proxyUsers" "proxyGroups" "clusterRules" }}
+{{- if or (get $.Values.rbac $key) (not (hasKey $.Values.rbac $key)) }}
+{{- fail (printf "rbac.%s needs rbac.namespaces: with none, the agent is a cluster administrator and may act as anyone" $key) }}
+{{- end }}
+{{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
