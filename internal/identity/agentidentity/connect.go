@@ -122,8 +122,8 @@ func (e callError) GRPCStatus() *status.Status { return e.status }
 
 // observe learns from the agent's own streams which connection is up, and when the principal refuses the agent.
 func (i *Identity) observe(ctx context.Context, description *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
-	if method == agentv1.StreamService_Exchange_FullMethodName {
-		// So a principal knows that any agent which has a session has handed back what it keeps.
+	if method == agentv1.StreamService_Exchange_FullMethodName || method == agentv1.TunnelService_Listen_FullMethodName {
+		// So no agent counts as back, or serves anybody, before it has handed back what it keeps.
 		if err := i.remind(ctx, conn); err != nil {
 			return nil, err
 		}

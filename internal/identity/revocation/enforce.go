@@ -35,8 +35,8 @@ func (l *Ledger) Run(ctx context.Context) {
 		}
 	})
 	caches.Clusters.OnChange(func(name string) {
-		if cluster, found := caches.Clusters.Get(name); found && l.revived(cluster.Spec.Agent) {
-			l.due.Raise()
+		if cluster, found := caches.Clusters.Get(name); found {
+			l.notePin(cluster.Spec.Agent)
 		}
 	})
 	wake.Retrying(ctx, l.due, enforceRetry, l.enforce, func(err error) {
@@ -51,6 +51,17 @@ func (l *Ledger) cached() (stored Set, authorityUID string, err error) {
 	}
 	stored, err = decode(secret)
 	return stored, string(secret.Data[keyAuthority]), err
+}
+
+// notePin also takes in an agent that was revoked in its Cluster alone, by hand or by release 1.
+func (l *Ledger) notePin(pinned v1alpha1.AgentIdentity) {
+	if l.revived(pinned) {
+		l.due.Raise()
+	} else if pinned.Revoked && !l.HasAgent(pinned) {
+		revoked := Set{}
+		revoked.AddAgent(pinned)
+		l.Add(revoked)
+	}
 }
 
 func (l *Ledger) revived(pinned v1alpha1.AgentIdentity) bool {

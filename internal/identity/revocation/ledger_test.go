@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/testkit/authtest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 func TestMain(m *testing.M) { testcluster.Main(m) }
@@ -95,4 +96,22 @@ func TestAnAgentHasACopyForABackupFromBeforeARotation(t *testing.T) {
 	if old, current := revocation.Open(backup, kept), revocation.Open(h.Authority.Keyring(), kept); len(old) != 2 || len(current) != 3 || len(strings.Fields(kept)) != 2 {
 		t.Errorf("the old keys open %v, and the new ones %v", old, current)
 	}
+}
+
+func TestAnAgentRevokedInItsClusterAloneStaysRevoked(t *testing.T) {
+	t.Parallel()
+	h := authtest.NewHub(t)
+	pinned := v1alpha1.AgentIdentity{Key: "key", JoinKey: "key", Revoked: true}
+	_, err := h.Client.Clusters.Create(t.Context(), &v1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "east"}, Spec: v1alpha1.ClusterSpec{Agent: pinned}}, metav1.CreateOptions{})
+	must(t, err)
+	isRevoked := func() error {
+		cluster, err := h.Client.Clusters.Get(t.Context(), "east", metav1.GetOptions{})
+		if err == nil && (!cluster.Spec.Agent.Revoked || !h.Revocations.HasAgent(pinned)) {
+			return errors.New("it is not")
+		}
+		return err
+	}
+	wait.For(t, "the agent to be revoked", isRevoked)
+	must(t, h.Client.EditCluster(t.Context(), "east", func(spec *v1alpha1.ClusterSpec) error { spec.Agent.Revoked = false; return nil }))
+	wait.For(t, "the agent to be revoked again", isRevoked)
 }
