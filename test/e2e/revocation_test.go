@@ -129,9 +129,15 @@ func TestARestoredHubTakesNoOldTokenUntilAnAgentIsBack(t *testing.T) {
 	wait.For(t, "the other tokens to work", func() error { return contains(f.askFleet(stayer, f.Address).Stdout, "east") })
 	f.askFleet(leaver, f.Address).exits(1, "revoked")
 
-	// A restart is no restore, and needs no agent.
+	// After a restart, which might be a snapshot of etcd, it takes no agent to read.
 	f.agent("east").Kill()
 	must(t, f.principal().Stop())
 	f.startPrincipals()
 	f.askFleet(stayer, f.Address).ok()
+	sync := func() outcome {
+		return run(t, f.kubectlCommand(stayer, "--server", "https://"+f.Address, "create", "--raw", v1alpha1.APIPath+"/clusters/east/sync", "-f", os.DevNull))
+	}
+	sync().exits(1, "can only read")
+	f.startAgent("east")
+	wait.For(t, "the token to get further", func() error { return contains(sync().Stderr, "BadRequest") })
 }

@@ -37,6 +37,10 @@ func (g *Gate) Authorize(ctx context.Context, person auth.Person, permission Per
 	if !allowed {
 		return g.lacking(person, permission)
 	}
+	if permission.Verb != "get" && permission.Verb != "list" && g.config.Revocations.Unconfirmed(person.TokenID) {
+		return apierrors.NewServiceUnavailable("no agent has connected since this principal started, to say which tokens were revoked, " +
+			"so older ones can only read; a kubeconfig made now can do more")
+	}
 	if guarded, ok := ctx.Value(guardKey{}).(*guardedRequest); ok {
 		guarded.relyOn(permission)
 	}

@@ -81,10 +81,12 @@ func (s *Service) checkStream(ctx context.Context, agent *caller) error {
 	if !s.config.Revocations.Restoring() {
 		return nil
 	}
-	if err := s.config.Revocations.Await(ctx); err != nil {
-		return err
+	select {
+	case <-s.config.Revocations.Settled():
+		return s.check(ctx, agent)
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return s.check(ctx, agent)
 }
 
 type admittedStream struct {

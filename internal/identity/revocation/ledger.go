@@ -102,7 +102,7 @@ func (l *Ledger) Add(revoked Set) bool {
 // it first waits for the agents, and fails with ErrUnsure if it was a restore and none comes.
 func (l *Ledger) CheckToken(ctx context.Context, id string) error {
 	if l.start.inherited[id] && !l.current.Load().revoked.has(id) {
-		if err := l.Await(ctx); err != nil {
+		if err := l.await(ctx); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package revocation
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hubward/hubward/internal/identity/auth"
@@ -29,6 +30,8 @@ type start struct {
 	absent map[string]bool
 	// heard has the clusters whose agents have told this replica all that they keep.
 	heard sync.Map
+	// confirmed says that some agent is back.
+	confirmed atomic.Bool
 	// settled is closed when the wait is over, and overdue when a restored hub has waited in vain.
 	settled, overdue chan struct{}
 }
@@ -75,16 +78,37 @@ func (r rollCall) enough(restored, late bool) bool {
 
 // Heard notes that a cluster's agent has handed back what it keeps.
 func (l *Ledger) Heard(cluster string) {
+	if record, found := l.config.Caches.Clusters.Get(cluster); found && l.counts(record.Spec.Agent) {
+		l.start.confirmed.Store(true)
+	}
 	if !closed(l.start.settled) {
 		l.start.heard.Store(cluster, true)
+	}
+}
+
+// Unconfirmed reports whether a token could have come back with a snapshot of etcd, as no agent has been heard since the start.
+func (l *Ledger) Unconfirmed(id string) bool {
+	if !l.start.inherited[id] || l.start.confirmed.Load() {
+		return false
+	}
+	l.confirm()
+	return !l.start.confirmed.Load()
+}
+
+func (l *Ledger) confirm() {
+	if l.callRoll().enough(true, true) {
+		l.start.confirmed.Store(true)
 	}
 }
 
 // Restoring reports whether the hub is known to have been restored, and the agents are still awaited.
 func (l *Ledger) Restoring() bool { return l.start.restored && !closed(l.start.settled) }
 
-// Await returns once the agents have been heard. It fails with ErrUnsure if a restored hub hears none in time.
-func (l *Ledger) Await(ctx context.Context) error {
+// Settled is closed once the agents have been heard.
+func (l *Ledger) Settled() <-chan struct{} { return l.start.settled }
+
+// await waits for Settled. It fails with ErrUnsure if a restored hub hears no agent in time.
+func (l *Ledger) await(ctx context.Context) error {
 	select {
 	case <-l.start.settled:
 	case <-l.start.overdue:
@@ -106,11 +130,15 @@ func closed(channel <-chan struct{}) bool {
 	}
 }
 
+func (l *Ledger) counts(pinned v1alpha1.AgentIdentity) bool {
+	return pinned.Joined() && !l.HasAgent(pinned)
+}
+
 func (l *Ledger) callRoll() (roll rollCall) {
 	for _, cluster := range l.config.Caches.Clusters.List() {
 		_, heard := l.start.heard.Load(cluster.Name)
 		switch {
-		case !cluster.Spec.Agent.Joined() || l.HasAgent(cluster.Spec.Agent):
+		case !l.counts(cluster.Spec.Agent):
 		case heard || l.config.Connected(cluster.Name):
 			roll.back++
 		case l.start.absent[cluster.Name]:
@@ -140,6 +168,7 @@ func (l *Ledger) settle(ctx context.Context) {
 	if all, err := save(reading, l.config.Hub, nil, ""); err == nil {
 		l.Add(all)
 	}
+	l.confirm()
 	close(l.start.settled)
 	l.start.heard.Clear()
 	l.due.Raise()
