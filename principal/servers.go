@@ -64,7 +64,7 @@ func (p *parts) servePeople(ctx context.Context) error {
 	noise := p.config.Log.WithField("server", "https").WriterLevel(logrus.DebugLevel)
 	defer noise.Close()
 	server := &http.Server{
-		Handler: p.gate.Guard(p.routes()), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		Handler: p.gate.Guard(p.sessions.Guard(p.routes())), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: stdlog.New(noise, "", 0),
 	}
 

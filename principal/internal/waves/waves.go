@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/verdict"
@@ -47,6 +48,12 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 		} else if report != nil && report.Status == nil && now.Sub(report.Since) >= roster.Grace {
 			// An agent that never reports must not put off the wave's timeout for ever.
 			member.State = rollout.Updating
+		}
+		if member.Reason != "" {
+			// An agent's message may quote one of its cluster's keys, and goes from here into the history and the log.
+			var secrets mask.Secrets
+			secrets.AddDocument(state.Result.Clusters[name].Keys)
+			member.Reason = secrets.Text(member.Reason)
 		}
 		wave := &waves[r.WaveOf[name]]
 		wave.Members = append(wave.Members, member)
