@@ -3,12 +3,14 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
@@ -66,12 +68,13 @@ func splitList(text string) []string {
 }
 
 // hookOf returns nil for an ordinary object, and a hook without phases for one that is never applied.
+// It fails for an object that is to be applied, and whose directives have a mistake.
 func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 	directives := manifest.DirectivesOf(object)
 	names := splitList(directives.Hooks)
 	// Helm 2's crd-install only put definitions first, as happens here anyway.
 	if len(names) == 0 || slices.Contains(names, "crd-install") {
-		return nil, nil
+		return nil, directives.Mistake
 	}
 	hook := &Hook{Object: object}
 	weight := cmp.Or(directives.HookWeight, "0")
@@ -82,13 +85,16 @@ func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 	for _, name := range names {
 		its, known := phases[name]
 		if !known {
-			return nil, fmt.Errorf("%q is not a hook that Helm or Argo CD knows", name)
+			return nil, fmt.Errorf("%q is not a hook that Helm or Argo CD knows%s", name, values.SuggestIfLikely(name, maps.Keys(phases)))
 		}
 		for _, phase := range its {
 			if !slices.Contains(hook.Phases, phase) {
 				hook.Phases = append(hook.Phases, phase)
 			}
 		}
+	}
+	if len(hook.Phases) > 0 && directives.Mistake != nil {
+		return nil, directives.Mistake
 	}
 	hook.DeletePolicies = r.deletePolicies(object, directives.HookDeletePolicies)
 	return hook, nil
@@ -104,7 +110,7 @@ func (r *renderer) deletePolicies(object *unstructured.Unstructured, names strin
 		case "hookfailed":
 			policies = append(policies, HookFailed)
 		default:
-			r.warnf("%s: hook delete policy %q is unknown, and has no effect", manifest.KeyOf(object), name)
+			r.warnf("%s: hook delete policy %q is unknown, and deletes nothing", manifest.KeyOf(object), name)
 		}
 	}
 	return policies

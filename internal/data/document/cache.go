@@ -14,8 +14,8 @@ type File struct {
 	Documents []*Node
 	// Hash is of the file's bytes.
 	Hash values.Hash
-	// Blank is as in IsBlank.
-	Blank bool
+	// Blank is as in IsBlank, and Unended as in IsUnended.
+	Blank, Unended bool
 }
 
 // Cache parses each content once, and returns the same *File for it. The zero value is ready, and safe for concurrent use.
@@ -71,5 +71,5 @@ func parseFile(name string, content []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Documents: documents, Hash: values.HashBytes(content), Blank: IsBlank(content)}, nil
+	return &File{Documents: documents, Hash: values.HashBytes(content), Blank: IsBlank(content), Unended: IsUnended(content)}, nil
 }

@@ -66,6 +66,9 @@ func (p *jsonParser) take(token string) bool {
 }
 
 func (p *jsonParser) expected(what string) error {
+	if strings.HasPrefix(p.rest, "```") {
+		return Errorf(p.file, p.line, "invalid JSON: %s", codeFence)
+	}
 	found := "the end of the file"
 	if p.rest != "" {
 		next, _ := utf8.DecodeRuneInString(p.rest)

@@ -23,6 +23,9 @@ func Parse(file string, content []byte) ([]*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := CheckConflicts(file, text); err != nil {
+		return nil, err
+	}
 	if IsJSON(file) {
 		return parseJSON(file, text)
 	}
@@ -35,10 +38,32 @@ func Parse(file string, content []byte) ([]*Node, error) {
 	return parseYAML(file, text)
 }
 
-// IsBlank reports whether a file has nothing but space, document markers and a byte order mark, in UTF-8 or UTF-16.
-// That is what a failed script leaves. A file with a comment in it was written by someone.
+// IsBlank reports whether a file has nothing but space, document markers and a byte order mark, in UTF-8 or UTF-16,
+// or the null that jq and yq print for nothing. That is what a failed script leaves. A file with a comment in it was
+// written by someone.
 func IsBlank(content []byte) bool {
-	return !slices.ContainsFunc(content, func(b byte) bool { return strings.IndexByte(" \t\r\n-\x00\xEF\xBB\xBF\xFE\xFF", b) < 0 })
+	const filler = " \t\r\n\f-.\x00\x1A\xEF\xBB\xBF\xFE\xFF"
+	rest := "null"
+	for _, b := range content {
+		if rest != "" && b == rest[0] {
+			rest = rest[1:]
+		} else if strings.IndexByte(filler, b) < 0 {
+			return false
+		}
+	}
+	return rest == "" || rest == "null"
+}
+
+// IsUnended reports whether a file stops in the middle of a line that could have gone on. YAML that is cut off there
+// may still parse, so only the file's earlier content can tell that from an editor that writes no last newline.
+func IsUnended(content []byte) bool {
+	return !IsBlank(content) && strings.IndexByte("\n\r}]\x00", content[len(content)-1]) < 0
+}
+
+// IsCutOff reports whether a file's content is the start of what it had before, up to the middle of a line.
+func IsCutOff(before, now []byte) bool {
+	lost, isStart := bytes.CutPrefix(before, now)
+	return isStart && IsUnended(now) && !IsBlank(lost)
 }
 
 // IsJSON reports whether a file is read as JSON.

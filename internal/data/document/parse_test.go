@@ -124,3 +124,42 @@ func FuzzYAMLFailsOnlyWithAProblem(f *testing.F) {
 		}
 	})
 }
+
+func TestConflictMarkersAreRefusedEvenWhereTheyWouldParse(t *testing.T) {
+	const conflict = "<<<<<<< HEAD\n  b,\n=======\n  c,\n>>>>>>> topic\n"
+	for text, want := range map[string]string{
+		"a: [\n" + conflict + "  d]\n":      "a.yaml:2: the file has an unresolved merge conflict",
+		"a: \"x\n" + conflict + "  y\"":     "a.yaml:2: the file has an unresolved merge conflict",
+		"a: [b,\r\n\r\n>>>>>>> topic\r\n]":  "a.yaml:3: the file has an unresolved merge conflict",
+		"a: |\n  <<<<<<< HEAD\n  =======\n": "<nil>",
+	} {
+		if _, err := Parse("a.yaml", []byte(text)); fmt.Sprint(err) != want {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestBlankIsWhatAFailedScriptLeaves(t *testing.T) {
+	for text, want := range map[string]bool{
+		"": true, " \t\r\n": true, "\uFEFF": true, "---\n": true, "---\n...\n---\n": true, "\x00\x00\x00": true, "null\n": true,
+		inUTF16(binary.LittleEndian, "\uFEFF\r\n"): true, inUTF16(binary.BigEndian, "\uFEFF--- null\n"): true,
+		"# meant\n": false, "{}": false, "[]": false, "a: 1": false, "nul": false, "null: null": false, inUTF16(binary.LittleEndian, "\uFEFFa"): false,
+	} {
+		if IsBlank([]byte(text)) != want {
+			t.Errorf("%q: blank should be %v", text, want)
+		}
+	}
+}
+
+func TestOnlyTheStartOfEarlierContentIsCutOff(t *testing.T) {
+	const before = "east:\n  env: prod\nwest: {}\nnorth:\n  env: prod\n"
+	for now, want := range map[string]bool{
+		"east:\n  env: pr": true, "east:\n  env:": true, "east:\n ": true,
+		"east:\n  env: prod\n": false, "east:\n  env: prod\nwest: {}": false, "east:\n  env: test": false,
+		before: false, strings.TrimSpace(before): false, "": false,
+	} {
+		if IsCutOff([]byte(before), []byte(now)) != want {
+			t.Errorf("%q: cut off should be %v", now, want)
+		}
+	}
+}

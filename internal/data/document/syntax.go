@@ -32,6 +32,22 @@ func syntaxProblem(file string, text []byte, err error) error {
 	return Errorf(file, index+1, "invalid YAML: %s", ExplainSyntax(text, index+1, cause))
 }
 
+const (
+	unresolvedConflict = "the file has an unresolved merge conflict"
+	codeFence          = "this line is a Markdown code fence; remove it"
+)
+
+// CheckConflicts refuses a file with git's conflict markers, which inside brackets or quotes would pass for text.
+func CheckConflicts(file string, text []byte) error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+			return Errorf(file, number, unresolvedConflict)
+		}
+	}
+	return nil
+}
+
 const noBreakSpace = "\u00a0"
 
 // ExplainSyntax improves on a YAML parser's cause for failing at a line, where the mistake is a common one that
@@ -49,10 +65,10 @@ func ExplainSyntax(text []byte, number int, cause string) string {
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
 		return "this line is indented with a tab, and YAML allows only spaces"
-	case bytes.HasPrefix(line, []byte("<<<<<<<")), bytes.HasPrefix(line, []byte("=======")):
-		return "the file has an unresolved merge conflict"
+	case bytes.HasPrefix(line, []byte("<<<<<<<")), bytes.HasPrefix(line, []byte("=======")), bytes.HasPrefix(line, []byte(">>>>>>>")):
+		return unresolvedConflict
 	case bytes.HasPrefix(line, []byte("```")):
-		return "this line is a Markdown code fence; remove it"
+		return codeFence
 	case bytes.Contains(line, hidden), bytes.Contains(previous, hidden):
 		return "a colon on this line or the one before is followed by a no-break space; retype it as an ordinary space"
 	case bytes.Contains(line, []byte(": {{")):

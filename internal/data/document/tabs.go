@@ -26,7 +26,7 @@ func tabbedRoots(text []byte) (roots []*yaml.Node, unambiguous bool) {
 		if err != nil {
 			continue
 		}
-		if unambiguous && !slices.EqualFunc(roots, reading, sameContent) {
+		if unambiguous && !slices.EqualFunc(roots, reading, SameYAML) {
 			return nil, false
 		}
 		roots, unambiguous = reading, true
@@ -34,6 +34,7 @@ func tabbedRoots(text []byte) (roots []*yaml.Node, unambiguous bool) {
 	return roots, unambiguous
 }
 
-func sameContent(a, b *yaml.Node) bool {
-	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameContent)
+// SameYAML reports whether two nodes say the same, whatever their style, comments and position.
+func SameYAML(a, b *yaml.Node) bool {
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, SameYAML)
 }

@@ -13,7 +13,7 @@ const comparedLength = 64
 func Nearest(name string, candidates iter.Seq[string]) (nearest string, likely bool) {
 	fewest := -1
 	for candidate := range candidates {
-		edits := editDistance(fold(name), fold(candidate))
+		edits := editDistance(compared(name), compared(candidate))
 		if fewest < 0 || edits < fewest || edits == fewest && candidate < nearest {
 			nearest, fewest = candidate, edits
 		}
@@ -41,7 +41,7 @@ func SuggestIfLikely(name string, candidates iter.Seq[string]) string {
 	return ""
 }
 
-func fold(name string) string { return strings.ToLower(name[:min(len(name), comparedLength)]) }
+func compared(name string) string { return strings.ToLower(name[:min(len(name), comparedLength)]) }
 
 // editDistance counts insertions, deletions, replacements and swaps of neighbours.
 func editDistance(a, b string) int {
@@ -50,18 +50,24 @@ func editDistance(a, b string) int {
 		previous[j] = j
 	}
 	for i := 1; i <= len(a); i++ {
-		current[0] = i
-		for j := 1; j <= len(b); j++ {
-			replace := previous[j-1]
-			if a[i-1] != b[j-1] {
-				replace++
-			}
-			current[j] = min(replace, previous[j]+1, current[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				current[j] = min(current[j], older[j-2]+1)
-			}
-		}
+		fillEdits(current, previous, older, a[:i], b)
 		older, previous, current = previous, current, older
 	}
 	return previous[len(b)]
+}
+
+// fillEdits sets the edits from a to each start of b, given those from a less its last byte, and less its last two.
+func fillEdits(current, previous, older []int, a, b string) {
+	i := len(a)
+	current[0] = i
+	for j := 1; j <= len(b); j++ {
+		replace := previous[j-1]
+		if a[i-1] != b[j-1] {
+			replace++
+		}
+		current[j] = min(replace, previous[j]+1, current[j-1]+1)
+		if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			current[j] = min(current[j], older[j-2]+1)
+		}
+	}
 }

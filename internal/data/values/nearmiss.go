@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // NearMiss describes a key or value that may decide whether the selector matches, and that differs from the selector's
-// only in letter case or in characters that do not show. It returns "" if there is none.
+// only in what Fold leaves out. It returns "" if there is none.
 func (s Selector) NearMiss(keys Map) string {
 	var miss string
 	for _, r := range s {
@@ -21,7 +20,7 @@ func (s Selector) NearMiss(keys Map) string {
 			return ""
 		case loose == "":
 		case miss == "":
-			miss = fmt.Sprintf("%s differs only by case or spaces from what the selector %s names", loose, r)
+			miss = fmt.Sprintf("%s differs only in spelling from what the selector %s names", loose, r)
 		}
 	}
 	return miss
@@ -74,7 +73,4 @@ func lookupAlike(keys Map, dotted string) (found string, value any) {
 	return found, value
 }
 
-func alike(a, b string) bool {
-	unseen := func(r rune) bool { return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) }
-	return strings.EqualFold(strings.TrimFunc(a, unseen), strings.TrimFunc(b, unseen))
-}
+func alike(a, b string) bool { return Fold(a) == Fold(b) }

@@ -15,14 +15,15 @@ import (
 type Directives struct {
 	// Order is nil if none is given.
 	Order *int
-	// Keep forbids pruning, and Prune allows it for a kind that is otherwise retained.
+	// Keep forbids pruning, as does a failed attempt to say so, and Prune allows it for a kind that is otherwise retained.
 	Keep, Prune bool
 	Recreate    bool
 	// Hooks and HookDeletePolicies are lists with commas, in Helm's words. Hooks is empty for an ordinary object.
 	Hooks, HookWeight, HookDeletePolicies string
 	// HookAfterHealthy has a hook that follows the app's objects wait for their health.
 	HookAfterHealthy bool
-	// Mistake names an annotation that makes no sense. An object that has one must not be applied.
+	// Mistake names an annotation or a label that makes no sense. An object that has one must not be applied.
+	// It is a *KeyError.
 	Mistake error
 }
 
@@ -30,9 +31,6 @@ type Directives struct {
 func DirectivesOf(object *unstructured.Unstructured) Directives {
 	metadata, _ := object.Object["metadata"].(map[string]any)
 	annotations, _ := metadata["annotations"].(map[string]any)
-	if len(annotations) == 0 {
-		return Directives{}
-	}
 	get := func(name string) string {
 		value, _ := annotations[name].(string)
 		return value
@@ -40,11 +38,11 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 	translated := readArgo(get)
 	directives := Directives{
 		// Helm reads its policy without regard to case or spaces.
-		Keep:     get(v1alpha1.AnnotationPrune) == "false" || strings.EqualFold(strings.TrimSpace(get("helm.sh/resource-policy")), "keep") || translated.Keep,
+		Keep:     get(v1alpha1.AnnotationPrune) == "false" || strings.EqualFold(strings.TrimSpace(get(helmPolicy)), "keep") || translated.Keep,
 		Prune:    get(v1alpha1.AnnotationPrune) == "true",
 		Recreate: get(v1alpha1.AnnotationRecreate) == "true" || translated.Recreate,
 
-		Hooks:              cmp.Or(translated.Hooks, get("helm.sh/hook")),
+		Hooks:              cmp.Or(translated.Hooks, get(helmHook)),
 		HookWeight:         cmp.Or(translated.Order, get("helm.sh/hook-weight")),
 		HookDeletePolicies: get("helm.sh/hook-delete-policy") + "," + translated.HookDeletePolicies,
 		HookAfterHealthy:   translated.HookAfterHealthy,
@@ -54,10 +52,12 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 	} else if translated.Order != "" {
 		directives.Order, directives.Mistake = parseOrder(ArgoWave, translated.Order)
 	}
-	for _, name := range []string{v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate} {
-		if _, given := annotations[name]; given && get(name) != "true" && get(name) != "false" {
-			directives.Mistake = fmt.Errorf(`annotation %s must be "true" or "false", not %q`, name, get(name))
-		}
+	if found := findSlip(object); found.err != nil {
+		directives.Mistake, directives.Keep = found.err, directives.Keep || found.guards
+	}
+	// Helm takes a policy that it does not know for one that never deletes. A Job or a Pod has to go for the next to run.
+	if kind := object.GetKind(); directives.Hooks != "" && kind != "Job" && kind != "Pod" && asksToKeep(get("helm.sh/hook-delete-policy")) {
+		directives.Keep = true
 	}
 	return directives
 }
@@ -65,7 +65,7 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 func parseOrder(annotation, text string) (*int, error) {
 	order, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
 	if err != nil {
-		return nil, fmt.Errorf("annotation %s must be an integer, not %q", annotation, text)
+		return nil, &KeyError{Key: annotation, Message: fmt.Sprintf("annotation %s must be an integer, not %q", annotation, text)}
 	}
 	return new(int(order)), nil
 }

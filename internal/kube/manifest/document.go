@@ -43,7 +43,10 @@ func UTF8(data []byte) []byte {
 // Documents decodes the documents of a file, leaving out empty ones. An error is a v1alpha1.Problem.
 func Documents(file string, data []byte) ([]Document, error) {
 	data = UTF8(data)
-	if strings.HasSuffix(file, ".json") {
+	if err := document.CheckConflicts(file, data); err != nil {
+		return nil, err
+	}
+	if document.IsJSON(file) {
 		documents, err := jsonDocuments(file, data)
 		if err == nil {
 			return documents, nil
