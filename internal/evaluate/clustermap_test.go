@@ -30,7 +30,7 @@ func TestTheClusterMapMergesByTheOneRule(t *testing.T) {
 		"an empty map is idle":  overridden("east: {tls: {}, n: {}}", same),
 		"a blank entry is idle": overridden("east:\n", same),
 		"a blank file is idle":  overridden("# nothing today\n", same),
-		"a typo is reported":    overridden("eats: {n: 1}", same, `warning over.yaml:1 … "eats" … "east"`),
+		"a stranger is skipped": overridden("retired: {n: 1}", same, `warning over.yaml:1 … "retired"`),
 		"null removes a cluster": {
 			files: files{setFile: showKeys, "clusters.json": `{"a": {}, "b": {}}`, "clusters.yaml": "a: null\nc:\n"},
 			want:  list("b/web {}", "c/web {}"),

@@ -14,7 +14,7 @@ import (
 // doubts are what an evaluation had to take at its word, though it looks like a slip. A deletion that comes with a new
 // one waits for approval.
 type doubts struct {
-	// blank has every blank file that was read, by name.
+	// blank has every blank or unended file that was read, by name.
 	blank map[string]*blankFile
 	// nearMisses are by cluster, or under "" for all, and then by AppSet.
 	nearMisses map[string]map[string][]string
@@ -34,6 +34,9 @@ func (d *doubts) addBlank(file source.File) *blankFile {
 	name := file.String()
 	if d.blank[name] == nil {
 		d.blank[name] = &blankFile{File: file, readers: map[string][]string{}}
+	} else if known := &d.blank[name].File; known.Unended && !file.Unended {
+		// A name may be read at two revisions, and blank is the worse.
+		*known = file
 	}
 	return d.blank[name]
 }
@@ -76,17 +79,23 @@ func (o *setOutcome) noteBlank(made *resolved) {
 		o.doubts.addBlank(file)
 	}
 	for _, file := range made.layers {
-		if file.Blank {
-			o.doubts.addBlank(source.File{Path: file.Path}).readBy(o.set.Name, made.cluster)
+		if file.Blank || file.Unended {
+			o.doubts.addBlank(source.File{Path: file.Path, Unended: file.Unended}).readBy(o.set.Name, made.cluster)
 		}
 	}
 }
 
 // BlankFiles returns every blank file that was read, in order of name.
-func (r *Result) BlankFiles() []source.File {
-	files := make([]source.File, 0, len(r.doubts.blank))
-	for _, name := range slices.Sorted(maps.Keys(r.doubts.blank)) {
-		files = append(files, r.doubts.blank[name].File)
+func (r *Result) BlankFiles() []source.File { return r.doubts.files(false) }
+
+// UnendedFiles is BlankFiles for the files that end in the middle of a line. One that has been cut off counts as emptied.
+func (r *Result) UnendedFiles() []source.File { return r.doubts.files(true) }
+
+func (d *doubts) files(unended bool) (files []source.File) {
+	for _, name := range slices.Sorted(maps.Keys(d.blank)) {
+		if file := d.blank[name].File; file.Unended == unended {
+			files = append(files, file)
+		}
 	}
 	return files
 }
@@ -114,7 +123,7 @@ func (r *Result) Emptied(cluster string, names []string) (bySet map[string][]str
 		}
 		slices.Sort(sets)
 		for _, appSet := range slices.Compact(sets) {
-			bySet = withDoubts(bySet, appSet, nowBlank(name))
+			bySet = withDoubts(bySet, appSet, whatBecameOf(file.File))
 		}
 	}
 	for appSet, reasons := range bySet {
@@ -127,13 +136,18 @@ func (r *Result) Emptied(cluster string, names []string) (bySet map[string][]str
 func (a *App) Emptied(names []string) (reasons []string) {
 	for _, file := range a.Blank {
 		if _, named := slices.BinarySearch(names, file.String()); named {
-			reasons = append(reasons, nowBlank(file.String()))
+			reasons = append(reasons, whatBecameOf(file))
 		}
 	}
 	return abridged(reasons)
 }
 
-func nowBlank(name string) string { return name + " is now blank" }
+func whatBecameOf(file source.File) string {
+	if file.Unended {
+		return file.String() + " has been cut off in the middle of a line"
+	}
+	return file.String() + " is now blank"
+}
 
 func withDoubts(bySet map[string][]string, appSet string, reasons ...string) map[string][]string {
 	if bySet == nil {

@@ -78,3 +78,26 @@ func TestAnUnreachableRepoIsReportedAndChangesNothing(t *testing.T) {
 	f.requireUntouched("east", a)
 	f.requireUntouched("east", b)
 }
+
+func TestAMisspeltGuardHoldsItsAppOrKeepsItsObject(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Files: configMapApps("one", "a", "b", "c")})
+	f.waitApplied()
+	a := f.configMap("east", "a")
+
+	const misspelt = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: more, annotations: {hubward.io/prun: 'false'}}\n"
+	f.commit(files{"apps/a/more.yaml": misspelt})
+	phrases := []string{"apps/a/more.yaml:", "hubward.io/prun", "hubward.io/prune"}
+	f.waitTrouble("east", phrases...)
+	f.hubward("validate").exits(1, phrases...)
+	f.requireUntouched("east", a)
+
+	f.direct("east", "annotate", "configmap", "b", "helm.sh/resource-polcy=keep").ok()
+	b := f.configMap("east", "b")
+	f.repo.Remove("apps/a/more.yaml")
+	f.repo.Remove("apps/b")
+	f.hubward("wait", f.commit(configMapApp("c", "two"))).ok()
+	if now := f.configMap("east", "b"); now.UID != b.UID {
+		t.Errorf("b was replaced")
+	}
+}

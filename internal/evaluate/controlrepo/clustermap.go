@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -23,11 +22,14 @@ type ClusterMap struct {
 	Clusters map[string]*generator.Cluster
 	// Problems concern single entries. The rest of the map stands.
 	Problems []v1alpha1.Problem
-	// Blank are the override-only files that are blank.
+	// Blank are the override-only files that are blank, and any that are unended.
 	Blank []source.File
 
 	// files are those that were read from the control tree.
 	files map[string]bool
+	// removed are the clusters that a null has taken out.
+	removed map[string]bool
+	strays  []strays
 }
 
 // ClusterMap reads the map. An error means that it is unknown, and is a v1alpha1.Problem or source.ErrPending.
@@ -36,12 +38,12 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	if entries == nil {
 		entries = []v1alpha1.ClusterMapFile{{Path: "clusters.json", Optional: true}, {Path: "clusters.yaml", Optional: true}}
 	}
-	merged := &ClusterMap{Clusters: map[string]*generator.Cluster{}, files: map[string]bool{}}
+	merged := &ClusterMap{Clusters: map[string]*generator.Cluster{}, files: map[string]bool{}, removed: map[string]bool{}}
 	var failed error
 	var last *document.Node
 	for i, entry := range entries {
-		entry.Path = path.Clean(strings.TrimPrefix(entry.Path, "/"))
-		read, err := l.readMapFile(ctx, entry, in)
+		entry.Path = cleanPath(entry.Path)
+		read, err := l.readMapFile(ctx, entry, entries, in)
 		if err != nil && !errors.Is(err, source.ErrPending) {
 			file, line := config.position("clusterMap", strconv.Itoa(i))
 			if config.ClusterMap == nil {
@@ -52,8 +54,8 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 		// The other repos are still asked, so that their answers are awaited together.
 		failed = errors.Join(failed, err)
 		merged.files[entry.Path] = merged.files[entry.Path] || entry.RepoURL == ""
-		if read.Blank {
-			merged.Blank = append(merged.Blank, source.File{RepoURL: entry.RepoURL, Revision: entry.Revision, Path: entry.Path})
+		if read.Blank || read.Unended {
+			merged.Blank = append(merged.Blank, source.File{RepoURL: entry.RepoURL, Revision: entry.Revision, Path: entry.Path, Unended: read.Unended})
 		}
 		for _, node := range read.Documents {
 			if err := merged.add(node, entry.OverrideOnly); err != nil {
@@ -72,8 +74,13 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	case len(merged.Clusters) == 0:
 		merged.Problems = append(merged.Problems, last.Warningf("the cluster map has no clusters"))
 	}
+	for _, found := range merged.strays {
+		merged.judge(found)
+	}
 	return merged, nil
 }
+
+func cleanPath(written string) string { return path.Clean(strings.TrimPrefix(written, "/")) }
 
 func noClusterMap(config *Config, entries []v1alpha1.ClusterMapFile) error {
 	names := make([]string, len(entries))
@@ -90,7 +97,7 @@ func noClusterMap(config *Config, entries []v1alpha1.ClusterMapFile) error {
 }
 
 // readMapFile returns no documents for a file that may be absent and is.
-func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile, in source.Inputs) (none document.File, err error) {
+func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile, all []v1alpha1.ClusterMapFile, in source.Inputs) (none document.File, err error) {
 	tree, err := in.Repo(ctx, entry.RepoURL, entry.Revision)
 	if err != nil {
 		return none, fmt.Errorf("the cluster map %s: %w", entry.Path, err)
@@ -98,6 +105,10 @@ func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile,
 	file, err := l.Documents.Load(tree, entry.Path)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && entry.Optional:
+		other := document.Misnamed(tree, entry.Path)
+		if other != "" && !slices.ContainsFunc(all, func(listed v1alpha1.ClusterMapFile) bool { return cleanPath(listed.Path) == other }) {
+			return none, document.Errorf(other, 0, "the file must be named %s to be part of the cluster map", entry.Path)
+		}
 		return none, nil
 	case absent:
 		return none, fmt.Errorf("the cluster map %s does not exist; if it may be absent, give it optional: true", entry.Path)
@@ -114,16 +125,16 @@ func (m *ClusterMap) add(file *document.Node, overrideOnly bool) error {
 	if file.Map() == nil {
 		return file.Errorf("a cluster map must map each cluster's name to its keys, and this is %s", values.Describe(file.Value))
 	}
+	found := strays{document: file, overrideOnly: overrideOnly}
 	for _, field := range file.Fields {
-		name := field.Key
-		nameErr := values.CheckName(name)
-		switch {
+		switch name := field.Key; {
 		case overrideOnly && m.Clusters[name] == nil:
-			m.Problems = append(m.Problems, m.unknownOverride(file.File, field))
+			found.entries = append(found.entries, field)
 		case field.Node.IsNull() && !field.Node.Blank:
 			delete(m.Clusters, name)
-		case nameErr != nil:
-			m.Problems = append(m.Problems, document.Errorf(file.File, field.Line, "cluster %v", nameErr))
+			m.removed[name] = true
+		case values.CheckName(name) != nil:
+			found.entries = append(found.entries, field)
 		default:
 			if m.Clusters[name] == nil {
 				m.Clusters[name] = &generator.Cluster{Keys: values.Map{generator.ClusterKey: name}}
@@ -131,16 +142,17 @@ func (m *ClusterMap) add(file *document.Node, overrideOnly bool) error {
 			m.override(name, field.Node)
 		}
 	}
+	if found.entries != nil {
+		m.strays = append(m.strays, found)
+	}
 	return nil
 }
 
-func (m *ClusterMap) unknownOverride(file string, field document.Field) v1alpha1.Problem {
-	warning := document.Warningf(file, field.Line, "cluster %q is in no earlier file of the cluster map, so its override is skipped", field.Key)
-	// Looking for a near name takes a pass over the fleet, which only the first few can afford.
-	if len(m.Problems) < limit.ProblemsPerLine {
-		warning.Message += values.SuggestIfLikely(field.Key, maps.Keys(m.Clusters))
-	}
-	return warning
+// hold reports a problem that leaves a cluster's keys unknown.
+func (m *ClusterMap) hold(name string, problem v1alpha1.Problem) {
+	problem.Cluster = name
+	m.Problems = append(m.Problems, problem)
+	*m.Clusters[name] = generator.Cluster{Keys: values.Map{generator.ClusterKey: name}, Err: generator.ErrBrokenCluster}
 }
 
 func (m *ClusterMap) override(name string, written *document.Node) {
@@ -154,11 +166,13 @@ func (m *ClusterMap) override(name string, written *document.Node) {
 	} else if err == nil && entry == nil {
 		err = written.Errorf("its entry must be a map of keys, or a list of one-key maps, not %s", values.Describe(written.Value))
 	}
+	if err == nil && cluster.Written != nil {
+		err = checkSpelling(cluster.Keys, entry)
+	}
 	if err != nil {
 		problem := written.Blame(err)
-		problem.Cluster, problem.Message = name, "cluster "+name+": "+problem.Message
-		m.Problems = append(m.Problems, problem)
-		*cluster = generator.Cluster{Keys: values.Map{generator.ClusterKey: name}, Err: generator.ErrBrokenCluster}
+		problem.Message = "cluster " + name + ": " + problem.Message
+		m.hold(name, problem)
 		return
 	}
 	cluster.Keys, cluster.Written = values.Merge(cluster.Keys, entry.Map()), append(cluster.Written, entry)

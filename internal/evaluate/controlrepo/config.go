@@ -48,8 +48,8 @@ func (l *Loader) Config(control filetree.Tree) (*Config, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		// Falling back to the defaults would quietly drop all that the file says.
-		if _, err := control.Stat("hubward.yml"); err == nil {
-			return nil, document.Errorf("hubward.yml", 0, "the file must be named %s", ConfigFile)
+		if other := document.Misnamed(control, ConfigFile); other != "" {
+			return nil, document.Errorf(other, 0, "the file must be named %s", ConfigFile)
 		}
 	case err != nil:
 		return nil, inFile(ConfigFile, err)

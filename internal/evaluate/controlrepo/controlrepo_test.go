@@ -99,7 +99,7 @@ func TestTheFilesOfTheMapMergeInOrder(t *testing.T) {
 		{name: "a list of one-key maps", base: "a: [{x: 1}, {y: 2}]", later: "{}", want: []string{`{"cluster":"a","x":1,"y":2}`}},
 		{
 			name: "an override adds no cluster", base: "east: {}", later: "{}", overrides: "east: {k: 1}\neats: {}",
-			want: []string{`{"cluster":"east","k":1}`, `c.yaml:2: cluster "eats" is in no earlier file of the cluster map, so its override is skipped; did you mean "east"?`},
+			want: []string{`{"cluster":"east","k":1}`, `c.yaml:2: cluster "eats" is in no earlier file of the cluster map; did you mean "east"?`},
 		},
 		{
 			name: "a bad entry stays, as broken", base: "a: 3\nb: {cluster: c}\nc: {}\nD: {}", later: "a: {k: 1}",

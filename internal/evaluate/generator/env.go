@@ -22,15 +22,16 @@ type Env struct {
 	Clusters  map[string]*Cluster
 
 	// clusterRows are by the name of the dialect.
-	clusterRows memo.Cache[string, []*Row]
+	clusterRows  memo.Cache[string, []*Row]
+	clusterNames memo.Cache[struct{}, values.Names]
 }
 
 // Observer hears what is not an error and yet may surprise. Its functions are called concurrently.
 type Observer struct {
 	Warn func(v1alpha1.Problem)
-	// Blank hears of each blank file that gives a row.
+	// Blank hears of each blank or unended file that gives rows.
 	Blank func(source.File)
-	// NearMiss hears of each row that a selector judges by what looks like a slip. The cluster is the row's, or empty.
+	// NearMiss hears of each row that a selector, a merge or a pattern judges by what looks like a slip. The cluster is the row's, or empty.
 	NearMiss func(cluster string, warning v1alpha1.Problem)
 	// Note hears why rows do not exist, and how many entries each pattern matched. It may be nil.
 	Note func(Note)

@@ -119,8 +119,8 @@ func (s *search) fileRows(spec v1alpha1.GitGenerator, match pattern.Match) []*Ro
 	if err != nil {
 		return []*Row{failedRow(label, s.pathKeys(match), s.written.Blame(err))}
 	}
-	if file.Blank {
-		s.Blank(source.File{RepoURL: spec.RepoURL, Revision: spec.Revision, Path: match.Path})
+	if file.Blank || file.Unended {
+		s.Blank(source.File{RepoURL: spec.RepoURL, Revision: spec.Revision, Path: match.Path, Unended: file.Unended})
 	}
 	documents := file.Documents
 	if len(documents) == 0 {

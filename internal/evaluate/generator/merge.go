@@ -50,13 +50,12 @@ func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row)
 			}
 			continue
 		}
+		unmatched := unmatchedRows{run: r, child: child, mergeKeys: spec.MergeKeys, base: children[0], outer: outer}
 		for j, row := range children[i] {
 			if at, matched := position[identities[j]]; matched {
 				merged[at] = r.join(overridden, row, merged[at])
-			} else if child.kind != kindClusters && outer == nil && !r.dialect.QuietMerge {
-				r.warnf(child.node, "merge: the row with %s matches no row of the first generator, and is dropped", identities[j])
 			} else {
-				r.notef(child.node, r.within(outer, row), "merge: the row with %s matches no row of the first generator", identities[j])
+				unmatched.drop(row, identities[j])
 			}
 		}
 	}

@@ -84,6 +84,7 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 			}
 		}
 	}
+	s.findMisnamed(entries, all)
 	return all, nil
 }
 

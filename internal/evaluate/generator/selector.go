@@ -34,7 +34,7 @@ func (r *run) filter(rows []*Row, tree *template.Tree, where placement, outer *R
 	var kept []*Row
 	for _, row := range rows {
 		labels, unmet := r.unmet(selector, row, where)
-		if miss := selector.NearMiss(labels); miss != "" {
+		if miss := cmp.Or(selector.NearMiss(labels), r.leftBlank(selector, labels)); miss != "" {
 			r.nearMiss(tree.Node, labels, r.within(outer, row), miss)
 		}
 		if unmet < 0 {
@@ -48,17 +48,6 @@ func (r *run) filter(rows []*Row, tree *template.Tree, where placement, outer *R
 		}
 	}
 	return kept
-}
-
-func (r *run) nearMiss(node *document.Node, labels values.Map, row *Row, miss string) {
-	cluster, _ := labels[ClusterKey].(string)
-	if r.Clusters[cluster] == nil {
-		keys, _ := row.Keys()
-		if cluster, _ = keys[ClusterKey].(string); r.Clusters[cluster] == nil {
-			cluster = ""
-		}
-	}
-	r.NearMiss(cluster, node.Warningf("%s: %s", cmp.Or(row.Label(), "a row"), miss))
 }
 
 // unmet returns what a selector sees of a row, and the first requirement that the row does not meet, or -1.

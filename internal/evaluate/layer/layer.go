@@ -52,10 +52,12 @@ type File struct {
 	// Hash differs for an absent file and for each content.
 	Hash values.Hash
 	Node *document.Node
-	// Blank is as in document.IsBlank.
-	Blank bool
+	// Blank and Unended are as in document.File.
+	Blank, Unended bool
 
 	tree *template.Tree
+	// misnamed is a file that was probably meant to be this absent one.
+	misnamed string
 }
 
 // Reader reads each layer of one control tree once. It is safe for concurrent use.
@@ -76,10 +78,15 @@ func (r *Reader) read(name string) (*File, error) {
 	return r.files.Get(name, func() (*File, error) {
 		file := &File{Path: name}
 		parsed, err := r.Documents.Load(r.Tree, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			if file.misnamed = document.Misnamed(r.Tree, name); file.misnamed != "" {
+				file.Hash = values.HashOf(file.misnamed)
+			}
+		}
 		if err != nil {
 			return file, err
 		}
-		file.Hash, file.Blank = parsed.Hash, parsed.Blank
+		file.Hash, file.Blank, file.Unended = parsed.Hash, parsed.Blank, parsed.Unended
 		if len(parsed.Documents) == 0 {
 			return file, nil
 		}
@@ -114,6 +121,9 @@ func (r *Reader) Apply(stack Stack, row values.Map, work *int) (values.Map, []*F
 			return nil, nil, entry.Node.Blame(err)
 		}
 	}
+	if err := checkMisnamed(stack, files); err != nil {
+		return nil, nil, err
+	}
 	forKeys := row
 	if slices.ContainsFunc(files, func(file *File) bool { return file.tree != nil && file.tree.HasKeyTemplates() }) {
 		// Merging needs the keys, and a key may need the merged values. So keys see a draft that lacks those which do.
@@ -133,6 +143,16 @@ func (r *Reader) Apply(stack Stack, row values.Map, work *int) (values.Map, []*F
 	final.row = values.With(row, valuesKey, values.Overlay(merged, own))
 	resolved, err := final.finish()
 	return resolved, files, err
+}
+
+// checkMisnamed keeps an optional layer from being skipped for the spelling of its extension.
+func checkMisnamed(stack Stack, files []*File) error {
+	for i, file := range files {
+		if file.misnamed != "" && !slices.ContainsFunc(files, func(other *File) bool { return other.Path == file.misnamed }) {
+			return stack[i].Node.Errorf("the layer %s does not exist, but %s does; rename it, or list it too", file.Path, file.misnamed)
+		}
+	}
+	return nil
 }
 
 func merge(files []*File, row values.Map, how template.Expansion) (values.Map, error) {
