@@ -26,7 +26,7 @@ var kinds = []kind{
 
 var (
 	// literalTypes are the parts of an AppSet that take no templates.
-	literalTypes = []string{"AppSet", "AppSetSpec", "Permit", "Rollout", "Wave"}
+	literalTypes = []string{"AppSet", "AppSetSpec", "Permit", "KindFilter", "KindPattern", "Rollout", "Wave"}
 	// pathTypes may be written as their path alone.
 	pathTypes = []string{"Layer", "ClusterMapFile"}
 	// defaultedTypes have members that are always printed, and yet need not be written.

@@ -120,9 +120,12 @@ func withoutCredentials(url string) string {
 	return mask.URL(url)
 }
 
-func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, keepOnRemoval bool, files *appFiles) (*App, error) {
+func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo.Finished, files *appFiles) (*App, error) {
 	fillDefaults(app, files)
-	spec := appspec.Spec{App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: set.Permit, KeepOnRemoval: keepOnRemoval, Sources: files.sources}
+	spec := appspec.Spec{
+		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: cmp.Or(set.Permit, finished.Permit), Sources: files.sources,
+		KeepOnRemoval: finished.KeepOnRemoval, Exclusive: finished.Exclusive, NamespaceMetadata: finished.NamespaceMetadata,
+	}
 	if set.Ephemeral && set.Permit == nil {
 		if app.Spec.Destination.Namespace == "" {
 			return nil, document.FieldErrorf("spec.destination", "an ephemeral app needs a namespace, since it is permitted nothing else")

@@ -16,19 +16,24 @@ import (
 type converted struct {
 	sources []v1alpha1.Source
 	wave    int
+	// stepped is what the app last came to beside the apps of other steps, if it has had to.
+	stepped *stepped
 	// warnings have no position yet, since the document may move while the app is reused.
 	warnings []error
 	checker  func(*v1alpha1.Source, filetree.Tree) error
+	standing func() bool
 }
 
 func newConverted(spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {
-	c := &converted{wave: finished.Wave, warnings: finished.Warnings, checker: finished.Check}
+	c := &converted{wave: finished.Wave, warnings: finished.Warnings, checker: finished.Check, standing: finished.Stands}
 	for _, one := range spec.AllSources() {
 		one.Helm = nil // The values would be a second copy of the largest part of every app.
 		c.sources = append(c.sources, one)
 	}
 	return c
 }
+
+func (c *converted) stands() bool { return c == nil || c.standing == nil || c.standing() }
 
 func (c *converted) warningsAt(node *document.Node) []v1alpha1.Problem {
 	problems := make([]v1alpha1.Problem, len(c.warnings))

@@ -42,6 +42,7 @@ type Options struct {
 type Evaluator struct {
 	documents document.Cache
 	loader    controlrepo.Loader
+	argo      argo.Converter
 	packer    *bundle.Packer
 	// resolved has, for each set's hash, the app of each row.
 	resolved map[values.Hash]rowApps
@@ -52,7 +53,7 @@ type rowApps map[values.Hash]*resolved
 // New returns an Evaluator that remembers nothing yet.
 func New() *Evaluator {
 	e := &Evaluator{packer: bundle.NewPacker()}
-	e.loader.Documents, e.loader.Converter = &e.documents, new(argo.Converter).Convert
+	e.loader.Documents, e.loader.Converter = &e.documents, e.argo.Convert
 	return e
 }
 
@@ -135,6 +136,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 
 	documents := e.loader.AppSets(control, config, clusterMap)
 	fleet.problems.add(documents.Warnings...)
+	fleet.problems.add(e.argo.ReadProjects(documents, config.RepoURLs)...)
 	for _, problem := range documents.Unreadable {
 		fleet.holdEverything(problem)
 	}

@@ -130,8 +130,8 @@ func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
 		switch hold, isHeld := held[one.app.Name]; {
 		case !isHeld:
 			cluster.Apps = append(cluster.Apps, one.app)
-		case hold.AppSet != one.app.AppSet && hold.Permit != nil:
-			// Another set's app of the same name holds this one, which may want more than that is permitted.
+		case hold.Permit != nil && (hold.AppSet != one.app.AppSet || !reflect.DeepEqual(hold.Permit, one.app.Permit)):
+			// Another app of the same name holds this one, which may want more than that is permitted.
 			cluster.Holds = append(cluster.Holds, one.app.Hold(hold.Kind, hold.Reason))
 		}
 	}

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -28,6 +29,10 @@ func (l *holdList) add(cluster string, hold event.Hold) {
 		hold.App, hold.Project = "", ""
 	}
 	same := slices.IndexFunc(holds, func(other event.Hold) bool { return other.App == hold.App })
+	if same >= 0 && !reflect.DeepEqual(holds[same].Permit, hold.Permit) {
+		// One hold now stands for apps that may want different things.
+		holds[same].Permit, hold.Permit = nil, nil
+	}
 	if same >= 0 && holds[same].Kind != event.HoldPending {
 		return
 	}

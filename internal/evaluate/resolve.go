@@ -39,6 +39,8 @@ type job struct {
 	resolved *resolved
 	err      error
 	id       identity
+	// scope is what the app may want if it fails, where that is known better than for its set.
+	scope *v1alpha1.Permit
 	// cost is set once the job has been tried, or is known to cost what it did before.
 	cost cost
 }
@@ -64,7 +66,7 @@ func (j *job) node() *document.Node {
 
 // reusable reports whether the same row of the same set, with the same layers, would still give the same app.
 func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
-	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
+	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) && earlier.converted.stands() &&
 		r.files.unchanged(ctx, earlier.files) && earlier.converted.check(ctx, r.files) == nil
 }
 
@@ -75,7 +77,7 @@ func (r *round) resolve(ctx context.Context, j *job) {
 		}
 	}()
 	made, err := r.render(j)
-	j.cost = made.cost
+	j.cost, j.scope = made.cost, made.Scope
 	if err == nil {
 		err = r.complete(ctx, j, made)
 	}
@@ -157,7 +159,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 		return err
 	}
 	var conversion *converted
-	files, err := r.files.find(ctx, app.Spec.AllSources(), j.set.Permit != nil || j.set.Ephemeral)
+	files, err := r.files.find(ctx, app.Spec.AllSources(), j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil)
 	if j.set.Finish != nil {
 		conversion = newConverted(&app.Spec, made.Finished)
 		files, err = conversion.admit(ctx, r.files, files, err)
@@ -165,7 +167,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	if err != nil {
 		return blameSource(j.node(), &app.Spec, err)
 	}
-	encoded, err := encodeApp(app, j.set, made.KeepOnRemoval, files)
+	encoded, err := encodeApp(app, j.set, &made.Finished, files)
 	if err == nil {
 		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, cost: made.cost, files: files, converted: conversion}
 	}

@@ -21,6 +21,10 @@ func TestAHoldConcernsOnlyWhatItsAppsArePermitted(t *testing.T) {
 		"no permit":          {appSet(onlyA, "x", "source: {path: absent}"), "error  anything"},
 		"a misspelt permit":  {appSet(onlyA, "x", plain, "permit: {namespace: [pay-*]}"), "error  anything"},
 		"a templated permit": {appSet(onlyA, "x", plain, `permit: {namespaces: ["{{team}}"]}`), "error  anything"},
+		"a denial":           {appSet(onlyA, "x", "sorce: {}", "permit: {namespaces: [pay-*], deniedNamespaces: [pay-db], clusterKinds: {deny: [{kind: Node}]}}"), "error  [pay-*]"},
+		"a bad denial":       {appSet(onlyA, "x", plain, `permit: {deniedNamespaces: ["{a"]}`), "error  anything"},
+		"a bad kind":         {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {deny: [{group: apps}]}}`), "error  anything"},
+		"no allowed kind":    {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {allow: []}}`), "error  anything"},
 		"a file":             {appSet(onlyA, "x", plain, permit) + "[", "error  anything"},
 		"two sets, one app": {
 			appSet(onlyA, "x", plain) + "---\n" + other(appSet(onlyA, "x", plain, permit)), "error default [pay-*], error default anything",

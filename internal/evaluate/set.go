@@ -66,6 +66,9 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 	}
 	if set.Rollout != nil {
 		r.assignWaves(o)
+		if set.Rollout.ByApps {
+			r.orderSteps(o)
+		}
 	}
 	return o
 }
@@ -182,6 +185,9 @@ func (r *round) fail(o *setOutcome, j *job) {
 	hold := event.Hold{AppSet: o.set.Name, Kind: kind, Permit: o.scope, Reason: reason}
 	if id.cluster != "" || o.set.Standalone != nil {
 		hold.App, hold.Project = id.app, projectOf(j.node())
+	}
+	if id.cluster != "" && j.scope != nil {
+		hold.Permit = j.scope
 	}
 	o.holds.add(id.cluster, hold)
 }

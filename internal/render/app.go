@@ -55,7 +55,7 @@ func (r *renderer) render(ctx context.Context) (result *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, object := range objects {
+	for _, object := range r.withNamespace(objects) {
 		if err := r.keep(object); err != nil {
 			return nil, manifest.Problemf(object.File, object.Line, "%s: %v", manifest.KeyOf(object.Object), err)
 		}
@@ -185,7 +185,7 @@ func (r *renderer) keep(located manifest.Located) error {
 	if err != nil || hook != nil && len(hook.Phases) == 0 {
 		return err
 	}
-	if err := Permits(r.Spec.Permit, object.GetNamespace()); err != nil {
+	if err := PermitsObject(r.Spec.Permit, manifest.KeyOf(object)); err != nil {
 		return err
 	}
 	switch {

@@ -22,8 +22,14 @@ const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 // conversion turns one Application into an App.
 type conversion struct {
-	owner *compiled
-	from  application
+	owner    *compiled
+	places   *destinations
+	projects *projects
+	from     application
+	// project is the name of the app's, once that is known to be usable.
+	project string
+	// untouched says that Argo CD would at times write nothing to the app by itself.
+	untouched bool
 	controlrepo.Finished
 }
 
@@ -32,18 +38,16 @@ func (c *conversion) warnf(field, format string, args ...any) {
 }
 
 // finish makes an App of a rendered template, or of a standalone Application.
-func (c *compiled) finish(rendered, row values.Map, places *destinations) (controlrepo.Finished, error) {
-	rendered, err := c.applyPatch(rendered, row)
+func (c *conversion) finish(rendered, row values.Map) error {
+	rendered, err := c.owner.applyPatch(rendered, row)
 	if err != nil {
-		return controlrepo.Finished{}, err
+		return err
 	}
-	one := &conversion{owner: c}
-	err = one.convert(rendered, places)
-	return one.Finished, err
+	return c.convert(rendered)
 }
 
 // convert leaves in App, when it fails, as much of the app's identity as it has found.
-func (c *conversion) convert(rendered values.Map, places *destinations) (err error) {
+func (c *conversion) convert(rendered values.Map) (err error) {
 	name, _ := values.Lookup(rendered, "metadata.name")
 	c.App = values.Map{"metadata": values.Map{"name": name}}
 	if !template.Fits(rendered, limit.SpecBytes) {
@@ -60,10 +64,16 @@ func (c *conversion) convert(rendered values.Map, places *destinations) (err err
 	}
 	// In an export from a cluster this repeats the whole document.
 	delete(app.Metadata.Annotations, lastAppliedAnnotation)
-	app.Spec.Destination.Name, err = places.find(spec.Destination)
+	app.Spec.Destination.Name, err = c.places.find(spec.Destination)
 	c.App["spec"] = values.Map{"destination": values.Map{"name": app.Spec.Destination.Name}}
 	if err != nil {
 		return err
+	}
+	// A cluster that is not in the map fails later, with a suggestion.
+	if to := c.places.byCluster[app.Spec.Destination.Name]; to != nil {
+		if err := c.confine(to); err != nil {
+			return err
+		}
 	}
 	if err := c.sources(&app.Spec); err != nil {
 		return err
@@ -71,7 +81,9 @@ func (c *conversion) convert(rendered values.Map, places *destinations) (err err
 	if app.Spec.IgnoreDifferences, err = ignoreDifferences(spec.IgnoreDifferences); err != nil {
 		return err
 	}
-	app.Spec.SyncPolicy = c.syncPolicy()
+	if app.Spec.SyncPolicy, err = c.syncPolicy(); err != nil {
+		return err
+	}
 	c.Check = refuseOverrideFiles(about.Name)
 
 	encoded, err := json.Marshal(app)

@@ -49,7 +49,9 @@ func TestNothingMoreIsDeletedThanUnderArgoCD(t *testing.T) {
 		"preserved":         generated("", pruning, "preserveResourcesOnDeletion: true", "keep prune"),
 		"another finalizer": generated("finalizers: [example.test/other]", pruning, "", "keep prune"),
 		"create-update":     generated("", pruning, "applicationsSync: create-update", "keep prune"),
-		"create-only":       generated("", pruning, "applicationsSync: create-only", "keep", "warning … create-only"),
+		"create-only":       generated("", pruning, "applicationsSync: create-only", "keep manual", "warning … create-only"),
+		"create-delete":     generated("", pruning, "applicationsSync: create-delete", "manual", "warning … create-delete"),
+		"not reconciled":    generated("annotations: {argocd.argoproj.io/skip-reconcile: 'True'}", "automated: {selfHeal: true}", "", "manual"),
 		"Delete=false":      generated("", pruning+", syncOptions: [Delete=false]", "", "keep prune"),
 		"Prune=confirm":     generated("", pruning+", syncOptions: [Prune=confirm]", "", "", "warning appsets/web.yaml:6 … Prune=confirm"),
 		"orphans":           generated("", pruning+", syncOptions: [PrunePropagationPolicy=orphan]", "", "", "warning … orphan"),
@@ -71,12 +73,14 @@ func TestTemplatesCombine(t *testing.T) {
 		"a generator's template wins where it is not empty": {
 			document: set(`{list: {elements: [{k: v}], template: {metadata: {name: "", labels: {both: "{{k}}"}},`+
 				` spec: {project: "", destination: {name: b}, source: {helm: {valueFiles: [own], valuesObject: {own: 1}}}}}}}, `+oneRow, base),
-			show: describe, want: list(`a/web map[base:b both:b] p base [base] {"base":1,"gone":1}`, `b/web map[base:b both:v] p base [own] {"own":1}`),
+			files: files{projectFile: appProject("p", openProject)},
+			show:  describe, want: list(`a/web map[base:b both:b] p base [base] {"base":1,"gone":1}`, `b/web map[base:b both:v] p base [own] {"own":1}`),
 		},
 		"a patch changes all but the project": {
 			document: set(oneRow, base, goTemplate,
 				`templatePatch: '{metadata: {labels: {$patch: replace, k: {{.k}} }}, spec: {project: q, source: {helm: {valueFiles: [own], valuesObject: {gone: null, live: no}}}}}'`),
-			show: describe, want: list(`a/web map[k:v] p base [own] {"base":1,"live":false}`),
+			files: files{projectFile: appProject("p", openProject)},
+			show:  describe, want: list(`a/web map[k:v] p base [own] {"base":1,"live":false}`),
 		},
 		"a patch is checked": {
 			document: set(oneRow, base, "templatePatch: 'spec: {sorce: {}}'"),
@@ -164,10 +168,6 @@ func TestOtherDocuments(t *testing.T) {
 			document: app + "---\n" + manifest + "---\n{apiVersion: argoproj.io/v1alpha1, kind: Rollout}\n---\n{apiVersion: app.k8s.io/v1beta1, kind: Application}",
 			want:     list("a/web"), problems: list("warning … ConfigMap is skipped", "warning … Rollout is skipped", "warning … Application is skipped"),
 		},
-		"an AppProject is reported": {
-			document: app + "---\n{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: p}}",
-			want:     list("a/web"), problems: list("warning appsets/web.yaml:6 … AppProject p … permit"),
-		},
 		"an export from a cluster": {
 			document: "{apiVersion: v1, kind: List, items: [{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web, uid: u}, spec: {" + onA + "}, status: {}}]}",
 			want:     list("a/web"),
@@ -209,6 +209,19 @@ func TestRollingSyncGoesByTheLabelsOfApps(t *testing.T) {
 	if waves := web.Rollout.Waves; waves[0].MaxInFlight.IntValue() != 2 || waves[1].Approval != "manual" {
 		t.Errorf("the waves are %+v", waves)
 	}
+}
+
+func TestRollingSyncKeepsItsStepsWithinACluster(t *testing.T) {
+	step := func(tier, more string) string {
+		return "{matchExpressions: [{key: tier, operator: In, values: [" + tier + "]}], " + more + "}, "
+	}
+	run(t, map[string]scenario{"order and approval": {
+		document: set("{list: {elements: [{to: a, app: web}, {to: a, app: db}, {to: a, app: queue}, {to: b, app: web}]}}",
+			`metadata: {name: "{{app}}", labels: {tier: "{{app}}"}}, spec: {destination: {name: "{{to}}"}, source: {path: web}}`,
+			"strategy: {type: RollingSync, rollingSync: {steps: ["+step("db, queue", "maxUpdate: 0")+step("api", "")+step("web", "")+"]}}"),
+		show: func(spec *appspec.Spec) string { return fmt.Sprint(policy(spec), spec.App.Spec.DependsOn) },
+		want: list("a/db manual[]", "a/queue manual[]", "a/web [db queue]", "b/web []"), problems: list("warning … cluster a has apps in step-1 and in step-3"),
+	}})
 }
 
 func BenchmarkAThousandClusters(b *testing.B) {

@@ -3,10 +3,7 @@ package argo
 import (
 	"cmp"
 	"maps"
-	"slices"
-	"strings"
 
-	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 )
@@ -19,7 +16,8 @@ const (
 	serverKey      = "server"
 	annotationsKey = "annotations"
 	// extrasKey holds what has no other place in an entry: a name that is not valid in the cluster map,
-	// the project, labels that have the name of one of these keys, and that the cluster has no Secret.
+	// the project, the namespaces that Argo CD is limited to, labels that have the name of one of these keys,
+	// and that the cluster has no Secret.
 	extrasKey = "argocd"
 )
 
@@ -83,57 +81,4 @@ func (l language) clusterRow(name string, entry *generator.Cluster) generator.Cl
 	l.setStrings(about, c.labels, prefix+"labels")
 	l.setStrings(about, c.annotations, prefix+"annotations")
 	return generator.ClusterRow{Keys: keys, Labels: labels, Unselectable: c.implicit}
-}
-
-// destinations finds the clusters of the map by the names and servers that Argo CD knows them by.
-type destinations struct {
-	byName, byServer map[string][]string
-	// hash is equal for maps that give the same answers.
-	hash values.Hash
-}
-
-func newDestinations(clusters map[string]*generator.Cluster) *destinations {
-	d := &destinations{byName: map[string][]string{}, byServer: map[string][]string{}}
-	for _, name := range slices.Sorted(maps.Keys(clusters)) {
-		c := clusterOf(name, clusters[name].Keys)
-		server := strings.TrimRight(c.server, "/")
-		d.byName[c.name], d.byServer[server] = append(d.byName[c.name], name), append(d.byServer[server], name)
-		d.hash = d.hash.And(values.HashOf([]any{name, c.name, server}))
-	}
-	if d.byName[localName] == nil {
-		d.byName[localName] = d.byServer[localServer]
-	} else if d.byServer[localServer] == nil {
-		d.byServer[localServer] = d.byName[localName]
-	}
-	return d
-}
-
-// find returns a name for the cluster map, which may yet be missing from it.
-func (d *destinations) find(written destination) (string, error) {
-	const field = "spec.destination"
-	named, served := d.byName[written.Name], d.byServer[strings.TrimRight(written.Server, "/")]
-	switch {
-	case written.Name == "" && written.Server == "":
-		return "", document.FieldErrorf(field, "a name or a server is required")
-	case written.Server == localServer && served == nil, written.Name == localName && named == nil:
-		return "", document.FieldErrorf(field, "the cluster map has no cluster named %s, and none with the server %s; add the one that Argo CD runs on", localName, localServer)
-	case written.Server != "" && served == nil:
-		return "", document.FieldErrorf(field+".server", "no cluster in the cluster map has the server %q; give its entry that server key", written.Server)
-	case written.Server == "" && named == nil:
-		return written.Name, nil
-	case written.Server == "":
-		return only(named, "name", written.Name)
-	case written.Name == "":
-		return only(served, "server", written.Server)
-	case len(named) != 1 || !slices.Contains(served, named[0]):
-		return "", document.FieldErrorf(field, "the name %q and the server %q are not of one cluster; give only one of them", written.Name, written.Server)
-	}
-	return named[0], nil
-}
-
-func only(clusters []string, field, written string) (string, error) {
-	if len(clusters) > 1 {
-		return "", document.FieldErrorf("spec.destination."+field, "clusters %s and %s both have the %s %q", clusters[0], clusters[1], field, written)
-	}
-	return clusters[0], nil
 }

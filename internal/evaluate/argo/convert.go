@@ -1,5 +1,5 @@
-// Package argo reads Argo CD's ApplicationSets and Applications, with Argo CD's meaning, as AppSets and Apps.
-// Where the two tools cannot agree, a document deletes less here, and says so in a warning or is refused.
+// Package argo reads Argo CD's ApplicationSets, Applications and AppProjects, with Argo CD's meaning, as AppSets, Apps
+// and permits. Where the two tools cannot agree, a document does less here, and says so in a warning or is refused.
 package argo
 
 import (
@@ -24,7 +24,10 @@ const (
 
 // Converter converts the documents of one evaluation after another. The zero value is ready.
 type Converter struct {
-	compiled memo.Cache[*document.Node, *compiled]
+	compiled         memo.Cache[*document.Node, *compiled]
+	compiledProjects memo.Cache[*document.Node, *project]
+	// projects are those of the current evaluation.
+	projects *projects
 	// destinations are those of clusters, the map of the current evaluation.
 	clusters     *controlrepo.ClusterMap
 	destinations *destinations
@@ -33,11 +36,6 @@ type Converter struct {
 // Convert is a controlrepo.Converter.
 func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMap) (*controlrepo.AppSet, []v1alpha1.Problem) {
 	version, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
-	if version == apiVersion && kind == kindAppProject {
-		return nil, []v1alpha1.Problem{node.Warningf(
-			"AppProject %s is skipped, and its restrictions, roles and sync windows are not enforced; an AppSet's permit bounds what its apps may apply",
-			node.Get("metadata", "name").Text())}
-	}
 	if version != apiVersion || kind != kindApplicationSet && kind != kindApplication {
 		if err := misspelt(node, version, kind); err != nil {
 			// Skipping it would remove its apps.
@@ -54,9 +52,24 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 	set, places := done.set, c.destinations
 	set.Hash = set.Hash.And(places.hash)
 	set.Finish = func(rendered, row values.Map) (controlrepo.Finished, error) {
-		return done.finish(rendered, row, places)
+		one := &conversion{owner: done, places: places, projects: c.projects}
+		err := one.finish(rendered, row)
+		if err == nil {
+			one.Stands = c.projectStands(one.project)
+		}
+		return one.Finished, err
 	}
+	set.Reach = func() *v1alpha1.Permit { return c.projects.reach(done.templates(), places) }
 	return &set, done.warnings
+}
+
+// projectStands returns a test of whether a project is, in a later evaluation, what it is now.
+func (c *Converter) projectStands(name string) func() bool {
+	then, _ := c.projects.fingerprint(name)
+	return func() bool {
+		now, usable := c.projects.fingerprint(name)
+		return usable && now == then
+	}
 }
 
 // misspelt tells a slip in the type of one of Argo CD's documents from a document of another kind.

@@ -78,9 +78,6 @@ func (i *Imported) entries(secrets []corev1.Secret, needsLocal bool) (map[string
 		if written, renamed := values.Lookup(entry, extrasKey+".name"); renamed {
 			i.notef("Cluster %q must join as %s. Documents still know it by its old name.", written, name)
 		}
-		if len(secret.Data["namespaces"]) > 0 {
-			i.notef("Argo CD is limited to some namespaces of %s. That is not carried over: limit its agent's RBAC instead.", name)
-		}
 	}
 	if !hasLocal && needsLocal {
 		entries[localName], i.Clusters = values.Map{serverKey: localServer, extrasKey: values.Map{"implicit": true}}, append(i.Clusters, localName)

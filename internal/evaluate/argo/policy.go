@@ -1,7 +1,9 @@
 package argo
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -30,16 +32,24 @@ func (p setPolicy) keepsObjects() bool {
 	return p.PreserveResourcesOnDeletion || p.ApplicationsSync == createOnly || p.ApplicationsSync == createUpdate
 }
 
-// harmlessOptions ask for what the agent does anyway, or for a way of applying that ends in the same objects.
-var harmlessOptions = []string{
-	"Validate", "ServerSideApply", "ClientSideApplyMigration", "DisableClientSideApplyMigration", "ApplyOutOfSyncOnly", "PruneLast",
-	"RespectIgnoreDifferences", "SkipDryRunOnMissingResource", "FailOnSharedResource", "PrunePropagationPolicy", "Prune", "Delete",
+// harmlessEdit matches a JSON pointer or jq path into an Application that has no bearing on what is deployed, or where.
+var harmlessEdit = regexp.MustCompile(`^\s*[./](metadata|status|operation|spec[./](syncPolicy|info|revisionHistoryLimit|ignoreDifferences))\b`)
+
+// pinsContent reports whether Argo CD may be deploying something else than the template says.
+func (e ignoredEdits) pinsContent() bool {
+	return slices.ContainsFunc(slices.Concat(e.JSONPointers, e.JQPathExpressions), func(path string) bool { return !harmlessEdit.MatchString(path) })
+}
+
+// freezes reports whether Argo CD would keep some change of the template from an app. Evaluation does not know what
+// the app was before, so a person must look at every change.
+func (c *compiled) freezes(app string) bool {
+	return c.policy.freezesApps() || slices.Contains(c.pinned, "") || slices.Contains(c.pinned, app)
 }
 
 // syncPolicy also decides the app's wave, and whether its objects outlive it.
-func (c *conversion) syncPolicy() v1alpha1.SyncPolicy {
+func (c *conversion) syncPolicy() (v1alpha1.SyncPolicy, error) {
 	written, about := c.from.Spec.SyncPolicy, c.from.Metadata
-	var prune, selfHeal, allowEmpty, createNamespace bool
+	var prune, selfHeal, allowEmpty bool
 	manual := true
 	if automated := written.Automated; automated != nil && (automated.Enabled == nil || *automated.Enabled) {
 		manual, prune, selfHeal, allowEmpty = false, automated.Prune, automated.SelfHeal, automated.AllowEmpty
@@ -47,38 +57,21 @@ func (c *conversion) syncPolicy() v1alpha1.SyncPolicy {
 	if c.owner.steps != nil {
 		manual = !c.placeInStep()
 	}
-	manual = manual || about.Annotations[skipReconcileAnnotation] == "true"
-	c.KeepOnRemoval = c.owner.policy.keepsObjects() || !c.cascades()
-
-	const field = "spec.syncPolicy.syncOptions"
-	for _, option := range written.SyncOptions {
-		switch name, value, _ := strings.Cut(option, "="); {
-		case name == "CreateNamespace":
-			createNamespace = value == "true"
-		case option == "Prune=false":
-			prune = false
-		case option == "Delete=false":
-			c.KeepOnRemoval = true
-		case option == "Prune=confirm", option == "PrunePropagationPolicy=orphan":
-			prune = false
-			c.warnf(field, "%s is not supported, so nothing is pruned; delete what is listed as retained by hand", option)
-		case option == "Delete=confirm":
-			c.KeepOnRemoval = true
-			c.warnf(field, "%s is not supported, so the objects stay when the app is removed; delete them by hand", option)
-		case option == "Replace=true", option == "Force=true":
-			c.warnf(field, `%s is not supported, and objects are applied in place; annotate one that must be recreated %s: "true"`, option, v1alpha1.AnnotationRecreate)
-		case name != "Replace" && name != "Force" && !slices.Contains(harmlessOptions, name):
-			c.warnf(field, "%q is not a sync option, and has no effect", option)
-		}
+	if skipped, _ := strconv.ParseBool(about.Annotations[skipReconcileAnnotation]); skipped || c.untouched {
+		manual, selfHeal = true, false
 	}
-	if hasContent(written.ManagedNamespaceMetadata) {
-		c.warnf("spec.syncPolicy.managedNamespaceMetadata", "it is not supported, and the namespace gets no labels or annotations; add a Namespace to the app's manifests")
+	manual = manual || c.owner.freezes(about.Name)
+	c.KeepOnRemoval = c.owner.policy.keepsObjects() || c.owner.deletesInReverse || !c.cascades()
+
+	mayPrune, createNamespace, err := c.syncOptions()
+	if err == nil {
+		createNamespace, err = c.manageNamespace(createNamespace)
 	}
 	if _, ordered := about.Annotations[manifest.ArgoWave]; ordered {
 		c.warnf("metadata.annotations", "a sync-wave on an Application does not order apps; dependsOn in an AppSet or App does")
 	}
-	prune = prune && !c.owner.policy.freezesApps()
-	return v1alpha1.SyncPolicy{Prune: &prune, SelfHeal: &selfHeal, CreateNamespace: &createNamespace, Manual: &manual, AllowEmpty: &allowEmpty}
+	prune = prune && mayPrune && !c.owner.policy.freezesApps()
+	return v1alpha1.SyncPolicy{Prune: &prune, SelfHeal: &selfHeal, CreateNamespace: &createNamespace, Manual: &manual, AllowEmpty: &allowEmpty}, err
 }
 
 // cascades reports whether Argo CD would delete the app's objects once the Application is gone from the repo.

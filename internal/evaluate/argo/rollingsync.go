@@ -16,13 +16,17 @@ import (
 
 // compileStrategy makes a wave of each step of a RollingSync.
 func (c *compiled) compileStrategy(written strategy, node *document.Node) error {
-	if strings.EqualFold(written.DeletionOrder, "Reverse") {
-		c.warnf(node.Get("deletionOrder"), "deletionOrder: Reverse is not supported: removals go through the waves in the same order as other changes")
+	order := strings.ToLower(written.DeletionOrder)
+	if !slices.Contains([]string{"", "allatonce", "reverse"}, order) {
+		return document.FieldErrorf("spec.strategy.deletionOrder", "must be AllAtOnce or Reverse, not %q", written.DeletionOrder)
 	}
 	if !slices.Contains([]string{"", "AllAtOnce", "RollingSync"}, written.Type) {
 		return document.FieldErrorf("spec.strategy.type", "must be AllAtOnce or RollingSync, not %q", written.Type)
 	} else if written.Type != "RollingSync" || len(written.RollingSync.Steps) == 0 {
 		return nil
+	}
+	if c.deletesInReverse = order == "reverse"; c.deletesInReverse {
+		c.warnf(node.Get("deletionOrder"), "deletionOrder: Reverse is not supported, so the objects stay when an app is removed; delete them by hand")
 	}
 	rollout := &v1alpha1.Rollout{}
 	for i, one := range written.RollingSync.Steps {

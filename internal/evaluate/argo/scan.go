@@ -61,6 +61,8 @@ func (s *scan) directory(repo filetree.Tree, dir string) error {
 	return nil
 }
 
+var ourKinds = regexp.MustCompile("kind: (" + kindApplication + "|" + kindAppProject + ")")
+
 // file reports whether a file has documents to convert, and whether it has only Kubernetes documents.
 func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 	content, err := repo.ReadFile(name)
@@ -70,7 +72,7 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 	documents, err := document.Parse(name, content)
 	if err != nil {
 		// Taking it gets the error reported, where leaving it out would lose its apps in silence.
-		return bytes.Contains(content, []byte(apiVersion)) && bytes.Contains(content, []byte("kind: "+kindApplication)), false
+		return bytes.Contains(content, []byte(apiVersion)) && ourKinds.Match(content), false
 	}
 	clean = true
 	for _, outer := range documents {
@@ -81,6 +83,7 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 				ours = true
 				s.visit(node.Get("spec"))
 			}
+			ours = ours || version == apiVersion && kind == kindAppProject
 		}
 	}
 	return ours, clean

@@ -72,6 +72,9 @@ func entryOf(secret *corev1.Secret) (name string, entry values.Map, err error) {
 	if project := string(secret.Data["project"]); project != "" {
 		extras["project"] = project
 	}
+	if namespaces := strings.Fields(strings.ReplaceAll(string(secret.Data["namespaces"]), ",", " ")); len(namespaces) > 0 {
+		extras["namespaces"], extras["clusterResources"] = namespaces, string(secret.Data["clusterResources"]) == "true"
+	}
 	for key, text := range secret.Labels {
 		if slices.Contains([]string{generator.ClusterKey, serverKey, annotationsKey, extrasKey, "project"}, key) {
 			clashing[key] = text

@@ -18,8 +18,13 @@ type compiled struct {
 
 	// The rest are an ApplicationSet's.
 	templater
-	policy setPolicy
-	patch  *template.Tree
+	// namespace is that of the Applications that Argo CD would make.
+	namespace string
+	policy    setPolicy
+	// pinned are the apps of which the set leaves some content alone. An empty name is all.
+	pinned           []string
+	deletesInReverse bool
+	patch            *template.Tree
 	// steps is nil without RollingSync.
 	steps []values.Selector
 }
@@ -60,6 +65,7 @@ func (c *compiled) compileSet(node *document.Node) error {
 	if err := values.CheckName(written.Metadata.Name); err != nil {
 		return document.FieldErrorf("metadata.name", "%v", err)
 	}
+	c.namespace = written.Metadata.Namespace
 	spec := node.Get("spec")
 	switch {
 	case !spec.Get("generators").IsList():
@@ -80,7 +86,7 @@ func (c *compiled) compileSet(node *document.Node) error {
 			return err
 		}
 	}
-	if err := c.compilePolicy(written.Spec.SyncPolicy, spec); err != nil {
+	if err := c.compilePolicy(&written.Spec, spec); err != nil {
 		return err
 	}
 	if err := c.compileStrategy(written.Spec.Strategy, spec.Get("strategy")); err != nil {
@@ -89,7 +95,8 @@ func (c *compiled) compileSet(node *document.Node) error {
 	return c.compileGenerators(spec)
 }
 
-func (c *compiled) compilePolicy(policy setPolicy, spec *document.Node) error {
+func (c *compiled) compilePolicy(written *setSpec, spec *document.Node) error {
+	policy := written.SyncPolicy
 	c.policy = policy
 	if !slices.Contains([]string{"", "sync", createOnly, createUpdate, createDelete}, policy.ApplicationsSync) {
 		return document.FieldErrorf("spec.syncPolicy.applicationsSync", "must be sync, %s, %s or %s, not %q",
@@ -97,15 +104,35 @@ func (c *compiled) compilePolicy(policy setPolicy, spec *document.Node) error {
 	}
 	if policy.freezesApps() {
 		c.warnf(spec.Get("syncPolicy", "applicationsSync"),
-			"applicationsSync: %s is only partly supported: apps follow changes to the template, and so never prune; without automated, each change waits for approval",
-			policy.ApplicationsSync)
+			"with applicationsSync: %s the apps are manual and never prune, so that no change of the template reaches them unasked", policy.ApplicationsSync)
+	}
+	for _, edits := range written.IgnoreApplicationDifferences {
+		if edits.pinsContent() {
+			c.pinned = append(c.pinned, edits.Name)
+		}
 	}
 	for _, field := range []string{"ignoreApplicationDifferences", "preservedFields"} {
+		effect := "has no effect"
+		if field != "preservedFields" && c.pinned != nil {
+			effect = "makes the apps manual whose sources or destination it covers"
+		}
 		if node := spec.Get(field); !node.IsNull() {
-			c.warnf(node, "%s has no effect, since there are no Application objects to edit; commit such edits, for example through a merge generator", field)
+			c.warnf(node, "%s %s, since there are no Application objects to edit; commit such edits, for example through a merge generator", field, effect)
 		}
 	}
 	return nil
+}
+
+// templates returns where the document's apps are written.
+func (c *compiled) templates() []*document.Node {
+	if c.set.Standalone != nil {
+		return []*document.Node{c.set.Standalone}
+	}
+	nodes := make([]*document.Node, len(c.set.Templates))
+	for i, tree := range c.set.Templates {
+		nodes[i] = tree.Node
+	}
+	return nodes
 }
 
 // mergeTemplates fills what a generator's template leaves empty from the set's.

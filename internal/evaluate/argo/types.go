@@ -4,6 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -42,9 +43,17 @@ type setSpec struct {
 	SyncPolicy        setPolicy    `json:"syncPolicy"`
 	Strategy          strategy     `json:"strategy"`
 
-	ApplyNestedSelectors         any `json:"applyNestedSelectors"`
-	PreservedFields              any `json:"preservedFields"`
-	IgnoreApplicationDifferences any `json:"ignoreApplicationDifferences"`
+	IgnoreApplicationDifferences []ignoredEdits `json:"ignoreApplicationDifferences"`
+
+	ApplyNestedSelectors any `json:"applyNestedSelectors"`
+	PreservedFields      any `json:"preservedFields"`
+}
+
+// ignoredEdits names fields that a set leaves as they are in its live Applications.
+type ignoredEdits struct {
+	Name              string   `json:"name"`
+	JSONPointers      []string `json:"jsonPointers"`
+	JQPathExpressions []string `json:"jqPathExpressions"`
 }
 
 type setPolicy struct {
@@ -203,9 +212,9 @@ type syncPolicy struct {
 		SelfHeal   bool  `json:"selfHeal"`
 		AllowEmpty bool  `json:"allowEmpty"`
 	} `json:"automated"`
-	SyncOptions              []string   `json:"syncOptions"`
-	ManagedNamespaceMetadata values.Map `json:"managedNamespaceMetadata"`
-	Retry                    any        `json:"retry"`
+	SyncOptions              []string                  `json:"syncOptions"`
+	ManagedNamespaceMetadata appspec.NamespaceMetadata `json:"managedNamespaceMetadata"`
+	Retry                    any                       `json:"retry"`
 }
 
 type ignoreDifference struct {

@@ -2,10 +2,7 @@ package controlrepo
 
 import (
 	"cmp"
-	"path"
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
@@ -13,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -35,6 +33,8 @@ type AppSet struct {
 	// Finish, if set, turns a rendered template into the metadata and spec of one of our Apps. It must change
 	// neither argument. With an error, it may still give the app's name and cluster, so that no other app is held.
 	Finish func(rendered, row values.Map) (Finished, error)
+	// Reach, if set, returns what the apps that Finish makes may want, as Scope does.
+	Reach func() *v1alpha1.Permit
 
 	Permit    *v1alpha1.Permit
 	Ephemeral bool
@@ -44,8 +44,14 @@ type AppSet struct {
 // Finished is an app that a converted set has made.
 type Finished struct {
 	App values.Map
-	// KeepOnRemoval goes into the app's spec.
-	KeepOnRemoval bool
+	// These go into the app's spec.
+	KeepOnRemoval, Exclusive bool
+	Permit                   *v1alpha1.Permit
+	NamespaceMetadata        *appspec.NamespaceMetadata
+	// Scope, if set, is what the app may want if it fails. It also comes with an error.
+	Scope *v1alpha1.Permit
+	// Stands, if set, reports whether what else the app was made from is still the same in a later evaluation.
+	Stands func() bool
 	// Wave is the app's index in a rollout that goes by apps.
 	Wave int
 	// Warnings are about fields of the app, as a document.FieldError is.
@@ -95,33 +101,6 @@ func (s *AppSet) compile() error {
 		return err
 	}
 	return s.compileGenerators(spec)
-}
-
-func (s *AppSet) compilePermit() error {
-	written := s.Node.Get("spec", "permit")
-	if written.IsNull() {
-		return nil
-	}
-	var settings v1alpha1.AppSet
-	if err := document.Decode(values.Map{"spec": values.Map{"permit": written.Value}}, &settings); err != nil {
-		return err
-	}
-	for i, glob := range settings.Spec.Permit.Namespaces {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.Contains(glob, "{{") {
-			return document.FieldErrorf("spec.permit.namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
-		}
-	}
-	s.Permit = settings.Spec.Permit
-	return nil
-}
-
-// Scope returns what the set's apps may want, even if it has an error. Nil is anything.
-func (s *AppSet) Scope() *v1alpha1.Permit {
-	if s.Permit == nil && s.Ephemeral && s.Err == nil {
-		// Each app has a namespace of its own, which is not known for one that fails.
-		return &v1alpha1.Permit{Namespaces: []string{"*"}}
-	}
-	return s.Permit
 }
 
 // compileSettings reads the fields that are the same for every row, and so are no templates.

@@ -1,6 +1,8 @@
 package controlrepo
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +15,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+const kindAppProject = "AppProject"
+
 // Converter reads a document that is not of Hubward's API group. It returns nothing for one that is none of
 // its business. A set that it can name but not use has Err set.
 type Converter func(node *document.Node, clusters *ClusterMap) (set *AppSet, warnings []v1alpha1.Problem)
@@ -24,6 +28,10 @@ type Documents struct {
 	Warnings []v1alpha1.Problem
 	// Unreadable has a problem for each file or document that might have held any app at all.
 	Unreadable []v1alpha1.Problem
+	// Projects are the documents that bound other documents' apps.
+	Projects []*document.Node
+	// HidesProjects, if set, is one of Unreadable that might have held such a document.
+	HidesProjects *v1alpha1.Problem
 }
 
 // AppSets reads every file that the config's patterns match.
@@ -36,10 +44,14 @@ func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *Cluste
 		file, err := l.Documents.Load(control, name)
 		if err != nil {
 			found.Unreadable = append(found.Unreadable, inFile(name, err))
+			if content, err := control.ReadFile(name); err != nil || bytes.Contains(content, []byte(kindAppProject)) {
+				found.hideProjects()
+			}
 			continue
 		}
 		if file.Blank {
 			found.Unreadable = append(found.Unreadable, document.Errorf(name, 1, "the file is blank; restore it, or delete it to remove the apps that it gave"))
+			found.hideProjects()
 		}
 		for _, node := range file.Documents {
 			for _, node := range node.Objects() {
@@ -63,6 +75,7 @@ func (d *Documents) findFiles(control filetree.Tree, config *Config) []string {
 		matches, err := one.Find(control, pattern.Files)
 		if err != nil {
 			d.Unreadable = append(d.Unreadable, document.Errorf(file, line, "looking for AppSets in %s: %v", one, err))
+			d.hideProjects()
 		}
 		matched := false
 		for _, match := range matches {
@@ -83,6 +96,8 @@ func (l *Loader) read(node *document.Node, clusters *ClusterMap, found *Document
 	group, _, _ := strings.Cut(apiVersion, "/")
 	_, nearOurs := values.Nearest(group, slices.Values([]string{v1alpha1.Group}))
 	switch {
+	case describesProject(node, group, kind):
+		found.Projects = append(found.Projects, node)
 	case kind == v1alpha1.KindAppSet, kind == v1alpha1.KindApp && (nearOurs || apiVersion == "" || DescribesApps(node)):
 		set, _ := l.sets.Get(node, func() (*AppSet, error) { return compileDocument(node), nil })
 		found.Sets = append(found.Sets, set)
@@ -110,6 +125,18 @@ func (l *Loader) read(node *document.Node, clusters *ClusterMap, found *Document
 func DescribesApps(node *document.Node) bool {
 	spec := node.Get("spec")
 	return spec.Get("generators").IsList() || spec.Get("destination") != nil && (spec.Get("source") != nil || spec.Get("sources") != nil)
+}
+
+// describesProject knows an AppProject, also through a slip in its apiVersion or kind. Skipping it would free its apps.
+func describesProject(node *document.Node, group, kind string) bool {
+	_, nearGroup := values.Nearest(group, slices.Values([]string{"argoproj.io"}))
+	_, nearKind := values.Nearest(kind, slices.Values([]string{kindAppProject}))
+	return nearKind && (nearGroup || group == "") || node.Get("spec", "sourceRepos") != nil && node.Get("spec", "destinations") != nil
+}
+
+// hideProjects says that the last of Unreadable might have held a project.
+func (d *Documents) hideProjects() {
+	d.HidesProjects = cmp.Or(d.HidesProjects, new(d.Unreadable[len(d.Unreadable)-1]))
 }
 
 func (d *Documents) warnf(node *document.Node, format string, args ...any) {

@@ -30,8 +30,16 @@ type Spec struct {
 	KeepOnRemoval bool `json:"keepOnRemoval,omitempty"`
 	// Exclusive fails the app, before anything is applied, if another app has one of its objects.
 	Exclusive bool `json:"exclusive,omitempty" level:"2"`
+	// NamespaceMetadata, if set, is put on the destination namespace before the app's objects.
+	NamespaceMetadata *NamespaceMetadata `json:"namespaceMetadata,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
+}
+
+// NamespaceMetadata is what an app wants of a namespace that may have other labels and annotations too.
+type NamespaceMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // Encode returns the bytes whose digest names the spec. Equal specs give equal bytes.
@@ -71,10 +79,11 @@ func DifferOnlyInAppSet(a, b []byte) bool {
 func (s *Spec) ContentID() digest.Digest {
 	// What has been encoded or decoded as a spec can be encoded again.
 	encoded, _ := json.Marshal(struct {
-		Namespace string            `json:"namespace"`
-		Sources   []v1alpha1.Source `json:"sources"`
-		Files     []Source          `json:"files"`
-	}{s.App.Spec.Destination.Namespace, s.App.Spec.AllSources(), s.Sources})
+		Namespace string             `json:"namespace"`
+		Sources   []v1alpha1.Source  `json:"sources"`
+		Files     []Source           `json:"files"`
+		Metadata  *NamespaceMetadata `json:"namespaceMetadata,omitempty"`
+	}{s.App.Spec.Destination.Namespace, s.App.Spec.AllSources(), s.Sources, s.NamespaceMetadata})
 	return digest.Of(encoded)
 }
 

@@ -42,11 +42,3 @@ func (l *Layer) UnmarshalJSON(data []byte) error {
 	type object Layer
 	return unmarshalPathOrObject(data, &l.Path, (*object)(l))
 }
-
-// Permit bounds what the apps of an AppSet may apply and look up.
-type Permit struct {
-	// Namespaces are globs.
-	Namespaces []string `json:"namespaces,omitempty"`
-	// ClusterResources allows objects that have no namespace.
-	ClusterResources bool `json:"clusterResources,omitempty"`
-}
