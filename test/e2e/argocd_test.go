@@ -156,3 +156,51 @@ func TestTheArgoCDExampleReachesEveryCluster(t *testing.T) {
 		}
 	}
 }
+
+// argoApp is an automated Application of a directory under apps/.
+func argoApp(name, project, namespace, syncPolicy string) files {
+	return files{"appsets/" + name + ".yaml": fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: %s}
+spec:
+  project: %s
+  destination: {name: east, namespace: %s}
+  source: {path: apps/%[1]s}
+  syncPolicy: {automated: {prune: true, selfHeal: true}, syncOptions: [CreateNamespace=true], %[4]s}
+`, name, project, namespace, syncPolicy)}
+}
+
+// teamProject allows the namespace $NS-team, and of the cluster-scoped kinds only Namespaces.
+func teamProject(more string) files {
+	return files{"appsets/project.yaml": `apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: team}
+spec:
+  sourceRepos: ["*"]
+  destinations: [{name: east, namespace: $NS-team}]
+  clusterResourceWhitelist: [{group: "", kind: Namespace, name: $NS-team}]
+  ` + more}
+}
+
+func TestAnAppProjectBoundsItsAppsAndStopsNoOthers(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Files: teamProject("").with(argoApp("team", "team", "$NS-team", "")).with(configMapApp("team", "one")).
+		with(argoApp("other", "default", "$NS", "")).with(configMapApp("other", "one")).with(files{"apps/other/extra.yaml": configMapManifest("extra", "one")})})
+	f.waitApplied()
+	requireUnchanged := func() {
+		t.Helper()
+		must(t, contains(f.direct("east", "get", "configmap/team", "--namespace", f.ns+"-team", "-o=jsonpath={.data.value}").ok(), "one"))
+	}
+
+	f.commit(configMapApp("team", "two").with(files{"apps/team/role.yaml": "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS}}"}))
+	f.waitTrouble("east", "ClusterRole", "not permitted")
+	f.hubward("validate").exits(1)
+	f.direct("east", "get", "clusterrole", f.ns).exits(1, "NotFound")
+	requireUnchanged()
+
+	f.commit(teamProject("syncWindows: [{kind: deny, schedule: '* * * * *', duration: 1h, applications: [team]}]"))
+	f.waitTrouble("east", "syncWindows")
+	f.repo.Remove("apps/team/role.yaml", "apps/other/extra.yaml")
+	f.waitGone("east", "extra")
+	requireUnchanged()
+}
