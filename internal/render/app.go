@@ -19,6 +19,7 @@ import (
 type renderer struct {
 	Request
 	result Result
+	at     position
 	// parent is nil outside a worker.
 	parent *worker.Parent
 }

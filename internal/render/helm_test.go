@@ -78,7 +78,7 @@ func TestAChartSeesItsClusterAndRelease(t *testing.T) {
 	app.Cluster.KubeVersion = "v1.31.4-eks.1"
 	wantText(t, app, "31 false web shop true false 1")
 	app.Cluster.APIVersions, app.Revision = []string{"toys.test/v1/Toy"}, 4
-	if result := wantText(t, app, "31 true web shop false true 4"); !result.UsesCapabilities || result.MayVary {
+	if result := wantText(t, app, "31 true web shop false true 4"); !result.UsesCapabilities || len(result.Draws) > 0 {
 		t.Errorf("got %+v", result)
 	}
 
@@ -99,7 +99,7 @@ func TestTemplatesDoNotReachTheHost(t *testing.T) {
 func TestRandomValuesAreNoticedAndCanBeRepeated(t *testing.T) {
 	app := request(t, chart(`{{ randAlphaNum 20 }} {{ now | unixEpoch }} {{ uuidv4 }} {{ keys (dict "b" 1 "a" 1 "c" 1) }}`), "[{path: charts/web}]")
 	first := mustRender(t, app)
-	if !first.MayVary || first.UsesCapabilities || textOf(first) == textOf(mustRender(t, app)) || !strings.HasSuffix(textOf(first), "[a b c]") {
+	if len(first.Draws) != 3 || first.UsesCapabilities || textOf(first) == textOf(mustRender(t, app)) || !strings.HasSuffix(textOf(first), "[a b c]") {
 		t.Errorf("got %+v with %q", first, textOf(first))
 	}
 	app.Chance = new(render.Chance)

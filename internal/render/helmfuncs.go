@@ -33,8 +33,7 @@ func (r *renderer) templateFunctions(ctx context.Context, chart *loadedChart) te
 	for _, name := range varyingFunctions {
 		function := reflect.ValueOf(sprigFunctions()[name])
 		functions[name] = reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
-			r.result.MayVary = true
-			return r.Chance.repeat(name, function, args)
+			return r.draw(name, function, args)
 		}).Interface()
 	}
 	return functions

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -21,18 +22,21 @@ func announced(name string, text []byte) []byte {
 	if len(text) == 0 || !isTemplate.MatchString(name) || strings.HasPrefix(path.Base(name), "_") {
 		return text
 	}
-	return append([]byte("{{"+enterFunction+" $}}"), text...)
+	return append([]byte("{{"+enterFunction+" $ "+strconv.Quote(name)+"}}"), text...)
 }
 
 // enterTemplate returns enterFunction. It goes by .Template.Name, which stays that of the outer template while
 // another is included.
-func (r *renderer) enterTemplate(chart *loadedChart) func(dot any) string {
+func (r *renderer) enterTemplate(chart *loadedChart) func(dot any, file string) string {
 	files := chart.templateFiles()
-	return func(dot any) string {
+	return func(dot any, file string) string {
 		scope, _ := dot.(common.Values)
 		template, _ := scope["Template"].(common.Values)
 		if name, known := template["Name"].(string); known {
 			r.parent.WorkingOn(cmp.Or(files[name], chart.dir))
+			// One file may serve several aliases of a subchart.
+			base, _ := template["BasePath"].(string)
+			r.at.template, r.at.file, r.at.inFile = name, path.Join(base, file), 0
 		}
 		return ""
 	}

@@ -28,7 +28,7 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	in := portableRequest{
-		Spec: spec, Bundles: map[digest.Digest][]byte{}, Revision: request.Revision, HasChance: request.Chance != nil,
+		Spec: spec, Bundles: map[digest.Digest][]byte{}, Revision: request.Revision, HasChance: request.Chance != nil, Answers: request.Answers,
 		KubeVersion: request.Cluster.KubeVersion, APIVersions: request.Cluster.APIVersions,
 		HasScope: request.Cluster.Scope != nil, HasLookup: request.Cluster.Lookup != nil,
 	}
@@ -83,6 +83,6 @@ func (r Request) answers(ctx context.Context) []worker.Answer {
 			}
 			return json.Marshal(found.Object)
 		}),
-		askChance.AnsweredBy(func(offered draw) ([]byte, error) { return r.Chance.settle(offered), nil }),
+		askChance.AnsweredBy(func(offered offer) ([]byte, error) { return r.Chance.settle(offered), nil }),
 	}
 }

@@ -28,7 +28,7 @@ var (
 	askScope = worker.Question[schema.GroupKind, scopeAnswer]("scope")
 	// askLookup is answered with JSON, or with nothing for what does not exist.
 	askLookup = worker.Question[lookupQuery, []byte]("lookup")
-	askChance = worker.Question[draw, []byte]("chance")
+	askChance = worker.Question[offer, []byte]("chance")
 )
 
 // portableRequest is a Request without its functions, which stay in the parent.
@@ -39,6 +39,7 @@ type portableRequest struct {
 	KubeVersion                    string
 	APIVersions                    []string
 	HasScope, HasLookup, HasChance bool
+	Answers                        Answers
 	// Scopes answers for commonKinds, in order.
 	Scopes []scopeAnswer
 }
@@ -61,7 +62,8 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 	if err != nil {
 		return portableResult{}, err
 	}
-	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Cluster: Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Answers: in.Answers}
+	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
 		request.Cluster.Scope = cluster.scope
@@ -119,10 +121,11 @@ func decodeObject(encoded []byte) (*unstructured.Unstructured, error) {
 
 // portableResult is a Result with each object as JSON.
 type portableResult struct {
-	Objects                   [][]byte
-	Hooks                     []portableHook
-	UsesCapabilities, MayVary bool
-	Warnings                  []string
+	Objects          [][]byte
+	Hooks            []portableHook
+	UsesCapabilities bool
+	Draws            []Draw
+	Warnings         []string
 }
 
 type portableHook struct {
@@ -133,7 +136,7 @@ type portableHook struct {
 }
 
 func encodeResult(result *Result) (portableResult, error) {
-	out := portableResult{UsesCapabilities: result.UsesCapabilities, MayVary: result.MayVary, Warnings: result.Warnings}
+	out := portableResult{UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -152,7 +155,7 @@ func encodeResult(result *Result) (portableResult, error) {
 }
 
 func (p portableResult) decode() (*Result, error) {
-	result := &Result{UsesCapabilities: p.UsesCapabilities, MayVary: p.MayVary, Warnings: p.Warnings}
+	result := &Result{UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

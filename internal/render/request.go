@@ -23,6 +23,8 @@ type Request struct {
 	// Chance, if set, repeats the answers of random and clock functions, so that renders can be compared.
 	// Objects rendered with it share their passwords and keys, and must not be applied.
 	Chance *Chance
+	// Answers has values that were generated before, for the chart to be given again.
+	Answers Answers
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -47,7 +49,7 @@ type Result struct {
 	// UsesCapabilities says that the result may change with the cluster's version or APIs: a chart asks
 	// for them, or the scope of some kind was not known.
 	UsesCapabilities bool
-	// MayVary says that a template calls a function such as randAlphaNum or now, so two renders may differ.
-	MayVary  bool
+	// Draws are the calls of functions such as randAlphaNum and now, in order. They are secret.
+	Draws    []Draw
 	Warnings []string
 }

@@ -4,13 +4,33 @@ package e2e
 
 import "fmt"
 
-// hookedChart has a random password, a workload that restarts with each revision, and a hook for each phase.
+// hookedChart has a random password and certificate, a workload with their checksum, one that restarts with each
+// revision, and a hook for each phase.
 var hookedChart = files{
 	"chart/Chart.yaml": "{apiVersion: v2, name: chart, version: 1.0.0}",
-	"chart/templates/all.yaml": `apiVersion: v1
+	"chart/templates/secret.yaml": `{{ $password := randAlphaNum 16 }}
+{{- $pair := genSignedCert "db" nil (list "db") 365 (genCA "ca" 365) }}
+apiVersion: v1
 kind: Secret
 metadata: {name: {{ .Release.Name }}}
-stringData: {password: {{ randAlphaNum 16 | quote }}}
+stringData:
+  password: {{ quote $password }}
+  url: db://app:{{ $password }}@db/shop
+  users: {{ htpasswd "app" $password }}
+  key: {{ uuidv4 | sha256sum | quote }}
+  tls.crt: {{ quote $pair.Cert }}
+  tls.key: {{ quote $pair.Key }}
+`,
+	"chart/templates/all.yaml": `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ .Release.Name }}-db}
+spec:
+  selector: {matchLabels: {app: {{ .Release.Name }}-db}}
+  template:
+    metadata:
+      labels: {app: {{ .Release.Name }}-db}
+      annotations: {checksum/secret: {{ include (print .Template.BasePath "/secret.yaml") . | sha256sum | quote }}}
+    spec: {containers: [{name: db, image: db}]}
 ---
 apiVersion: v1
 kind: ConfigMap

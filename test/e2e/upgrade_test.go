@@ -36,6 +36,7 @@ func TestUpgradeOfThePrincipalAndThenTheAgentsChangesNothingAndLosesNothing(t *t
 		f.endRollouts()
 		f.mendHeldApp()
 		f.changeChart()
+		f.regenerateChart()
 	})
 }
 
@@ -86,7 +87,8 @@ func (f *busyFleet) carryOutPlans() {
 		cli("approve", "--plan", f.outline.Plans[cluster+"/retired"]).ok()
 		f.waitOutline("the removed app to go", func(now fleetOutline) bool { return now.Apps[cluster+"/retired"] == appOutline{} })
 		f.requireChanged("approving the deletion",
-			cluster+" ConfigMap/retired", cluster+" Secret/retired", cluster+" Deployment/retired", cluster+" Job/retired-pre-install")
+			cluster+" ConfigMap/retired", cluster+" Secret/retired", cluster+" Deployment/retired", cluster+" Deployment/retired-db",
+			cluster+" Job/retired-pre-install")
 	}
 	f.requireHookRuns(map[string]int{"shop-pre-install": 1, "shop-post-upgrade": 1, "retired-pre-install": 1, "retired-pre-delete": 1})
 }
@@ -119,11 +121,19 @@ func (f *busyFleet) changeChart() {
 	f.requireChanged("a change of project")
 
 	f.hubward("wait", f.commit(hookedSet("shop", "3", "retail")), "--app", "shop").ok()
-	f.requireChanged("a change of values", onBoth("ConfigMap/shop", "Secret/shop", "Deployment/shop", "Job/shop-post-upgrade")...)
+	f.requireChanged("a change of values", onBoth("ConfigMap/shop", "Deployment/shop", "Job/shop-post-upgrade")...)
 	f.requireHookRuns(map[string]int{"shop-pre-install": 1, "shop-post-upgrade": 2, "retired-pre-install": 1, "retired-pre-delete": 1})
 	if value := f.configMap("east", "shop").Data["value"]; value != "3 in revision 3" {
 		f.t.Errorf("the chart rendered %q", value)
 	}
+}
+
+func (f *busyFleet) regenerateChart() {
+	f.t.Helper()
+	f.hubward("sync", "shop", "--cluster", "west", "--regenerate").ok()
+	f.waitValue("west", "shop", "3 in revision 4")
+	f.waitAppState("west", "shop", v1alpha1.AppHealthy)
+	f.requireChanged("regenerating", "west ConfigMap/shop", "west Secret/shop", "west Deployment/shop", "west Deployment/shop-db", "west Job/shop-post-upgrade")
 }
 
 func TestUpgradeOfOneReplicaAtATimeServesNothingNewUntilANewOneLeads(t *testing.T) {

@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -67,9 +69,12 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 	if request.OnPermit != nil && spec.Permit != nil {
 		request.OnPermit(spec.Permit)
 	}
-	job := &job{Builder: b, spec: spec, asked: map[manifest.Key]bool{}}
+	job := &job{
+		Builder: b, request: request, spec: spec, now: time.Now(),
+		traces: map[int]*generated.Trace{}, seen: map[query]*unstructured.Unstructured{},
+	}
 	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version}
-	result, err := job.run(ctx, request)
+	result, err := job.run(ctx)
 	if err != nil {
 		result = job.blank()
 	}

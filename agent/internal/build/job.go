@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
@@ -26,16 +29,22 @@ const probes = 3
 // job is the state of one build.
 type job struct {
 	*Builder
-	spec *appspec.Spec
+	request Request
+	spec    *appspec.Spec
+	now     time.Time
 	// content has what the spec alone says.
 	content state.Content
 	bundles map[digest.Digest][]byte
 	view    *kinds.View
+	// traces has those of a chart that varies, by revision.
+	traces map[int]*generated.Trace
 
 	// reading is held by lookup, which a render may call from any goroutine until it returns.
 	reading sync.Mutex
-	// asked has the objects that the chart looked up, and secrets the data of the Secrets that it was given.
-	asked               map[manifest.Key]bool
+	// seen has what lookups found, so that every render sees the same cluster, and hidden what they must not find.
+	seen   map[query]*unstructured.Unstructured
+	hidden map[manifest.Key]bool
+	// secrets has the data of the Secrets and the generated values that the chart was given.
 	secrets             mask.Secrets
 	lookedUp, lacksKind bool
 }
@@ -45,11 +54,14 @@ func (j *job) blank() *Result {
 	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit}
 }
 
-func (j *job) run(ctx context.Context, request Request) (_ *Result, err error) {
+func (j *job) run(ctx context.Context) (_ *Result, err error) {
+	request := j.request
 	stored := request.match(j.content.ContentID)
 	switch {
 	case request.Mode == Identify:
-		return j.blank(), nil
+		result := j.blank()
+		result.Generated, err = j.recordOf(stored)
+		return result, err
 	case request.Mode == Follow && stored != nil && stored.Whole:
 		return j.keep(stored)
 	}
@@ -58,6 +70,9 @@ func (j *job) run(ctx context.Context, request Request) (_ *Result, err error) {
 	}
 	j.view = j.Kinds.View()
 
+	if request.Regenerate {
+		return j.regenerate(ctx)
+	}
 	if stored != nil {
 		return j.renderAgain(ctx, stored, request.Mode)
 	}
@@ -79,43 +94,6 @@ func (j *job) renderNew(ctx context.Context, revision int) (*Result, error) {
 	return j.release(ctx, 2, nil)
 }
 
-// release renders the app, with the random values of a stored release of the same content if one is given.
-func (j *job) release(ctx context.Context, revision int, stored *Stored) (*Result, error) {
-	rendered, err := j.renderOnce(ctx, revision, nil)
-	if err != nil {
-		return nil, err
-	}
-	if !rendered.MayVary {
-		return j.result(rendered, revision)
-	}
-
-	replay := &state.Replay{Chance: &render.Chance{}}
-	again, err := j.renderOnce(ctx, revision, replay.Chance)
-	if err != nil {
-		return nil, err
-	}
-	warnings, err := j.steady(rendered, again, stored)
-	if err != nil {
-		return nil, err
-	}
-	result, err := j.result(rendered, revision)
-	if err != nil {
-		return nil, err
-	}
-	replayed, err := j.result(again, revision)
-	if err != nil {
-		return nil, err
-	}
-	applied := hashesOf(result.Objects, result.Hooks)
-	for hash := range hashesOf(replayed.Objects, replayed.Hooks) {
-		if !applied[hash] {
-			replay.Hashes = append(replay.Hashes, hash)
-		}
-	}
-	result.Replay, result.Varies, result.Warnings = replay, true, append(result.Warnings, warnings...)
-	return result, nil
-}
-
 func (j *job) result(rendered *render.Result, revision int) (_ *Result, err error) {
 	result := j.blank()
 	result.Revision, result.Warnings, result.LookedUp = revision, rendered.Warnings, j.lookedUp
@@ -126,15 +104,18 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 	return result, err
 }
 
-func (j *job) renderOnce(ctx context.Context, revision int, chance *render.Chance) (*render.Result, error) {
+func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
-		Spec: j.spec, Bundles: j.bundles, Revision: revision, Chance: chance,
+		Spec: j.spec, Bundles: j.bundles, Revision: revision, Answers: answers,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {
 		// A render that was cut short may have left a lookup under way.
 		j.reading.Lock()
 		defer j.reading.Unlock()
+		for _, given := range answers {
+			j.secrets.AddLines(strings.Join(generated.Secrets(given[0]), "\n"))
+		}
 		return nil, j.secrets.Error(err)
 	}
 	fold := func(object *unstructured.Unstructured) {

@@ -18,13 +18,30 @@ import (
 	"github.com/hubward/hubward/internal/kube/secretstore"
 )
 
+type query struct {
+	kind            schema.GroupVersionKind
+	namespace, name string
+}
+
 // lookup answers Helm's function of that name. Only confirmed absence is an empty answer: a failed read fails
 // the render, or a chart would generate its passwords anew.
 func (j *job) lookup(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
 	j.reading.Lock()
 	defer j.reading.Unlock()
 	j.lookedUp = true
-	j.asked[manifest.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}] = true
+	asked := query{kind, namespace, name}
+	if _, known := j.seen[asked]; !known {
+		found, err := j.read(ctx, kind, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		j.seen[asked] = found
+	}
+	// A template may change what it is given.
+	return j.seen[asked].DeepCopy(), nil
+}
+
+func (j *job) read(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
 	view, err := j.Kinds.Learn(ctx, kind)
 	if err != nil {
 		return nil, err
@@ -57,10 +74,24 @@ func (j *job) lookup(ctx context.Context, kind schema.GroupVersionKind, namespac
 	return object, err
 }
 
+// hasLookedUp reports whether the chart has asked for an object, or for a list that would have it.
+func (j *job) hasLookedUp(object state.Ref) bool {
+	j.reading.Lock()
+	defer j.reading.Unlock()
+	for _, asked := range [][2]string{{object.Namespace, object.Name}, {object.Namespace, ""}, {"", ""}} {
+		if _, known := j.seen[query{object.GroupVersionKind(), asked[0], asked[1]}]; known {
+			return true
+		}
+	}
+	return false
+}
+
 // reveal reports whether a chart may see an object. In the agent's namespace, which a principal may share,
 // it sees only the Secrets that apps have put there.
 func (j *job) reveal(object *unstructured.Unstructured) bool {
-	if !manifest.IsSecret(object) {
+	if j.hidden[manifest.KeyOf(object)] {
+		return false
+	} else if !manifest.IsSecret(object) {
 		return true
 	}
 	if j.isHubwards(object) || object.GetNamespace() == j.Agent && (!apply.WrittenBy(j.Agent, object) || isAccountToken(object)) {

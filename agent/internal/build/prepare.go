@@ -65,8 +65,7 @@ func (j *job) hook(rendered render.Hook) (state.Hook, error) {
 }
 
 func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, err error) {
-	kind := rendered.GroupVersionKind()
-	object.Ref = state.Ref{Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Namespace: rendered.GetNamespace(), Name: rendered.GetName()}
+	object.Ref = refOf(rendered)
 	if manifest.IsSecret(rendered) && j.isHubwards(rendered) {
 		return object, errors.New("an app may not write the agent's own Secrets")
 	}
@@ -93,6 +92,11 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	object.Manifest, err = json.Marshal(rendered.Object)
 	object.Hash = digest.Of(object.Manifest)
 	return object, err
+}
+
+func refOf(object *unstructured.Unstructured) state.Ref {
+	kind := object.GroupVersionKind()
+	return state.Ref{Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
 // fillBlanks takes the nulls out of labels or annotations, in which manifest.Parse allows only those and strings.

@@ -1,9 +1,10 @@
 package build
 
 import (
+	"slices"
+
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -16,8 +17,9 @@ const (
 	Follow Mode = iota + 1
 	// Force renders the content again, as a sync asks.
 	Force
-	// Refresh renders it again unasked, as when the cluster's capabilities have changed. A release that another
-	// version of the agent rendered is kept if it would change, since no wave has let that difference through.
+	// Refresh renders it again unasked, as when the cluster's capabilities have changed or a certificate nears expiry.
+	// A release that another version of the agent rendered is kept if it would change, since no wave has let
+	// that difference through.
 	Refresh
 	// Identify only reads the spec, for the content ID that a stored release lacks.
 	Identify
@@ -51,13 +53,15 @@ type Result struct {
 	Of digest.Digest
 	// Kept says that the objects and hooks are that release's own.
 	Kept bool
+	// Anew says that it is a new release even of the same content, as its generated values have been remade.
+	Anew bool
 	// LookedUp says that the render read the cluster, and Varies that it cannot be repeated exactly.
 	LookedUp, Varies bool
 }
 
 // Continues reports whether the result is the same release as some content, so that its hooks are not run anew.
 func (r *Result) Continues(content *state.Content) bool {
-	return content != nil && (content.Digest == r.Digest || content.Digest == r.Of)
+	return content != nil && !r.Anew && (content.Digest == r.Digest || content.Digest == r.Of)
 }
 
 // match returns the stored release that was rendered from the same content, or nil.
@@ -81,16 +85,14 @@ func (r Request) nextRevision() int {
 	return 0
 }
 
-func (s *Stored) manifests() (objects, hooks map[manifest.Key][]byte) {
+// data returns the release's Secrets and ConfigMaps, also those that are hooks.
+func (s *Stored) data() []state.Object {
 	if s == nil {
-		return nil, nil
+		return nil
 	}
-	objects, hooks = map[manifest.Key][]byte{}, map[manifest.Key][]byte{}
-	for i := range s.Objects {
-		objects[s.Objects[i].Key()] = s.Objects[i].Manifest
-	}
+	objects := slices.Clone(s.Objects)
 	for i := range s.Hooks {
-		hooks[s.Hooks[i].Key()] = s.Hooks[i].Manifest
+		objects = append(objects, s.Hooks[i].Object)
 	}
-	return objects, hooks
+	return slices.DeleteFunc(objects, func(o state.Object) bool { return o.Group != "" || o.Kind != "Secret" && o.Kind != "ConfigMap" })
 }

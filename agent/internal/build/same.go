@@ -18,24 +18,42 @@ import (
 const keptWarning = "another version of the agent rendered this app, and it now renders differently; " +
 	"the stored release is kept until the app's content changes, or hubward sync"
 
-// renderAgain renders the content of a stored release, with its revision and generated values.
+// renderAgain renders the content of a stored release, with its revision and generated values. It makes a new release
+// only if a certificate nears expiry.
 func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Result, error) {
 	result, err := j.release(ctx, stored.Revision, stored)
-	if mode == Refresh && stored.Whole && stored.Renderer != j.Version && (err != nil || !stored.equals(result, nil)) {
-		if result, err = j.keep(stored); err != nil {
-			return nil, err
+	switch {
+	case err == nil && result.Generated.IsDue(j.now):
+		if result, err = j.renderNew(ctx, j.request.nextRevision()); err == nil {
+			result.Anew = true
 		}
-		if result.Capabilities != "" {
-			result.Capabilities = j.view.Capabilities
-		}
-		if !slices.Contains(result.Warnings, keptWarning) {
-			result.Warnings = slices.Concat(result.Warnings, []string{keptWarning})
-		}
-	}
-	if err != nil {
+		return result, err
+	case err != nil && stored.Generated.IsDue(j.now):
+		return nil, err
+	case mode == Refresh && stored.Whole && stored.Renderer != j.Version && (err != nil || !stored.equals(result)):
+		return j.keepUnlike(stored, result)
+	case err != nil:
 		return nil, err
 	}
 	result.Of = stored.Digest
+	return result, nil
+}
+
+// keepUnlike keeps a stored release that this version renders otherwise, or not at all.
+func (j *job) keepUnlike(stored *Stored, rendered *Result) (*Result, error) {
+	result, err := j.keep(stored)
+	if err != nil {
+		return nil, err
+	}
+	if rendered != nil {
+		result.Generated.RenewAt = rendered.Generated.RenewAt
+	}
+	if result.Capabilities != "" {
+		result.Capabilities = j.view.Capabilities
+	}
+	if !slices.Contains(result.Warnings, keptWarning) {
+		result.Warnings = slices.Concat(result.Warnings, []string{keptWarning})
+	}
 	return result, nil
 }
 
@@ -43,30 +61,28 @@ func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Resu
 // random values, it is the same release.
 func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Result, error) {
 	// Most charts can tell neither apart, and one render then serves both as the test and as the new release.
-	if stored.Replay == nil && (revision == stored.Revision || !j.mayReadRevision()) {
-		result, err := j.renderNew(ctx, revision)
-		if err != nil || !stored.equals(result, nil) {
-			return result, err
-		}
+	tested := stored.Revision
+	if revision != tested && !j.mayReadRevision() {
+		tested = revision
+	}
+	result, err := j.release(ctx, tested, stored)
+	switch {
+	case err == nil && stored.equals(result):
 		return j.confirm(stored, result)
+	case tested == revision && j.traces[tested] == nil:
+		return result, err
 	}
-
-	var replay state.Replay
-	if stored.Replay != nil {
-		replay = *stored.Replay
-	}
-	// A chart that fails here may still render as the upgrade that it then is.
-	if rendered, err := j.renderOnce(ctx, stored.Revision, replay.Chance); err == nil {
-		if result, err := j.result(rendered, stored.Revision); err == nil && stored.equals(result, replay.Hashes) {
-			return j.confirm(stored, result)
-		}
-	}
+	// A chart that has failed may still render as the upgrade that it then is.
 	return j.renderNew(ctx, revision)
+}
+
+func (j *job) hasChart() bool {
+	return slices.ContainsFunc(j.spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindHelm })
 }
 
 // mayReadRevision reports whether a chart's files or values name the revision, or whether it is an install.
 func (j *job) mayReadRevision() bool {
-	if !slices.ContainsFunc(j.spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindHelm }) {
+	if !j.hasChart() {
 		return false
 	}
 	mentions := func(text []byte) bool {
@@ -83,14 +99,14 @@ func (j *job) mayReadRevision() bool {
 	return err != nil || mentions(encoded)
 }
 
-// equals reports whether a render has the stored objects and hooks. Each may also have one of the other hashes given.
-func (s *Stored) equals(result *Result, others []digest.Digest) bool {
+// equals reports whether a render has the stored objects and hooks.
+func (s *Stored) equals(result *Result) bool {
 	if len(result.Objects) != len(s.Objects) || len(result.Hooks) != len(s.Hooks) || result.Namespace != s.Namespace {
 		return false
 	}
 	known := hashesOf(s.Objects, s.Hooks)
 	for hash := range hashesOf(result.Objects, result.Hooks) {
-		if !known[hash] && !slices.Contains(others, hash) {
+		if !known[hash] {
 			return false
 		}
 	}
@@ -115,17 +131,18 @@ func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
 		return nil, err
 	}
 	result.Renderer, result.Capabilities = j.Version, rendered.Capabilities
-	if stored.Replay == nil {
-		result.Warnings, result.Replay = rendered.Warnings, rendered.Replay
-	}
+	result.Warnings, result.Generated = rendered.Warnings, rendered.Generated
 	return result, nil
 }
 
 // keep returns a stored release under the spec's policy. The manifests stay byte for byte.
-func (j *job) keep(stored *Stored) (*Result, error) {
+func (j *job) keep(stored *Stored) (_ *Result, err error) {
 	result := j.blank()
 	result.Content, result.Of, result.Kept = stored.Content, stored.Digest, true
 	result.Digest, result.ContentID, result.Policy = j.content.Digest, j.content.ContentID, j.content.Policy
+	if result.Generated, err = j.recordOf(stored); err != nil {
+		return nil, err
+	}
 	result.Objects = slices.Clone(stored.Objects)
 	slices.SortStableFunc(result.Objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 

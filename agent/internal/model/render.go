@@ -28,6 +28,8 @@ type Rendering struct {
 	FailedEarly bool
 	// Proposal is the release of a manual app that waits for a person.
 	Proposal *Proposal
+	// Renewing says that a generated certificate nears expiry, until a render has seen to it.
+	Renewing bool
 	// refreshed says that this process has rendered the wanted spec again unasked.
 	refreshed bool
 }
@@ -78,20 +80,33 @@ func (a *App) DueBuild() build.Mode {
 		// Nothing changes a manual app unasked, but a failure must not outlast its cause.
 		return build.Refresh
 	}
-	content := a.Latest()
-	if a.Proposal != nil {
-		content = &a.Proposal.Result.Content
-	}
+	content := a.newest()
 	// Another version's release follows the capabilities only once this one is seen to render it alike, which takes the old ones.
 	unchecked := content.Renderer != a.cluster.Version && !a.refreshed
 	follows := content.Capabilities != "" && (!content.Manual || a.Pending != nil || a.Proposal != nil)
 	switch {
-	case follows && (unchecked || content.Capabilities != a.cluster.Live.Capabilities()):
+	case a.Renewing, follows && (unchecked || content.Capabilities != a.cluster.Live.Capabilities()):
 		return build.Refresh
 	case content.ContentID.IsZero():
 		return build.Identify
 	}
 	return 0
+}
+
+// newest returns the content that was rendered last, or nil.
+func (a *App) newest() *state.Content {
+	if a.Proposal != nil {
+		return &a.Proposal.Result.Content
+	}
+	return a.Latest()
+}
+
+// RenewAt returns when the app is to be rendered for the sake of its generated certificates, or zero.
+func (a *App) RenewAt() time.Time {
+	if a.Want.IsZero() || a.Renewing || a.newest() == nil {
+		return time.Time{}
+	}
+	return a.newest().Generated.RenewAt
 }
 
 // NeedsRender reports whether a render is due or under way, which may change what the app wants.
@@ -161,6 +176,7 @@ func (a *App) identify(job *Job, now time.Time) {
 		a.RenderRetry.Fail(now)
 	} else if latest := a.Latest(); latest.Digest == job.Result.Digest {
 		latest.ContentID, a.RenderRetry, a.Unsaved = job.Result.ContentID, Retry{}, true
+		latest.Generated = job.Result.Generated
 	}
 }
 

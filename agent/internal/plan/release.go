@@ -24,7 +24,7 @@ func release(in input) []Step {
 		return note(a, "its render has ended", func() {
 			mode := a.Job.Request.Mode
 			if result, synced := a.EndJob(in.now); result != nil {
-				offer(a, result, model.Staging{RunHooks: true, Synced: synced, Background: mode == build.Refresh})
+				offer(a, result, model.Staging{RunHooks: true, Synced: synced, Background: mode == build.Refresh && !result.Anew})
 			}
 		})
 	case a.Proposal != nil && slices.Contains(in.Approvals(), a.Proposal.Plan.ID):
@@ -33,10 +33,14 @@ func release(in input) []Step {
 			a.Proposal, result.Repair, a.Unsaved = nil, true, true
 			a.Stage(result, model.Staging{RunHooks: true})
 		})
+	case a.Job == nil && !a.RenewAt().IsZero() && !in.now.Before(a.RenewAt()):
+		return note(a, "a generated certificate nears expiry", func() { a.Renewing = true })
 	case a.Job == nil && a.DueBuild() != 0:
 		return in.render(a)
 	case a.Proposal != nil:
-		return []Step{{Action: Ask, App: a, Plan: &a.Proposal.Plan, Reason: a.Proposal.Plan.Reasons[0]}}
+		return []Step{{Action: Ask, App: a, Plan: &a.Proposal.Plan, Reason: a.Proposal.Plan.Reasons[0], Until: a.RenewAt()}}
+	case !a.RenewAt().IsZero():
+		return wait(a, "its generated certificates are good for now", a.RenewAt())
 	}
 	return nil
 }
@@ -103,6 +107,10 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 		return nil
 	}
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
-	plan.Reasons = []string{fmt.Sprintf("app %s is manual: its new content changes %d of its objects and drops %d", a.Name, applies, len(plan.Objects)-applies)}
+	cause := "its new content"
+	if result.Anew {
+		cause = "remaking a certificate that nears expiry"
+	}
+	plan.Reasons = []string{fmt.Sprintf("app %s is manual: %s changes %d of its objects and drops %d", a.Name, cause, applies, len(plan.Objects)-applies)}
 	return plan
 }

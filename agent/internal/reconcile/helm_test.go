@@ -30,7 +30,7 @@ metadata: {name: blind}
 stringData: {password: x{{ randAlphaNum 12 }}, install: "{{ .Release.IsInstall }}"}
 `
 	w.chart("a", template)
-	if warnings := appOf(w.converge(), "a").Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "/blind differs") {
+	if warnings := appOf(w.converge(), "a").Warnings; len(warnings) > 0 {
 		t.Errorf("warnings: %q", warnings)
 	}
 	lookedUp, blind := w.field("secret/looked-up", "data"), w.field("secret/blind", "data")

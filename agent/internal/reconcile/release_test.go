@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
@@ -107,7 +108,7 @@ func (w *world) upgrade(renderer func(context.Context, render.Request) (*render.
 		for _, a := range cluster.Apps {
 			before := *a.App
 			before.Applied = new(*a.Applied)
-			before.Applied.ContentID, before.Applied.Renderer, before.Applied.Replay = digest.Digest{}, "", nil
+			before.Applied.ContentID, before.Applied.Renderer, before.Applied.Generated = digest.Digest{}, "", generated.Record{}
 			c.store.PutApp(a.Name, &before)
 		}
 	})

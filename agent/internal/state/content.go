@@ -1,8 +1,8 @@
 package state
 
 import (
+	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/render"
 )
 
 // Content is a render, apart from its objects.
@@ -20,14 +20,6 @@ type Content struct {
 	Capabilities string   `json:"capabilities,omitempty"`
 	Hooks        []Hook   `json:"hooks,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
-	// Replay is set for a chart that calls random or clock functions.
-	Replay *Replay `json:"replay,omitempty"`
-}
-
-// Replay is a second render of the same content, whose random values can be repeated and are never applied. Other
-// content that gives the same with those values differs in nothing that the chart can see.
-type Replay struct {
-	Chance *render.Chance `json:"chance"`
-	// Hashes are those of the objects and hooks that came out otherwise than in the release.
-	Hashes []digest.Digest `json:"hashes,omitempty"`
+	// Generated has the values of a chart's random and clock functions.
+	Generated generated.Record `json:"generated,omitzero"`
 }
