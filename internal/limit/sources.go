@@ -41,6 +41,8 @@ const (
 	ChartIndexBytes = 512 << 20
 	// ChartIndexEntryBytes is the most that an index may say about one version of a chart.
 	ChartIndexEntryBytes = 4 << 20
+	// RememberedCharts is how many chart versions the hub remembers the digests of. Those unused for longest go first, and none that was used that day.
+	RememberedCharts = 1000
 	// ChartFetchTime is how long finding and fetching one chart may take.
 	ChartFetchTime = 2 * time.Minute
 )

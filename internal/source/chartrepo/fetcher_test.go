@@ -15,6 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/repoaccess"
 	"github.com/hubward/hubward/internal/testkit/charttest"
 	"github.com/hubward/hubward/internal/testkit/gittest"
 )
@@ -211,9 +212,26 @@ func TestARegistryGetsPlainHTTPOnlyWhereThatIsAllowed(t *testing.T) {
 	defer server.Close()
 	_, err := schemeGuard{next: http.DefaultTransport}.RoundTrip(httptest.NewRequest(http.MethodGet, server.URL, nil)) //nolint:bodyclose // There is none.
 	requireFailure(t, err, "plainHTTP")
+	var sent []string
+	next := roundTripper(func(request *http.Request) (*http.Response, error) {
+		sent = append(sent, request.URL.Host)
+		return nil, http.ErrNotSupported
+	})
+	for _, guard := range []schemeGuard{{next: next, local: true}, {next: next, plain: true}} {
+		for _, tokenService := range []string{"http://127.0.0.1/token", "http://auth.example.test/token"} {
+			_, _ = guard.RoundTrip(httptest.NewRequest(http.MethodPost, tokenService, nil)) //nolint:bodyclose // There is none.
+		}
+	}
+	if got := strings.Join(sent, " "); got != "127.0.0.1 127.0.0.1 auth.example.test" {
+		t.Errorf("a local registry, and then one whose Secret allows plain HTTP, logged in to %s", got)
+	}
 	for host, want := range map[string]bool{"localhost": true, "127.0.0.1": true, "::1": true, "10.0.0.1": false, "registry.local": false} {
-		if isLoopback(host) != want {
+		if repoaccess.IsLoopback(host) != want {
 			t.Errorf("%s: loopback is %t", host, !want)
 		}
 	}
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }

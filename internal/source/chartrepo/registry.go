@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -65,8 +64,8 @@ func (r request) fromRegistry(ctx context.Context) (*source.Chart, error) {
 
 func (r request) openRegistry(base http.RoundTripper) (registry, error) {
 	var options []name.Option
-	plain := r.credential.PlainHTTP || isLoopback(r.location.URL().Hostname())
-	if plain {
+	guard := schemeGuard{next: base, plain: r.credential.PlainHTTP, local: repoaccess.IsLoopback(r.location.URL().Hostname())}
+	if guard.plain || guard.local {
 		options = append(options, name.Insecure)
 	}
 	host, err := name.NewRegistry(r.location.Host, options...)
@@ -77,7 +76,7 @@ func (r request) openRegistry(base http.RoundTripper) (registry, error) {
 	if credential := r.credential; credential.Password != "" || credential.BearerToken != "" {
 		login = authn.FromConfig(authn.AuthConfig{Username: credential.User(), Password: credential.Password, RegistryToken: credential.BearerToken})
 	}
-	puller, err := remote.NewPuller(remote.WithTransport(schemeGuard{base, plain}), remote.WithAuth(login),
+	puller, err := remote.NewPuller(remote.WithTransport(guard), remote.WithAuth(login),
 		remote.WithUserAgent(userAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}))
 	return registry{repository: host.Repo(strings.TrimPrefix(r.location.Path, "/")), puller: puller}, err
 }
@@ -147,20 +146,17 @@ func (r request) explain(err error) error {
 	return err
 }
 
-// schemeGuard is needed since the library falls back on plain HTTP for any private address.
+// schemeGuard is needed since the library falls back on plain HTTP for any private address, and logs in to whichever
+// token service the registry names.
 type schemeGuard struct {
-	next  http.RoundTripper
-	plain bool
+	next http.RoundTripper
+	// plain says that the Secret allows plain HTTP. A local registry may use it anyway, but only on this machine.
+	plain, local bool
 }
 
 func (g schemeGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != repoaccess.HTTPS && !g.plain {
+	if request.URL.Scheme != repoaccess.HTTPS && !g.plain && (!g.local || repoaccess.InClear(request.URL)) {
 		return nil, errors.New(`plain HTTP needs plainHTTP: "true" in the repository Secret`)
 	}
 	return g.next.RoundTrip(request)
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }

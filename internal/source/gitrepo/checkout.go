@@ -16,7 +16,10 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 )
 
-const originPrefix = "refs/remotes/origin/"
+const (
+	remotesPrefix = "refs/remotes/"
+	originPrefix  = remotesPrefix + "origin/"
+)
 
 // Checkout is a person's or a pipeline's own copy of a repo. It may be opened at a subdirectory, which is
 // then the root of its trees, and the branches of its origin count as its own.
@@ -71,7 +74,7 @@ func (c Checkout) Resolve(ctx context.Context, revision string) (filetree.Tree, 
 	if name == "@" {
 		name = head
 	}
-	hash, err := c.find(refs, name)
+	hash, err := refs.resolve(name, c.objects, c.objects.expand, remotesPrefix+name, remotesPrefix+name+"/"+head)
 	if err != nil {
 		return nil, err
 	}
@@ -83,22 +86,6 @@ func (c Checkout) Resolve(ctx context.Context, revision string) (filetree.Tree, 
 		}
 	}
 	return c.Tree(ctx, nil, hash.String())
-}
-
-func (c Checkout) find(refs *Refs, name string) (plumbing.Hash, error) {
-	hash, err := refs.find(name)
-	if err == nil {
-		return hash, nil
-	}
-	for _, remote := range []string{"refs/remotes/" + name, "refs/remotes/" + name + "/" + head} {
-		if hash, found := refs.hashes[remote]; found {
-			return hash, nil
-		}
-	}
-	if shortHash.MatchString(name) {
-		return c.objects.expand(name)
-	}
-	return hash, err
 }
 
 func (c Checkout) step(from plumbing.Hash, steps string) (hash plumbing.Hash, err error) {

@@ -47,10 +47,7 @@ func (l *local) Tree(_ context.Context, refs *Refs, revision string) (filetree.T
 }
 
 func (l *local) Cached(refs *Refs, revision string) (filetree.Tree, error) {
-	hash, err := refs.find(revision)
-	if err != nil && shortHash.MatchString(revision) {
-		hash, err = l.objects.expand(revision)
-	}
+	hash, err := refs.resolve(revision, l.objects, l.objects.expand)
 	if err != nil {
 		return nil, err
 	}

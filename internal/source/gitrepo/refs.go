@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 const (
 	head         = "HEAD"
+	refsPrefix   = "refs/"
 	branchPrefix = "refs/heads/"
 	tagPrefix    = "refs/tags/"
 )
@@ -46,23 +48,57 @@ func (r *Refs) Branches() []source.Branch {
 	return branches
 }
 
-// find follows git's own order, in which a tag hides a branch of the same name.
-func (r *Refs) find(revision string) (plumbing.Hash, error) {
+// find returns what a full hash or a ref's name stands for. Git would let a tag hide a branch, and whoever may push
+// the one need not be trusted with the other, so a name that fits several refs is refused. Only the default branch,
+// which no push can choose, wins. further are more refs that the name may mean.
+func (r *Refs) find(revision string, further ...string) (plumbing.Hash, error) {
 	if IsCommit(revision) {
 		return plumbing.NewHash(revision), nil
 	}
-	if revision == "" {
-		revision = head
-	}
-	for _, prefix := range []string{"", "refs/", tagPrefix, branchPrefix} {
-		if hash, found := r.hashes[prefix+revision]; found {
+	var candidates []string
+	switch {
+	case revision == "" || revision == head:
+		if hash, found := r.hashes[head]; found {
 			return hash, nil
 		}
-	}
-	if revision == head {
 		return plumbing.ZeroHash, fmt.Errorf("%w: the default branch has no commit", source.ErrNoRevision)
+	case strings.HasPrefix(revision, refsPrefix):
+		candidates = []string{revision}
+	case revision == r.Default:
+		candidates = []string{branchPrefix + revision}
+	default:
+		candidates = append([]string{branchPrefix + revision, tagPrefix + revision, refsPrefix + revision}, further...)
 	}
-	return plumbing.ZeroHash, noRevision(revision)
+	candidates = slices.DeleteFunc(candidates, func(ref string) bool { return r.hashes[ref].IsZero() })
+	if len(candidates) == 0 {
+		return plumbing.ZeroHash, noRevision(revision)
+	}
+	for _, other := range candidates[1:] {
+		if r.hashes[other] != r.hashes[candidates[0]] {
+			return plumbing.ZeroHash, fmt.Errorf("the revision %q is ambiguous: write %s or %s, or delete one of them", revision, candidates[0], other)
+		}
+	}
+	return r.hashes[candidates[0]], nil
+}
+
+// resolve is find, for a revision that may also be the start of a commit's hash. A ref may not pass for that commit.
+func (r *Refs) resolve(revision string, objects *objects, expand func(string) (plumbing.Hash, error), further ...string) (plumbing.Hash, error) {
+	named, err := r.find(revision, further...)
+	if !shortHash.MatchString(revision) || err != nil && !errors.Is(err, source.ErrNoRevision) {
+		return named, err
+	}
+	expanded, expandErr := expand(revision)
+	switch {
+	case err == nil && errors.Is(expandErr, source.ErrNoRevision):
+		return named, nil
+	case err != nil || expandErr != nil:
+		return expanded, expandErr
+	}
+	if commit, err := objects.commit(named); err == nil && commit.Hash == expanded {
+		return expanded, nil
+	}
+	return plumbing.ZeroHash, fmt.Errorf("the revision %q is ambiguous, as it is both a ref's name and the start of commit %s: write the ref or the hash in full",
+		revision, expanded)
 }
 
 func noRevision(revision string) error { return fmt.Errorf("%w %q", source.ErrNoRevision, revision) }

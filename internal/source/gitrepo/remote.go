@@ -13,6 +13,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
@@ -38,13 +39,15 @@ type remote struct {
 	packs *packs
 	// history holds the branches and tags whose whole history is in the cache.
 	history map[plumbing.Hash]bool
+	// onlyRefs has the names of refs that look like a short hash, and were found to be none.
+	onlyRefs map[string]bool
 }
 
 func newRemote(location repoaccess.Location, keyring func() repoaccess.Keyring, dir string, memory *memory) *remote {
 	packs := newPacks(dir)
 	return &remote{
 		location: location, keyring: keyring, idleTimeout: limit.RepoSilenceTime,
-		packs: packs, store: store{packs.objects, memory}, lock: make(chan struct{}, 1),
+		packs: packs, store: store{packs.objects, memory}, lock: make(chan struct{}, 1), onlyRefs: map[string]bool{},
 	}
 }
 
@@ -59,8 +62,8 @@ func (r *remote) Refs(ctx context.Context) (refs *Refs, err error) {
 }
 
 func (r *remote) Cached(refs *Refs, revision string) (filetree.Tree, error) {
-	hash, err := refs.find(revision)
-	if err != nil && !shortHash.MatchString(revision) {
+	hash, err := refs.resolve(revision, r.packs.objects, func(string) (plumbing.Hash, error) { return plumbing.ZeroHash, ErrNotFetched })
+	if err != nil {
 		return nil, err
 	}
 	if tree, found := r.opened.get(hash); found {
@@ -81,14 +84,7 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetre
 			return nil, err
 		}
 	}
-	hash, err := refs.find(revision)
-	if err != nil && shortHash.MatchString(revision) {
-		if hash, err = r.packs.objects.expand(revision); err != nil {
-			if err = r.fetchHistory(ctx); err == nil {
-				hash, err = r.packs.objects.expand(revision)
-			}
-		}
-	}
+	hash, err := refs.resolve(revision, r.packs.objects, func(prefix string) (plumbing.Hash, error) { return r.expand(ctx, refs, prefix) })
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +108,27 @@ func (r *remote) Tree(ctx context.Context, refs *Refs, revision string) (filetre
 		_ = r.packs.compact(slices.Collect(maps.Keys(r.opened.hashes())))
 	}
 	return tree, nil
+}
+
+// expand finds a commit by the start of its hash. A ref that only looks like one, as a date does, costs the history once.
+func (r *remote) expand(ctx context.Context, refs *Refs, prefix string) (plumbing.Hash, error) {
+	_, err := refs.find(prefix)
+	isRef := err == nil
+	hash, err := r.packs.objects.expand(prefix)
+	switch {
+	case err == nil:
+		return hash, nil
+	case isRef && r.onlyRefs[prefix]:
+		return hash, noRevision(prefix)
+	}
+	if err := r.fetchHistory(ctx); err != nil {
+		return hash, err
+	}
+	hash, err = r.packs.objects.expand(prefix)
+	if isRef && errors.Is(err, source.ErrNoRevision) {
+		r.onlyRefs[prefix] = true
+	}
+	return hash, err
 }
 
 func (r *remote) reset() error {

@@ -49,6 +49,7 @@ type Live struct {
 	changed      wake.Signal
 	refresh      wake.Signal
 	edited       *wake.Keys
+	sums         chartMemory
 
 	mu sync.Mutex
 	// running is nil outside Run, so that a principal that leads again never starts from old answers.

@@ -140,7 +140,7 @@ func (o *offline) askLimited(ctx context.Context, q question) answer {
 // meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
 func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
 	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
-	return revision == "" || revision == o.revision || onBranch && refs != nil && revision == refs.Default
+	return revision == "" || revision == o.revision || onBranch && refs != nil && strings.TrimPrefix(revision, "refs/heads/") == refs.Default
 }
 
 // list lists a repo once, so that all its revisions are of one moment.

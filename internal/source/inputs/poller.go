@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
@@ -64,6 +65,7 @@ type view struct {
 	number uint64
 	began  time.Time
 	commit string
+	tree   filetree.Tree
 	states sync.Map // *repoWatch to *repoState
 }
 
@@ -76,13 +78,16 @@ func (p *poller) begin() (*Round, error) {
 	if state.control == nil {
 		return nil, cmp.Or(state.err, repoError(p.control.location, source.ErrPending))
 	}
-	v.commit = state.control.Commit()
+	v.commit, v.tree = state.control.Commit(), state.control
 	v.states.Store(p.control, state)
 	p.calls.moveTo(v)
 	return newRound(state.control, v.answer, v.finish), nil
 }
 
 func (v *view) answer(_ context.Context, q question) answer {
+	if q.kind == kindChart {
+		return v.live.sums.check(q.key, v.calls.answer(v, q), v.tree, v.began)
+	}
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return v.calls.answer(v, q)
 	}

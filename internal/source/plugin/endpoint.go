@@ -69,12 +69,12 @@ func (o Objects) endpoint(name string) (found endpoint, err error) {
 		}
 	}
 	if reference := get("token"); reference != "" {
-		found.token, err = o.token(reference)
+		found.token, err = o.token(reference, base)
 	}
 	return found, err
 }
 
-func (o Objects) token(reference string) (string, error) {
+func (o Objects) token(reference string, to *url.URL) (string, error) {
 	name, key, valid := splitReference(reference)
 	if !valid {
 		return "", errors.New("token in its ConfigMap must refer to a Secret, as $secret:key, or as $key in Secret " + defaultSecret)
@@ -95,5 +95,15 @@ func (o Objects) token(reference string) (string, error) {
 	if strings.ContainsAny(token, "\r\n") {
 		return "", fmt.Errorf("its token, key %s of Secret %s, has more than one line", key, name)
 	}
+	if repoaccess.InClear(to) && !isService(to.Hostname()) && strings.TrimSpace(string(secret.Data[repoaccess.PlainHTTPKey])) != "true" {
+		return "", fmt.Errorf(`its token is not sent to %s over plain HTTP: use https or a Service's name, as in NAME.NAMESPACE.svc, or set %s: "true" in Secret %s`,
+			to.Host, repoaccess.PlainHTTPKey, name)
+	}
 	return token, nil
+}
+
+// isService reports whether a host can only be a Service of the hub's own cluster, where most plugins have no TLS.
+func isService(host string) bool {
+	rooted := strings.TrimSuffix(host, ".")
+	return !strings.ContainsAny(host, ".:") || strings.HasSuffix(rooted, ".svc") || strings.HasSuffix(rooted, ".svc.cluster.local")
 }

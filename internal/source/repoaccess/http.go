@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 )
@@ -18,6 +19,7 @@ const mostRedirects = 10
 type Transport struct {
 	origin        Location
 	authorization string
+	plainHTTP     bool
 	own, foreign  *http.Transport
 }
 
@@ -48,7 +50,7 @@ func NewTransport(location Location, credential Credential) (*Transport, error) 
 	if !valid {
 		return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
 	}
-	transport := &Transport{origin: location, foreign: foreign}
+	transport := &Transport{origin: location, foreign: foreign, plainHTTP: credential.PlainHTTP}
 	transport.own = transport.foreign.Clone()
 	if credential.ClientCert != "" || credential.ClientKey != "" {
 		pair, err := tls.X509KeyPair([]byte(credential.ClientCert), []byte(credential.ClientKey))
@@ -73,14 +75,28 @@ func (t *Transport) owns(target *url.URL) bool {
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !t.owns(request.URL) {
-		return t.foreign.RoundTrip(request)
+	next := t.foreign
+	if t.owns(request.URL) {
+		if next = t.own; t.authorization != "" {
+			request = request.Clone(request.Context())
+			request.Header.Set("Authorization", t.authorization)
+		}
 	}
-	if t.authorization != "" {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", t.authorization)
+	// The header may also come from the URL that an index or a redirect gives.
+	if request.Header.Get("Authorization") != "" && !t.plainHTTP && InClear(request.URL) {
+		return nil, fmt.Errorf(`credentials are not sent to %s over plain HTTP: use https, or set %s: "true" in the repository Secret for this URL`,
+			request.URL.Host, PlainHTTPKey)
 	}
-	return t.own.RoundTrip(request)
+	return next.RoundTrip(request)
+}
+
+// InClear reports whether a request to a URL would leave this machine without TLS.
+func InClear(target *url.URL) bool { return target.Scheme != HTTPS && !IsLoopback(target.Hostname()) }
+
+// IsLoopback reports whether a host is this machine. No proxy is used for such a host.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 // Close drops the connections that are kept for further requests.

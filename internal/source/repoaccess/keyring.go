@@ -15,6 +15,8 @@ const (
 	// Label marks a Secret, with the value "repository", as a repository's credentials.
 	Label     = "hubward.io/secret-type"
 	argoLabel = "argocd.argoproj.io/secret-type"
+	// PlainHTTPKey, with the value "true", lets what a Secret holds travel without TLS.
+	PlainHTTPKey = "plainHTTP"
 )
 
 // IsRepositorySecret reports whether a Secret has Hubward's or Argo CD's label for repository credentials.
@@ -30,7 +32,8 @@ type Credential struct {
 	Username, Password, BearerToken string
 	SSHKey, KnownHosts              string
 	CA, ClientCert, ClientKey       string
-	PlainHTTP                       bool
+	// PlainHTTP allows the credential to travel without TLS.
+	PlainHTTP bool
 }
 
 type registration struct {
@@ -67,7 +70,7 @@ func NewKeyring(secrets []*corev1.Secret) Keyring {
 			BearerToken: get("bearerToken"),
 			SSHKey:      get("sshPrivateKey"), KnownHosts: get("knownHosts"),
 			CA: get("ca.crt"), ClientCert: get("tlsClientCertData"), ClientKey: get("tlsClientCertKey"),
-			PlainHTTP: get("plainHTTP") == "true",
+			PlainHTTP: get(PlainHTTPKey) == "true" || get("insecureOCIForceHttp") == "true",
 		}})
 	}
 	slices.Sort(ring.Unusable)
