@@ -27,6 +27,8 @@ type loadedChart struct {
 	origins bundle.Files
 	// names finds a file by the address of its content, which outlasts Helm's renaming of aliased subcharts.
 	names map[*byte]string
+	// lacksFiles says that some files are only marks of those that were not sent.
+	lacksFiles bool
 }
 
 func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error) {
@@ -35,6 +37,9 @@ func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error)
 		files:   files.In(bundle.AreaChart),
 		origins: files.In(bundle.AreaOrigin),
 		names:   map[*byte]string{},
+	}
+	if err := c.addWithheld(files); err != nil {
+		return nil, err
 	}
 	buffered := make([]*archive.BufferedFile, len(c.files))
 	for i, file := range c.files {

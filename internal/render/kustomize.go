@@ -78,7 +78,7 @@ func (d *memoryDisk) run(root string) ([][]byte, error) {
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	// The disk holds only files of the commit, so a kustomization may read any of them.
+	// The disk holds only what packing let the app read.
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	built, err := krusty.MakeKustomizer(options).Run(d, root)
 	if err != nil {
@@ -113,7 +113,7 @@ func (d *memoryDisk) problem(file string, cause error) error {
 	var secrets mask.Secrets
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
 		data, inRepo := d.files[name], strings.TrimPrefix(name, repoRoot+"/")
-		if extension := path.Ext(name); extension != ".yaml" && extension != ".yml" && extension != ".json" && path.Base(name) != "Kustomization" {
+		if extension := strings.ToLower(path.Ext(name)); extension != ".yaml" && extension != ".yml" && extension != ".json" && path.Base(name) != "Kustomization" {
 			secrets.AddLines(string(data))
 			continue
 		}

@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -56,7 +57,7 @@ func TestOneAppsSchemaDoesNotReachAnother(t *testing.T) {
 func TestBareCarriageReturnsLoseNoObject(t *testing.T) {
 	saved := strings.ReplaceAll("{apiVersion: v1, kind: Service, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Service, metadata: {name: b}}\n", "\n", "\r")
 	for _, further := range []string{"", "-- web/kustomization.yaml --\nresources: [templates/two.yaml]\n", "-- web/Chart.yaml --\n{apiVersion: v2, name: web, version: 1.0.0}\n"} {
-		app := request(t, further+"-- web/templates/two.yaml --\n"+saved, "[{path: web, directory: {recurse: true}}]")
+		app := request(t, further+"-- web/templates/two.yaml --\n"+saved, fmt.Sprintf("[{path: web, directory: {recurse: %t}}]", further == ""))
 		wantKeys(t, mustRender(t, app).Objects, "Service shop/a", "Service shop/b")
 	}
 }

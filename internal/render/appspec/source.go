@@ -19,4 +19,6 @@ type Source struct {
 	// Bundles together hold the files. What many clusters share is packed apart from what one has alone.
 	// A chart's value files have a bundle each, in rising precedence.
 	Bundles []digest.Digest `json:"bundles,omitempty"`
+	// Withholds says that a chart lacks files which it may try to read, and which an older agent would read as empty.
+	Withholds bool `json:"withholds,omitempty" level:"2"`
 }

@@ -18,13 +18,16 @@ type builder struct {
 	root       string
 	made       part
 	files      map[string][]byte
+	confined   bool
+	// realDirs has what each directory that confines a file leads to.
+	realDirs map[string]string
 
 	visited int
 	size    uint64
 }
 
 func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), what task) (part, error) {
-	b := &builder{place: from, fetchChart: fetchChart, root: what.Path, files: map[string][]byte{}}
+	b := &builder{place: from, fetchChart: fetchChart, root: what.Path, files: map[string][]byte{}, confined: what.Confined, realDirs: map[string]string{}}
 	if err := b.fill(what); err != nil {
 		return part{}, err
 	}

@@ -29,6 +29,10 @@ type part struct {
 	// Blank are the paths of the repo's files that went in and were blank.
 	Blank []string
 	from  placeName
+	// Readable are the files that a chart has only for .Files, and Withholds says that it lacks some such.
+	Readable  []readableFile
+	Withholds bool
+	Misnamed  []misnamedFile
 
 	// Outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
 	Outside map[string]string
@@ -59,7 +63,9 @@ func (p *Packer) Begin(in source.Inputs) *Round {
 			delete(p.parts, key)
 		}
 	}
-	return &Round{packer: p, in: in}
+	round := &Round{packer: p, in: in}
+	round.valuePatterns = sync.OnceValue(round.compileValueFiles)
+	return round
 }
 
 func (p *Packer) load(key partKey) *part {

@@ -30,17 +30,14 @@ type chartPacker struct {
 	// whole chart. They are not read until that is known, so an unused one may be of any size.
 	optional map[string]optionalFile
 	// reads are the patterns that templates and values pass to .Files.
-	reads []string
+	reads   []string
+	usesTpl bool
+	// valueKeys are the top-level values that the chart has or uses.
+	valueKeys map[string]bool
 }
 
-type optionalFile struct {
-	// name is relative to the chart or subchart that has the file.
-	name string
-	read func() ([]byte, error)
-}
-
-func (b *builder) addChart(reads []string) error {
-	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: slices.Clone(reads)}
+func (b *builder) addChart(reads, withhold []string) error {
+	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: slices.Clone(reads), valueKeys: map[string]bool{"global": true}}
 	if b.chart != nil {
 		if err := c.addArchive("", b.chart.Archive); err != nil {
 			return fmt.Errorf("chart %s %s: %w", b.name.chart, b.chart.Version, err)
@@ -48,17 +45,7 @@ func (b *builder) addChart(reads []string) error {
 	} else if err := c.addDirectory("", []string{b.root}); err != nil {
 		return err
 	}
-	readable := readMatcher(c.reads)
-	for _, name := range slices.Sorted(maps.Keys(c.optional)) {
-		if file := c.optional[name]; readable(file.name) {
-			data, err := file.read()
-			if err != nil {
-				return err
-			}
-			b.add(AreaChart, name, bytes.TrimPrefix(data, []byte("\uFEFF")))
-		}
-	}
-	return nil
+	return c.addOptional(withhold)
 }
 
 // addDirectory adds, under prefix, the chart in the last of dirs. The others are the charts that led to it.
@@ -74,11 +61,19 @@ func (c *chartPacker) addDirectory(prefix string, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := c.addFile(prefix+name, func() ([]byte, error) { return c.read(path.Join(dir, name)) }); err != nil {
+	realDir := dir
+	if c.confined {
+		// A link must not hide whose value files a dependency has.
+		if realDir, err = c.realDir(dir); err != nil {
 			return err
 		}
 	}
+	for _, name := range names {
+		if err := c.addFile(prefix+name, chartFileOrigin{realDir, name}, func() ([]byte, error) { return c.readWithin(dir, path.Join(dir, name)) }); err != nil {
+			return err
+		}
+	}
+	c.made.Misnamed = append(c.made.Misnamed, misnamedIn(dir, names)...)
 	return c.addDependencies(prefix, dirs)
 }
 
@@ -87,7 +82,7 @@ func (c *chartPacker) ignoreRules(dir string) (*ignore.Rules, error) {
 	var text []byte
 	found, err := exists(c.tree, file)
 	if found {
-		text, err = c.read(file)
+		text, err = c.readWithin(dir, file)
 	}
 	if err != nil {
 		return nil, err
@@ -117,7 +112,11 @@ func (c *chartPacker) addArchive(prefix string, packed []byte) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := c.addFile(prefix+name, func() ([]byte, error) { return files[name], nil }); err != nil {
+		var from chartFileOrigin
+		if prefix == "" {
+			from = chartFileOrigin{c.name.chart, name}
+		}
+		if err := c.addFile(prefix+name, from, func() ([]byte, error) { return files[name], nil }); err != nil {
 			return err
 		}
 	}
@@ -141,7 +140,7 @@ func (b *builder) expand(packed []byte) (map[string][]byte, error) {
 }
 
 // addFile sorts one file, named by its path in the whole chart, by what Helm would do with it.
-func (c *chartPacker) addFile(full string, read func() ([]byte, error)) error {
+func (c *chartPacker) addFile(full string, from chartFileOrigin, read func() ([]byte, error)) error {
 	name := full
 	for strings.HasPrefix(name, subchartsDir) {
 		subchart, rest, isDir := strings.Cut(name[len(subchartsDir):], "/")
@@ -154,7 +153,7 @@ func (c *chartPacker) addFile(full string, read func() ([]byte, error)) error {
 		name = rest
 	}
 	if !isEssential(name) {
-		c.optional[full] = optionalFile{name, read}
+		c.optional[full] = optionalFile{name, from, read}
 		return nil
 	}
 	data, err := read()
@@ -163,10 +162,17 @@ func (c *chartPacker) addFile(full string, read func() ([]byte, error)) error {
 	}
 	data = manifest.UTF8(data)
 	if name == "values.yaml" || strings.HasPrefix(name, "templates/") {
-		c.reads = fileReads(c.reads, string(data))
+		c.reads, c.usesTpl = fileReads(c.reads, string(data)), c.usesTpl || bytes.Contains(data, []byte("tpl"))
+		keys := valueUse
+		if name == "values.yaml" {
+			keys = topLevelKey
+		}
+		for _, key := range keysIn(keys, data) {
+			c.valueKeys[key] = true
+		}
 	}
 	c.add(AreaChart, full, data)
-	return nil
+	return refuseEncrypted(c.pathOf(full, from), data)
 }
 
 func (c *chartPacker) addVendoredArchive(full string, read func() ([]byte, error)) error {

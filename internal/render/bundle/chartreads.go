@@ -20,6 +20,7 @@ var (
 	globLoop      = regexp.MustCompile(`range\s+(\$\w+)\s*,\s*\$\w*\s*:=\s*\(?\s*[$\w]*\.Files\.Glob\s`)
 	variableRead  = regexp.MustCompile(`^\.Files\.(?:Get|GetBytes|Lines)\s+(\$\w+)[\s|)}]`)
 	variableWrite = regexp.MustCompile(`(\$\w+)\s*:?=`)
+	pairLoop      = regexp.MustCompile(`range\s+(\$\w+)\s*,`)
 )
 
 // fileReads adds, as globs, the names that a template may read through .Files. Where the text does not tell,
@@ -36,6 +37,9 @@ func fileReads(reads []string, text string) []string {
 	if len(globbed) > 0 {
 		for _, assigned := range variableWrite.FindAllStringSubmatch(text, -1) {
 			delete(globbed, assigned[1])
+		}
+		for _, loop := range pairLoop.FindAllStringSubmatch(globLoop.ReplaceAllString(text, ""), -1) {
+			delete(globbed, loop[1])
 		}
 	}
 	for _, use := range filesUse.FindAllStringIndex(text, -1) {

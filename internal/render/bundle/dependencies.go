@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,11 @@ func (c *chartPacker) addDependencies(prefix string, dirs []string) error {
 	}
 	if _, err := c.decode(prefix, dir, &locked, "Chart.lock", "requirements.lock"); err != nil {
 		return err
+	}
+	for _, dependency := range declared.Dependencies {
+		if dependency != nil {
+			c.valueKeys[cmp.Or(dependency.Alias, dependency.Name)] = true
+		}
 	}
 	// Every dependency is asked for, even after one turns out to be on its way, so that they arrive together.
 	var pending error

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -26,12 +27,12 @@ var (
 	skipMarker      = []byte("+argocd:skip-file-rendering")
 )
 
-func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Source) ([]*part, error) {
+func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Source, confined bool) ([]*part, error) {
 	var options v1alpha1.Directory
 	if one.Directory != nil {
 		options = *one.Directory
 	}
-	made, err := r.part(ctx, from, task{Area: AreaManifests, Path: Dir(one), Directory: options})
+	made, err := r.part(ctx, from, task{Area: AreaManifests, Path: Dir(one), Directory: options, Confined: confined})
 	return []*part{made}, err
 }
 
@@ -44,35 +45,51 @@ func (b *builder) addManifests(options v1alpha1.Directory) error {
 	if err != nil {
 		return err
 	}
+	var misnamed error
 	names, err := b.walk(b.root, func(name string, entry filetree.Entry) bool {
+		extension := strings.ToLower(path.Ext(name))
+		// A glob such as *.yaml fits that extension in any case.
+		lowered := strings.TrimSuffix(name, path.Ext(name)) + extension
+		wanted := (included(name) || included(lowered)) && !excluded(name) && !excluded(lowered)
+		if wanted && !entry.Dir && misnamed == nil && !strings.HasPrefix(entry.Name, ".") {
+			misnamed = cmp.Or(b.refuseMisnamed(name), b.refuseMisspeltExtension(name))
+		}
 		switch {
 		case strings.HasPrefix(entry.Name, "."):
 			return false
-		case slices.Contains(manifestExtensions, path.Ext(name)) && !entry.Dir:
-			return included(name) && !excluded(name)
+		case slices.Contains(manifestExtensions, extension) && !entry.Dir:
+			return wanted
 		default:
 			// A link that cannot be followed may have led to a directory of manifests.
 			return options.Recurse && (entry.Dir || entry.Err != nil && !excluded(name))
 		}
 	})
-	if err != nil {
+	if err = cmp.Or(misnamed, err); err != nil {
 		return err
 	}
 	for _, name := range names {
-		file := path.Join(b.root, name)
-		if path.Ext(name) == jsonnetExtension {
-			return manifest.Problemf(file, 0, "Jsonnet is not supported: commit its output, or leave the file out with source.directory.exclude")
-		}
-		data, err := b.read(file)
-		switch {
-		case err != nil:
+		if err := b.addManifest(path.Join(b.root, name)); err != nil {
 			return err
-		case bytes.Contains(data, skipMarker):
-		case !plainlyManifest.Match(data) && manifest.IsData(file, data):
-			b.add(AreaSkipped, file, nil)
-		default:
-			b.add(AreaManifests, file, data)
 		}
+	}
+	return nil
+}
+
+func (b *builder) addManifest(file string) error {
+	if strings.EqualFold(path.Ext(file), jsonnetExtension) {
+		return manifest.Problemf(file, 0, "Jsonnet is not supported: commit its output, or leave the file out with source.directory.exclude")
+	}
+	data, err := b.readWithin(b.root, file)
+	if err != nil || bytes.Contains(data, skipMarker) {
+		return err
+	}
+	if err := refuseEncrypted(file, data); err != nil {
+		return err
+	}
+	if !plainlyManifest.Match(data) && manifest.IsData(file, data) {
+		b.add(AreaSkipped, file, nil)
+	} else {
+		b.add(AreaManifests, file, data)
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ const (
 	AreaChart Area = "chart/"
 	// AreaOrigin maps a subchart's directory within the chart to the place that it was copied from.
 	AreaOrigin Area = "origin/"
+	// AreaWithheld says, by path within the chart, why each file that a template may read is not in AreaChart.
+	AreaWithheld Area = "withheld/"
 	// AreaValues holds a Helm value file.
 	AreaValues Area = "values/"
 	// AreaParameter holds the file of one of Helm's fileParameters.

@@ -9,48 +9,105 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // packHelm returns the chart, then each value file in a bundle of its own.
-func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, all []v1alpha1.Source) ([]*part, error) {
+func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, all []v1alpha1.Source, confined bool) ([]*part, error) {
+	what := task{Area: AreaChart, Path: Dir(one), Confined: confined}
 	var values []*part
-	var reads []string
+	var own []string
 	if helm := one.Helm; helm != nil {
-		reads = inlineReads(helm)
-		for _, name := range helm.ValueFiles {
-			made, err := r.packValueFile(ctx, from, AreaValues, Dir(one), name, all)
-			if _, missing := errors.AsType[missingError](err); missing && helm.IgnoreMissingValueFiles {
-				continue
-			} else if err != nil {
-				return nil, fmt.Errorf("source.helm.valueFiles: %w", err)
+		what.Reads = inlineReads(helm)
+		var err error
+		own, err = addValueFiles(helm, func(area Area, name string) (string, error) {
+			made, file, err := r.packValueFile(ctx, from, area, Dir(one), name, all, confined)
+			if err == nil {
+				values, what.Reads = append(values, made), append(what.Reads, made.Reads...)
 			}
-			values, reads = append(values, made), append(reads, made.Reads...)
-		}
-		for _, parameter := range helm.FileParameters {
-			made, err := r.packValueFile(ctx, from, AreaParameter, Dir(one), parameter.Path, all)
-			if err != nil {
-				return nil, fmt.Errorf("source.helm.fileParameters: %w", err)
-			}
-			values, reads = append(values, made), append(reads, made.Reads...)
+			return file, err
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	chart, err := r.part(ctx, from, task{Area: AreaChart, Path: Dir(one), Reads: reads})
+	chart, err := r.part(ctx, from, what)
+	if err != nil {
+		return nil, err
+	}
+	for _, misnamed := range chart.Misnamed {
+		if file := path.Join(misnamed.Dir, misnamed.Name); !slices.Contains(own, file) {
+			return nil, manifest.Problemf(file, 0, "Helm does not read this file under this name: rename it to %s, or list it in .helmignore", misnamed.Right)
+		}
+	}
+	chart, err = r.withoutOthersValues(ctx, from, what, chart, one.Helm, own)
 	return append([]*part{chart}, values...), err
 }
 
-func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, name string, all []v1alpha1.Source) (*part, error) {
+// addValueFiles calls add for each value file and file parameter, and returns the paths of those that exist.
+func addValueFiles(helm *v1alpha1.Helm, add func(area Area, name string) (string, error)) (files []string, err error) {
+	var skipped []missingError
+	for _, name := range helm.ValueFiles {
+		file, err := add(AreaValues, name)
+		if missing, is := errors.AsType[missingError](err); is && helm.IgnoreMissingValueFiles {
+			skipped = append(skipped, missing)
+		} else if err != nil {
+			return nil, fmt.Errorf("source.helm.valueFiles: %w", err)
+		} else {
+			files = append(files, file)
+		}
+	}
+	for _, missing := range skipped {
+		if folded(missing.nearest) == folded(missing.path) && !slices.Contains(files, missing.nearest) {
+			return nil, fmt.Errorf("source.helm.valueFiles: %q does not exist, but %q does, which would go unread", missing.path, missing.nearest)
+		}
+	}
+	for _, parameter := range helm.FileParameters {
+		file, err := add(AreaParameter, parameter.Path)
+		if err != nil {
+			return nil, fmt.Errorf("source.helm.fileParameters: %w", err)
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// packValueFile also returns the file's name in its bundle.
+func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, name string, all []v1alpha1.Source, confined bool) (*part, string, error) {
+	sourceDir := dir
+	if strings.HasPrefix(name, "$") || from.chart != nil {
+		sourceDir = ""
+	}
+	from, file, err := r.locateValueFile(ctx, from, dir, name, all)
+	if err != nil {
+		return nil, "", err
+	}
+	made, err := r.part(ctx, from, task{Area: area, Path: file})
+	switch {
+	case from.chart != nil:
+		if file = path.Join(from.name.chart, file); errors.Is(err, fs.ErrNotExist) {
+			// An error loses its type on the way from a worker.
+			err = missingError{path: file}
+		}
+	case err == nil && confined:
+		err = checkNamedFile(func(name string) (string, error) { return filetree.RealPath(from.tree, name) }, sourceDir, file)
+	}
+	return made, file, err
+}
+
+func (r *Round) locateValueFile(ctx context.Context, from place, dir, name string, all []v1alpha1.Source) (place, string, error) {
 	var err error
 	switch {
 	case strings.Contains(name, "://"):
-		return nil, fmt.Errorf("%q is a URL, and a value file must be in a repo", mask.URL(name))
+		return from, "", fmt.Errorf("%q is a URL, and a value file must be in a repo", mask.URL(name))
 	case strings.HasPrefix(name, "$"):
 		ref, rest, _ := strings.Cut(name[1:], "/")
 		index := slices.IndexFunc(all, func(other v1alpha1.Source) bool { return other.Ref == ref })
 		if index < 0 || ref == "" {
-			return nil, fmt.Errorf("%q needs a source with ref: %s", name, ref)
+			return from, "", fmt.Errorf("%q needs a source with ref: %s", name, ref)
 		}
 		dir, name = ".", rest
 		from, err = r.place(ctx, placeOf(all[index]))
@@ -59,18 +116,10 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 		from, err = r.repoOf(ctx, from)
 	}
 	if err != nil {
-		return nil, err
+		return from, "", err
 	}
 	file, err := join(dir, name)
-	if err != nil {
-		return nil, err
-	}
-	made, err := r.part(ctx, from, task{Area: area, Path: file})
-	if from.chart != nil && errors.Is(err, fs.ErrNotExist) {
-		// An error loses its type on the way from a worker.
-		err = missingError{path: path.Join(from.name.chart, file)}
-	}
-	return made, err
+	return from, file, err
 }
 
 // repoOf returns a source's own repo, or the control repo for a remote chart.
@@ -94,6 +143,9 @@ func (b *builder) addValueFile(area Area) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return missingError{path: name}
 	} else if err != nil {
+		return err
+	}
+	if err := refuseEncrypted(name, data); err != nil {
 		return err
 	}
 	if area == AreaValues {

@@ -33,6 +33,7 @@ const (
 	opStat operation = iota
 	opReadDir
 	opReadFile
+	opRealPath
 	opChart
 )
 
@@ -68,6 +69,10 @@ func (r *Round) answer(ctx context.Context, from place, asked query) (answer rep
 		err = errors.New("a remote chart has no repo to read")
 	case asked.Operation == opReadFile:
 		answer.Data, err = from.tree.ReadFile(asked.Path)
+	case asked.Operation == opRealPath:
+		var target string
+		target, err = filetree.RealPath(from.tree, asked.Path)
+		answer.Data = []byte(target)
 	case asked.Operation == opReadDir:
 		entries, err = from.tree.ReadDir(asked.Path)
 	default:
@@ -112,6 +117,11 @@ func (p parentsInputs) entries(op operation, path string) ([]filetree.Entry, err
 func (p parentsInputs) ReadFile(path string) ([]byte, error) {
 	answer, err := readInput.Ask(p.parent, query{Operation: opReadFile, Path: path})
 	return answer.Data, err
+}
+
+func (p parentsInputs) realPath(path string) (string, error) {
+	answer, err := readInput.Ask(p.parent, query{Operation: opRealPath, Path: path})
+	return string(answer.Data), err
 }
 
 func (p parentsInputs) chart(ref source.ChartRef) (*source.Chart, error) {

@@ -27,7 +27,10 @@ func (b *builder) addKustomization(ref reference) error {
 	if err != nil {
 		return err
 	}
-	text, err := b.read(file)
+	text, err := b.readWithin(ref.Dir, file)
+	if err == nil {
+		err = refuseEncrypted(file, text)
+	}
 	if err != nil {
 		return err
 	}
@@ -102,7 +105,10 @@ func (b *builder) follow(dir string, to link) ([]byte, error) {
 	if entry.Dir {
 		return nil, b.addBase(name, to)
 	}
-	data, err := b.read(name)
+	data, err := b.readLinked(dir, name, to)
+	if err == nil {
+		err = refuseEncrypted(name, data)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +122,18 @@ func (b *builder) follow(dir string, to link) ([]byte, error) {
 		b.add(AreaKustomize, name, data)
 	}
 	return data, manifest.CheckAliases(name, data)
+}
+
+func (b *builder) readLinked(dir, name string, to link) ([]byte, error) {
+	if !to.named {
+		return b.readWithin(dir, name)
+	}
+	if b.confined {
+		if err := checkNamedFile(b.realPath, dir, name); err != nil {
+			return nil, err
+		}
+	}
+	return b.read(name)
 }
 
 func (b *builder) addBase(dir string, to link) error {

@@ -22,14 +22,14 @@ type reference struct {
 
 // packKustomize returns a bundle for each kustomization that the roots and the source's options lead to, so
 // that a base travels once however many overlays use it.
-func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Source, roots []reference) ([]*part, error) {
+func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Source, roots []reference, confined bool) ([]*part, error) {
 	var parts []*part
 	if options := optionFilesOf(one.Kustomize); !options.empty() {
 		var err error
 		if from, err = r.repoOf(ctx, from); err != nil {
 			return nil, err
 		}
-		made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: Dir(one), Options: options})
+		made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: Dir(one), Options: options, Confined: confined})
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +46,7 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 				continue
 			}
 			seen[ref] = true
-			made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: ref.Dir, Configures: ref.Configures})
+			made, err := r.part(ctx, from, task{Area: AreaKustomize, Path: ref.Dir, Configures: ref.Configures, Confined: confined})
 			if err != nil {
 				return err
 			}
@@ -63,12 +63,12 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 
 func (b *builder) addKustomizeOptions(options optionFiles) error {
 	for _, name := range options.Components {
-		if _, err := b.follow(b.root, link{name: name, role: roleResource}); err != nil && (!options.IgnoreMissingComponents || !errors.Is(err, fs.ErrNotExist)) {
+		if _, err := b.follow(b.root, link{name: name, role: roleResource, named: true}); err != nil && (!options.IgnoreMissingComponents || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("source.kustomize.components: %w", err)
 		}
 	}
 	for _, name := range options.Patches {
-		if _, err := b.follow(b.root, link{name: name, role: roleText}); err != nil {
+		if _, err := b.follow(b.root, link{name: name, role: roleText, named: true}); err != nil {
 			return fmt.Errorf("source.kustomize.patches: %w", err)
 		}
 	}

@@ -13,6 +13,8 @@ type link struct {
 	role  role
 	// configures is as in reference.
 	configures string
+	// named says that the app's document names it, and not one of its files.
+	named bool
 }
 
 type role int

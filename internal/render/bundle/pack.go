@@ -25,6 +25,10 @@ type Round struct {
 	in     source.Inputs
 	packed memo.Cache[string, *Packed]
 	parts  memo.Cache[placedRecipe, *part]
+	// valueFiles are those of all apps. They are compiled only if some chart reads files.
+	valueFiles    []ValueFile
+	valuePatterns func() []valuePattern
+	sharedCharts  memo.Cache[sharedChartKey, sharedChart]
 	// workers is nil for a round that packs in this process.
 	workers     *worker.Pool
 	unavailable atomic.Pointer[error]
@@ -46,16 +50,30 @@ type Packed struct {
 // Pack finds and packs the files of an app's sources, whose revisions are already resolved. An error wraps a
 // v1alpha1.Problem where a file is at fault, and source.ErrPending where an input is on its way.
 func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, error) {
-	return r.packed.Get(filesKey(sources), func() (*Packed, error) {
+	return r.PackUnder(ctx, sources, Rules{})
+}
+
+// Rules are what an app's document says about its sources, apart from the sources themselves.
+type Rules struct {
+	// Confined says that the app has a permit, and may read only its own files.
+	Confined bool
+	// Argo says that the document is Argo CD's, where source.directory makes a source plain whatever files it has.
+	Argo bool
+}
+
+// PackUnder is Pack for an app with rules.
+func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules Rules) (*Packed, error) {
+	return r.packed.Get(filesKey(sources, rules), func() (*Packed, error) {
 		packed := &Packed{Sources: make([]appspec.Source, len(sources)), Bundles: map[digest.Digest][]byte{}}
 		for i, one := range sources {
-			kind, parts, err := r.packSource(ctx, one, sources)
+			kind, parts, err := r.packSource(ctx, one, sources, rules)
 			if err != nil {
 				return nil, err
 			}
 			packed.Sources[i].Kind = kind
 			for _, made := range parts {
 				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
+				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest] = made.Data
 				for _, name := range made.Blank {
 					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name})
@@ -67,8 +85,8 @@ func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, e
 }
 
 // filesKey is equal for sources that need the same files.
-func filesKey(sources []v1alpha1.Source) string {
-	key := make([]byte, 0, 256)
+func filesKey(sources []v1alpha1.Source, rules Rules) string {
+	key := strconv.AppendBool(strconv.AppendBool(make([]byte, 0, 256), rules.Confined), rules.Argo)
 	add := func(tag byte, fields ...string) {
 		for _, field := range fields {
 			key = append(strconv.AppendInt(append(key, tag), int64(len(field)), 10), ':')
@@ -76,7 +94,7 @@ func filesKey(sources []v1alpha1.Source) string {
 		}
 	}
 	for _, one := range sources {
-		add('s', one.RepoURL, one.TargetRevision, one.Path, one.Chart, one.Ref)
+		add('s', one.RepoURL, one.TargetRevision, one.Path, one.Chart, one.Ref, firstSetting(one.Helm))
 		if helm := one.Helm; helm != nil {
 			add('i', strconv.FormatBool(helm.IgnoreMissingValueFiles))
 			add('v', helm.ValueFiles...)
@@ -104,7 +122,8 @@ func placeOf(one v1alpha1.Source) placeName {
 // Dir returns a source's directory relative to the root of its repo.
 func Dir(one v1alpha1.Source) string { return path.Clean(one.Path) }
 
-func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alpha1.Source) (appspec.Kind, []*part, error) {
+func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alpha1.Source, rules Rules) (appspec.Kind, []*part, error) {
+	confined := rules.Confined
 	if one.Ref != "" && one.Path == "" && one.Chart == "" {
 		return "", nil, nil
 	}
@@ -113,23 +132,29 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 		return "", nil, err
 	}
 	kind, err := detect(from, one.Path)
+	if err == nil && confined && from.chart == nil {
+		err = checkNamedDir(from.tree, Dir(one))
+	}
 	if err != nil {
 		return "", nil, fmt.Errorf("source path: %w", err)
+	}
+	if rules.Argo && from.chart == nil && firstSetting(one.Directory) != "" {
+		kind = appspec.KindDirectory
 	}
 	var parts []*part
 	var kustomizations []reference
 	switch kind {
 	case appspec.KindHelm:
-		parts, err = r.packHelm(ctx, from, one, all)
+		parts, err = r.packHelm(ctx, from, one, all, confined)
 	case appspec.KindDirectory:
-		parts, err = r.packDirectory(ctx, from, one)
+		parts, err = r.packDirectory(ctx, from, one, confined)
 	case appspec.KindKustomize:
 		kustomizations = []reference{{Dir: Dir(one)}}
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	further, err := r.packKustomize(ctx, from, one, kustomizations)
+	further, err := r.packKustomize(ctx, from, one, kustomizations, confined)
 	return kind, append(parts, further...), err
 }
 

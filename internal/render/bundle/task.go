@@ -13,7 +13,11 @@ type task struct {
 	// Path is the file or directory whose Entry.ID covers most of what is read.
 	Path string
 	// Reads are the patterns that a chart's values pass to .Files.
-	Reads     []string
+	Reads []string
+	// Withhold are the files to leave out of a chart, by path within it.
+	Withhold []string
+	// Confined says that the app has a permit.
+	Confined  bool
 	Directory v1alpha1.Directory
 	// Configures is as in reference.
 	Configures string
@@ -44,13 +48,15 @@ func (o optionFiles) empty() bool { return len(o.Components)+len(o.Patches) == 0
 
 // recipe is a task in a form that can key a map.
 type recipe struct {
-	area                             Area
-	path, reads, configures, options string
-	directory                        v1alpha1.Directory
+	area                                       Area
+	path, reads, withhold, configures, options string
+	confined                                   bool
+	directory                                  v1alpha1.Directory
 }
 
 func (t task) recipe() recipe {
 	key := recipe{area: t.Area, path: t.Path, reads: strings.Join(t.Reads, "\x00"), configures: t.Configures, directory: t.Directory}
+	key.withhold, key.confined = strings.Join(t.Withhold, "\x00"), t.Confined
 	if !t.Options.empty() {
 		key.options = fmt.Sprintf("%#v", t.Options)
 	}
@@ -64,7 +70,7 @@ func (b *builder) fill(t task) error {
 	case t.isValueFile():
 		return b.addValueFile(t.Area)
 	case t.Area == AreaChart:
-		return b.addChart(t.Reads)
+		return b.addChart(t.Reads, t.Withhold)
 	case t.Area == AreaManifests:
 		return b.addManifests(t.Directory)
 	case t.Options.empty():

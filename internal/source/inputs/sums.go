@@ -18,32 +18,24 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
 // acceptedCharts is the file of the control repo whose lines accept the new content of overwritten chart versions.
 const acceptedCharts = "accepted-charts.txt"
 
-// ChartSums has what each chart version held when it was first used, by a digest of its repository, name and version.
-type ChartSums map[string]ChartSum
-
-// ChartSum is the digest of a chart's archive, and the day of its last use.
-type ChartSum struct {
-	Digest string `json:"digest"`
-	Used   string `json:"used,omitempty"`
-}
-
 // chartMemory keeps a version that was overwritten in its repository from reaching the fleet with no commit.
 type chartMemory struct {
 	mu    sync.Mutex
-	sums  ChartSums
+	sums  source.ChartSums
 	today string
 }
 
 // RememberCharts begins a term of leading with what ChartSums gave the last leader. Release 1 kept no sums, and
 // then its pins stand in for them.
-func (l *Live) RememberCharts(sums ChartSums, pinned map[digest.Digest]json.RawMessage, latest digest.Digest) {
-	known := ChartSums{}
+func (l *Live) RememberCharts(sums source.ChartSums, pinned map[digest.Digest]json.RawMessage, latest digest.Digest) {
+	known := source.ChartSums{}
 	maps.Copy(known, sums)
 	if len(sums) == 0 {
 		for _, name := range append(slices.Collect(maps.Keys(pinned)), latest) {
@@ -51,7 +43,7 @@ func (l *Live) RememberCharts(sums ChartSums, pinned map[digest.Digest]json.RawM
 			_ = json.Unmarshal(pinned[name], &all) // Replay reports pins that are damaged.
 			for asked, answered := range all.Answers {
 				if answered.ChartDigest != "" {
-					known[pinnedSumName(asked, answered.ChartVersion)] = ChartSum{Digest: answered.ChartDigest}
+					known[pinnedSumName(asked, answered.ChartVersion)] = source.ChartSum{Digest: answered.ChartDigest}
 				}
 			}
 		}
@@ -62,9 +54,9 @@ func (l *Live) RememberCharts(sums ChartSums, pinned map[digest.Digest]json.RawM
 }
 
 // ChartSums returns what is to be stored with the pins of the latest round. It is nil if no chart was ever used.
-func (l *Live) ChartSums() ChartSums { return l.sums.trimmed() }
+func (l *Live) ChartSums() source.ChartSums { return l.sums.trimmed() }
 
-func (m *chartMemory) trimmed() ChartSums {
+func (m *chartMemory) trimmed() source.ChartSums {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.sums) == 0 {
@@ -98,11 +90,11 @@ func (m *chartMemory) check(q key, found answer, control filetree.Tree, now time
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.sums == nil {
-		m.sums = ChartSums{}
+		m.sums = source.ChartSums{}
 	}
 	before := cmp.Or(m.sums[name].Digest, m.sums[pinnedName].Digest, chart.Digest)
 	m.today = now.UTC().Format(time.DateOnly)
-	m.sums[name] = ChartSum{before, m.today}
+	m.sums[name] = source.ChartSum{Digest: before, Used: m.today}
 	delete(m.sums, pinnedName)
 	if before == chart.Digest {
 		return found
@@ -114,7 +106,7 @@ func (m *chartMemory) check(q key, found answer, control filetree.Tree, now time
 		return answer{err: fmt.Errorf("chart %s %s was overwritten in %s, where its digest was sha256:%.12s: use a new version, or accept the new content by committing the line %q to %s",
 			q.name, version, mask.URL(q.url), before, line, acceptedCharts)}
 	}
-	m.sums[name] = ChartSum{chart.Digest, m.today}
+	m.sums[name] = source.ChartSum{Digest: chart.Digest, Used: m.today}
 	return found
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,6 +88,9 @@ func (o Objects) token(reference string, to *url.URL) (string, error) {
 		return "", fmt.Errorf("Secret %s is Hubward's own, and is refused as a token", name) //nolint:staticcheck // A kind's name.
 	case repoaccess.IsRepositorySecret(secret):
 		return "", fmt.Errorf("Secret %s holds a repository's credentials, and is refused as a token", name) //nolint:staticcheck // A kind's name.
+	case !slices.Contains([]corev1.SecretType{"", corev1.SecretTypeOpaque, corev1.SecretTypeBasicAuth}, secret.Type):
+		// Such are the principal's TLS key and Helm's record of its values.
+		return "", fmt.Errorf("Secret %s is of type %s, and is refused as a token", name, secret.Type) //nolint:staticcheck // A kind's name.
 	}
 	token := strings.TrimSpace(string(secret.Data[key]))
 	if token == "" {

@@ -34,3 +34,18 @@ func TestATokenTravelsInClearOnlyWithinTheClusterOrWithLeave(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretOfAnotherPurposeIsNoToken(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"kubernetes.io/tls", "kubernetes.io/dockerconfigjson", "helm.sh/release.v1"} {
+		registry, err := Parse("plugins.yaml", fmt.Appendf(nil, `{kind: ConfigMap, metadata: {name: p}, data: {baseUrl: "https://plugin.example.test", token: "$p:key"}}
+---
+{kind: Secret, metadata: {name: p}, type: %s, stringData: {key: MARKER}}`, kind))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err = registry.Objects("").endpoint("p"); err == nil || !strings.Contains(err.Error(), "refused as a token") {
+			t.Errorf("%s: got %v", kind, err)
+		}
+	}
+}
