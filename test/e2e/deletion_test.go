@@ -25,18 +25,45 @@ func (f *fleet) waitOutput(args []string, phrases ...string) {
 
 func TestLosingEveryAppWaitsForApproval(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, setup{Files: configMapApps("one", "a", "b").with(files{"apps/README": ""})})
+	for reason, apps := range map[string][]string{"would lose every app": {"a"}, "would lose all or too many of its apps": {"a", "b"}} {
+		t.Run(strings.Join(apps, " and "), func(t *testing.T) {
+			t.Parallel()
+			f := newFleet(t, setup{Files: configMapApps("one", apps...).with(files{"apps/README": ""})})
+			f.waitApplied()
+			a := f.configMap("east", "a")
+
+			phrases, directories := []string{"east", reason, "ConfigMap"}, []string{}
+			for _, app := range apps {
+				phrases, directories = append(phrases, f.ns+"/"+app), append(directories, "apps/"+app)
+			}
+			f.repo.Remove(directories...)
+			f.waitOutput([]string{"approve", "--dry-run"}, phrases...)
+			f.requireUntouched("east", a)
+
+			f.hubward("approve", "east", "--yes").ok()
+			for _, app := range apps {
+				f.waitGone("east", app)
+			}
+			f.waitPlans("east", 0)
+		})
+	}
+}
+
+func TestRevertingACommitThatNamedAPersonsSecretWaitsForApproval(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Files: configMapApps("one", "a")})
 	f.waitApplied()
-	a := f.configMap("east", "a")
+	f.direct("east", "create", "secret", "generic", "db", "--from-literal=password=x").ok()
+	named := f.commit(files{"apps/a/db.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {user: app}}"})
+	f.hubward("wait", named, "--timeout", "90s").ok()
 
-	f.repo.Remove("apps/a", "apps/b")
-	f.waitOutput([]string{"approve", "--dry-run"}, "east", "would lose every app", "ConfigMap", f.ns+"/a", f.ns+"/b")
-	f.requireUntouched("east", a)
-
-	f.hubward("approve", "east", "--yes").ok()
-	f.waitGone("east", "a")
-	f.waitGone("east", "b")
+	f.repo.Remove("apps/a/db.yaml")
+	f.waitOutput([]string{"approve", "--dry-run"}, f.ns+"/db was not made by Hubward")
+	f.direct("east", "annotate", "secret", "db", "hubward.io/prune=false").ok()
 	f.waitPlans("east", 0)
+	if password := f.direct("east", "get", "secret", "db", "-o", "jsonpath={.data.password}").ok(); password != "eA==" {
+		t.Errorf("the password is %q", password)
+	}
 }
 
 func TestLosingMostOfAnAppSetAcrossTheFleetWaitsForApproval(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
 	"github.com/hubward/hubward/agent/internal/kinds"
@@ -28,6 +29,8 @@ const (
 	requestsAtOnceForApp = requestsAtOnce / 2
 	// stuckAfter is when a request stops counting, so that one app's dead webhook does not hold up the others.
 	stuckAfter = 2 * time.Second
+	// watchPatience bounds the wait for a watch to begin before a hook or a Job that expires.
+	watchPatience = 10 * time.Second
 	// requestTimeout outlasts the API server's own, so it only ends a request on a dead connection.
 	requestTimeout = 90 * time.Second
 )
@@ -36,6 +39,7 @@ const (
 type Config struct {
 	Client   *apply.Client
 	Metadata metadata.Interface
+	Core     corev1client.CoreV1Interface
 	Kinds    *kinds.Catalog
 	Live     *live.Cache
 	Store    *state.Store
@@ -113,10 +117,10 @@ func (e *Executor) run(ctx context.Context, step *plan.Step, recorder Recorder, 
 
 // do sends a step's requests. A watch that it starts lasts as long as ctx.
 func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result) {
-	if step.Mark != "" {
+	if step.Mark != "" || step.Action == plan.Apply && step.Object.Expires {
 		if _, resource, err := e.Kinds.View().Find(step.Object.Ref); err == nil {
-			// A watch that fails says so in the log, and the planner's timer then takes its place.
-			_, _ = e.Live.Watch(ctx, resource, step.Object.Namespace)
+			// A Job may end and go at once. A watch that fails says so in the log, and the planner's timer then takes its place.
+			e.Live.AwaitWatch(ctx, resource, step.Object.Namespace, watchPatience)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -137,6 +141,8 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 		result.Object, result.Err = e.reading(object), err
 	case plan.FindVolumes:
 		result.Volumes, result.Err = volumes.Find(ctx, e.Metadata, e.Kinds.View(), step.Object.Namespace)
+	case plan.FindClaims:
+		result.Claims, result.Err = volumes.ClaimsOn(ctx, e.Core, step.Object.Name)
 	case plan.Discover:
 		result.Err = e.Kinds.Refresh(ctx)
 	case plan.Store:

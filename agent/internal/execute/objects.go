@@ -8,7 +8,6 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/plan"
-	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
@@ -86,8 +85,8 @@ func (e *Executor) reading(object *unstructured.Unstructured) (reading plan.Read
 	if object == nil {
 		return reading
 	}
-	reading.Exists, reading.UID, reading.Terminating = true, object.GetUID(), object.GetDeletionTimestamp() != nil
-	reading.Keep, reading.Written = state.PruneRuleOf(object) == state.PruneNever, apply.WrittenBy(e.Agent, object)
+	reading.Exists, reading.Object = true, e.Live.Summarize(manifest.KeyOf(object), object)
+	reading.Written, reading.Foreign = apply.WrittenBy(e.Agent, object), apply.IsForeign(e.Agent, object)
 	reading.IsHook, reading.Mark = manifest.DirectivesOf(object).Hooks != "", object.GetAnnotations()[hooks.Annotation]
 	return reading
 }

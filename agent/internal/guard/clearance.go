@@ -34,16 +34,31 @@ type Replacement struct {
 	UID types.UID
 	// Hash is that of the manifest that calls for the deletion, so that an approval covers no other.
 	Hash digest.Digest
-	// Why says what the deletion is for, and Data which PersistentVolumeClaim would go with it, if any.
+	// Why says what the deletion is for, and Data which PersistentVolumeClaim would lose by it, if any.
 	Why, Data string
+	// Adopted says that Hubward did not make the object, and Doubt which slip the deletion may follow from, if any.
+	Adopted bool
+	Doubt   string
 }
 
 // Replace clears a replacement, or returns the plan that it waits for.
 func Replace(replacement Replacement, approvals []string) (Clearance, *v1alpha1.Plan) {
+	var reasons []string
+	object := func(objection string) {
+		reasons = append(reasons, fmt.Sprintf("%s would be deleted, as %s, and %s", replacement.Ref, replacement.Why, objection))
+	}
 	if replacement.Data != "" {
+		object("it " + replacement.Data)
+	}
+	if replacement.Adopted {
+		object("it was not made by Hubward")
+	}
+	if replacement.Doubt != "" {
+		object(slip(replacement.Doubt))
+	}
+	if reasons != nil {
 		draft := newDraft()
-		reason := fmt.Sprintf("%s would be deleted, as %s, and it %s", replacement.Ref, replacement.Why, replacement.Data)
-		draft.add(replacement.App, Object{Ref: replacement.Ref, UID: replacement.UID, Data: replacement.Data}, []string{reason})
+		draft.add(App{Name: replacement.App}, Object{Ref: replacement.Ref, UID: replacement.UID, Data: replacement.Data}, reasons)
 		draft.terms = append(draft.terms, replacement.Why+" "+replacement.Hash.String())
 		if plan := draft.plan(); !slices.Contains(approvals, plan.ID) {
 			return Clearance{}, &plan

@@ -39,6 +39,8 @@ type App struct {
 	Ephemeral bool
 	// Uncounted says that the hub cannot tell yet whether the app's AppSet loses too many across the fleet.
 	Uncounted bool
+	// SkipsHooks says that objects of the app would go without its pre-delete hooks, since another app has the rest.
+	SkipsHooks bool
 	// Departure is nil for an app that stays.
 	Departure *state.Departure
 	// Lost says that the cluster loses an app that it had, even if nothing of it is to be deleted: it had
@@ -59,6 +61,12 @@ type Object struct {
 	state.Leaving
 	// Data says which PersistentVolumeClaim would go with it, if any.
 	Data string
+	// Adopted says that Hubward did not make it.
+	Adopted bool
+}
+
+func adopted(object state.Ref) string {
+	return fmt.Sprintf(`%s was not made by Hubward, and may hold what git never had; to keep it, annotate it %s: "false"`, object, v1alpha1.AnnotationPrune)
 }
 
 // Decision is what to do now.
@@ -117,7 +125,7 @@ func Decide(input Input) Decision {
 		}
 		for _, object := range app.Objects {
 			if reasons := objections(app, object, removal, holds); len(reasons) > 0 || app.isManual() {
-				drafts.of(groupOf(app, object, removal)).add(app.Name, object, reasons)
+				drafts.of(groupOf(app, object, removal)).add(app, object, reasons)
 			} else {
 				decision.cleared[object.UID] = Clearance{object.Ref, object.UID}
 			}
@@ -160,6 +168,12 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 			reasons = append(reasons, reason)
 		}
 	}
+	if object.Adopted {
+		reasons = append(reasons, adopted(object.Ref))
+	}
+	if app.SkipsHooks {
+		reasons = append(reasons, fmt.Sprintf("app %s would go without its pre-delete hooks, which could harm the objects that it leaves to another app", app.Name))
+	}
 	if app.Uncounted && app.Departure != nil && !app.Ephemeral {
 		reasons = append(reasons, uncounted)
 	}
@@ -173,9 +187,9 @@ func groupOf(app App, object Object, removal string) string {
 		return "removal"
 	case app.isManual():
 		return "manual/" + app.Name
-	case object.Guard != "", object.Doubt != "":
+	case object.Guard != "", object.Doubt != "", app.SkipsHooks:
 		return "guard/" + app.Name
-	case object.Data != "" && !app.Ephemeral:
+	case object.Data != "" && !app.Ephemeral, object.Adopted:
 		return "data/" + app.Name
 	}
 	return unknownGroup

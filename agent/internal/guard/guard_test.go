@@ -115,3 +115,29 @@ func TestTheLastOfManyHoldsStillCounts(t *testing.T) {
 		t.Errorf("the object is cleared, or the plans are %+v", decision.Plans)
 	}
 }
+
+func TestOnlyANewDoubtGuardsARemoval(t *testing.T) {
+	snapshot, policy := &event.Snapshot{Doubts: map[string][]string{"set": {"old", "new"}}}, state.Policy{AppSet: "set", Ephemeral: true}
+	if reason := OnRemoval(snapshot, policy, state.Doubts{Applied: []string{"old"}}); reason != slip("new") {
+		t.Errorf("the reason is %q", reason)
+	}
+	if reason := OnRemoval(snapshot, policy, state.Doubts{Applied: []string{"new", "old"}}); reason != "" {
+		t.Errorf("the reason is %q", reason)
+	}
+}
+
+func TestOnlyAWaitForTheHubsCountEndsByItself(t *testing.T) {
+	for name, object := range map[string]func(*App){
+		"uncounted": func(app *App) { app.Uncounted = true },
+		"doubt":     func(app *App) { app.Objects[0].Doubt = "blank" },
+		"adopted":   func(app *App) { app.Ephemeral, app.Objects[0].Adopted = true, true },
+		"hooks":     func(app *App) { app.SkipsHooks = true },
+	} {
+		input := removing(1, 3)
+		object(&input.Apps[0])
+		decision := Decide(input)
+		if _, cleared := decision.Clearance("app-0"); cleared || len(decision.Plans) != 1 || decision.Passing[decision.Plans[0].ID] != (name == "uncounted") {
+			t.Errorf("%s: %+v", name, decision)
+		}
+	}
+}

@@ -9,7 +9,7 @@ func Keeps(entry *state.Entry, policy state.Policy, appRemoved bool, agent strin
 	switch {
 	case entry.Prune == state.PruneNever, !policy.Prune, appRemoved && policy.KeepOnRemoval, IsAgents(entry.Ref, agent):
 		return true
-	case policy.Ephemeral && (entry.Is(state.PVCKind) || entry.Made):
+	case policy.Ephemeral && (entry.Is(state.PVCKind) && !entry.Inherited || entry.Made):
 		return false
 	}
 	return HoldsData(&entry.Object)

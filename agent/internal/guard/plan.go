@@ -42,9 +42,12 @@ func (d drafts) of(group string) *draft {
 	return d[group]
 }
 
-func (d *draft) add(app string, object Object, reasons []string) {
-	d.objects[object.Key()], d.deleted[object.Key()], d.apps[app] = object.Of(app), true, true
+func (d *draft) add(app App, object Object, reasons []string) {
+	d.objects[object.Key()], d.deleted[object.Key()], d.apps[app.Name] = object.Of(app.Name), true, true
 	d.terms = append(d.terms, fmt.Sprintf("%s %s %d %t", object.Key(), object.UID, object.Since, object.Data != ""))
+	if app.SkipsHooks {
+		d.terms = append(d.terms, object.Key().String()+" without hooks")
+	}
 	d.give(reasons...)
 }
 

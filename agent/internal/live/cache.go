@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // tombstoneLifetime is how long a deletion is remembered, so that a slower answer from before it cannot undo it.
@@ -34,6 +35,8 @@ type Object struct {
 	Keep bool
 	// DeletesClaims says that it is a StatefulSet whose claims go with it, even if its controller has yet to mark them so.
 	DeletesClaims bool
+	// Expires says that it is a Job which Kubernetes deletes once it has finished.
+	Expires bool
 }
 
 type tombstone struct {
@@ -89,7 +92,8 @@ func (c *Cache) Get(key manifest.Key) (Object, bool) {
 	return object, exists
 }
 
-// Last returns how an object was when it went, if that was not long ago.
+// Last returns how an object was when it went, if that was not long ago. It has no health if it was last seen
+// unfinished and went while no watch was open.
 func (c *Cache) Last(key manifest.Key) (Object, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,7 +114,7 @@ func (c *Cache) Ignore(key manifest.Key, pointers []string) {
 
 // Record notes an answer of the API server's, unless newer news is in, and returns what that answer says.
 func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object {
-	object := c.summarize(key, live)
+	object := c.Summarize(key, live)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) && !isOlder(object.ResourceVersion, c.tombstones[key].ResourceVersion) {
@@ -120,11 +124,12 @@ func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object
 	return object
 }
 
-func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) Object {
+// Summarize returns what Record would, and notes nothing.
+func (c *Cache) Summarize(key manifest.Key, live *unstructured.Unstructured) Object {
 	c.mu.Lock()
 	ignored := c.ignored[key]
 	c.mu.Unlock()
-	return Object{
+	object := Object{
 		UID:             live.GetUID(),
 		ResourceVersion: live.GetResourceVersion(),
 		Ownership:       apply.OwnershipOf(live, ignored),
@@ -133,6 +138,19 @@ func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) Obj
 		Keep:            state.PruneRuleOf(live) == state.PruneNever,
 		DeletesClaims:   key.Group == appsv1.GroupName && key.Kind == "StatefulSet" && deletesClaims(live),
 	}
+	if key.GroupKind() != state.JobKind {
+		return object
+	}
+	ttl, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "ttlSecondsAfterFinished")
+	if object.Expires = ttl != nil; object.Terminating {
+		// A finished Job may be marked for deletion at once, and still tells how it ended.
+		unmarked := live.DeepCopy()
+		unmarked.SetDeletionTimestamp(nil)
+		if verdict := health.Of(unmarked); verdict.Health != v1alpha1.HealthProgressing {
+			object.Verdict = verdict
+		}
+	}
+	return object
 }
 
 func deletesClaims(set *unstructured.Unstructured) bool {

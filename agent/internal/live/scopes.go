@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"maps"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -26,6 +27,30 @@ func (s scope) covers(key manifest.Key) bool {
 func (c *Cache) Watch(ctx context.Context, resource kinds.Resource, namespace string) (synced bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	w := c.watcherOf(ctx, resource, namespace)
+	return w.synced, w.err
+}
+
+// AwaitWatch is Watch that returns once the watch would see an object come and go, or has failed, or patience has run out.
+func (c *Cache) AwaitWatch(ctx context.Context, resource kinds.Resource, namespace string, patience time.Duration) {
+	for timeout := time.After(patience); ctx.Err() == nil; {
+		c.mu.Lock()
+		w := c.watcherOf(ctx, resource, namespace)
+		settled := w.synced || w.err != nil
+		c.mu.Unlock()
+		if settled {
+			return
+		}
+		select {
+		case <-w.settled.Done():
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// watcherOf needs c.mu.
+func (c *Cache) watcherOf(ctx context.Context, resource kinds.Resource, namespace string) *watcher {
 	wanted := scope{kind: schema.GroupKind{Group: resource.Group, Kind: resource.Kind}}
 	if everywhere := c.watches[wanted]; everywhere != nil && everywhere.forbidden {
 		wanted.namespace = namespace
@@ -37,7 +62,7 @@ func (c *Cache) Watch(ctx context.Context, resource kinds.Resource, namespace st
 	} else if w.unserved {
 		w.resource = resource
 	}
-	return w.synced, w.err
+	return w
 }
 
 // Retain stops the watches of all other kinds than those given with a namespace, and forgets their objects.

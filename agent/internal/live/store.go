@@ -4,7 +4,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // store takes what one Reflector reports into the cache. Its watcher gives it unstructured objects in events, and
@@ -26,7 +28,7 @@ func (s store) Delete(item any) error {
 	key := s.key(object)
 	// Health is that of the object before it was marked for deletion: a finished Job may go at once.
 	object.SetDeletionTimestamp(nil)
-	last := s.cache.summarize(key, object)
+	last := s.cache.Summarize(key, object)
 	s.cache.mu.Lock()
 	s.cache.markDeleted(key, last)
 	s.cache.mu.Unlock()
@@ -43,12 +45,15 @@ func (s store) Replace(items []any, version string) error {
 	s.cache.mu.Lock()
 	for key, object := range s.cache.objects {
 		if s.scope.covers(key) && !listed[key] {
-			object.ResourceVersion = version
+			if object.ResourceVersion = version; object.Health == v1alpha1.HealthProgressing {
+				object.Verdict = health.Verdict{}
+			}
 			s.cache.markDeleted(key, object)
 		}
 	}
 	s.synced, s.err, s.unserved = true, nil, false
 	s.cache.mu.Unlock()
+	s.settle()
 	s.cache.config.OnSync()
 	return nil
 }

@@ -20,6 +20,9 @@ type watcher struct {
 	cache *Cache
 	scope scope
 	stop  context.CancelFunc
+	// settled ends once the first list has been read or has failed, or the watch is stopped.
+	settled context.Context
+	settle  context.CancelFunc
 
 	// The rest is guarded by cache.mu.
 	resource kinds.Resource
@@ -34,6 +37,7 @@ type watcher struct {
 // start needs c.mu.
 func (c *Cache) start(ctx context.Context, w *watcher) {
 	ctx, w.stop = context.WithCancel(ctx)
+	w.settled, w.settle = context.WithCancel(ctx)
 	c.watches[w.scope] = w
 	c.running.Go(func() { reflector.Run(ctx, w.scope.kind.String(), w, store{w}) })
 }
@@ -77,6 +81,7 @@ func (w *watcher) fail(ctx context.Context, err error) {
 	first := w.err == nil
 	w.err, w.forbidden, w.unserved = err, replaced, apierrors.IsNotFound(err)
 	w.cache.mu.Unlock()
+	w.settle()
 	switch {
 	case replaced:
 		w.cache.config.OnSync()

@@ -33,6 +33,8 @@ type App struct {
 	AppliedBefore digest.Digest
 
 	cluster *Cluster
+	// wantedDoubts are those that come with the wanted content.
+	wantedDoubts []string
 	// secrets are the app's own, decoded when an error first needs them masked.
 	secrets []*unstructured.Unstructured
 }

@@ -110,10 +110,20 @@ func (c *Cluster) ObjectChanged(key manifest.Key, exists bool) {
 	}
 	if len(claimants) == 0 {
 		c.WakeConverging()
-		if !exists || c.Pruning.RunsHooks {
+		if !exists || c.Pruning.RunsHooks || len(c.Pruning.Plans) > 0 && c.isKept(key) {
 			c.Wake(Pruner)
 		}
 	}
+}
+
+// isKept reports whether someone has annotated an object on the cluster to stay, which takes it out of any plan.
+func (c *Cluster) isKept(key manifest.Key) bool {
+	for _, a := range c.Apps {
+		if entry := a.Inventory[key]; entry != nil && entry.Leaving != nil {
+			return c.Live.Get(entry.Ref).Keep
+		}
+	}
+	return false
 }
 
 // WakeAll has everything planned again.

@@ -4,7 +4,14 @@ import (
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
+
+// Has reports whether the app has applied an object, and still wants it.
+func (a *App) Has(key manifest.Key) bool {
+	entry := a.Inventory[key]
+	return entry != nil && entry.IsApplied()
+}
 
 // NeedsIntent reports whether an object may be created, and the inventory is not ready for that.
 func (a *App) NeedsIntent(object *state.Object) bool {
@@ -60,13 +67,19 @@ func (a *App) NoteApplied(object *state.Object, applied live.Object) {
 		return
 	}
 	if entry.UID != applied.UID {
-		entry.Expired, entry.Failure = false, ""
+		entry.Outcome, entry.Adopted, entry.Inherited = state.Outcome{}, false, false
 	}
+	entry.Adopted = entry.Adopted || applied.Adopted
 	entry.Object, entry.UID, entry.Fingerprint, entry.AppliedAt = *object, applied.UID, applied.Fingerprint, applied.AppliedAt
 	if entry.Hook, entry.Rerun, a.Unsaved = false, false, true; a.Departure == nil {
 		entry.Leaving = nil
 	}
+	if entry.GivenTTL = applied.Expires && !object.Expires; applied.Expires {
+		// Once it has gone, only the record shows that it has run.
+		a.Save()
+	}
 	if _, listed := a.cluster.Retained[object.Key()]; listed {
+		entry.Inherited = object.Is(state.PVCKind) && a.Policy.Ephemeral
 		delete(a.cluster.Retained, object.Key())
 		a.cluster.SaveRetained()
 	}

@@ -61,12 +61,12 @@ func (o Observed) Judgement() health.Verdict {
 }
 
 // Recall gives a Job that has expired the health that it ended with.
-func (o *Observed) Recall(expired bool, failure string) {
-	if o.Expired = expired && !o.Exists; !o.Expired {
+func (o *Observed) Recall(outcome state.Outcome) {
+	if o.Expired = outcome.Expired && !o.Exists; !o.Expired {
 		return
 	}
-	if o.Verdict = (health.Verdict{Health: v1alpha1.HealthHealthy}); failure != "" {
-		o.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: failure}
+	if o.Verdict = (health.Verdict{Health: v1alpha1.HealthHealthy}); outcome.Failure != "" {
+		o.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: outcome.Failure}
 	}
 }
 
@@ -74,39 +74,55 @@ func (o *Observed) Recall(expired bool, failure string) {
 // there, as it ended: made again, it would run for ever.
 func (c *Cluster) Look(entry *state.Entry) Observed {
 	seen := c.Live.Get(entry.Ref)
-	seen.Recall(c.expiry(entry, seen))
+	seen.Recall(c.outcome(entry, seen))
 	return seen
 }
 
-// expiry says how a Job has ended. It may do so while nobody watches, so only one seen to go unfinished runs again.
-func (c *Cluster) expiry(entry *state.Entry, seen Observed) (expired bool, failure string) {
-	if !entry.Expires || entry.Expired || entry.UID == "" {
-		return entry.Expired, entry.Failure
+// Unseen is the failure of a Job or Pod that nobody saw end.
+const Unseen = "it went while the agent was not watching, so whether it succeeded is unknown"
+
+// outcome says how a Job has ended. It may do so while nobody watches, so only one seen to go unfinished runs again.
+func (c *Cluster) outcome(entry *state.Entry, seen Observed) state.Outcome {
+	outcome := entry.Outcome
+	if !entry.Is(state.JobKind) || entry.Expired || entry.UID == "" {
+		return outcome
 	}
 	last := seen.Object
 	if !seen.Exists {
 		last, _ = c.Live.Last(entry.Key())
 	}
 	if last.UID != entry.UID {
-		last.Verdict = health.Verdict{}
+		last = live.Object{}
+	} else {
+		outcome.GivenTTL = last.Expires && !entry.Expires
 	}
-	if failure = entry.Failure; last.Health == v1alpha1.HealthDegraded {
-		failure = cmp.Or(failure, last.Message, "it has failed")
+	if !entry.Expires && !outcome.GivenTTL {
+		return outcome
 	}
-	return seen.IsMissing() && last.Health != v1alpha1.HealthProgressing, failure
+	switch last.Health {
+	case v1alpha1.HealthProgressing:
+		return outcome
+	case v1alpha1.HealthHealthy:
+		outcome.Succeeded = true
+	case v1alpha1.HealthDegraded:
+		outcome.Failure = cmp.Or(outcome.Failure, last.Message, "it has failed")
+	}
+	if outcome.Expired = seen.IsMissing(); outcome.Expired && !outcome.Succeeded {
+		outcome.Failure = cmp.Or(outcome.Failure, Unseen+"; hubward sync runs it again")
+	}
+	return outcome
 }
 
 // see is Look that also puts a Job's end on record.
 func (a *App) see(entry *state.Entry) Observed {
 	seen := a.cluster.Live.Get(entry.Ref)
-	expired, failure := a.cluster.expiry(entry, seen)
-	if expired != entry.Expired || failure != entry.Failure {
-		entry.Expired, entry.Failure, a.Unsaved = expired, failure, true
+	if outcome := a.cluster.outcome(entry, seen); outcome != entry.Outcome {
+		entry.Outcome, a.Unsaved = outcome, true
 	}
-	if entry.Expires && !expired && entry.UID != "" && seen.IsMissing() {
+	if (entry.Expires || entry.GivenTTL) && !entry.Expired && entry.UID != "" && seen.IsMissing() {
 		entry.UID = ""
 		a.Barrier = a.Save()
 	}
-	seen.Recall(expired, failure)
+	seen.Recall(entry.Outcome)
 	return seen
 }

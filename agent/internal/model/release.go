@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,8 @@ type Progress struct {
 	LookedUp, Waited, Outdated bool
 	// Background says that only the cluster's capabilities have changed.
 	Background bool
+	// MayShare says that the app is exclusive, and that its objects have not been found to be its own alone yet.
+	MayShare bool
 	// DefinesKinds says that a CustomResourceDefinition was written since the catalog was last refreshed.
 	DefinesKinds bool
 	// Done has a flag for each of the release's objects, set once it is as wanted.
@@ -68,6 +71,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	if !result.Manual && (how.Synced || isNew && a.Applied != nil && !a.Applied.Manual) {
 		a.WasManual = false
 	}
+	a.stageDoubts(&result.Content)
 	a.Pending, a.Stale = &result.Release, false
 	if how.Synced {
 		a.HeedSync()
@@ -77,12 +81,28 @@ func (a *App) Stage(result *build.Result, how Staging) {
 }
 
 func (a *App) begin(next *Progress) {
+	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive
+	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
+	a.claimPending()
+}
+
+// ClaimRelease lets the release of an exclusive app go ahead.
+func (a *App) ClaimRelease() {
+	a.Progress.MayShare = false
+	a.claimPending()
+}
+
+// claimPending claims the pending release's objects. One that may yet be refused claims nothing new, so that it stands in nobody's way.
+func (a *App) claimPending() {
 	hashes := make(map[manifest.Key]digest.Digest, len(a.Pending.Objects))
 	for i := range a.Pending.Objects {
-		hashes[a.Pending.Objects[i].Key()] = a.Pending.Objects[i].Hash
+		switch key := a.Pending.Objects[i].Key(); {
+		case !a.Progress.MayShare:
+			hashes[key] = a.Pending.Objects[i].Hash
+		case a.Has(key):
+			hashes[key] = a.Inventory[key].Hash
+		}
 	}
-	next.Done = make([]bool, len(a.Pending.Objects))
-	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
 	a.claim(hashes)
 }
 
@@ -93,15 +113,21 @@ func (a *App) Complete() {
 	if len(a.Pending.Objects) == 0 && !content.AllowEmpty {
 		emptied = fmt.Sprintf("app %s had objects and now renders none", a.Name)
 	}
+	doubt, startsPruning := a.Doubts.New(a.Doubts.Pending), content.Prune && a.Applied != nil && !a.Applied.Prune
 	for key, entry := range a.Inventory {
+		if entry.Leaving != nil && startsPruning {
+			entry.Leaving.Doubt = cmp.Or(entry.Leaving.Doubt, doubt)
+		}
 		switch {
 		case a.stillHas(key, entry):
 			entry.Leaving = nil
 			continue
-		case entry.Leaving == nil && entry.Hook:
+		case entry.Leaving == nil && entry.Run != "":
 			entry.Leaving = &state.Leaving{Since: c.Position.Sequence}
+		case entry.Leaving == nil && entry.Hook:
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Doubt: doubt}
 		case entry.Leaving == nil:
-			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied, Doubt: a.Doubts.New(a.Doubts.Wanted)}
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied, Doubt: doubt}
 		case emptied == "":
 			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
 			entry.Leaving.Guard = ""
@@ -115,7 +141,8 @@ func (a *App) Complete() {
 	if a.Applied == nil || a.Applied.Digest != content.Digest {
 		a.Log().WithField("objects", len(a.Pending.Objects)).Info("Applied")
 	}
-	a.Applied, a.Pending, a.Progress, a.Doubts.Applied = &content, nil, nil, a.Doubts.Wanted
+	a.Applied, a.Pending, a.Progress = &content, nil, nil
+	a.Doubts.Applied, a.Doubts.Pending = a.Doubts.Pending, nil
 	delete(c.converging, a.Name)
 	if a.Removal.Barrier = a.Save(); !background {
 		a.Completion = a.Removal.Barrier
@@ -147,7 +174,7 @@ func (a *App) HeedSync() {
 			continue
 		}
 		if entry.Rerun, a.Unsaved = a.Pending != nil, true; !entry.Rerun {
-			entry.Expired, entry.Failure, entry.UID = false, "", ""
+			entry.Outcome, entry.UID = state.Outcome{}, ""
 		}
 	}
 }

@@ -64,6 +64,33 @@ func (a *App) HasDeleteHooks() bool {
 		len(hooks.In(render.PreDelete, a.Applied.Hooks))+len(hooks.In(render.PostDelete, a.Applied.Hooks)) > 0
 }
 
+// SkipsPreDelete reports whether pre-delete hooks are left out or cut short because the app seems to live on under another name.
+func (a *App) SkipsPreDelete() bool {
+	d := a.Departure
+	return d != nil && a.Applied != nil && (d.CutShort || d.SkipHooks && d.Run == nil && len(hooks.In(render.PreDelete, a.Applied.Hooks)) > 0)
+}
+
+// NoteMoved notes that another app wants some of the removed app's objects, and whether that looks like a rename.
+func (a *App) NoteMoved(renamed bool) {
+	d := a.Departure
+	if d.Moved, a.Unsaved = true, true; !renamed || d.SkipHooks {
+		return
+	}
+	if d.SkipHooks = true; d.Run != nil {
+		phase := hooks.Phase{Name: render.PreDelete, Run: d.Run, Hooks: a.Applied.Hooks}
+		d.CutShort = slices.ContainsFunc(phase.Executions(), func(e *hooks.Execution) bool { return !e.Step.Done || e.Step.Failure != "" })
+	}
+	if !a.SkipsPreDelete() {
+		return
+	}
+	// What was approved was a deletion after the hooks.
+	for _, entry := range a.Inventory {
+		if entry.Leaving != nil {
+			entry.Leaving.Approved = false
+		}
+	}
+}
+
 // depart notes that the app is removed. What trips the guard is stored at once, so that no later snapshot can undo it.
 func (a *App) depart(among int) {
 	snapshot := a.cluster.Snapshot

@@ -37,7 +37,8 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 		}
 	}
 	for _, ref := range snapshot.Apps {
-		c.Apps[ref.Name].noteDoubts(ref.Doubts)
+		a := c.Apps[ref.Name]
+		a.noteDoubts(ref.Doubts, snapshot.Doubts[a.Policy.AppSet])
 	}
 	for _, a := range c.Apps {
 		if a.Removed {
@@ -81,17 +82,6 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 		}
 	}
 	return all
-}
-
-// noteDoubts stores the doubts that come with the wanted content. Those that change nothing of the app are no reason to wait later.
-func (a *App) noteDoubts(doubts []string) {
-	if slices.Equal(doubts, a.Doubts.Wanted) {
-		return
-	}
-	if a.Doubts.Wanted = doubts; a.Applied != nil && a.Applied.Digest == a.Want {
-		a.Doubts.Applied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Doubts.Applied, doubts))))
-	}
-	a.Save()
 }
 
 // HoldReason returns a hold's reason, which is never empty.

@@ -69,6 +69,7 @@ func (in input) advance() []Step {
 	foundation := all.leading(func(i int) bool { return release.Objects[i].Order == state.Foundation })
 	return first(
 		in.awaitManualRemovals,
+		in.requireUnshared,
 		in.writeAhead,
 		func() []Step { return in.applyOrder(foundation, true) },
 		func() []Step { return in.runHooks(a, before) },
@@ -148,7 +149,7 @@ func mayPass(err error, release *state.Release) bool {
 // app's hooks, which wakes that app to do the same.
 func syncFail(in input) []Step {
 	a, p := in.app, in.app.Progress
-	if !a.IsConverging() || p.Failure == "" || !p.SyncFailRetry.Due(in.now) {
+	if !a.IsConverging() || p.Failure == "" || p.MayShare || !p.SyncFailRetry.Due(in.now) {
 		return nil
 	}
 	steps := in.runHooks(a, hooks.Phase{Name: render.SyncFail, Run: a.Pending.Run, Hooks: a.Pending.Hooks})

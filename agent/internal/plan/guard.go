@@ -57,22 +57,6 @@ func (in input) confirmOne(a *model.App, c *candidate) (steps []Step) {
 	return nil
 }
 
-// findVolumes notes which candidates own a PersistentVolumeClaim.
-func (in input) findVolumes(removals []*removal) (steps []Step) {
-	for _, r := range removals {
-		for _, c := range r.candidates {
-			if r.policy.Ephemeral || c.Terminating {
-				continue
-			}
-			data, finding := in.ownedVolume(r.app, &c.object, c.Reading)
-			if steps = append(steps, finding...); data != "" {
-				c.data = fmt.Sprintf("%s %s", c.object.Ref, data)
-			}
-		}
-	}
-	return steps
-}
-
 func (in input) guardInput(removals []*removal) guard.Input {
 	input := guard.Input{Snapshot: in.Snapshot}
 	if len(removals) == 0 {
@@ -86,11 +70,12 @@ func (in input) guardInput(removals []*removal) guard.Input {
 		app := guard.App{Name: r.app.Name, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
 		app.Uncounted = in.Snapshot.Uncounted && r.policy.AppSet != ""
 		app.Lost = r.app.Removal.HadApplied && app.Departure != nil && !app.Departure.Moved
+		app.SkipsHooks = r.app.SkipsPreDelete() && slices.ContainsFunc(r.candidates, (*candidate).isOrdinary)
 		for _, c := range r.candidates {
 			leaving := *c.entry.Leaving
 			// What is already going needs nobody's word.
 			leaving.Approved = leaving.Approved || c.Terminating
-			app.Objects = append(app.Objects, guard.Object{Ref: c.object.Ref, UID: c.UID, Leaving: leaving, Data: c.data})
+			app.Objects = append(app.Objects, guard.Object{Ref: c.object.Ref, UID: c.UID, Leaving: leaving, Data: c.data, Adopted: c.Adopted || c.entry.Adopted})
 		}
 		input.Apps = append(input.Apps, app)
 	}

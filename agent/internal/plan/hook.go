@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -30,7 +31,10 @@ func (in input) runHook(a *model.App, e *hooks.Execution) []Step {
 		}
 	}
 	if object.Exists {
-		if in.isWanted(e) {
+		switch wanted := in.isWanted(e); {
+		case wanted && e.IsTask() && e.Phase.Name == render.PreDelete:
+			return in.finishHook(a, e, "another app has an ordinary object of its name", "it cannot run")
+		case wanted:
 			return in.finishHook(a, e, "", "the chart has the object as a hook only to get it early, and it is there")
 		}
 		if steps = in.makeRoom(a, e, object); steps != nil {
@@ -69,10 +73,16 @@ func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []S
 		return in.awaitHook(a, e, "it has been deleted")
 	}
 	// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
-	if last, seen := in.Live.Last(e.Key()); !seen || last.Health != v1alpha1.HealthProgressing {
-		return in.judgeHook(a, e, last.Verdict)
+	last, _ := in.Live.Last(e.Key())
+	switch entry := a.Inventory[e.Key()]; {
+	case !e.IsTask():
+		return nil
+	case last.Health == "", entry != nil && entry.UID != "" && entry.UID != last.UID:
+		return in.finishHook(a, e, model.Unseen, "it has gone")
+	case last.Health == v1alpha1.HealthProgressing:
+		return nil
 	}
-	return nil
+	return in.judgeHook(a, e, last.Verdict)
 }
 
 func (in input) judgeHook(a *model.App, e *hooks.Execution, verdict health.Verdict) []Step {
@@ -121,7 +131,7 @@ func (in input) makeRoom(a *model.App, e *hooks.Execution, object Reading) []Ste
 		// An ordinary object is the pruner's to delete, and only a Job or Pod must be made anew to have its effect.
 		return nil
 	}
-	deletion, steps := in.clear(a, &e.Object, object, fmt.Sprintf("a %s hook takes its place", e.Phase.Name))
+	deletion, steps := in.clear(a, &e.Object, object, fmt.Sprintf("a %s hook takes its place", e.Phase.Name), "")
 	if steps != nil {
 		return steps
 	}

@@ -28,7 +28,9 @@ type facts struct {
 	// results has the error, or nil, of each step that has been carried out.
 	results  map[stepID]error
 	readings map[manifest.Key]Reading
-	volumes  map[string]Volumes
+	// volumes are by namespace, and claims by PersistentVolume.
+	volumes map[string]Volumes
+	claims  map[string][]state.Ref
 	// turns has the phases whose turn the stage has taken, and concluded how those ended that it has left, both by mark.
 	turns     map[string]turn
 	concluded map[string][]Step
@@ -47,7 +49,7 @@ type turn struct {
 
 func newFacts(concluded map[string][]Step) *facts {
 	return &facts{
-		results: map[stepID]error{}, readings: map[manifest.Key]Reading{}, volumes: map[string]Volumes{},
+		results: map[stepID]error{}, readings: map[manifest.Key]Reading{}, volumes: map[string]Volumes{}, claims: map[string][]state.Ref{},
 		turns: map[string]turn{}, concluded: concluded, intended: map[string]bool{}, madeRoom: map[string]bool{},
 	}
 }
@@ -87,24 +89,14 @@ func (in input) read(a *model.App, object *state.Object, mark string) (Reading, 
 	return Reading{}, in.try(Step{Action: Read, App: a, Object: object, Mark: mark, Reason: "what is there decides what comes next"})
 }
 
-// ownedVolume says which PersistentVolumeClaim would go with an object, if any.
-func (in input) ownedVolume(a *model.App, object *state.Object, reading Reading) (string, []Step) {
-	if volumes, known := in.volumes[object.Namespace]; known {
-		if data := volumes.Of(reading.UID); data != "" || !reading.DeletesClaims {
-			return data, nil
-		}
-		return "is set to delete its PersistentVolumeClaims with it", nil
-	}
-	return "", in.try(Step{Action: FindVolumes, App: a, Object: object, Reason: "deleting it might delete a volume"})
-}
-
 // clear asks the guard about an object that its own app deletes. It returns the Delete, or what comes before that.
-func (in input) clear(a *model.App, object *state.Object, reading Reading, why string) (deletion Step, before []Step) {
-	replacement := guard.Replacement{App: a.Name, Ref: object.Ref, UID: reading.UID, Hash: object.Hash, Why: why}
-	if !a.DeletionPolicy().Ephemeral {
-		if replacement.Data, before = in.ownedVolume(a, object, reading); before != nil {
-			return Step{}, before
-		}
+func (in input) clear(a *model.App, object *state.Object, reading Reading, why, doubt string) (deletion Step, before []Step) {
+	replacement := guard.Replacement{App: a.Name, Ref: object.Ref, UID: reading.UID, Hash: object.Hash, Why: why, Doubt: doubt, Adopted: reading.Foreign}
+	if entry := a.Inventory[object.Key()]; entry != nil && entry.UID == reading.UID {
+		replacement.Adopted = entry.Adopted || reading.Adopted
+	}
+	if replacement.Data, before = in.dataAtStake(a, object, reading); before != nil {
+		return Step{}, before
 	}
 	clearance, plan := guard.Replace(replacement, in.Approvals())
 	if plan != nil {

@@ -114,9 +114,7 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 	// An app that lives on under another name is not being uninstalled. That is stored, since no later plan can see it.
 	renamed := entry.Namespace != "" && !entry.Hook && !entry.Leaving.Shared
 	if departure := a.Departure; departure != nil && (!departure.Moved || renamed && !departure.SkipHooks) {
-		return note(a, "another app wants its objects", func() {
-			departure.Moved, departure.SkipHooks, a.Unsaved = true, departure.SkipHooks || renamed, true
-		})
+		return note(a, "another app wants its objects", func() { a.NoteMoved(renamed) })
 	}
 	if a.RemovalWaits() {
 		r.moving = append(r.moving, guard.Object{Ref: entry.Ref, UID: entry.UID})
@@ -130,20 +128,7 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 	case successor == a:
 		return note(a, entry.String()+" is wanted again", func() { entry.Leaving, a.Unsaved = nil, true })
 	case theirs != nil && (theirs.UID != "" || theirs.Expired || entry.Hook):
-		// The object may have been made again by this app since the other saw it, as hooks of one name are.
-		seen := in.Live.Get(entry.Ref)
-		replaced := theirs.UID != entry.UID && theirs.UID != seen.UID && !seen.IsMissing()
-		return note(a, fmt.Sprintf("app %s has taken over %s", successor.Name, entry.Ref), func() {
-			if replaced {
-				theirs.UID, successor.Unsaved = "", true
-			}
-			if entry.Made && r.policy.Ephemeral && !theirs.Made {
-				theirs.Made, successor.Unsaved = true, true
-			}
-			if a.Drop(key); successor.Unsaved {
-				successor.Save()
-			}
-		})
+		return in.passOn(r, entry, successor)
 	case theirs == nil && entry.Hook && successor.Latest() != nil:
 		return note(a, fmt.Sprintf("app %s has a hook named %s", successor.Name, entry.Ref), func() {
 			if a.Drop(key); successor.Inventory[key] == nil {
@@ -154,6 +139,24 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 	}
 	r.stop(wait(a, fmt.Sprintf("waiting for app %s to take over %s", successor.Name, entry.Ref), time.Time{}))
 	return nil
+}
+
+// passOn drops an entry that another app has on record too, and gives that app what only this one knew of the object.
+func (in input) passOn(r *removal, entry *state.Entry, successor *model.App) []Step {
+	a, theirs, seen := r.app, successor.Inventory[entry.Key()], in.Live.Get(entry.Ref)
+	// The object may have been made again by this app since the other saw it, as hooks of one name are.
+	replaced := theirs.UID != entry.UID && theirs.UID != seen.UID && !seen.IsMissing()
+	inherited := entry.Is(state.PVCKind) && successor.Policy.Ephemeral && guard.Keeps(entry, r.policy, a.Removed, in.Agent)
+	return note(a, fmt.Sprintf("app %s has taken over %s", successor.Name, entry.Ref), func() {
+		if theirs.UID == entry.UID {
+			theirs.Adopted, theirs.Inherited = theirs.Adopted || entry.Adopted, theirs.Inherited || inherited
+		} else if replaced {
+			theirs.UID = ""
+		}
+		theirs.Made = theirs.Made || entry.Made && r.policy.Ephemeral
+		a.Drop(entry.Key())
+		successor.Save()
+	})
 }
 
 // passNamespace passes a namespace that the agent made to an app that still uses it, to go or stay with that one.

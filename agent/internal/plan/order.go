@@ -106,7 +106,7 @@ func (in input) applyObject(i int) []Step {
 		return []Step{{Action: Wait, App: a, Object: object, Reason: "it is being pruned", quiet: true}}
 	case entry.Manifest == nil:
 		write.Reason = "it is new to the app"
-	case !entry.SameAs(object):
+	case !entry.SameAs(object) && (!entry.Expired || entry.Hash != object.Hash):
 		write.Reason = "its manifest has changed"
 	case entry.Rerun:
 		write.Reason = "a sync asks for the failed Job again"

@@ -153,10 +153,16 @@ func (p *Pass) Record(step *Step, result Result, now time.Time) {
 		return
 	}
 	switch step.Action {
-	case Read, ReadNamespace, RunHook, Delete:
+	case Delete:
+		// It may have been a claim.
+		clear(p.in.claims)
+		fallthrough
+	case Read, ReadNamespace, RunHook:
 		p.in.readings[step.Object.Key()] = result.Object
 	case FindVolumes:
 		p.in.volumes[step.Object.Namespace] = result.Volumes
+	case FindClaims:
+		p.in.claims[step.Object.Name] = result.Claims
 	case Apply:
 		step.App.NoteApplied(step.Object, result.Object.Object)
 	}

@@ -129,7 +129,7 @@ func (in input) cleanHook(a *model.App, e *hooks.Execution) []Step {
 		return steps
 	}
 	if isOwn(e, object) && !object.Terminating {
-		deletion, steps := in.clear(a, &e.Object, object, "the hook's delete policy is "+string(policy))
+		deletion, steps := in.clear(a, &e.Object, object, "the hook's delete policy is "+string(policy), "")
 		if steps != nil {
 			return steps
 		}

@@ -32,7 +32,12 @@ type candidate struct {
 	Reading
 	// data says which PersistentVolumeClaim would go with it, if any.
 	data string
+	// goesWith has, for a PersistentVolume, the other candidates that take its claims away.
+	goesWith []state.Ref
 }
+
+// isOrdinary reports whether the candidate is part of its app rather than what a hook has left, and is still to be deleted.
+func (c *candidate) isOrdinary() bool { return !c.entry.Hook && !c.Terminating }
 
 // stop shows on the app why it can get no further.
 func (r *removal) stop(steps []Step) {
@@ -68,6 +73,7 @@ func prune(in input) []Step {
 		in.forgetRetained,
 		func() []Step { return in.sortOut(removals) },
 		func() []Step { return in.confirm(removals) },
+		func() []Step { return in.keepVolumes(removals) },
 		func() []Step { return in.findVolumes(removals) },
 		func() []Step {
 			decision = guard.Decide(in.guardInput(removals))
@@ -168,7 +174,7 @@ func (in input) publish(removals []*removal, decision *guard.Decision) {
 		switch wasPassing, known := in.Pruning.Passing[plan.ID]; {
 		case known && wasPassing == passing[plan.ID]:
 		case passing[plan.ID]:
-			log.Info("A deletion waits until it is known what every app wants: " + reasons)
+			log.Info("A deletion waits for what is not known yet: " + reasons)
 		default:
 			log.Warn("A deletion waits for hubward approve: " + reasons)
 		}

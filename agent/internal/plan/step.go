@@ -41,7 +41,9 @@ const (
 	DryRun  Action = "dry-run"
 	// FindVolumes finds what owns the PersistentVolumeClaims of the object's namespace.
 	FindVolumes Action = "find volumes"
-	Discover    Action = "discover"
+	// FindClaims finds the claims on a PersistentVolume.
+	FindClaims Action = "find claims"
+	Discover   Action = "discover"
 	// Note only changes the model. Store waits until the state is written, and Verify checks that no other pod has written it.
 	Note   Action = "note"
 	Store  Action = "store"
@@ -100,6 +102,7 @@ type Result struct {
 	OtherManagers []string
 	Differs       bool
 	Volumes       Volumes
+	Claims        []state.Ref
 }
 
 // Reading is what the API server has just said of an object.
@@ -109,6 +112,8 @@ type Reading struct {
 	// Written says that the agent has written it, and IsHook that it is annotated as a hook, of the phase with that Mark.
 	Written, IsHook bool
 	Mark            string
+	// Foreign says that the object does not show the agent, or a tool whose place it takes, to have made it.
+	Foreign bool
 }
 
 // Volumes says which objects would take a PersistentVolumeClaim along.
@@ -140,7 +145,7 @@ func (s Step) id() stepID {
 	switch s.Action {
 	case FindVolumes:
 		id.key.Namespace = s.Object.Namespace
-	case Read, ReadNamespace:
+	case Read, ReadNamespace, FindClaims:
 		id.key = s.Object.Key()
 	case Apply, RunHook, Delete, CreateNamespace, Compare, DryRun:
 		id.app, id.key = s.App, s.Object.Key()

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -56,10 +57,16 @@ func (in input) takeDown(removals []*removal, decision *guard.Decision) (steps [
 func (in input) sift(r *removal, decision *guard.Decision) (allowed []*candidate) {
 	reason := ""
 	for _, c := range r.candidates {
-		switch plan := in.planFor(c.object.Ref, decision); {
+		plan := in.planFor(c.object.Ref, decision)
+		for _, other := range c.goesWith {
+			plan = cmp.Or(plan, in.planFor(other, decision))
+		}
+		switch {
 		case plan == "":
 			allowed = append(allowed, c)
 			continue
+		case decision.Passing[plan] && in.Snapshot.Uncounted && r.app.Removed:
+			reason = fmt.Sprintf("deletion held: plan %s waits until the hub has counted the fleet's apps again, or for hubward approve", plan)
 		case decision.Passing[plan]:
 			reason = fmt.Sprintf("deletion held: plan %s waits until no app that might want these objects is held or fails to render, or for hubward approve", plan)
 		default:
@@ -95,22 +102,24 @@ func (in input) planFor(object state.Ref, decision *guard.Decision) string {
 // remove deletes an app's allowed objects, between its delete hooks if the whole app goes.
 func (in input) remove(r *removal, allowed []*candidate, decision *guard.Decision) []Step {
 	a := r.app
-	// Hooks' objects go last: the hooks that are still to run may need them. So does the namespace that they run in.
+	// Hooks' objects go last: the hooks that are still to run may need them. So does the namespace that they run in,
+	// and with it a PersistentVolume, which lasts as long as a claim in there.
 	var early, late []*candidate
 	for _, c := range allowed {
-		if c.entry.Hook || c.object.Is(state.NamespaceKind) {
+		if c.entry.Hook || c.object.Is(state.NamespaceKind) || c.object.Is(state.VolumeKind) {
 			late = append(late, c)
 		} else {
 			early = append(early, c)
 		}
 	}
-	begins := slices.ContainsFunc(early, func(c *candidate) bool { return !c.Terminating })
 	switch {
-	case !a.HasDeleteHooks() || a.Departure.Run == nil && !begins:
+	case !a.HasDeleteHooks():
 		return in.deleteInOrder(r, allowed, decision)
 	case len(allowed) < len(r.candidates):
 		// The hooks expect the app whole before and gone after, so it goes all at once or not at all.
 		return nil
+	case a.Departure.Run == nil && !slices.ContainsFunc(allowed, (*candidate).isOrdinary):
+		return in.deleteInOrder(r, allowed, decision)
 	case a.Departure.Run == nil:
 		return note(a, "its delete hooks are to run", func() {
 			a.Departure.Run = hooks.NewRun()

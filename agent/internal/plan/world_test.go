@@ -92,7 +92,9 @@ type world struct {
 	apps     map[string]spec
 	specs    map[digest.Digest]spec
 	snapshot event.Snapshot
-	objects  map[manifest.Key]*Reading
+	// doubts go with every app.
+	doubts  []string
+	objects map[manifest.Key]*Reading
 	// owners have a volume, and refusals answer applies until the object has been deleted.
 	owners   map[types.UID]bool
 	refusals map[manifest.Key]error
@@ -194,7 +196,7 @@ func (w *world) commit() {
 	snapshot := w.snapshot
 	for _, name := range slices.Sorted(maps.Keys(w.apps)) {
 		id := digest.Of(append(w.encode(w.apps[name]), name...))
-		w.specs[id], snapshot.Apps = w.apps[name], append(snapshot.Apps, event.AppRef{Name: name, Digest: id})
+		w.specs[id], snapshot.Apps = w.apps[name], append(snapshot.Apps, event.AppRef{Name: name, Digest: id, Doubts: w.doubts})
 	}
 	w.cluster.Accept(&snapshot)
 }

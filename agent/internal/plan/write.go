@@ -44,7 +44,7 @@ func (in input) recreate(write Step, refusal error) []Step {
 	case old.Terminating:
 		return fail(a, ErrTerminating)
 	}
-	deletion, steps := in.clear(a, object, old, "an immutable field has changed")
+	deletion, steps := in.clear(a, object, old, "an immutable field has changed", a.Doubts.New(a.Doubts.Pending))
 	if steps != nil {
 		return steps
 	}
@@ -67,6 +67,9 @@ func (in input) request(object *state.Object) *apply.Request {
 	request := &apply.Request{Manifest: object.Manifest, Ignore: object.Ignore, Autoscalers: apply.Autoscalers{Targeted: object.Autoscaled}}
 	entry, seen := in.app.Inventory[object.Key()], in.Live.Get(object.Ref)
 	request.UID, request.Drifted = entry.UID, seen.Exists && entry.Manifest != nil && !seen.Matches(entry)
+	if request.Adopted = entry.Adopted; seen.Exists && seen.AppliedAt != "" {
+		request.Seen = seen.UID
+	}
 	// Until the watch has said otherwise, assume so: dropping the field unawares would scale a workload to one.
 	request.OwnsReplicas = seen.Replicas || seen.IsPending() && entry.UID != ""
 	if entry.Autoscaled && !object.Autoscaled {

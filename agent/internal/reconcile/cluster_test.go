@@ -20,6 +20,8 @@ var resources = map[string]schema.GroupVersionResource{
 	"secret":  {Version: "v1", Resource: "secrets"},
 	"svc":     {Version: "v1", Resource: "services"},
 	"pvc":     {Version: "v1", Resource: "persistentvolumeclaims"},
+	"pv":      {Version: "v1", Resource: "persistentvolumes"},
+	"sa":      {Version: "v1", Resource: "serviceaccounts"},
 	"ns":      {Version: "v1", Resource: "namespaces"},
 	"deploy":  {Group: "apps", Version: "v1", Resource: "deployments"},
 	"job":     {Group: "batch", Version: "v1", Resource: "jobs"},
@@ -38,7 +40,7 @@ func (w *world) at(path string) (dynamic.ResourceInterface, string) {
 	switch parts[0] {
 	case "toy":
 		resource = schema.GroupVersionResource{Group: w.ns + ".test", Version: "v1", Resource: "toys"}
-	case "ns", "crole", "crd", "api":
+	case "ns", "pv", "crole", "crd", "api":
 		namespace = ""
 	}
 	if len(parts) == 3 {

@@ -65,7 +65,7 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 		Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: catalog, Agent: agent, Version: r.config.Version,
 	})
 	c.executor = execute.New(execute.Config{
-		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Kinds: catalog, Live: cache, Store: store, Agent: agent,
+		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
 	})
 	c.model = model.Restore(model.Config{Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Wake: c.queue.Add, Log: log}, stored)
 	return c, catalog.Refresh(ctx)

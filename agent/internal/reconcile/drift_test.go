@@ -194,6 +194,15 @@ func TestAJobThatExpiresRunsOnceForEachManifest(t *testing.T) {
 	w.completeJob("task")
 	w.delete("job/task")
 	w.start()
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncFailed, "/task", "whether it succeeded is unknown")
+	w.requireAbsent("job/task")
+	w.requireField("cm/later", "data.value", "2")
+	w.requestSync("a")
+	w.commit()
+	w.completeJob("task")
+	w.converge()
+	w.delete("job/task")
 	requireDone("3")
 }
 

@@ -6,6 +6,7 @@ import (
 
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -43,11 +44,16 @@ func TestStateOfTheFirstFormatStillOpens(t *testing.T) {
 	}
 
 	// With no principal, the agent repairs one app and finishes the other, whose hook it knows to have started.
+	w.create("job/", "hubward", job("migrate", "task:1", hooks.Annotation+": "+stored.Apps["pending"].Pending.Run.ID+"/pre-install"))
+	defer w.delete("job/migrate")
+	w.completeJob("migrate")
+	requireSame := w.pin("job/migrate")
 	w.start()
 	defer w.kill()
 	w.waitApp("guarded", v1alpha1.SyncRemoving)
 	w.waitApp("pending", v1alpha1.SyncApplied)
 	w.waitField("cm/applied", "data.value", "1")
 	w.requireField("cm/pending", "data.value", "1")
-	w.requireAbsent("cm/guarded", "job/migrate")
+	w.requireAbsent("cm/guarded")
+	requireSame()
 }

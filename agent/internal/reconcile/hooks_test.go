@@ -134,6 +134,8 @@ func TestSharingSettingsDoesNotSkipDeleteHooksButSharingAWorkloadDoes(t *testing
 	w.converge()
 	requireSame := w.pin("cm/settings", "deploy/web")
 	w.remove("sharer", "old-name")
+	w.commit()
+	w.approve(w.waitPlan(1, "app old-name would go without its pre-delete hooks"))
 	w.converge()
 	requireSame()
 	if ran := matching(w.wire.take(), "PATCH", "/farewell-"); len(ran) != 1 || !strings.HasSuffix(ran[0], "sharer") {

@@ -44,9 +44,11 @@ type world struct {
 	render  func(context.Context, render.Request) (*render.Result, error)
 
 	// next is what the next commit delivers, apart from its apps.
-	next  event.Snapshot
-	apps  map[string]digest.Digest
-	blobs sync.Map
+	next event.Snapshot
+	// doubts go with every app.
+	doubts []string
+	apps   map[string]digest.Digest
+	blobs  sync.Map
 }
 
 // agent is one process of an agent.
@@ -127,6 +129,8 @@ func noPrune(s *appspec.Spec)    { s.App.Spec.SyncPolicy.Prune = new(false) }
 func allowEmpty(s *appspec.Spec) { s.App.Spec.SyncPolicy.AllowEmpty = new(true) }
 func ephemeral(s *appspec.Spec)  { s.Ephemeral = true }
 
+func exclusive(s *appspec.Spec) { s.Exclusive = true }
+
 func into(namespace string) option {
 	return func(s *appspec.Spec) { s.App.Spec.Destination.Namespace = namespace }
 }
@@ -194,7 +198,7 @@ func (w *world) snapshot() *event.Snapshot {
 	w.next.Sequence++
 	snapshot := w.next
 	for _, name := range slices.Sorted(maps.Keys(w.apps)) {
-		snapshot.Apps = append(snapshot.Apps, event.AppRef{Name: name, Digest: w.apps[name]})
+		snapshot.Apps = append(snapshot.Apps, event.AppRef{Name: name, Digest: w.apps[name], Doubts: w.doubts})
 	}
 	return &snapshot
 }

@@ -25,7 +25,7 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 		seen := model.Observed{Synced: true}
 		seen.Object, seen.Exists = cache.Get(object.Key())
 		if entry := a.Inventory[object.Key()]; entry != nil {
-			seen.Recall(entry.Expired, entry.Failure)
+			seen.Recall(entry.Outcome)
 		}
 		verdict := seen.Judgement()
 		listing.objects[i] = v1alpha1.AppObject{

@@ -26,10 +26,11 @@ type App struct {
 	Departure *Departure `json:"departure,omitempty"`
 }
 
-// Doubts are what looks like a slip in the inputs of an app's applied content, and in those of the content that it is to get.
+// Doubts are what looks like a slip in the inputs of an app's applied content, of its pending release, and of its AppSet.
 type Doubts struct {
 	Applied []string `json:"applied,omitempty"`
-	Wanted  []string `json:"wanted,omitempty"`
+	Pending []string `json:"pending,omitempty"`
+	OfSet   []string `json:"ofSet,omitempty"`
 }
 
 // New returns the first of some doubts that the applied content did not have, or "".
@@ -154,6 +155,8 @@ type Departure struct {
 	Run *Run `json:"run,omitempty"`
 	// SkipHooks is set after a delete hook has failed, and for an app that lives on under another name.
 	SkipHooks bool `json:"skipHooks,omitempty"`
+	// CutShort says that the latter came to light when its pre-delete hooks had begun, and had not all succeeded.
+	CutShort bool `json:"cutShort,omitempty"`
 }
 
 // Retained is an object that was left in place when its app was removed.

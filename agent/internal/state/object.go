@@ -81,6 +81,7 @@ var (
 	SecretKind     = schema.GroupKind{Kind: "Secret"}
 	JobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
 	PVCKind        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	VolumeKind     = schema.GroupKind{Kind: "PersistentVolume"}
 	CRDKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	AutoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 )
@@ -127,13 +128,26 @@ type Entry struct {
 	Run string `json:"run,omitempty"`
 	// Made marks a namespace that the agent created.
 	Made bool `json:"made,omitempty"`
-	// Expired says that a Job has finished and been deleted for that, and Failure why it did not succeed.
-	Expired bool   `json:"expired,omitempty"`
-	Failure string `json:"failure,omitempty"`
+	// Adopted marks an object that was there before, and that neither an agent nor a tool whose place it takes had made.
+	Adopted bool `json:"adopted,omitempty"`
+	// Inherited marks a claim that an ephemeral app has from one that was to retain it.
+	Inherited bool `json:"inherited,omitempty"`
+	Outcome
 	// Rerun says that a sync has asked for such a failed Job again, which the pending release is to create in its order.
 	Rerun bool `json:"rerun,omitempty"`
 	// Leaving is set once the app no longer wants the object.
 	Leaving *Leaving `json:"leaving,omitempty"`
+}
+
+// Outcome is what has become of a Job that Kubernetes deletes once it has finished.
+type Outcome struct {
+	// GivenTTL says that the live Job has a time to live which its manifest lacks, as from a webhook.
+	GivenTTL bool `json:"givenTTL,omitempty"`
+	// Succeeded says that it was seen to, and Failure why it does not count as a success.
+	Succeeded bool   `json:"succeeded,omitempty"`
+	Failure   string `json:"failure,omitempty"`
+	// Expired says that it has been deleted.
+	Expired bool `json:"expired,omitempty"`
 }
 
 // IsApplied reports whether the entry is an ordinary object that has been applied and is still wanted.

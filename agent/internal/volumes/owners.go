@@ -1,4 +1,5 @@
-// Package volumes finds the objects whose deletion would make the garbage collector delete a PersistentVolumeClaim.
+// Package volumes finds the objects whose deletion would make the garbage collector delete a PersistentVolumeClaim,
+// and the claims that use a PersistentVolume.
 package volumes
 
 import (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // predecessors are the field managers of tools that deploy whole manifests, whose place Hubward takes.
@@ -24,11 +27,7 @@ var predecessors = []string{
 	"argocd-controller", "argocd-application-controller",
 }
 
-func isPredecessor(live *unstructured.Unstructured, manager, subresource string) bool {
-	// A Secret made by hand often holds the very data that its manifest in git leaves out.
-	if manager == "kubectl-create" && live.GetKind() == "Secret" {
-		return false
-	}
+func isPredecessor(manager, subresource string) bool {
 	return subresource == "" && slices.Contains(predecessors, manager)
 }
 
@@ -38,7 +37,7 @@ func (c *Client) adopt(ctx context.Context, target Target, live *unstructured.Un
 	if !slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
 		manager, _ := entry["manager"].(string)
 		subresource, _ := entry["subresource"].(string)
-		return isPredecessor(live, manager, subresource)
+		return isPredecessor(manager, subresource)
 	}) {
 		return false, nil
 	}
@@ -62,40 +61,75 @@ func (c *Client) adopt(ctx context.Context, target Target, live *unstructured.Un
 }
 
 func handoverPatch(live *unstructured.Unstructured) ([]byte, error) {
-	var (
-		kept   []metav1.ManagedFieldsEntry
-		ours   *metav1.ManagedFieldsEntry
-		fields = fieldpath.NewSet()
-	)
-	for _, entry := range live.GetManagedFields() {
-		isOurs := entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply
-		if entry.FieldsV1 == nil || !isOurs && !isPredecessor(live, entry.Manager, entry.Subresource) {
-			kept = append(kept, entry)
-			continue
-		}
-		encoded, err := entry.FieldsV1.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		set := fieldpath.NewSet()
-		if err := set.FromJSON(bytes.NewReader(encoded)); err != nil {
-			return nil, fmt.Errorf("reading the fields of %s: %w", entry.Manager, err)
-		}
-		if fields = fields.Union(set); isOurs {
-			ours = &entry
-		}
-	}
-	if ours == nil {
+	entries := live.GetManagedFields()
+	at := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil
+	})
+	if at < 0 {
 		return nil, errors.New("the object was replaced meanwhile")
 	}
-	encoded, err := fields.ToJSON()
+	ours, err := fieldsOf(entries[at])
 	if err != nil {
 		return nil, err
 	}
-	if err := ours.FieldsV1.UnmarshalJSON(encoded); err != nil {
+	var kept []metav1.ManagedFieldsEntry
+	taken := ours
+	for i, entry := range entries {
+		if entry.FieldsV1 == nil || !isPredecessor(entry.Manager, entry.Subresource) {
+			if i != at {
+				kept = append(kept, entry)
+			}
+			continue
+		}
+		theirs, err := fieldsOf(entry)
+		if err != nil {
+			return nil, err
+		}
+		left := leftTo(entry.Manager, live, theirs.Difference(ours))
+		if taken = taken.Union(theirs.Difference(left)); left.Empty() {
+			continue
+		}
+		if err := setFields(entry, left); err != nil {
+			return nil, err
+		}
+		kept = append(kept, entry)
+	}
+	if err := setFields(entries[at], taken); err != nil {
 		return nil, err
 	}
 	return json.Marshal(map[string]any{
-		"metadata": map[string]any{"resourceVersion": live.GetResourceVersion(), "managedFields": append(kept, *ours)},
+		"metadata": map[string]any{"resourceVersion": live.GetResourceVersion(), "managedFields": append(kept, entries[at])},
 	})
+}
+
+// leftTo returns what a predecessor keeps of the fields that the manifest lacks. A Secret made by hand often holds the
+// very data that its manifest in git leaves out.
+func leftTo(manager string, live *unstructured.Unstructured, lacking *fieldpath.Set) *fieldpath.Set {
+	switch {
+	case !manifest.IsSecret(live) || !strings.HasPrefix(manager, "kubectl"):
+		return fieldpath.NewSet()
+	case manager == "kubectl-create":
+		return lacking
+	}
+	return lacking.RecursiveDifference(fieldpath.NewSet(fieldpath.MakePathOrDie("metadata")))
+}
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
+	encoded, err := entry.FieldsV1.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	set := fieldpath.NewSet()
+	if err := set.FromJSON(bytes.NewReader(encoded)); err != nil {
+		return nil, fmt.Errorf("reading the fields of %s: %w", entry.Manager, err)
+	}
+	return set, nil
+}
+
+func setFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) error {
+	encoded, err := fields.ToJSON()
+	if err != nil {
+		return err
+	}
+	return entry.FieldsV1.UnmarshalJSON(encoded)
 }

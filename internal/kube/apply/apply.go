@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,10 @@ type Request struct {
 	Ignore []string
 	// UID is that of the object as last applied. Any other object of this name is adopted.
 	UID types.UID
+	// Adopted says that Hubward did not make that object.
+	Adopted bool
+	// Seen is the UID of an object of this name that is known to be of the agent's writing, as for another app.
+	Seen types.UID
 	// Drifted says that others have changed the object, so that a conflict is to be expected.
 	Drifted bool
 	// OwnsReplicas says that the last apply set spec.replicas.
@@ -37,13 +42,13 @@ type Result struct {
 }
 
 // Apply makes an object what its manifest says. In the routine case that takes one request: the apply does
-// not force, and the object is read only if that meets a field of someone else's.
+// not force, and the object is read only if that meets a field of someone else's, or an object that was not expected.
 func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	var err error
 	readFirst := request.Drifted || len(request.Ignore) > 0 || request.OwnsReplicas && !setsReplicas(request.Manifest)
 	if !readFirst {
-		result.Live, err = c.patch(ctx, request.Target, request.Manifest, FieldManager, false)
+		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})
 	}
 	if readFirst || apierrors.IsConflict(err) {
 		result, err = c.applyOverLive(ctx, request)
@@ -56,6 +61,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	if err != nil || !tookFields {
 		return result, err
 	}
+	request.UID, request.Adopted = result.Live.GetUID(), false
 	// Fields that the earlier tool set and the manifest lacks are ours now, and go with one more apply.
 	return c.applyOverLive(ctx, request)
 }
@@ -67,14 +73,17 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		if err != nil {
 			return err
 		}
-		manifest := request.Manifest
+		manifest, uid := request.Manifest, types.UID("")
 		if live != nil {
-			result.OtherManagers = otherManagers(live)
+			result.OtherManagers, uid = otherManagers(live), live.GetUID()
+			if err := c.markForeign(ctx, request, live); err != nil {
+				return err
+			}
 			if manifest, err = c.fit(ctx, request, live); err != nil {
 				return err
 			}
 		}
-		result.Live, err = c.patch(ctx, request.Target, manifest, FieldManager, true)
+		result.Live, err = c.patch(ctx, request.Target, uid, manifest, metav1.PatchOptions{FieldManager: FieldManager, Force: new(true)})
 		return err
 	})
 	return result, err
@@ -95,10 +104,4 @@ func (c *Client) fit(ctx context.Context, request Request, live *unstructured.Un
 		wanted.SetResourceVersion(live.GetResourceVersion())
 	}
 	return json.Marshal(wanted.Object)
-}
-
-func (c *Client) patch(ctx context.Context, target Target, manifest []byte, manager string, force bool) (*unstructured.Unstructured, error) {
-	// An apply refuses unknown fields in any case. Validation would parse it a second time, for duplicate keys that it cannot have.
-	options := metav1.PatchOptions{FieldManager: manager, Force: &force, FieldValidation: metav1.FieldValidationIgnore}
-	return c.resource(target).Patch(ctx, target.Name, types.ApplyPatchType, manifest, options)
 }

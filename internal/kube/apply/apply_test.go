@@ -138,3 +138,29 @@ func TestOnlyTheObjectWithThatUIDIsDeleted(t *testing.T) {
 		t.Errorf("once it has gone: gone is %t, and the error %v", gone, err)
 	}
 }
+
+func TestAdoptionKeepsOfAnAppliedSecretOnlyWhatGitNeverHad(t *testing.T) {
+	c := newCluster(t)
+	secret := func(data string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {" + data + "}}"
+	}
+	c.createAs("kubectl-client-side-apply", secret("password: eA==, user: eQ==, host: eg=="))
+	request := c.request(secret("host: eg=="))
+	request.UID = c.apply(c.request(secret("user: eQ==, host: eg=="))).Live.GetUID()
+	c.wantField(c.apply(request).Live, "data", "map[host:eg== password:eA==]")
+}
+
+func TestAnObjectThatTookThePlaceOfTheExpectedOneIsMarkedAsAdopted(t *testing.T) {
+	c := newCluster(t)
+	request := c.request("{apiVersion: v1, kind: ConfigMap, metadata: {name: web, labels: {hubward.io/agent: agent}}}")
+	request.UID = "00000000-0000-0000-0000-000000000000"
+	c.createAs("person", configMap("a: theirs"))
+	if live := c.apply(request).Live; !apply.OwnershipOf(live, nil).Adopted || !apply.IsForeign("agent", live) {
+		t.Errorf("it passes for the agent's own: %v", live)
+	}
+
+	request.Name, request.Manifest = "new", []byte(strings.Replace(string(request.Manifest), "web", "new", 1))
+	if live := c.apply(request).Live; apply.OwnershipOf(live, nil).Adopted || apply.IsForeign("agent", live) {
+		t.Errorf("what the agent made passes for adopted: %v", live)
+	}
+}

@@ -27,6 +27,8 @@ type Ownership struct {
 	AppliedAt string
 	// Replicas says that Hubward manages spec.replicas.
 	Replicas bool
+	// Adopted says that the object is marked as one that Hubward found, and did not make.
+	Adopted bool
 }
 
 // OwnershipOf reads an object's managed fields. The fingerprint leaves out what the JSON pointers name.
@@ -39,15 +41,14 @@ func OwnershipOf(live *unstructured.Unstructured, ignore []string) Ownership {
 		sum := fnv.New64a()
 		fieldWalk{out: sum, ignore: ignore}.walk(fields, live.Object, "", "")
 		at, _ := entry["time"].(string)
-		return Ownership{Fingerprint: sum.Sum64(), AppliedAt: at, Replicas: ownsReplicas(entry)}
+		return Ownership{Fingerprint: sum.Sum64(), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
 	}
-	return Ownership{}
+	return Ownership{Adopted: isMarked(live)}
 }
 
 // WrittenBy reports whether the agent in that namespace wrote the object, rather than someone who copied its label.
 func WrittenBy(agent string, live *unstructured.Unstructured) bool {
-	return live.GetLabels()[LabelAgent] == agent &&
-		slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool { return entry["manager"] == FieldManager })
+	return live.GetLabels()[LabelAgent] == agent && hasManager(live, func(name string) bool { return name == FieldManager })
 }
 
 // managedFields avoids Unstructured.GetManagedFields, which encodes every field set again.
@@ -70,7 +71,7 @@ func otherManagers(live *unstructured.Unstructured) []string {
 	var names []string
 	for _, entry := range entries {
 		name, _ := entry["manager"].(string)
-		if name != FieldManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
+		if name != FieldManager && name != adoptionManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

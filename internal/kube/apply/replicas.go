@@ -58,11 +58,11 @@ func (c *Client) yieldReplicas(ctx context.Context, request Request, wanted, liv
 	handover, err := json.Marshal(map[string]any{
 		"apiVersion": live.GetAPIVersion(),
 		"kind":       live.GetKind(),
-		"metadata":   map[string]any{"name": live.GetName(), "uid": live.GetUID()},
+		"metadata":   map[string]any{"name": live.GetName()},
 		"spec":       map[string]any{"replicas": current},
 	})
 	if err == nil {
-		_, err = c.patch(ctx, request.Target, handover, handoverManager, false)
+		_, err = c.patch(ctx, request.Target, live.GetUID(), handover, metav1.PatchOptions{FieldManager: handoverManager})
 	}
 	return true, err
 }

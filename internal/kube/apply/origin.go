@@ -1,0 +1,109 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hubward/hubward/internal/kube/manifest"
+)
+
+// adoptionManager shares the agent's label on each object that Hubward found rather than made. That outlasts the
+// agent's state, and does not come along with a copy of the object.
+const adoptionManager = "hubward-adopted"
+
+// IsForeign reports whether an object was made neither by the agent in that namespace, nor by a tool whose place it takes.
+func IsForeign(agent string, live *unstructured.Unstructured) bool {
+	return isMarked(live) || !WrittenBy(agent, live) && !isHelms(live) && !isArgos(live) && !isPristineAccount(live)
+}
+
+func isMarked(live *unstructured.Unstructured) bool {
+	return hasManager(live, func(name string) bool { return name == adoptionManager })
+}
+
+func hasManager(live *unstructured.Unstructured, matches func(name string) bool) bool {
+	return slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
+		name, _ := entry["manager"].(string)
+		return matches(name)
+	})
+}
+
+// isHelms needs the manager too, as annotations get copied. Helm names that after its executable, and annotates no hook as a release's.
+func isHelms(live *unstructured.Unstructured) bool {
+	annotations := live.GetAnnotations()
+	return (annotations["meta.helm.sh/release-name"] != "" || annotations["helm.sh/hook"] != "") &&
+		hasManager(live, func(name string) bool { return strings.Contains(strings.ToLower(name), "helm") })
+}
+
+// isArgos heeds a tracking ID only if it names this very object, as Argo CD does.
+func isArgos(live *unstructured.Unstructured) bool {
+	key := manifest.KeyOf(live)
+	if _, tracked, found := strings.Cut(live.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":"); found {
+		// An object without a namespace is tracked under its app's.
+		place, isKind := strings.CutPrefix(tracked, key.Group+"/"+key.Kind+":")
+		namespace, name, _ := strings.Cut(place, "/")
+		return isKind && name == key.Name && (key.Namespace == "" || namespace == key.Namespace)
+	}
+	labels := live.GetLabels()
+	return (labels["app.kubernetes.io/instance"] != "" || labels["argocd.argoproj.io/instance"] != "") &&
+		hasManager(live, func(name string) bool { return name == "argocd-controller" || name == "argocd-application-controller" })
+}
+
+// isPristineAccount is true of the account that Kubernetes gives each namespace, and gives it again, while nobody has changed it.
+func isPristineAccount(live *unstructured.Unstructured) bool {
+	key := manifest.KeyOf(live)
+	return key.Group == "" && key.Kind == "ServiceAccount" && key.Name == "default" &&
+		!hasManager(live, func(name string) bool { return name != "kube-controller-manager" })
+}
+
+// markForeign marks an object that is not Hubward's own before the first apply, which would make it look so.
+func (c *Client) markForeign(ctx context.Context, request Request, live *unstructured.Unstructured) error {
+	var wanted metav1.PartialObjectMetadata
+	if err := json.Unmarshal(request.Manifest, &wanted); err != nil {
+		return err
+	}
+	agent, foreign := wanted.Labels[LabelAgent], request.Adopted
+	if live.GetUID() != request.UID {
+		foreign = IsForeign(agent, live)
+	}
+	if agent == "" || !foreign || isMarked(live) && live.GetLabels()[LabelAgent] == agent {
+		return nil
+	}
+	// A manifest that is refused leaves the object untouched.
+	trial := metav1.PatchOptions{FieldManager: FieldManager, Force: new(true), DryRun: []string{metav1.DryRunAll}}
+	fitted, err := withLiveValues(request, live)
+	if err == nil {
+		_, err = c.patch(ctx, request.Target, live.GetUID(), fitted, trial)
+	}
+	if err != nil {
+		return err
+	}
+	mark, err := json.Marshal(map[string]any{
+		"apiVersion": live.GetAPIVersion(),
+		"kind":       live.GetKind(),
+		"metadata":   map[string]any{"name": live.GetName(), "labels": map[string]string{LabelAgent: agent}},
+	})
+	if err != nil {
+		return err
+	}
+	marked, err := c.patch(ctx, request.Target, live.GetUID(), mark, metav1.PatchOptions{FieldManager: adoptionManager, Force: new(true)})
+	if err != nil {
+		return fmt.Errorf("marking it as adopted: %w", err)
+	}
+	*live = *marked
+	return nil
+}
+
+func withLiveValues(request Request, live *unstructured.Unstructured) ([]byte, error) {
+	var wanted map[string]any
+	if err := json.Unmarshal(request.Manifest, &wanted); err != nil {
+		return nil, err
+	}
+	keepLiveValues(wanted, live.Object, request.Ignore)
+	return json.Marshal(wanted)
+}
