@@ -3,25 +3,15 @@ package generated
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 )
 
-const (
-	// distinctLength is that from which random text is not met by chance.
-	distinctLength = 8
-	// redraws is how often a call with a short answer is made again before it counts as unused.
-	redraws = 24
-	// clockShift changes every part of a date and a time.
-	clockShift = ((400*24+1)*60+1)*time.Minute + time.Second + 111111111
-)
+// distinctLength is that from which random text is not met by chance.
+const distinctLength = 8
 
 // Renderer renders one content, each time against the same cluster.
 type Renderer func(context.Context, render.Answers) (*render.Result, error)
@@ -45,9 +35,11 @@ type call struct {
 	twin *call
 }
 
+func (c *call) isData() bool { return c.role == inSecret || c.role == inConfigMap }
+
 // isKept reports whether the value outlasts its release. The time does only as data.
 func (c *call) isKept() bool {
-	return c.role == inSecret || c.role == inConfigMap || c.role == inSpec && !isClock(c.Function)
+	return c.isData() || c.role == inSpec && !isClock(c.Function)
 }
 
 // NewTrace renders once, and once more for each draw that a search of the data does not find.
@@ -71,7 +63,7 @@ func NewTrace(ctx context.Context, renderer Renderer) (*Trace, error) {
 		}
 		c := &call{Draw: draw}
 		t.calls = append(t.calls, c)
-		if t.add(c, t.search(draw)); c.role != inSecret && c.role != inConfigMap {
+		if t.add(c, t.search(draw)); !c.isData() {
 			unseen = append(unseen, c)
 		}
 	}
@@ -134,92 +126,6 @@ func (t *Trace) search(draw render.Draw) (spans []span) {
 		}
 	}
 	return spans
-}
-
-// vary finds where calls land by what changes with their answers.
-func (t *Trace) vary(ctx context.Context, calls []*call) error {
-	if len(calls) > 1 {
-		// A chart that looks its passwords up often draws them all the same, as defaults.
-		if other, err := t.redraw(ctx, calls...); err == nil && len(t.changes(other, "")) == 0 {
-			calls = slices.DeleteFunc(calls, func(c *call) bool { return !c.isShort() })
-		}
-	}
-	if len(calls) > limit.TracedDraws {
-		return fmt.Errorf("the chart has more than the limit of %d random values that no Secret or ConfigMap shows as they are", limit.TracedDraws)
-	}
-	for _, c := range calls {
-		if err := t.varyOne(ctx, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// varyOne tries a short answer several times, as another may well come to the same.
-func (t *Trace) varyOne(ctx context.Context, c *call) error {
-	for range redraws {
-		other, err := t.redraw(ctx, c)
-		if err != nil {
-			return err
-		}
-		changes := t.changes(other, partsOf(c.Draw)[whole])
-		if t.add(c, changes); len(changes) > 0 || !c.isShort() {
-			break
-		}
-	}
-	return nil
-}
-
-func (c *call) isShort() bool { return !isClock(c.Function) && len(c.Answer) < len(`"1234"`) }
-
-// redraw renders with other answers to some calls.
-func (t *Trace) redraw(ctx context.Context, calls ...*call) (*render.Result, error) {
-	answers := answersOf(t.probe.Draws)
-	for _, c := range calls {
-		delete(answers, c.ID)
-		if c.Function == "now" {
-			var now time.Time
-			_ = json.Unmarshal(c.Answer, &now) // The render encoded it.
-			answers[c.ID] = []render.Draw{{Function: c.Function, Answer: encode(now.Add(clockShift))}}
-		}
-	}
-	return t.render(ctx, answers)
-}
-
-func answersOf(draws []render.Draw) render.Answers {
-	answers := make(render.Answers, len(draws))
-	for _, draw := range draws {
-		answers[draw.ID] = []render.Draw{draw}
-	}
-	return answers
-}
-
-// changes returns where another render differs from the probe, in which a call gave that answer.
-func (t *Trace) changes(other *render.Result, answer string) (spans []span) {
-	objects := objectsOf(other)
-	for i := range min(len(objects), len(t.objects)) {
-		if len(objects) != len(t.objects) && objects[i].Key() != t.objects[i].Key() {
-			continue
-		}
-		for path, changed := range objects[i].fields() {
-			text, found := t.views[i][path]
-			switch {
-			case !found || text == changed:
-			case t.hasPEM(i, path):
-				spans = append(spans, span{object: i, path: path, extent: extent{0, len(text)}})
-			default:
-				for _, s := range differences(text, changed, answer) {
-					s.object, s.path = i, path
-					spans = append(spans, s)
-				}
-			}
-		}
-	}
-	return spans
-}
-
-func (t *Trace) hasPEM(object int, path string) bool {
-	return strings.Contains(t.views[object][path], pemStart) || strings.Contains(t.views[object][path+decodedView], pemStart)
 }
 
 // align has a call that went into another's answer land where that one does. What changed with it was partly chance.

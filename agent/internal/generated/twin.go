@@ -16,7 +16,7 @@ var secretName = regexp.MustCompile(`(?i)secret|password`)
 func (t *Trace) pairTwins() {
 	byOrigin, alike := map[string]*call{}, map[string][]*call{}
 	for _, c := range t.calls {
-		if c.role == inSecret || c.role == inConfigMap {
+		if c.isData() {
 			byOrigin[c.Origin] = cmp.Or(byOrigin[c.Origin], c)
 			alike[c.likeness()] = append(alike[c.likeness()], c)
 		}
