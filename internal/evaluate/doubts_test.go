@@ -24,7 +24,7 @@ func TestABlankOrUnendedFileIsADoubtOfThoseThatReadIt(t *testing.T) {
 		"hubward.yaml": config("clusterMap: [clusters.yaml, {path: over.yaml, overrideOnly: true}]"),
 		setFile: appSet("{matrix: {generators: [{clusters: {}}, {git: {files: [{path: row.yaml}]}}]}}", "web", plain,
 			`layers: ["{{cluster}}.yaml", meant.yaml]`),
-		"over.yaml": "\n", "row.yaml": "---\n", "a.yaml": "", "b.yaml": "size: 1", "meant.yaml": "# nothing\n", "web/more.yaml": "", "unread.yaml": "",
+		"over.yaml": "\n", "row.yaml": "---\n", "a.yaml": "", "b.yaml": "size: 1", "meant.yaml": "# nothing\n", "web/templates/more.yaml": "", "unread.yaml": "",
 	})
 	// The second evaluation reuses the apps of the first.
 	for range 2 {
@@ -33,14 +33,14 @@ func TestABlankOrUnendedFileIsADoubtOfThoseThatReadIt(t *testing.T) {
 			"blank": names(result.BlankFiles()), "unended": names(result.UnendedFiles()),
 			"on a":   result.Emptied("a", list("a.yaml", "b.yaml", "gone.yaml", "over.yaml"))["web"],
 			"on b":   result.Emptied("b", list("a.yaml", "b.yaml", "row.yaml"))["web"],
-			"in app": result.Clusters["a"].Apps[0].Emptied(list("a.yaml", "web/more.yaml")),
+			"in app": result.Clusters["a"].Apps[0].Emptied(list("a.yaml", "web/templates/more.yaml")),
 			"none":   result.Emptied("a", nil)["web"],
 		}
 		want := map[string][]string{
-			"blank": list("a.yaml", "over.yaml", "row.yaml", "web/more.yaml"), "unended": list("b.yaml"),
+			"blank": list("a.yaml", "over.yaml", "row.yaml", "web/templates/more.yaml"), "unended": list("b.yaml"),
 			"on a":   list("a.yaml is now blank", "over.yaml is now blank"),
 			"on b":   list("b.yaml has been cut off in the middle of a line", "row.yaml is now blank"),
-			"in app": list("web/more.yaml is now blank"),
+			"in app": list("web/templates/more.yaml is now blank"),
 			"none":   nil,
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -69,7 +69,7 @@ func TestOnlyWhatChangedIsMadeAgain(t *testing.T) {
 	base := files{
 		setFile: appSet(matrix("clusters: {}", "git: {directories: [{path: apps/*}]}"), "{{path.basename}}",
 			`source: {path: "{{path.path}}", helm: {valuesObject: {v: ["{{env}}", "{{values}}"]}}}`, `layers: [{path: "{{cluster}}.yaml", optional: true}, all.yaml]`),
-		"apps/x/x.yaml": configMap, "apps/y/y.yaml": configMap, "all.yaml": "n: 1",
+		"apps/x/Chart.yaml": chartFile, "apps/y/Chart.yaml": chartFile, "all.yaml": "n: 1",
 	}
 	for name, test := range map[string]struct {
 		change files
@@ -77,7 +77,7 @@ func TestOnlyWhatChangedIsMadeAgain(t *testing.T) {
 	}{
 		"nothing":          {files{"README.md": "hello"}, 0},
 		"a cluster's keys": {files{"clusters.yaml": "a: {env: prod}\nb: {env: lab}"}, 2},
-		"an app's files":   {files{"apps/x/x.yaml": configMap + "data: {}"}, 2},
+		"an app's files":   {files{"apps/x/templates/x.yaml": configMap}, 2},
 		"a layer appears":  {files{"a.yaml": "m: 1"}, 2},
 		"a layer changes":  {files{"all.yaml": "n: 2"}, 4},
 		"a layer goes":     {files{"all.yaml": "absent"}, 0},

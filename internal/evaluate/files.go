@@ -22,8 +22,7 @@ import (
 type appFiles struct {
 	// written are the sources of one of the apps.
 	written []v1alpha1.Source
-	// confined says that the apps are restricted by a permit.
-	confined bool
+	rules   bundle.Rules
 	// revisions are those that were chosen, one for each source.
 	revisions []string
 	sources   []appspec.Source
@@ -48,16 +47,16 @@ type filesKey struct {
 	// packed is the same for sources that need the same files, and nil for those that were not fetched.
 	packed *bundle.Packed
 	// places is the hash of the repos and revisions as written.
-	places   values.Hash
-	confined bool
+	places values.Hash
+	rules  bundle.Rules
 }
 
 func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *fileFinder {
 	return &fileFinder{packer: packer.Begin(inputs).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
 }
 
-func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, confined bool) (*appFiles, error) {
-	key := filesKey{confined: confined}
+func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules bundle.Rules) (*appFiles, error) {
+	key := filesKey{rules: rules}
 	pinned, revisions := slices.Clone(written), make([]string, len(written))
 	local := true
 	for i := range pinned {
@@ -76,19 +75,25 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, confin
 	}
 	if local || !f.localOnly {
 		var err error
-		if key.packed, err = f.packer.Pack(ctx, pinned); err != nil {
+		if key.packed, err = f.packer.PackUnder(ctx, pinned, rules); err != nil {
 			return nil, err
 		}
 	}
 	return f.found.Get(key, func() (*appFiles, error) {
 		files := f.describe(written, revisions, key.packed)
-		files.confined = confined
+		files.rules = rules
 		return files, nil
 	})
 }
 
 func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, packed *bundle.Packed) *appFiles {
 	files := &appFiles{written: slices.Clone(written), revisions: revisions, sources: make([]appspec.Source, len(written))}
+	for i, one := range written {
+		if one.Helm != nil {
+			// The app's own is about to get defaults, which would read as settings.
+			files.written[i].Helm = new(*one.Helm)
+		}
+	}
 	if packed != nil {
 		files.sources, files.blank = packed.Sources, packed.Blank
 		f.mu.Lock()
@@ -102,7 +107,7 @@ func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, pac
 
 // unchanged reports whether the files of an earlier evaluation are still the same.
 func (f *fileFinder) unchanged(ctx context.Context, earlier *appFiles) bool {
-	current, err := f.rechecked.Get(earlier, func() (*appFiles, error) { return f.find(ctx, earlier.written, earlier.confined) })
+	current, err := f.rechecked.Get(earlier, func() (*appFiles, error) { return f.find(ctx, earlier.written, earlier.rules) })
 	return err == nil && current.hash == earlier.hash
 }
 

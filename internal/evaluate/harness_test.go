@@ -96,7 +96,7 @@ const plain = "source: {path: web}"
 
 // repo adds clusters a and b and the directory web to some files. The content "absent" leaves a file out.
 func repo(own files) filetree.Tree {
-	all := files{"clusters.yaml": "a: {env: prod}\nb: {env: test}\n", "web/web.yaml": configMap}
+	all := files{"clusters.yaml": "a: {env: prod}\nb: {env: test}\n", "web/Chart.yaml": chartFile, "web/templates/web.yaml": configMap}
 	maps.Copy(all, own)
 	maps.DeleteFunc(all, func(_, content string) bool { return content == "absent" })
 	return filetree.Files(all)

@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -159,7 +160,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 		return err
 	}
 	var conversion *converted
-	files, err := r.files.find(ctx, app.Spec.AllSources(), j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil)
+	files, err := r.files.find(ctx, app.Spec.AllSources(), bundle.Rules{Confined: j.set.Permit != nil || made.Permit != nil, Argo: j.set.Finish != nil})
 	if j.set.Finish != nil {
 		conversion = newConverted(&app.Spec, made.Finished)
 		files, err = conversion.admit(ctx, r.files, files, err)

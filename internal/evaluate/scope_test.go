@@ -53,7 +53,7 @@ func TestAResultsIDFollowsWhatClustersAreAskedAndNotTheWording(t *testing.T) {
 	seen := map[string]string{}
 	for name, own := range map[string]files{
 		"an app":          {setFile: set},
-		"other content":   {setFile: set, "web/more.yaml": strings.Replace(configMap, "web", "more", 1)},
+		"other content":   {setFile: set, "web/templates/more.yaml": strings.Replace(configMap, "web", "more", 1)},
 		"no app":          {},
 		"a hold":          {setFile: "["},
 		"another guard":   {"hubward.yaml": config("deletionGuard: {minApps: 9}")},

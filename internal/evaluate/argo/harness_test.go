@@ -81,6 +81,10 @@ func (in inputs) Plugin(_ context.Context, call source.PluginCall) ([]byte, erro
 func (s scenario) evaluate(t testing.TB, evaluator *evaluate.Evaluator) *evaluate.Result {
 	t.Helper()
 	all := files{"clusters.yaml": clusterMap, "web/web.yaml": manifest, setFile: s.document}
+	if strings.Contains(s.document, "helm") {
+		all["web/Chart.yaml"] = "{apiVersion: v2, name: web, version: 1.0.0}"
+		all["web/base"], all["web/own"] = "{}", "{}"
+	}
 	maps.Copy(all, s.files)
 	tree := filetree.Files(all)
 	result, err := evaluator.Evaluate(t.Context(), tree, inputs{bundletest.Control(tree), s.answer}, evaluate.Options{LocalOnly: s.localOnly})

@@ -125,7 +125,7 @@ func Dir(one v1alpha1.Source) string { return path.Clean(one.Path) }
 func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alpha1.Source, rules Rules) (appspec.Kind, []*part, error) {
 	confined := rules.Confined
 	if one.Ref != "" && one.Path == "" && one.Chart == "" {
-		return "", nil, nil
+		return "", nil, checkFit(place{}, "", one, rules)
 	}
 	from, err := r.place(ctx, placeOf(one))
 	if err != nil {
@@ -140,6 +140,9 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 	}
 	if rules.Argo && from.chart == nil && firstSetting(one.Directory) != "" {
 		kind = appspec.KindDirectory
+	}
+	if err := checkFit(from, kind, one, rules); err != nil {
+		return "", nil, err
 	}
 	var parts []*part
 	var kustomizations []reference

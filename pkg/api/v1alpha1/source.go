@@ -17,7 +17,7 @@ type Source struct {
 	Directory *Directory `json:"directory,omitempty"`
 }
 
-// Helm configures a chart, and is ignored for a source of another kind. In rising precedence, values
+// Helm configures a chart, and must be empty for a source of another kind. In rising precedence, values
 // come from valueFiles, valuesObject and parameters.
 type Helm struct {
 	// ReleaseName defaults to the app's name.
@@ -103,7 +103,7 @@ type KustomizeTarget struct {
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }
 
-// Directory picks the plain manifests of a source, and is ignored for a source of another kind.
+// Directory picks the plain manifests of a source, and must be empty for a source of another kind.
 type Directory struct {
 	Recurse bool `json:"recurse,omitempty"`
 	// Include is a glob over paths relative to the source; {a,b} gives several.

@@ -79,6 +79,7 @@ func (p *Publisher) lead(ctx context.Context) error {
 		return p.troubled(err)
 	}
 	defer l.ledger.flush(ctx)
+	p.Inputs.RememberCharts(l.stored.Charts, l.stored.Inputs, l.stored.Pins)
 
 	// The stored inputs go first, so that what newer ones change is told from what this version does.
 	if l.evaluation != nil {
@@ -205,7 +206,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	case l.evaluation != nil:
 		next.Result = l.evaluation.result
 		next.Release.Pin(next.Result, l.evaluation.pins)
-		next.Release.Emptied = l.evaluation.emptied
+		next.Release.Emptied, next.Release.Charts = l.evaluation.emptied, l.Inputs.ChartSums()
 		l.followContent(ctx, current, next, now)
 	case current.Serves(l.stored):
 		next.Result = current.Result

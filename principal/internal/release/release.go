@@ -15,6 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/ops"
+	"github.com/hubward/hubward/internal/source"
 )
 
 // rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.
@@ -38,6 +39,8 @@ type Release struct {
 	Evaluator string        `json:"evaluator,omitempty"`
 	// Inputs has those pins, and the older ones that rollouts still need.
 	Inputs map[digest.Digest]json.RawMessage `json:"inputs,omitempty"`
+	// Charts has what each chart version held when it was first used, so that one which is overwritten is held.
+	Charts source.ChartSums `json:"charts,omitempty"`
 	// RepoError says why the control repo could not be read at the last try.
 	RepoError string `json:"repoError,omitempty"`
 	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
