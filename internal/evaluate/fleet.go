@@ -102,6 +102,7 @@ func (f *fleet) finish() *Result {
 		}
 	}
 	f.result.Problems = f.problems.finish()
+	f.result.maskKeys()
 	return f.result
 }
 

@@ -87,7 +87,7 @@ func (r *round) resolve(ctx context.Context, j *job) {
 	case errors.Is(err, source.ErrPending), errors.Is(err, generator.ErrBrokenCluster):
 		j.err = err
 	case err != nil:
-		j.err = j.node().Blame(err)
+		j.err = maskRow(j.node().Blame(err), made.keys)
 	}
 	r.observer.sawJob(j, made)
 }
@@ -160,7 +160,7 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 		return err
 	}
 	var conversion *converted
-	files, err := r.files.find(ctx, app.Spec.AllSources(), bundle.Rules{Confined: j.set.Permit != nil || made.Permit != nil, Argo: j.set.Finish != nil})
+	files, err := r.files.find(ctx, app.Spec.AllSources(), bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil})
 	if j.set.Finish != nil {
 		conversion = newConverted(&app.Spec, made.Finished)
 		files, err = conversion.admit(ctx, r.files, files, err)

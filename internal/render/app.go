@@ -58,7 +58,8 @@ func (r *renderer) render(ctx context.Context) (result *Result, err error) {
 	}
 	for _, object := range r.withNamespace(objects) {
 		if err := r.keep(object); err != nil {
-			return nil, manifest.Problemf(object.File, object.Line, "%s: %v", manifest.KeyOf(object.Object), err)
+			file, line := r.locate(object, err)
+			return nil, manifest.Problemf(file, line, "%s: %v", manifest.KeyOf(object.Object), err)
 		}
 	}
 	return &r.result, nil

@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -42,6 +43,9 @@ func helmValues(options *v1alpha1.Helm, files bundle.Files) (map[string]any, err
 }
 
 func loadValues(file string, data []byte) (map[string]any, error) {
+	if err := document.CheckConflicts(file, data); err != nil {
+		return nil, err
+	}
 	values, err := loader.LoadValues(bytes.NewReader(data))
 	if err == nil {
 		return values, nil

@@ -44,6 +44,8 @@ func TestADeletionThatFollowsASlipWaits(t *testing.T) {
 
 	for _, slip := range []struct{ file, content, reason string }{
 		{"shop/prod.yaml", "", "shop/prod.yaml is now blank"},
+		{"shop/prod.yaml", "file:", "shop/prod.yaml has been cut off"},
+		{"layer.yaml", "layer:", "layer.yaml has been cut off"},
 		{"layer.yaml", "\n", "layer.yaml is now blank"},
 		{"shop/templates/extra.yaml", "", "shop/templates/extra.yaml is now blank"},
 		{"overrides.yaml", "", "overrides.yaml is now blank"},

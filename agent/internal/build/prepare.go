@@ -73,9 +73,6 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	fillBlanks(metadata, "annotations")
 	fillBlanks(metadata, "labels")
 	directives := manifest.DirectivesOf(rendered)
-	if directives.Mistake != nil {
-		return object, directives.Mistake
-	}
 	object.Order = state.OrderOf(object.Ref, directives)
 	object.Prune = state.PruneRuleOf(rendered)
 	object.Recreate = directives.Recreate

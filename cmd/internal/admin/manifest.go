@@ -46,7 +46,7 @@ func (m *manifestOptions) prepare(command *cobra.Command, reusable bool) (err er
 	if faults := validation.IsDNS1123Label(m.agent.Namespace); len(faults) > 0 {
 		return cli.Usagef("--agent-namespace %q: %s", m.agent.Namespace, faults[0])
 	}
-	if m.valuesFile != "" {
+	if command.Flags().Changed("values") {
 		if m.agent.Values, err = os.ReadFile(m.valuesFile); err != nil {
 			return cli.Usagef("--values: %w", err)
 		}

@@ -3,7 +3,6 @@ package preview
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -74,16 +72,7 @@ func (j job) render(ctx context.Context, options Options, chance *render.Chance)
 	if j.spec == nil {
 		return &render.Result{}, nil
 	}
-	result, err := options.Renderer.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance})
-	if err != nil {
-		return nil, err
-	}
-	for _, object := range withHooks(result) {
-		if mistake := manifest.DirectivesOf(object).Mistake; mistake != nil {
-			return nil, fmt.Errorf("%s: %w", manifest.KeyOf(object), mistake)
-		}
-	}
-	return result, nil
+	return options.Renderer.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance})
 }
 
 func withHooks(result *render.Result) []*unstructured.Unstructured {

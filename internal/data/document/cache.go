@@ -5,6 +5,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -16,6 +17,8 @@ type File struct {
 	Hash values.Hash
 	// Blank is as in IsBlank, and Unended as in IsUnended.
 	Blank, Unended bool
+
+	encrypted bool
 }
 
 // Cache parses each content once, and returns the same *File for it. The zero value is ready, and safe for concurrent use.
@@ -58,6 +61,15 @@ func (c *Cache) Load(tree filetree.Tree, path string) (*File, error) {
 	return file, err
 }
 
+// LoadValues is Load for a file of keys and values, in which ciphertext would pass for a value.
+func (c *Cache) LoadValues(tree filetree.Tree, path string) (*File, error) {
+	file, err := c.Load(tree, path)
+	if err == nil && file.encrypted {
+		return nil, Errorf(path, 0, "this file %v", sops.ErrEncrypted)
+	}
+	return file, err
+}
+
 // Parse parses content that has a name but is in no tree, such as a plugin's answer.
 func (c *Cache) Parse(name string, content []byte) (*File, error) {
 	return c.files.Get(fileKey{name: name, hash: values.HashBytes(content)}, func() (*File, error) { return parseFile(name, content) })
@@ -71,5 +83,5 @@ func parseFile(name string, content []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Documents: documents, Hash: values.HashBytes(content), Blank: IsBlank(content), Unended: IsUnended(content)}, nil
+	return &File{Documents: documents, Hash: values.HashBytes(content), Blank: IsBlank(content), encrypted: sops.Encrypted(content), Unended: IsUnended(content)}, nil
 }

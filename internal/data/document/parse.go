@@ -63,7 +63,9 @@ func IsUnended(content []byte) bool {
 // IsCutOff reports whether a file's content is the start of what it had before, up to the middle of a line.
 func IsCutOff(before, now []byte) bool {
 	lost, isStart := bytes.CutPrefix(before, now)
-	return isStart && IsUnended(now) && !IsBlank(lost)
+	// Whole lines go on purpose, and some editors then drop the last newline.
+	restOfLine, _, _ := bytes.Cut(lost, []byte("\n"))
+	return isStart && IsUnended(now) && !IsBlank(restOfLine)
 }
 
 // IsJSON reports whether a file is read as JSON.

@@ -155,7 +155,7 @@ func TestOnlyTheStartOfEarlierContentIsCutOff(t *testing.T) {
 	const before = "east:\n  env: prod\nwest: {}\nnorth:\n  env: prod\n"
 	for now, want := range map[string]bool{
 		"east:\n  env: pr": true, "east:\n  env:": true, "east:\n ": true,
-		"east:\n  env: prod\n": false, "east:\n  env: prod\nwest: {}": false, "east:\n  env: test": false,
+		"east:\n  env: prod\n": false, "east:\n  env: prod": false, "east:\n  env: prod\nwest: {}": false, "east:\n  env: test": false,
 		before: false, strings.TrimSpace(before): false, "": false,
 	} {
 		if IsCutOff([]byte(before), []byte(now)) != want {

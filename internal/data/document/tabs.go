@@ -26,7 +26,7 @@ func tabbedRoots(text []byte) (roots []*yaml.Node, unambiguous bool) {
 		if err != nil {
 			continue
 		}
-		if unambiguous && !slices.EqualFunc(roots, reading, SameYAML) {
+		if unambiguous && !slices.EqualFunc(roots, reading, sameYAML) {
 			return nil, false
 		}
 		roots, unambiguous = reading, true
@@ -34,7 +34,7 @@ func tabbedRoots(text []byte) (roots []*yaml.Node, unambiguous bool) {
 	return roots, unambiguous
 }
 
-// SameYAML reports whether two nodes say the same, whatever their style, comments and position.
-func SameYAML(a, b *yaml.Node) bool {
-	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, SameYAML)
+// sameYAML reports whether two nodes say the same, whatever their style, comments and position.
+func sameYAML(a, b *yaml.Node) bool {
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameYAML)
 }

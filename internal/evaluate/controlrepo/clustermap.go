@@ -102,7 +102,7 @@ func (l *Loader) readMapFile(ctx context.Context, entry v1alpha1.ClusterMapFile,
 	if err != nil {
 		return none, fmt.Errorf("the cluster map %s: %w", entry.Path, err)
 	}
-	file, err := l.Documents.Load(tree, entry.Path)
+	file, err := l.Documents.LoadValues(tree, entry.Path)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case absent && entry.Optional:
 		other := document.Misnamed(tree, entry.Path)

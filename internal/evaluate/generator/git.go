@@ -115,7 +115,7 @@ func (s *search) pathKeys(match pattern.Match) values.Map {
 // fileRows gives a row for each map in a file, and one for a file that is blank.
 func (s *search) fileRows(spec v1alpha1.GitGenerator, match pattern.Match) []*Row {
 	label := "file " + match.Path
-	file, err := s.Documents.Load(s.tree, match.Path)
+	file, err := s.Documents.LoadValues(s.tree, match.Path)
 	if err != nil {
 		return []*Row{failedRow(label, s.pathKeys(match), s.written.Blame(err))}
 	}

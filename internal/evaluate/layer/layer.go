@@ -77,7 +77,7 @@ func (r *Reader) Unchanged(earlier *File) bool {
 func (r *Reader) read(name string) (*File, error) {
 	return r.files.Get(name, func() (*File, error) {
 		file := &File{Path: name}
-		parsed, err := r.Documents.Load(r.Tree, name)
+		parsed, err := r.Documents.LoadValues(r.Tree, name)
 		if errors.Is(err, fs.ErrNotExist) {
 			if file.misnamed = document.Misnamed(r.Tree, name); file.misnamed != "" {
 				file.Hash = values.HashOf(file.misnamed)

@@ -106,18 +106,3 @@ func TestAnExtensionCountsInAnyCase(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
-
-func TestAValueFileMayLoseNothingToARepeatedKeyOrAConflict(t *testing.T) {
-	for text, want := range map[string]string{
-		"db:\n  keep: true\nweb: {}\ndb:\n  size: 2\n":          `v.yaml:4: duplicate key "db", first written on line 1`,
-		"a: 1\n---\nlist:\n  - {on: 1,\n     on: 2}\n":          `v.yaml:5: duplicate key "on", first written on line 4`,
-		"a: [\n<<<<<<< HEAD\nb,\n=======\nc,\n>>>>>>> x\n]\n":   "v.yaml:2: the file has an unresolved merge conflict",
-		"a: {b: 1}\na: {b: 1}\n":                                "<nil>",
-		"a: 1\n---\na: 2\n":                                     "<nil>",
-		"a: &a {x: 1}\nb: &b {y: 1}\nc: {<<: *a, <<: *b, x: 2}": "<nil>",
-	} {
-		if err := manifest.CheckValues("v.yaml", []byte(text)); fmt.Sprint(err) != want {
-			t.Errorf("%q: got %v, want %s", text, err, want)
-		}
-	}
-}

@@ -28,7 +28,9 @@ type part struct {
 	Reads []string
 	// Blank are the paths of the repo's files that went in and were blank.
 	Blank []string
-	from  placeName
+	// Unended are those of its value files that end in the middle of a line.
+	Unended []string
+	from    placeName
 	// Readable are the files that a chart has only for .Files, and Withholds says that it lacks some such.
 	Readable  []readableFile
 	Withholds bool
@@ -100,7 +102,7 @@ func (r *Round) part(ctx context.Context, from place, what task) (*part, error) 
 		if id != "" {
 			r.packer.store(key, made)
 		}
-		if len(made.Blank) > 0 {
+		if len(made.Blank)+len(made.Unended) > 0 {
 			// Equal content in two repos shares a cached part.
 			placed := *made
 			placed.from, made = from.name, &placed

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
@@ -135,7 +136,9 @@ func (b *builder) addValueFile(area Area) error {
 	var data []byte
 	var err error
 	if b.chart == nil {
-		data, err = b.read(b.root)
+		if data, err = b.read(b.root); area == AreaValues && document.IsUnended(data) {
+			b.made.Unended = append(b.made.Unended, b.root)
+		}
 	} else {
 		name = path.Join(b.name.chart, b.root)
 		data, err = b.readFromChart(b.root)

@@ -78,6 +78,9 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				for _, name := range made.Blank {
 					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name})
 				}
+				for _, name := range made.Unended {
+					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name, Unended: true})
+				}
 			}
 		}
 		return packed, nil

@@ -28,8 +28,9 @@ func newBornBlank(result *evaluate.Result, emptied []string) bornBlank {
 	return born
 }
 
-// emptied returns the names of an evaluation's blank files that have had content. One that was there at the last
-// release counts, even if it was blank by then: a mistake elsewhere may have kept it from being read.
+// emptied returns the names of an evaluation's blank files that have had content, and of those that are cut off.
+// A blank one that was there at the last release counts, even if it was blank by then: a mistake elsewhere may have
+// kept it from being read.
 func (l *leader) emptied(ctx context.Context, round *inputs.Round, result *evaluate.Result) (names []string) {
 	if l.born == nil {
 		l.born = newBornBlank(result, l.stored.Emptied)
@@ -54,6 +55,12 @@ func (l *leader) emptied(ctx context.Context, round *inputs.Round, result *evalu
 			names = append(names, file.String())
 		}
 	}
+	for _, file := range result.UnendedFiles() {
+		if replay() == nil && l.isCutOff(ctx, last, round, file) {
+			names = append(names, file.String())
+		}
+	}
+	slices.Sort(names)
 	if last != nil {
 		last.Close()
 	}
@@ -69,10 +76,30 @@ func (l *leader) emptied(ctx context.Context, round *inputs.Round, result *evalu
 	return names
 }
 
-func read(ctx context.Context, round *inputs.Round, file source.File) ([]byte, error) {
-	if file.RepoURL == "" && file.Revision == "" {
-		return round.Control().ReadFile(file.Path)
+// isCutOff reports whether a file has lost its end since the last release, or had lost it by then and is still the same.
+func (l *leader) isCutOff(ctx context.Context, last, round *inputs.Round, file source.File) bool {
+	if id := contentID(ctx, round, file); id != "" && id == contentID(ctx, last, file) {
+		return slices.Contains(l.stored.Emptied, file.String())
 	}
+	before, err := read(ctx, last, file)
+	if err != nil {
+		return false
+	}
+	now, err := read(ctx, round, file)
+	return err == nil && document.IsCutOff(before, now)
+}
+
+// contentID is empty for a file that cannot be found.
+func contentID(ctx context.Context, round *inputs.Round, file source.File) string {
+	tree, err := round.Repo(ctx, file.RepoURL, file.Revision)
+	if err != nil {
+		return ""
+	}
+	entry, _ := tree.Stat(file.Path)
+	return entry.ID
+}
+
+func read(ctx context.Context, round *inputs.Round, file source.File) ([]byte, error) {
 	tree, err := round.Repo(ctx, file.RepoURL, file.Revision)
 	if err != nil {
 		return nil, err

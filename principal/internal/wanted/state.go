@@ -91,7 +91,7 @@ func (s *State) warnings() (warnings []v1alpha1.Problem) {
 	const named = 5
 	for _, file := range s.Release.Emptied[:min(len(s.Release.Emptied), limit.ProblemsPerLine)] {
 		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, File: file,
-			Message: "the file is newly blank, so any deletion that came with it waits for approval; if it is meant to be empty, write a comment in it"})
+			Message: "the file is newly blank or cut off, so any deletion that came with that waits for approval; if it is meant, end it with a comment"})
 	}
 	if uncounted := s.Release.Uncounted; len(uncounted) > 0 {
 		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, Message: fmt.Sprintf(

@@ -1,0 +1,33 @@
+package evaluate
+
+import "testing"
+
+func TestCiphertextIsNeverAValue(t *testing.T) {
+	const encrypted = "a: {password: 'ENC[AES256_GCM,data:AA,type:str]'}\nsops:\n  mac: ENC[AES256_GCM,data:AA,type:str]\n"
+	const refused = "error secret.yaml … encrypted with SOPS"
+	runScenarios(t, map[string]scenario{
+		"a layer": {
+			files: files{"secret.yaml": encrypted, "appsets/web.yaml": appSet("list: {elements: [{cluster: a}]}", "x", plain, "layers: [secret.yaml]")},
+			want:  list("hold app x on a"), problems: list(refused),
+		},
+		"a generator's file": {
+			files: files{"secret.yaml": encrypted, "appsets/web.yaml": appSet("git: {files: [{path: secret.yaml}]}", "x", plain)},
+			want:  list("hold set web"), problems: list(refused),
+		},
+		"the map": {files: files{"clusters.yaml": encrypted}, want: list("hold all", "map unknown"), problems: list("error clusters.yaml … encrypted with SOPS")},
+	})
+}
+
+func TestAPermitKeepsAKustomizationToItsOwnFiles(t *testing.T) {
+	scenarios := map[string]scenario{}
+	for _, setting := range []string{"permit: {namespaces: [prod]}", "ephemeral: true"} {
+		scenarios[setting] = scenario{
+			files: files{
+				"other.env": "a=b\n", "team/kustomization.yaml": "configMapGenerator: [{name: copy, envs: [../other.env]}]\n",
+				"appsets/web.yaml": appSet("list: {elements: [{cluster: a}]}", "x", "source: {path: team}", setting),
+			},
+			want: list("hold app x on a"), problems: list("error team/kustomization.yaml … other.env"),
+		}
+	}
+	runScenarios(t, scenarios)
+}
