@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
@@ -102,14 +103,15 @@ func handoverPatch(live *unstructured.Unstructured) ([]byte, error) {
 	})
 }
 
-// leftTo returns what a predecessor keeps of the fields that the manifest lacks. A Secret made by hand often holds the
-// very data that its manifest in git leaves out.
+// leftTo returns what a predecessor keeps of the fields that the manifest lacks. A Secret or ConfigMap made by hand
+// often holds the very data that its manifest in git leaves out.
 func leftTo(manager string, live *unstructured.Unstructured, lacking *fieldpath.Set) *fieldpath.Set {
+	isConfigMap := live.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "ConfigMap"}
 	switch {
+	case manager == "kubectl-create" && (isConfigMap || manifest.IsSecret(live)):
+		return lacking
 	case !manifest.IsSecret(live) || !strings.HasPrefix(manager, "kubectl"):
 		return fieldpath.NewSet()
-	case manager == "kubectl-create":
-		return lacking
 	}
 	return lacking.RecursiveDifference(fieldpath.NewSet(fieldpath.MakePathOrDie("metadata")))
 }

@@ -47,7 +47,7 @@ func TestWhatTheAPIServerRewritesIsNoDifference(t *testing.T) {
 }
 
 func TestAdoptionReplacesADeployerButNotAController(t *testing.T) {
-	for manager, want := range map[string]string{"helm": "map[a:ours]", "kubectl-create": "map[a:ours]", "an-operator": "map[a:ours b:theirs]"} {
+	for manager, want := range map[string]string{"helm": "map[a:ours]", "kubectl-replace": "map[a:ours]", "kubectl-create": "map[a:ours b:theirs]", "an-operator": "map[a:ours b:theirs]"} {
 		c := newCluster(t)
 		created := c.createAs(manager, configMap("a: theirs, b: theirs"))
 		request := c.request(configMap("a: ours"))
