@@ -76,6 +76,7 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	object.Order = state.OrderOf(object.Ref, directives)
 	object.Prune = state.PruneRuleOf(rendered)
 	object.Recreate = directives.Recreate
+	object.MetadataOnly = manifest.IsMetadataOnly(rendered)
 	ttl, _, _ := unstructured.NestedFieldNoCopy(rendered.Object, "spec", "ttlSecondsAfterFinished")
 	object.Expires = ttl != nil && object.Is(state.JobKind)
 	object.Ignore = ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)

@@ -147,14 +147,14 @@ func (j *job) keep(stored *Stored) (_ *Result, err error) {
 	slices.SortStableFunc(result.Objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 
 	for i := range result.Hooks {
-		if err := render.Permits(j.spec.Permit, result.Hooks[i].Namespace); err != nil {
+		if err := render.PermitsObject(j.spec.Permit, result.Hooks[i].Key()); err != nil {
 			return nil, fmt.Errorf("hook %s: %w", result.Hooks[i].Ref, err)
 		}
 	}
 	decoded := make([]*unstructured.Unstructured, len(result.Objects))
 	for i := range result.Objects {
 		object := &result.Objects[i]
-		err := render.Permits(j.spec.Permit, object.Namespace)
+		err := render.PermitsObject(j.spec.Permit, object.Key())
 		if err == nil {
 			decoded[i], err = object.Decode()
 		}

@@ -110,7 +110,7 @@ func (a *App) claimPending() {
 func (a *App) Complete() {
 	c, content, background := a.cluster, a.Pending.Content, a.Progress.Background
 	emptied := ""
-	if len(a.Pending.Objects) == 0 && !content.AllowEmpty {
+	if !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !object.MetadataOnly }) && !content.AllowEmpty {
 		emptied = fmt.Sprintf("app %s had objects and now renders none", a.Name)
 	}
 	doubt, startsPruning := a.Doubts.New(a.Doubts.Pending), content.Prune && a.Applied != nil && !a.Applied.Prune

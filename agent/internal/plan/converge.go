@@ -70,6 +70,7 @@ func (in input) advance() []Step {
 	return first(
 		in.awaitManualRemovals,
 		in.requireUnshared,
+		in.requireNamespaceMetadata,
 		in.writeAhead,
 		func() []Step { return in.applyOrder(foundation, true) },
 		func() []Step { return in.runHooks(a, before) },
@@ -109,6 +110,14 @@ func (in input) awaitManualRemovals() []Step {
 		}
 	}
 	return nil
+}
+
+// requireNamespaceMetadata keeps an app from running in a namespace that another app keeps without the labels that it needs.
+func (in input) requireNamespaceMetadata() []Step {
+	if !slices.ContainsFunc(in.app.Pending.Objects, func(object state.Object) bool { return object.MetadataOnly }) {
+		return nil
+	}
+	return slices.DeleteFunc(in.conflicts(), func(step Step) bool { return !step.Object.MetadataOnly })
 }
 
 // publishKinds has the catalog know the app's kinds before the apps that depend on it are rendered.

@@ -24,9 +24,9 @@ func (in input) requireUnshared() (steps []Step) {
 	return note(a, "no other app has its objects", a.ClaimRelease)
 }
 
-// sharers passes over definitions, which Argo CD tracks for no app.
+// sharers passes over definitions and managed namespaces, which Argo CD tracks for no app.
 func (in input) sharers(object *state.Object) (steps []Step) {
-	if object.Is(state.CRDKind) {
+	if object.Is(state.CRDKind) || object.MetadataOnly {
 		return nil
 	}
 	a, key := in.app, object.Key()

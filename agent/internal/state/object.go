@@ -100,6 +100,8 @@ type Object struct {
 	Autoscaled bool `json:"autoscaled,omitempty"`
 	// Expires marks a Job that Kubernetes deletes once it has finished.
 	Expires bool `json:"expires,omitempty"`
+	// MetadataOnly marks a Namespace that stands only for the labels and annotations that the app needs of it.
+	MetadataOnly bool `json:"metadataOnly,omitempty"`
 }
 
 // SameAs reports whether applying one or the other comes to the same.

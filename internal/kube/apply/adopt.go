@@ -35,7 +35,7 @@ func isPredecessor(manager, subresource string) bool {
 // adopt moves the predecessors' fields to Hubward, which has just applied the object, and reports whether
 // there were any.
 func (c *Client) adopt(ctx context.Context, target Target, live *unstructured.Unstructured) (bool, error) {
-	if !slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
+	if manifest.IsMetadataOnly(live) || !slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
 		manager, _ := entry["manager"].(string)
 		subresource, _ := entry["subresource"].(string)
 		return isPredecessor(manager, subresource)
