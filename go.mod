@@ -42,7 +42,7 @@ require (
 	sigs.k8s.io/yaml v1.6.0
 )
 
-require github.com/chromedp/cdproto v0.160.1 // indirect
+require github.com/chromedp/cdproto v0.160.1
 
 require (
 	dario.cat/mergo v1.0.1 // indirect
