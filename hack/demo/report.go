@@ -62,7 +62,7 @@ func (d *demo) announce(names []string, trouble, page string) {
 	} else {
 		fmt.Printf("\nDemo ready, but not all of %s is applied:\n  %s\n", d.path(repoDir), trouble)
 	}
-	fmt.Printf("\nThe web page, signed in (your browser will warn of the demo's own CA):\n\n  %s\n", page)
+	fmt.Printf("\nThe web page, signed in (your browser will warn of the demo's own CA). The address works once; hubward ui makes another:\n\n  %s\n", page)
 	fmt.Print(strings.NewReplacer("BIN", d.bin, "DIR", filepath.Clean(d.dir), "CLUSTER", names[len(names)-1]).Replace(`
 In another terminal, try:
 
