@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -136,11 +137,11 @@ func TestWhatHelmArgoOrKubernetesMadeNeedsNoApproval(t *testing.T) {
 	w.create("sa/", "kube-controller-manager", account)
 	w.create("cm/", "kubectl-create", configMap("helm-copy", "0", release))
 	w.create("cm/", "kubectl-create", configMap("argo-copy", "0", tracked))
-	manifests := account
+	manifests := []string{account}
 	for _, name := range []string{"a", "helm", "argo", "labelled", "helm-copy", "argo-copy"} {
-		manifests += configMap(name, "1")
+		manifests = append(manifests, configMap(name, "1"))
 	}
-	w.set("a", manifests)
+	w.set("a", strings.Join(manifests, ""))
 	w.converge()
 	w.setMany("a")
 	w.converge()

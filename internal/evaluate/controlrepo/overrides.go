@@ -44,12 +44,13 @@ func (m *ClusterMap) judge(found strays) {
 				near = all().Meant(entry.Key)
 			}
 		}
-		if meant != nil {
+		switch {
+		case meant != nil:
 			m.holdMeant(meant, problem)
 			continue
-		} else if near != nil {
+		case near != nil:
 			problem.Message += fmt.Sprintf("; did you mean %q?", near[0])
-		} else if found.overrideOnly {
+		case found.overrideOnly:
 			problem = document.Warningf(problem.File, problem.Line, "%s, so its override is skipped", problem.Message)
 		}
 		m.Problems = append(m.Problems, problem)

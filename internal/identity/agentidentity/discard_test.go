@@ -2,6 +2,7 @@ package agentidentity
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -45,12 +46,12 @@ func TestOnlyTheTokenThatWasJoinedWithLeavesTheNamespace(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		got := ""
+		var got strings.Builder
 		for _, secret := range list.Items {
-			got += fmt.Sprintf("%s %s %d\n", secret.Name, secret.Data, len(secret.Annotations))
+			fmt.Fprintf(&got, "%s %s %d\n", secret.Name, secret.Data, len(secret.Annotations))
 		}
-		if got != want {
-			return fmt.Errorf("the namespace has\n%s", got)
+		if got.String() != want {
+			return fmt.Errorf("the namespace has\n%s", &got)
 		}
 		return nil
 	})

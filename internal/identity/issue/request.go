@@ -22,11 +22,10 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 )
 
-const (
-	// conditionAnswered has the sealed Answer as its message.
-	conditionAnswered certificatesv1.RequestConditionType = "Answered"
-	requestScheme                                         = "hubward-kubeconfig-v1"
-)
+// conditionAnswered has the sealed Answer as its message.
+const conditionAnswered certificatesv1.RequestConditionType = "Answered"
+
+const requestScheme = "hubward-kubeconfig-v1"
 
 // SignerName is the signer under which the principal in a namespace takes requests.
 func SignerName(namespace string) string { return "kubeconfigs.hubward.io/" + namespace }

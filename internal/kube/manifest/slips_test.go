@@ -94,7 +94,7 @@ func TestADirectiveOnThePodTemplateAloneIsAMistake(t *testing.T) {
 }
 
 func TestAHookWhosePolicyIsNeverToBeDeletedIsKept(t *testing.T) {
-	for policy, want := range map[string]bool{"never": true, "hook-succeded": false, "before-hook-creation": false} {
+	for policy, want := range map[string]bool{"never": true, "hook-sukceeded": false, "before-hook-creation": false} {
 		if got := directivesWith(t, "annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: "+policy+"}", ""); got.Keep != want || got.Mistake != nil {
 			t.Errorf("%s: %+v", policy, got)
 		}

@@ -15,7 +15,7 @@ const (
 	// Label marks a Secret, with the value "repository", as a repository's credentials.
 	Label     = "hubward.io/secret-type"
 	argoLabel = "argocd.argoproj.io/secret-type"
-	// PlainHTTPKey, with the value "true", lets what a Secret holds travel without TLS.
+	// PlainHTTPKey with the value "true" lets what a Secret holds travel without TLS.
 	PlainHTTPKey = "plainHTTP"
 )
 
