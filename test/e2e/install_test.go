@@ -243,7 +243,7 @@ func TestAManifestIsRefusedBeforeATokenIsSpentOnIt(t *testing.T) {
 	joinToken := func(args ...string) outcome {
 		return run(t, exec.Command(binary(t), append([]string{"cluster", "join-token", "east", "--kubeconfig", os.DevNull}, args...)...))
 	}
-	joinToken("--manifest", "--values", values).exits(2, values, `no value "porxy"`)
+	joinToken("--manifest", "--values", values).exits(2, values, "line 1: porxy", `did you mean "proxy"`)
 	joinToken("--manifest", "--agent-namespace", "Not A Name").exits(2, "--agent-namespace")
 	joinToken("--image", "hubward:dev").exits(2, "--image needs --manifest")
 }

@@ -26,7 +26,7 @@ type bareAgent struct {
 }
 
 func (a *bareAgent) Deliver(snapshot *event.Snapshot) { a.snapshot.Store(snapshot) }
-func (*bareAgent) Status() *event.Status              { return nil }
+func (*bareAgent) Status() *event.Status              { return &event.Status{Seen: new(event.Position)} }
 func (*bareAgent) Changed() <-chan struct{}           { return nil }
 
 // joinBare joins a cluster with a bareAgent, and returns once that has a snapshot.
