@@ -90,6 +90,7 @@ type Status struct {
 type Position struct {
 	Hub      string `json:"hub,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
+	Commit   string `json:"commit,omitempty"`
 }
 
 // Position returns the latest snapshot that the agent has had, or nil if it does not say. The status may be nil.
@@ -98,7 +99,7 @@ func (s *Status) Position() *Position {
 	case s == nil:
 		return nil
 	case s.Hub != "":
-		return &Position{s.Hub, s.Sequence}
+		return &Position{s.Hub, s.Sequence, s.Commit}
 	}
 	return s.Seen
 }

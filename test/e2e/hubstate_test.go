@@ -51,13 +51,27 @@ func TestRestoringAnOldBackupTakesNoClusterBack(t *testing.T) {
 	f.requireUntouched("west", west)
 }
 
-// A snapshot of etcd brings each object back under its own UID, so only the agents can tell that it is old.
+// snapshotRelease returns what stops the principal and puts the release back as a snapshot of etcd would: under its
+// own UID, so that only the agents can tell that it is old.
+func (f *fleet) snapshotRelease() (restore func()) {
+	t, secrets := f.t, f.HubClient.Kube.CoreV1().Secrets(f.HubClient.Namespace)
+	t.Helper()
+	old, err := secrets.Get(t.Context(), "hubward-principal-release", metav1.GetOptions{})
+	must(t, err)
+	return func() {
+		t.Helper()
+		must(t, f.principal().Stop())
+		old.ResourceVersion = ""
+		_, err := secrets.Update(t.Context(), old, metav1.UpdateOptions{})
+		must(t, err)
+		f.onHub("delete", "appsetstates", "--all").ok()
+	}
+}
+
 func TestRestoringASnapshotOfEtcdTakesNoClusterBack(t *testing.T) {
 	t.Parallel()
 	f := gatedFleet(t, setup{})
-	secrets := f.HubClient.Kube.CoreV1().Secrets(f.HubClient.Namespace)
-	old, err := secrets.Get(t.Context(), "hubward-principal-release", metav1.GetOptions{})
-	must(t, err)
+	putBack := f.snapshotRelease()
 
 	f.commit(gatedApp("2"))
 	f.waitRollout(v1alpha1.RolloutAwaitingApproval, "prod")
@@ -65,12 +79,8 @@ func TestRestoringASnapshotOfEtcdTakesNoClusterBack(t *testing.T) {
 	east, west := f.waitValue("east", "web", "2"), f.waitValue("west", "web", "2")
 	f.waitRollout(v1alpha1.RolloutComplete, "")
 
-	must(t, f.principal().Stop())
+	putBack()
 	must(t, f.agent("west").Stop())
-	old.ResourceVersion = ""
-	_, err = secrets.Update(t.Context(), old, metav1.UpdateOptions{})
-	must(t, err)
-	f.onHub("delete", "appsetstates", "--all").ok()
 
 	// With the repo away, the old release is all that the principal has.
 	restore := f.hideRepo()
@@ -84,6 +94,31 @@ func TestRestoringASnapshotOfEtcdTakesNoClusterBack(t *testing.T) {
 	f.hubward("wait", f.commit(files{"README.md": "after the restore"})).ok()
 	f.requireUntouched("east", east)
 	f.requireUntouched("west", west)
+}
+
+func TestARestoreDoesNotUndoAnAbort(t *testing.T) {
+	t.Parallel()
+	waves := func(value string) files { return wavedApp(value, wave("canary", "soak: 1h"), wave("prod", "")) }
+	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: waves("good").with(files{"clusters.yaml": "east: {wave: canary}\nwest: {wave: prod}\n"})})
+	f.waitRollout(v1alpha1.RolloutSoaking, "canary")
+	f.hubward("rollout", "promote", "web").ok()
+	f.waitRollout(v1alpha1.RolloutComplete, "")
+	restore := f.snapshotRelease()
+
+	f.commit(waves("bad"))
+	f.waitRollout(v1alpha1.RolloutSoaking, "canary")
+	f.hubward("rollout", "abort", "web").ok()
+	east, west := f.waitValue("east", "web", "good"), f.configMap("west", "web")
+
+	restore()
+	f.startPrincipals()
+	f.waitRollout(v1alpha1.RolloutHalted, "canary")
+	f.hubward("rollout", "status").exits(0, "the hub was restored")
+	f.waitOutput([]string{"status", "--cluster", "east"}, "has not reached this cluster")
+	f.requireUntouched("east", east)
+	f.requireUntouched("west", west)
+	f.hubward("rollout", "resume", "web").ok()
+	f.waitValue("east", "web", "bad")
 }
 
 func TestAfterTheHubIsLostRemovalsWaitUntilEveryClusterHasReported(t *testing.T) {

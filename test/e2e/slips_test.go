@@ -99,6 +99,8 @@ func TestSyncingTheWholeFleetAsks(t *testing.T) {
 	f := newFleet(t, setup{Files: configMapApps("one", "a", "b")})
 	f.hubward("wait").ok()
 	f.hubward("sync", "--all").exits(1, "Sync 2 apps on 1 cluster?", "nothing was synced", "--yes")
+	f.hubward("sync", "*").exits(1, "nothing was synced")
+	f.hubward("sync", "--cluster", "east", "--regenerate").exits(1, "with new passwords", "nothing was synced")
 	if syncs := f.onHub("get", "clusters.hubward.io", "east", "-o", "jsonpath={.spec.syncs}").ok(); syncs != "" {
 		t.Errorf("the hub has the requests %s", syncs)
 	}

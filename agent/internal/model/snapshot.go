@@ -17,7 +17,7 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 		c.Log.Warn("This cluster is not in the cluster map of the control repo, so it has no apps; nothing is deleted without approval")
 	}
 	c.Snapshot = snapshot
-	c.Position.Hub, c.Position.Sequence = snapshot.Hub, snapshot.Sequence
+	c.Position.Hub, c.Position.Sequence, c.Position.Commit = snapshot.Hub, snapshot.Sequence, snapshot.Commit
 	c.Store.SetPosition(c.Position)
 
 	// Apps whose removal is approved no longer count among the cluster's.

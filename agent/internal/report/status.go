@@ -27,7 +27,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 			status.Message = unlistedMessage
 		}
 	} else {
-		status.Seen = &event.Position{Hub: c.Position.Hub, Sequence: c.Position.Sequence}
+		status.Seen = &event.Position{Hub: c.Position.Hub, Sequence: c.Position.Sequence, Commit: c.Position.Commit}
 	}
 	if storeErr != nil {
 		status.Message = limit.Clip(storeErr.Error(), limit.MessageBytes)

@@ -33,6 +33,7 @@ var ErrNotStored = errors.New("storing the agent's state")
 type Position struct {
 	Hub      string `json:"hub,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
+	Commit   string `json:"commit,omitempty"`
 	// APIVersions are those that the cluster served.
 	APIVersions []string `json:"apiVersions,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func newSyncCommand() *cobra.Command {
 		Short: "Have agents render and apply apps now, manual ones too",
 		Long: `Sync has each chosen app rendered and applied again. That brings a manual app up to date, repairs drift
 where selfHeal is off, and retries a failure at once. Given its name, it lets a manual app's removal go ahead.
-It never lets a guarded deletion through. With --all it says how much that is, and asks.
+It never lets a guarded deletion through. Before it syncs the whole fleet, or regenerates several apps, it asks.
 
 The passwords, keys and certificates that a chart has generated stay as they are. --regenerate makes them all
 anew, which locks the app out of a database that keeps the old password.
@@ -52,7 +53,7 @@ The request is kept until the agent has carried it out, so it also reaches a clu
 	flags.filter.addFlags(command)
 	cli.AddFormatFlag(command, &flags.format)
 	command.Flags().BoolVar(&flags.all, "all", false, "sync every app of the fleet")
-	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask before --all")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask")
 	command.Flags().BoolVar(&flags.regenerate, "regenerate", false, "make the apps' generated passwords, keys and certificates anew")
 	return command
 }
@@ -75,7 +76,7 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 	if len(chosen) == 0 {
 		return errors.New("no app on a joined cluster matches")
 	}
-	if f.all && !f.yes && !cli.Confirm(command, f.question(chosen)) {
+	if f.asks(chosen) && !f.yes && !cli.Confirm(command, f.question(chosen)) {
 		return errors.New("nothing was synced; to sync without being asked, add --yes")
 	}
 
@@ -117,6 +118,21 @@ func (f *syncFlags) choose(clusters []v1alpha1.ClusterSummary) (chosen []v1alpha
 		}
 	}
 	return chosen
+}
+
+// asks reports whether the call is for everything, however that is written, or would regenerate more than one app's values.
+func (f *syncFlags) asks(chosen []v1alpha1.ClusterSummary) bool {
+	everything := f.selector == ""
+	for _, names := range [][]string{f.clusters, f.apps, f.projects, f.appSets} {
+		everything = everything && (len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.Trim(name, "*") == "" }))
+	}
+	apps := map[string]bool{}
+	for _, cluster := range chosen {
+		for _, app := range cluster.Apps {
+			apps[app.Name] = true
+		}
+	}
+	return f.all || everything || f.regenerate && len(apps) > 1
 }
 
 func (f *syncFlags) question(chosen []v1alpha1.ClusterSummary) string {

@@ -98,7 +98,7 @@ func (r *Rollout) Assign(clusters map[string]*generator.Cluster) (map[string]int
 	assigned, waves := rollout.Assign(r.Spec.Waves, keys), rollout.Waves(*r.Spec)
 	var warnings []v1alpha1.Problem
 	for _, i := range assigned.Unmatched {
-		warnings = append(warnings, document.Warningf(r.node.File, r.node.LineOf("waves", strconv.Itoa(i)), "rollout wave %q matches no cluster", waves[i].Name))
+		warnings = append(warnings, document.Warningf(r.node.File, r.node.LineOf("waves", strconv.Itoa(i)), "rollout wave %q matches no cluster that an earlier wave does not", waves[i].Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(assigned.NearMisses)) {
 		warnings = append(warnings, r.node.Warningf("cluster %s: %s, so it goes with wave %q", name, assigned.NearMisses[name], waves[assigned.Wave[name]].Name))

@@ -12,6 +12,9 @@ import (
 // Advance releases the content to as many clusters as the waves allow. They are those of Waves(p.Spec).
 // It returns the time at which a soak or a deadline ends, if one is running.
 func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
+	if p.Suspected && !p.settleSuspicion(waves, now) {
+		return time.Time{}
+	}
 	if !p.Stopped() || !p.Named {
 		defer p.noteGiven(waves)
 	}
@@ -42,6 +45,7 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 			}
 		}
 	}
+	p.releaseStrays()
 	p.complete()
 	p.record(now, "", "Completed", "Commit %s has reached every wave", digest.ShortCommit(p.Current.Commit))
 	return time.Time{}

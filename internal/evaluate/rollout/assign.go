@@ -54,9 +54,7 @@ type assigner struct {
 	selectors []*values.Selector
 }
 
-func (a assigner) isManual(wave int) bool {
-	return wave < len(a.waves) && a.waves[wave].Approval == v1alpha1.WaveApprovalManual
-}
+func (a assigner) isManual(wave int) bool { return isManual(a.waves, wave) }
 
 func (a assigner) first(matches func(values.Selector, values.Map) bool, keys values.Map) int {
 	for i, selector := range a.selectors {
@@ -104,7 +102,6 @@ func (a assigner) strays(manual int, waveOf map[string]int, clusters map[string]
 // takesTheOthers reports whether a selector takes in whatever has a wrong value for one of another's keys.
 func takesTheOthers(selector, other values.Selector) bool {
 	return len(selector) == 0 || slices.ContainsFunc(selector, func(r values.Requirement) bool {
-		excludes := r.Operator == metav1.LabelSelectorOpNotIn || r.Operator == metav1.LabelSelectorOpDoesNotExist
-		return excludes && slices.ContainsFunc(other, func(o values.Requirement) bool { return o.Key == r.Key })
+		return r.Operator != metav1.LabelSelectorOpIn && slices.ContainsFunc(other, func(o values.Requirement) bool { return o.Key == r.Key })
 	})
 }

@@ -27,6 +27,7 @@ func TestNoSlipInAKeyTakesAClusterPastAnApproval(t *testing.T) {
 		{"a later wave waits anyway", []string{"env=canary", "!!env=prod"}, []string{"canary", "production"}, "canary:0 production:2 unmatched 1"},
 		{"all but prod", []string{"env=canary", "env notin (prod)", "!!env=prod"}, []string{"canary", "dev", "production"}, "canary:0 dev:2 production:2 unmatched 2"},
 		{"all but prod, which is there", []string{"env notin (prod)", "!!env=prod"}, []string{"dev", "prod"}, "dev:0 prod:1"},
+		{"any env takes prod too", []string{"env", "!!env=prod"}, []string{"dev", "prod"}, "dev:0 prod:1 unmatched 1"},
 		{"no selector takes prod too", []string{"", "!!env=prod"}, []string{"dev", "prod"}, "dev:0 prod:1 unmatched 1"},
 	} {
 		var waves []v1alpha1.Wave

@@ -71,7 +71,7 @@ func (p *Progress) Start(content Content, now time.Time) {
 func (p *Progress) restart(now time.Time) {
 	p.ID = fmt.Sprintf("%s-%d", p.Current.ID.Short(), now.UnixMilli())
 	p.StartedAt = now
-	p.Phase, p.Halt, p.Failures = v1alpha1.RolloutProgressing, "", nil
+	p.Phase, p.Halt, p.Failures, p.Suspected = v1alpha1.RolloutProgressing, "", nil, false
 	for i, wave := range p.Waves {
 		p.Ahead = merged(p.Ahead, wave.Clusters)
 		p.Waves[i] = WaveProgress{Name: wave.Name, Superseded: wave.Superseded.union(wave.Released)}
@@ -110,7 +110,7 @@ func (p *Progress) PauseFor(appSet string, now time.Time) {
 
 func (p *Progress) complete() {
 	p.Completed = p.Current
-	p.Phase, p.Paused = v1alpha1.RolloutComplete, false
+	p.Phase, p.Paused, p.Suspected = v1alpha1.RolloutComplete, false, false
 	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
 	p.Ahead, p.FormerNames = nil, nil
 }

@@ -9,17 +9,23 @@ import (
 // a change to the map, and so is kept by the cluster's name.
 
 // Place returns each cluster's index in Waves(p.Spec): that of the wave in which it was given the current content,
-// or else the one that selects it.
+// or else the manual one that it has strayed from, or else the one that selects it.
 func (p *Progress) Place(selected map[string]int) map[string]int {
 	placed, shared := selected, true
+	move := func(cluster string, index int) {
+		if other, listed := placed[cluster]; listed && other != index && index >= 0 {
+			if shared {
+				placed, shared = maps.Clone(selected), false
+			}
+			placed[cluster] = index
+		}
+	}
+	for cluster, wave := range p.Strayed {
+		move(cluster, p.indexOf(wave))
+	}
 	for index, wave := range p.Waves {
 		for _, cluster := range wave.Clusters {
-			if other, listed := placed[cluster]; listed && other != index {
-				if shared {
-					placed, shared = maps.Clone(selected), false
-				}
-				placed[cluster] = index
-			}
+			move(cluster, index)
 		}
 	}
 	return placed

@@ -19,7 +19,7 @@ const (
 	NamedClusters = 10
 )
 
-// Progress is the stored state of one AppSet's rollout. It names clusters only while it is active.
+// Progress is the stored state of one AppSet's rollout. But for those that have strayed, it names clusters only while it is active.
 type Progress struct {
 	ID        string    `json:"id"`
 	StartedAt time.Time `json:"startedAt"`
@@ -39,6 +39,10 @@ type Progress struct {
 	Named bool `json:"named,omitempty"`
 	// Ahead are the clusters, sorted, that were given a change which never completed. Only an abort takes them back.
 	Ahead []string `json:"ahead,omitempty"`
+	// Strayed has the clusters that have left a manual wave, each with that wave. They go with it until it is next approved.
+	Strayed map[string]string `json:"strayed,omitempty"`
+	// Suspected says that the rollout may have been stopped in a past that the hub has lost.
+	Suspected bool `json:"suspected,omitempty"`
 	// FormerNames are those that the AppSet has had since it last completed, and that some agents still know it by.
 	FormerNames []string `json:"formerNames,omitempty"`
 
@@ -117,7 +121,7 @@ func (p *Progress) Serves(wave, cluster string) Serving {
 		return ServeCurrent
 	}
 	switch progress := p.wave(wave); {
-	case progress == nil:
+	case progress == nil, p.Suspected:
 		return ServeHold
 	case p.given(*progress).Has(cluster):
 		return ServeCurrent

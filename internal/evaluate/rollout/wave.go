@@ -34,8 +34,10 @@ type Member struct {
 	Touched bool
 	// Obscured says that some of its content is held, and so perhaps what would put it in another wave.
 	Obscured bool
-	State    State
-	Reason   string
+	// Has says that it last reported the current content as applied, whatever it is being sent.
+	Has    bool
+	State  State
+	Reason string
 }
 
 // Wave is a wave and its members, sorted by name.

@@ -35,9 +35,29 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 	for name, progress := range rollouts {
 		if set := next.Result.AppSets[name]; set != nil && set.Rollout != nil {
 			progress.Configure(*set.Rollout)
+			l.followMoves(progress, set)
 		}
 		if !next.Result.MapUnknown {
 			l.compareContent(ctx, next, name, latest[name], now)
+		}
+	}
+}
+
+func (l *leader) followMoves(progress *rollout.Progress, set *evaluate.AppSet) {
+	for _, name := range append([]string{set.Name}, progress.FormerNames...) {
+		if before := l.waved[name]; before != nil && before.Rollout != nil {
+			progress.NoteMoves(*before.Rollout, before.Wave, set.Wave)
+			return
+		}
+	}
+}
+
+// noteWaves keeps what a set that cannot be read had before, so that no mistake hides a move between waves.
+func (l *leader) noteWaves(result *evaluate.Result) {
+	maps.DeleteFunc(l.waved, func(name string, _ *evaluate.AppSet) bool { return !isHeld(result, name) && !isHeld(result, "") })
+	for name, set := range result.AppSets {
+		if set.Rollout != nil {
+			l.waved[name] = set
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"sync"
@@ -43,6 +44,10 @@ type leader struct {
 	// found is the release that the term began with, until it writes one. It is nil for one that is known to be restored.
 	found *release.Release
 	born  bornBlank
+	// seenCommit is the last that some agent saw before the hub was restored, until a release has heeded that.
+	seenCommit string
+	// waved has each AppSet as it was when its waves were last known.
+	waved map[string]*evaluate.AppSet
 }
 
 type evaluation struct {
@@ -72,7 +77,7 @@ func (p *Publisher) lead(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys(), unread: map[string]bool{}}
+	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys(), unread: map[string]bool{}, waved: map[string]*evaluate.AppSet{}}
 	p.Roster.Changes.Subscribe(ctx, l.reported)
 	l.reported.Add(p.Roster.Clusters()...)
 	if err := l.load(ctx); err != nil {
@@ -108,7 +113,10 @@ func (l *leader) load(ctx context.Context) error {
 	case l.stored == nil:
 		l.stored = release.New()
 	case l.stored.StoredIn != "" && l.stored.StoredIn != l.revision.UID():
+		// Its gap lets the agents say what they have seen before they are sent anything.
+		found := l.stored
 		l.distrust()
+		l.found = found
 	default:
 		l.found = l.stored
 		err := l.adopt(ctx, l.stored)
@@ -121,6 +129,7 @@ func (l *leader) load(ctx context.Context) error {
 		}
 	}
 	if current := l.Feed.Current(); current.Serves(l.stored) {
+		l.waved = maps.Clone(current.Result.AppSets)
 		l.born = newBornBlank(current.Result, l.stored.Emptied)
 	}
 	if l.ledger, err = loadLedger(ctx, l.Publisher); err == nil {
@@ -208,6 +217,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		next.Release.Pin(next.Result, l.evaluation.pins)
 		next.Release.Emptied, next.Release.Charts = l.evaluation.emptied, l.Inputs.ChartSums()
 		l.followContent(ctx, current, next, now)
+		suspectRollouts(next, l.seenCommit)
 	case current.Serves(l.stored):
 		next.Result = current.Result
 	}
@@ -239,7 +249,10 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	} else if next.Result == current.Result || !next.Evaluated() {
 		return again, nil
 	}
-	l.evaluation = nil
+	if l.evaluation != nil {
+		l.noteWaves(next.Result)
+		l.evaluation, l.seenCommit = nil, ""
+	}
 	l.serve(current, next)
 	return again, nil
 }

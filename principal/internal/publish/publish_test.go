@@ -235,3 +235,22 @@ func TestTakingTheWavesAwayDoesNotEndAStop(t *testing.T) {
 		})
 	}
 }
+
+func TestAClusterThatLeavesAManualWaveNeedsOneMoreApproval(t *testing.T) {
+	r := newRig(t)
+	r.commit(appSet("web", "web", "v1", gated))
+	r.commit(files{"clusters.yaml": "{"})
+	r.commit(files{"clusters.yaml": "canary: {wave: canary}\nprod: {wave: canary}\n"})
+	r.start((*Publisher).Lead)
+	r.commit(appSet("web", "web", "v2", gated))
+	r.await("web AwaitingApproval | web=v2 | web=v1")
+	if problems := fmt.Sprint(r.Feed.Current().Problems()); !strings.Contains(problems, "cluster prod has left the manual wave prod") {
+		t.Errorf("the problems are %s", problems)
+	}
+	r.ask("web", v1alpha1.RolloutPromote)
+	r.await("web Complete | web=v2 | web=v2")
+
+	// The manual wave is empty now, and only that still asks.
+	r.commit(appSet("web", "web", "v3", gated))
+	r.await("web AwaitingApproval | web=v3 | web=v3")
+}

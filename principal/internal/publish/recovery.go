@@ -22,6 +22,7 @@ func (l *leader) noticeRestore(ctx context.Context, reported []string) error {
 	for _, cluster := range reported {
 		if seen := l.seenBy(cluster); seen != nil && l.stored.Forgot(*seen) {
 			l.distrust()
+			l.seenCommit = seen.Commit
 			return l.evaluateLatest(ctx)
 		}
 	}
@@ -50,6 +51,7 @@ func (l *leader) noticeLoss(next *wanted.State, reported []string) {
 			continue
 		}
 		next.Release.NoteFormerHub(seen.Hub)
+		suspectRollouts(next, seen.Commit)
 		awaited := slices.Concat(next.Release.Uncounted, l.joined())
 		if len(l.ledger.ledger.Clusters()) == 0 {
 			// The hub knows of nothing, so any cluster of the map may have apps, whether or not it has joined again.
@@ -57,6 +59,16 @@ func (l *leader) noticeLoss(next *wanted.State, reported []string) {
 		}
 		slices.Sort(awaited)
 		next.Release.Uncounted = slices.Compact(awaited)
+	}
+}
+
+// suspectRollouts stops for a look at the rollouts, if the fleet had seen the latest commit in the past that the hub has lost.
+func suspectRollouts(next *wanted.State, seenCommit string) {
+	if seenCommit != next.Result.Commit {
+		return
+	}
+	for _, progress := range next.Release.Rollouts {
+		progress.Suspect()
 	}
 }
 

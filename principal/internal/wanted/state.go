@@ -5,6 +5,7 @@ package wanted
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -92,6 +93,13 @@ func (s *State) warnings() (warnings []v1alpha1.Problem) {
 	for _, file := range s.Release.Emptied[:min(len(s.Release.Emptied), limit.ProblemsPerLine)] {
 		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, File: file,
 			Message: "the file is newly blank or cut off, so any deletion that came with that waits for approval; if it is meant, end it with a comment"})
+	}
+	for _, r := range s.Rollouts {
+		strayed := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Progress.Strayed)), func(cluster string) bool { return s.Cluster(cluster) == nil })
+		for _, cluster := range strayed[:min(len(strayed), limit.ProblemsPerLine)] {
+			warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, AppSet: r.AppSet, Cluster: cluster, Message: fmt.Sprintf(
+				"cluster %s has left the manual wave %s of AppSet %s, and goes with it until that is next approved", cluster, r.Progress.Strayed[cluster], r.AppSet)})
+		}
 	}
 	if uncounted := s.Release.Uncounted; len(uncounted) > 0 {
 		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, Message: fmt.Sprintf(

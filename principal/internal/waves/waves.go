@@ -33,6 +33,7 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 		}
 
 		member := rollout.Member{Name: name, Touched: r.Touches(name), Obscured: len(current.Holds) > 0}
+		member.Has = r.Progress.Suspected && hasAll(targets, report)
 		received := judge(&member, targets, current, report)
 		if connection := roster.Connection(name); connection != v1alpha1.ConnectionConnected {
 			switch {
@@ -96,6 +97,14 @@ func concerned(state *wanted.State, r *wanted.Rollout, cluster string, report *f
 		}
 	}
 	return targets
+}
+
+// hasAll reports whether a cluster has applied what the targets want, and has nothing that they would remove.
+func hasAll(targets []wanted.Target, report *fleet.Report) bool {
+	return !slices.ContainsFunc(targets, func(target wanted.Target) bool {
+		reported := report.App(target.Name)
+		return target.Wanted == nil || reported == nil || reported.Applied != target.Wanted.Digest.String()
+	})
 }
 
 // judge gives a member the worst of its apps' verdicts. It reports whether the agent has received all their content.
