@@ -45,7 +45,7 @@ func checkApp(app *v1alpha1.App) error {
 	case slices.Contains(spec.DependsOn, ""):
 		return document.FieldErrorf("spec.dependsOn", "a name is empty")
 	}
-	if err := checkAnnotations(app.Metadata.Annotations); err != nil {
+	if err := controlrepo.CheckAppMetadata(app.Metadata); err != nil {
 		return err
 	}
 	if namespace := spec.Destination.Namespace; namespace != "" {
@@ -147,21 +147,4 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual, Level: uint16(spec.Level()),
 		Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles, Blank: files.blank,
 	}, nil
-}
-
-// checkAnnotations refuses Hubward's annotations on an App, where they would guard nothing.
-func checkAnnotations(annotations map[string]string) error {
-	var first string
-	for key := range annotations {
-		if strings.HasPrefix(key, v1alpha1.Group+"/") && (first == "" || key < first) {
-			first = key
-		}
-	}
-	if first == "" {
-		return nil
-	}
-	return &document.FieldError{
-		Path:    []string{"metadata", "annotations", first},
-		Message: "has no effect on an App; annotate its objects, or use syncPolicy.prune or dependsOn",
-	}
 }

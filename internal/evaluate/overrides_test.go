@@ -25,6 +25,23 @@ func TestAnOverrideThatMissesItsClusterHoldsIt(t *testing.T) {
 		"in a later file":   overriding("north: {}\n", list("east-1/web", "east-2/web", "hold all on north"), "error over.yaml:1 … later"),
 		"a key's case":      overriding("east-1:\n  db:\n    Size: 2\n", firstHeld, `error over.yaml:3 … "Size" … did you mean "size"`),
 		"both keys":         overriding("east-1: {env: test, ENV: x}\n", all),
+		"a misspelt key":    overriding("east-1: {evn: x}\n", all, `warning over.yaml:1 … east-1 … "evn" … did you mean "env"`),
+		"a nested one":      overriding("east-1: {db: {szie: 2}}\n", all, `warning over.yaml:1 … "db.szie" … did you mean "db.size"`),
+		"a new key":         overriding("east-1: {zone: x}\n", all),
+		"an unindented key": overriding("east-1:\nwave: early\n", firstHeld, `error over.yaml:2 … "wave" … key of east-1, indent it`),
+		"an unindented map": overriding("east-1:\n  env: x\ndb: {size: 2}\n", firstHeld, `error over.yaml:3 … "db" … indent it`),
+		"under no cluster":  overriding("wave: early\n", all, `error over.yaml:1 … "wave" … not a map of keys`),
+		"a near key that another cluster has": {
+			files: files{
+				setFile: appSet("clusters: {}", "web", plain), "hubward.yaml": config("clusterMap: [clusters.yaml, {path: over.yaml, overrideOnly: true}]"),
+				"clusters.yaml": "a: {zone: x}\nb: {zones: y}\n", "over.yaml": "a: {zones: y}\n",
+			},
+			want: list("a/web", "b/web"),
+		},
+		"an unindented key in a full file": {
+			files: files{setFile: appSet("clusters: {}", "web", plain), "clusters.yaml": "a:\nenv: prod\n"},
+			want:  list("hold all on a", "hold all on env"), problems: list("error clusters.yaml:2", "error clusters.yaml:2"),
+		},
 		"an invalid name in a full file": {
 			files: files{setFile: appSet("clusters: {}", "web", plain), "clusters.json": `{"east": {}}`, "clusters.yaml": "East: {env: prod}\n"},
 			want:  list("hold all on east"), problems: list(`error clusters.yaml:1 … not a valid name … did you mean "east"`),

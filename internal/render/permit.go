@@ -17,6 +17,7 @@ import (
 // Permits checks access to a namespace, or to cluster-scoped objects when namespace is empty.
 func Permits(permit *v1alpha1.Permit, namespace string) error {
 	matches := func(glob string) bool { return matchesNamespace(glob, namespace) }
+	denies := func(glob string) bool { return matches(glob) || matches(strings.ToLower(glob)) }
 	switch {
 	case permit == nil, namespace == "" && permit.ClusterResources:
 		return nil
@@ -24,7 +25,7 @@ func Permits(permit *v1alpha1.Permit, namespace string) error {
 		return errors.New("cluster-scoped objects are not permitted: they take clusterResources in a permit, or an AppProject's clusterResourceWhitelist")
 	case !slices.ContainsFunc(permit.Namespaces, matches):
 		return fmt.Errorf("namespace %q is not permitted: the app's permit or AppProject has namespaces [%s]", namespace, strings.Join(permit.Namespaces, ", "))
-	case slices.ContainsFunc(permit.DeniedNamespaces, matches):
+	case slices.ContainsFunc(permit.DeniedNamespaces, denies):
 		return fmt.Errorf("namespace %q is not permitted: the app's permit or AppProject denies it", namespace)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -66,6 +67,19 @@ func TestTheDestinationNamespaceGetsItsMetadata(t *testing.T) {
 		}
 		if manifest.IsMetadataOnly(namespace) != added || manifest.DirectivesOf(namespace).Keep != added {
 			t.Errorf("only a namespace that the app has no manifest for is marked: %v", namespace.Object)
+		}
+	}
+}
+
+func TestADenialIgnoresCaseAndAnAllowanceDoesNot(t *testing.T) {
+	lower, all := []v1alpha1.KindPattern{{Kind: "configmap"}}, []string{"*"}
+	for name, permit := range map[string]*v1alpha1.Permit{
+		"a denied kind":      {Namespaces: all, NamespacedKinds: v1alpha1.KindFilter{Deny: lower}},
+		"an allowed kind":    {Namespaces: all, NamespacedKinds: v1alpha1.KindFilter{Allow: lower}},
+		"a denied namespace": {Namespaces: all, DeniedNamespaces: []string{"Sh*"}},
+	} {
+		if render.PermitsObject(permit, manifest.Key{Kind: "ConfigMap", Namespace: "shop", Name: "a"}) == nil {
+			t.Errorf("%s: the object is permitted", name)
 		}
 	}
 }

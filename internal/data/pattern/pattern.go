@@ -96,6 +96,19 @@ func countAnyDepth(segments []segment) (count int) {
 // String returns the pattern as it was written.
 func (p *Pattern) String() string { return p.text }
 
+// Siblings returns a pattern for everything in the directories in which this one ends.
+func (p *Pattern) Siblings() *Pattern {
+	wider := &Pattern{text: p.text, alternatives: slices.Clone(p.alternatives)}
+	for i, one := range wider.alternatives {
+		if last := len(one.segments) - 1; last >= 0 && !one.segments[last].isAnyDepth() {
+			wider.alternatives[i].segments = append(one.segments[:last:last], anyName)
+		}
+	}
+	return wider
+}
+
+var anyName = segment{text: "*", expression: regexp.MustCompile("(?s)^.*$")}
+
 // expandBraces appends each pattern that text stands for.
 func expandBraces(text string, expanded []string) ([]string, error) {
 	depth := 0

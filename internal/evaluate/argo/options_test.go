@@ -63,3 +63,9 @@ func TestWhatArgoCDWouldLeaveAloneWaitsForAPerson(t *testing.T) {
 		"deletion in reverse": with("strategy: {type: RollingSync, deletionOrder: Reverse, rollingSync: {steps: [{}]}}", "keep prune", "warning … the objects stay"),
 	})
 }
+
+func TestADirectiveOnAnApplicationSetIsAnError(t *testing.T) {
+	const set = `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: web, annotations: {hubward.io/prune: "false"}},
+  spec: {generators: [], template: {metadata: {name: web}}}}`
+	run(t, map[string]scenario{"prune": {document: set, want: setHeld, problems: list("error appsets/web.yaml:1 … no effect on an ApplicationSet")}})
+}

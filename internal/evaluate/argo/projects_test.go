@@ -237,3 +237,11 @@ func TestAHoldConcernsOnlyWhatTheProjectAllows(t *testing.T) {
 		}
 	}
 }
+
+func TestAProjectInAMisnamedFileHoldsItsApps(t *testing.T) {
+	s := ofTeam(openProject, inShop, "")
+	s.files = files{"appsets/project.yalm": appProject("team", openProject)}
+	s = s.held(`error appsets/project.yalm … did you mean "project.yaml"`, "error appsets/web.yaml … not known what project team allows")
+	s.want = list("hold a/web", "hold set")
+	run(t, map[string]scenario{"a swap": s})
+}

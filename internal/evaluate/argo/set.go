@@ -65,6 +65,9 @@ func (c *compiled) compileSet(node *document.Node) error {
 	if err := values.CheckName(written.Metadata.Name); err != nil {
 		return document.FieldErrorf("metadata.name", "%v", err)
 	}
+	if err := controlrepo.CheckSetMetadata(node); err != nil {
+		return err
+	}
 	c.namespace = written.Metadata.Namespace
 	spec := node.Get("spec")
 	switch {

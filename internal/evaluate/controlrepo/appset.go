@@ -93,7 +93,7 @@ func (s *AppSet) compile() error {
 	if !spec.Get("generators").IsList() {
 		return document.FieldErrorf("spec.generators", "a list of generators is required")
 	}
-	if err := cmp.Or(permitErr, s.compileSettings(spec)); err != nil {
+	if err := cmp.Or(permitErr, CheckSetMetadata(s.Node), s.compileSettings(spec)); err != nil {
 		return err
 	}
 	var err error

@@ -30,6 +30,10 @@ type ClusterMap struct {
 	// removed are the clusters that a null has taken out.
 	removed map[string]bool
 	strays  []strays
+	// full are the entries of the files that are not override-only.
+	full       []*document.Node
+	unindented []unindented
+	newKeys    []newKey
 }
 
 // ClusterMap reads the map. An error means that it is unknown, and is a v1alpha1.Problem or source.ErrPending.
@@ -77,6 +81,7 @@ func (l *Loader) ClusterMap(ctx context.Context, config *Config, in source.Input
 	for _, found := range merged.strays {
 		merged.judge(found)
 	}
+	merged.judgeKeys()
 	return merged, nil
 }
 
@@ -126,7 +131,13 @@ func (m *ClusterMap) add(file *document.Node, overrideOnly bool) error {
 		return file.Errorf("a cluster map must map each cluster's name to its keys, and this is %s", values.Describe(file.Value))
 	}
 	found := strays{document: file, overrideOnly: overrideOnly}
+	var above document.Field
 	for _, field := range file.Fields {
+		if !m.isKeyOf(above, field, overrideOnly) {
+			above = field
+		} else if m.unindented = append(m.unindented, unindented{above, field, overrideOnly}); overrideOnly {
+			continue
+		}
 		switch name := field.Key; {
 		case overrideOnly && m.Clusters[name] == nil:
 			found.entries = append(found.entries, field)
@@ -139,7 +150,7 @@ func (m *ClusterMap) add(file *document.Node, overrideOnly bool) error {
 			if m.Clusters[name] == nil {
 				m.Clusters[name] = &generator.Cluster{Keys: values.Map{generator.ClusterKey: name}}
 			}
-			m.override(name, field.Node)
+			m.override(name, field.Node, overrideOnly)
 		}
 	}
 	if found.entries != nil {
@@ -155,7 +166,7 @@ func (m *ClusterMap) hold(name string, problem v1alpha1.Problem) {
 	*m.Clusters[name] = generator.Cluster{Keys: values.Map{generator.ClusterKey: name}, Err: generator.ErrBrokenCluster}
 }
 
-func (m *ClusterMap) override(name string, written *document.Node) {
+func (m *ClusterMap) override(name string, written *document.Node, overrideOnly bool) {
 	cluster := m.Clusters[name]
 	if written.Blank || cluster.Err != nil {
 		return
@@ -174,6 +185,11 @@ func (m *ClusterMap) override(name string, written *document.Node) {
 		problem.Message = "cluster " + name + ": " + problem.Message
 		m.hold(name, problem)
 		return
+	}
+	if overrideOnly {
+		m.noteNewKeys(name, "", cluster.Keys, entry)
+	} else {
+		m.full = append(m.full, entry)
 	}
 	cluster.Keys, cluster.Written = values.Merge(cluster.Keys, entry.Map()), append(cluster.Written, entry)
 	cluster.Keys[generator.ClusterKey] = name

@@ -37,7 +37,9 @@ type Documents struct {
 // AppSets reads every file that the config's patterns match.
 func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *ClusterMap) *Documents {
 	found := &Documents{}
-	for _, name := range found.findFiles(control, config) {
+	names := found.findFiles(control, config)
+	l.refuseMisnamed(control, config, names, found)
+	for _, name := range names {
 		if name == ConfigFile || clusters.files[name] {
 			continue
 		}

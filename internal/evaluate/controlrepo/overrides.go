@@ -50,6 +50,8 @@ func (m *ClusterMap) judge(found strays) {
 			continue
 		case near != nil:
 			problem.Message += fmt.Sprintf("; did you mean %q?", near[0])
+		case found.overrideOnly && !isEntry(entry.Node):
+			problem.Message += ", and its entry is not a map of keys"
 		case found.overrideOnly:
 			problem = document.Warningf(problem.File, problem.Line, "%s, so its override is skipped", problem.Message)
 		}

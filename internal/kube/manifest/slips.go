@@ -50,6 +50,8 @@ var (
 		{helmHook, helm, isDeleteHook, false},
 		{argoHook, argo, isDeleteHook, false},
 	}
+	// These lose no data, and working repos have them on labels and pod templates, where they are let be.
+	knownOrOrdering = append(slices.Clip(known), directive{argoHook, argo, always, false}, directive{ArgoWave, argo, always, false})
 )
 
 func always(string) bool { return true }
@@ -113,9 +115,12 @@ func findSlip(object *unstructured.Unstructured) (first slip) {
 		}
 	}
 	for key := range textsAt(object, "spec", "template", "metadata", "annotations") {
-		if meant := meantBy(key, ""); meant != nil && annotations[meant.key] == nil {
+		if meant := meantBy(known, key, ""); meant != nil && annotations[meant.key] == nil {
 			note(slipf(key, meant.guards, "annotation %s has no effect under spec.template; put %s in the object's own metadata", key, meant.key))
 		}
+	}
+	for found := range misplaced(object, annotations) {
+		note(found)
 	}
 	return first
 }
@@ -126,7 +131,10 @@ func textsAt(object *unstructured.Unstructured, path ...string) map[string]any {
 	return texts
 }
 
-var deletionOption = regexp.MustCompile(`\b(Prune|Delete)=(true|false|confirm)\b`)
+var (
+	deletionOption = regexp.MustCompile(`\b(Prune|Delete)=(true|false|confirm)\b`)
+	anyOption      = regexp.MustCompile(`\w+=\w+`)
+)
 
 func annotationSlip(key, value string) slip {
 	switch key {
@@ -142,7 +150,12 @@ func annotationSlip(key, value string) slip {
 		if mentionsDeletion(deletionOption.ReplaceAllString(value, "")) {
 			return slipf(key, true, `annotation %s: %q has an option that Argo CD does not know; did you mean "Prune=false" or "Delete=false"?`, key, value)
 		}
-	case v1alpha1.AnnotationOrder, helmHook, argoHook:
+		for option := range strings.SplitSeq(value, ",") {
+			if keeping := keepingOption.FindString(option); keeping != "" && keeping != strings.TrimSpace(option) {
+				return slipf(key, true, "annotation %s: %q is not a list with commas; did you mean %q?", key, value, strings.Join(anyOption.FindAllString(value, -1), ","))
+			}
+		}
+	case v1alpha1.AnnotationOrder, helmHook, argoHook, ArgoWave:
 	default:
 		return keySlip(key, value)
 	}
@@ -150,7 +163,7 @@ func annotationSlip(key, value string) slip {
 }
 
 func keySlip(key, value string) slip {
-	switch meant := meantBy(key, value); {
+	switch meant := meantBy(knownOrOrdering, key, value); {
 	case meant != nil:
 		return slipf(key, meant.guards, "unknown annotation %+q; did you mean %q?", key, meant.key)
 	case !strings.HasPrefix(strings.ToLower(key), ownPrefix), slices.Contains(ownAnnotations, key):
@@ -164,7 +177,7 @@ func keySlip(key, value string) slip {
 }
 
 func labelSlip(key, value string) slip {
-	if meant := meantBy(key, value); meant != nil {
+	if meant := meantBy(known, key, value); meant != nil {
 		return slipf(key, meant.guards, "the label %+q has no effect; did you mean the annotation %q?", key, meant.key)
 	}
 	if at := slices.IndexFunc(ownLabels, func(own string) bool { return values.WithinOneEdit(key, own) }); at >= 0 && ownLabels[at] != key {
@@ -174,9 +187,9 @@ func labelSlip(key, value string) slip {
 }
 
 // meantBy returns the directive that a key is, or is a slip for: it ends in about that name, after about its owner's.
-func meantBy(key, value string) *directive {
-	for i := range known {
-		if one := &known[i]; namesOwner(key, one.owners) && one.matters(value) && endsInName(key, one.key) {
+func meantBy(among []directive, key, value string) *directive {
+	for i := range among {
+		if one := &among[i]; namesOwner(key, one.owners) && one.matters(value) && endsInName(key, one.key) {
 			return one
 		}
 	}

@@ -57,6 +57,13 @@ func TestASlipInADirectiveIsAMistakeAndAFailedGuardStillKeeps(t *testing.T) {
 		{`annotations: {argocd.argoproj.io/sync-options: "Validate=false,Prune=flase"}`, options, true},
 		{`annotations: {argocd.argoproj.io/sync-options: "Delte=false"}`, options, true},
 		{`annotations: {argocd.argoproj.io/sync-options: "Prune: false"}`, options, true},
+		{`annotations: {argocd.argoproj.io/sync-options: Prune=false Delete=false}`, `"Prune=false,Delete=false"`, true},
+		{`annotations: {argocd.argoproj.io/sync-options: "Validate=false;Delete=confirm"}`, `"Validate=false,Delete=confirm"`, true},
+		{`annotations: {argocd.argoproj.io/hooks: PreSync}`, `"argocd.argoproj.io/hook"`, false},
+		{`annotations: {argocd.argoproj.io/sync-waves: "1"}`, `"argocd.argoproj.io/sync-wave"`, false},
+		{`annotation: {hubward.io/prune: "false"}`, `under metadata.annotation; did you mean ` + prune, true},
+		{`Annotations: {helm.sh/resource-policy: keep}`, policy, true},
+		{`annotations: , hubward.io/prune: false`, `directly under metadata; did you mean ` + prune, true},
 	} {
 		got := directivesWith(t, test.metadata, "")
 		if got.Mistake == nil || !strings.Contains(got.Mistake.Error(), test.want) || got.Keep != test.keeps {
@@ -71,6 +78,7 @@ func TestOtherKeysAreNoMistake(t *testing.T) {
 		`labels: {hubward.io/order: "1"}, annotations: {hubward.io/order: "1"}`,
 		`annotations: {simnode.hubward.io/behavior: crash, hubward.example.test/owner: a, example.test/prune: "no", order: "1"}`,
 		`annotations: {kustomize.toolkit.fluxcd.io/prune: disabled, meta.helm.sh/release-name: a}, labels: {helm.sh/chart: a-1}`,
+		`labels: {argocd.argoproj.io/sync-wave: "1"}, annotation: {note: a}, annotations: {argocd.argoproj.io/sync-wave: "1"}`,
 		`annotations: {helm.sh/resource-policy: "", helm.sh/hooks: test-success}`,
 		`annotations: {helm.sh/resource-policy: delete, helm.sh/hook-delete-policy: hook-succeeded}`,
 		`annotations: {argocd.argoproj.io/sync-options: "PruneLast=true, Prune=true,PrunePropagationPolicy=orphan"}`,
@@ -120,6 +128,15 @@ func TestEveryKeyThatHubwardWritesIsKnown(t *testing.T) {
 		})
 		if err != nil || dir == "principal" && found == 0 {
 			t.Fatalf("found %d keys: %v", found, err)
+		}
+	}
+}
+
+func TestADirectiveOutsideTheMetadataIsAMistakeUnlessItIsData(t *testing.T) {
+	const guard = `hubward.io/prune: "false"`
+	for rest, want := range map[string]bool{guard: true, "annotations: {" + guard + "}": true, "data: {" + guard + "}": false} {
+		if got := directivesWith(t, "", rest); (got.Mistake != nil) != want || got.Keep != want {
+			t.Errorf("%s: %+v", rest, got)
 		}
 	}
 }

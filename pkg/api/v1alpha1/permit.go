@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
 // Permit bounds what the apps of an AppSet may apply and look up.
@@ -42,11 +43,15 @@ func (f KindFilter) Allows(group, kind, name string) bool {
 		matched, _ := path.Match(glob, text) // Evaluation refuses a bad glob.
 		return matched
 	}
+	// A denial that is miswritten would fail open.
+	inAnyCase := func(glob, text string) bool {
+		return matches(glob, text) || matches(strings.ToLower(glob), strings.ToLower(text))
+	}
 	allows := func(p KindPattern) bool {
 		return matches(p.Group, group) && matches(p.Kind, kind) && (p.Name == "" || matches(p.Name, name))
 	}
 	denies := func(p KindPattern) bool {
-		return matches(p.Group, group) && matches(p.Kind, kind) && (p.Name == "" || name == "" || matches(p.Name, name))
+		return inAnyCase(p.Group, group) && inAnyCase(p.Kind, kind) && (p.Name == "" || name == "" || inAnyCase(p.Name, name))
 	}
 	return (len(f.Allow) == 0 || slices.ContainsFunc(f.Allow, allows)) && !slices.ContainsFunc(f.Deny, denies)
 }
