@@ -61,8 +61,13 @@ func TestANearMissIsAWarningAndADoubtWhereItMayDelete(t *testing.T) {
 		want       string
 		everywhere bool
 	}{
-		"a value":           {generator: selected, clusters: "east: {env: Prod}\nnorth: {env: prod}\n", want: `cluster east: env: "Prod"`},
-		"a value left out":  {generator: selected, clusters: "east:\n  env:\nnorth: {env: prod}\n", want: "cluster east: env has no value"},
+		"a value":          {generator: selected, clusters: "east: {env: Prod}\nnorth: {env: prod}\n", want: `cluster east: env: "Prod"`},
+		"a value left out": {generator: selected, clusters: "east:\n  env:\nnorth: {env: prod}\n", want: "cluster east: env has no value"},
+		"no space":         {generator: selected, clusters: "east: {zone: a, env:prod}\nnorth: {env: prod}\n", want: "cluster east: env has no value"},
+		"a key in a path": {
+			generator: "matrix: {generators: [{clusters: {}}, {git: {files: [{path: '{{env}}/*.yaml'}]}}]}", file: "prod/a.yaml",
+			clusters: "east: {env: Prod}\nnorth: {env: prod}\n", want: `the pattern "Prod/*.yaml" misses prod`, everywhere: true,
+		},
 		"a null":            {generator: selected, clusters: "east: {env: null}\nnorth: {env: prod}\n"},
 		"a merge key":       {generator: merged("East "), clusters: fleet, want: `cluster east: merge: the row with cluster="East "`},
 		"a misspelt name":   {generator: merged("eats"), clusters: fleet, want: `cluster east: merge: the row with cluster="eats"`},

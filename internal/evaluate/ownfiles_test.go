@@ -31,3 +31,13 @@ func TestAPermitKeepsAKustomizationToItsOwnFiles(t *testing.T) {
 	}
 	runScenarios(t, scenarios)
 }
+
+func TestAnOptionalLayerIsNotSkippedForItsCase(t *testing.T) {
+	runScenarios(t, map[string]scenario{"a key in its path": {
+		files: files{
+			"envs/prod.yaml":   "a: b\n",
+			"appsets/web.yaml": appSet("list: {elements: [{cluster: a, env: Prod}]}", "x", plain, "layers: [{path: 'envs/{{env}}.yaml', optional: true}]"),
+		},
+		want: list("hold app x on a"), problems: list("error … envs/Prod.yaml does not exist, but envs/prod.yaml does"),
+	}})
+}

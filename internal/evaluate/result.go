@@ -81,6 +81,8 @@ type AppSet struct {
 	File      string
 	Line      int
 	Ephemeral bool
+	// Empty says that it gives no app.
+	Empty bool
 	// Rollout is nil for a set whose changes go everywhere at once.
 	Rollout *v1alpha1.Rollout
 	// Wave gives each cluster's index in Rollout.Waves, or len(Rollout.Waves) where no wave matches.

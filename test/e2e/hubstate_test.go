@@ -153,6 +153,20 @@ func TestAfterTheHubIsLostRemovalsWaitUntilEveryClusterHasReported(t *testing.T)
 	}
 }
 
+func TestAFileThatBecameBlankWhileTheHubWasLostDeletesNothingUnasked(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, setup{Files: configMapApps("one", "a").with(files{"apps/a/extra.yaml": configMapManifest("extra", "one")})})
+	extra := f.waitValue("east", "extra", "one")
+	f.waitApplied()
+
+	must(t, f.principal().Stop())
+	f.onHub("delete", "secrets", "hubward-principal-release", "hubward-principal-applied").ok()
+	f.commit(files{"apps/a/extra.yaml": ""})
+	f.startPrincipals()
+	f.waitOutput([]string{"approve", "--dry-run"}, "apps/a/extra.yaml is now blank")
+	f.requireUntouched("east", extra)
+}
+
 func TestTheFleetWideGuardOutlastsRestartsAndHolds(t *testing.T) {
 	t.Parallel()
 	// Each cluster loses three apps of four, too few to trip its own guard, or the fleet's if it is counted alone.

@@ -80,9 +80,13 @@ func TestASetWhosePatternNoLongerMatchesKeepsItsApps(t *testing.T) {
 	f.repo.Git("mv", "apps", "services")
 	f.commit(files{})
 	f.waitOutput([]string{"approve", "--dry-run"}, "AppSet everything would lose all", f.ns+"/a", f.ns+"/b")
-	f.commit(files{"appsets/everything.yaml": strings.Replace(everyDirectory, "apps/*", "services/*", 1)})
+	mended := files{"appsets/everything.yaml": strings.Replace(everyDirectory, "apps/*", "services/*", 1)}
+	f.hubward("wait", f.commit(mended)).ok()
 	f.waitPlans("east", 0)
-	f.waitApplied()
+	f.commit(files{"appsets/everything.yaml": strings.Replace(everyDirectory, "everything", "renamed", 1)})
+	f.waitOutput([]string{"approve", "--dry-run"}, "AppSet everything would lose all")
+	f.hubward("wait", f.commit(mended)).ok()
+	f.waitPlans("east", 0)
 	f.requireUntouched("east", a)
 
 	// A set's only app goes unasked, and so do all those of a set that is itself taken out.

@@ -21,6 +21,8 @@ type Env struct {
 	Documents *document.Cache
 	Clusters  map[string]*Cluster
 
+	// spellings are by repo and revision.
+	spellings memo.Cache[[2]string, *document.Spellings]
 	// clusterRows are by the name of the dialect.
 	clusterRows  memo.Cache[string, []*Row]
 	clusterNames memo.Cache[struct{}, values.Names]

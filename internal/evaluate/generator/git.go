@@ -36,6 +36,7 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 		return nil, err
 	}
 	s := &search{run: r, tree: tree, kind: pattern.Files, written: node.Get("files"), prefix: spec.PathParamPrefix, outer: outer}
+	s.spellings, _ = r.spellings.Get([2]string{spec.RepoURL, spec.Revision}, func() (*document.Spellings, error) { return new(document.Spellings), nil })
 	entries := spec.Files
 	if hasDirectories {
 		s.kind, s.written, entries = pattern.Directories, node.Get("directories"), spec.Directories

@@ -34,7 +34,7 @@ func (r *run) leftBlank(selector values.Selector, labels values.Map) (miss strin
 	}
 	for _, requirement := range selector {
 		if _, exists := values.Lookup(labels, requirement.Key); !exists && cluster.leavesBlank(requirement.Key) {
-			miss = fmt.Sprintf("%s has no value, and the selector %s asks for it; write null if it is meant to be unset", requirement.Key, requirement)
+			miss = fmt.Sprintf("%s has no value, or no space after its colon, and the selector %s asks for it; write null if it is meant to be unset", requirement.Key, requirement)
 		} else if !requirement.Matches(labels) {
 			return ""
 		}
@@ -47,6 +47,12 @@ func (c *Cluster) leavesBlank(dotted string) bool {
 	for _, entry := range slices.Backward(c.Written) {
 		if written := cmp.Or(entry.Get(dotted), entry.Get(strings.Split(dotted, ".")...)); written != nil {
 			return written.Blank
+		}
+		// Between braces, tier:gold with no space is one key.
+		if slices.ContainsFunc(entry.Fields, func(field document.Field) bool {
+			return strings.HasPrefix(field.Key, dotted+":") || strings.HasPrefix(field.Key, dotted+"=")
+		}) {
+			return true
 		}
 	}
 	return false
@@ -147,6 +153,18 @@ func (s *search) findMisnamed(entries []v1alpha1.PathPattern, found []pattern.Ma
 				s.nearMiss(entryNode(s.written, i), nil, row, fmt.Sprintf("the pattern %q misses it only by the spelling of its extension", entry.Path))
 			}
 		}
+	}
+}
+
+// findRespelt tells of a pattern whose fixed start is absent, and there in another letter case. Several rows may share
+// one search, so that concerns every cluster.
+func (s *search) findRespelt(node *document.Node, text string) {
+	fixed := text
+	if wild := strings.IndexAny(text, `*?[{<\`); wild >= 0 {
+		fixed = path.Dir(text[:wild] + "x")
+	}
+	if other := s.spellings.Other(s.tree, strings.Trim(fixed, "/")); other != "" {
+		s.NearMiss("", node.Warningf("the pattern %q misses %s only by case or spaces", text, other))
 	}
 }
 

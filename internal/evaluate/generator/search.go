@@ -17,8 +17,9 @@ import (
 // search finds the directories or files of one git generator.
 type search struct {
 	*run
-	tree filetree.Tree
-	kind pattern.Kind
+	tree      filetree.Tree
+	spellings *document.Spellings
+	kind      pattern.Kind
 	// written is the list of entries.
 	written  *document.Node
 	prefix   string
@@ -74,6 +75,7 @@ func (s *search) find(entries []v1alpha1.PathPattern) ([]pattern.Match, error) {
 		if err != nil {
 			return nil, node.Blame(err)
 		}
+		s.findRespelt(node, entry.Path)
 		if len(matches) == 0 && s.outer == nil && patterns[i][0].Warning == "" {
 			s.warnf(node, "the pattern %q matches nothing", entry.Path)
 		}

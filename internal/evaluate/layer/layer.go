@@ -2,6 +2,7 @@
 package layer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,7 +66,8 @@ type Reader struct {
 	Tree      filetree.Tree
 	Documents *document.Cache
 
-	files memo.Cache[string, *File]
+	files     memo.Cache[string, *File]
+	spellings document.Spellings
 }
 
 // Unchanged reports whether a file of an earlier evaluation is still the same.
@@ -79,7 +81,7 @@ func (r *Reader) read(name string) (*File, error) {
 		file := &File{Path: name}
 		parsed, err := r.Documents.LoadValues(r.Tree, name)
 		if errors.Is(err, fs.ErrNotExist) {
-			if file.misnamed = document.Misnamed(r.Tree, name); file.misnamed != "" {
+			if file.misnamed = cmp.Or(document.Misnamed(r.Tree, name), r.spellings.Other(r.Tree, name)); file.misnamed != "" {
 				file.Hash = values.HashOf(file.misnamed)
 			}
 		}
@@ -145,7 +147,7 @@ func (r *Reader) Apply(stack Stack, row values.Map, work *int) (values.Map, []*F
 	return resolved, files, err
 }
 
-// checkMisnamed keeps an optional layer from being skipped for the spelling of its extension.
+// checkMisnamed keeps an optional layer from being skipped for the spelling of its name.
 func checkMisnamed(stack Stack, files []*File) error {
 	for i, file := range files {
 		if file.misnamed != "" && !slices.ContainsFunc(files, func(other *File) bool { return other.Path == file.misnamed }) {

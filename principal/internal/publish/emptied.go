@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/inputs"
+	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
 // bornBlank has, by name, the blank files that are not known ever to have had content. It is nil until an evaluation
@@ -74,6 +75,24 @@ func (l *leader) emptied(ctx context.Context, round *inputs.Round, result *evalu
 	}
 	l.born = born
 	return names
+}
+
+// doubtBlankFiles takes every blank file for emptied, since the hub has lost what would tell.
+func (l *leader) doubtBlankFiles(next *wanted.State) {
+	names := slices.Clone(next.Release.Emptied)
+	for _, file := range next.Result.BlankFiles() {
+		names = append(names, file.String())
+	}
+	slices.Sort(names)
+	next.Release.Emptied, l.born = slices.Compact(names), bornBlank{}
+}
+
+// recallBlankFiles learns from a restored release which files were blank then. Any other is in doubt.
+func (l *leader) recallBlankFiles(ctx context.Context) {
+	l.born = bornBlank{}
+	if result, err := l.replay(ctx, l.evaluator, l.stored.Inputs[l.stored.Pins], l.Options); err == nil {
+		l.born = newBornBlank(result, l.stored.Emptied)
+	}
 }
 
 // isCutOff reports whether a file has lost its end since the last release, or had lost it by then and is still the same.

@@ -115,6 +115,7 @@ func (l *leader) load(ctx context.Context) error {
 	case l.stored.StoredIn != "" && l.stored.StoredIn != l.revision.UID():
 		// Its gap lets the agents say what they have seen before they are sent anything.
 		found := l.stored
+		l.recallBlankFiles(ctx)
 		l.distrust()
 		l.found = found
 	default:
@@ -225,7 +226,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	if next.Evaluated() {
 		again = l.advanceRollouts(ctx, current, next, now)
 		moved := next.Result != current.Result || !reflect.DeepEqual(next.Release.Rollouts, l.stored.Rollouts)
-		l.count(next, moved)
+		l.count(current, next, moved)
 		next.Release.Manual = l.manualRemovals(current, next)
 		next.Release.DropUnusedInputs()
 	}

@@ -44,7 +44,7 @@ func loadLedger(ctx context.Context, publisher *Publisher) (*ledgerKeeper, error
 
 // guard takes in the clusters that have reported, and returns what is guarded in a state. Moved says that
 // the state's targets may differ from the last one's.
-func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool) map[string][]string {
+func (k *ledgerKeeper) guard(current, state *wanted.State, reported []string, moved bool) map[string][]string {
 	recount := map[string]bool{}
 	for _, cluster := range reported {
 		report := k.Roster.Get(cluster)
@@ -67,8 +67,22 @@ func (k *ledgerKeeper) guard(state *wanted.State, reported []string, moved bool)
 	for cluster := range recount {
 		k.ledger.Recount(cluster, fates(state.Eventual(cluster, nil)))
 	}
-	stands := func(appSet string) bool { return state.Result.AppSets[appSet] != nil }
+	renamed := gainsEmptySet(current, state)
+	stands := func(appSet string) bool { return renamed || state.Result.AppSets[appSet] != nil }
 	return k.ledger.Guarded(state.Result.Guard, stands, state.Release.Guarded)
+}
+
+// gainsEmptySet reports whether a new AppSet gives no app, which may be one that has gone, under a new name and with a stale pattern.
+func gainsEmptySet(current, next *wanted.State) bool {
+	if !current.Evaluated() || current.Result == next.Result {
+		return false
+	}
+	for name, set := range next.Result.AppSets {
+		if set.Empty && !set.Ephemeral && current.Result.AppSets[name] == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // fates counts a removal from when it is wanted, whichever gate still keeps it from the cluster.

@@ -30,16 +30,16 @@ func (l *leader) noticeRestore(ctx context.Context, reported []string) error {
 }
 
 // count has the ledger take in the latest reports, and notes in a release what it guards and whom it still waits for.
-func (l *leader) count(next *wanted.State, moved bool) {
+func (l *leader) count(current, next *wanted.State, moved bool) {
 	reported := slices.Collect(maps.Keys(l.unread))
 	if next.Result.MapUnknown {
 		// The reports stay unread, since whom to wait for is not known.
-		next.Release.Guarded = l.ledger.guard(next, nil, moved)
+		next.Release.Guarded = l.ledger.guard(current, next, nil, moved)
 		return
 	}
 	clear(l.unread)
 	l.noticeLoss(next, reported)
-	next.Release.Guarded = l.ledger.guard(next, reported, moved)
+	next.Release.Guarded = l.ledger.guard(current, next, reported, moved)
 	next.Release.Uncounted = l.stillUncounted(next)
 }
 
@@ -49,6 +49,9 @@ func (l *leader) noticeLoss(next *wanted.State, reported []string) {
 		seen := l.seenBy(cluster)
 		if seen == nil || !next.Release.IsStranger(*seen) {
 			continue
+		}
+		if len(next.Release.FormerHubs) == 0 {
+			l.doubtBlankFiles(next)
 		}
 		next.Release.NoteFormerHub(seen.Hub)
 		suspectRollouts(next, seen.Commit)
