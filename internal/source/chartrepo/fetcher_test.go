@@ -235,3 +235,14 @@ func TestARegistryGetsPlainHTTPOnlyWhereThatIsAllowed(t *testing.T) {
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+func TestARegistryWithoutTLSIsToldOfPlainHTTP(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	client := http.Client{Transport: schemeGuard{next: server.Client().Transport}}
+	request := httptest.NewRequest(http.MethodGet, "https://"+server.Listener.Addr().String()+"/v2/", nil)
+	request.RequestURI = ""
+	_, err := client.Do(request) //nolint:bodyclose // There is none.
+	requireFailure(t, err, `does not answer with TLS, and plain HTTP needs plainHTTP: "true"`)
+}

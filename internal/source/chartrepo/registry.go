@@ -2,6 +2,7 @@ package chartrepo
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -158,5 +159,9 @@ func (g schemeGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != repoaccess.HTTPS && !g.plain && (!g.local || repoaccess.InClear(request.URL)) {
 		return nil, errors.New(`plain HTTP needs plainHTTP: "true" in the repository Secret`)
 	}
-	return g.next.RoundTrip(request)
+	response, err := g.next.RoundTrip(request)
+	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); notTLS && !g.plain && !g.local {
+		return nil, fmt.Errorf(`the registry does not answer with TLS, and plain HTTP needs plainHTTP: "true" in the repository Secret: %w`, err)
+	}
+	return response, err
 }
