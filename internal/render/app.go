@@ -187,7 +187,7 @@ func (r *renderer) keep(located manifest.Located) error {
 	if err != nil || hook != nil && len(hook.Phases) == 0 {
 		return err
 	}
-	if err := PermitsObject(r.Spec.Permit, manifest.KeyOf(object)); err != nil {
+	if err := cmp.Or(PermitsObject(r.Spec.Permit, manifest.KeyOf(object)), refuseCiphertext(object)); err != nil {
 		return err
 	}
 	switch {

@@ -27,6 +27,8 @@ var (
 		`|^(?:\{.*[\s,]|\{)?sops:\s*\{.*\bmac:\s*` +
 		`|^sops_mac=` +
 		`|^\[sops\]\s*\n(?:.*\n)*?mac\s*=\s*)["']?` + regexp.QuoteMeta(ciphertext))
+	// encryptedValue is the form in which SOPS writes one value.
+	encryptedValue = regexp.MustCompile(`^\s*` + regexp.QuoteMeta(ciphertext) + `data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:\w+\]\s*$`)
 	operatorObject = regexp.MustCompile(`(?m)^kind:\s*["']?\w*` + operatorKind + `\b`)
 )
 
@@ -49,3 +51,6 @@ func Encrypted(text []byte) bool {
 		return metadata.MatchString(document) && !operatorObject.MatchString(document)
 	})
 }
+
+// EncryptedValue reports whether all of text is one value that SOPS has encrypted.
+func EncryptedValue(text []byte) bool { return encryptedValue.Match(text) }
