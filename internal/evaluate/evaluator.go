@@ -135,7 +135,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	r.files = newFileFinder(e.packer, inputs, r.opts)
 
 	documents := e.loader.AppSets(control, config, clusterMap)
-	r.files.packer.WithValueFiles(valueFilesOf(documents.Sets))
+	r.files.packer.WithValueFiles(r.valueFilesOf(ctx, documents.Sets))
 	fleet.problems.add(documents.Warnings...)
 	fleet.problems.add(e.argo.ReadProjects(documents, config.RepoURLs)...)
 	for _, problem := range documents.Unreadable {

@@ -2,70 +2,155 @@ package evaluate
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 var placeholder = regexp.MustCompile(`(?s)\{\{.*?\}\}|\$\{?ARGOCD_APP_[A-Z_]+\}?`)
 
-// valueFilesOf returns the value files and layers of the sets' apps. It goes by the documents and not by their rows, so
-// that the answer is the same whichever clusters are evaluated, and covers the file of a cluster that has yet to be added.
-func valueFilesOf(sets []*controlrepo.AppSet) (files []bundle.ValueFile) {
-	var visit func(value any)
-	visit = func(value any) {
-		switch typed := value.(type) {
-		case []any:
-			for _, item := range typed {
-				visit(item)
-			}
-		case values.Map:
-			files = append(files, valueFilesOfSource(typed)...)
-			for _, member := range typed {
-				visit(member)
-			}
+// valueFilesOf returns the value files and layers of the sets' apps. The answer is the same whichever clusters and sets
+// are evaluated, and what the documents say also covers the file of a cluster that has yet to be added.
+func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) (all []bundle.SetValueFiles) {
+	for _, set := range sets {
+		if set.Node == nil {
+			continue
+		}
+		files := bundle.SetValueFiles{
+			Written: writtenFiles(set, nil),
+			Hidden:  set.Node.Get("spec", "templatePatch") != nil || slices.ContainsFunc(set.Generators, (*generator.Generator).PrintsApps),
+			Loaded:  func() ([]bundle.ValueFile, error) { return r.loadedFiles(ctx, set) },
+		}
+		if len(files.Written) > 0 || files.Hidden {
+			all = append(all, files)
 		}
 	}
-	for _, set := range sets {
-		if set.Node != nil {
-			visit(set.Node.Value)
-			files = append(files, layerFiles(set.Node.Get("spec", "layers"))...)
+	return all
+}
+
+// writtenFiles returns the files that a set's document names, with those placeholders filled in that are one of keys.
+func writtenFiles(set *controlrepo.AppSet, keys values.Map) []bundle.ValueFile {
+	return append(valueFilesIn(set.Node.Value, keys), layerFiles(set.Node.Get("spec", "layers"), keys)...)
+}
+
+// loadedFiles returns the files that a set's rows come to, and those that its document gives any cluster of the map.
+func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet) ([]bundle.ValueFile, error) {
+	found := map[bundle.ValueFile]bool{}
+	add := func(files []bundle.ValueFile) {
+		for _, file := range files {
+			found[file] = true
+		}
+	}
+	var unknown error
+	switch {
+	case set.Err != nil:
+		unknown = set.Err
+	case set.Standalone != nil:
+		files, _ := r.filesOfRow(&job{set: set})
+		return files, nil
+	default:
+		var spent budget
+		quiet := generator.Observer{Warn: func(v1alpha1.Problem) {}, Blank: func(source.File) {}, NearMiss: func(string, v1alpha1.Problem) {}}
+		for i, rows := range r.env.Rows(ctx, set.Name, set.Generators, quiet) {
+			for at := 0; at < len(rows) && ctx.Err() == nil && spent.err() == nil; at++ {
+				j := &job{set: set, template: set.Templates[i], row: rows[at], generator: i}
+				files, err := r.filesOfRow(j)
+				add(files)
+				spent.spend(j, cost{})
+				unknown = cmp.Or(unknown, err)
+			}
+		}
+		unknown = cmp.Or(unknown, spent.err(), ctx.Err())
+	}
+	for _, cluster := range r.clusters {
+		add(writtenFiles(set, cluster.Keys))
+	}
+	if unknown != nil && !errors.Is(unknown, source.ErrPending) {
+		// The cause is reported with the set, and may quote another cluster's keys.
+		unknown = fmt.Errorf("the rows of the AppSet at %s:%d are not all known", set.Node.File, set.Node.Line)
+	}
+	return slices.Collect(maps.Keys(found)), unknown
+}
+
+// filesOfRow fails where a generator did. A mistake in one cluster's entry, or in one row's template, must hold no other app.
+func (r *round) filesOfRow(j *job) ([]bundle.ValueFile, error) {
+	made, err := r.render(j)
+	if j.cost = made.cost; err == nil {
+		files := valueFilesIn(made.App, nil)
+		for _, layer := range made.layers {
+			files = append(files, bundle.ValueFile{Name: "/" + layer.Path})
+		}
+		return files, nil
+	}
+	keys, err := j.row.Keys()
+	files := writtenFiles(j.set, keys)
+	if len(keys) > 0 && (errors.Is(err, generator.ErrBrokenCluster) || !slices.ContainsFunc(files, bundle.ValueFile.Vague)) {
+		return files, nil
+	}
+	return files, err
+}
+
+func valueFilesIn(value any, keys values.Map) (files []bundle.ValueFile) {
+	switch typed := value.(type) {
+	case []any:
+		for _, item := range typed {
+			files = append(files, valueFilesIn(item, keys)...)
+		}
+	case values.Map:
+		files = valueFilesOfSource(typed, keys)
+		for _, member := range typed {
+			files = append(files, valueFilesIn(member, keys)...)
 		}
 	}
 	return files
 }
 
-func withWildcards(value any) string {
+func withWildcards(value any, keys values.Map) string {
 	text, _ := value.(string)
-	return placeholder.ReplaceAllString(text, bundle.Wildcard)
+	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+		known, _ := values.Lookup(keys, strings.Trim(written, "{}-. "))
+		if text, isScalar := values.ScalarText(known); isScalar && known != nil {
+			return text
+		}
+		return bundle.Wildcard
+	})
 }
 
-func layerFiles(layers *document.Node) (files []bundle.ValueFile) {
+func layerFiles(layers *document.Node, keys values.Map) (files []bundle.ValueFile) {
 	if !layers.IsList() {
 		return nil
 	}
 	for _, layer := range layers.Items {
-		files = append(files, bundle.ValueFile{Name: "/" + withWildcards(cmp.Or(layer.Get("path").Text(), layer.Text()))})
+		files = append(files, bundle.ValueFile{Name: "/" + withWildcards(cmp.Or(layer.Get("path").Text(), layer.Text()), keys)})
 	}
 	return files
 }
 
-func valueFilesOfSource(one values.Map) (files []bundle.ValueFile) {
+func valueFilesOfSource(one, keys values.Map) (files []bundle.ValueFile) {
 	if one["helm"] == nil {
 		return nil
 	}
-	file := bundle.ValueFile{Chart: withWildcards(one["chart"])}
+	file := bundle.ValueFile{Chart: withWildcards(one["chart"], keys)}
 	if file.Chart == "" {
 		// A generator's template may leave the path to the set's.
-		if file.Path = withWildcards(one["path"]); file.Path == "" {
+		if file.Path = withWildcards(one["path"], keys); file.Path == "" {
 			file.Path = bundle.Wildcard
 		}
 	}
 	add := func(name any) {
-		if file.Name = withWildcards(name); file.Name != "" {
+		if file.Name = withWildcards(name, keys); file.Name != "" {
 			files = append(files, file)
 		}
 	}

@@ -20,14 +20,17 @@ import (
 func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, all []v1alpha1.Source, confined bool) ([]*part, error) {
 	what := task{Area: AreaChart, Path: Dir(one), Confined: confined}
 	var values []*part
-	var own []string
+	var own ownFiles
 	if helm := one.Helm; helm != nil {
 		what.Reads = inlineReads(helm)
 		var err error
-		own, err = addValueFiles(helm, func(area Area, name string) (string, error) {
+		own.paths, err = addValueFiles(helm, func(area Area, name string) (string, error) {
 			made, file, err := r.packValueFile(ctx, from, area, Dir(one), name, all, confined)
 			if err == nil {
 				values, what.Reads = append(values, made), append(what.Reads, made.Reads...)
+				if at, _, _ := r.locateValueFile(ctx, from, Dir(one), name, all); at.name == from.name {
+					own.targets = append(own.targets, from.target(file))
+				}
 			}
 			return file, err
 		})
@@ -40,7 +43,7 @@ func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, a
 		return nil, err
 	}
 	for _, misnamed := range chart.Misnamed {
-		if file := path.Join(misnamed.Dir, misnamed.Name); !slices.Contains(own, file) {
+		if file := path.Join(misnamed.Dir, misnamed.Name); !slices.Contains(own.paths, file) {
 			return nil, manifest.Problemf(file, 0, "Helm does not read this file under this name: rename it to %s, or list it in .helmignore", misnamed.Right)
 		}
 	}

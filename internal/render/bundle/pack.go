@@ -25,9 +25,10 @@ type Round struct {
 	in     source.Inputs
 	packed memo.Cache[string, *Packed]
 	parts  memo.Cache[placedRecipe, *part]
-	// valueFiles are those of all apps. They are compiled only if some chart reads files.
-	valueFiles    []ValueFile
-	valuePatterns func() []valuePattern
+	// valueSets have the value files of all apps. They are compiled only if some chart reads files.
+	valueSets     []*valueSet
+	valuePatterns func() []*valuePattern
+	links         memo.Cache[placeName, filetree.Links]
 	sharedCharts  memo.Cache[sharedChartKey, sharedChart]
 	// workers is nil for a round that packs in this process.
 	workers     *worker.Pool

@@ -52,6 +52,14 @@ func (p place) id(path string) (string, error) {
 	return entry.ID, err
 }
 
+// target returns what a path leads to, or the path itself where it leads nowhere.
+func (p place) target(name string) string {
+	if target, err := filetree.RealPath(p.tree, name); err == nil {
+		return target
+	}
+	return name
+}
+
 // join resolves a name against a directory, without leaving the repo.
 func join(dir, name string) (string, error) {
 	joined := path.Join(dir, name)
