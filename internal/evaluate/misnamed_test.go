@@ -19,6 +19,8 @@ func TestAFileOfAppsIsNotSkippedForASlipInItsExtension(t *testing.T) {
 	}
 	const everything, onlyYAML = `"appsets/**"`, `"appsets/*.yaml"`
 	runScenarios(t, map[string]scenario{
+		"Notepad":         refused(everything, "appsets/web.yaml.txt"),
+		"no extension":    refused(everything, "appsets/web"),
 		"a swap":          refused(everything, "appsets/web.yalm"),
 		"no dot":          refused(everything, "appsets/web,yaml"),
 		"the other one":   refused(onlyYAML, "appsets/web.yml"),

@@ -34,6 +34,10 @@ func MeantNames(name string) []string {
 		return nil
 	}
 	written := path.Ext(name)
+	// Notepad adds .txt to any name.
+	if stem := strings.TrimSuffix(name, written); strings.EqualFold(written, ".txt") && IsDocument(stem) {
+		return []string{stem}
+	}
 	for _, right := range []string{"yaml", "yml", "json"} {
 		stem, near := strings.TrimSuffix(name, written), written != "" && values.WithinOneEdit(written[1:], right)
 		if written == "" {
@@ -45,6 +49,9 @@ func MeantNames(name string) []string {
 		} else if near {
 			return []string{stem + ".yaml", stem + ".yml"}
 		}
+	}
+	if written == "" {
+		return []string{name + ".yaml", name + ".yml"}
 	}
 	return nil
 }
