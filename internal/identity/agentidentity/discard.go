@@ -26,9 +26,9 @@ const (
 	othersSecrets = "type!=" + string(secretstore.SecretType) + ",type!=" + revocationsType
 )
 
-// discardToken keeps the token that the agent joined with out of the Secrets in its namespace, since a reusable one would
-// let whoever finds it join as another cluster. It goes on watching: Helm writes its record again when it has finished
-// waiting, and any installer may be run again.
+// discardToken keeps the token that the agent joined with, and reusable ones that it cannot use, out of the Secrets in its
+// namespace, since a reusable one would let whoever finds it join as another cluster. It goes on watching: Helm writes its
+// record again when it has finished waiting, and any installer may be run again.
 func (i *Identity) discardToken(ctx context.Context) {
 	select {
 	case <-ctx.Done():
@@ -47,9 +47,11 @@ func (i *Identity) discardToken(ctx context.Context) {
 	}
 }
 
-// watchForToken looks at each Secret that exists or changes, until the watch ends or the agent joins again.
+// watchForToken looks at each Secret that exists or changes, until the watch ends, the agent joins again or it is
+// time to ask a principal that did not answer.
 func (i *Identity) watchForToken(ctx context.Context, writes *rate.Limiter) error {
-	id := i.current.Load().joinToken
+	judge := tokenJudge{identity: i}
+	var askAgain <-chan time.Time
 	watcher, err := i.config.Kube.CoreV1().Secrets(i.config.Namespace).Watch(ctx, metav1.ListOptions{FieldSelector: othersSecrets})
 	if err != nil {
 		return err
@@ -59,12 +61,18 @@ func (i *Identity) watchForToken(ctx context.Context, writes *rate.Limiter) erro
 		select {
 		case <-i.rejoined:
 			return nil
+		case <-askAgain:
+			return judge.failure
 		case change := <-watcher.ResultChan():
 			secret, ok := change.Object.(*corev1.Secret)
 			if !ok {
 				return nil
 			}
-			if change.Type == watch.Deleted || !removeToken(secret, id) {
+			removed := change.Type != watch.Deleted && removeTokens(secret, judge.unwantedIn(ctx, secret.Name))
+			if judge.failure != nil && askAgain == nil {
+				askAgain = time.After(longestRetry)
+			}
+			if !removed {
 				continue
 			}
 			if err := writes.Wait(ctx); err != nil {
@@ -83,19 +91,23 @@ func (i *Identity) watchForToken(ctx context.Context, writes *rate.Limiter) erro
 func (i *Identity) replace(ctx context.Context, secret *corev1.Secret) (err error) {
 	secrets := i.config.Kube.CoreV1().Secrets(i.config.Namespace)
 	unchanged := *metav1.NewRVDeletionPrecondition(secret.ResourceVersion)
+	heldOnlyToken := len(secret.Data) == 1
+	for _, rest := range secret.Data {
+		heldOnlyToken = heldOnlyToken && len(rest) == 0
+	}
 	switch {
-	case strings.HasPrefix(secret.Name, tokenSecretName) && len(secret.Data) == 1:
+	case strings.HasPrefix(secret.Name, tokenSecretName) && heldOnlyToken:
 		err = secrets.Delete(ctx, secret.Name, unchanged)
 	case secret.Immutable == nil || !*secret.Immutable:
 		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
-	case len(secret.Data) == 1:
+	case heldOnlyToken:
 		if err = secrets.Delete(ctx, secret.Name, unchanged); err == nil {
 			secret.ResourceVersion, secret.UID = "", ""
 			_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 		}
 	default:
-		// Making it anew could lose its other keys.
-		i.config.Log.WithField("secret", secret.Name).Warn("The join token is in an immutable Secret with other keys: remove it from there")
+		// Making it anew could lose the rest.
+		i.config.Log.WithField("secret", secret.Name).Warn("The join token is in an immutable Secret that holds more: remove it from there")
 		return nil
 	}
 	if err == nil {

@@ -1,7 +1,11 @@
 package agentidentity
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -27,6 +31,7 @@ func TestOnlyTheTokenThatWasJoinedWithLeavesTheNamespace(t *testing.T) {
 		"hubward-join-token-5f7": {"token": used + "\n"},
 		"hubward-join-token":     {"token": next},
 		"own":                    {"token": used, "password": "kept"},
+		"env":                    {"env": "A=b\nHUBWARD_TOKEN=" + used + "\n"},
 		"immutable":              {"token": used},
 	} {
 		meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: "all of it"}}
@@ -40,7 +45,7 @@ func TestOnlyTheTokenThatWasJoinedWithLeavesTheNamespace(t *testing.T) {
 	running.Go(func() { identity.discardToken(t.Context()) })
 	t.Cleanup(running.Wait)
 
-	want := "hubward-join-token map[token:" + next + "] 1\nimmutable map[token:] 0\nown map[password:kept token:] 0\n"
+	want := "env map[env:A=b\nHUBWARD_TOKEN=\n] 0\nhubward-join-token map[token:" + next + "] 1\nimmutable map[token:] 0\nown map[password:kept token:] 0\n"
 	wait.For(t, "the token to go", func() error {
 		list, err := secrets.List(t.Context(), metav1.ListOptions{})
 		if err != nil {
@@ -55,4 +60,23 @@ func TestOnlyTheTokenThatWasJoinedWithLeavesTheNamespace(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestATokenWithinOtherTextLeavesHelmsRecord(t *testing.T) {
+	token, id := authtest.NewHub(t).Issue(auth.JoinToken, "east")
+	record := func(env string) string {
+		return fmt.Sprintf(`{"config":{"env":%q},"manifest":"env: %s"}`, env, base64.StdEncoding.EncodeToString([]byte(env)))
+	}
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	_, err := io.WriteString(zipper, record("HUBWARD_TOKEN="+token+"\nA=b"))
+	authtest.Must(t, err)
+	authtest.Must(t, zipper.Close())
+
+	cleaned, _ := recordWithoutToken(base64.StdEncoding.AppendEncode(nil, zipped.Bytes()), func(_ string, claims *auth.Claims) bool { return claims.ID == id })
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(cleaned)))
+	authtest.Must(t, err)
+	if got, err := io.ReadAll(unzipped); err != nil || string(got) != record("HUBWARD_TOKEN=\nA=b") {
+		t.Errorf("got %v and %s", err, got)
+	}
 }

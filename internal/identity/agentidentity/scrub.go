@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,18 +23,24 @@ const (
 	helmRecordBytes = 4 << 20
 )
 
-// removeToken takes the join token with an ID out of a Secret, and reports whether it was there.
-func removeToken(secret *corev1.Secret, id string) (found bool) {
+// anyJWT finds a token within other text, such as an env file or Helm's values.
+var anyJWT = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
+
+// unwanted reports whether a join token is to go.
+type unwanted func(token string, claims *auth.Claims) bool
+
+// removeTokens takes join tokens out of a Secret, and reports whether any was there.
+func removeTokens(secret *corev1.Secret, goes unwanted) (found bool) {
 	if secret.Type == helmRecordType {
-		record, found := recordWithoutToken(secret.Data[helmRecordKey], id)
+		record, found := recordWithoutToken(secret.Data[helmRecordKey], goes)
 		if found {
 			secret.Data[helmRecordKey] = record
 		}
 		return found
 	}
 	for key, value := range secret.Data {
-		if isToken(value, id) {
-			secret.Data[key], found = []byte{}, true
+		if rest := goes.cut(value); len(rest) < len(value) {
+			secret.Data[key], found = rest, true
 		}
 	}
 	if found {
@@ -42,7 +49,20 @@ func removeToken(secret *corev1.Secret, id string) (found bool) {
 	return found
 }
 
-func isToken(content []byte, id string) bool {
+// cut returns some content without its unwanted tokens.
+func (goes unwanted) cut(content []byte) []byte {
+	if goes.is(content) {
+		return []byte{}
+	}
+	return anyJWT.ReplaceAllFunc(content, func(token []byte) []byte {
+		if goes.is(token) {
+			return nil
+		}
+		return token
+	})
+}
+
+func (goes unwanted) is(content []byte) bool {
 	// UTF-16 and line breaks make a token longer.
 	if len(content) > 4*limit.TokenBytes {
 		return false
@@ -52,12 +72,12 @@ func isToken(content []byte, id string) bool {
 		return false
 	}
 	claims, err := auth.ReadToken(auth.JoinToken, token)
-	return err == nil && claims.ID == id
+	return err == nil && goes(token, claims)
 }
 
 // recordWithoutToken makes a Helm record that of a release whose token was empty. It has the token among its values,
 // which a parent chart may nest, and in base64 in its manifest.
-func recordWithoutToken(stored []byte, id string) (cleaned []byte, found bool) {
+func recordWithoutToken(stored []byte, goes unwanted) (cleaned []byte, found bool) {
 	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
 	if err != nil {
 		return nil, false
@@ -69,11 +89,19 @@ func recordWithoutToken(stored []byte, id string) (cleaned []byte, found bool) {
 	decoder := json.NewDecoder(bytes.NewReader(record))
 	cleaned = record
 	for next, err := decoder.Token(); err == nil; next, err = decoder.Token() {
-		if text, ok := next.(string); ok && isToken([]byte(text), id) {
+		text, _ := next.(string)
+		rest := goes.cut([]byte(text))
+		if len(rest) == len(text) {
+			continue
+		}
+		found = true
+		if len(rest) == 0 {
 			// Marshalling a string cannot fail.
 			quoted, _ := json.Marshal(text)
-			cleaned, found = bytes.ReplaceAll(cleaned, quoted, []byte(`""`)), true
+			cleaned = bytes.ReplaceAll(cleaned, quoted, []byte(`""`))
 			cleaned = bytes.ReplaceAll(cleaned, base64.StdEncoding.AppendEncode(nil, []byte(strings.TrimSpace(text))), []byte("''"))
+		} else {
+			cleaned = bytes.ReplaceAll(cleaned, base64.StdEncoding.AppendEncode(nil, []byte(text)), base64.StdEncoding.AppendEncode(nil, rest))
 		}
 	}
 	if !found {
@@ -82,7 +110,7 @@ func recordWithoutToken(stored []byte, id string) (cleaned []byte, found bool) {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	// Writing to memory cannot fail.
-	_, _ = zipper.Write(cleaned)
+	_, _ = zipper.Write(goes.cut(cleaned))
 	_ = zipper.Close()
 	return base64.StdEncoding.AppendEncode(nil, zipped.Bytes()), true
 }

@@ -173,7 +173,8 @@ func (c *caller) checkPinned(pinned v1alpha1.AgentIdentity, matches bool) error 
 	case pinned.Key == "":
 		return refuseAgent("the hub has no record that cluster %q joined: join again with a new token", c.name)
 	case !matches:
-		return refuseAgent("the hub pins another key for cluster %q: another agent has joined under this name, or this certificate was replaced", c.name)
+		return refuseAgent("the hub pins another key for cluster %q: another agent has joined under this name, or this certificate was replaced. "+
+			"If the other is meant to have the name, uninstall this agent; if not, give this one a token from `hubward cluster join-token %[1]s --replace`", c.name)
 	}
 	return nil
 }
