@@ -88,3 +88,42 @@ func TestSecretLabelsOfAnEarlierReleaseAreTakenOff(t *testing.T) {
 		return contains(f.onHub("get", "clusters.hubward.io", "-l=region=north,!db.password", "-o=name").ok(), "east", "west")
 	})
 }
+
+func TestACopyOfAnAppsSecretValueIsMaskedInItsObjects(t *testing.T) {
+	t.Parallel()
+	given := func(version string) files {
+		return files{
+			"clusters.yaml":        "east: {map: {password: LEAK" + version + "m}}\n",
+			"settings/values.yaml": "chart: {password: LEAK" + version + "c}\n",
+			"settings/more.yaml":   "file: {api: {key: LEAK" + version + "f}}\n",
+			"settings/token.txt":   "LEAK" + version + "t",
+			"settings/Chart.yaml":  settings["settings/Chart.yaml"],
+			"settings/templates/all.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {value: one, {{ with .Values }}" +
+				"a: {{ .chart.password }}, b: {{ .file.api.key }}, c: {{ .inline.password }}, d: {{ .db.password }}, " +
+				"e: {{ (first .env).value }}, f: {{ .token }}, g: root/{{ .word }}{{ end }} }\n",
+			"appsets/settings.yaml": strings.Replace(settings["appsets/settings.yaml"], `valuesObject: {word: "{{ .db.password }}"}`,
+				strings.ReplaceAll(`valueFiles: [more.yaml], valuesObject: {word: "{{ .map.password }}", inline: {password: LEAK§o}}, `+
+					`fileParameters: [{name: token, path: token.txt}], parameters: [{name: db.password, value: LEAK§p}, `+
+					`{name: "env[0].name", value: DB_TOKEN}, {name: "env[0].value", value: LEAK§e}]`, "§", version), 1),
+		}
+	}
+	first := given("1")
+	first["appsets/settings.yaml"] = strings.Replace(first["appsets/settings.yaml"], "  rollout: {waves: [{name: first, selector: {matchLabels: {region: north}}}]}\n", "", 1)
+	f := newFleet(t, setup{Files: first})
+	f.waitApplied("east")
+	v := f.visitor()
+	v.signedIn(f.kubeconfig())
+	requireMasked := func(text string, phrases ...string) {
+		t.Helper()
+		if must(t, contains(text, phrases...)); strings.Contains(text, "LEAK") {
+			t.Errorf("a secret shows:\n%s", text)
+		}
+	}
+	object := "/clusters/east/object?" + url.Values{"version": {"v1"}, "resource": {"configmaps"}, "namespace": {f.ns}, "name": {"settings"}}.Encode()
+	requireMasked(v.get(object).body, "d: '***'", "g: root/***", "value: one")
+	f.direct("east", "patch", "configmap", "settings", "-p", `{"data": {"d": "LEAK0p", "g": "root/LEAK0m"}}`).ok()
+	requireMasked(v.get(object+"&app=settings").body, "-  d: '*** (before)'", "+  g: root/*** (after)", "value: one")
+
+	f.commit(given("2"))
+	requireMasked(f.hubward("diff", "--repo", f.repo.Dir, "--base", "HEAD~1", "-o", "markdown").Stdout, "d: '*** (before)'", "a: '*** (after)'")
+}

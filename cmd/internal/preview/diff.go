@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appsecrets"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -143,11 +144,7 @@ func addInputs(secrets *mask.Secrets, cluster *evaluate.Cluster, of job) {
 		return
 	}
 	secrets.AddObject(cluster.Keys)
-	for _, source := range of.spec.App.Spec.AllSources() {
-		if source.Helm != nil {
-			secrets.AddObject(source.Helm.ValuesObject)
-		}
-	}
+	appsecrets.Add(secrets, of.spec, of.bundles)
 }
 
 func compare(ctx context.Context, before, after job, options Options, chance *render.Chance, secrets *mask.Secrets) (comparison, error) {

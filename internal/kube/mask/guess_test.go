@@ -58,6 +58,15 @@ func TestASecretIsFoundInAnyKindOfFile(t *testing.T) {
 		"jdbc:postgresql://db/shop?user=shop&password=§&ssl=true",
 		"Server=db;Password=§;Database=shop",
 		`curl -H "X-Api-Key: §" -u shop:§ https://example.test`,
+		"define('DB_PASSWORD', '§');\ndefine('DB_USER', 'shop');",
+		`define( "AUTH_KEY", "§" );`,
+		"machine a login b password §\nmachine c\n  login d\n  password §\ndefault login e password §\n",
+		"jdbc:oracle:thin:scott/§@db:1521/x",
+		"sqlplus -s scott/§@db",
+		"https://host/c?sv=1&sig=§&sp=r",
+		"https://host/c?X-Amz-Expires=60&X-Amz-Signature=§",
+		"db:5432:x:u:§\n",
+		`{"auths":{"r":{"auth":"§"}}}`,
 		"mysql -u shop -p§ shop",
 		"CREATE USER shop WITH PASSWORD '§';",
 		"-----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY-----\n",
@@ -75,6 +84,8 @@ func TestASecretIsFoundInAnyKindOfObject(t *testing.T) {
 	for _, text := range []string{
 		"{kind: ConfigMap, data: {password: §, DB_PASS: §, adminPassword2: §, SECRET_KEY_BASE: §, apikey: §, tls.key: §, user: shop}}",
 		"{env: [{name: AWS_SECRET_ACCESS_KEY, value: §}, {name: HOST, value: db}]}",
+		"{data: {.pgpass: 'db:*:x:u:§'}}",
+		"{auths: {r: {auth: §}}, api: {key: §}}",
 		"{args: [--password, §, --port, '1']}",
 		"{kind: Database, spec: {auth: {rootPassword: §}, passwords: {alice: §}, tokens: [§], token: {value: §}}}",
 		"{metadata: {annotations: {example.test/api-token: §}, labels: {password: §}}}",
@@ -84,7 +95,7 @@ func TestASecretIsFoundInAnyKindOfObject(t *testing.T) {
 	} {
 		for _, secret := range []string{"a1", "123456"} {
 			original := object(t, strings.ReplaceAll(text, "§", secret))
-			if got, _ := shown(original, original); !reflect.DeepEqual(got, object(t, strings.ReplaceAll(text, "§", "'***'")).Object) {
+			if got, _ := shown(original, original); !reflect.DeepEqual(got, object(t, strings.NewReplacer(":§", ":***", "§", "'***'").Replace(text)).Object) {
 				t.Errorf("%s became %v", text, got)
 			}
 		}
@@ -119,6 +130,11 @@ spec:
   openAPIV3Schema: {properties: {password: {pattern: a+}}}
   file: |
     # Read the token: it is in a file.
+    The default password is in the vault, and the machine root password too.
+    define('TOKEN_TTL', '60'); define('DB_PASSWORD', getenv('DB_PASSWORD'));
+    jdbc:oracle:thin:@db:1521/x
+    2001:4860:4860:0:0:0:0:8888
+    {"auth": "ldap"}
     proxy_pass http://shop;
     password: ${PASSWORD}
     token: "{{ .token }}"

@@ -61,13 +61,24 @@ func (s *Secrets) AddDocument(document any) { collect(document, plain, s.AddLine
 // A Secret also holds names of users and databases, and a password may be "postgres".
 func (s *Secrets) AddObject(content map[string]any) {
 	w := walker{byKeyAlone: true, hide: func(_, secret string) string {
-		isWord := len(secret) < longestWord && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") == ""
-		if len(secret) >= shortestGuess && !isWord {
-			s.Add(secret)
-		}
+		s.addGuess(secret)
 		return ""
 	}}
 	w.walk(content, "", plain)
+}
+
+// AddAll adds those of another set.
+func (s *Secrets) AddAll(other *Secrets) {
+	for spelling := range other.spellings {
+		s.add(spelling)
+	}
+}
+
+func (s *Secrets) addGuess(secret string) {
+	isWord := len(secret) < longestWord && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") == ""
+	if len(secret) >= shortestGuess && !isWord {
+		s.Add(secret)
+	}
 }
 
 func (s *Secrets) addSpellings(values ...string) {

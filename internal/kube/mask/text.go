@@ -25,6 +25,13 @@ type form struct {
 
 const argument = `('[^'\n]*'|"[^"\n]*"|[^\s'"\\-]\S*)`
 
+const (
+	// definition is a call that sets a constant, a property or a variable, up to the value.
+	definition = `\b(?:define|ini_set|setProperty|[Ss]etenv)\s*\(\s*["']([\w.-]+)["']\s*,\s*`
+	// netrcEntry is an entry of .netrc, up to its password.
+	netrcEntry = `(?m)(?:^[ \t]*|["'])(?:machine\s+\S+\s+(?:(?:login|account|port)\s+\S+\s+)*|default\s+login\s+\S+\s+)`
+)
+
 var forms = []form{
 	{hint: "PRIVATE KEY", pattern: regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(.*?)\s*(?:-----END|$)`)},
 	{hint: "://", pattern: regexp.MustCompile(`https?://([\w-]{20,})@`)},
@@ -33,6 +40,10 @@ var forms = []form{
 	{hint: "Bearer ", pattern: regexp.MustCompile(`\bBearer ([\w.~+/-]{12,}=*)`)},
 	{hint: "Basic ", pattern: regexp.MustCompile(`\bBasic ([A-Za-z0-9+/]{15,}=*)`)},
 	{hint: `"auth"`, pattern: regexp.MustCompile(`"auth":\s*"([A-Za-z0-9+/]{10,}=*)"`)},
+	{hint: "auths", pattern: regexp.MustCompile(`"auth\\?"\s*:\s*\\?"([^"\\]+)`)},
+	{hint: "jdbc:oracle:", pattern: regexp.MustCompile(`jdbc:oracle:\w+:[^\s/@:]+/("[^"\n]*"|[^\s"]+)@`)},
+	{hint: "sig=", pattern: regexp.MustCompile(`(?:[?&]|&amp;)sig=([^\s&"'<]+)`)},
+	{hint: "ignature=", pattern: regexp.MustCompile(`(?:[?&]|&amp;)(?:X-\w+-)?[Ss]ignature=([^\s&"'<]+)`)},
 	{hint: "eyJ", pattern: regexp.MustCompile(`\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)`)},
 	{hint: "gh", pattern: regexp.MustCompile(`\b(gh[pousr]_\w{30,})`)},
 	{hint: "github_pat_", pattern: regexp.MustCompile(`\b(github_pat_\w{30,})`)},
@@ -45,12 +56,29 @@ var forms = []form{
 	{hint: `",`, inFiles: true, pattern: regexp.MustCompile(`"(--?[\w.-]+)",\s*"([^"-][^"]*)"`)},
 	{hint: " ", inFiles: true, pattern: regexp.MustCompile(`(?m)^[ \t]*([\w.-]+)[ \t]+("[^"\n]*"|[^\s=:{]\S*);?[ \t\r]*$`)},
 	{hint: " '", inFiles: true, pattern: regexp.MustCompile(`(?i)\b(?:identified by|password) '([^'\n]+)'`)},
+	{hint: "(", inFiles: true, pattern: regexp.MustCompile(definition + `'((?:[^'\\\n]|\\.)+)'`)},
+	{hint: "(", inFiles: true, pattern: regexp.MustCompile(definition + `"((?:[^"\\\n]|\\.)+)"`)},
+	{hint: "password", inFiles: true, pattern: regexp.MustCompile(netrcEntry + `password\s+("[^"\n]*"|\S+)`)},
+	{hint: "432:", inFiles: true, pattern: regexp.MustCompile(`(?m)(?:^|[\s"'])[\w.*-]+:[56]432:[\w*-]+:[\w.*@-]+:(\S+)`)},
+	{hint: "sqlplus ", inFiles: true, pattern: regexp.MustCompile(`\bsqlplus (?:-\w+ )*\w+/([^\s@]+)`)},
 	{hint: "curl ", inFiles: true, pattern: regexp.MustCompile(`\s(?:-u|--user) ['"]?[\w.@-]+:([^\s'"]+)`)},
 	{hint: "mysql", inFiles: true, pattern: regexp.MustCompile(`\bmysql\w* (?:[^\n|;&]* )?-p` + argument)},
 }
 
 // urlPassword reaches the last @ before the host. Its first branch passes over a port, and its second stops at the next URL.
 var urlPassword = regexp.MustCompile(`://[^/\s:"]*:(?:\d+[/,?]|((?:[^\s"@:]|:+[^\s"@:/])+:*(?:@[^\s"@/,?]*)*)@)`)
+
+// pgpassLine is host:port:database:user:password. With an unusual port, only the file's name tells it from other text.
+var pgpassLine = regexp.MustCompile(`(?m)^(?:(?:[^:\\\n]|\\.)*:){4}([^\r\n]+)`)
+
+func findInPgpass(text string) (found []span) {
+	for _, at := range pgpassLine.FindAllStringSubmatchIndex(text, -1) {
+		if !isHarmless(text[at[2]:at[3]]) {
+			found = append(found, span{start: at[2], end: at[3]})
+		}
+	}
+	return found
+}
 
 // findInText returns the secrets that give themselves away. A file is also read line by line, and a message is not.
 func findInText(text string, isFile bool) (found []span) {

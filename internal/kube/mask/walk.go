@@ -82,7 +82,11 @@ func (w *walker) members(parent map[string]any, slot string, level secrecy) map[
 	for key, member := range parent {
 		// A schema describes fields such as "password", and holds none.
 		if members[key] = member; key != "openAPIV3Schema" || level >= likely {
-			members[key] = w.walk(member, slot+slotStep+key, w.judge(parent, key, level))
+			its := w.judge(parent, key, level)
+			if isCredentialAt(slot, key) && !namesKey(parent, key) {
+				its = max(its, likely)
+			}
+			members[key] = w.walk(member, slot+slotStep+key, its)
 		}
 	}
 	return members
@@ -105,6 +109,19 @@ func (w *walker) judge(parent map[string]any, key string, above secrecy) secrecy
 		return likely
 	}
 	return plain
+}
+
+// isCredentialAt reports whether a common key holds a secret where it is, as in api.key and Docker's auths.HOST.auth.
+func isCredentialAt(slot, key string) bool {
+	if key != "key" && key != "auth" {
+		return false
+	}
+	step := max(strings.LastIndex(slot, slotStep), 0)
+	if key == "auth" {
+		return strings.HasSuffix(slot[:step], slotStep+"auths")
+	}
+	_, last := lastTwo(wordsOf(slot[step:]))
+	return keyKinds.Has(last) && last != "secret"
 }
 
 // isLabelled tests a member's key. A variable, a parameter or a patch has its key beside its "value".
@@ -130,6 +147,9 @@ func (w *walker) text(text, slot string, level secrecy) string {
 		return w.hide(slot, text)
 	}
 	found := findInText(text, true)
+	if strings.Contains(slot, "pgpass") || strings.Contains(slot, "PGPASS") {
+		found = append(found, findInPgpass(text)...)
+	}
 	if w.wary && w.known != nil && (len(found) > 0 || suspectText.MatchString(text)) {
 		return w.hide(slot, text)
 	}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/objectview"
@@ -31,12 +32,14 @@ func (s *Server) getObject(c *call) error {
 	if absence != nil && !apierrors.IsNotFound(absence) {
 		return absence
 	}
+	var secrets mask.Secrets
 	if app := query.Get("app"); app != "" {
 		objects, err := s.Proxy.AppObjects(c.Context(), c.PathValue("cluster"), app)
 		if err != nil {
 			return err
 		}
 		for _, object := range objects.Objects {
+			secrets.AddObject(object.Wanted)
 			if object.Group == query.Get("group") && object.Resource == query.Get("resource") &&
 				object.Namespace == query.Get("namespace") && object.Name == query.Get("name") {
 				wanted = object.Wanted
@@ -46,15 +49,26 @@ func (s *Server) getObject(c *call) error {
 	if absence != nil && wanted == nil {
 		return absence
 	}
-	var keys v1alpha1.Values
-	if cluster := s.view().State.Cluster(c.PathValue("cluster")); cluster != nil {
-		keys = cluster.Keys
+	if err := s.addInputs(&secrets, c.PathValue("cluster"), query); err != nil {
+		return err
 	}
-	view, err := objectview.Of(live, wanted, keys)
+	view, err := objectview.Of(live, wanted, &secrets)
 	if err != nil {
 		return err
 	}
 	return answer(c, view)
+}
+
+// addInputs adds the secrets among a cluster's keys and its apps' values, which a chart may put under any name.
+func (s *Server) addInputs(secrets *mask.Secrets, name string, query url.Values) error {
+	state := s.view().State
+	if !state.Evaluated() {
+		return nil
+	}
+	if cluster := state.Cluster(name); cluster != nil {
+		secrets.AddObject(cluster.Keys)
+	}
+	return s.Tracer.AddSecrets(secrets, state, state.Targets(name, nil).Named(), query.Get("app"), query.Get("namespace"))
 }
 
 // objectPath returns the escaped path of exactly one object: never a list, whose Secrets would go unmasked.

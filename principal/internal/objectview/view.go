@@ -12,28 +12,27 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// Of describes an object. Either side is nil if there is none. The secrets among the cluster's keys are masked
-// wherever they have ended up.
-func Of(live, wanted, keys map[string]any) (*v1alpha1.ObjectView, error) {
+// Of describes an object. Either side is nil if there is none. It adds the object's secrets to those that are
+// known, and masks them all wherever they have ended up.
+func Of(live, wanted map[string]any, secrets *mask.Secrets) (*v1alpha1.ObjectView, error) {
 	view := &v1alpha1.ObjectView{UID: string((&unstructured.Unstructured{Object: live}).GetUID())}
 	live, wanted = presentable(live), presentable(wanted)
-	var secrets mask.Secrets
-	secrets.AddObject(keys)
 	secrets.AddObject(live)
 	secrets.AddObject(wanted)
-	shown, _ := masked(&secrets, live, nil)
+	secrets.AddEarlier(live, wanted)
+	shown, _ := masked(secrets, live, nil)
 	var err error
 	if view.Live, err = diff.YAML(shown); err != nil || wanted == nil {
 		return view, err
 	}
-	shown, _ = masked(&secrets, wanted, nil)
+	shown, _ = masked(secrets, wanted, nil)
 	if view.Wanted, err = diff.YAML(shown); err != nil {
 		return nil, err
 	}
 	if live != nil {
 		live = diff.Narrow(live, wanted)
 	}
-	live, wanted = masked(&secrets, live, wanted)
+	live, wanted = masked(secrets, live, wanted)
 	view.Diff, err = diff.Text(live, wanted, diff.Unified)
 	return view, err
 }

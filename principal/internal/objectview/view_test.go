@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -22,7 +23,7 @@ func view(t *testing.T, live, wanted string) *v1alpha1.ObjectView {
 			t.Fatal(err)
 		}
 	}
-	described, err := Of(sides[0], sides[1], nil)
+	described, err := Of(sides[0], sides[1], new(mask.Secrets))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,11 +4,15 @@ package provenance
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/explain"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -20,6 +24,10 @@ type Tracer struct {
 	inputs  *inputs.Live
 	options evaluate.Options
 	turns   *semaphore.Weighted
+
+	// secrets are by spec, as the page asks every few seconds. They were last swept at the release that swept numbers.
+	secrets memo.Cache[digest.Digest, *mask.Secrets]
+	swept   atomic.Uint64
 }
 
 // NewTracer starts nothing.
