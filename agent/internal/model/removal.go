@@ -64,10 +64,15 @@ func (a *App) HasDeleteHooks() bool {
 		len(hooks.In(render.PreDelete, a.Applied.Hooks))+len(hooks.In(render.PostDelete, a.Applied.Hooks)) > 0
 }
 
+// HasPreDeleteHooks reports whether the applied content has pre-delete hooks, whether or not they are to run.
+func (a *App) HasPreDeleteHooks() bool {
+	return a.Applied != nil && len(hooks.In(render.PreDelete, a.Applied.Hooks)) > 0
+}
+
 // SkipsPreDelete reports whether pre-delete hooks are left out or cut short because the app seems to live on under another name.
 func (a *App) SkipsPreDelete() bool {
 	d := a.Departure
-	return d != nil && a.Applied != nil && (d.CutShort || d.SkipHooks && d.Run == nil && len(hooks.In(render.PreDelete, a.Applied.Hooks)) > 0)
+	return d != nil && a.Applied != nil && (d.CutShort || d.SkipHooks && d.Run == nil && a.HasPreDeleteHooks())
 }
 
 // NoteMoved notes that another app wants some of the removed app's objects, and whether that looks like a rename.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/guard"
@@ -35,11 +36,7 @@ func (in input) sortOut(removals []*removal) (steps []Step) {
 	}
 	uses, retained := in.surveyUses(removals), len(in.Retained)
 	for _, r := range removals {
-		for _, entry := range r.app.Inventory.Sorted() {
-			if entry.Leaving != nil {
-				steps = append(steps, in.sortEntry(r, entry, uses)...)
-			}
-		}
+		steps = append(steps, in.sortEntries(r, uses)...)
 	}
 	if steps == nil {
 		return nil
@@ -49,6 +46,27 @@ func (in input) sortOut(removals []*removal) (steps []Step) {
 			in.SaveRetained()
 		}
 	})...)
+}
+
+// sortEntries lets an app with pre-delete hooks hand over last what it shares, which the other app may yet drop while they need it.
+func (in input) sortEntries(r *removal, uses *uses) (steps []Step) {
+	var shared []*state.Entry
+	handsOverLast := r.app.HasPreDeleteHooks() && !r.app.RemovalWaits()
+	for _, entry := range r.app.Inventory.Sorted() {
+		switch {
+		case entry.Leaving == nil:
+		case handsOverLast && entry.Leaving.Shared && !entry.Hook && uses.wanted[entry.Key()] != nil:
+			shared = append(shared, entry)
+		default:
+			steps = append(steps, in.sortEntry(r, entry, uses)...)
+		}
+	}
+	if !slices.ContainsFunc(r.candidates, (*candidate).isOrdinary) {
+		for _, entry := range shared {
+			steps = append(steps, in.sortEntry(r, entry, uses)...)
+		}
+	}
+	return steps
 }
 
 func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/state"
 )
 
 // A stage is planned again and again, until it has nothing more to do.
@@ -156,6 +157,9 @@ func (p *Pass) Record(step *Step, result Result, now time.Time) {
 	case Delete:
 		// It may have been a claim.
 		clear(p.in.claims)
+		if step.Object.Is(state.PVCKind) {
+			delete(p.in.volumes, "")
+		}
 		fallthrough
 	case Read, ReadNamespace, RunHook:
 		p.in.readings[step.Object.Key()] = result.Object

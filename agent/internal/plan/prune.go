@@ -20,6 +20,10 @@ type removal struct {
 	candidates []*candidate
 	moving     []guard.Object
 	report     model.PruneReport
+	// heldWith says why some candidate waits for another app's plan, if one does.
+	heldWith string
+	// hooksFirst says that another app's custom resources wait for this one's pre-delete hooks, which so cannot wait for those.
+	hooksFirst bool
 	// stops say why the app can get no further.
 	stops []Step
 }
@@ -34,6 +38,8 @@ type candidate struct {
 	data string
 	// goesWith has, for a PersistentVolume, the other candidates that take its claims away.
 	goesWith []state.Ref
+	// held says why it stays for another removed app, if it does.
+	held string
 }
 
 // isOrdinary reports whether the candidate is part of its app rather than what a hook has left, and is still to be deleted.

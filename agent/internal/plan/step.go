@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/agent/internal/guard"
@@ -39,7 +40,7 @@ const (
 	// Compare tells whether drift has changed a value, and DryRun whether a replacement could be created.
 	Compare Action = "compare"
 	DryRun  Action = "dry-run"
-	// FindVolumes finds what owns the PersistentVolumeClaims of the object's namespace.
+	// FindVolumes finds the PersistentVolumeClaims of the object's namespace, or of all, and what owns them.
 	FindVolumes Action = "find volumes"
 	// FindClaims finds the claims on a PersistentVolume.
 	FindClaims Action = "find claims"
@@ -120,6 +121,10 @@ type Reading struct {
 type Volumes interface {
 	// Of returns why deleting an object may delete a claim, as the end of a sentence about it, or "".
 	Of(uid types.UID) string
+	// In returns the claims in a namespace that are not being deleted.
+	In(namespace string) []state.Ref
+	// ByKind returns a claim for each kind of which some object owns one.
+	ByKind() map[schema.GroupKind]string
 }
 
 // ErrTerminating is the result of applying an object that is on its way out.

@@ -37,15 +37,19 @@ func (in input) takeDown(removals []*removal, decision *guard.Decision) (steps [
 			return steps
 		}
 	}
+	in.holdShared(removals, allowed)
 	for i, r := range removals {
 		var own []Step
 		if dependent := dependents[r.app.Name]; dependent != "" && len(allowed[i]) > 0 && r.app.Removed {
 			own = wait(r.app, fmt.Sprintf("waiting for app %s, which depends on it, to go first", dependent), in.now.Add(recheckAfter))
+			if r.hooksFirst && r.heldWith == "" {
+				own = append(own, in.runPreDelete(r)...)
+			}
 		} else if !r.app.RemovalWaits() {
 			own = in.remove(r, allowed[i], decision)
 		}
 		if acts(own) {
-			steps = append(steps, own...)
+			steps = append(steps, actionsFirst(own)...)
 		} else {
 			r.stop(own)
 		}
@@ -120,18 +124,27 @@ func (in input) remove(r *removal, allowed []*candidate, decision *guard.Decisio
 		return nil
 	case a.Departure.Run == nil && !slices.ContainsFunc(allowed, (*candidate).isOrdinary):
 		return in.deleteInOrder(r, allowed, decision)
-	case a.Departure.Run == nil:
-		return note(a, "its delete hooks are to run", func() {
-			a.Departure.Run = hooks.NewRun()
-			a.Removal.Barrier = a.Save()
-		})
+	case r.heldWith != "":
+		return wait(a, r.heldWith, in.now.Add(recheckAfter))
 	}
 	return first(
-		func() []Step { return in.runDeleteHooks(r, render.PreDelete) },
+		func() []Step { return in.runPreDelete(r) },
 		func() []Step { return in.deleteInOrder(r, early, decision) },
 		func() []Step { return in.runDeleteHooks(r, render.PostDelete) },
 		func() []Step { return in.deleteInOrder(r, late, decision) },
 	)
+}
+
+// runPreDelete begins the run of an app's delete hooks, and takes it through those that come before any deletion.
+func (in input) runPreDelete(r *removal) []Step {
+	a := r.app
+	if a.Departure.Run != nil {
+		return in.runDeleteHooks(r, render.PreDelete)
+	}
+	return note(a, "its delete hooks are to run", func() {
+		a.Departure.Run = hooks.NewRun()
+		a.Removal.Barrier = a.Save()
+	})
 }
 
 // deleteInOrder deletes in the reverse of the order of applying.
@@ -146,6 +159,8 @@ func (in input) deleteInOrder(r *removal, candidates []*candidate, decision *gua
 			clearance, cleared := decision.Clearance(c.UID)
 			if c.Terminating {
 				steps = append(steps, wait(a, fmt.Sprintf("waiting for %s to go: it has finalizers", c.object.Ref), in.now.Add(recheckAfter))...)
+			} else if c.held != "" {
+				steps = append(steps, wait(a, c.held, in.now.Add(recheckAfter))...)
 			} else if cleared {
 				steps = append(steps, explain(in.try(Step{
 					Action: Delete, App: a, Object: &c.object, Clearance: clearance, Prunes: true, Reason: reason,
@@ -160,7 +175,7 @@ func (in input) deleteInOrder(r *removal, candidates []*candidate, decision *gua
 		if acts(steps) {
 			return steps
 		}
-		if stops = append(stops, steps...); slices.ContainsFunc(tier, func(c *candidate) bool { return c.Terminating && c.object.IsCustom() }) {
+		if stops = append(stops, steps...); slices.ContainsFunc(tier, func(c *candidate) bool { return (c.Terminating || c.held != "") && c.object.IsCustom() }) {
 			// The controller that must let it go may be among the rest.
 			break
 		}

@@ -59,14 +59,14 @@ func (in input) claimsOn(a *model.App, object *state.Object) ([]state.Ref, []Ste
 	return nil, in.try(Step{Action: FindClaims, App: a, Object: object, Reason: "a claim may use it"})
 }
 
-// findVolumes notes which candidates own a PersistentVolumeClaim.
+// findVolumes notes which candidates own or hold a PersistentVolumeClaim.
 func (in input) findVolumes(removals []*removal) (steps []Step) {
 	for _, r := range removals {
 		for _, c := range r.candidates {
 			if r.policy.Ephemeral || c.Terminating {
 				continue
 			}
-			data, finding := in.ownedVolume(r.app, &c.object, c.Reading)
+			data, finding := in.ownedVolume(r.app, &c.object, c.Reading, removals)
 			if steps = append(steps, finding...); data != "" {
 				c.data = fmt.Sprintf("%s %s", c.object.Ref, data)
 			}
@@ -76,14 +76,41 @@ func (in input) findVolumes(removals []*removal) (steps []Step) {
 }
 
 // ownedVolume says which PersistentVolumeClaim would go with an object, if any.
-func (in input) ownedVolume(a *model.App, object *state.Object, reading Reading) (string, []Step) {
-	if volumes, known := in.volumes[object.Namespace]; known {
-		if data := volumes.Of(reading.UID); data != "" || !reading.DeletesClaims {
-			return data, nil
-		}
-		return "is set to delete its PersistentVolumeClaims with it", nil
+func (in input) ownedVolume(a *model.App, object *state.Object, reading Reading, removals []*removal) (string, []Step) {
+	volumes, known := in.volumes[object.Namespace]
+	if !known {
+		return "", in.try(Step{Action: FindVolumes, App: a, Object: object, Reason: "deleting it might delete a volume"})
 	}
-	return "", in.try(Step{Action: FindVolumes, App: a, Object: object, Reason: "deleting it might delete a volume"})
+	switch data := volumes.Of(reading.UID); {
+	case data != "":
+		return data, nil
+	case reading.DeletesClaims:
+		return "is set to delete its PersistentVolumeClaims with it", nil
+	case object.Is(state.NamespaceKind):
+		return heldClaims(volumes.In(object.Name), removals), nil
+	case object.Is(state.CRDKind):
+		for kind, claim := range volumes.ByKind() {
+			if in.Live.Definition(kind) == object.Name {
+				return fmt.Sprintf("defines a %s that owns PersistentVolumeClaim %s", kind.Kind, claim), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// heldClaims names those of a Namespace's claims that are no candidates themselves, as the end of a sentence about it.
+func heldClaims(claims []state.Ref, removals []*removal) string {
+	staying := slices.DeleteFunc(slices.Clone(claims), func(claim state.Ref) bool {
+		_, taker := takerOf(claim, removals)
+		return taker.Key() == claim.Key()
+	})
+	switch len(staying) {
+	case 0:
+		return ""
+	case 1:
+		return "holds " + staying[0].String()
+	}
+	return fmt.Sprintf("holds %s and %d more", staying[0], len(staying)-1)
 }
 
 // dataAtStake says which claim would lose its data with an object that its own app deletes, if any.
@@ -98,5 +125,5 @@ func (in input) dataAtStake(a *model.App, object *state.Object, reading Reading)
 	case a.DeletionPolicy().Ephemeral:
 		return "", nil
 	}
-	return in.ownedVolume(a, object, reading)
+	return in.ownedVolume(a, object, reading, nil)
 }

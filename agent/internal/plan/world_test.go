@@ -345,3 +345,7 @@ func (w *world) edit(key manifest.Key, change func(*Reading)) {
 func drifted(r *Reading) { r.Fingerprint, r.ResourceVersion = r.Fingerprint+1, r.ResourceVersion+"1" }
 func healthy(r *Reading) { r.Health = v1alpha1.HealthHealthy }
 func failed(r *Reading)  { r.Health, r.Message = v1alpha1.HealthDegraded, "it crashed" }
+
+func (*world) In(string) []state.Ref { return nil }
+
+func (*world) ByKind() map[schema.GroupKind]string { return nil }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/hubward/hubward/agent/internal/kinds"
+	"github.com/hubward/hubward/agent/internal/state"
 )
 
 const pageSize = 500
@@ -21,6 +22,10 @@ const pageSize = 500
 // Owners says what depends on the objects of one namespace, or of the whole cluster.
 type Owners struct {
 	claimOf map[types.UID]string
+	// claimsIn has, by namespace, the claims that are not being deleted.
+	claimsIn map[string][]state.Ref
+	// byKind has a claim for each kind that owns one.
+	byKind map[schema.GroupKind]string
 	// doubt is set when RBAC hid some claim or owner, which any object might then own.
 	doubt string
 }
@@ -33,9 +38,16 @@ func (o *Owners) Of(uid types.UID) string {
 	return o.doubt
 }
 
+// In returns the claims in a namespace that are not being deleted.
+func (o *Owners) In(namespace string) []state.Ref { return o.claimsIn[namespace] }
+
+// ByKind returns a claim for each kind of which some object owns one.
+func (o *Owners) ByKind() map[schema.GroupKind]string { return o.byKind }
+
 // Find follows the owner references of every claim in a namespace, or in all for "", to their ends.
 func Find(ctx context.Context, client metadata.Interface, view *kinds.View, namespace string) (*Owners, error) {
-	search := search{Owners: &Owners{claimOf: map[types.UID]string{}}, client: client, view: view}
+	owners := &Owners{claimOf: map[types.UID]string{}, claimsIn: map[string][]state.Ref{}, byKind: map[schema.GroupKind]string{}}
+	search := search{Owners: owners, client: client, view: view}
 	claims := client.Resource(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")).Namespace(namespace)
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		page, err := claims.List(ctx, options)
@@ -47,6 +59,9 @@ func Find(ctx context.Context, client metadata.Interface, view *kinds.View, name
 		}
 		for i := range page.Items {
 			claim := &page.Items[i]
+			if claim.DeletionTimestamp == nil {
+				search.claimsIn[claim.Namespace] = append(search.claimsIn[claim.Namespace], claimRef(claim.Namespace, claim.Name))
+			}
 			if err := search.climb(ctx, claim, claim.Namespace+"/"+claim.Name); err != nil {
 				return nil, err
 			}
@@ -68,8 +83,9 @@ func (s search) climb(ctx context.Context, dependent *metav1.PartialObjectMetada
 		if s.claimOf[reference.UID] != "" {
 			continue
 		}
-		s.claimOf[reference.UID] = claim
-		resource, known := s.view.Nearest(schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind))
+		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
+		s.claimOf[reference.UID], s.byKind[kind.GroupKind()] = claim, claim
+		resource, known := s.view.Nearest(kind)
 		if !known {
 			continue
 		}
