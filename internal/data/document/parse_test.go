@@ -75,7 +75,7 @@ func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"a.yaml", "a:\u00a01\nb: 2\n", "no-break space"},
 		{"a.yaml", "a:\n\u00a0\u00a0b: 2\n", "a.yaml:2: the line is indented with a no-break space"},
 		{"a.yaml", "```yaml\na: 1\n```\n", "a.yaml:1: invalid YAML: this line is a Markdown code fence"},
-		{"a.yaml", "a: 1\nb: *none\nc: 1\n", "a.yaml:2: invalid YAML: unknown anchor"},
+		{"a.yaml", "a: 1\nb: *none\nc: 1\n", "a.yaml:2: invalid YAML: unknown anchor; a value that starts with * needs quotes"},
 		{"a.yaml", "a: 1\nb: {{name}}\n", "a.yaml:2: a key must be a scalar; a value that starts with {{ needs quotes"},
 		{"a.yaml", "a: 1\nb: caf\xe9\n", "a.yaml:2: the text is not UTF-8"},
 		{"a.yaml", inUTF16(binary.LittleEndian, "\uFEFFa: 1") + "2", "ends in half a character"},

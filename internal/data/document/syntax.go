@@ -60,6 +60,10 @@ func ExplainSyntax(text []byte, number int, cause string) string {
 		}
 		previous, line = line, next
 	}
+	if strings.Contains(cause, "unknown anchor") {
+		// The parser quotes the name, which may be a password that starts with a star.
+		return "unknown anchor; a value that starts with * needs quotes"
+	}
 	// The parser notices this one only on the line after.
 	hidden := []byte(":" + noBreakSpace)
 	switch {

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -138,18 +139,17 @@ func (b *builder) refuseMisnamed(name string) error {
 
 // refuseMisspeltExtension refuses a manifest that would be skipped for a slip, and not for being renamed to .bak or the like.
 func (b *builder) refuseMisspeltExtension(name string) error {
-	extension := strings.ToLower(path.Ext(strings.TrimRight(name, ".")))
-	if slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name))) || extension == "" || strings.HasSuffix(extension, "~") {
+	// Kptfile and its like have an apiVersion too.
+	meant := document.MeantNames(name)
+	if meant == nil || path.Ext(name) == "" || slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name))) {
 		return nil
 	}
-	// Templates such as .tpl and .tmpl are only two letters away.
-	right, likely := values.Nearest(extension, slices.Values([]string{".yaml", ".yml"}))
-	if !likely || !strings.Contains(extension, "y") {
-		return nil
+	if trimmed := strings.TrimRight(name, ". "); slices.Contains(meant, trimmed) {
+		meant[0] = trimmed
 	}
 	file := path.Join(b.root, name)
 	if text, err := b.tree.ReadFile(file); err == nil && plainlyManifest.Match(manifest.UTF8(text)) {
-		return manifest.Problemf(file, 0, "this looks like a manifest, and is not read with this extension: end its name in %s, or leave it out with source.directory.exclude", right)
+		return manifest.Problemf(file, 0, "this looks like a manifest, and is not read with this extension: end its name in %s, or leave it out with source.directory.exclude", path.Ext(meant[0]))
 	}
 	return nil
 }

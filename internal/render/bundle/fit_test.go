@@ -23,6 +23,7 @@ func TestASlipInANameOrASettingIsRefusedWithTheRightName(t *testing.T) {
 		{"-- a/Kustomization.YAML --\nresources: [x.yaml]\n", "path: a", "kustomization.yaml"},
 		{"-- a/kustomisation.yaml --\nkind: Kustomization\npatches: []\n", "path: a", "kustomization.yaml"},
 		{"-- a/kustomization --\nresources: []\n", "path: a", "kustomization.yaml"},
+		{"-- a/x.yaml.txt --\napiVersion: v1\n", "path: a", "a/x.yaml.txt: this looks like a manifest"},
 		{"-- a/b/x.yalm --\napiVersion: v1\n", "path: a, directory: {recurse: true}", "a/b/x.yalm: this looks like a manifest"},
 		{"-- a/x.yml. --\napiVersion: v1\n", "path: a", "end its name in .yml"},
 		{chart + "-- a/values.yml --\n", "path: a", "a/values.yml: Helm does not read this file under this name: rename it to values.yaml"},
