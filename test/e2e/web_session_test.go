@@ -35,12 +35,12 @@ func (v *visitor) follow() (requireEnded func()) {
 	})
 	var streams []*http.Response
 	for _, path := range []string{v1alpha1.APIPath + "/grid?watch=true", "/clusters/east/api/v1/namespaces?watch=true"} {
-		stream := v.start("GET", path, fromPage, "") //nolint:bodyclose // The test's cleanup closes it.
+		stream := v.start("GET", path, fromPage, "")
 		t.Cleanup(func() { stream.Body.Close() })
 		if _, err := bufio.NewReader(stream.Body).ReadString('\n'); err != nil || stream.StatusCode != http.StatusOK {
 			t.Fatalf("%s: %d, %v", path, stream.StatusCode, err)
 		}
-		streams = append(streams, stream)
+		streams = append(streams, stream) //nolint:bodyclose // The test's cleanup closes it.
 	}
 	return func() {
 		t.Helper()

@@ -156,12 +156,12 @@ func (in input) deleteInOrder(r *removal, candidates []*candidate, decision *gua
 	for tier := range tiers(candidates, func(a, b *candidate) int { return state.ApplyOrder(&b.object, &a.object) }) {
 		var steps []Step
 		for _, c := range tier {
-			clearance, cleared := decision.Clearance(c.UID)
-			if c.Terminating {
+			switch clearance, cleared := decision.Clearance(c.UID); {
+			case c.Terminating:
 				steps = append(steps, wait(a, fmt.Sprintf("waiting for %s to go: it has finalizers", c.object.Ref), in.now.Add(recheckAfter))...)
-			} else if c.held != "" {
+			case c.held != "":
 				steps = append(steps, wait(a, c.held, in.now.Add(recheckAfter))...)
-			} else if cleared {
+			case cleared:
 				steps = append(steps, explain(in.try(Step{
 					Action: Delete, App: a, Object: &c.object, Clearance: clearance, Prunes: true, Reason: reason,
 					succeeded: func(result Result, _ time.Time) {

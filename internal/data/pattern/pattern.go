@@ -101,7 +101,7 @@ func (p *Pattern) Siblings() *Pattern {
 	wider := &Pattern{text: p.text, alternatives: slices.Clone(p.alternatives)}
 	for i, one := range wider.alternatives {
 		if last := len(one.segments) - 1; last >= 0 && !one.segments[last].isAnyDepth() {
-			wider.alternatives[i].segments = append(one.segments[:last:last], anyName)
+			wider.alternatives[i].segments = slices.Concat(one.segments[:last], []segment{anyName})
 		}
 	}
 	return wider
