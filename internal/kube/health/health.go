@@ -17,6 +17,10 @@ import (
 type Verdict struct {
 	Health  v1alpha1.Health
 	Message string
+	// Rule names what decided.
+	Rule string
+	// Paused says that a Progressing object waits on purpose, so that it has not stalled.
+	Paused bool
 }
 
 var (

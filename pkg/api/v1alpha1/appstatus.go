@@ -89,6 +89,8 @@ type Plan struct {
 	Objects []ObjectRef `json:"objects"`
 	// ObjectCount is the number of objects in the plan, also when the list was cut to fit a status.
 	ObjectCount int `json:"objectCount"`
+	// Approval is set by the hub while the plan is approved and the agent has yet to carry it out.
+	Approval *Approval `json:"approval,omitempty"`
 }
 
 // AppObjects is an agent's answer about the objects of one app.

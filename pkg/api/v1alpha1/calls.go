@@ -8,6 +8,8 @@ type ApproveCall struct {
 // SyncCall is the body of a request to sync apps.
 type SyncCall struct {
 	Apps []string `json:"apps"`
+	// Wanted, for each app that it names, must still be the AppSummary's.
+	Wanted map[string]string `json:"wanted,omitempty"`
 	// Regenerate has the apps' generated values, such as passwords, made anew.
 	Regenerate bool `json:"regenerate,omitempty"`
 }
@@ -23,6 +25,8 @@ type RolloutCall struct {
 	// Rollout and Wave, if given, must still be the RolloutStatus's ID and wave.
 	Rollout string `json:"rollout,omitempty"`
 	Wave    string `json:"wave,omitempty"`
+	// State, if given, must still be the RolloutStatus's.
+	State string `json:"state,omitempty"`
 	// Force lets a promote pass a wave that is not healthy.
 	Force bool `json:"force,omitempty"`
 }

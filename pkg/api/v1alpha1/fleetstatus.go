@@ -123,6 +123,8 @@ type AppSummary struct {
 	Message string `json:"message,omitempty"`
 	// Wanted is the digest of the content that the cluster is to have now.
 	Wanted string `json:"wanted,omitempty"`
+	// Commit is the control repo's commit whose content for the app runs on the cluster. It is empty if that is not known.
+	Commit string `json:"commit,omitempty"`
 	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout or level.
 	Gate string `json:"gate,omitempty"`
 	// Reported is the agent's last word on the app.

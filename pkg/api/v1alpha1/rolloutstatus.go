@@ -25,6 +25,8 @@ type RolloutStatus struct {
 	// ID differs for each rollout, so that a request meant for one cannot act on the next.
 	ID    string       `json:"id"`
 	Phase RolloutPhase `json:"phase"`
+	// State is opaque, and changes with anything that a decision about the rollout rests on.
+	State string `json:"state,omitempty"`
 	// Wave is the wave whose turn it is, or that halted the rollout.
 	Wave    string `json:"wave,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -36,6 +38,9 @@ type RolloutStatus struct {
 	Waves     []WaveStatus `json:"waves,omitempty"`
 	// Failures are the first few clusters that halted the rollout.
 	Failures []ClusterFailure `json:"failures,omitempty"`
+	// NotBack are the first few of the NotBackCount clusters that have not reported the earlier content since an abort.
+	NotBack      []ClusterFailure `json:"notBack,omitempty"`
+	NotBackCount int              `json:"notBackCount,omitempty"`
 	// History is the last few things that happened, oldest first.
 	History []RolloutEvent `json:"history,omitempty"`
 }
