@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -24,10 +23,6 @@ type Verdict struct {
 }
 
 var (
-	jobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
-	podKind        = schema.GroupKind{Kind: "Pod"}
-	apiServiceKind = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
-
 	healthy = Verdict{Health: v1alpha1.HealthHealthy}
 
 	severity = map[v1alpha1.Health]int{v1alpha1.HealthProgressing: 1, v1alpha1.HealthUnknown: 2, v1alpha1.HealthDegraded: 3}
@@ -40,6 +35,9 @@ func Of(object *unstructured.Unstructured) Verdict {
 			return verdict(v1alpha1.HealthProgressing, fmt.Sprintf("its Ready condition is about generation %d, not %d", observed, object.GetGeneration()))
 		}
 	}
+	if verdict, known := ofNative(object); known {
+		return verdict
+	}
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:
@@ -48,33 +46,6 @@ func Of(object *unstructured.Unstructured) Verdict {
 		return verdict(v1alpha1.HealthDegraded, result.Message)
 	case result.Status != status.CurrentStatus:
 		return verdict(v1alpha1.HealthProgressing, result.Message)
-	}
-
-	switch object.GroupVersionKind().GroupKind() {
-	case jobKind:
-		if condition(object, "Complete")["status"] != "True" && condition(object, "Suspended")["status"] != "True" {
-			return verdict(v1alpha1.HealthProgressing, result.Message)
-		}
-	case podKind:
-		return ofPod(object, result.Message)
-	case apiServiceKind:
-		if available := condition(object, "Available"); available["status"] != "True" {
-			message, _ := available["message"].(string)
-			return verdict(v1alpha1.HealthProgressing, "not available: "+message)
-		}
-	}
-	return healthy
-}
-
-// ofPod holds a pod that is meant to finish to the standard of a Job.
-func ofPod(pod *unstructured.Unstructured, message string) Verdict {
-	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
-	restartPolicy, _, _ := unstructured.NestedString(pod.Object, "spec", "restartPolicy")
-	switch {
-	case phase == "Failed":
-		return verdict(v1alpha1.HealthDegraded, message)
-	case phase != "Succeeded" && restartPolicy != "Always":
-		return verdict(v1alpha1.HealthProgressing, "Pod has not finished")
 	}
 	return healthy
 }
