@@ -111,9 +111,10 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.Inputs, r *round, fleet *fleet) ([]*controlrepo.AppSet, error) {
 	config, err := e.loader.Config(control)
 	if err != nil {
+		fleet.result.HealthUnknown = true
 		return nil, err
 	}
-	fleet.result.Guard = config.DeletionGuard
+	fleet.result.Guard, fleet.result.Health = config.DeletionGuard, config.Health
 	inputs := newControlInputs(in, control, slices.Concat(config.RepoURLs, r.opts.ControlURLs))
 	clusterMap, err := e.loader.ClusterMap(ctx, config, inputs)
 	if err != nil {

@@ -18,6 +18,9 @@ func (r *Result) ID() (id digest.Digest) {
 	clusters := slices.Sorted(maps.Keys(r.Clusters))
 	fmt.Fprintln(hash, r.MapUnknown)
 	_ = json.NewEncoder(hash).Encode(r.Guard) // Neither these types nor a hash can fail.
+	for _, rule := range r.Health {
+		_ = json.NewEncoder(hash).Encode(rule)
+	}
 	hashHolds(hash, r.Holds)
 	for _, name := range clusters {
 		cluster := r.Clusters[name]

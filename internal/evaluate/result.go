@@ -25,6 +25,9 @@ type Result struct {
 	Problems []v1alpha1.Problem
 	// Guard has its defaults filled in.
 	Guard v1alpha1.DeletionGuard
+	// Health has the rules of hubward.yaml, and HealthUnknown says that it could not be read.
+	Health        []v1alpha1.HealthRule
+	HealthUnknown bool
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
 

@@ -34,6 +34,9 @@ type Snapshot struct {
 	Apps  []AppRef               `json:"apps"`
 	Holds []Hold                 `json:"holds,omitempty"`
 	Guard v1alpha1.DeletionGuard `json:"guard"`
+	// Health has the control repo's rules for judging objects. With HealthUnknown they could not be read, and the agent keeps those that it has.
+	Health        []v1alpha1.HealthRule `json:"health,omitempty"`
+	HealthUnknown bool                  `json:"healthUnknown,omitempty"`
 	// GuardedSets are AppSets that lose too many apps across the fleet: removing one needs approval.
 	GuardedSets []string `json:"guardedSets,omitempty"`
 	// Uncounted says that the hub cannot tell yet which AppSets those are. Until it can, the removal of any set's app waits.

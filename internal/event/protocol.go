@@ -17,6 +17,8 @@ const (
 	RegenerateProtocol = 2
 	// DoubtProtocol is the first level at which an agent heeds a snapshot's doubts and Uncounted, and reports what it has seen.
 	DoubtProtocol = 2
+	// HealthProtocol is the first level at which an agent judges by a snapshot's health rules.
+	HealthProtocol = 2
 
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.

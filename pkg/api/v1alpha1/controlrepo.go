@@ -26,6 +26,8 @@ type ControlRepoSpec struct {
 	// RepoURLs are the URLs by which documents mean this very repo.
 	RepoURLs      []string      `json:"repoURLs,omitempty"`
 	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
+	// Health has rules for judging objects, which rank over the built-in ones.
+	Health []HealthRule `json:"health,omitempty"`
 }
 
 // ClusterMapFile is one file of the cluster map. It may be written as its path alone.

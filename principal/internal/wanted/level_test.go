@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/release"
 )
 
@@ -27,6 +28,22 @@ func TestAnAgentIsNeverSentWhatItWouldMisread(t *testing.T) {
 			if hold.Kind != event.HoldLevel || !strings.HasPrefix(hold.Reason, "upgrade the agent: version v0.9") {
 				t.Errorf("level %d has the hold %+v", level, hold)
 			}
+		}
+	}
+}
+
+func TestAnAgentThatWouldOverlookHealthRulesGetsOnlyItsUpgrade(t *testing.T) {
+	state := &State{Release: release.New(), Result: evaluation("web/agent=1 web/plain=1")}
+	state.Cluster("prod").Apps[0].Namespace = "fleet"
+	state.Result.Health = []v1alpha1.HealthRule{{Kind: "Kite", Healthy: "true"}}
+
+	for level, want := range map[int]string{event.HealthProtocol: "agent=1 plain=1", event.HealthProtocol - 1: "agent=1 web/plain?"} {
+		targets := state.Targets("prod", &event.Hello{Protocol: level, Namespace: "fleet"})
+		if got := describe(targets); got != want {
+			t.Errorf("level %d is sent %q, want %q", level, got, want)
+		}
+		if sent := state.Snapshot(targets).Health; len(sent) != 1 {
+			t.Errorf("level %d is sent the rules %v", level, sent)
 		}
 	}
 }

@@ -111,13 +111,15 @@ func (s *State) warnings() (warnings []v1alpha1.Problem) {
 
 // SameHeader reports whether two evaluated states agree on what all their snapshots share, the sequence aside.
 func (s *State) SameHeader(other *State) bool {
-	return s.Release.Hub == other.Release.Hub && s.Result.Commit == other.Result.Commit && s.Result.Guard == other.Result.Guard
+	return s.Release.Hub == other.Release.Hub && s.Result.Commit == other.Result.Commit && s.Result.Guard == other.Result.Guard &&
+		s.Result.HealthUnknown == other.Result.HealthUnknown && slices.Equal(s.Result.Health, other.Result.Health)
 }
 
 // Snapshot returns the event for one cluster's targets.
 func (s *State) Snapshot(targets *Targets) *event.Snapshot {
 	snapshot := &event.Snapshot{
 		Hub: s.Release.Hub, Sequence: s.Release.Sequence, Commit: s.Result.Commit, Guard: s.Result.Guard,
+		Health: s.Result.Health, HealthUnknown: s.Result.HealthUnknown,
 		Unlisted: targets.Unlisted, Holds: targets.Holds, GuardedSets: targets.GuardedSets, Uncounted: targets.Uncounted, Doubts: targets.Doubts,
 		Apps: make([]event.AppRef, len(targets.Apps)),
 	}

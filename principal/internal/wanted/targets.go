@@ -60,7 +60,7 @@ func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *T
 		broad = append(broad, rollout.gate(name, t)...)
 	}
 	if agent != nil && agent.Protocol < event.Protocol {
-		broad = append(broad, gateByLevel(agent, s.Release.Manual[name], t)...)
+		broad = append(broad, s.gateByLevel(name, agent, t)...)
 	}
 	if agent != nil && agent.Protocol < event.DoubtProtocol {
 		broad = append(broad, s.gateByDoubts(name, agent, t)...)
