@@ -32,6 +32,7 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 			ObjectRef: object.Of(a.Name), Resource: resource.Resource,
 			Health: verdict.Health, HealthMessage: verdict.Message, Drifted: a.Drifts[object.Key()].IsShown(),
 		}
+		listing.objects[i].Upkeep = upkeepOf(a, a.Inventory[object.Key()])
 	}
 	return listing
 }

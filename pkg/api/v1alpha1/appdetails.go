@@ -6,14 +6,28 @@ type AppDetails struct {
 	Cluster    string     `json:"cluster"`
 	Connection Connection `json:"connection"`
 	// Commit is the control repo's commit that the wanted content is from: an earlier one, until a rollout
-	// reaches the cluster. It and the next five are empty for an app that is held or being removed.
+	// reaches the cluster. It and all from Content on are empty for an app that is held or being removed.
 	Commit string `json:"commit,omitempty"`
+	// RunningCommit is the AppSummary's Commit, which the one above hides.
+	RunningCommit string `json:"runningCommit,omitempty"`
 	// Content names what the app renders from, without its policy or project. It is the same wherever that is.
 	Content    string          `json:"content,omitempty"`
 	Namespace  string          `json:"namespace,omitempty"`
 	Sources    []SourceSummary `json:"sources,omitempty"`
 	SyncPolicy SyncPolicy      `json:"syncPolicy,omitzero"`
 	DependsOn  []string        `json:"dependsOn,omitempty"`
+}
+
+// Upkeep says what an agent would undo, were someone else to change an object.
+type Upkeep struct {
+	// Repairs says that the agent makes the object again, and puts back the fields that it sets, without being asked.
+	Repairs bool `json:"repairs,omitempty"`
+	// Replicas is the count that it sets, unless that is left to others. It also gives way to an autoscaler that is not the app's.
+	Replicas *int64 `json:"replicas,omitempty"`
+	// Autoscaled says that the app has an autoscaler for the object.
+	Autoscaled bool `json:"autoscaled,omitempty"`
+	// RestartedAt says that it sets the annotation by which kubectl restarts a workload.
+	RestartedAt bool `json:"restartedAt,omitempty"`
 }
 
 // SourceSummary says where an app's files are.

@@ -108,4 +108,6 @@ type AppObject struct {
 	Drifted       bool   `json:"drifted,omitempty"`
 	// Wanted is the rendered manifest, with the data of Secrets masked.
 	Wanted Values `json:"wanted,omitempty"`
+	// Upkeep is absent if the agent is too old to say.
+	Upkeep *Upkeep `json:"upkeep,omitempty"`
 }

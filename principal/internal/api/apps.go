@@ -48,7 +48,11 @@ func (s *Server) getApp(c *call) error {
 		if err != nil {
 			return nil, err
 		}
-		return app.view.Details(app.cluster, app.App)
+		details, err := app.view.Details(app.cluster, app.App)
+		if err == nil {
+			details.RunningCommit = details.AppSummary.Commit
+		}
+		return details, err
 	})
 }
 
