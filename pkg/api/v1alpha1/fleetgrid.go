@@ -23,6 +23,18 @@ type GridColumn struct {
 	// AppSet and Project are those of the column's first app.
 	AppSet  string `json:"appSet,omitempty"`
 	Project string `json:"project,omitempty"`
+	// Others has the rows whose app is of another AppSet or project.
+	Others []GridOwner `json:"others,omitempty"`
+	// Warned has the rows whose agent warns of something in the app.
+	Warned []int `json:"warned,omitempty"`
+}
+
+// GridOwner is the AppSet and project of some of a column's apps.
+type GridOwner struct {
+	AppSet  string `json:"appSet,omitempty"`
+	Project string `json:"project,omitempty"`
+	// Rows are indexes into the grid's.
+	Rows []int `json:"rows"`
 }
 
 // GridWaves places a grid's clusters in the waves of one AppSet.

@@ -29,7 +29,11 @@ type appName struct {
 type cell struct {
 	app    *appName
 	letter byte
+	warned bool
+	owner  owner
 }
+
+type owner struct{ appSet, project string }
 
 // Grid summarises the fleet with a letter for each app.
 func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
@@ -45,7 +49,10 @@ func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
 				names[app.Name] = name
 			}
 			name.count++
-			row[i] = cell{name, letters[app.Verdict.State]}
+			row[i] = cell{
+				app: name, letter: letters[app.Verdict.State], owner: owner{app.AppSet, app.Project},
+				warned: app.Reported != nil && len(app.Reported.Warnings) > 0,
+			}
 		}
 		rows = append(rows, row)
 		cluster.Retained, cluster.Plans = nil, slices.Clone(cluster.Plans)
@@ -61,6 +68,7 @@ func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
 	for i, row := range rows {
 		grid.Rows[i] = encodeRow(row)
 	}
+	noteExceptions(grid.Columns, rows)
 	for state, letter := range letters {
 		grid.Legend[string(rune(letter))] = state
 	}
@@ -96,6 +104,33 @@ func columns(names map[string]*appName) []v1alpha1.GridColumn {
 		name.column = len(all) - 1
 	}
 	return all
+}
+
+// noteExceptions lists in each column the rows that its heading and their letters do not describe.
+func noteExceptions(columns []v1alpha1.GridColumn, rows [][]cell) {
+	type place struct {
+		column int
+		owner  owner
+	}
+	listed := map[place]int{}
+	for row, cells := range rows {
+		for _, cell := range cells {
+			column := &columns[cell.app.column]
+			if cell.warned {
+				column.Warned = append(column.Warned, row)
+			}
+			if cell.owner == (owner{column.AppSet, column.Project}) {
+				continue
+			}
+			key := place{cell.app.column, cell.owner}
+			if _, found := listed[key]; !found {
+				listed[key] = len(column.Others)
+				column.Others = append(column.Others, v1alpha1.GridOwner{AppSet: cell.owner.appSet, Project: cell.owner.project})
+			}
+			other := &column.Others[listed[key]]
+			other.Rows = append(other.Rows, row)
+		}
+	}
 }
 
 func encodeRow(row []cell) string {

@@ -24,8 +24,24 @@ func TestAppsNamedAfterTheirClustersShareAColumn(t *testing.T) {
 	if got := columns(names); !reflect.DeepEqual(got, want) {
 		t.Errorf("the columns are %v, want %v", got, want)
 	}
-	if row := encodeRow([]cell{{western, 'F'}, {westDNS, 'h'}}); row != "h3F" {
+	if row := encodeRow([]cell{{app: western, letter: 'F'}, {app: westDNS, letter: 'h'}}); row != "h3F" {
 		t.Errorf("west's row is %q, want h3F", row)
+	}
+}
+
+func TestAColumnNamesTheRowsOfOtherAppSetsAndThoseWithWarnings(t *testing.T) {
+	dns, all := &appName{}, []v1alpha1.GridColumn{{Name: "dns", AppSet: "edge"}}
+	noteExceptions(all, [][]cell{
+		{{app: dns, owner: owner{appSet: "edge"}}},
+		{{app: dns, owner: owner{appSet: "core"}, warned: true}},
+		{{app: dns, owner: owner{appSet: "edge", project: "net"}}},
+		{{app: dns, owner: owner{appSet: "core"}}},
+	})
+	want := v1alpha1.GridColumn{Name: "dns", AppSet: "edge", Warned: []int{1}, Others: []v1alpha1.GridOwner{
+		{AppSet: "core", Rows: []int{1, 3}}, {AppSet: "edge", Project: "net", Rows: []int{2}},
+	}}
+	if !reflect.DeepEqual(all[0], want) {
+		t.Errorf("the column is %+v, want %+v", all[0], want)
 	}
 }
 
