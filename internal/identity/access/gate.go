@@ -65,6 +65,9 @@ func New(config Config) (*Gate, error) {
 	}, nil
 }
 
+// renewal ends the refusal of a token that will never work again.
+const renewal = ": `hubward kubeconfig` makes a new one"
+
 // Authenticate returns the person behind a request's bearer token, which is Hubward's or the management
 // cluster's. Its errors are the API server's kinds: 401, 403, or 503 if the management cluster cannot say.
 // Under Guard, the request is cancelled once the token stops being good.
@@ -92,13 +95,13 @@ func (g *Gate) identify(ctx context.Context, token string) (auth.Person, error) 
 		err = claims.CheckExpiry()
 	}
 	if err != nil {
-		return auth.Person{}, apierrors.NewUnauthorized(err.Error())
+		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + renewal)
 	}
 
 	only, err := g.standing(ctx, claims)
 	switch {
 	case errors.Is(err, grant.ErrNotFound):
-		return auth.Person{}, apierrors.NewUnauthorized("the token was revoked")
+		return auth.Person{}, apierrors.NewUnauthorized("the token was revoked" + renewal)
 	case errors.Is(err, revocation.ErrUnsure):
 		return auth.Person{}, apierrors.NewServiceUnavailable(err.Error())
 	case err != nil:
