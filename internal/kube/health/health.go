@@ -1,13 +1,13 @@
-// Package health judges whether a live object works. It is kstatus, made stricter where kstatus would call
-// an object done that has not shown its present spec to work.
+// Package health judges whether a live object works: by a user's rule for its kind, else by a built-in one, else as
+// one of Kubernetes' own kinds, else by the conventions that operators share.
 package health
 
 import (
-	"fmt"
+	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -28,26 +28,28 @@ var (
 	severity = map[v1alpha1.Health]int{v1alpha1.HealthProgressing: 1, v1alpha1.HealthUnknown: 2, v1alpha1.HealthDegraded: 3}
 )
 
-// Of judges an object.
-func Of(object *unstructured.Unstructured) Verdict {
-	if ready := condition(object, "Ready"); ready != nil {
-		if observed, dated := ready["observedGeneration"].(int64); dated && observed < object.GetGeneration() {
-			return verdict(v1alpha1.HealthProgressing, fmt.Sprintf("its Ready condition is about generation %d, not %d", observed, object.GetGeneration()))
-		}
+// Of judges an object without any user's rules.
+func Of(object *unstructured.Unstructured) Verdict { return (*Rules)(nil).Of(object) }
+
+// Of judges an object. It is safe for concurrent use.
+func (r *Rules) Of(object *unstructured.Unstructured) Verdict {
+	if annotation := manifest.HealthIgnoredBy(object); annotation != "" {
+		return healthy.by("ignored by " + annotation)
 	}
-	if verdict, known := ofNative(object); known {
-		return verdict
+	if object.GetDeletionTimestamp() != nil {
+		return verdict(v1alpha1.HealthProgressing, "it is being deleted").by("deletion")
 	}
-	result, err := status.Compute(object)
-	switch {
-	case err != nil:
-		return verdict(v1alpha1.HealthUnknown, err.Error())
-	case result.Status == status.FailedStatus:
-		return verdict(v1alpha1.HealthDegraded, result.Message)
-	case result.Status != status.CurrentStatus:
-		return verdict(v1alpha1.HealthProgressing, result.Message)
+	kind := object.GroupVersionKind().GroupKind()
+	if own := r.find(kind); own != nil {
+		return own.judge(object).by(own.name)
 	}
-	return healthy
+	if builtIn := builtIns().find(kind); builtIn != nil {
+		return builtIn.judge(object).by(builtIn.name)
+	}
+	if native, known := ofNative(object); known {
+		return native.by("Kubernetes' " + kind.Kind)
+	}
+	return byConventions(object).by("conventions")
 }
 
 // Worse reports whether a is less healthy than b.
@@ -57,13 +59,20 @@ func verdict(health v1alpha1.Health, message string) Verdict {
 	return Verdict{Health: health, Message: limit.Clip(message, limit.MessageBytes)}
 }
 
-func condition(object *unstructured.Unstructured, conditionType string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
-	conditions, _ := value.([]any)
-	for _, item := range conditions {
-		if condition, _ := item.(map[string]any); condition["type"] == conditionType {
-			return condition
-		}
+// by names the rule, unless the verdict names a finer one.
+func (v Verdict) by(rule string) Verdict {
+	v.Rule = cmp.Or(v.Rule, rule)
+	return v
+}
+
+// or returns the less healthy of two verdicts, and the first of equals.
+func (v Verdict) or(other Verdict) Verdict {
+	if Worse(other.Health, v.Health) {
+		return other
 	}
-	return nil
+	return v
+}
+
+func condition(object *unstructured.Unstructured, conditionType string) map[string]any {
+	return conditionIn(mapAt(object.Object, "status"), conditionType)
 }

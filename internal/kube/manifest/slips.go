@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	ownDirectives = []string{v1alpha1.AnnotationOrder, v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate}
+	ownDirectives = []string{v1alpha1.AnnotationOrder, v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate, v1alpha1.AnnotationHealth}
 	// These are no directives. Hubward writes or reads them elsewhere, so an exported object may have them.
 	ownAnnotations = []string{ownPrefix + "hook-run", ownPrefix + "map-labels"}
 	ownLabels      = []string{ownPrefix + "agent", ownPrefix + "replica", ownPrefix + "secret-type", ownPrefix + "shard-of", ownPrefix + "store"}
@@ -44,6 +44,7 @@ var (
 		{v1alpha1.AnnotationOrder, hubward, always, false},
 		{v1alpha1.AnnotationPrune, hubward, always, true},
 		{v1alpha1.AnnotationRecreate, hubward, always, false},
+		{v1alpha1.AnnotationHealth, hubward, always, false},
 		{helmPolicy, helm, asksToKeep, true},
 		{ArgoSyncOptions, argo, mentionsDeletion, true},
 		// As an ordinary object, a clean-up would run at once, and a last backup never again.
@@ -141,6 +142,10 @@ func annotationSlip(key, value string) slip {
 	case v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate:
 		if value != "true" && value != "false" {
 			return slipf(key, key == v1alpha1.AnnotationPrune, `annotation %s must be "true" or "false", not %q`, key, value)
+		}
+	case v1alpha1.AnnotationHealth:
+		if value != healthIgnore {
+			return slipf(key, false, `annotation %s must be %q, not %q`, key, healthIgnore, value)
 		}
 	case helmPolicy:
 		if !strings.EqualFold(strings.TrimSpace(value), "keep") && asksToKeep(value) {

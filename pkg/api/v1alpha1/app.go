@@ -8,6 +8,8 @@ const (
 	AnnotationPrune = "hubward.io/prune"
 	// AnnotationRecreate "true" allows deleting and creating the object when an immutable field changes.
 	AnnotationRecreate = "hubward.io/recreate"
+	// AnnotationHealth "ignore" leaves the object out of its app's health.
+	AnnotationHealth = "hubward.io/health"
 )
 
 // App is one source deployed to one cluster. Its identity is the cluster and the name.

@@ -1,0 +1,27 @@
+# Config Connector. A dependency that is not found may be about to be applied.
+- group: "*.cnrm.cloud.google.com"
+  kind: "*"
+  degraded: condition('Ready').status == 'False' && condition('Ready').reason.matches('Failed|Invalid|Conflict|Error')
+  healthy: condition('Ready').status == 'True'
+
+- group: core.cnrm.cloud.google.com
+  kind: "*"
+  degraded: status.?healthy.orValue(true) == false && size(status.?errors.orValue([])) > 0
+  healthy: status.?healthy.orValue(!kind.startsWith('ConfigConnector'))
+  message: status.errors[0]
+
+- group: customize.core.cnrm.cloud.google.com
+  kind: "*"
+  degraded: size(status.?errors.orValue([])) > 0
+  healthy: status.?healthy.orValue(true)
+  message: status.errors[0]
+
+# AWS Controllers for Kubernetes. Older ones have no Ready.
+- group: "*.services.k8s.aws"
+  kind: "*"
+  degraded: condition('ACK.Terminal').status == 'True'
+  healthy: >-
+    condition('ACK.Recoverable').status != 'True' &&
+    condition(condition('Ready').status == '' ? 'ACK.ResourceSynced' : 'Ready').status == 'True'
+  message: >-
+    condition(condition('ACK.Terminal').status == 'True' ? 'ACK.Terminal' : 'ACK.Recoverable').message

@@ -1,0 +1,35 @@
+- group: gateway.networking.k8s.io
+  kind: GatewayClass
+  degraded: condition('Accepted').status == 'False' && !(condition('Accepted').reason in ['Pending', 'Waiting'])
+  healthy: condition('Accepted').status == 'True'
+
+- group: gateway.networking.k8s.io
+  kind: Gateway
+  degraded: >-
+    ([status] + status.?listeners.orValue([])).exists(part, part.?conditions.orValue([]).exists(c,
+      c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0) &&
+      (c.type in ['Accepted', 'ResolvedRefs'] && c.status == 'False' && c.?reason.orValue('') != 'Pending' ||
+       c.type == 'Programmed' && c.status == 'False' && c.?reason.orValue('') == 'Invalid' ||
+       c.type == 'Conflicted' && c.status == 'True')))
+  healthy: >-
+    condition('Accepted').status == 'True' && condition('Programmed').status == 'True' &&
+    status.?listeners.orValue([]).all(l, l.?conditions.orValue([]).all(c, c.type != 'Programmed' || c.status == 'True'))
+
+# A parent that a route has left may keep its entry, so only those about the present generation count.
+- &route
+  group: gateway.networking.k8s.io
+  kind: HTTPRoute
+  degraded: >-
+    status.?parents.orValue([]).exists(p, p.?conditions.orValue([]).exists(c,
+      c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0) &&
+      c.type in ['Accepted', 'ResolvedRefs'] && c.status == 'False' && c.?reason.orValue('') != 'Pending'))
+  healthy: >-
+    [status.?parents.orValue([]).map(p, p.?conditions.orValue([]).filter(c,
+      c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0)))
+    ].all(parents,
+      parents.exists(p, p.exists(c, c.type == 'Accepted')) &&
+      parents.all(p, p.all(c, !(c.type in ['Accepted', 'ResolvedRefs', 'Programmed']) || c.status == 'True')))
+- {<<: *route, kind: GRPCRoute}
+- {<<: *route, kind: TCPRoute}
+- {<<: *route, kind: TLSRoute}
+- {<<: *route, kind: UDPRoute}

@@ -1,0 +1,12 @@
+package limit
+
+const (
+	// HealthRules is the most health rules that a control repo may have.
+	HealthRules = 200
+	// HealthExpressionBytes is the longest expression in a health rule.
+	HealthExpressionBytes = 4 << 10
+	// HealthCost is the most steps that one expression of a health rule may take on one object, whose health is otherwise Unknown.
+	HealthCost = 200_000
+	// HealthRegexpSteps is the most instructions that a regular expression in a health rule may compile to.
+	HealthRegexpSteps = 500
+)
