@@ -13,9 +13,28 @@ import (
 // markdownBytes keeps the output within what GitHub takes as one comment.
 const markdownBytes = 60_000
 
-func diffSummary(changes []preview.Change) string {
-	apps, clusters, unknown := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, change := range changes {
+// section is one entry of a diff, as people read it.
+type section struct{ title, body string }
+
+func sectionsOf(difference preview.Difference, palette cli.Palette) (sections []section) {
+	for _, change := range difference.Policy {
+		sections = append(sections, section{"policy: " + policyTitle(change), fieldsBody(change.Fields, palette)})
+	}
+	for _, change := range difference.Changes {
+		sections = append(sections, section{changeTitle(change), changeBody(change, palette)})
+	}
+	for _, change := range difference.SameObjects {
+		sections = append(sections, section{policyTitle(change), fieldsBody(change.Fields, palette)})
+	}
+	return sections
+}
+
+func diffSummary(difference preview.Difference) string {
+	if difference.Empty() {
+		return "No changes."
+	}
+	apps, clusters, unknown, same := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, change := range difference.Changes {
 		if change.Action == preview.Unknown {
 			unknown[change.App] = true
 			continue
@@ -25,14 +44,46 @@ func diffSummary(changes []preview.Change) string {
 			clusters[cluster] = true
 		}
 	}
-	summary := "No changes"
+	for _, change := range difference.SameObjects {
+		for _, app := range change.Apps {
+			same[app] = true
+		}
+	}
+	var sentences []string
+	if len(difference.Policy) > 0 {
+		sentences = append(sentences, cli.Count(len(difference.Policy), "change")+" of policy.")
+	}
 	if len(apps) > 0 {
-		summary = fmt.Sprintf("Changes to %s on %s", cli.Count(len(apps), "app"), cli.Count(len(clusters), "cluster"))
+		sentences = append(sentences, fmt.Sprintf("Changes to %s on %s.", cli.Count(len(apps), "app"), cli.Count(len(clusters), "cluster")))
+	}
+	if len(same) > 0 {
+		sentences = append(sentences, fmt.Sprintf("New inputs for %s give the same objects.", cli.Count(len(same), "app")))
 	}
 	if len(unknown) > 0 {
-		summary += fmt.Sprintf("; %s could not be compared", cli.Count(len(unknown), "app"))
+		sentences = append(sentences, cli.Count(len(unknown), "app")+" could not be compared.")
 	}
-	return summary + "."
+	return strings.Join(sentences, " ")
+}
+
+func policyTitle(change preview.PolicyChange) string {
+	title := change.Summary
+	if len(change.Apps) > 0 {
+		title = cli.SomeOf(change.Apps, len(change.Apps)) + ": " + title
+	} else if change.AppSet != "" {
+		title = "AppSet " + change.AppSet + ": " + title
+	}
+	if len(change.Clusters) > 0 {
+		title += " (" + preview.Clusters(change.Clusters) + ")"
+	}
+	return cli.Printable(title)
+}
+
+func fieldsBody(fields []preview.FieldChange, palette cli.Palette) string {
+	var body strings.Builder
+	for _, field := range fields {
+		writeDiffLines(&body, field.Diff, palette)
+	}
+	return body.String()
 }
 
 func changeTitle(change preview.Change) string {
@@ -49,47 +100,53 @@ func changeTitle(change preview.Change) string {
 
 func changeBody(change preview.Change, palette cli.Palette) string {
 	var body strings.Builder
+	if change.Note != "" {
+		body.WriteString(cli.Printable(change.Note) + "\n")
+	}
 	for _, object := range change.Objects {
 		body.WriteString(palette.Yellow(cli.Printable(fmt.Sprintf("@@ %s: %s @@", object.Key, object.Action))) + "\n")
-		for line := range strings.Lines(cli.Printable(object.Diff)) {
-			switch line = strings.TrimSuffix(line, "\n"); {
-			case strings.HasPrefix(line, "+"):
-				line = palette.Green(line)
-			case strings.HasPrefix(line, "-"):
-				line = palette.Red(line)
-			}
-			body.WriteString(line + "\n")
-		}
+		writeDiffLines(&body, object.Diff, palette)
 	}
 	return body.String()
 }
 
-func printDiff(out io.Writer, changes []preview.Change) error {
-	palette := cli.PaletteFor(out)
-	for _, change := range changes {
-		fmt.Fprintf(out, "%s\n%s\n", palette.Bold(changeTitle(change)), changeBody(change, palette))
+func writeDiffLines(body *strings.Builder, lines string, palette cli.Palette) {
+	for line := range strings.Lines(cli.Printable(lines)) {
+		switch line = strings.TrimSuffix(line, "\n"); {
+		case strings.HasPrefix(line, "+"):
+			line = palette.Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = palette.Red(line)
+		}
+		body.WriteString(line + "\n")
 	}
-	_, err := fmt.Fprintln(out, diffSummary(changes))
+}
+
+func printDiff(out io.Writer, difference preview.Difference) error {
+	palette := cli.PaletteFor(out)
+	for _, one := range sectionsOf(difference, palette) {
+		fmt.Fprintf(out, "%s\n%s\n", palette.Bold(one.title), one.body)
+	}
+	_, err := fmt.Fprintln(out, diffSummary(difference))
 	return err
 }
 
-func printMarkdownDiff(out io.Writer, difference preview.Difference) error {
+func printMarkdownDiff(out io.Writer, report diffReport) error {
 	var page strings.Builder
-	fmt.Fprintf(&page, "### Fleet diff\n\n%s\n\n", diffSummary(difference.Changes))
-	if len(difference.Problems) > 0 {
+	fmt.Fprintf(&page, "### Fleet diff\n\n%s\n\n<p>%s</p>\n\n", diffSummary(report.Difference), htmlLine(report.sentence()))
+	if len(report.Problems) > 0 {
 		var problems strings.Builder
-		printProblems(&problems, difference.Problems, shownProblems)
+		printProblems(&problems, report.Problems, shownProblems)
 		page.WriteString(fenced("text", problems.String()) + "\n")
 	}
-	for i, change := range difference.Changes {
+	sections := sectionsOf(report.Difference, cli.Palette{})
+	for i, one := range sections {
 		if page.Len() > markdownBytes {
-			fmt.Fprintf(&page, "And %d more; `hubward diff` shows them all.\n", len(difference.Changes)-i)
+			fmt.Fprintf(&page, "And %d more; `hubward diff` shows them all.\n", len(sections)-i)
 			break
 		}
-		title := html.EscapeString(strings.Join(strings.Fields(changeTitle(change)), " "))
-		body := fenced("diff", changeBody(change, cli.Palette{}))
-		switch {
-		case len(change.Objects) == 0:
+		switch title, body := htmlLine(one.title), fenced("diff", one.body); {
+		case one.body == "":
 			fmt.Fprintf(&page, "<p>%s</p>\n\n", title)
 		case page.Len()+len(body) > markdownBytes:
 			fmt.Fprintf(&page, "<p>%s (too long to show here)</p>\n\n", title)
@@ -100,6 +157,9 @@ func printMarkdownDiff(out io.Writer, difference preview.Difference) error {
 	_, err := io.WriteString(out, page.String())
 	return err
 }
+
+// htmlLine keeps a text within its HTML block, which a blank line would end.
+func htmlLine(text string) string { return html.EscapeString(strings.Join(strings.Fields(text), " ")) }
 
 // fenced makes a code block that no text inside it can end.
 func fenced(language, text string) string {

@@ -48,14 +48,26 @@ func (f *repoFlags) add(command *cobra.Command, further ...cli.Format) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("app", f.complete(appNames)))
 }
 
-// open returns the inputs of the control repo at a revision. The caller closes them.
-func (f *repoFlags) open(ctx context.Context, revision string) (*inputs.Round, error) {
+func (f *repoFlags) checkPaths() error {
 	for _, given := range [][2]string{{"--repo", f.repo}, {"--plugins", f.plugins}} {
 		if _, err := os.Stat(given[1]); given[1] != "" && errors.Is(err, fs.ErrNotExist) {
-			return nil, cli.Usagef("%s: %s does not exist", given[0], given[1])
+			return cli.Usagef("%s: %s does not exist", given[0], given[1])
 		}
 	}
-	config := inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, PluginsFile: f.plugins}
+	return nil
+}
+
+// open returns the inputs of the control repo at a revision. The caller closes them.
+func (f *repoFlags) open(ctx context.Context, revision string) (*inputs.Round, error) {
+	return f.openAs(ctx, revision, "")
+}
+
+// openAs is open, for a revision that stands for a branch.
+func (f *repoFlags) openAs(ctx context.Context, revision, branch string) (*inputs.Round, error) {
+	if err := f.checkPaths(); err != nil {
+		return nil, err
+	}
+	config := inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins}
 	if cache, err := os.UserCacheDir(); err == nil {
 		config.CacheDir = filepath.Join(cache, "hubward")
 	}
@@ -73,6 +85,10 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 		return nil, err
 	}
 	defer round.Close()
+	return f.evaluateIn(ctx, evaluator, round, localOnly)
+}
+
+func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, localOnly bool) (*evaluate.Result, error) {
 	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters, Workers: workers()})
 }
 

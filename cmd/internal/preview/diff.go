@@ -7,14 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hubward/hubward/internal/data/digest"
-	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/kube/mask"
-	"github.com/hubward/hubward/internal/render"
-	"github.com/hubward/hubward/internal/render/appsecrets"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -40,13 +37,28 @@ type Change struct {
 	Objects []ObjectChange `json:"objects,omitempty"`
 	// Reason says why the action is unknown.
 	Reason string `json:"reason,omitempty"`
+	// Note says what else comes with the change, such as the hooks that it runs.
+	Note string `json:"note,omitempty"`
 }
 
-// Difference is how the manifests of a fleet differ between two evaluations.
+// Difference is how a fleet differs between two evaluations.
 type Difference struct {
-	Changes []Change `json:"changes"`
+	Policy  []PolicyChange `json:"policy"`
+	Changes []Change       `json:"changes"`
+	// SameObjects are the apps whose new files or values render as the old ones do. They still pass through a rollout.
+	SameObjects []PolicyChange `json:"sameObjects"`
 	// Problems are those of rendering the new side.
 	Problems []v1alpha1.Problem `json:"problems"`
+}
+
+// Empty reports whether nothing is listed but problems.
+func (d Difference) Empty() bool { return len(d.Policy)+len(d.Changes)+len(d.SameObjects) == 0 }
+
+// Side is an evaluation, and what it was made from.
+type Side struct {
+	*evaluate.Result
+	Control filetree.Tree
+	Inputs  source.Inputs
 }
 
 // pair is an app on both sides, either of which may lack it.
@@ -54,51 +66,62 @@ type pair struct {
 	cluster    string
 	base, head *evaluate.App
 	comparison
+	specChange
+	// stays says that the app is removed, and its objects are not.
+	stays bool
 }
 
 type comparison struct {
 	objects  []ObjectChange
+	hooks    string
 	unknown  string
 	problems []v1alpha1.Problem
 }
 
 func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
 
-// Diff renders each selected app whose spec differs between base and head, and groups identical changes.
-func Diff(ctx context.Context, base, head *evaluate.Result, options Options) (Difference, error) {
-	pairs := changedPairs(base, head, options.Selection)
-	var alike memo.Cache[[2]digest.Digest, comparison]
-	var chance render.Chance
+// Diff compares the policy of two sides, renders each selected app whose content differs, and groups identical changes.
+func Diff(ctx context.Context, base, head Side, options Options) (Difference, error) {
+	pairs := changedPairs(base.Result, head.Result, options.Selection)
+	apps := appComparison{base: base.Result, head: head.Result, options: options}
 	err := options.forEach(ctx, len(pairs), func(i int) {
-		p := pairs[i]
-		before, baseErr := newJob(base, p.base)
-		after, err := newJob(head, p.head)
-		if err = cmp.Or(err, baseErr); err == nil && before.key != after.key {
-			held := p.unknown
-			p.comparison, err = alike.Get([2]digest.Digest{before.key, after.key}, func() (comparison, error) {
-				var secrets mask.Secrets
-				addInputs(&secrets, base.Clusters[p.cluster], before)
-				addInputs(&secrets, head.Clusters[p.cluster], after)
-				return compare(ctx, before, after, options, &chance, &secrets)
-			})
-			p.unknown = cmp.Or(held, p.unknown)
-		}
-		if err != nil {
-			p.unknown, p.problems = "it does not render", problemsOf(nil, err)
+		if err := apps.compare(ctx, pairs[i]); err != nil {
+			pairs[i].unknown, pairs[i].problems = "it does not render", problemsOf(nil, err)
 		}
 	})
 	if err != nil {
 		return Difference{}, err
 	}
 	var found report
+	var policy, same policyList
 	for _, p := range pairs {
-		found.add(head, Placed{p.cluster, p.app()}, p.problems...)
+		found.add(head.Result, Placed{p.cluster, p.app()}, p.problems...)
+		p.addTo(&policy, &same)
+	}
+	addDoubts(ctx, base, head, pairs, &policy)
+	extent := newExtent(options.Selection, base.Result, head.Result)
+	if err := (&fleetComparison{base, head, options.Selection, extent, &policy}).run(); err != nil {
+		return Difference{}, err
 	}
 	changes := group(pairs)
 	for i := range changes {
 		changes[i].Waves = wavesOf(cmp.Or(head.AppSets[changes[i].AppSet], base.AppSets[changes[i].AppSet]), changes[i].Clusters)
 	}
-	return Difference{changes, found.problems()}, nil
+	return Difference{policy.changes(extent), changes, same.changes(extent), found.problems()}, nil
+}
+
+func (p *pair) addTo(policy, same *policyList) {
+	app := p.app()
+	if len(p.policy) > 0 {
+		about := subject{KindApp, Changed, app.AppSet, "changed"}
+		if p.base == nil {
+			about.action, about.summary = Added, "new, and differs from the defaults"
+		}
+		policy.add(about, app.Name, p.cluster, p.policy...)
+	}
+	if p.newInputs && len(p.objects) == 0 && p.unknown == "" {
+		same.add(subject{KindInputs, Changed, app.AppSet, "new files or values give the same objects"}, app.Name, p.cluster, p.places...)
+	}
 }
 
 // changedPairs returns, by cluster and name, the apps whose specs are not the same on both sides.
@@ -138,35 +161,11 @@ func isHeld(fleet *evaluate.Result, cluster string, app *evaluate.App) bool {
 	return fleet.MapUnknown || slices.ContainsFunc(fleet.Holds, covers) || its != nil && slices.ContainsFunc(its.Holds, covers)
 }
 
-// addInputs adds the secrets among an app's values and its cluster's keys, which a chart may put under any name.
-func addInputs(secrets *mask.Secrets, cluster *evaluate.Cluster, of job) {
-	if cluster == nil || of.spec == nil {
-		return
-	}
-	secrets.AddObject(cluster.Keys)
-	appsecrets.Add(secrets, of.spec, of.bundles)
-}
-
-func compare(ctx context.Context, before, after job, options Options, chance *render.Chance, secrets *mask.Secrets) (comparison, error) {
-	newer, err := after.render(ctx, options, chance)
-	if err != nil {
-		return comparison{}, err
-	}
-	compared := comparison{problems: problemsOf(newer, nil)}
-	// A failure at the base is no error: this may be the very change that mends it.
-	if older, failure := before.render(ctx, options, chance); failure != nil {
-		compared.unknown = "it does not render at the base"
-	} else {
-		compared.objects, err = compareObjects(withHooks(older), withHooks(newer), secrets)
-	}
-	return compared, err
-}
-
 // group lists each object's change once, and joins those of an app that reach the same clusters.
 func group(pairs []*pair) []Change {
 	type heading struct {
-		app, appSet, reason string
-		action              Action
+		app, appSet, reason, note string
+		action                    Action
 	}
 	type item struct {
 		heading
@@ -175,14 +174,19 @@ func group(pairs []*pair) []Change {
 	var order []item
 	clusters := map[item][]string{}
 	for _, p := range pairs {
-		title, objects := heading{app: p.app().Name, appSet: p.app().AppSet, action: Changed}, p.objects
+		title, objects := heading{app: p.app().Name, appSet: p.app().AppSet, note: p.hooks, action: Changed}, p.objects
 		switch {
 		case p.unknown != "":
-			title.action, title.reason, objects = Unknown, p.unknown, []ObjectChange{{}}
+			title.action, title.reason, title.note, objects = Unknown, p.unknown, "", nil
 		case p.base == nil:
 			title.action = Added
+		case p.stays:
+			title.action, title.note = Removed, "The app's policy leaves these objects on the cluster."
 		case p.head == nil:
 			title.action = Removed
+		}
+		if len(objects) == 0 && title.action != Changed {
+			objects = []ObjectChange{{}}
 		}
 		for _, object := range objects {
 			one := item{title, object}
@@ -193,18 +197,18 @@ func group(pairs []*pair) []Change {
 		}
 	}
 
-	type reach struct {
+	type reached struct {
 		heading
 		clusters string
 	}
-	changes, position := []Change{}, map[reach]int{}
+	changes, position := []Change{}, map[reached]int{}
 	for _, one := range order {
-		key := reach{one.heading, strings.Join(clusters[one], "\n")}
+		key := reached{one.heading, strings.Join(clusters[one], "\n")}
 		if _, started := position[key]; !started {
 			position[key] = len(changes)
-			changes = append(changes, Change{App: one.app, AppSet: one.appSet, Action: one.action, Reason: one.reason, Clusters: clusters[one]})
+			changes = append(changes, Change{App: one.app, AppSet: one.appSet, Action: one.action, Reason: one.reason, Note: one.note, Clusters: clusters[one]})
 		}
-		if change := &changes[position[key]]; one.action != Unknown {
+		if change := &changes[position[key]]; one.object != (ObjectChange{}) {
 			change.Objects = append(change.Objects, one.object)
 		}
 	}

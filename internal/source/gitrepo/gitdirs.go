@@ -80,7 +80,7 @@ func (d gitDirs) readRefs() (*Refs, error) {
 
 func resolveTargets(targets map[string]string) (*Refs, error) {
 	const symbolic = "ref: "
-	refs := &Refs{hashes: make(map[string]plumbing.Hash, len(targets))}
+	refs := &Refs{hashes: make(map[string]plumbing.Hash, len(targets)), links: map[string]string{}}
 	if branch, found := strings.CutPrefix(targets[head], symbolic+branchPrefix); found {
 		refs.Default = branch
 	}
@@ -89,6 +89,7 @@ func resolveTargets(targets map[string]string) (*Refs, error) {
 			if target = targets[other]; target == "" || strings.HasPrefix(target, symbolic) {
 				continue
 			}
+			refs.links[name] = other
 		}
 		if !IsCommit(target) {
 			return nil, fmt.Errorf("%s does not hold a SHA-1 hash", name)

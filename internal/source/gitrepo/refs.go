@@ -28,6 +28,8 @@ type Refs struct {
 	// Default is the branch that HEAD names, if that is known.
 	Default string
 	hashes  map[string]plumbing.Hash
+	// links has the target of each symbolic ref of a local repo.
+	links map[string]string
 	// A server's list comes with what the server can do and, over HTTP, the URL that it was found at.
 	capabilities *capability.List
 	base         *url.URL

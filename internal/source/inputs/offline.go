@@ -28,6 +28,8 @@ type OfflineConfig struct {
 	RepoDir string
 	// Revision is anything that names a commit, such as HEAD~1. Empty means the working tree.
 	Revision string
+	// Branch, if set, is one more that the tree stands for, where an app names it.
+	Branch string
 	// PluginsFile, if set, has ConfigMap, Secret and ExecPlugin documents. Repository Secrets count as on the hub.
 	PluginsFile string
 	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
@@ -42,6 +44,7 @@ type offline struct {
 	// origin is the key of the URL that the checkout was cloned from.
 	origin   string
 	revision string
+	branch   string
 	tree     filetree.Tree
 
 	mu       sync.Mutex
@@ -72,7 +75,7 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
 	}
 	cacheDir, release := chooseCacheDir(config.CacheDir)
-	o := &offline{started: time.Now(), revision: config.Revision, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
+	o := &offline{started: time.Now(), revision: config.Revision, branch: config.Branch, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
 	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
@@ -140,7 +143,8 @@ func (o *offline) askLimited(ctx context.Context, q question) answer {
 // meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
 func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
 	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
-	return revision == "" || revision == o.revision || onBranch && refs != nil && strings.TrimPrefix(revision, "refs/heads/") == refs.Default
+	branch := strings.TrimPrefix(revision, "refs/heads/")
+	return revision == "" || revision == o.revision || branch == o.branch || onBranch && refs != nil && branch == refs.Default
 }
 
 // list lists a repo once, so that all its revisions are of one moment.
