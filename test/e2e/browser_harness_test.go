@@ -20,6 +20,8 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a directory for a light and a dark picture of each view that the browser tests reach")
 
+const desktopWidth, desktopHeight = 1440, 860
+
 // tab is a page in a headless Chromium. Its methods fail the test, as does an exception in the page
 // or anything that the content security policy had to block.
 type tab struct {
@@ -52,7 +54,7 @@ func newTab(browser context.Context, t *testing.T) *tab {
 	ctx, closeTab := chromedp.NewContext(browser)
 	var listening sync.WaitGroup
 	t.Cleanup(func() { closeTab(); listening.Wait() })
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1440, 860)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(desktopWidth, desktopHeight)); err != nil {
 		t.Fatalf("starting Chromium, which must be on the path: %v", err)
 	}
 	messages := chromedp.Console(ctx)
@@ -149,6 +151,35 @@ func (p *tab) confirm(button string) {
 func (p *tab) press(keys string) {
 	p.t.Helper()
 	p.do(chromedp.KeyEvent(keys))
+}
+
+// onAPhone makes the window a phone's, until what it returns is called.
+func (p *tab) onAPhone() (back func()) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(390, 720))
+	return func() { p.do(chromedp.EmulateViewport(desktopWidth, desktopHeight)) }
+}
+
+// inView waits until an element can be seen with no scrolling, on a page that does not scroll sideways.
+func (p *tab) inView(selector string) {
+	p.t.Helper()
+	p.holds(`((found) => {
+		const {left, right, top} = found.getBoundingClientRect();
+		return right <= innerWidth && document.documentElement.scrollWidth <= innerWidth && found.contains(document.elementFromPoint(left + 8, top + 8));
+	})(document.querySelector(%q))`, selector)
+}
+
+// chapter is part of a long test, and starts from what the one before has left.
+type chapter struct {
+	name string
+	run  func(*fleet, *tab)
+}
+
+func (p *tab) story(f *fleet, chapters []chapter) {
+	for _, chapter := range chapters {
+		p.t.Log(chapter.name)
+		chapter.run(f, p)
+	}
 }
 
 // cell selects an app in the grid, when it is in some state.

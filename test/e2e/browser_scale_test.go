@@ -102,4 +102,19 @@ func TestBrowserWithAThousandClusters(t *testing.T) {
 	p.holds("document.querySelector('.grid').scrollTop = 1e6")
 	p.sees(`.grid a[aria-label^="users-worker on us-west-250"]`)
 	p.picture("large-end")
+
+	t.Log("the cursor stays on its cluster when another rises past it")
+	p.open("")
+	p.sees(".grid", names[13])
+	p.holds("document.querySelector('.grid').focus() || true")
+	p.sees("#cursor", names[13])
+	agents[2].misreport(t, "ledger-db", func(app *v1alpha1.AppStatus) { app.Sync = v1alpha1.SyncFailed })
+	p.sees(".grid [aria-rowindex='2']", names[2])
+	p.sees("#cursor", names[13])
+
+	p.onAPhone()
+	p.inView(cell("ledger-db", names[2], "Failed"))
+	p.picture("phone-large")
+	p.holds("scrollTo(0, 1e6) ?? true")
+	p.inView(".grid [aria-rowindex='20'] .name")
 }

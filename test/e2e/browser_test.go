@@ -22,11 +22,7 @@ func TestBrowserWithThreeClusters(t *testing.T) {
 		}),
 	})
 	p := f.browse(t, f.kubeconfig())
-	// Each step starts from what the one before has left.
-	for _, step := range []struct {
-		name string
-		run  func(*fleet, *tab)
-	}{
+	p.story(f, []chapter{
 		{"signs in and forgets the code", signsIn},
 		{"follows a commit across the grid and steers its rollout", followsACommit},
 		{"keeps search, filters and groups in the address", keepsFilters},
@@ -37,10 +33,7 @@ func TestBrowserWithThreeClusters(t *testing.T) {
 		{"holds a deletion that a viewer cannot approve and an operator can", approvesADeletion},
 		{"explains what is missing, broken or offline", explainsTrouble},
 		{"ends the session with its token", endsTheSession},
-	} {
-		t.Log(step.name)
-		step.run(f, p)
-	}
+	})
 }
 
 func signsIn(f *fleet, p *tab) {
@@ -62,6 +55,7 @@ func followsACommit(f *fleet, p *tab) {
 	p.sees("#top", commit[:7])
 	p.sees(".tiles", "Halted at wave canary")
 	p.picture("fleet-halted")
+	fitsAPhone(p)
 	p.click(cell("shop", "east", "Degraded"), "")
 	p.sees(".tree", "CrashLoopBackOff")
 	p.picture("app-degraded")
@@ -69,11 +63,12 @@ func followsACommit(f *fleet, p *tab) {
 	p.click("#top a", "Rollouts")
 	p.sees("main", "Halted at wave canary", "1 failed", "east: ")
 	p.picture("rollouts")
+	p.confirm("Resume")
 	p.confirm("Abort")
 	p.sees("main h2", "Aborted")
+	p.holds("document.activeElement.ariaLabel === 'Rollout of shop'")
 
-	gated := strings.Replace(shop["appsets/shop.yaml"], "east}}}", "east}}}\n      - {name: prod, selector: {matchLabels: {env: prod}}, approval: manual}", 1)
-	f.commit(files{"appsets/shop.yaml": gated, "values/shop.yaml": shopValues("v2")})
+	f.commit(files{"appsets/shop.yaml": gatedShop(), "values/shop.yaml": shopValues("v2")})
 	p.sees("main h2", "Awaiting approval")
 	p.confirm("Pause")
 	p.sees("main h2", "Paused")
@@ -84,6 +79,16 @@ func followsACommit(f *fleet, p *tab) {
 	f.direct("west", "get", "deployment", "shop", "-o=wide").exits(0, "shop:v2")
 	p.click("#top a", "Fleet")
 	p.sees(cell("shop", "west", "Healthy"))
+}
+
+func fitsAPhone(p *tab) {
+	defer p.onAPhone()()
+	p.inView(cell("shop", "east", "Degraded"))
+	p.picture("phone-fleet")
+	p.click("#top a", "Rollouts")
+	p.inView("main button")
+	p.picture("phone-rollouts")
+	p.click("#top a", "Fleet")
 }
 
 func keepsFilters(_ *fleet, p *tab) {
@@ -131,7 +136,6 @@ func showsValuesAndDrift(f *fleet, p *tab) {
 	p.click(".resource .tabs a", "Difference")
 	p.sees(".resource", "No difference")
 	f.direct("east", "patch", "secret", "shop", "-p", `{"stringData": {"password": "by hand"}}`).ok()
-	p.sees(".resource", "A masked value differs")
 	f.direct("east", "patch", "configmap", "shop", "-p", `{"data": {"value": "by hand"}}`).ok()
 	p.sees("h1", "Drifted")
 	p.click(".tree a", "ConfigMap")
@@ -151,7 +155,7 @@ func showsValuesAndDrift(f *fleet, p *tab) {
 func offersToRegenerate(p *tab) {
 	p.holds(`window.fetch = ((send) => (url, options) => (window.sent = options.body ?? window.sent, send(url, options)))(fetch)`)
 	p.confirm("Sync")
-	p.holds(`window.sent === '{"apps":["shop"]}'`)
+	p.holds(`Object.keys(JSON.parse(window.sent)).join() === 'apps,wanted'`)
 	p.click("main button", "Sync")
 	p.click("dialog label", "Regenerate")
 	p.sees("dialog", "the old ones are lost")
@@ -166,6 +170,7 @@ func actsOnResources(f *fleet, p *tab) {
 	p.sees(".resource", "kubectl.kubernetes.io/restartedAt")
 	p.click("main button", "Scale")
 	p.sees("dialog", "Scale Deployment shop on east?")
+	p.holds("!document.querySelector('dialog').innerText.includes('undo')")
 	p.press(kb.ArrowUp + kb.Enter)
 	p.sees(".tree", "2/2 ready")
 
@@ -259,6 +264,6 @@ func explainsTrouble(f *fleet, p *tab) {
 
 func endsTheSession(f *fleet, p *tab) {
 	f.admin("token", "revoke", "--user", "operator").ok()
-	p.sees("main", "Your session has ended", "revoked")
+	p.sees("main", "Your session has ended", "revoked", "hubward kubeconfig --context")
 	p.picture("signed-out")
 }

@@ -3,46 +3,85 @@
 
 import {Failure} from './api.js';
 import {h, render} from './dom.js';
-import {button, explain} from './parts.js';
+import {markFocus} from './focus.js';
+import {button, explain, notice} from './parts.js';
+import {sentence} from './text.js';
 
 /** @import {Child} from './dom.js' */
 
 const toastMs = 6000;
+const toastMsPerLetter = 60;
 
 /**
- * The dialog is built once and never updated, so what is confirmed is what was read.
- * @param {{title: string, body: Child, verb: string, danger?: boolean, act: () => Promise<unknown>, done: string}} question
+ * Shows a dialog, unless one is open.
+ * @param {string} title
+ * @param {Child} body
+ * @param {HTMLButtonElement} [submit]
  */
-export function confirm({title, body, verb, danger, act, done}) {
+function open(title, body, submit) {
+  if (document.querySelector('dialog[open]')) return undefined;
   const trouble = h('div', {class: 'trouble'});
-  const cancel = button('Cancel', () => dialog.close());
-  const submit = h('button', {type: 'submit', class: danger ? 'danger solid' : 'primary'}, verb);
+  const cancel = button(submit ? 'Cancel' : 'Close', () => dialog.close());
   const form = h('form', {}, h('h2', {id: 'question'}, title), h('div', {class: 'stack'}, body), trouble, h('div', {class: 'actions'}, cancel, submit));
   const dialog = h('dialog', {'aria-labelledby': 'question'}, form);
-  dialog.onclose = () => dialog.remove();
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      await act();
-      dialog.close();
-      toast(done);
-    } catch (error) {
-      submit.disabled = false;
-      if (!dialog.open) return toast(`${verb} failed: ${Failure.of(error).message}`);
-      render(trouble, explain(Failure.of(error)));
-      cancel.focus();
-    }
+  // The button that opened it may have gone by then.
+  const restoreFocus = markFocus();
+  dialog.onclose = () => {
+    dialog.remove();
+    restoreFocus();
   };
   document.body.append(dialog);
   dialog.showModal();
   // A stray key must neither tick a box nor confirm.
-  ([...form.querySelectorAll('input')].find(({type}) => type !== 'checkbox') ?? cancel).focus();
+  const field = [...form.querySelectorAll('input')].find(({type}) => type !== 'checkbox');
+  (field ?? cancel).focus({preventScroll: true});
+  field?.select();
+  return {dialog, form, trouble, cancel};
+}
+
+/**
+ * The dialog is built once and never updated, so what is confirmed is what was read. Act must name that state in its
+ * request, and returns the words of a toast. They claim no more than the answer did.
+ * @param {{title: string, body: Child, verb: string, danger?: boolean, act: () => Promise<string>}} question
+ */
+export function confirm({title, body, verb, danger, act}) {
+  const submit = h('button', {type: 'submit', class: danger ? 'danger solid' : 'primary'}, verb);
+  const opened = open(title, body, submit);
+  if (!opened) return;
+  const {dialog, form, trouble, cancel} = opened;
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    submit.disabled = true;
+    try {
+      toast(await act());
+      dialog.close();
+    } catch (error) {
+      const failure = Failure.of(error);
+      if (!dialog.open) return toast(`${verb} failed: ${failure.message}`);
+      if (failure.code === 409) {
+        render(trouble, notice('warn', 'This does not fit what is there now', sentence(failure.message), 'Nothing was done. Close this and look again.'));
+        render(cancel, 'Close');
+      } else {
+        render(trouble, explain(failure));
+        submit.disabled = false;
+      }
+      cancel.focus();
+    }
+  };
+}
+
+/**
+ * Says why something is not on offer.
+ * @param {string} title
+ * @param {Child} reason
+ */
+export function refuse(title, reason) {
+  open(title, reason);
 }
 
 /** @param {string} message */
 export function toast(message) {
   const note = h('p', {}, message);
   document.getElementById('toasts')?.append(note);
-  setTimeout(() => note.remove(), toastMs);
+  setTimeout(() => note.remove(), Math.max(toastMs, message.length * toastMsPerLetter));
 }

@@ -10,18 +10,12 @@ const changes = new EventTarget();
 /** @type {Reading<FleetGrid>} */
 let latest = {};
 
-/** Times such as "2m ago" are redrawn this often, though nothing else has changed. */
-const redrawMs = 10_000;
-
 /** @param {AbortSignal} signal */
 export function startFeed(signal) {
-  const announce = () => changes.dispatchEvent(new Event('change'));
   watch('/grid', signal, (/** @type {Reading<FleetGrid>} */ reading) => {
     latest = reading;
-    announce();
+    changes.dispatchEvent(new Event('change'));
   });
-  const timer = setInterval(announce, redrawMs);
-  signal.addEventListener('abort', () => clearInterval(timer));
 }
 
 /**

@@ -3,8 +3,9 @@
 
 import {API, Failure, actAs, request, sessionEvents} from './api.js';
 import {showApp} from './app/view.js';
+import {startClock} from './clock.js';
 import {toast} from './confirm.js';
-import {h} from './dom.js';
+import {h, render} from './dom.js';
 import {startFeed} from './feed.js';
 import {showFleet} from './fleet/view.js';
 import {button, empty, explain} from './parts.js';
@@ -35,6 +36,7 @@ function showView(signal) {
   const root = h('div', {class: 'page'});
   main.replaceChildren(root);
   main.scrollTop = 0;
+  scrollTo(0, 0);
   main.focus({preventScroll: true});
   for (const [pattern, title, show] of routes) {
     const names = pattern.exec(location.pathname.slice(ROOT.length))?.slice(1).map(decodeURIComponent);
@@ -58,6 +60,19 @@ function stop() {
   main.replaceChildren();
 }
 
+/** @param {string} [reason] */
+function signInAdvice(reason = '') {
+  /** @param {string} lines */
+  const command = (lines) => h('pre', {class: 'command'}, lines);
+  // Whatever the principal has against the token, `hubward ui` would send the same one.
+  return /\btoken\b/.test(reason)
+    ? [
+      h('p', {}, 'Your kubeconfig’s token no longer works. Make a new kubeconfig, with the management cluster’s context for HUB, and sign in with it:'),
+      command('hubward kubeconfig --context HUB --merge fleet.kubeconfig\nhubward ui --kubeconfig fleet.kubeconfig'),
+    ]
+    : [h('p', {}, 'To sign in, run this with the kubeconfig that you use for the fleet:'), command('hubward ui')];
+}
+
 /**
  * @param {string} title
  * @param {string} [reason]
@@ -67,8 +82,8 @@ function showSignedOut(title, reason, other) {
   stop();
   main.append(h('div', {class: 'page'}, h('div', {class: 'empty'},
     h('h1', {}, title), reason && h('p', {class: 'said'}, reason),
-    other && h('p', {}, button(`Continue as ${other.user}`, () => location.reload(), 'primary')),
-    h('p', {}, 'To sign in, run this with the kubeconfig that you use for the fleet:'), h('pre', {class: 'command'}, 'hubward ui'))));
+    other ? h('p', {}, button(`Continue as ${other.user}`, () => location.reload(), 'primary')) : signInAdvice(reason))));
+  main.focus();
 }
 
 /** @param {string} message */
@@ -109,27 +124,35 @@ function run(session) {
 
 const codeInAddress = () => new URLSearchParams(location.hash.slice(1)).get('code');
 
-async function start() {
+/** The code must not stay in the address bar, where it would be copied along with a link. */
+function takeCode() {
   const code = codeInAddress();
-  // The code must not stay in the address bar, where it would be copied along with a link.
   if (code) history.replaceState(null, '', location.pathname + location.search);
+  return code;
+}
+
+/** @param {string|null} code */
+async function start(code) {
   try {
     run(await request(`${API}/session`, code ? {method: 'POST', body: {code}} : {}));
   } catch (error) {
     const failure = Failure.of(error);
     if (failure.code === 401) {
-      showSignedOut('You are not signed in', reasonIn(failure.message), code ? await browsersSession() : undefined);
+      // The address may have been meant for another person, so the page does not go on by itself.
+      const standing = code ? await browsersSession() : undefined;
+      showSignedOut(standing ? `This address does not work, but you are still signed in as ${standing.user}` : 'You are not signed in', reasonIn(failure.message), standing);
     } else {
       top.replaceChildren(brand());
-      main.replaceChildren(h('div', {class: 'page'}, explain(failure), h('p', {}, button('Try again', () => location.reload()))));
+      render(main, h('div', {class: 'page'}, explain(failure), h('p', {}, button('Try again', () => start(code)))));
     }
   }
 }
 
 applyTheme();
 followLinks();
+startClock();
 addEventListener('hashchange', () => codeInAddress() && location.reload());
 // The back/forward cache keeps a page as it was left, and the session may end meanwhile.
 addEventListener('pagehide', stop);
 addEventListener('pageshow', (event) => event.persisted && location.reload());
-start();
+start(takeCode());

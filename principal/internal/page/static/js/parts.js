@@ -2,7 +2,7 @@
 // Small pieces that several views are made of.
 
 import {h} from './dom.js';
-import {age, sentence, short} from './text.js';
+import {sentence, short} from './text.js';
 
 /** @import {Failure, Reading} from './api.js' */
 /** @import {Child} from './dom.js' */
@@ -22,7 +22,7 @@ export const empty = (title, ...advice) => h('div', {class: 'empty'}, h('h2', {}
  * @param {Child[]} body
  */
 export const notice = (tone, title, ...body) =>
-  h('div', {class: `notice ${tone}`, role: tone === 'bad' ? 'alert' : 'note'}, h('strong', {}, title), body.map((part) => part && h('p', {}, part)));
+  h('div', {key: title, class: `notice ${tone}`, role: tone === 'bad' ? 'alert' : 'note'}, h('strong', {}, title), body.map((part) => part && h('p', {}, part)));
 
 /**
  * Says in plain words why a request failed, and then what the server said.
@@ -33,7 +33,7 @@ export function explain({code, message}) {
   if (code === 0) return notice('warn', 'The principal cannot be reached', 'What is shown may be out of date.', said);
   if (code === 403) return notice('bad', 'You are not allowed to do this', 'The page has your own permissions, as kubectl does.', said);
   if (code === 404) return notice('idle', 'Not found', 'It does not exist, or no longer does.', said);
-  if (code === 409) return notice('warn', 'This does not fit what is there now', said);
+  if (code === 409) return notice('warn', 'This does not fit what is there now', sentence(message));
   if (code === 503 && message.includes('is offline')) {
     return notice('warn', 'The cluster’s agent is offline', 'Nothing can be read from the cluster until it reconnects.', said);
   }
@@ -46,46 +46,51 @@ export function explain({code, message}) {
  * @param {Reading<T>} reading
  * @param {(data: T) => Child} draw
  */
-export const shown = ({data, failure}, draw) => [h('div', {class: 'trouble'}, failure && explain(failure)), data ? draw(data) : !failure && loading()];
+export const shown = ({data, failure}, draw) => [h('div', {key: 'failure', class: 'trouble'}, failure && explain(failure)), data ? draw(data) : !failure && loading()];
 
 /**
  * @param {string[]} headings
- * @param {Child[][]} rows
+ * @param {{key: string, cells: Child[]}[]} rows
  */
-export const table = (headings, rows) => h('div', {class: 'table'}, h('table', {},
+export const table = (headings, rows) => h('div', {key: 'table', class: 'table'}, h('table', {},
   h('thead', {}, h('tr', {}, headings.map((heading) => h('th', {scope: 'col'}, heading)))),
-  h('tbody', {}, rows.map((cells) => h('tr', {}, cells.map((cell) => h('td', {}, cell)))))));
+  h('tbody', {}, rows.map(({key, cells}) => h('tr', {key}, cells.map((cell, i) => h('td', {'data-label': headings[i]}, cell)))))));
+
+/**
+ * @param {string} title
+ * @param {Child[]} body
+ */
+export const card = (title, ...body) => h('section', {key: title, class: 'card stack'}, h('h2', {}, title), body);
 
 /** @type {Record<string, string>} */
 const exceptions = {Delete: ' is dropped', Move: ' stays, and passes to another app'};
 
 /** @param {ObjectRef[]} objects */
-export const objectTable = (objects) => table(['Kind', 'Namespace', 'Name', 'App'], objects.map(({group, kind, namespace, name, app, action}) =>
-  [[kind, group && h('span', {class: 'dim'}, `.${group}`)], namespace, [h('b', {}, name), action && exceptions[action]], app]));
+export const objectTable = (objects) => table(['Kind', 'Namespace', 'Name', 'App'], objects.map(({group, kind, namespace, name, app, action}) => ({
+  key: [group, kind, namespace, name].join('/'),
+  cells: [[kind, group && h('span', {class: 'dim'}, `.${group}`)], namespace, [h('b', {}, name), action && exceptions[action]], app],
+})));
 
 /**
  * Leaves out the facts that have no value.
  * @param {Record<string, Child>} all
  */
 export const facts = (all) => h('dl', {class: 'facts'},
-  Object.entries(all).map(([name, value]) => value && h('div', {}, h('dt', {}, name), h('dd', {}, value))));
+  Object.entries(all).map(([name, value]) => value && h('div', {key: name}, h('dt', {}, name), h('dd', {}, value))));
 
 /** @param {string} [hash] */
 export const commit = (hash) => hash && h('code', {title: hash}, short(hash));
-
-/** @param {string} [time] */
-export const ago = (time) => time && h('time', {datetime: time, title: new Date(time).toLocaleString()}, `${age(time)} ago`);
 
 /**
  * @param {string} label
  * @param {{name: string, href: string, current: boolean}[]} all
  */
 export const tabs = (label, all) => h('nav', {class: 'tabs', 'aria-label': label},
-  all.map(({name, href, current}) => h('a', {href, 'aria-current': current && 'page'}, sentence(name))));
+  all.map(({name, href, current}) => h('a', {key: name, href, 'aria-current': current && 'page'}, sentence(name))));
 
 /**
  * @param {string} label
  * @param {() => unknown} onclick
  * @param {''|'primary'|'danger'} [kind]
  */
-export const button = (label, onclick, kind = '') => h('button', {type: 'button', class: kind, onclick}, label);
+export const button = (label, onclick, kind = '') => h('button', {key: label, type: 'button', class: kind, onclick}, label);

@@ -21,9 +21,6 @@ export function duration(milliseconds) {
   return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86400)}d`;
 }
 
-/** @param {string} time */
-export const age = (time) => duration(Date.now() - Date.parse(time));
-
 /** @param {{file?: string, line?: number}} place */
 export const position = ({file = '', line}) => (line ? `${file}:${line}` : file);
 

@@ -1,6 +1,7 @@
 // @ts-check
 // The bar at the top: the views, what in them needs a person, and who is signed in.
 
+import {decisions, problemTally, stuckRollouts} from './attention.js';
 import {h, render} from './dom.js';
 import {onFleet} from './feed.js';
 import {button, commit} from './parts.js';
@@ -32,14 +33,15 @@ function link(name, view, waiting = 0, tone = '') {
 
 /** @param {FleetGrid} [fleet] */
 function links(fleet) {
-  const {rollouts = [], clusters = [], failures = [], problems = [], problemCount = 0} = fleet ?? {};
-  const active = rollouts.filter(({phase}) => phase !== 'Complete');
-  const serious = failures.length > 0 || problems.some(({severity}) => severity === 'error');
+  const active = fleet?.rollouts.filter(({phase}) => phase !== 'Complete');
+  const stuck = fleet && stuckRollouts(fleet).length > 0;
+  const serious = stuck || fleet?.failures.length || fleet?.problems.some(({severity}) => severity === 'error');
+  const waiting = fleet && decisions(fleet);
   return [
     link('Fleet', ''),
-    link('Rollouts', 'rollouts', active.length, active.some(({phase}) => phase === 'Halted') ? 'bad' : 'busy'),
-    link('Approvals', 'approvals', clusters.reduce((sum, {plans = []}) => sum + plans.length, 0), 'person'),
-    link('Problems', 'problems', problemCount + failures.length, serious ? 'bad' : 'warn'),
+    link('Rollouts', 'rollouts', active?.length, stuck ? 'bad' : 'busy'),
+    link('Approvals', 'approvals', waiting && waiting.waves.length + waiting.plans.length, 'person'),
+    link('Problems', 'problems', fleet && problemTally(fleet), serious ? 'bad' : 'warn'),
   ];
 }
 
@@ -63,7 +65,7 @@ export function showTopBar(root, signal, session, signOut) {
       h('span', {class: live ? 'pulse live' : 'pulse', role: 'status'}, live ? 'Live' : fleet.failure ? 'Not live' : 'Connecting'),
       h('span', {}, commit(fleet.data?.commit)),
       h('span', {class: 'user', title: session.groups && `Groups: ${session.groups.join(', ')}`}, session.user),
-      button(`${sentence(theme())} theme`, nextTheme), button('Sign out', signOut)));
+      h('button', {type: 'button', onclick: nextTheme}, `${sentence(theme())} theme`), button('Sign out', signOut)));
   };
   onAddress(signal, draw);
   onFleet(signal, (reading) => {

@@ -8,20 +8,23 @@
  * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string}} Problem
  * @typedef {{state: AppState, message: string, count: number, apps: string[], clusters: string[], clusterCount: number}} FailureGroup
  * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string, action?: string}} ObjectRef
- * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number}} Plan
+ * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number,
+ *   approval?: {by?: string, at?: string, unsent?: boolean}}} Plan
  */
 
 /**
  * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[]}} AppStatus
- * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, reported?: AppStatus}} AppSummary
+ * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, wanted?: string, commit?: string,
+ *   reported?: AppStatus}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
- * @typedef {AppSummary & {cluster: string, connection: Connection, commit?: string, namespace?: string, sources?: Source[],
+ * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
  *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean}, dependsOn?: string[]}} AppDetails
  * @typedef {{value: string, file?: string, line?: number}} WrittenValue
  * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
  * @typedef {{commit: string, withheld?: string, values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues
- * @typedef {ObjectRef & {resource: string, health: string, healthMessage?: string, drifted?: boolean}} AppObject
- * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string}} ObjectView
+ * @typedef {{repairs?: boolean, replicas?: number, autoscaled?: boolean, restartedAt?: boolean}} Upkeep
+ * @typedef {ObjectRef & {resource: string, health: string, healthMessage?: string, drifted?: boolean, upkeep?: Upkeep}} AppObject
+ * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string, uncompared?: string}} ObjectView
  */
 
 /**
@@ -30,12 +33,15 @@
  *   retainedCount?: number, apps?: AppSummary[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
  *   offlineClusters?: string[], soakUntil?: string}} Wave
- * @typedef {{appSet: string, id: string, phase: string, wave?: string, message?: string, commit?: string, completedCommit?: string,
- *   startedAt?: string, waves?: Wave[], failures?: {cluster: string, message: string}[],
- *   history?: {at: string, message: string, by?: string}[]}} Rollout
+ * @typedef {{cluster: string, message: string}} ClusterFailure
+ * @typedef {{appSet: string, id: string, phase: string, state?: string, wave?: string, message?: string, commit?: string, completedCommit?: string,
+ *   startedAt?: string, waves?: Wave[], failures?: ClusterFailure[], notBack?: ClusterFailure[], notBackCount?: number,
+ *   unhealthy?: ClusterFailure[], unhealthyCount?: number,
+ *   history?: {serial: number, at: string, message: string, by?: string}[]}} Rollout
  * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
- *   problems: Problem[], problemCount: number, failures: FailureGroup[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
- * @typedef {{name: string, perCluster?: boolean, appSet?: string, project?: string}} Column
+ *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
+ * @typedef {{appSet?: string, project?: string}} Owner
+ * @typedef {Owner & {name: string, perCluster?: boolean, others?: (Owner & {rows: number[]})[], warned?: number[]}} Column
  * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>,
  *   waves: {appSet: string, names: string[], of: number[]}[]}} FleetGrid
  */
@@ -45,13 +51,14 @@
  * @typedef {{name: string, restartCount: number, ready: boolean,
  *   state?: {waiting?: {reason?: string}, terminated?: {reason?: string, exitCode: number}}}} ContainerStatus
  * @typedef {{
- *   metadata: {name: string, namespace?: string, uid: string, creationTimestamp: string, deletionTimestamp?: string,
- *     annotations?: Record<string, string>, ownerReferences?: {apiVersion: string, kind: string, name: string}[]},
- *   spec?: {replicas?: number, containers?: {name: string}[], initContainers?: {name: string}[]},
+ *   metadata: {name: string, namespace?: string, uid: string, resourceVersion: string, creationTimestamp: string, deletionTimestamp?: string,
+ *     annotations?: Record<string, string>, ownerReferences?: {apiVersion: string, kind: string, name: string, controller?: boolean}[]},
+ *   spec?: {replicas?: number, paused?: boolean, updateStrategy?: {type?: string}, containers?: {name: string}[], initContainers?: {name: string}[]},
  *   status?: {phase?: string, reason?: string, replicas?: number, readyReplicas?: number, numberReady?: number,
  *     desiredNumberScheduled?: number, conditions?: {type: string, status: string}[],
  *     containerStatuses?: ContainerStatus[], initContainerStatuses?: ContainerStatus[]},
  * }} KubeObject
+ * @typedef {KubeObject & {spec: {scaleTargetRef: {kind: string, name: string}, minReplicas?: number, maxReplicas: number}}} Autoscaler
  * @typedef {KubeObject & {type?: string, reason?: string, message?: string, count?: number, lastTimestamp?: string, eventTime?: string}} KubeEvent
  */
 

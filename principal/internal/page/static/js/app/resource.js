@@ -2,10 +2,12 @@
 // One resource: its live YAML, its difference from what is wanted, its events and its logs.
 
 import {path, poll} from '../api.js';
-import {h, render} from '../dom.js';
-import {ago, empty, shown, table, tabs} from '../parts.js';
+import {ago} from '../clock.js';
+import {h, render, replace} from '../dom.js';
+import {empty, notice, shown, table, tabs} from '../parts.js';
 import {onAddress, param, slot, withParams} from '../router.js';
 import {badge} from '../states.js';
+import {sentence} from '../text.js';
 import {actionsFor} from './actions.js';
 import {followList, kubeURL} from './kube.js';
 import {showLogs} from './logs.js';
@@ -13,7 +15,11 @@ import {showLogs} from './logs.js';
 /** @import {Reading} from '../api.js' */
 /** @import {KubeEvent, ObjectView} from '../types.js' */
 /** @import {TreeNode} from './tree.js' */
-/** @typedef {{cluster: string, app: string, node: TreeNode}} Subject */
+
+/**
+ * The tree keeps the node up to date.
+ * @typedef {{cluster: string, app: string, node: TreeNode}} Subject
+ */
 
 const refreshMs = 3000;
 /** Beyond this many lines, YAML is plain text. */
@@ -28,18 +34,14 @@ function yamlBlock(yaml) {
   }));
 }
 
-/**
- * @param {ObjectView} view
- * @param {TreeNode} node
- */
-function diffBlock({diff, wanted}, {kind, state}) {
-  const secrecy = kind === 'Secret' ? ' The values of a Secret are not compared here.' : '';
+/** @param {ObjectView} view */
+function diffBlock({diff, wanted, uncompared}) {
   if (!wanted) return empty('Nothing to compare with', 'The app does not render this object now.');
-  if (!diff && secrecy && state === 'Drifted') return empty('A masked value differs', 'The agent has found that this Secret has drifted.');
-  if (!diff) return empty('No difference', `Every field that the app sets has its wanted value.${secrecy}`);
+  const caveat = uncompared && notice('warn', 'Masked values were not compared', sentence(uncompared));
+  if (!diff) return caveat || empty('No difference', 'Every field that the app sets has its wanted value.');
   const tones = new Map([['-', 'bad'], ['+', 'good'], ['@', 'dim']]);
   return [
-    h('p', {class: 'dim'}, `− is live and + is wanted. Fields that the app does not set are left out.${secrecy}`),
+    caveat, h('p', {class: 'dim'}, '− is live and + is wanted. Fields that the app does not set are left out.'),
     h('pre', {class: 'code diff', tabindex: 0, 'aria-label': 'Difference'}, diff.split(/(?<=\n)/).map((line) => h('span', {class: tones.get(line[0])}, line))),
   ];
 }
@@ -55,10 +57,10 @@ function showEvents(root, signal, {cluster, node: {kind, name, namespace}}) {
   /** @param {Reading<KubeEvent[]>} reading */
   const draw = (reading) => render(root, shown(reading, (events) => (events.length === 0
     ? empty('No events', 'Kubernetes usually keeps them for an hour.')
-    : table(['When', 'Reason', 'Message'], events.toSorted((a, b) => when(b).localeCompare(when(a))).map((event) => [
+    : table(['When', 'Reason', 'Message'], events.toSorted((a, b) => when(b).localeCompare(when(a))).map((event) => ({key: event.metadata.uid, cells: [
       ago(when(event)), event.type === 'Warning' ? badge('Warning', event.reason) : event.reason,
       [h('span', {class: 'message'}, event.message), (event.count ?? 0) > 1 && h('span', {class: 'dim'}, ` ×${event.count}`)],
-    ])))));
+    ]}))))));
   draw({});
   const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name.replace(/[\\,=]/g, '\\$&')}`;
   // The events of an object with no namespace are kept in the default one.
@@ -89,11 +91,11 @@ export function showResource(root, signal, subject) {
         h('div', {class: 'actions'}, view.data?.uid && actionsFor(subject, view.data.uid))),
       tabs('Parts of the resource', panes.map((name) => ({name, href: withParams({object: node.key, pane: name.toLowerCase()}), current: name === current}))));
     pane(current, (running) => {
-      body.replaceChildren(content = h('div', {class: 'stack'}));
+      replace(body, content = h('div', {class: 'stack'}));
       if (current === 'logs') showLogs(content, running, subject);
       if (current === 'events') showEvents(content, running, subject);
     });
-    if (current === 'difference') render(content, shown(view, (data) => diffBlock(data, node)));
+    if (current === 'difference') render(content, shown(view, diffBlock));
     if (current === 'YAML') {
       render(content, shown(view, ({live}) => (live ? yamlBlock(live) : empty('Not found on the cluster', 'The app wants this object, and it does not exist now.'))));
     }

@@ -2,7 +2,7 @@
 // The live tree of an app's resources, beside the one that is chosen.
 
 import {path, poll} from '../api.js';
-import {h, render} from '../dom.js';
+import {h, render, replace} from '../dom.js';
 import {empty, explain, shown} from '../parts.js';
 import {onAddress, param, slot, withParams} from '../router.js';
 import {mark} from '../states.js';
@@ -12,17 +12,22 @@ import {buildTree, collectionsFor, keyOf} from './tree.js';
 
 /** @import {Reading} from '../api.js' */
 /** @import {AppObject, KubeObject} from '../types.js' */
+/** @import {Subject} from './resource.js' */
 /** @import {Collection, TreeNode} from './tree.js' */
 
 const refreshMs = 3000;
+/** The tree first appears with its pods, so that no row moves away from a pointer. It waits this long for them at most. */
+const patienceMs = 2000;
 
 /**
  * @param {TreeNode} node
- * @param {TreeNode} [chosen]
+ * @param {boolean} chosen
+ * @param {() => void} onclick
  */
-const treeItem = (node, chosen) => h('li', {},
-  h('a', {href: withParams({object: node.key}), 'aria-current': node === chosen && 'true', style: `--depth: ${node.depth}`},
-    mark(node.state), h('span', {class: 'kind'}, node.kind), h('b', {title: node.name}, node.name), h('span', {class: 'dim note', title: node.note}, node.note)));
+const treeItem = (node, chosen, onclick) => h('li', {key: node.key},
+  h('a', {key: node.key, href: withParams({object: node.key}), 'aria-current': chosen && 'true', style: `--depth: ${node.depth}`, onclick},
+    mark(node.state), h('span', {class: 'what'}, h('span', {class: 'kind'}, node.kind), ' ', h('b', {}, node.name)),
+    h('span', {class: 'dim note', title: node.note}, node.note)));
 
 /**
  * @param {HTMLElement} root
@@ -31,44 +36,69 @@ const treeItem = (node, chosen) => h('li', {},
  * @param {string} app
  */
 export function showResources(root, signal, cluster, app) {
-  const [trouble, tree, side] = [h('div', {class: 'trouble'}), h('ul', {class: 'tree card', 'aria-label': 'Resources'}), h('div')];
+  const [trouble, tree] = [h('div', {class: 'trouble'}), h('ul', {class: 'tree card', 'aria-label': 'Resources'})];
+  const side = h('section', {class: 'card resource', tabindex: -1, 'aria-label': 'The chosen resource'});
   const both = h('div', {class: 'resources'}, tree, side);
   root.append(trouble, both);
   const [following, panel] = [slot(signal), slot(signal)];
   /** @type {Reading<{objects: AppObject[]}>} */
   let wanted = {};
-  /** @type {Map<Collection, Reading<KubeObject[]>>} */
-  const lists = new Map();
+  /** @type {Map<string, Reading<KubeObject[]> & {collection: Collection}>} */
+  let lists = new Map();
+  /** @type {Subject|undefined} */
+  let subject;
+  let [appeared, impatient] = [false, false];
 
+  // On a narrow screen the resource is under the tree, and so out of sight.
+  const reveal = () => {
+    if (both.hidden || side.offsetLeft !== tree.offsetLeft) return;
+    side.scrollIntoView();
+    side.focus({preventScroll: true});
+  };
+  /** @param {TreeNode} [chosen] */
+  const drawPanel = (chosen) => {
+    panel(chosen ? `${chosen.key} ${chosen.resource} ${chosen.kind === 'Pod' && chosen.live?.metadata.uid}` : '', (running) => {
+      const content = h('div', {class: 'stack'});
+      replace(side, content);
+      subject = chosen && {cluster, app, node: chosen};
+      if (subject) showResource(content, running, subject);
+      else content.append(empty('This resource is not in the tree', 'It may have been replaced. Choose another.'));
+    });
+    if (subject && chosen) subject.node = chosen;
+  };
   const draw = () => {
-    const nodes = buildTree(wanted.data?.objects ?? [], [...lists].map(([collection, {data = []}]) => ({collection, objects: data})));
+    const ready = appeared || impatient || [...lists.values()].every(({data, failure}) => data || failure);
+    const known = ready ? wanted : {};
+    const nodes = buildTree(known.data?.objects ?? [], [...lists.values()].map(({collection, data = []}) => ({collection, objects: data})));
     const key = param('object');
     const chosen = key ? nodes.find((node) => node.key === key) : nodes[0];
     const refusal = !wanted.failure && [...lists.values()].find(({failure}) => failure)?.failure;
-    render(trouble, shown(wanted, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal));
+    render(trouble, shown(known, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal));
     both.hidden = nodes.length === 0;
-    render(tree, nodes.map((node) => treeItem(node, chosen)));
-    panel(chosen ? `${chosen.key} ${chosen.resource} ${chosen.kind === 'Secret' && chosen.state} ${chosen.kind === 'Pod' && chosen.live?.metadata.uid}` : '', (running) => {
-      const content = h('section', {class: 'card stack resource'});
-      side.replaceChildren(content);
-      if (chosen) showResource(content, running, {cluster, app, node: chosen});
-      else content.append(empty('This resource is not in the tree', 'It may have been replaced. Choose another.'));
-    });
+    render(tree, nodes.map((node) => treeItem(node, node === chosen, reveal)));
+    drawPanel(chosen);
+    if (!appeared && key) reveal();
+    appeared ||= nodes.length > 0;
   };
+  /** @param {Collection[]} collections */
+  const follow = (collections) => following(collections.map(keyOf).join(), (running) => {
+    lists = new Map(collections.map((collection) => [keyOf(collection), lists.get(keyOf(collection)) ?? {collection}]));
+    for (const collection of collections) {
+      followList(kubeURL(cluster, collection), {}, running, (list) => {
+        lists.set(keyOf(collection), {...list, collection});
+        draw();
+      });
+    }
+  });
   onAddress(signal, draw);
   draw();
+  setTimeout(() => {
+    impatient = true;
+    if (!signal.aborted) draw();
+  }, patienceMs);
   poll(path`/clusters/${cluster}/apps/${app}/objects`, signal, refreshMs, (/** @type {typeof wanted} */ reading) => {
     wanted = reading;
-    const collections = collectionsFor(reading.data?.objects ?? []);
-    following(collections.map(keyOf).join(), (running) => {
-      lists.clear();
-      for (const collection of collections) {
-        followList(kubeURL(cluster, collection), {}, running, (list) => {
-          lists.set(collection, list);
-          draw();
-        });
-      }
-    });
+    follow(collectionsFor(reading.data?.objects ?? []));
     draw();
   });
 }

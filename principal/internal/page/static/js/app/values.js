@@ -15,15 +15,15 @@ import {problemTable} from '../views/problems.js';
  * @param {string} unwritten Where a value with no file is from.
  * @param {TracedValue[]} values
  */
-const section = (title, unwritten, values) => values.length > 0 && h('section', {class: 'card stack values'}, h('h2', {}, title),
-  table(['Key', 'Value', 'From'], values.map((value) => [
+const section = (title, unwritten, values) => values.length > 0 && h('section', {key: title, class: 'card stack values'}, h('h2', {}, title),
+  table(['Key', 'Value', 'From'], values.map((value) => ({key: value.key, cells: [
     h('code', {}, value.key),
     [h('code', {class: 'message'}, value.value), value.template && h('div', {class: 'dim'}, 'written as ', h('code', {}, value.template))],
     [
       value.file ? h('code', {}, position(value)) : h('span', {class: 'dim'}, unwritten),
       value.overrode?.map((lost) => h('div', {class: 'dim'}, 'overrode ', h('code', {}, lost.value), lost.file && [' from ', h('code', {}, position(lost))])),
     ],
-  ])));
+  ]}))));
 
 /** @param {AppValues} traced */
 const sections = ({withheld, values, fields, keys, problems}) => [

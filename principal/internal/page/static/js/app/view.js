@@ -3,7 +3,7 @@
 
 import {API, path, request, watch} from '../api.js';
 import {confirm} from '../confirm.js';
-import {h, render} from '../dom.js';
+import {h, render, replace} from '../dom.js';
 import {button, commit, facts, notice, shown, tabs} from '../parts.js';
 import {ROOT, appLink, clusterLink, fleetLink, onAddress, param, slot} from '../router.js';
 import {appLooks, badge} from '../states.js';
@@ -25,7 +25,8 @@ function summary(app) {
   const healthDiffers = reported?.healthMessage && reported.healthMessage !== message;
   return [
     facts({
-      Commit: commit(app.commit), Source: app.sources?.map(sourceLine), Namespace: app.namespace,
+      Runs: commit(app.runningCommit), 'Should run': app.commit !== app.runningCommit && commit(app.commit),
+      Source: app.sources?.map(sourceLine), Namespace: app.namespace,
       AppSet: app.appSet && h('a', {href: fleetLink({q: `appSet=${app.appSet}`})}, app.appSet), Project: app.project,
       Policy: policy && [policy.manual ? 'manual' : 'automatic', policy.selfHeal && 'self-heal', policy.prune && 'prune'].filter(Boolean).join(', '),
       'Depends on': dependsOn && h('span', {class: 'names'}, dependsOn.map((other) => h('a', {href: appLink(cluster, other)}, other))),
@@ -38,22 +39,24 @@ function summary(app) {
   ];
 }
 
-/**
- * @param {string} cluster
- * @param {string} app
- */
-function sync(cluster, app) {
+/** @param {AppDetails} seen */
+function sync({cluster, name: app, wanted, connection, commit: wantedCommit}) {
   const warning = () => notice('bad', 'What relies on the old values may stop working',
     'Every password, key and certificate that the chart generated is replaced, and the old ones are lost. A database that was set up with the old password will refuse the new one.');
+  /** @type {HTMLInputElement} */
   const regenerate = h('input', {type: 'checkbox', onchange: () => render(caution, regenerate.checked && warning())});
   const caution = h('div', {class: 'trouble'});
   confirm({
-    title: `Sync ${app} on ${cluster}?`, verb: 'Sync', done: `${cluster} will sync ${app}.`,
+    title: `Sync ${app} on ${cluster}?`, verb: 'Sync',
     body: [
-      h('p', {}, 'The agent renders and applies the app now, even if it is manual. No guarded deletion is let through.'),
+      h('p', {}, 'The agent renders and applies the app', wantedCommit && [' as of commit ', commit(wantedCommit)], ', even if it is manual. No guarded deletion is let through.'),
       h('label', {}, regenerate, 'Regenerate its passwords and certificates, and lose the old ones'), caution,
     ],
-    act: () => request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body: {apps: [app], regenerate: regenerate.checked || undefined}}),
+    act: async () => {
+      const body = {apps: [app], wanted: {[app]: wanted ?? ''}, regenerate: regenerate.checked || undefined};
+      await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
+      return `Asked ${cluster} to sync ${app}${connection === 'Connected' ? '' : ' once its agent is back'}.`;
+    },
   });
 }
 
@@ -76,7 +79,7 @@ export function showApp(root, signal, cluster, name) {
     render(head,
       h('div', {class: 'spread'},
         h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), h('a', {class: 'crumb', href: clusterLink(cluster)}, cluster), name, data && badge(data.state)),
-        data && button('Sync…', () => sync(cluster, name))),
+        data && button('Sync…', () => sync(data))),
       shown(app, summary),
       data && tabs('Parts of the app', [
         {name: 'resources', href: appLink(cluster, name), current: !onValues},
@@ -84,7 +87,7 @@ export function showApp(root, signal, cluster, name) {
       ]));
     section(data ? `${data.connection} ${onValues && data.commit}` : '', (running) => {
       const content = h('div', {class: 'stack'});
-      body.replaceChildren(content);
+      replace(body, content);
       if (data) (onValues ? showValues : showResources)(content, running, cluster, name);
     });
   };

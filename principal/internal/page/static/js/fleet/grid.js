@@ -2,8 +2,9 @@
 // The grid of clusters by apps. Only what is in view is in the document, so a fleet's size does not matter.
 
 import {h, render} from '../dom.js';
+import {markFocus} from '../focus.js';
 import {appLink, clusterLink} from '../router.js';
-import {appLooks, badge} from '../states.js';
+import {appLooks, badge, mark} from '../states.js';
 import {plural, spaced} from '../text.js';
 import {appName} from './model.js';
 
@@ -12,7 +13,11 @@ import {appName} from './model.js';
 /** Sizes in pixels. With room to spare, cells say their state in words. */
 const roomy = {cell: 132, line: 40, head: 40};
 const dense = {cell: 24, line: 24, head: 124};
-const nameWidth = 248;
+const letterWidth = 8;
+/** The names take no more than half of a narrow screen. */
+const widestName = 248;
+/** A name that does not fit loses its middle, since it is the end that tells it from its neighbours. */
+const keptEnd = 6;
 /** What is drawn moves in blocks of this many lines and columns, so most scrolling draws nothing. */
 const block = 6;
 
@@ -42,6 +47,8 @@ export class Grid {
   /** @type {Sheet} */
   #sheet = {lines: [], columns: [], clusters: 0, counts: new Map()};
   #size = dense;
+  #nameWidth = widestName;
+  #headHeight = dense.head;
   /** Column -1 is the line's name. */
   #cursor = {line: 0, column: -1};
   #drawn = '';
@@ -70,7 +77,15 @@ export class Grid {
 
   /** @param {Sheet} sheet */
   show(sheet) {
+    // The cursor stays on its cluster and app when the order changes, so that Enter opens what was chosen.
+    const {line, column} = this.#cursor;
+    const [chosenLine, chosenColumn] = [this.#sheet.lines[line], this.#sheet.columns[column]];
+    if (chosenLine && this.element.contains(document.activeElement)) {
+      const [down, right] = [sheet.lines.findIndex((other) => identity(other) === identity(chosenLine)), sheet.columns.findIndex(({name}) => name === chosenColumn?.name)];
+      this.#cursor = {line: down < 0 ? line : down, column: right};
+    }
     this.#sheet = sheet;
+    this.#headHeight = clamp(sheet.columns.reduce((most, {name}) => Math.max(most, name.length + 2), 0) * letterWidth, roomy.head, dense.head);
     this.element.hidden = sheet.lines.length === 0;
     this.#draw(true);
   }
@@ -86,7 +101,7 @@ export class Grid {
     const {cell, line, head} = this.#size;
     const [top, left] = [this.#cursor.line * line, this.#cursor.column * cell];
     element.scrollTop = clamp(element.scrollTop, top + line + head - element.clientHeight, top);
-    element.scrollLeft = clamp(element.scrollLeft, left + cell + nameWidth - element.clientWidth, left);
+    element.scrollLeft = clamp(element.scrollLeft, left + cell + this.#nameWidth - element.clientWidth, left);
     this.#draw(true);
   }
 
@@ -102,11 +117,12 @@ export class Grid {
   #draw(changed) {
     const {element} = this;
     const {lines, columns} = this.#sheet;
-    this.#size = nameWidth + columns.length * roomy.cell <= element.clientWidth ? roomy : dense;
+    const nameWidth = this.#nameWidth = Math.min(widestName, Math.round(element.clientWidth / 2));
+    this.#size = nameWidth + columns.length * roomy.cell <= element.clientWidth ? roomy : {...dense, head: this.#headHeight};
     const {cell, line, head} = this.#size;
     const [top, bottom] = inView(element.scrollTop, innerHeight, line);
     const [left, right] = inView(element.scrollLeft, element.clientWidth - nameWidth, cell);
-    const frame = [cell, top, bottom, left, right].join();
+    const frame = [nameWidth, cell, top, bottom, left, right].join();
     if (!changed && frame === this.#drawn) return;
     this.#drawn = frame;
     this.#place(this.#cursor.line, this.#cursor.column);
@@ -114,18 +130,19 @@ export class Grid {
     const shown = columns.slice(left, right);
     element.className = `grid ${this.#size === roomy ? 'roomy' : 'dense'}${lines[0] && 'group' in lines[0] ? ' grouped' : ''}`;
     element.style.cssText = `--cell: ${cell}px; --line: ${line}px; --head: ${head}px; --name: ${nameWidth}px;
-      --skipped: ${left * cell}px; --width: ${nameWidth + columns.length * cell}px`;
+      --skipped: ${left * cell}px; --width: ${nameWidth + columns.length * cell}px; --height: ${head + lines.length * line}px`;
     element.ariaRowCount = String(lines.length + 1);
     element.ariaColCount = String(columns.length + 1);
     element.setAttribute('aria-activedescendant', 'cursor');
     render(this.#head,
       h('div', {class: 'name', role: 'columnheader'}, `${plural(this.#sheet.clusters, 'cluster')} × ${plural(columns.length, 'app')}`),
-      shown.map(({name}, i) => h('div', {class: 'cell', role: 'columnheader', 'aria-colindex': left + i + 2, title: name}, h('span', {}, name))));
+      shown.map(({name}, i) => h('div', {key: name, class: 'cell', role: 'columnheader', 'aria-colindex': left + i + 2, title: name}, h('span', {}, fitted(name)))));
 
-    const layout = [cell, left, shown.map(({name}) => name)].join();
+    const layout = [nameWidth < widestName, cell, left, shown.map(({name}) => name)].join();
     this.#setLines(new Map(lines.slice(top, bottom).map((content, i) => {
       const key = JSON.stringify([
-        layout, top + i, top + i === this.#cursor.line && this.#cursor.column, nameKey(content), shown.map(({index}) => content.cells.get(index)),
+        layout, top + i, top + i === this.#cursor.line && this.#cursor.column, nameKey(content),
+        shown.map(({index}) => [content.cells.get(index), isWarned(content, index)]),
       ]);
       return [key, this.#lines.get(key) ?? this.#line(content, top + i, shown, left)];
     })));
@@ -134,6 +151,7 @@ export class Grid {
 
   /** @param {Map<string, HTMLElement>} wanted */
   #setLines(wanted) {
+    const restoreFocus = markFocus();
     this.#lines.forEach((line, key) => wanted.has(key) || line.remove());
     let next = this.#body.firstElementChild;
     for (const line of wanted.values()) {
@@ -141,6 +159,7 @@ export class Grid {
       else this.#body.insertBefore(line, next);
     }
     this.#lines = wanted;
+    restoreFocus();
   }
 
   /**
@@ -154,13 +173,14 @@ export class Grid {
     const id = (column) => line === this.#cursor.line && column === this.#cursor.column && 'cursor';
     const cluster = 'cluster' in content ? content.cluster : undefined;
     return h('div', {class: cluster ? 'line' : 'line heading', role: 'row', 'aria-rowindex': line + 2},
-      h('div', {class: 'name', role: 'rowheader', id: id(-1)}, 'cluster' in content ? clusterName(content) : this.#groupName(content)),
+      h('div', {class: 'name', role: 'rowheader', id: id(-1)}, 'cluster' in content ? clusterName(content, this.#nameWidth < widestName) : this.#groupName(content)),
       columns.map((column, i) => {
         const state = content.cells.get(column.index);
         const app = cluster && appName(column, cluster);
         const label = cluster ? `${app} on ${cluster.name}: ${state}` : `${column.name}, at worst: ${state}`;
-        return h('div', {class: 'cell', role: 'gridcell', 'aria-colindex': left + i + 2, id: id(left + i)}, state &&
-          h('a', {class: appLooks[state].tone, href: cluster && app && appLink(cluster.name, app), tabindex: cluster && -1, title: label, 'aria-label': label},
+        const title = isWarned(content, column.index) ? `${label}, with a warning` : label;
+        return h('div', {class: title === label ? 'cell' : 'cell warned', role: 'gridcell', 'aria-colindex': left + i + 2, id: id(left + i)}, state &&
+          h('a', {class: appLooks[state].tone, href: cluster && app && appLink(cluster.name, app), tabindex: cluster && -1, title, 'aria-label': label},
             this.#size === roomy ? `${appLooks[state].sign}\u2002${state}` : appLooks[state].sign));
       }));
   }
@@ -175,14 +195,36 @@ export class Grid {
 }
 
 /** @param {Row|Heading} line */
-const nameKey = (line) => ('cluster' in line
-  ? [line.cluster.name, line.cluster.connection, line.cluster.message, line.cluster.plans?.length]
-  : [line.group, line.size, line.closed]);
+const identity = (line) => ('cluster' in line ? line.cluster.name : `group ${line.group}`);
+
+/**
+ * @param {Row|Heading} line
+ * @param {number} column
+ */
+const isWarned = (line, column) => 'warned' in line && line.warned.has(column);
 
 /** @param {Row} row */
-function clusterName({cluster: {name, connection, message, plans}}) {
+const awaitsApproval = ({cluster}) => cluster.plans?.some(({approval}) => !approval);
+
+/** @param {Row|Heading} line */
+const nameKey = (line) => ('cluster' in line
+  ? [line.cluster.name, line.cluster.connection, line.cluster.message, awaitsApproval(line)]
+  : [line.group, line.size, line.closed]);
+
+/** @param {string} name */
+const fitted = (name) => (name.length > 2 * keptEnd ? [h('span', {class: 'start'}, name.slice(0, -keptEnd)), name.slice(-keptEnd)] : name);
+
+/**
+ * @param {Row} row
+ * @param {boolean} narrow
+ */
+function clusterName(row, narrow) {
+  const {name, connection, message} = row.cluster;
+  const [state, label] = connection === 'Connected'
+    ? [awaitsApproval(row) && 'AwaitingApproval', 'Approval']
+    : [connection, connection === 'Disconnected' ? 'Offline' : spaced(connection)];
   return [
-    h('a', {href: clusterLink(name), tabindex: -1, title: message ? `${name}: ${message}` : name}, name),
-    connection !== 'Connected' ? badge(connection, connection === 'Disconnected' ? 'Offline' : spaced(connection)) : plans && badge('Manual', 'Approval'),
+    h('a', {href: clusterLink(name), tabindex: -1, title: message ? `${name}: ${message}` : name}, fitted(name)),
+    state && (narrow ? mark(state) : badge(state, label)),
   ];
 }

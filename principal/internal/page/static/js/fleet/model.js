@@ -3,12 +3,13 @@
 
 import {appStates} from '../states.js';
 
-/** @import {AppState, Cluster, Column, FleetGrid} from '../types.js' */
+/** @import {AppState, Cluster, Column, FleetGrid, Owner} from '../types.js' */
 
 /**
- * Cells go from a column's index to the state of the app there.
+ * Cells go from a column's index to the state of the app there. So do a row's owners, to an AppSet and project
+ * other than the column's, and it is warned of the apps in some columns.
  * @typedef {Map<number, AppState>} Cells
- * @typedef {{cluster: Cluster, index: number, cells: Cells}} Row
+ * @typedef {{cluster: Cluster, index: number, cells: Cells, owners: Map<number, Owner>, warned: Set<number>}} Row
  * @typedef {{group: string, size: number, closed: boolean, cells: Cells}} Heading
  * @typedef {{lines: (Row|Heading)[], columns: (Column & {index: number})[], clusters: number, counts: Map<AppState, number>}} Sheet
  * @typedef {{search: string, states: string[], group: string, closed: string[], byName: boolean}} Choices
@@ -26,7 +27,7 @@ const urgencyOf = (state) => (state && urgency.get(state)) ?? 0;
  * @returns {Row[]}
  */
 export function decode(grid) {
-  return grid.rows.map((text, index) => {
+  const rows = grid.rows.map((text, index) => {
     /** @type {Cells} */
     const cells = new Map();
     let column = 0;
@@ -40,8 +41,13 @@ export function decode(grid) {
         skip = 0;
       }
     }
-    return {cluster: grid.clusters[index], index, cells};
+    return {cluster: grid.clusters[index], index, cells, owners: new Map(), warned: new Set()};
   });
+  grid.columns.forEach(({others = [], warned = []}, column) => {
+    for (const owner of others) owner.rows.forEach((row) => rows[row].owners.set(column, owner));
+    for (const row of warned) rows[row].warned.add(column);
+  });
+  return rows;
 }
 
 /**
@@ -61,12 +67,18 @@ function narrow(grid, rows, word) {
   const [key, value] = word.split(/=(.*)/);
   /** @param {string} [text] */
   const has = (text = '') => text.toLowerCase().includes(word.toLowerCase());
-  const columns = grid.columns.map(({name, appSet, project}) =>
-    (value === undefined ? has(name) || has(appSet) || has(project) : new Map([['app', name], ['appSet', appSet], ['project', project]]).get(key) === value));
+  /** @param {string} name */
+  const isName = (name) => (value === undefined ? has(name) : key === 'app' && name === value);
+  /** @param {Owner} owner */
+  const isOwner = ({appSet, project}) => (value === undefined ? has(appSet) || has(project) : new Map([['appSet', appSet], ['project', project]]).get(key) === value);
+  const columns = grid.columns.map((column) => ({column, named: isName(column.name), owned: isOwner(column)}));
   return rows.flatMap((row) => {
     if (value === undefined ? has(row.cluster.name) : row.cluster.keys?.[key] === value) return [row];
-    return keepCells(row, (column) => columns[column] ||
-      (key === 'app' && grid.columns[column].perCluster === true && appName(grid.columns[column], row.cluster) === value));
+    return keepCells(row, (index) => {
+      const {column, named, owned} = columns[index];
+      const owner = row.owners.get(index);
+      return named || (owner ? isOwner(owner) : owned) || (column.perCluster === true && isName(appName(column, row.cluster)));
+    });
   });
 }
 

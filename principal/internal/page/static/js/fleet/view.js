@@ -1,12 +1,14 @@
 // @ts-check
 // The first view: what needs a person, and the grid with its search and filters.
 
+import {decisions, stuckRollouts} from '../attention.js';
 import {h, render} from '../dom.js';
 import {onFleet} from '../feed.js';
 import {empty, shown} from '../parts.js';
 import {ROOT, onAddress, param, setParams} from '../router.js';
 import {appStates, badge, mark} from '../states.js';
-import {count, plural, position, spaced} from '../text.js';
+import {count, plural, position} from '../text.js';
+import {standing} from '../views/steering.js';
 import {Grid} from './grid.js';
 import {arrange, decode, groupings} from './model.js';
 
@@ -28,31 +30,52 @@ function toggle(name, item) {
 }
 
 /**
+ * @param {string} key
  * @param {string} state
  * @param {string} href
  * @param {string} title
  * @param {string} detail
  */
-const tile = (state, href, title, detail) => h('a', {class: 'tile', href}, mark(state), h('b', {}, title), h('span', {title: detail}, detail));
+const tile = (key, state, href, title, detail) => h('a', {key, class: 'tile', href}, mark(state), h('b', {}, title), h('span', {title: detail}, detail));
 
 /** @param {FleetGrid} fleet */
-function overview({clusterCounts: {total, connected}, clusters, appStates: states, failures, problems, rollouts}) {
+function clustersTile({clusterCounts: {total, connected}, clusters}) {
+  const title = `${count(connected)} of ${plural(total, 'cluster')} connected`;
+  const missing = clusters.filter(({connection}) => connection !== 'Connected').slice(0, 10).map(({name}) => name);
+  return connected === total
+    ? tile('clusters', 'Healthy', ROOT, title, 'No agent is missing')
+    : tile('clusters', 'Unknown', `${ROOT}?state=Unknown`, title, `Missing: ${missing.join(', ')}`);
+}
+
+/** @param {FleetGrid} fleet */
+function appsTile({appStates: states, failures: [failure]}) {
   const apps = Object.values(states).reduce((sum, number) => sum + number, 0);
-  const healthy = states.Healthy ?? 0;
-  const error = problems.find(({severity}) => severity === 'error');
-  const active = rollouts.filter(({phase}) => phase !== 'Complete');
-  const rollout = active.find(({phase}) => phase === 'Halted') ?? active[0];
-  const missing = clusters.filter(({connection}) => connection !== 'Connected');
-  const plans = clusters.flatMap((cluster) => cluster.plans ?? []);
+  const calm = states.Unknown ? `Nothing is known of ${count(states.Unknown)}` : 'None is failing';
+  return tile('apps', appStates.find((state) => states[state]) ?? 'Healthy', failure ? `${ROOT}problems` : ROOT,
+    `${count(states.Healthy ?? 0)} of ${plural(apps, 'app')} healthy`, failure ? `${failure.clusters[0]}: ${failure.message}` : calm);
+}
+
+/** @param {FleetGrid} fleet */
+function rolloutTile(fleet) {
+  const active = fleet.rollouts.filter(({phase}) => phase !== 'Complete');
+  const rollout = stuckRollouts(fleet)[0] ?? decisions(fleet).waves[0] ?? active[0];
+  return rollout && tile('rollout', rollout.notBackCount ? 'Warning' : rollout.phase, `${ROOT}rollouts`, `Rollout of ${rollout.appSet}`, [
+    standing(rollout), rollout.notBackCount && `${plural(rollout.notBackCount, 'cluster')} not back`, active.length > 1 && `and ${active.length - 1} more`,
+  ].filter(Boolean).join(', '));
+}
+
+/** @param {FleetGrid} fleet */
+function overview(fleet) {
+  const error = fleet.problems.find(({severity}) => severity === 'error');
+  const {plans} = decisions(fleet);
+  const warned = fleet.columns.reduce((sum, column) => sum + (column.warned?.length ?? 0), 0);
+  const [warning] = fleet.warnings ?? [];
   return [
-    tile(connected === total ? 'Healthy' : 'Unknown', connected === total ? ROOT : `${ROOT}?state=Unknown`, `${count(connected)} of ${plural(total, 'cluster')} connected`,
-      connected === total ? 'No agent is missing' : `Missing: ${missing.slice(0, 10).map(({name}) => name).join(', ')}`),
-    tile(appStates.find((state) => states[state]) ?? 'Healthy', failures[0] ? `${ROOT}problems` : ROOT, `${count(healthy)} of ${plural(apps, 'app')} healthy`,
-      failures[0] ? `${failures[0].clusters[0]}: ${failures[0].message}` : 'None is failing'),
-    error && tile('Error', `${ROOT}problems`, error.file ? `Error in ${position(error)}` : 'Evaluation has an error', error.message),
-    rollout && tile(rollout.phase, `${ROOT}rollouts`, `Rollout of ${rollout.appSet}`,
-      spaced(rollout.phase) + (rollout.wave ? ` at wave ${rollout.wave}` : '') + (active.length > 1 ? `, and ${active.length - 1} more` : '')),
-    plans[0] && tile('Manual', `${ROOT}approvals`, `${plural(plans.length, 'plan')} to approve`, plans[0].reasons?.[0] ?? ''),
+    clustersTile(fleet), appsTile(fleet),
+    error && tile('error', 'Error', `${ROOT}problems`, error.file ? `Error in ${position(error)}` : 'Evaluation has an error', error.message),
+    rolloutTile(fleet),
+    plans[0] && tile('plans', 'Manual', `${ROOT}approvals`, `${plural(plans.length, 'plan')} to approve`, plans[0].plan.reasons?.[0] ?? ''),
+    warning && tile('warnings', 'Warning', `${ROOT}problems`, `${plural(warned, 'app')} with a warning`, `${warning.apps[0]}: ${warning.message}`),
   ];
 }
 
@@ -64,7 +87,7 @@ function overview({clusterCounts: {total, connected}, clusters, appStates: state
  */
 const chooser = (label, name, options, reset) => h('label', {}, label,
   h('select', {name, onchange: ({target}) => target instanceof HTMLSelectElement && setParams({[name]: target.value, ...reset})},
-    options.map(([value, text]) => h('option', {value, selected: value === param(name)}, text))));
+    options.map(([value, text]) => h('option', {key: value, value, selected: value === param(name)}, text))));
 
 /**
  * The filters are the grid's legend too.
@@ -73,7 +96,7 @@ const chooser = (label, name, options, reset) => h('label', {}, label,
 function stateFilters({counts}) {
   const chosen = listParam('state');
   return appStates.filter((state) => counts.has(state) || chosen.includes(state)).map((state) =>
-    h('button', {type: 'button', class: 'chip', 'aria-pressed': String(chosen.includes(state)), onclick: () => toggle('state', state)},
+    h('button', {key: state, type: 'button', class: 'chip', 'aria-pressed': String(chosen.includes(state)), onclick: () => toggle('state', state)},
       badge(state), count(counts.get(state) ?? 0)));
 }
 

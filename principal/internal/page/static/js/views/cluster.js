@@ -2,15 +2,16 @@
 // One cluster: its agent, keys, plans and apps.
 
 import {path, watch} from '../api.js';
+import {ago} from '../clock.js';
 import {h, render} from '../dom.js';
-import {ago, commit, empty, facts, notice, objectTable, shown, table} from '../parts.js';
+import {card, commit, empty, facts, notice, objectTable, shown, table} from '../parts.js';
 import {ROOT, appLink, fleetLink} from '../router.js';
 import {appStates, badge} from '../states.js';
 import {count, sentence} from '../text.js';
 import {planCard} from './approvals.js';
 
 /** @import {Reading} from '../api.js' */
-/** @import {Cluster, Connection} from '../types.js' */
+/** @import {AppSummary, Cluster, Connection} from '../types.js' */
 
 /** @param {Connection} connection */
 export function connectionNotice(connection) {
@@ -26,21 +27,32 @@ export function connectionNotice(connection) {
   }
 }
 
+/**
+ * @param {string} cluster
+ * @param {AppSummary} app
+ */
+const appRow = (cluster, app) => ({
+  key: app.name,
+  cells: [h('a', {href: appLink(cluster, app.name)}, app.name), badge(app.state), commit(app.commit), app.appSet, [
+    app.message && h('p', {class: 'message'}, app.message),
+    app.reported?.warnings?.map((warning) => !app.message?.includes(warning) && h('p', {key: warning, class: 'message'}, badge('Warning'), ' ', warning)),
+  ]],
+});
+
 /** @param {Cluster} cluster */
 function sections(cluster) {
   const {name, apps = [], plans = [], retained = [], retainedCount = 0} = cluster;
   const keys = Object.entries(cluster.keys ?? {}).filter(([key]) => key !== 'cluster').map(([key, value]) => `${key}=${value}`);
   return [
     facts({
-      Since: ago(cluster.since), Commit: commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
+      Since: ago(cluster.since), 'Last commit received': commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
       Keys: keys.length > 0 && h('span', {class: 'names'}, keys.map((pair) => h('a', {href: fleetLink({q: pair})}, h('code', {}, pair)))),
     }),
     h('div', {class: 'trouble'}, connectionNotice(cluster.connection), cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
     plans.map((plan) => planCard(cluster, plan)),
-    apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : h('section', {class: 'card stack'}, h('h2', {}, 'Apps'),
-      table(['App', 'State', 'AppSet', 'Reason'], apps.toSorted((a, b) => appStates.indexOf(a.state) - appStates.indexOf(b.state)).map((app) =>
-        [h('a', {href: appLink(name, app.name)}, app.name), badge(app.state), app.appSet, h('span', {class: 'message'}, app.message)]))),
-    retainedCount > 0 && h('section', {class: 'card stack'}, h('h2', {}, `Retained: ${count(retainedCount)}`),
+    apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : card('Apps', table(['App', 'State', 'Runs', 'AppSet', 'Reason'],
+      apps.toSorted((a, b) => appStates.indexOf(a.state) - appStates.indexOf(b.state)).map((app) => appRow(name, app)))),
+    retainedCount > 0 && card(`Retained: ${count(retainedCount)}`,
       h('p', {class: 'dim'}, 'No app wants these any more, and they were left in place.'), objectTable(retained)),
   ];
 }

@@ -1,41 +1,53 @@
 // @ts-check
-// What is wrong: mistakes in the control repo, and failing apps grouped by cause.
+// What is wrong: mistakes in the control repo, stuck rollouts, and failures and warnings as the principal groups them.
 
+import {problemTally, stuckRollouts} from '../attention.js';
 import {h, render} from '../dom.js';
 import {onFleet} from '../feed.js';
-import {empty, shown, table} from '../parts.js';
-import {appLink, clusterLink, fleetLink} from '../router.js';
+import {card, empty, notice, shown, table} from '../parts.js';
+import {ROOT, appLink, clusterLink, fleetLink} from '../router.js';
 import {badge} from '../states.js';
 import {count, plural, position, sentence} from '../text.js';
+import {obstacles} from './rollouts.js';
 
 /** @import {FailureGroup, FleetGrid, Problem} from '../types.js' */
 
 /** @param {Problem[]} problems */
-export const problemTable = (problems) => table(['Severity', 'Where', 'Problem', 'Concerns'], problems.map((problem) => [
-  badge(sentence(problem.severity)), problem.file && h('code', {}, position(problem)), h('span', {class: 'message'}, problem.message),
-  [problem.appSet && `AppSet ${problem.appSet}`, problem.cluster && `cluster ${problem.cluster}`, problem.app && `app ${problem.app}`].filter(Boolean).join(', '),
-]));
+export const problemTable = (problems) => table(['Severity', 'Where', 'Problem', 'Concerns'], problems.map((problem) => ({
+  key: JSON.stringify(problem),
+  cells: [
+    badge(sentence(problem.severity)), problem.file && h('code', {}, position(problem)), h('span', {class: 'message'}, problem.message),
+    [problem.appSet && `AppSet ${problem.appSet}`, problem.cluster && `cluster ${problem.cluster}`, problem.app && `app ${problem.app}`].filter(Boolean).join(', '),
+  ],
+})));
 
 /** @param {FailureGroup} failure */
-function failureRow({state, message, count: affected, apps, clusters, clusterCount}) {
-  return [
+function groupRow({state, message, count: affected, apps, clusters, clusterCount}) {
+  const cells = [
     badge(state), h('span', {class: 'message'}, message),
     h('a', {href: fleetLink({state, ...(apps.length === 1 && {q: `app=${apps[0]}`})})}, apps.length === 1 ? apps[0] : `${plural(affected, 'app')}: ${apps.join(', ')}`),
     h('span', {class: 'names'},
       clusters.map((cluster) => h('a', {href: apps.length === 1 ? appLink(cluster, apps[0]) : clusterLink(cluster)}, cluster)),
       clusterCount > clusters.length && h('span', {class: 'dim'}, `and ${count(clusterCount - clusters.length)} more`)),
   ];
+  return {key: `${state} ${message}`, cells};
 }
 
 /** @param {FleetGrid} fleet */
-function sections({problems, problemCount, failures}) {
-  if (problemCount + failures.length === 0) return empty('No problems', 'In what you may see, the control repo has no mistake and no app is failing.');
+function sections(fleet) {
+  const {problems, problemCount, failures, warnings = [], appStates: {Unknown: unknown = 0}} = fleet;
+  if (problemTally(fleet) + unknown === 0) return empty('No problems', 'In what you may see, the control repo has no mistake and no app is failing.');
+  const stuck = stuckRollouts(fleet);
   return [
-    problemCount > 0 && h('section', {class: 'card stack'}, h('h2', {}, 'In the control repo'),
+    unknown > 0 && notice('idle', `Nothing is known of ${plural(unknown, 'app')}`,
+      ['No agent is connected on ', h('a', {href: fleetLink({state: 'Unknown'})}, unknown === 1 ? 'its cluster' : 'their clusters'), '.']),
+    problemCount > 0 && card('In the control repo',
       h('p', {class: 'dim'}, 'An error holds the apps that it may concern: their clusters keep what they have.'), problemTable(problems),
       problemCount > problems.length && h('p', {}, `There are ${count(problemCount - problems.length)} more, which `, h('code', {}, 'hubward validate'), ' lists.')),
-    failures.length > 0 && h('section', {class: 'card stack'}, h('h2', {}, 'On clusters, by cause'),
-      table(['State', 'Cause', 'Apps', 'Clusters'], failures.map(failureRow))),
+    stuck.length > 0 && card('In rollouts', stuck.map((rollout) => h('div', {key: rollout.appSet, class: 'stack'},
+      h('p', {}, h('a', {href: `${ROOT}rollouts`}, `Rollout of ${rollout.appSet}`), ' ', badge(rollout.phase)), obstacles(rollout)))),
+    failures.length > 0 && card('On clusters, by cause', table(['State', 'Cause', 'Apps', 'Clusters'], failures.map(groupRow))),
+    warnings.length > 0 && card('Warnings from agents', table(['State', 'Warning', 'Apps', 'Clusters'], warnings.map(groupRow))),
   ];
 }
 
