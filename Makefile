@@ -6,7 +6,7 @@ IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test test-browser test-upgrade bench chaos lint generate check-generated image dist clean
+.PHONY: help build demo test test-browser test-upgrade bench chaos health-score lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -32,6 +32,9 @@ bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes th
 
 chaos: ## Inject FAULTS=500 faults, drawn from SEED=1, into a fleet of real processes
 	go test -ldflags='-s -w' -timeout=3h -count=1 -v ./test/e2e -run '^TestChaos$$' -chaos.faults=$(or $(FAULTS),500) -chaos.seed=$(or $(SEED),1)
+
+health-score: ## Compare health verdicts with those recorded in DIR=argo-cd/resource_customizations; LIST=1 names those that differ
+	@$(GO_RUN) ./hack/healthscore $(if $(LIST),-list) '$(DIR)'
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

@@ -1,5 +1,7 @@
 package limit
 
+import "time"
+
 const (
 	// HealthRules is the most health rules that a control repo may have.
 	HealthRules = 200
@@ -9,4 +11,6 @@ const (
 	HealthCost = 200_000
 	// HealthRegexpSteps is the most instructions that a regular expression in a health rule may compile to.
 	HealthRegexpSteps = 500
+	// RecentConditionTime is how long after a condition has changed a health rule takes it for recent.
+	RecentConditionTime = 5 * time.Minute
 )

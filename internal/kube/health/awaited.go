@@ -2,29 +2,42 @@ package health
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // awaited has, by group, kinds that follow the conventions and always get a status.
 var awaited = map[string][]string{
-	"acid.zalan.do":           {"postgresql"},
-	"apps.kruise.io":          {"CloneSet", "DaemonSet", "StatefulSet"},
-	"argoproj.io":             {"ApplicationSet", "EventBus", "EventSource", "Sensor"},
-	"bitnami.com":             {"SealedSecret"},
-	"ceph.rook.io":            {"CephCluster", "CephObjectStore"},
-	"flagger.app":             {"Canary"},
-	"k8s.keycloak.org":        {"Keycloak"},
-	"k8s.mariadb.com":         {"MariaDB", "Database", "Grant", "User"},
-	"karpenter.sh":            {"NodePool"},
-	"networking.gke.io":       {"ManagedCertificate"},
-	"objectbucket.io":         {"ObjectBucketClaim"},
-	"onepassword.com":         {"OnePasswordItem"},
-	"psmdb.percona.com":       {"PerconaServerMongoDB"},
-	"pxc.percona.com":         {"PerconaXtraDBCluster"},
-	"serving.kserve.io":       {"InferenceService"},
-	"snapshot.storage.k8s.io": {"VolumeSnapshot"},
+	"acid.zalan.do":                 {"postgresql"},
+	"addons.cluster.x-k8s.io":       {"ClusterResourceSet"},
+	"apps.kruise.io":                {"CloneSet", "DaemonSet", "StatefulSet"},
+	"argoproj.io":                   {"ApplicationSet", "EventBus", "EventSource", "Sensor"},
+	"ceph.rook.io":                  {"CephCluster", "CephObjectStore"},
+	"clickhouse.altinity.com":       {"ClickHouseInstallation"},
+	"controlplane.cluster.x-k8s.io": {"AWSManagedControlPlane", "KubeadmControlPlane"},
+	"db.atlasgo.io":                 {"AtlasMigration", "AtlasSchema"},
+	"elasticsearch.k8s.elastic.co":  {"Elasticsearch"},
+	"flagger.app":                   {"Canary"},
+	"grafana.integreatly.org":       {"Grafana", "GrafanaDashboard", "GrafanaDatasource", "GrafanaFolder"},
+	"jaegertracing.io":              {"Jaeger"},
+	"k8s.keycloak.org":              {"Keycloak"},
+	"k8s.mariadb.com":               {"MariaDB", "Database", "Grant", "User"},
+	"karpenter.k8s.aws":             {"EC2NodeClass"},
+	"karpenter.sh":                  {"NodePool"},
+	"kyverno.io":                    {"ClusterPolicy", "Policy"},
+	"minio.min.io":                  {"Tenant"},
+	"networking.gke.io":             {"ManagedCertificate"},
+	"objectbucket.io":               {"ObjectBucketClaim"},
+	"onepassword.com":               {"OnePasswordItem"},
+	"projectcontour.io":             {"ExtensionService", "HTTPProxy"},
+	"psmdb.percona.com":             {"PerconaServerMongoDB"},
+	"pxc.percona.com":               {"PerconaXtraDBCluster"},
+	"rabbitmq.com":                  {"RabbitmqCluster", "Binding", "Exchange", "Permission", "Policy", "Queue", "Shovel", "User", "Vhost"},
+	"route.openshift.io":            {"Route"},
+	"serving.kserve.io":             {"InferenceService"},
+	"snapshot.storage.k8s.io":       {"VolumeSnapshot"},
+	"solr.apache.org":               {"SolrCloud"},
+	"sparkoperator.k8s.io":          {"SparkApplication"},
 }
 
 // getsStatus reports whether an object is known to be given a status, so that having none means waiting.
@@ -36,7 +49,5 @@ func getsStatus(object *unstructured.Unstructured) bool {
 		return true
 	}
 	kind := object.GroupVersionKind()
-	// Only the kinds of Azure Service Operator, among those under its domain, are versioned by the date of Azure's API.
-	isAzure := strings.HasSuffix(kind.Group, ".azure.com") && (strings.HasPrefix(kind.Version, "v1api") || strings.HasPrefix(kind.Version, "v20"))
-	return isAzure || slices.Contains(awaited[kind.Group], kind.Kind)
+	return slices.Contains(awaited[kind.Group], kind.Kind)
 }

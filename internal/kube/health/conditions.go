@@ -15,7 +15,9 @@ var (
 	// refusals are the types whose False is a controller's answer to the spec, which waiting does not change.
 	refusals = []string{"Accepted", "Admitted", "ResolvedRefs", "Valid"}
 	// essentials are the types that count beside a summary that is True.
-	essentials = slices.Concat(refusals, []string{"Ready", "Available", "Healthy", "Synced", "Reconciled", "Programmed"})
+	essentials = slices.Concat(refusals, []string{"Ready", "Available", "Healthy", "Synced", "Reconciled", "Programmed", "Installed"})
+	// undecided are words in the reason of a refusal that is not one yet.
+	undecided = []string{"pending", "waiting", "progress", "progressing", "reconciling", "reconciled", "initializing", "unknown"}
 )
 
 // statusCondition is one item of a list of conditions.
@@ -130,8 +132,10 @@ func (l conditionList) healthByTrue(one statusCondition, polarity sense) v1alpha
 		return v1alpha1.HealthHealthy
 	case reason == senseFailed && one.kind == "NotReady":
 		return v1alpha1.HealthDegraded
-	case l.vouches() && (reason == senseWell || one.kind != "Progressing"):
+	case one.kind == "Progressing" && reason == senseWell && !strings.HasSuffix(one.reason, "Created"):
 		// As on a Deployment, where Progressing stays True once the new pods are available.
+		return v1alpha1.HealthHealthy
+	case one.kind != "Progressing" && l.vouches():
 		return v1alpha1.HealthHealthy
 	}
 	return v1alpha1.HealthProgressing
@@ -139,16 +143,15 @@ func (l conditionList) healthByTrue(one statusCondition, polarity sense) v1alpha
 
 // isFailure tells a False that something went wrong from the False that every object starts with.
 func (c statusCondition) isFailure() bool {
-	switch reason := senseOf(c.reason); {
+	switch {
 	case c.severity == "Error":
 		return true
 	case c.severity == "Info":
 		return false
 	case slices.Contains(refusals, c.kind):
-		return reason != senseBusy || strings.HasSuffix(c.reason, "NotFound")
-	default:
-		return reason == senseFailed
+		return !slices.ContainsFunc(wordsOf(c.reason), func(word string) bool { return slices.Contains(undecided, word) })
 	}
+	return senseOf(c.reason) == senseFailed
 }
 
 func (c statusCondition) String() string {

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -17,8 +18,6 @@ const (
 	// partDepth is how far below the status conditions are looked for.
 	partDepth = 2
 )
-
-var phaseFields = []string{"phase", "state", "status", "health"}
 
 // byConventions judges a kind that has no rule. Only a sign of trouble or of work counts against it, since many kinds
 // never get a status.
@@ -38,11 +37,19 @@ func byConventions(object *unstructured.Unstructured) Verdict {
 }
 
 func byStatus(object *unstructured.Unstructured) Verdict {
-	status := mapAt(object.Object, "status")
+	spec, status := mapAt(object.Object, "spec"), mapAt(object.Object, "status")
 	generation, _ := numberAt(mapAt(object.Object, "metadata"), "generation")
 	conditions := readConditions(listAt(status, "conditions"), generation)
 	phase, phaseVouches := byPhase(status, "", phaseFields)
-	found := conditions.judge().or(phase).or(byFlags(status))
+	if phase.Paused && asksForPhase(spec, cmp.Or(textAt(status, "phase"), textAt(status, "state"))) {
+		phase = healthy
+	}
+	found := conditions.judge()
+	if replicas, given := numberAt(spec, "replicas"); given && replicas == 0 && found.Health == v1alpha1.HealthProgressing && !conditions.isOutdated() {
+		// What is scaled to zero never becomes ready.
+		found = healthy
+	}
+	found = found.or(phase).or(byFlags(status))
 	found.Paused = found.Health == v1alpha1.HealthProgressing && (found.Paused || phase.Paused)
 
 	parts := byParts(status, "", generation, partDepth)
@@ -53,47 +60,7 @@ func byStatus(object *unstructured.Unstructured) Verdict {
 		}
 		return found
 	}
-	return found.or(parts).or(byError(status)).or(byOtherPhases(status)).or(byReplicas(mapAt(object.Object, "spec"), status))
-}
-
-// byPhase judges fields that hold a word such as "Failed". It also reports whether one says that all is well.
-func byPhase(holder map[string]any, path string, fields []string) (worst Verdict, vouches bool) {
-	worst = healthy
-	for _, field := range fields {
-		phase := textAt(holder, field)
-		health := v1alpha1.HealthProgressing
-		meaning := senseOf(phase)
-		switch meaning {
-		case senseNone, senseWell:
-			vouches = vouches || meaning == senseWell
-			continue
-		case senseFailed:
-			health = v1alpha1.HealthDegraded
-		case senseBusy, sensePaused:
-		}
-		message := fmt.Sprintf("its %s%s is %s", path, field, phase)
-		if detail := cmp.Or(textAt(holder, "message"), errorIn(holder), textAt(holder, field+"Reason"), textAt(holder, "reason")); detail != "" {
-			message += ": " + detail
-		}
-		found := verdict(health, message)
-		found.Paused = meaning == sensePaused
-		worst = worst.or(found)
-	}
-	return worst, vouches
-}
-
-// byOtherPhases looks for a phase under another name, such as clusterStatus, or one level down.
-func byOtherPhases(status map[string]any) Verdict {
-	worst := healthy
-	for _, key := range currentKeys(status) {
-		found, _ := byPhase(mapAt(status, key), key+".", phaseFields)
-		if words := wordsOf(key); len(words) > 1 && slices.Contains(phaseFields, words[len(words)-1]) {
-			named, _ := byPhase(status, "", []string{key})
-			found = found.or(named)
-		}
-		worst = worst.or(found)
-	}
-	return worst
+	return found.or(parts).or(byError(status)).or(byOtherPhases(status)).or(byReplicas(spec, status))
 }
 
 // byParts judges the conditions of an object's parts, such as a gateway's listeners or a route's parents.
@@ -102,22 +69,36 @@ func byParts(holder map[string]any, path string, generation int64, depth int) Ve
 	if depth == 0 {
 		return worst
 	}
-	for _, key := range currentKeys(holder) {
-		parts := listAt(holder, key)
-		if part := mapAt(holder, key); part != nil {
-			parts = []any{part}
-		}
-		if key != "conditions" && len(parts) > 0 {
-			worst = worst.or(byEachPart(parts, path+key, generation, depth))
-		}
+	for key, parts := range partsOf(holder) {
+		worst = worst.or(byEachPart(parts, path+key, generation, depth))
 	}
 	return worst
 }
 
-func byEachPart(parts []any, path string, generation int64, depth int) Verdict {
+// partsOf yields each field that is a map or a list of maps, in order.
+func partsOf(holder map[string]any) iter.Seq2[string, []map[string]any] {
+	return func(yield func(string, []map[string]any) bool) {
+		for _, key := range currentKeys(holder) {
+			items, isList := holder[key].([]any)
+			if !isList {
+				items = []any{holder[key]}
+			}
+			var parts []map[string]any
+			for _, item := range items {
+				if part, isMap := item.(map[string]any); isMap {
+					parts = append(parts, part)
+				}
+			}
+			if len(parts) > 0 && !strings.HasSuffix(key, "onditions") && !yield(key, parts) {
+				return
+			}
+		}
+	}
+}
+
+func byEachPart(parts []map[string]any, path string, generation int64, depth int) Verdict {
 	current, outdated, anyCurrent := healthy, healthy, false
-	for _, item := range parts {
-		part, _ := item.(map[string]any)
+	for _, part := range parts {
 		conditions := readConditions(listAt(part, "conditions"), generation)
 		found := conditions.judge()
 		if found.Health != v1alpha1.HealthHealthy {
@@ -170,7 +151,10 @@ func byReplicas(spec, status map[string]any) Verdict {
 	if !given {
 		wanted, _ = numberAt(status, "replicas")
 	}
-	for _, field := range []string{"readyReplicas", "availableReplicas"} {
+	if scheduled, isDaemon := numberAt(status, "desiredNumberScheduled"); isDaemon {
+		wanted = scheduled
+	}
+	for _, field := range []string{"readyReplicas", "availableReplicas", "numberReady"} {
 		if ready, counted := numberAt(status, field); counted && ready < wanted {
 			return verdict(v1alpha1.HealthProgressing, fmt.Sprintf("%d of %d replicas are ready", ready, wanted))
 		}

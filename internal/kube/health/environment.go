@@ -3,6 +3,7 @@ package health
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common"
@@ -19,8 +20,8 @@ import (
 // conditionFunction is what condition(TYPE) expands to, so that it can see the status and the generation.
 const conditionFunction = "@condition"
 
-// environment is standard CEL, optional values and condition(). It leaves out CEL's string extensions, since one
-// call of replace or join can fill the memory before its cost is counted.
+// environment is standard CEL, optional values, condition() and recent(). It leaves out CEL's string extensions,
+// since one call of replace or join can fill the memory before its cost is counted.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.OptionalTypes(),
@@ -32,6 +33,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		})),
 		cel.Function(conditionFunction, cel.Overload("condition",
 			[]*cel.Type{cel.DynType, cel.DynType, cel.StringType}, cel.MapType(cel.StringType, cel.DynType), cel.FunctionBinding(presentCondition))),
+		cel.Function("recent", cel.Overload("recent", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(isRecent))),
 	)
 })
 
@@ -46,6 +48,13 @@ func presentCondition(args ...ref.Val) ref.Val {
 		maps.Copy(whole, found)
 	}
 	return types.NewStringInterfaceMap(types.DefaultTypeAdapter, whole)
+}
+
+// isRecent lets a rule wait out a failure that every object of its kind goes through as it starts.
+func isRecent(condition ref.Val) ref.Val {
+	fields, _ := condition.Value().(map[string]any)
+	changed, err := time.Parse(time.RFC3339, textAt(fields, "lastTransitionTime"))
+	return types.Bool(err == nil && time.Since(changed).Abs() < limit.RecentConditionTime)
 }
 
 // callCosts charges a call by the size of its arguments. CEL's own model counts one step where it does not know their

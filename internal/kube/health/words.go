@@ -26,13 +26,13 @@ var senses = func() map[string]sense {
 		senseWell: `accepted admitted applied attached available bound complete completed compliant configured connected
 			created deployed done established finished green healthy initialized installed ok online programmed provisioned
 			ready reconciled resolved scheduled succeeded success successful successfully synced synchronized valid validated`,
-		senseBusy: `applying awaiting bootstrapping building configuring connecting creating deleting deploying finalising
-			finalizing inprogress initialising initializing installing issuing migrating missing new notready pending
+		senseBusy: `applying awaiting bootstrapping building configuring connecting creating deleting deploying expanding finalising
+			finalizing inprogress initialising initializing installing issuing migrating missing notready pending
 			preparing processing progress progressing promoting provisioning queued reconciling recovering restarting restoring
 			retrying rolling scaling scheduling starting stopping submitted syncing terminating unavailable unknown unready
 			updating upgrading waiting`,
 		sensePaused: `paused suspended`,
-		senseFailed: `aborted backoff broken canceled cancelled crash crashed crashing degraded denied err error errored errors
+		senseFailed: `aborted backoff broken canceled cancelled conflicted crash crashed crashing degraded denied err error errored errors
 			exceeded exception fail failed failing failure failures fatal faulted forbidden invalid misconfigured noncompliant
 			red rejected stalled terminal timeout unauthorized unhealthy unrecoverable unsupported`,
 	} {
@@ -72,6 +72,9 @@ func isNegation(word string) bool {
 
 // senseOf reads a phase or a reason. "NoErrors" says nothing, and "NotReady" is no failure.
 func senseOf(phrase string) sense {
+	if strings.EqualFold(phrase, "new") {
+		return senseBusy
+	}
 	found, negated := senseNone, false
 	for _, word := range wordsOf(phrase) {
 		meaning := senses[word]

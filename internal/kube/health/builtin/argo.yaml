@@ -35,10 +35,3 @@
   kind: CronWorkflow
   degraded: condition('SpecError').status == 'True' || condition('SubmissionError').status == 'True'
   healthy: "true"
-
-- group: argoproj.io
-  kind: Application
-  degraded: status.health.status == 'Degraded'
-  paused: status.health.status == 'Suspended'
-  healthy: status.health.status == 'Healthy'
-  message: status.health.message

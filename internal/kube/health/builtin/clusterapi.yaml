@@ -1,9 +1,11 @@
+# Scaling and rolling updates have the severity Warning.
 # From v1beta2 conditions have no severity, and a Cluster has Available in place of Ready.
 - group: cluster.x-k8s.io
   kind: Cluster
   degraded: >-
     !spec.?paused.orValue(false) && (status.?phase.orValue('') == 'Failed' || has(status.failureMessage) ||
-      condition('Ready').status == 'False' && condition('Ready').severity != 'Info')
+      condition('Ready').status == 'False' && condition('Ready').severity != 'Info' &&
+      !(condition('Ready').severity == 'Warning' && (recent(condition('Ready')) || condition('Ready').reason.matches('Scaling|InProgress|Waiting'))))
   paused: spec.paused
   healthy: >-
     (condition('Ready').status == 'True' || condition('Available').status == 'True') &&

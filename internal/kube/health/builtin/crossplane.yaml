@@ -12,10 +12,11 @@
     !has(spec.forProvider) && kind.matches('Config(Usage)?$')
 - {<<: *managed, group: "*.upbound.io"}
 
+# A package is unhealthy until its pods have started.
 - &package
   group: pkg.crossplane.io
   kind: Provider
-  degraded: condition('Healthy').status == 'False' && condition('Healthy').reason != 'AwaitingActivation'
+  degraded: condition('Healthy').status == 'False' && !recent(condition('Healthy'))
   paused: condition('Synced').reason == 'ReconcilePaused'
   healthy: condition('Installed').status == 'True' && condition('Healthy').status == 'True'
 - {<<: *package, kind: Configuration}

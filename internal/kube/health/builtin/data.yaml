@@ -26,3 +26,12 @@
   healthy: >-
     ['Ready', 'ProposalReady', 'Stopped'].exists(t, condition(t).status == 'True') ||
     metadata.?annotations[?'strimzi.io/rebalance-template'].orValue('') == 'true'
+
+# A suspended Flink job has no job manager, and a session cluster has no job.
+- group: flink.apache.org
+  kind: FlinkDeployment
+  degraded: status.?jobManagerDeploymentStatus.orValue('') == 'ERROR' || status.?jobStatus.?state.orValue('') == 'FAILED'
+  healthy: >-
+    status.?jobStatus.?state.orValue('') in ['FINISHED', 'SUSPENDED'] && spec.?job.?state.orValue('suspended') == 'suspended' ||
+    status.jobManagerDeploymentStatus == 'READY' && (!has(spec.job) || status.jobStatus.state in ['RUNNING', 'FINISHED'])
+  message: status.error

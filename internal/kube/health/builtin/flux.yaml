@@ -1,4 +1,4 @@
-# While Flux retries a failure it dates the conditions, but not the status.
+# While Flux retries a failure it dates the conditions, but not the status. A new source has no artifact at first.
 - &flux
   group: "*.toolkit.fluxcd.io"
   kind: "*"
@@ -6,7 +6,8 @@
     !spec.?suspend.orValue(false) && [condition('Stalled'), condition('Ready')].exists(c,
       (c.observedGeneration > 0 || status.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0)) &&
       (c.?type.orValue('') == 'Stalled' ? c.status == 'True' :
-       c.status == 'False' && !(c.reason in ['DependencyNotReady', 'SourceNotReady', 'Progressing'])))
+       c.status == 'False' && !(c.reason in ['DependencyNotReady', 'SourceNotReady', 'Progressing']) &&
+       !(c.reason == 'ArtifactFailed' && recent(c))))
   paused: spec.suspend
   healthy: condition('Ready').status == 'True' && condition('Reconciling').status != 'True'
 

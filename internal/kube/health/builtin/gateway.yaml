@@ -3,9 +3,11 @@
   degraded: condition('Accepted').status == 'False' && !(condition('Accepted').reason in ['Pending', 'Waiting'])
   healthy: condition('Accepted').status == 'True'
 
+# A listener's certificate may still be being issued.
 - group: gateway.networking.k8s.io
   kind: Gateway
   degraded: >-
+    !status.?listeners.orValue([]).exists(l, l.?conditions.orValue([]).exists(c, c.?reason.orValue('') == 'InvalidCertificateRef' && recent(c))) &&
     ([status] + status.?listeners.orValue([])).exists(part, part.?conditions.orValue([]).exists(c,
       c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0) &&
       (c.type in ['Accepted', 'ResolvedRefs'] && c.status == 'False' && c.?reason.orValue('') != 'Pending' ||
@@ -13,7 +15,7 @@
        c.type == 'Conflicted' && c.status == 'True')))
   healthy: >-
     condition('Accepted').status == 'True' && condition('Programmed').status == 'True' &&
-    status.?listeners.orValue([]).all(l, l.?conditions.orValue([]).all(c, c.type != 'Programmed' || c.status == 'True'))
+    status.?listeners.orValue([]).all(l, l.?conditions.orValue([]).all(c, !(c.type in ['Programmed', 'ResolvedRefs']) || c.status == 'True'))
 
 # A parent that a route has left may keep its entry, so only those about the present generation count.
 - &route
@@ -33,3 +35,16 @@
 - {<<: *route, kind: TCPRoute}
 - {<<: *route, kind: TLSRoute}
 - {<<: *route, kind: UDPRoute}
+
+# Gloo Edge has a state for each of its installations, as a word or as a number: 1 is Accepted, and 2 Rejected.
+- &gloo
+  group: gateway.solo.io
+  kind: "*"
+  degraded: >-
+    (has(status.statuses) ? status.statuses.map(name, status.statuses[name]) : [status]).exists(s, s.?state.orValue(0) in ['Rejected', 2])
+  healthy: >-
+    has(status.statuses) ? status.statuses.all(name, status.statuses[name].?state.orValue(0) in ['Accepted', 1]) :
+    has(status.state) ? status.state in ['Accepted', 1] : kind != 'VirtualService'
+  message: >-
+    has(status.statuses) ? status.statuses.map(name, has(status.statuses[name].reason), status.statuses[name].reason)[0] : status.reason
+- {<<: *gloo, group: gloo.solo.io}

@@ -10,9 +10,13 @@
 - &eventing
   group: eventing.knative.dev
   kind: "*"
-  degraded: condition('Ready').status == 'False' && condition('Ready').reason.matches('Fail|Err|Invalid')
+  degraded: condition('Ready').status == 'False' && !recent(condition('Ready'))
   healthy: condition('Ready').status == 'True'
 - {<<: *eventing, group: messaging.knative.dev}
 - {<<: *eventing, group: sources.knative.dev}
 - {<<: *eventing, group: flows.knative.dev}
-- {<<: *eventing, group: operator.knative.dev}
+
+- group: operator.knative.dev
+  kind: "*"
+  degraded: condition('Ready').status == 'False' && condition('Ready').reason == 'Error'
+  healthy: condition('Ready').status == 'True'

@@ -1,10 +1,10 @@
-# Available is "Degraded" while some pods are not ready, as in any rolling update.
+# Available is "Degraded" while some pods are not ready, as in any rolling update, and False until the first has started.
 - &prometheus
   group: monitoring.coreos.com
   kind: Prometheus
   degraded: >-
     condition('Reconciled').status == 'False' ||
-    condition('Available').status == 'False' && condition('Available').reason != 'StatefulSetNotFound'
+    condition('Available').status == 'False' && !recent(condition('Available'))
   paused: spec.paused
   healthy: condition('Available').status == 'True'
 - {<<: *prometheus, kind: PrometheusAgent}
@@ -22,14 +22,15 @@
     condition('Fallback').status == 'True' ? condition('Fallback').message : ''
 - {<<: *keda, kind: ScaledJob}
 
-# Operator Lifecycle Manager. An upgrade that waits for approval leaves the installed version working.
+# Operator Lifecycle Manager. Nothing resolves while a new catalog starts.
+# An upgrade that waits for approval leaves the installed version working.
 - group: operators.coreos.com
   kind: Subscription
   degraded: >-
     status.?state.orValue('') == 'UpgradeFailed' ||
-    ['ResolutionFailed', 'InstallPlanFailed', 'CatalogSourcesUnhealthy', 'BundleUnpackFailed'].exists(t, condition(t).status == 'True')
+    ['InstallPlanFailed', 'BundleUnpackFailed'].exists(t, condition(t).status == 'True') ||
+    ['ResolutionFailed', 'CatalogSourcesUnhealthy'].exists(t, condition(t).status == 'True' && !recent(condition(t)))
   paused: condition('InstallPlanPending').reason == 'RequiresApproval' && !has(status.installedCSV)
   healthy: >-
-    status.?state.orValue('') == 'AtLatestKnown' || has(status.installedCSV) &&
-    (condition('InstallPlanPending').reason == 'RequiresApproval' ||
-     status.?state.orValue('') == 'UpgradePending' && spec.?installPlanApproval.orValue('') == 'Manual' && condition('InstallPlanPending').reason != 'Installing')
+    ['ResolutionFailed', 'CatalogSourcesUnhealthy'].all(t, condition(t).status != 'True') &&
+    (status.?state.orValue('') == 'AtLatestKnown' || has(status.installedCSV) && condition('InstallPlanPending').reason == 'RequiresApproval')

@@ -1,21 +1,32 @@
-# A new Certificate is not Ready for a moment before it is Issuing, and an issuance that failed ends with Issuing=False.
+# A new Certificate is not Ready for a moment before it is Issuing.
 - group: cert-manager.io
   kind: Certificate
   degraded: >-
     condition('Issuing').status != 'True' && condition('Ready').status == 'False' &&
-    (condition('Issuing').status == 'False' || !(condition('Ready').reason in
-      ['DoesNotExist', 'MissingData', 'SecretMismatch', 'RequestChanged', 'IncorrectIssuer', 'Pending', 'InProgress']))
+    !(condition('Issuing').status == '' && recent(condition('Ready')) && condition('Ready').reason in
+      ['DoesNotExist', 'MissingData', 'SecretMismatch', 'RequestChanged', 'IncorrectIssuer'])
   healthy: condition('Issuing').status != 'True' && condition('Ready').status == 'True'
 
-- &ready
+# An issuer's key pair often comes from a Certificate that is applied with it.
+- &issuer
   group: cert-manager.io
   kind: Issuer
+  degraded: condition('Ready').status == 'False' && !(condition('Ready').reason == 'ErrGetKeyPair' && recent(condition('Ready')))
+  healthy: condition('Ready').status == 'True'
+- {<<: *issuer, kind: ClusterIssuer}
+
+- group: bitnami.com
+  kind: SealedSecret
+  degraded: condition('Synced').status == 'False'
+  healthy: condition('Synced').status == 'True'
+
+- &ready
+  group: external-secrets.io
+  kind: SecretStore
   degraded: condition('Ready').status == 'False'
   healthy: condition('Ready').status == 'True'
-- {<<: *ready, kind: ClusterIssuer}
-- {<<: *ready, group: external-secrets.io, kind: SecretStore}
-- {<<: *ready, group: external-secrets.io, kind: ClusterSecretStore}
-- {<<: *ready, group: external-secrets.io, kind: PushSecret}
+- {<<: *ready, kind: ClusterSecretStore}
+- {<<: *ready, kind: PushSecret}
 
 # One that is synced only once never records a later generation.
 - group: external-secrets.io
