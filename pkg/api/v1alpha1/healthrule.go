@@ -3,7 +3,7 @@ package v1alpha1
 // HealthRule says how to judge the objects of one kind. Its expressions are CEL, and the object's top-level fields are
 // their variables. If neither Degraded nor Healthy is true, or a field is missing, the object is Progressing.
 type HealthRule struct {
-	// Group is the API group, and is left out for the core group.
+	// Group is the API group, and is left out for the core group. "*.example.test" is every group that ends so.
 	Group string `json:"group,omitempty"`
 	// Kind may be "*", for every kind of the group.
 	Kind string `json:"kind"`
