@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands returns the offline commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newInitCommand(), newAppsCommand(), newRenderCommand(), newExplainCommand(), newDiffCommand(), newValidateCommand()}
+	return []*cobra.Command{newInitCommand(), newAppsCommand(), newRenderCommand(), newExplainCommand(), newDiffCommand(), newValidateCommand(), newHealthCommand()}
 }

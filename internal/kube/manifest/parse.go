@@ -20,14 +20,24 @@ type Located struct {
 
 // Parse reads the objects of a YAML or JSON file, flattening Lists. An error is a v1alpha1.Problem, and
 // quotes none of the file's values.
-func Parse(file string, data []byte) ([]Located, error) {
+func Parse(file string, data []byte) ([]Located, error) { return parse(file, data, check) }
+
+// ParseSaved is Parse for objects that are only to be looked at, which need no more than a kind.
+func ParseSaved(file string, data []byte) ([]Located, error) {
+	if err := CheckAliases(file, data); err != nil {
+		return nil, err
+	}
+	return parse(file, data, checkKind)
+}
+
+func parse(file string, data []byte, check func(*unstructured.Unstructured) error) ([]Located, error) {
 	documents, err := Documents(file, data)
 	if err != nil {
 		return nil, err
 	}
 	var located []Located
 	for _, document := range documents {
-		objects, err := flatten(nil, document.Content)
+		objects, err := flatten(nil, document.Content, check)
 		if err != nil {
 			return nil, Problemf(file, document.Line, "%v", err)
 		}
@@ -38,7 +48,7 @@ func Parse(file string, data []byte) ([]Located, error) {
 	return located, nil
 }
 
-func flatten(objects []*unstructured.Unstructured, content any) ([]*unstructured.Unstructured, error) {
+func flatten(objects []*unstructured.Unstructured, content any, check func(*unstructured.Unstructured) error) ([]*unstructured.Unstructured, error) {
 	items, isList := content.([]any)
 	if !isList {
 		fields, ok := content.(map[string]any)
@@ -55,7 +65,7 @@ func flatten(objects []*unstructured.Unstructured, content any) ([]*unstructured
 	}
 	for i, item := range items {
 		var err error
-		if objects, err = flatten(objects, item); err != nil {
+		if objects, err = flatten(objects, item, check); err != nil {
 			return nil, fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}
@@ -70,11 +80,18 @@ func itemsOf(object *unstructured.Unstructured) ([]any, bool) {
 	return items, strings.HasSuffix(kind, "List") && (isArray || field == nil) && (kind == "List" || present && object.GetName() == "")
 }
 
-func check(object *unstructured.Unstructured) error {
-	kind := object.GetKind()
-	if kind == "" {
+func checkKind(object *unstructured.Unstructured) error {
+	if object.GetKind() == "" {
 		return errors.New("the object has no kind")
 	}
+	return nil
+}
+
+func check(object *unstructured.Unstructured) error {
+	if err := checkKind(object); err != nil {
+		return err
+	}
+	kind := object.GetKind()
 	if version, err := schema.ParseGroupVersion(object.GetAPIVersion()); err != nil || version.Version == "" {
 		return fmt.Errorf("the %s has no valid apiVersion", kind)
 	}

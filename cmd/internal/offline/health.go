@@ -1,0 +1,127 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+type healthOutput struct {
+	Items []judged `json:"items"`
+}
+
+type judged struct {
+	Kind      string          `json:"kind"`
+	Namespace string          `json:"namespace"`
+	Name      string          `json:"name"`
+	Health    v1alpha1.Health `json:"health"`
+	Message   string          `json:"message"`
+	Rule      string          `json:"rule"`
+}
+
+func newHealthCommand() *cobra.Command {
+	var flags repoFlags
+	command := &cobra.Command{
+		Use:   "health FILE...",
+		Short: "Judge saved objects as an agent would",
+		Long: `Judge the objects in some YAML or JSON files, or with - on standard input, and name the rule that decided.
+The rules in the control repo's hubward.yaml rank over the built-in ones.
+
+Each object is judged alone, whereas an agent also looks at a workload's pods and at how long it has waited.
+The exit code is 0 whatever the verdicts.`,
+		Example: `  hubward health certificate.yaml
+  kubectl get certificates -A -o yaml | hubward health - --repo fleet -o json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, files []string) error {
+			rules, err := flags.healthRules(command.Context())
+			if err != nil {
+				return err
+			}
+			output := healthOutput{Items: []judged{}}
+			for _, file := range files {
+				objects, err := readSaved(command.InOrStdin(), file)
+				if err != nil {
+					return err
+				}
+				for _, saved := range objects {
+					object, verdict := saved.Object, rules.Of(saved.Object)
+					output.Items = append(output.Items, judged{object.GetKind(), object.GetNamespace(), object.GetName(), verdict.Health, verdict.Message, verdict.Rule})
+				}
+			}
+			if flags.format != "" {
+				return flags.format.Print(command.OutOrStdout(), output)
+			}
+			return output.print(command.OutOrStdout())
+		},
+	}
+	command.Flags().StringVar(&flags.repo, "repo", ".", "`directory` of the control repo whose rules apply")
+	command.Flags().StringVar(&flags.revision, "revision", "", "branch, tag or commit to read them from (default: the working tree)")
+	cli.AddFormatFlag(command, &flags.format)
+	cobra.CheckErr(command.MarkFlagDirname("repo"))
+	return command
+}
+
+func (f *repoFlags) healthRules(ctx context.Context) (*health.Rules, error) {
+	round, err := f.open(ctx, f.revision)
+	if err != nil {
+		return nil, err
+	}
+	defer round.Close()
+	loader := controlrepo.Loader{Documents: new(document.Cache)}
+	config, err := loader.Config(round.Control())
+	if err != nil {
+		return nil, err
+	}
+	return health.Compile(config.Health)
+}
+
+func readSaved(in io.Reader, name string) ([]manifest.Located, error) {
+	if name == "-" {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, cli.Usagef("%v", err)
+		}
+		defer file.Close()
+		in = file
+	}
+	data, err := io.ReadAll(io.LimitReader(in, limit.DocumentBytes+1))
+	switch {
+	case err != nil:
+		return nil, cli.Usagef("%v", err)
+	case len(data) > limit.DocumentBytes:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, limit.DocumentBytes>>20)
+	case document.IsBlank(data):
+		// A kubectl that failed before the pipe leaves just this.
+		return nil, fmt.Errorf("%s is blank", name)
+	}
+	return manifest.ParseSaved(name, data)
+}
+
+func (o healthOutput) print(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "KIND\tNAMESPACE\tNAME\tHEALTH\tRULE\tMESSAGE")
+	for _, item := range o.Items {
+		cells := []string{item.Kind, item.Namespace, item.Name, string(item.Health), item.Rule, item.Message}
+		for i, text := range cells {
+			cells[i] = cmp.Or(strings.Join(strings.Fields(cli.Printable(text)), " "), "-")
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
