@@ -2,14 +2,18 @@
 package controlrepo
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/pattern"
+	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -23,6 +27,8 @@ type Loader struct {
 	Converter Converter
 
 	sets memo.Cache[*document.Node, *AppSet]
+	// health has the last rules that compiled.
+	health []v1alpha1.HealthRule
 }
 
 // Sweep drops what has not been loaded since the last sweep.
@@ -67,10 +73,22 @@ func (l *Loader) Config(control filetree.Tree) (*Config, error) {
 		}
 	}
 	config.ControlRepoSpec = written.Spec
-	if err := config.check(); err != nil {
+	if err := cmp.Or(config.check(), l.checkHealth(config.Health)); err != nil {
 		return nil, config.node.Blame(err)
 	}
 	return config, nil
+}
+
+func (l *Loader) checkHealth(rules []v1alpha1.HealthRule) error {
+	if slices.Equal(rules, l.health) {
+		return nil
+	}
+	_, err := health.Compile(rules)
+	if mistake, found := errors.AsType[*health.RuleError](err); found {
+		return document.FieldErrorf(fmt.Sprintf("spec.health.%d.%s", mistake.Index, mistake.Field), "%s", mistake.Message)
+	}
+	l.health = rules
+	return nil
 }
 
 func (c *Config) check() error {
