@@ -5,6 +5,8 @@ import "time"
 const (
 	// HealthRules is the most health rules that a control repo may have.
 	HealthRules = 200
+	// HealthRulesBytes is the most text in all of a control repo's health rules, which every agent is sent with each commit.
+	HealthRulesBytes = 128 << 10
 	// HealthExpressionBytes is the longest expression in a health rule.
 	HealthExpressionBytes = 4 << 10
 	// HealthCost is the most steps that one expression of a health rule may take on one object, whose health is otherwise Unknown.

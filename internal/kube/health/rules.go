@@ -46,7 +46,12 @@ func Compile(rules []v1alpha1.HealthRule) (*Rules, error) {
 	}
 	compiled := &Rules{byKind: make(map[schema.GroupKind]*rule, len(rules))}
 	var mistakes []error
+	size := 0
 	for i, source := range rules {
+		if size += len(source.Degraded) + len(source.Paused) + len(source.Healthy) + len(source.Message); size > limit.HealthRulesBytes {
+			message := fmt.Sprintf("this takes the health rules over the limit of %d KiB", limit.HealthRulesBytes>>10)
+			return nil, errors.Join(append(mistakes, &RuleError{Index: i, Field: "healthy", Message: message})...)
+		}
 		if mistake := compiled.add(source); mistake != nil {
 			mistake.Index = i
 			mistakes = append(mistakes, mistake)
