@@ -22,7 +22,7 @@ func TestHealthRulesAreKnownOrUnknownAndNeverWronglyEmpty(t *testing.T) {
 		rules   int
 		problem string
 	}{
-		"a rule":                 {files{"hubward.yaml": good}, 1, ""},
+		"a rule":                 {files{"hubward.yaml": good, setFile: standalone("web", "a", plain)}, 1, ""},
 		"a rule and no map":      {files{"hubward.yaml": good, "clusters.yaml": "a: ["}, 1, "clusters.yaml:"},
 		"a rule that is wrong":   {files{"hubward.yaml": good + "  - kind: Boat\n    healthy: 'status.afloat ='\n"}, 0, "hubward.yaml:7: spec.health[1].healthy: "},
 		"a rule that lacks half": {files{"hubward.yaml": good + "  - kind: Boat\n    degraded: status.sunk\n"}, 0, "hubward.yaml:6: spec.health[1].healthy: is required"},
