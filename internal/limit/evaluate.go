@@ -43,6 +43,8 @@ const (
 	ProblemsPerLine = 10
 	// Problems is the most problems listed for one evaluation; the rest are counted.
 	Problems = 1_000
+	// UnlistedProblemBytes is the most memory for the problems that are only counted, which a question about one app or cluster lists.
+	UnlistedProblemBytes = 16 << 20
 	// ProblemBytes is the longest message of a problem; a longer one is cut.
 	ProblemBytes = 8 << 10
 	// AppHoldsPerAppSet is the most apps of one AppSet that are held by name on one cluster; beyond it the AppSet is held there.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
@@ -21,7 +22,7 @@ func waitingPlans(clusters []v1alpha1.ClusterSummary) []clusterPlan {
 	plans := []clusterPlan{}
 	for _, cluster := range clusters {
 		for _, plan := range cluster.Plans {
-			plans = append(plans, clusterPlan{Cluster: cluster.Name, Plan: plan})
+			plans = append(plans, clusterPlan{Cluster: cluster.Name, Plan: plan, Approved: plan.Approval != nil})
 		}
 	}
 	return plans
@@ -29,8 +30,9 @@ func waitingPlans(clusters []v1alpha1.ClusterSummary) []clusterPlan {
 
 // planGroup is plans that would do the same on several clusters.
 type planGroup struct {
-	plan          v1alpha1.Plan
-	clusters, ids []string
+	plan     v1alpha1.Plan
+	clusters []string
+	members  []clusterPlan
 }
 
 func groupPlans(plans []clusterPlan) []*planGroup {
@@ -43,13 +45,43 @@ func groupPlans(plans []clusterPlan) []*planGroup {
 			groups = append(groups, byContent[key])
 		}
 		group := byContent[key]
-		group.clusters, group.ids = append(group.clusters, plan.Cluster), append(group.ids, plan.ID)
+		group.clusters, group.members = append(group.clusters, plan.Cluster), append(group.members, plan)
 	}
 	return groups
 }
 
 func planTitle(plan v1alpha1.Plan) string {
 	return fmt.Sprintf("%s %s of %s", oneLine(string(plan.Action)), cli.Count(plan.ObjectCount, "object"), someOf(plan.Apps, len(plan.Apps)))
+}
+
+// drawPlans gives a line to each of the first few groups of plans.
+func drawPlans(p *page, clusters []v1alpha1.ClusterSummary) {
+	plans := waitingPlans(clusters)
+	drawPlanGroups(p, "Waiting for 'hubward approve'", groupPlans(withApproval(plans, false)))
+	drawPlanGroups(p, "Approved, and waiting for the agent", groupPlans(withApproval(plans, true)))
+}
+
+// withApproval returns the plans that are approved, or those that are not.
+func withApproval(plans []clusterPlan, approved bool) []clusterPlan {
+	return slices.DeleteFunc(slices.Clone(plans), func(plan clusterPlan) bool { return plan.Approved != approved })
+}
+
+func drawPlanGroups(p *page, heading string, groups []*planGroup) {
+	if len(groups) == 0 {
+		return
+	}
+	p.heading("%s", heading)
+	for _, group := range groups[:min(len(groups), shownLines)] {
+		p.line("  %s on %s: %s", p.Yellow(planTitle(group.plan)), someOf(group.clusters, len(group.clusters)), oneLine(strings.Join(group.plan.Reasons, "; ")))
+	}
+	p.more(len(groups))
+}
+
+func approvalNote(approval *v1alpha1.Approval) string {
+	if approval == nil {
+		return ""
+	}
+	return ", approved by " + oneLine(approval.By) + " and waiting for the agent"
 }
 
 func drawExactPlans(p *page, plans []clusterPlan) {
@@ -61,8 +93,8 @@ func drawExactPlans(p *page, plans []clusterPlan) {
 			p.line("")
 		}
 		p.line("%s", p.Bold(planTitle(group.plan)+", on "+cli.Count(len(group.clusters), "cluster")))
-		for i, cluster := range group.clusters {
-			p.line("  on %s: plan %s", oneLine(cluster), oneLine(group.ids[i]))
+		for _, member := range group.members {
+			p.line("  on %s: plan %s%s", oneLine(member.Cluster), oneLine(member.ID), approvalNote(member.Approval))
 		}
 		for _, reason := range group.plan.Reasons {
 			p.line("  because %s", oneLine(reason))

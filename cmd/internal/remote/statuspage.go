@@ -122,18 +122,6 @@ func drawGroups(p *page, heading string, groups []v1alpha1.FailureGroup) {
 	p.more(len(groups))
 }
 
-func drawPlans(p *page, clusters []v1alpha1.ClusterSummary) {
-	groups := groupPlans(waitingPlans(clusters))
-	if len(groups) == 0 {
-		return
-	}
-	p.heading("Waiting for 'hubward approve'")
-	for _, group := range groups[:min(len(groups), shownLines)] {
-		p.line("  %s on %s: %s", p.Yellow(planTitle(group.plan)), someOf(group.clusters, len(group.clusters)), oneLine(strings.Join(group.plan.Reasons, "; ")))
-	}
-	p.more(len(groups))
-}
-
 func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
 	active := slices.DeleteFunc(slices.Clone(rollouts), func(r v1alpha1.RolloutStatus) bool { return r.Phase == v1alpha1.RolloutComplete })
 	if len(active) == 0 {

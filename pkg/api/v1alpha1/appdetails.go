@@ -79,4 +79,6 @@ type ObjectView struct {
 	Wanted string `json:"wanted,omitempty"`
 	// Diff is a unified diff from Live to Wanted, over the fields that Wanted has. It is empty if they agree.
 	Diff string `json:"diff,omitempty"`
+	// Uncompared says why the values of a Secret could not be compared, if so. They may then differ where Diff shows nothing.
+	Uncompared string `json:"uncompared,omitempty"`
 }

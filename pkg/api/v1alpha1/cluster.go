@@ -58,6 +58,13 @@ type Approval struct {
 	Plan string      `json:"plan"`
 	By   string      `json:"by"`
 	At   metav1.Time `json:"at"`
+	// Unsent says that it was given while the agent was away, and has been kept from the agent so far. Only such an
+	// approval can be withdrawn.
+	Unsent bool `json:"unsent,omitempty"`
+	// Action, ObjectCount and the first few Apps are the plan's, for a principal that has not heard from the agent.
+	Action      PlanAction `json:"action,omitempty"`
+	ObjectCount int        `json:"objectCount,omitempty"`
+	Apps        []string   `json:"apps,omitempty"`
 }
 
 // SyncRequest has the agent render and apply an app again, even a manual one.
@@ -68,6 +75,9 @@ type SyncRequest struct {
 	By    string `json:"by,omitempty"`
 	// Regenerate has the app's generated values, such as passwords, made anew.
 	Regenerate bool `json:"regenerate,omitempty"`
+	// For is what the cluster was to have when the request was made: the digest of the app's content, "removal" or
+	// "hold". The request lets no other change of a manual app through.
+	For string `json:"for,omitempty"`
 }
 
 // Connection says whether a cluster's agent is there.
@@ -97,6 +107,8 @@ type ClusterStatus struct {
 	Apps AppCounts `json:"apps"`
 	// Plans is the number of plans that wait for approval.
 	Plans int `json:"plans,omitempty"`
+	// ApprovedPlans is the number of plans that are approved and wait for the agent.
+	ApprovedPlans int `json:"approvedPlans,omitempty"`
 	// Message is the first thing to know about the cluster, if anything is amiss.
 	Message string `json:"message,omitempty"`
 	// Failures are the first few apps that fail or are held.

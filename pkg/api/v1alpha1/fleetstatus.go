@@ -41,7 +41,7 @@ type ClusterCounts struct {
 // FailureGroup is apps that are in one state for one cause.
 type FailureGroup struct {
 	State AppState `json:"state"`
-	// Message is the first app's. The others' differ at most in names and numbers.
+	// Message is true of them all. Where theirs differ it has a placeholder, such as <cluster>, <address> or <n>.
 	Message string `json:"message"`
 	Count   int    `json:"count"`
 	// Apps and Clusters name the first few.
@@ -70,7 +70,7 @@ type ClusterSummary struct {
 	Settled bool `json:"settled"`
 	// Message is the first thing to know about the cluster, if anything is amiss.
 	Message string `json:"message,omitempty"`
-	// Plans wait for approval.
+	// Plans wait for approval, or have it and wait for the agent.
 	Plans []Plan `json:"plans,omitempty"`
 	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
 	Retained      []ObjectRef `json:"retained,omitempty"`

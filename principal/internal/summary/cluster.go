@@ -64,6 +64,7 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 	if report != nil {
 		cluster.readReport(report)
 	}
+	f.addApprovals(cluster)
 
 	censor := f.Censor(name)
 	cluster.All = apps(targets, report, connected, censor)
@@ -112,10 +113,7 @@ func (c *Cluster) trouble(report *fleet.Report, outage string) string {
 			return app.Name + ": " + app.Verdict.Message
 		}
 	}
-	if len(c.Plans) > 0 && len(c.Plans[0].Reasons) > 0 {
-		return "waits for `hubward approve`: " + c.Plans[0].Reasons[0]
-	}
-	return ""
+	return c.planMessage()
 }
 
 func firstReason(targets *wanted.Targets) string {

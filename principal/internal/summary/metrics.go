@@ -15,6 +15,7 @@ var (
 	appsMetric     = prometheus.NewDesc("hubward_apps", "Apps of the whole fleet, by state.", []string{"state"}, nil)
 	agentsMetric   = prometheus.NewDesc("hubward_agents", "Connected agents, by version and level of the protocol.", []string{"version", "protocol"}, nil)
 	plansMetric    = prometheus.NewDesc("hubward_plans_waiting", "Plans that wait for approval, across the fleet.", nil, nil)
+	approvedMetric = prometheus.NewDesc("hubward_plans_approved", "Plans that are approved and wait for their agents, across the fleet.", nil, nil)
 )
 
 // Collector counts the fleet at each scrape. Every replica gives the same counts.
@@ -26,11 +27,12 @@ func (c Collector) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- appsMetric
 	descriptions <- agentsMetric
 	descriptions <- plansMetric
+	descriptions <- approvedMetric
 }
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(metrics chan<- prometheus.Metric) {
-	connections, states, plans := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0
+	connections, states, plans, approved := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0, 0
 	agents := map[[2]string]int{}
 	c().Each(new(Filter), func(cluster *Cluster) {
 		connections[cluster.Connection]++
@@ -38,7 +40,8 @@ func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 			// A label must be valid UTF-8, and the version is only the agent's word.
 			agents[[2]string{strings.ToValidUTF8(fmt.Sprintf("%.64s", cluster.AgentVersion), "?"), strconv.Itoa(cluster.AgentProtocol)}]++
 		}
-		plans += len(cluster.Plans)
+		its := cluster.ApprovedPlans()
+		plans, approved = plans+len(cluster.Plans)-its, approved+its
 		for i := range cluster.All {
 			states[cluster.All[i].Verdict.State]++
 		}
@@ -55,4 +58,5 @@ func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(agentsMetric, prometheus.GaugeValue, float64(count), labels[:]...)
 	}
 	metrics <- prometheus.MustNewConstMetric(plansMetric, prometheus.GaugeValue, float64(plans))
+	metrics <- prometheus.MustNewConstMetric(approvedMetric, prometheus.GaugeValue, float64(approved))
 }

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"time"
@@ -11,9 +10,6 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/waves"
 )
-
-// shownProblems bounds an answer, however many rows share a mistake.
-const shownProblems = 200
 
 // Filter narrows a status. Its zero value lets everything through.
 type Filter struct {
@@ -80,9 +76,8 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.EarlierCommits = f.State.Release.Commits[1:]
 	}
 	var said causes
-	clusters, appSets := map[string]bool{}, map[string]bool{}
+	appSets := map[string]bool{}
 	f.Each(filter, func(cluster *Cluster) {
-		clusters[cluster.Name] = true
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
 			app := &cluster.All[i]
@@ -97,7 +92,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
-	status.Problems, status.ProblemCount = f.problems(filter, clusters)
+	status.Problems, status.ProblemCount = f.problems(filter)
 
 	narrowed := filter.narrowsApps() || filter.narrowsClusters()
 	status.Rollouts = f.Rollouts(func(appSet string) bool { return !narrowed || appSets[appSet] }, filter.Visible == nil, now)
@@ -135,19 +130,4 @@ func countConnection(counts *v1alpha1.ClusterCounts, connection v1alpha1.Connect
 	case v1alpha1.ConnectionRevoked:
 		counts.Revoked++
 	}
-}
-
-func (f Fleet) problems(filter *Filter, clusters map[string]bool) (shown []v1alpha1.Problem, count int) {
-	outage := f.State.Outage()
-	shown = slices.DeleteFunc(f.State.Problems(), func(problem v1alpha1.Problem) bool {
-		// A problem that belongs to no one cluster may name any of them.
-		if problem.Cluster == "" && filter.Visible != nil {
-			return problem.Message != outage
-		}
-		return problem.Cluster != "" && filter.narrowsClusters() && !clusters[problem.Cluster] ||
-			problem.App != "" && !Matches(filter.Apps, problem.App) ||
-			problem.AppSet != "" && !Matches(filter.AppSets, problem.AppSet)
-	})
-	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
-	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), len(shown)
 }

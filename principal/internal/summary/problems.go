@@ -1,0 +1,44 @@
+package summary
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// shownProblems bounds an answer, however many rows share a mistake.
+const shownProblems = 200
+
+// problems returns the first of those that may concern what a filter asks for, and their number.
+func (f Fleet) problems(filter *Filter) (shown []v1alpha1.Problem, count int) {
+	outage, concerns := f.State.Outage(), f.concerns(filter)
+	shown = slices.DeleteFunc(f.State.Problems(), func(problem v1alpha1.Problem) bool {
+		return problem.Message != outage && !concerns(problem)
+	})
+	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
+	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), len(shown)
+}
+
+// concerns returns the test of whether a problem may concern what a filter asks for, and may be shown.
+func (f Fleet) concerns(filter *Filter) func(v1alpha1.Problem) bool {
+	admitted := map[string]bool{}
+	admits := func(name string) bool {
+		if _, known := admitted[name]; !known {
+			admitted[name] = Matches(filter.Clusters, name) && (filter.Visible == nil || filter.Visible(name)) &&
+				(filter.Selector == nil || filter.Selector.Matches(labels.Set(f.Keys(name))))
+		}
+		return admitted[name]
+	}
+	return func(problem v1alpha1.Problem) bool {
+		// A problem that belongs to no one cluster may name any of them.
+		if problem.Cluster == "" && filter.Visible != nil {
+			return false
+		}
+		return (problem.Cluster == "" || admits(problem.Cluster)) &&
+			(problem.App == "" || Matches(filter.Apps, problem.App)) &&
+			(problem.AppSet == "" || Matches(filter.AppSets, problem.AppSet))
+	}
+}
