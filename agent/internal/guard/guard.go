@@ -3,7 +3,6 @@
 package guard
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,8 +34,10 @@ type Input struct {
 
 // App is an app with something to lose.
 type App struct {
-	Name      string
-	Ephemeral bool
+	Name, AppSet string
+	Ephemeral    bool
+	// Doubts are what still looks like a slip in its inputs.
+	Doubts []string
 	// Uncounted says that the hub cannot tell yet whether the app's AppSet loses too many across the fleet.
 	Uncounted bool
 	// SkipsHooks says that objects of the app would go without its pre-delete hooks, since another app has the rest.
@@ -88,37 +89,20 @@ type Decision struct {
 	cleared map[types.UID]Clearance
 }
 
-// OnRemoval returns why a snapshot makes the removal of an app need approval, whatever else is removed, or "".
-func OnRemoval(snapshot *event.Snapshot, policy state.Policy, doubts state.Doubts) string {
-	switch doubt := doubts.New(snapshot.Doubts[policy.AppSet]); {
-	case snapshot.Unlisted:
-		return "the cluster is not in the cluster map"
-	case doubt != "":
-		return slip(doubt)
-	case !policy.Ephemeral && slices.Contains(snapshot.GuardedSets, policy.AppSet):
-		return fmt.Sprintf("AppSet %s would lose all or too many of its apps across the fleet", policy.AppSet)
-	}
-	return ""
-}
-
-func slip(doubt string) string {
-	if doubt == "" {
-		return ""
-	}
-	return "this may follow from a slip: " + doubt
-}
-
 // Decide applies the rules.
 func Decide(input Input) Decision {
+	tooMany := count(input)
 	decision := Decision{
-		Tripped: count(input), Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}, Passing: map[string]bool{},
+		Tripped: map[string]string{}, Approved: map[manifest.Key]bool{}, Waiting: map[manifest.Key]string{}, Passing: map[string]bool{},
 		Manual: map[string]string{}, cleared: map[types.UID]Clearance{},
 	}
 	drafts, holds := drafts{}, newOverlaps(input.Holds)
 	for _, app := range input.Apps {
-		removal := decision.Tripped[app.Name]
-		if app.Departure != nil {
-			removal = cmp.Or(app.Departure.Guard, removal)
+		removal := tooMany[app.Name]
+		if app.Departure != nil && app.Departure.Guard != "" {
+			removal = removalReason(input.Snapshot, app, removal)
+		} else if removal != "" {
+			decision.Tripped[app.Name] = removal
 		}
 		if app.isManual() {
 			drafts.of(groupOf(app, Object{}, removal)).addManual(app, removal)
@@ -163,7 +147,7 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 	if app.Ephemeral {
 		object.Data = ""
 	}
-	for _, reason := range []string{removal, object.Guard, slip(object.Doubt), object.Data} {
+	for _, reason := range []string{removal, guardReason(app, object.Guard), doubtReason(app, object.Doubt), object.Data} {
 		if reason != "" {
 			reasons = append(reasons, reason)
 		}
@@ -195,7 +179,7 @@ func groupOf(app App, object Object, removal string) string {
 	return unknownGroup
 }
 
-// count trips the guard on removed apps that are too many. It counts those that wait for any other reason too.
+// count returns the removed apps that are too many, with the reason. It counts those that wait for any other reason too.
 func count(input Input) map[string]string {
 	var going []App
 	lost := 0
@@ -215,9 +199,10 @@ func count(input Input) map[string]string {
 	tripped := map[string]string{}
 	for _, app := range going {
 		switch among := app.Departure.Among; {
-		case app.Departure.Guard != "":
-		case lost >= among, input.Deserted:
+		case input.Deserted:
 			tripped[app.Name] = "the cluster would lose every app"
+		case lost >= among:
+			tripped[app.Name] = "the cluster would lose every app that it had when this removal began"
 		case input.Snapshot.Guard.Trips(len(going), among):
 			tripped[app.Name] = fmt.Sprintf("%d of the cluster's %d apps would be removed", len(going), among)
 		}

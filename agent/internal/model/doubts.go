@@ -39,6 +39,15 @@ func (a *App) stageDoubts(next *state.Content) {
 	}
 }
 
+// PresentDoubts returns those that the latest snapshot has of the app and its AppSet. There must be a snapshot.
+func (a *App) PresentDoubts() []string {
+	ofSet := a.cluster.Snapshot.Doubts[a.DeletionPolicy().AppSet]
+	if a.Removed {
+		return ofSet
+	}
+	return slices.Concat(a.wantedDoubts, ofSet)
+}
+
 func union(a, b []string) []string {
 	all := slices.Concat(a, b)
 	slices.Sort(all)

@@ -2,11 +2,11 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/claims"
+	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
@@ -111,7 +111,7 @@ func (a *App) Complete() {
 	c, content, background := a.cluster, a.Pending.Content, a.Progress.Background
 	emptied := ""
 	if !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !object.MetadataOnly }) && !content.AllowEmpty {
-		emptied = fmt.Sprintf("app %s had objects and now renders none", a.Name)
+		emptied = guard.Emptied(a.Name)
 	}
 	doubt, startsPruning := a.Doubts.New(a.Doubts.Pending), content.Prune && a.Applied != nil && !a.Applied.Prune
 	for key, entry := range a.Inventory {

@@ -55,6 +55,13 @@ func (r *PruneReport) IsOpen() bool {
 	return r.Due || r.Note != "" || r.Failure != "" || len(r.Retained) > 0
 }
 
+// Suspend drops what was said of an app's deletions, which are off until it is certain again what the app wants.
+func (r *PruneReport) Suspend() {
+	if r.Note != "" || r.Failure != "" {
+		*r = PruneReport{Due: true, Retained: r.Retained}
+	}
+}
+
 // RemovalWaits reports whether the app was manual, has been dropped, and nobody has let that go ahead yet.
 func (a *App) RemovalWaits() bool { return a.Departure != nil && a.Departure.Manual }
 
@@ -154,6 +161,9 @@ func (a *App) AllowRemoval() {
 // reinstate takes back the app's removal. Its record is stale, so it is rendered again.
 func (a *App) reinstate() {
 	a.Departure, a.Removal = nil, Removal{}
+	// The pruner says what is left of these once the app has been rendered, which may take long.
+	pruning := &a.cluster.Pruning
+	pruning.Plans = slices.DeleteFunc(slices.Clone(pruning.Plans), func(plan v1alpha1.Plan) bool { return slices.Contains(plan.Apps, a.Name) })
 	for _, entry := range a.Inventory {
 		if entry.Manifest != nil || entry.Hook || entry.Made {
 			entry.Leaving = nil

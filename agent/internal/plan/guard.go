@@ -67,7 +67,8 @@ func (in input) guardInput(removals []*removal) guard.Input {
 		input.Deserted = input.Deserted && a.Removed
 	}
 	for _, r := range removals {
-		app := guard.App{Name: r.app.Name, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
+		app := guard.App{Name: r.app.Name, AppSet: r.policy.AppSet, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
+		app.Doubts = r.app.PresentDoubts()
 		app.Uncounted = in.Snapshot.Uncounted && r.policy.AppSet != ""
 		app.Lost = r.app.Removal.HadApplied && app.Departure != nil && !app.Departure.Moved
 		app.SkipsHooks = r.app.SkipsPreDelete() && slices.ContainsFunc(r.candidates, (*candidate).isOrdinary)

@@ -14,7 +14,7 @@ import (
 func (in input) forgetRetained() []Step {
 	var gone []state.Ref
 	for _, object := range in.Retained {
-		if seen := in.Live.Get(object.Ref); seen.IsMissing() || seen.Unserved {
+		if in.Live.Get(object.Ref).IsRidOf(object.UID) {
 			gone = append(gone, object.Ref)
 		}
 	}
@@ -102,7 +102,7 @@ func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {
 	default:
 		return note(a, entry.String()+" is retained", func() {
 			if _, listed := in.Retained[key]; seen.Exists && !listed {
-				in.Retained[key] = state.Retained{Ref: entry.Ref, App: a.Name}
+				in.Retained[key] = state.Retained{Ref: entry.Ref, App: a.Name, UID: seen.UID}
 				a.Log().WithField("object", entry.String()).Info("Retained")
 			}
 			a.Drop(key)

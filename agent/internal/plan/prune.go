@@ -156,6 +156,11 @@ func (in input) storeRemovals(removals []*removal) []Step {
 func (in input) publish(removals []*removal, decision *guard.Decision) {
 	plans := slices.Clone(decision.Plans)
 	in.Pruning.Deferred, in.Pruning.RunsHooks, in.Pruning.Swept = false, false, len(removals) > 0
+	for _, a := range in.Apps {
+		if !mayPrune(a) {
+			a.Removal.Suspend()
+		}
+	}
 	for _, r := range removals {
 		a := r.app
 		for _, step := range r.stops {

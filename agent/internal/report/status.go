@@ -8,7 +8,6 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -38,14 +37,9 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 		a := c.Apps[name]
 		status.Apps = append(status.Apps, clipped(appStatus(c, a), &budget))
 		status.Plans = append(status.Plans, a.Plans()...)
-		for _, object := range a.Removal.Retained {
-			if entry := a.Inventory[object.Key()]; entry != nil && entry.Leaving != nil {
-				status.Retained = append(status.Retained, object.Of(name))
-			}
-		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(c.Retained), manifest.Key.Compare) {
-		status.Retained = append(status.Retained, c.Retained[key].Of(c.Retained[key].App))
+	for _, object := range c.Unwanted() {
+		status.Retained = append(status.Retained, object.Of(object.App))
 	}
 	status.RetainedCount = len(status.Retained)
 	status.Retained = status.Retained[:min(status.RetainedCount, limit.RetainedObjects)]

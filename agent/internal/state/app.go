@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/hubward/hubward/internal/render"
 )
 
@@ -163,4 +165,6 @@ type Departure struct {
 type Retained struct {
 	Ref
 	App string `json:"app"`
+	// UID tells it from one that someone has made in its place. Release 1 stored none.
+	UID types.UID `json:"uid,omitempty"`
 }
