@@ -27,6 +27,8 @@ type Options struct {
 	LocalOnly bool
 	// Clusters, if set, are the only ones whose apps are resolved.
 	Clusters []string
+	// Apps, if set, are the only ones whose problems are listed.
+	Apps []string
 	// AppSets, if set, are the only ones that are evaluated, and dependsOn is not checked.
 	AppSets []string
 	// ExtraClusters are added to the map where it lacks their names.
@@ -150,4 +152,9 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 
 func (o Options) wantsCluster(name string) bool {
 	return len(o.Clusters) == 0 || slices.Contains(o.Clusters, name)
+}
+
+// listsProblemsOf reports whether the problems of an app are wanted. An empty name may be any app's.
+func (o Options) listsProblemsOf(app string) bool {
+	return app == "" || len(o.Apps) == 0 || slices.Contains(o.Apps, app)
 }

@@ -101,8 +101,11 @@ func (f *fleet) finish() *Result {
 			f.finishCluster(f.result.Clusters[name], f.placed[name])
 		}
 	}
-	f.result.Problems = f.problems.finish()
+	f.result.found = f.problems
 	f.result.maskKeys()
+	if f.result.Problems = f.result.found.finish(); len(f.opts.Clusters)+len(f.opts.Apps) > 0 {
+		f.result.Problems = f.result.ProblemsWhere(func(v1alpha1.Problem) bool { return true })
+	}
 	return f.result
 }
 
@@ -177,7 +180,9 @@ func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
 		path = append([]string{"spec", "template"}, path...)
 	}
 	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s", message)
-	f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
+	if f.opts.listsProblemsOf(one.app.Name) {
+		f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
+	}
 	if last := len(cluster.Holds) - 1; last < 0 || cluster.Holds[last].App != one.app.Name {
 		cluster.Holds = append(cluster.Holds, one.app.Hold(event.HoldError, limit.Clip(problem.Error(), limit.MessageBytes)))
 	}

@@ -196,4 +196,4 @@ func decode(t testing.TB, app *App) *appspec.Spec {
 
 func list(lines ...string) []string { return lines }
 
-var wholeResult = cmp.AllowUnexported(Result{}, doubts{}, blankFile{})
+var wholeResult = cmp.AllowUnexported(Result{}, problemList{}, place{}, tally{}, doubts{}, blankFile{})

@@ -38,7 +38,15 @@ func concerning(problem v1alpha1.Problem, appSet string, id identity, row *gener
 type problemList struct {
 	listed []v1alpha1.Problem
 	places map[place]*tally
+	// unlisted keeps the counted problems that name an app or a cluster, as far as unlistedBytes stays within its limit.
+	unlisted      []v1alpha1.Problem
+	unlistedBytes int
+	// wholeLines lifts the limit for each line.
+	wholeLines bool
 }
+
+// problemOverhead is about what a problem takes besides its message.
+const problemOverhead = 128
 
 // place is a problem less its message and its subject within a set.
 type place struct {
@@ -47,7 +55,12 @@ type place struct {
 	line         int
 }
 
-type tally struct{ listed, unlisted int }
+func placeOf(problem v1alpha1.Problem) place {
+	return place{problem.Severity, problem.File, problem.AppSet, problem.Line}
+}
+
+// tally counts the problems of a place. Those that are lost are among the unlisted ones, and were not kept.
+type tally struct{ listed, unlisted, lost int }
 
 func (l *problemList) tally(at place) *tally {
 	if l.places == nil {
@@ -64,25 +77,68 @@ func (l *problemList) tally(at place) *tally {
 
 func (l *problemList) add(problems ...v1alpha1.Problem) {
 	for _, problem := range problems {
-		count := l.tally(place{problem.Severity, problem.File, problem.AppSet, problem.Line})
+		count := l.tally(placeOf(problem))
 		// Warnings may fill only half of the list, so that they cannot crowd out errors.
 		full := len(l.listed) >= limit.Problems || problem.Severity == v1alpha1.SeverityWarning && len(l.listed) >= limit.Problems/2
+		problem.Message = limit.Clip(problem.Message, limit.ProblemBytes)
 		switch {
-		case count.listed >= limit.ProblemsPerLine || full:
-			count.unlisted++
+		case count.listed >= limit.ProblemsPerLine && !l.wholeLines || full:
+			l.count(count, problem)
 		case count.listed == 0 || !slices.Contains(l.listed, problem):
-			problem.Message = limit.Clip(problem.Message, limit.ProblemBytes)
 			count.listed++
 			l.listed = append(l.listed, problem)
 		}
 	}
 }
 
+// count takes in a problem that is not listed.
+func (l *problemList) count(count *tally, problem v1alpha1.Problem) {
+	room := limit.UnlistedProblemBytes
+	if problem.Severity == v1alpha1.SeverityWarning {
+		room /= 2
+	}
+	size := len(problem.Message) + problemOverhead
+	if count.unlisted++; problem.App == "" && problem.Cluster == "" || l.unlistedBytes+size > room {
+		count.lost++
+		return
+	}
+	l.unlisted, l.unlistedBytes = append(l.unlisted, problem), l.unlistedBytes+size
+}
+
 func (l *problemList) merge(other *problemList) {
 	l.add(other.listed...)
-	for at, count := range other.places {
-		l.tally(at).unlisted += count.unlisted
+	for _, problem := range other.unlisted {
+		l.count(l.tally(placeOf(problem)), problem)
 	}
+	for at, count := range other.places {
+		l.lose(at, count.lost)
+	}
+}
+
+func (l *problemList) lose(at place, problems int) {
+	if problems > 0 {
+		count := l.tally(at)
+		count.unlisted, count.lost = count.unlisted+problems, count.lost+problems
+	}
+}
+
+// ProblemsWhere returns the problems that keep accepts, also those that Problems only counts. Of the few that are
+// known only by their number, keep is shown no more than the place.
+func (r *Result) ProblemsWhere(keep func(v1alpha1.Problem) bool) []v1alpha1.Problem {
+	chosen := problemList{wholeLines: true}
+	for _, problems := range [][]v1alpha1.Problem{r.found.listed, r.found.unlisted} {
+		for _, problem := range problems {
+			if keep(problem) {
+				chosen.add(problem)
+			}
+		}
+	}
+	for at, count := range r.found.places {
+		if keep(v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet}) {
+			chosen.lose(at, count.lost)
+		}
+	}
+	return chosen.finish()
 }
 
 // finish returns the problems by file and line, with a count of those that were left out.
@@ -92,7 +148,7 @@ func (l *problemList) finish() []v1alpha1.Problem {
 	elsewhere := map[v1alpha1.Severity]int{}
 	for at, count := range l.places {
 		if count.unlisted > 0 && count.listed > 0 && at.file != "" {
-			message := fmt.Sprintf("and %d more %ss on this line; --cluster shows those of one cluster", count.unlisted, at.severity)
+			message := fmt.Sprintf("and %d more %ss on this line; --cluster and --app show those of one cluster or app", count.unlisted, at.severity)
 			counts = append(counts, v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Message: message})
 		} else {
 			elsewhere[at.severity] += count.unlisted

@@ -21,7 +21,8 @@ type Result struct {
 	// AppSets has every AppSet that could be named, the held ones too.
 	AppSets map[string]*AppSet
 	// Holds apply to every cluster.
-	Holds    []event.Hold
+	Holds []event.Hold
+	// Problems has the first few of each line and a count of the rest, unless the options name clusters or apps.
 	Problems []v1alpha1.Problem
 	// Guard has its defaults filled in.
 	Guard v1alpha1.DeletionGuard
@@ -32,6 +33,7 @@ type Result struct {
 	Bundles map[digest.Digest][]byte
 
 	doubts doubts
+	found  problemList
 }
 
 // Cluster is what one cluster should have.

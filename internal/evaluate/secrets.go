@@ -33,8 +33,10 @@ func (r *Result) maskKeys() {
 		}
 		return holds
 	}
-	for i, problem := range r.Problems {
-		r.Problems[i].Message = masked(problem.Cluster, problem.Message)
+	for _, problems := range [][]v1alpha1.Problem{r.found.listed, r.found.unlisted} {
+		for i, problem := range problems {
+			problems[i].Message = masked(problem.Cluster, problem.Message)
+		}
 	}
 	r.Holds = maskHolds("", r.Holds)
 	for name, cluster := range r.Clusters {

@@ -173,7 +173,9 @@ func (r *round) fail(o *setOutcome, j *job) {
 		if id.cluster == "" && j.id.cluster != "" && len(o.problems.listed) < limit.ProblemsPerLine {
 			problem.Message += values.SuggestIfLikely(j.id.cluster, maps.Keys(r.clusters))
 		}
-		o.problems.add(concerning(problem, o.set.Name, id, j.row))
+		if r.opts.listsProblemsOf(id.app) {
+			o.problems.add(concerning(problem, o.set.Name, id, j.row))
+		}
 		// A hold on every cluster must not tell them all what one cluster's keys are.
 		if keys, _ := j.row.Keys(); id.cluster == "" && (keys[generator.ClusterKey] != nil || o.set.Finish != nil && len(keys) > 0) {
 			problem.Message = "a row has an error, which `hubward apps` shows"

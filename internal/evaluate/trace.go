@@ -39,7 +39,7 @@ type Step struct {
 
 // TraceApp evaluates a cluster, and keeps what it learns about one app. Its errors are those of Evaluate.
 func TraceApp(ctx context.Context, control filetree.Tree, in source.Inputs, opts Options, cluster, app string) (*Trace, error) {
-	opts.Clusters = []string{cluster}
+	opts.Clusters, opts.Apps = []string{cluster}, []string{app}
 	o := &observer{wanted: identity{cluster, app}, sets: map[*controlrepo.AppSet]*setSteps{}}
 	var err error
 	if o.trace.Result, err = New().evaluate(ctx, control, in, &round{opts: opts, observer: o}); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/limit"
@@ -17,15 +18,24 @@ import (
 
 const appObjectsPath = "/v1/objects"
 
+// ObjectsQuery asks for the objects of an app.
+type ObjectsQuery struct {
+	App string
+	// Secret, if set, is one of them that the agent is to compare with the live one. An agent of level 1 does not.
+	Secret types.NamespacedName
+}
+
 // AppObjects asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and
 // works in every Mode. Its errors are Kubernetes status errors.
-func (f *Front) AppObjects(ctx context.Context, cluster, app string) (*v1alpha1.AppObjects, error) {
+func (f *Front) AppObjects(ctx context.Context, cluster string, query ObjectsQuery) (*v1alpha1.AppObjects, error) {
 	if !f.config.Known(cluster) {
 		return nil, unknownCluster(cluster)
 	}
+	app := query.App
+	encoded := url.Values{"app": {app}, "namespace": {query.Secret.Namespace}, "secret": {query.Secret.Name}}.Encode()
 	request := &http.Request{
 		Method: http.MethodGet,
-		URL:    tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: url.Values{"app": {app}}.Encode()}),
+		URL:    tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: encoded}),
 		Host:   hostAgent,
 		Header: http.Header{},
 	}
@@ -59,8 +69,9 @@ func (b *Back) serveAgent(w http.ResponseWriter, r *http.Request) {
 		apistatus.Write(w, apierrors.NewBadRequest("this agent does not serve "+r.URL.Path))
 		return
 	}
-	app := r.URL.Query().Get("app")
-	objects, found := b.config.Objects(app)
+	asked := r.URL.Query()
+	app, secret := asked.Get("app"), types.NamespacedName{Namespace: asked.Get("namespace"), Name: asked.Get("secret")}
+	objects, found := b.config.Objects(r.Context(), ObjectsQuery{App: app, Secret: secret})
 	if !found {
 		apistatus.Write(w, apistatus.Errorf(http.StatusNotFound, "the agent has no app %q", app))
 		return

@@ -26,7 +26,7 @@ type BackConfig struct {
 	// Namespace is the agent's own, whose Secrets the proxy does not serve.
 	Namespace string
 	// Objects answers Front.AppObjects.
-	Objects func(app string) (*v1alpha1.AppObjects, bool)
+	Objects func(context.Context, ObjectsQuery) (*v1alpha1.AppObjects, bool)
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
 }

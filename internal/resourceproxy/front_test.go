@@ -209,8 +209,8 @@ func TestOnlyThePrincipalCanAskAnAgentForAnAppsObjects(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	east := echoing(t, "east")
-	east.Objects = func(app string) (*v1alpha1.AppObjects, bool) {
-		return &v1alpha1.AppObjects{Objects: []v1alpha1.AppObject{{Resource: "configmaps"}}}, app == "a&b"
+	east.Objects = func(_ context.Context, query ObjectsQuery) (*v1alpha1.AppObjects, bool) {
+		return &v1alpha1.AppObjects{Objects: []v1alpha1.AppObject{{Resource: "configmaps"}}}, query.App == "a&b"
 	}
 	stop := r.startAgent("east", east)
 	request := r.request(t.Context(), "GET "+appObjectsPath+"?app=a%26b")
@@ -221,16 +221,16 @@ func TestOnlyThePrincipalCanAskAnAgentForAnAppsObjects(t *testing.T) {
 	east.Mode = ModeOff
 	r.startAgent("east", east)
 	wait.For(t, "the app's objects", func() error {
-		objects, err := r.front.AppObjects(t.Context(), "east", "a&b")
+		objects, err := r.front.AppObjects(t.Context(), "east", ObjectsQuery{App: "a&b"})
 		if err == nil && objects.Objects[0].Resource != "configmaps" {
 			t.Errorf("got %+v", objects)
 		}
 		return err
 	})
-	if _, err := r.front.AppObjects(t.Context(), "east", "other"); !apierrors.IsNotFound(err) {
+	if _, err := r.front.AppObjects(t.Context(), "east", ObjectsQuery{App: "other"}); !apierrors.IsNotFound(err) {
 		t.Errorf("an unknown app gave %v", err)
 	}
-	if _, err := r.front.AppObjects(t.Context(), "west", "a&b"); !apierrors.IsServiceUnavailable(err) {
+	if _, err := r.front.AppObjects(t.Context(), "west", ObjectsQuery{App: "a&b"}); !apierrors.IsServiceUnavailable(err) {
 		t.Errorf("an offline cluster gave %v", err)
 	}
 }

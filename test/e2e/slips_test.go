@@ -60,8 +60,10 @@ func TestADeletionThatFollowsASlipWaits(t *testing.T) {
 	}
 
 	f.commit(files{"shop/prod.yaml": ""})
+	f.waitOutput([]string{"status"}, "newly blank", "Waiting for 'hubward approve'")
 	f.waitOutput([]string{"approve", "--yes"}, "Approved 1 plan")
 	f.waitGone("east", "extra")
+	f.waitOutput([]string{"status", "-o", "json"}, `"problemCount": 0`)
 
 	// The files that stay blank are no reason to ask again.
 	f.commit(files{"shop/templates/shop.yaml": configMapManifest("renamed", "one")})

@@ -141,3 +141,28 @@ func TestOnlyAWaitForTheHubsCountEndsByItself(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredGuardGivesTheReasonThatIsTrueNow(t *testing.T) {
+	const ofSet = "AppSet set would lose all or too many of its apps across the fleet"
+	for _, c := range []struct {
+		stored string
+		now    func(*Input)
+		reason string
+	}{
+		{unlisted, func(input *Input) { input.Snapshot.Unlisted = true }, unlisted},
+		{unlisted, func(*Input) {}, relisted},
+		{unlisted, func(input *Input) { input.Deserted = true }, "the cluster would lose every app"},
+		{ofSet, func(input *Input) { input.Snapshot.GuardedSets = []string{"set"} }, ofSet},
+		{ofSet, func(*Input) {}, pastCount},
+		{"6 of the cluster's 9 apps would be removed", func(*Input) {}, pastCount},
+		{slip("a.yaml is now blank"), func(input *Input) { input.Apps[0].Doubts = []string{"a.yaml is now blank"} }, slip("a.yaml is now blank")},
+		{slip("a.yaml is now blank"), func(input *Input) { input.Apps[0].Doubts = []string{"b.yaml is now blank"} }, pastSlip},
+	} {
+		input := removing(1, 9)
+		input.Apps[0].AppSet, input.Apps[0].Departure.Guard = "set", c.stored
+		c.now(&input)
+		if plans := Decide(input).Plans; len(plans) != 1 || fmt.Sprint(plans[0].Reasons) != "["+c.reason+"]" {
+			t.Errorf("after %q the plans are %+v, and the reason should be %q", c.stored, plans, c.reason)
+		}
+	}
+}

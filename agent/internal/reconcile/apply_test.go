@@ -148,7 +148,7 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		fmt.Fprint(&shown, w.waitApp(name, v1alpha1.SyncFailed))
 	}
 	for _, name := range []string{"typed", "encoded"} {
-		objects, _ := w.Objects(name)
+		objects, _ := w.objectsOf(name)
 		fmt.Fprint(&shown, objects)
 	}
 	text := shown.String() + w.logText()

@@ -36,7 +36,7 @@ func TestWhatGoesWithANewDoubtWaitsUntilApprovedOrWantedAgain(t *testing.T) {
 			w.restart()
 			w.doubt()
 			w.commit()
-			w.waitPlan(c.objects, blank)
+			w.waitPlan(c.objects, "looked like a slip at the time")
 			w.set("a", whole)
 			w.converge()
 			w.waitStatus("no plan", func(status *event.Status) bool { return len(status.Plans) == 0 })

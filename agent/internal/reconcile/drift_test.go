@@ -63,7 +63,7 @@ func TestWithoutSelfHealDriftIsReportedUntilUndoneOrSynced(t *testing.T) {
 	for _, value := range []string{"2", "3"} {
 		w.edit("cm/a", "data: {value: '"+value+"'}")
 		w.waitApp("a", v1alpha1.SyncDrifted, "ConfigMap "+w.ns+"/a", "by editor")
-		if objects, _ := w.Objects("a"); !objects.Objects[0].Drifted || objects.Objects[0].Resource != "configmaps" {
+		if objects, _ := w.objectsOf("a"); !objects.Objects[0].Drifted || objects.Objects[0].Resource != "configmaps" {
 			t.Errorf("objects: %+v", objects)
 		}
 		w.requireField("cm/a", "data.value", value)

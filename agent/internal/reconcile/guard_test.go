@@ -45,7 +45,7 @@ func TestAMassRemovalWaitsForApprovalOfThatExactPlan(t *testing.T) {
 	// Neither more apps, nor fewer removals, nor a restart gets the rest through.
 	w.setMany("a", "i", "j", "k", "l", "m")
 	w.commit()
-	four := w.waitPlan(4, "5 of the cluster's 8 apps")
+	four := w.waitPlan(4, "part of a larger one")
 	w.waitApp("m", v1alpha1.SyncApplied)
 	w.restart()
 	w.approve(five)
@@ -138,7 +138,7 @@ func TestAFleetWideGuardOutlastsTheSnapshotThatRaisedIt(t *testing.T) {
 	w.commit()
 	w.waitApp("b", v1alpha1.SyncApplied)
 	w.get("cm/a")
-	w.approve(w.waitPlan(1, "across the fleet"))
+	w.approve(w.waitPlan(1, "part of a larger one"))
 	w.converge()
 	w.requireAbsent("cm/a")
 }
@@ -157,7 +157,7 @@ func TestAnAppThatRendersNothingWaitsUnlessAllowed(t *testing.T) {
 	w.commit()
 	w.waitApp("guarded", v1alpha1.SyncRemoving, "deletion held")
 	w.get("cm/guarded")
-	w.approve(w.waitPlan(1, "renders none"))
+	w.approve(w.waitPlan(1, "lost all of its manifests"))
 	w.converge()
 	w.requireAbsent("cm/guarded")
 }

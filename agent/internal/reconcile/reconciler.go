@@ -23,7 +23,6 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/render"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // reopenAfter is the pause before the state is read again, after that failed or another process wrote it.
@@ -133,19 +132,3 @@ func (r *Reconciler) Status() (status *event.Status) {
 
 // Changed wakes one reader whenever Status may differ.
 func (r *Reconciler) Changed() <-chan struct{} { return r.changed }
-
-// Objects returns the objects that an app wants, if the agent knows the app.
-func (r *Reconciler) Objects(app string) (*v1alpha1.AppObjects, bool) {
-	var listing *report.Listing
-	if c := r.controller.Load(); c != nil {
-		c.withModel(func(cluster *model.Cluster) {
-			if a := cluster.Apps[app]; a != nil {
-				listing = report.List(a, c.watches.kinds.View(), c.watches.Cache)
-			}
-		})
-	}
-	if listing == nil {
-		return nil, false
-	}
-	return listing.Answer(), true
-}

@@ -47,7 +47,7 @@ func TestTheInventoryOfAHugeAppIsShardedAndComesBackWhole(t *testing.T) {
 
 	w.restart()
 	wait.For(t, "the app to be read back", func() error {
-		if objects, known := w.Objects("huge"); !known || len(objects.Objects) != 20_001 {
+		if objects, known := w.objectsOf("huge"); !known || len(objects.Objects) != 20_001 {
 			return errors.New("it is not there in full")
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -13,11 +14,13 @@ import (
 type Listing struct {
 	objects []v1alpha1.AppObject
 	wanted  []state.Object
+	// appliedSecrets has the manifests of the Secrets as they were last applied.
+	appliedSecrets map[manifest.Key][]byte
 }
 
 // List returns the objects of the content that an app has, is getting or proposes. It starts no watch.
 func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
-	listing := &Listing{wanted: wantedBy(a)}
+	listing := &Listing{wanted: wantedBy(a), appliedSecrets: map[manifest.Key][]byte{}}
 	listing.objects = make([]v1alpha1.AppObject, len(listing.wanted))
 	for i := range listing.wanted {
 		object := &listing.wanted[i]
@@ -25,7 +28,9 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 		seen := model.Observed{Synced: true}
 		seen.Object, seen.Exists = cache.Get(object.Key())
 		if entry := a.Inventory[object.Key()]; entry != nil {
-			seen.Recall(entry.Outcome)
+			if seen.Recall(entry.Outcome); entry.Is(state.SecretKind) {
+				listing.appliedSecrets[object.Key()] = entry.Manifest
+			}
 		}
 		verdict := seen.Judgement()
 		listing.objects[i] = v1alpha1.AppObject{

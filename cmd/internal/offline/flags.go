@@ -89,7 +89,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 }
 
 func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, localOnly bool) (*evaluate.Result, error) {
-	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters, Workers: workers()})
+	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters, Apps: f.Apps, Workers: workers()})
 }
 
 // evaluate resolves the control repo that the flags name, and checks that it has what they select.

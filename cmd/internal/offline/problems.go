@@ -27,7 +27,7 @@ func printProblems(out io.Writer, problems []v1alpha1.Problem, most int) {
 		}
 	}
 	if shown < len(problems) {
-		fmt.Fprintf(out, "and %d more; `hubward validate` lists them all\n", len(problems)-shown)
+		fmt.Fprintf(out, "and %d more; --cluster and --app narrow the list, and `hubward validate` shows all of it\n", len(problems)-shown)
 	}
 }
 

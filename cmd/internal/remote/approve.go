@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,9 +17,9 @@ import (
 type approveFlags struct {
 	connection
 	filter
-	format      cli.Format
-	plans       []string
-	yes, dryRun bool
+	format                cli.Format
+	plans                 []string
+	yes, dryRun, withdraw bool
 }
 
 func newApproveCommand() *cobra.Command {
@@ -28,10 +30,13 @@ func newApproveCommand() *cobra.Command {
 		Long: `Approve shows each plan that waits for a person, with every object in it, and asks. An approval covers that
 exact plan: if the plan changes before the agent acts, it waits again.
 
-Without a terminal, name the plans with --plan, or take all that are shown with --yes.`,
+Without a terminal, name the plans with --plan, or take all that are shown with --yes.
+
+An approval for a cluster that is offline waits for its agent. Until that is back, --withdraw takes it back.`,
 		Example: `  hubward approve
   hubward approve east-1 --dry-run
-  hubward approve --appset streams --yes`,
+  hubward approve --appset streams --yes
+  hubward approve east-1 --withdraw`,
 		RunE: func(command *cobra.Command, clusters []string) error {
 			flags.clusters = append(flags.clusters, clusters...)
 			return flags.run(command)
@@ -43,6 +48,7 @@ Without a terminal, name the plans with --plan, or take all that are shown with 
 	command.Flags().StringSliceVar(&flags.plans, "plan", nil, "approve the plans with these `IDs`, without asking")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve every plan that is shown, without asking")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show the plans")
+	command.Flags().BoolVar(&flags.withdraw, "withdraw", false, "take back the approvals that no agent has been sent yet")
 	return command
 }
 
@@ -63,10 +69,8 @@ func (f *approveFlags) run(command *cobra.Command) error {
 			return err
 		}
 	}
-	if len(plans) > 0 && !f.dryRun {
-		if err = f.confirm(command, len(plans)); err == nil {
-			err = f.approve(command, client, plans)
-		}
+	if !f.dryRun {
+		err = f.decide(command, client, plans)
 	}
 	if f.format != "" {
 		err = errors.Join(err, f.format.Print(out, map[string][]clusterPlan{"plans": plans}))
@@ -84,41 +88,96 @@ func (f *approveFlags) find(ctx context.Context, client *client) ([]clusterPlan,
 		return nil, err
 	}
 	plans := waitingPlans(status.Clusters)
-	if len(f.plans) == 0 {
-		return plans, nil
-	}
 	for _, id := range f.plans {
 		if !slices.ContainsFunc(plans, func(plan clusterPlan) bool { return plan.ID == id }) {
 			return nil, fmt.Errorf("no plan %q waits: it has changed or been carried out, so look again", id)
 		}
 	}
-	return slices.DeleteFunc(plans, func(plan clusterPlan) bool { return !slices.Contains(f.plans, plan.ID) }), nil
+	if len(f.plans) > 0 {
+		plans = slices.DeleteFunc(plans, func(plan clusterPlan) bool { return !slices.Contains(f.plans, plan.ID) })
+	}
+	if f.withdraw {
+		if plans = withApproval(plans, true); len(plans) == 0 && !f.dryRun {
+			return nil, errors.New("nothing was withdrawn: no approval waits for an agent there")
+		}
+	}
+	return plans, nil
+}
+
+// decide asks, and then approves the plans or withdraws their approvals. It notes in each plan what came of that.
+func (f *approveFlags) decide(command *cobra.Command, client *client, plans []clusterPlan) (failures error) {
+	open := len(withApproval(plans, f.withdraw))
+	if open == 0 {
+		return nil
+	}
+	if err := f.confirm(command, open); err != nil {
+		return err
+	}
+	var decided []clusterPlan
+	for i := range plans {
+		if plans[i].Approved != f.withdraw {
+			continue
+		}
+		if err := f.send(command.Context(), client, &plans[i]); err != nil {
+			failures = errors.Join(failures, err)
+		} else {
+			decided = append(decided, plans[i])
+		}
+	}
+	if f.format == "" && len(decided) > 0 {
+		fmt.Fprintf(command.OutOrStdout(), "\n%s\n", f.outcome(decided))
+	}
+	return failures
 }
 
 func (f *approveFlags) confirm(command *cobra.Command, plans int) error {
-	if f.yes || len(f.plans) > 0 {
+	// Withdrawing loses nothing, so only doing it to more than the named clusters asks.
+	if f.yes || len(f.plans) > 0 || f.withdraw && len(f.clusters) > 0 {
 		return nil
+	}
+	question, verb, done := "Approve "+cli.Count(plans, "plan"), "approve", "approved"
+	if f.withdraw {
+		question, verb, done = "Withdraw "+cli.Count(plans, "approval"), "withdraw", "withdrawn"
 	}
 	if f.format != "" {
-		return errors.New("nothing was approved: add --plan ID or --yes, or --dry-run only to look")
+		return fmt.Errorf("nothing was %s: add --plan ID or --yes, or --dry-run only to look", done)
 	}
-	if cli.Confirm(command, "\nApprove "+cli.Count(plans, "plan")+"?") {
+	if cli.Confirm(command, "\n"+question+"?") {
 		return nil
 	}
-	return errors.New("nothing was approved; to approve without being asked, add --plan ID or --yes")
+	return fmt.Errorf("nothing was %s; to %s without being asked, add --plan ID or --yes", done, verb)
 }
 
-func (f *approveFlags) approve(command *cobra.Command, client *client, plans []clusterPlan) (failures error) {
-	approved := 0
-	for i, plan := range plans {
-		_, err := post[v1alpha1.Approval](command.Context(), client, v1alpha1.ApproveCall{Plan: plan.ID}, "clusters", plan.Cluster, "approve")
-		if plans[i].Approved = err == nil; plans[i].Approved {
-			approved++
+func (f *approveFlags) send(ctx context.Context, client *client, plan *clusterPlan) error {
+	if f.withdraw {
+		route := "/clusters/" + url.PathEscape(plan.Cluster) + "/approve/" + url.PathEscape(plan.ID)
+		_, err := exchange[v1alpha1.Approval](ctx, client, http.MethodDelete, route, nil, nil)
+		if err == nil {
+			plan.Approved, plan.Approval = false, nil
 		}
-		failures = errors.Join(failures, err)
+		return err
 	}
-	if f.format == "" && approved > 0 {
-		fmt.Fprintf(command.OutOrStdout(), "\nApproved %s.\n", cli.Count(approved, "plan"))
+	approval, err := post[v1alpha1.Approval](ctx, client, v1alpha1.ApproveCall{Plan: plan.ID}, "clusters", plan.Cluster, "approve")
+	if err == nil {
+		plan.Approved, plan.Approval = true, &approval
 	}
-	return failures
+	return err
+}
+
+// outcome says what was asked for, and not that it was done, which only an agent can say.
+func (f *approveFlags) outcome(decided []clusterPlan) string {
+	if f.withdraw {
+		return "Withdrew " + cli.Count(len(decided), "approval") + "."
+	}
+	var away []string
+	for _, plan := range decided {
+		if plan.Approval.Unsent {
+			away = append(away, plan.Cluster)
+		}
+	}
+	text := "Approved " + cli.Count(len(decided), "plan") + "."
+	if away = slices.Compact(away); len(away) == 0 {
+		return text + " 'hubward wait' tells when the work is carried out."
+	}
+	return fmt.Sprintf("%s\nWaiting for the agent of %s, which is not connected. Until it is back, --withdraw undoes this.", text, someOf(away, len(away)))
 }

@@ -38,7 +38,8 @@ It never lets a guarded deletion through. Before it syncs the whole fleet, or re
 The passwords, keys and certificates that a chart has generated stay as they are. --regenerate makes them all
 anew, which locks the app out of a database that keeps the old password.
 
-The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.`,
+The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.
+For a manual app it covers only the content that is wanted now: a later commit waits for a sync of its own.`,
 		Example: `  hubward sync streams --cluster east-1
   hubward sync --project shop -l env=staging
   hubward sync shop --cluster east-1 --regenerate`,
@@ -82,9 +83,9 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 
 	out, requested := command.OutOrStdout(), []requestedSync{}
 	for _, cluster := range chosen {
-		call := v1alpha1.SyncCall{Regenerate: f.regenerate}
+		call := v1alpha1.SyncCall{Regenerate: f.regenerate, Wanted: map[string]string{}}
 		for _, app := range cluster.Apps {
-			call.Apps = append(call.Apps, app.Name)
+			call.Apps, call.Wanted[app.Name] = append(call.Apps, app.Name), app.Wanted
 		}
 		answer, err := post[v1alpha1.SyncAnswer](command.Context(), client, call, "clusters", cluster.Name, "sync")
 		if err != nil {

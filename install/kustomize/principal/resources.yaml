@@ -260,12 +260,34 @@ spec:
                     type: string
                   message:
                     type: string
+                  notBack:
+                    description: NotBack are the first few of the NotBackCount clusters
+                      that have not reported the earlier content since an abort.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  notBackCount:
+                    type: integer
                   phase:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
                   startedAt:
                     format: date-time
+                    type: string
+                  state:
+                    description: State is opaque, and changes with anything that a
+                      decision about the rollout rests on.
                     type: string
                   wave:
                     description: Wave is the wave whose turn it is, or that halted
@@ -469,13 +491,28 @@ spec:
                 items:
                   description: Approval lets the agent carry out one Plan.
                   properties:
+                    action:
+                      description: Action, ObjectCount and the first few Apps are
+                        the plan's, for a principal that has not heard from the agent.
+                      type: string
+                    apps:
+                      items:
+                        type: string
+                      type: array
                     at:
                       format: date-time
                       type: string
                     by:
                       type: string
+                    objectCount:
+                      type: integer
                     plan:
                       type: string
+                    unsent:
+                      description: |-
+                        Unsent says that it was given while the agent was away, and has been kept from the agent so far. Only such an
+                        approval can be withdrawn.
+                      type: boolean
                   required:
                   - at
                   - by
@@ -492,6 +529,11 @@ spec:
                     app:
                       type: string
                     by:
+                      type: string
+                    for:
+                      description: |-
+                        For is what the cluster was to have when the request was made: the digest of the app's content, "removal" or
+                        "hold". The request lets no other change of a manual app through.
                       type: string
                     regenerate:
                       description: Regenerate has the app's generated values, such
@@ -514,6 +556,10 @@ spec:
             properties:
               agentVersion:
                 type: string
+              approvedPlans:
+                description: ApprovedPlans is the number of plans that are approved
+                  and wait for the agent.
+                type: integer
               apps:
                 description: AppCounts counts apps. An app may be in several counts.
                 properties:

@@ -110,4 +110,17 @@ type AppObject struct {
 	Wanted Values `json:"wanted,omitempty"`
 	// Upkeep is absent if the agent is too old to say.
 	Upkeep *Upkeep `json:"upkeep,omitempty"`
+	// Comparison is given for the one Secret that the principal asked about.
+	Comparison *SecretComparison `json:"comparison,omitempty"`
+}
+
+// SecretComparison is how a live Secret differs from its manifest where both are masked. It has keys, and nothing of their values.
+type SecretComparison struct {
+	// Data and Annotations have the keys whose live values are not the wanted ones.
+	Data        []string `json:"data,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	// Dropped has the keys of the data that the app applied and no longer wants.
+	Dropped []string `json:"dropped,omitempty"`
+	// Failure says why the two could not be compared.
+	Failure string `json:"failure,omitempty"`
 }

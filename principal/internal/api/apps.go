@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -100,7 +101,7 @@ func (s *Server) getObjects(c *call) error {
 	if err != nil {
 		return err
 	}
-	objects, err := s.Proxy.AppObjects(c.Context(), app.cluster.Name, app.Name)
+	objects, err := s.Proxy.AppObjects(c.Context(), app.cluster.Name, resourceproxy.ObjectsQuery{App: app.Name})
 	if err != nil {
 		return err
 	}

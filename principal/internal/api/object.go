@@ -11,10 +11,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/objectview"
 )
@@ -27,14 +29,19 @@ func (s *Server) getObject(c *call) error {
 		return err
 	}
 	// An API server judges permission before existence, so a 404 too shows that the person may see the object.
-	var live, wanted v1alpha1.Values
+	var live v1alpha1.Values
 	absence := s.askCluster(c, http.MethodGet, location, nil, &live)
 	if absence != nil && !apierrors.IsNotFound(absence) {
 		return absence
 	}
 	var secrets mask.Secrets
-	if app := query.Get("app"); app != "" {
-		objects, err := s.Proxy.AppObjects(c.Context(), c.PathValue("cluster"), app)
+	var wanted v1alpha1.AppObject
+	if asked := (resourceproxy.ObjectsQuery{App: query.Get("app")}); asked.App != "" {
+		// Only the agent has a Secret's wanted values. It is asked about them for one who has just read the live ones.
+		if absence == nil && query.Get("group") == "" && query.Get("resource") == "secrets" {
+			asked.Secret = types.NamespacedName{Namespace: query.Get("namespace"), Name: query.Get("name")}
+		}
+		objects, err := s.Proxy.AppObjects(c.Context(), c.PathValue("cluster"), asked)
 		if err != nil {
 			return err
 		}
@@ -42,17 +49,17 @@ func (s *Server) getObject(c *call) error {
 			secrets.AddObject(object.Wanted)
 			if object.Group == query.Get("group") && object.Resource == query.Get("resource") &&
 				object.Namespace == query.Get("namespace") && object.Name == query.Get("name") {
-				wanted = object.Wanted
+				wanted = object
 			}
 		}
 	}
-	if absence != nil && wanted == nil {
+	if absence != nil && wanted.Wanted == nil {
 		return absence
 	}
 	if err := s.addInputs(&secrets, c.PathValue("cluster"), query); err != nil {
 		return err
 	}
-	view, err := objectview.Of(live, wanted, &secrets)
+	view, err := objectview.Of(live, wanted.Wanted, wanted.Comparison, &secrets)
 	if err != nil {
 		return err
 	}

@@ -7,43 +7,12 @@ import (
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
-
-func (s *Server) approve(c *call) error {
-	cluster, err := s.cluster(c, "create", "approve")
-	if err != nil {
-		return err
-	}
-	body, err := readBody[v1alpha1.ApproveCall](c)
-	if err != nil {
-		return err
-	}
-	isWaiting := func(id string) bool {
-		return slices.ContainsFunc(cluster.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == id })
-	}
-	if !isWaiting(body.Plan) {
-		return apistatus.Errorf(http.StatusConflict,
-			"no plan %q waits on cluster %s: it has changed or been carried out, so look again", body.Plan, cluster.Name)
-	}
-
-	approval := v1alpha1.Approval{Plan: body.Plan, By: c.person.Name, At: metav1.Now()}
-	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
-		spec.Approvals = slices.DeleteFunc(spec.Approvals, func(other v1alpha1.Approval) bool { return other.Plan == body.Plan })
-		spec.Approvals = append(spec.Approvals, approval)
-		return nil
-	})
-	if err != nil {
-		return hubFailure(err)
-	}
-	s.audit(c, "approve", logrus.Fields{"cluster": cluster.Name, "plan": body.Plan})
-	return answer(c, approval)
-}
 
 func (s *Server) sync(c *call) error {
 	cluster, err := s.cluster(c, "create", "sync")
@@ -59,6 +28,9 @@ func (s *Server) sync(c *call) error {
 	}
 	if body.Regenerate && cluster.AgentProtocol < event.RegenerateProtocol {
 		return apistatus.Errorf(http.StatusConflict, "the agent of cluster %s is not known to be able to regenerate values: upgrade it", cluster.Name)
+	}
+	if err := checkWanted(cluster, body.Wanted); err != nil {
+		return err
 	}
 	token := time.Now().UnixMilli()
 	asked := map[string]bool{}
@@ -84,7 +56,9 @@ func (s *Server) sync(c *call) error {
 		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked[request.App] })
 		for _, app := range cluster.All {
 			if asked[app.Name] {
-				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate})
+				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{
+					App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate, For: app.Subject(),
+				})
 			}
 		}
 		return nil
@@ -94,4 +68,16 @@ func (s *Server) sync(c *call) error {
 	}
 	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps, "regenerate": body.Regenerate})
 	return answer(c, v1alpha1.SyncAnswer{Token: token})
+}
+
+// checkWanted refuses a sync of other content than the person was shown.
+func checkWanted(cluster *summary.Cluster, shown map[string]string) error {
+	for i := range cluster.All {
+		app := &cluster.All[i]
+		if wanted, named := shown[app.Name]; named && wanted != app.Summary().Wanted {
+			return apistatus.Errorf(http.StatusConflict,
+				"what app %s is to have on cluster %s has changed since it was shown, so nothing was synced there: look again", app.Name, cluster.Name)
+		}
+	}
+	return nil
 }

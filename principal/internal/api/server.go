@@ -24,8 +24,8 @@ import (
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
-// bodyBytes is room for the names of all a cluster's apps.
-const bodyBytes = 4 << 20
+// bodyBytes is room for the names of all a cluster's apps, twice over, and for their digests.
+const bodyBytes = 8 << 20
 
 // Config configures a Server.
 type Config struct {
@@ -43,6 +43,8 @@ type Config struct {
 type Server struct {
 	Config
 	routes *http.ServeMux
+	// records wakes those who wait for a Cluster to reach this replica's cache.
+	records *hub.Waiters
 }
 
 // call is one request, and whose it is.
@@ -54,10 +56,11 @@ type call struct {
 
 // NewServer starts nothing.
 func NewServer(config Config) *Server {
-	s := &Server{Config: config, routes: http.NewServeMux()}
+	s := &Server{Config: config, routes: http.NewServeMux(), records: hub.NewWaiters(config.Roster.Records)}
 	s.handle("GET", "/fleet", s.getFleet)
 	s.handle("GET", "/clusters/{cluster}", s.getCluster)
 	s.handle("POST", "/clusters/{cluster}/approve", s.approve)
+	s.handle("DELETE", "/clusters/{cluster}/approve/{plan}", s.withdraw)
 	s.handle("POST", "/clusters/{cluster}/sync", s.sync)
 	s.handle("GET", "/rollouts", s.getRollouts)
 	s.handle("POST", "/rollouts/{appSet}/{action}", s.actOnRollout)

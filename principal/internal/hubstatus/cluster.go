@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,16 +15,13 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
-	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
 
 const (
 	// annotationLabels is the digest of the labels that were copied from the cluster map.
 	annotationLabels = "hubward.io/map-labels"
-	// approvalLapse is how long an approval outlives its plan, which an agent that restarts has to find again.
-	approvalLapse = time.Minute
-	versionBytes  = 64
+	versionBytes     = 64
 )
 
 // writeCluster makes the first write that a Cluster object needs. Seeing it come back prompts the next.
@@ -56,7 +52,7 @@ func (w *writer) writeCluster(ctx context.Context, name string) error {
 	if !cluster.Listed && record.Annotations[annotationLabels] != "" {
 		dropSecretLabels(next.Labels)
 	}
-	dropFinishedRequests(&next.Spec, w.Roster.Get(name), time.Now())
+	w.tendRequests(view.State, next, time.Now())
 	if len(next.Spec.Approvals) > 0 {
 		w.review[name] = true
 	}
@@ -117,28 +113,13 @@ func (w *writer) applyLabels(ctx context.Context, name string, labels map[string
 	})
 }
 
-func dropFinishedRequests(spec *v1alpha1.ClusterSpec, report *fleet.Report, now time.Time) {
-	if report == nil || !report.Connected || report.Status == nil {
-		return
-	}
-	settledIn := now.Sub(report.Since) > approvalLapse
-	spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool {
-		app := report.App(request.App)
-		return app == nil && settledIn || app != nil && app.SyncToken >= request.Token
-	})
-	spec.Approvals = slices.DeleteFunc(spec.Approvals, func(approval v1alpha1.Approval) bool {
-		waiting := slices.ContainsFunc(report.Status.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == approval.Plan })
-		return !waiting && settledIn && now.Sub(approval.At.Time) > approvalLapse
-	})
-}
-
 func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1alpha1.ClusterStatus {
 	status := v1alpha1.ClusterStatus{
 		Connection: cluster.Connection, Since: before.Since,
 		Commit: cluster.Commit, ShortCommit: digest.ShortCommit(cluster.Commit),
 		AgentVersion:      limit.Clip(cluster.AgentVersion, versionBytes),
 		KubernetesVersion: limit.Clip(cluster.KubernetesVersion, versionBytes),
-		Apps:              cluster.Counts, Plans: len(cluster.Plans),
+		Apps:              cluster.Counts, Plans: len(cluster.Plans) - cluster.ApprovedPlans(), ApprovedPlans: cluster.ApprovedPlans(),
 		Message: limit.Clip(cluster.Message, limit.MessageBytes),
 	}
 	if status.Connection != before.Connection {
@@ -146,7 +127,8 @@ func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1al
 	}
 	if !cluster.Heard && cluster.Connection != v1alpha1.ConnectionNotJoined && cluster.Commit != "" {
 		// The last counts say more than zeros would.
-		status.Apps, status.Plans, status.Failures = before.Apps, before.Plans, before.Failures
+		status.Apps, status.Failures = before.Apps, before.Failures
+		status.Plans = max(before.Plans+before.ApprovedPlans-status.ApprovedPlans, 0)
 		return status
 	}
 	for i := range cluster.All {

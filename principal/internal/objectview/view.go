@@ -3,8 +3,10 @@ package objectview
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/hubward/hubward/internal/kube/diff"
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -13,8 +15,8 @@ import (
 )
 
 // Of describes an object. Either side is nil if there is none. It adds the object's secrets to those that are
-// known, and masks them all wherever they have ended up.
-func Of(live, wanted map[string]any, secrets *mask.Secrets) (*v1alpha1.ObjectView, error) {
+// known, and masks them all wherever they have ended up. Comparison is the agent's, of a Secret.
+func Of(live, wanted map[string]any, comparison *v1alpha1.SecretComparison, secrets *mask.Secrets) (*v1alpha1.ObjectView, error) {
 	view := &v1alpha1.ObjectView{UID: string((&unstructured.Unstructured{Object: live}).GetUID())}
 	live, wanted = presentable(live), presentable(wanted)
 	secrets.AddObject(live)
@@ -30,11 +32,41 @@ func Of(live, wanted map[string]any, secrets *mask.Secrets) (*v1alpha1.ObjectVie
 		return nil, err
 	}
 	if live != nil {
-		live = diff.Narrow(live, wanted)
+		narrowed := diff.Narrow(live, wanted)
+		if manifest.IsSecret(&unstructured.Unstructured{Object: wanted}) {
+			narrowed, view.Uncompared = withDifferences(narrowed, live, comparison)
+			view.Uncompared = secrets.Text(view.Uncompared)
+		}
+		live = narrowed
 	}
 	live, wanted = masked(secrets, live, wanted)
 	view.Diff, err = diff.Text(live, wanted, diff.Unified)
 	return view, err
+}
+
+// withDifferences gives a live Secret, narrowed to what is wanted, another placeholder for each value that differs.
+// If it cannot, it says why.
+func withDifferences(narrowed, live map[string]any, comparison *v1alpha1.SecretComparison) (marked map[string]any, uncompared string) {
+	switch {
+	case comparison == nil:
+		return narrowed, "The values were not compared: upgrade the cluster's agent."
+	case comparison.Failure != "":
+		return narrowed, "The values were not compared: " + comparison.Failure
+	}
+	marked = runtime.DeepCopyJSON(narrowed)
+	mark := func(keys []string, parent ...string) {
+		for _, key := range keys {
+			field := append(slices.Clip(parent), key)
+			// A key that the live Secret lacks shows as added, and a value that is not masked as it is.
+			if value, _, _ := unstructured.NestedFieldNoCopy(live, field...); value == mask.Placeholder {
+				// This fails only where the wanted data is no map, which then shows as a whole.
+				_ = unstructured.SetNestedField(marked, mask.Placeholder+" (before)", field...)
+			}
+		}
+	}
+	mark(slices.Concat(comparison.Data, comparison.Dropped), "data")
+	mark(comparison.Annotations, "metadata", "annotations")
+	return marked, ""
 }
 
 func masked(secrets *mask.Secrets, live, wanted map[string]any) (maskedLive, maskedWanted map[string]any) {

@@ -1,8 +1,11 @@
 package publish
 
 import (
+	"slices"
+
 	"github.com/sirupsen/logrus"
 
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -21,6 +24,13 @@ func (l *leader) announce(previous, next *wanted.State) {
 	}
 	if next.Result != previous.Result || next.Outage() != previous.Outage() {
 		l.logNewProblems(previous.Problems(), next.Problems())
+	}
+	if next.Evaluated() && previous.Evaluated() {
+		for _, file := range next.Release.Emptied[:min(len(next.Release.Emptied), limit.ProblemsPerLine)] {
+			if !slices.Contains(previous.Release.Emptied, file) {
+				l.Log.WithField("file", file).Warn("A file is newly blank or cut off, so any deletion that came with that waits for approval")
+			}
+		}
 	}
 	for _, rollout := range next.Rollouts {
 		var logged int64

@@ -89,8 +89,12 @@ func (s *sender) sendSnapshot() error {
 	requests := s.server.config.Requests(s.cluster)
 	var approvals []string
 	for _, approval := range requests.Approvals {
-		approvals = append(approvals, approval.Plan)
+		if !approval.Unsent {
+			approvals = append(approvals, approval.Plan)
+		}
 	}
+	// The agent gets a request and its content in one snapshot, so this binds them for an agent of any level.
+	requests.Syncs = slices.DeleteFunc(slices.Clone(requests.Syncs), targets.Outdates)
 
 	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)

@@ -3,8 +3,6 @@ package summary
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -34,52 +32,87 @@ func (c *causes) add(cluster string, app *App) {
 
 // grouper gathers apps by cause. Apps must be added cluster by cluster.
 type grouper struct {
-	byCause map[string]*group
-	inOrder []*group
+	said    map[sayingKey]*saying
+	members []member
+}
+
+type sayingKey struct {
+	state   v1alpha1.AppState
+	message string
+}
+
+// saying is one message, word for word. Its cluster and its app are empty once several have said it, since a name
+// in it is then not the speaker's own.
+type saying struct {
+	sayingKey
+	cluster, app string
+	group        *group
+}
+
+type member struct {
+	cluster, app string
+	saying       *saying
 }
 
 type group struct {
 	v1alpha1.FailureGroup
+	cause       cause
 	lastCluster string
 }
 
 func (g *grouper) add(cluster string, app *App, message string) {
-	key := string(app.Verdict.State) + " " + cause(message, cluster, app.Name)
-	found := g.byCause[key]
-	if found == nil {
-		if g.byCause == nil {
-			g.byCause = map[string]*group{}
+	key := sayingKey{app.Verdict.State, message}
+	said := g.said[key]
+	if said == nil {
+		if g.said == nil {
+			g.said = map[sayingKey]*saying{}
 		}
-		found = &group{FailureGroup: v1alpha1.FailureGroup{State: app.Verdict.State, Message: message}}
-		g.byCause[key] = found
-		g.inOrder = append(g.inOrder, found)
+		said = &saying{sayingKey: key, cluster: cluster, app: app.Name}
+		g.said[key] = said
 	}
-	found.Count++
-	if len(found.Apps) < shownNames && !slices.Contains(found.Apps, app.Name) {
-		found.Apps = append(found.Apps, app.Name)
+	if said.cluster != cluster {
+		said.cluster = ""
 	}
-	if found.lastCluster != cluster {
-		found.lastCluster = cluster
-		if found.ClusterCount++; len(found.Clusters) < shownNames {
-			found.Clusters = append(found.Clusters, cluster)
-		}
+	if said.app != app.Name {
+		said.app = ""
 	}
-}
-
-// cause takes out of a message the words that differ from one place to the next: the cluster's name, the
-// app's, and any with a digit, as addresses, counts and generated names have.
-func cause(message, cluster, app string) string {
-	words := strings.FieldsFunc(message, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' })
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
-		return word == cluster || word == app || strings.HasPrefix(word, app+"-") || strings.ContainsFunc(word, unicode.IsDigit)
-	}), " ")
+	g.members = append(g.members, member{cluster, app.Name, said})
 }
 
 func (g *grouper) groups() []v1alpha1.FailureGroup {
-	slices.SortStableFunc(g.inOrder, func(a, b *group) int { return cmp.Compare(b.Count, a.Count) })
-	groups := make([]v1alpha1.FailureGroup, min(len(g.inOrder), shownGroups))
+	var inOrder []*group
+	byCause := map[sayingKey]*group{}
+	for _, member := range g.members {
+		said := member.saying
+		if said.group == nil {
+			its := causeOf(said.message, said.cluster, said.app)
+			key := sayingKey{said.state, its.key()}
+			if said.group = byCause[key]; said.group == nil {
+				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: its}
+				byCause[key], inOrder = said.group, append(inOrder, said.group)
+			}
+			said.group.cause.widen(its)
+		}
+		said.group.add(member)
+	}
+	slices.SortStableFunc(inOrder, func(a, b *group) int { return cmp.Compare(b.Count, a.Count) })
+	groups := make([]v1alpha1.FailureGroup, min(len(inOrder), shownGroups))
 	for i := range groups {
-		groups[i] = g.inOrder[i].FailureGroup
+		groups[i] = inOrder[i].FailureGroup
+		groups[i].Message = inOrder[i].cause.String()
 	}
 	return groups
+}
+
+func (g *group) add(m member) {
+	g.Count++
+	if len(g.Apps) < shownNames && !slices.Contains(g.Apps, m.app) {
+		g.Apps = append(g.Apps, m.app)
+	}
+	if g.lastCluster != m.cluster {
+		g.lastCluster = m.cluster
+		if g.ClusterCount++; len(g.Clusters) < shownNames {
+			g.Clusters = append(g.Clusters, m.cluster)
+		}
+	}
 }

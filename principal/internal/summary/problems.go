@@ -12,14 +12,31 @@ import (
 // shownProblems bounds an answer, however many rows share a mistake.
 const shownProblems = 200
 
-// problems returns the first of those that may concern what a filter asks for, and their number.
-func (f Fleet) problems(filter *Filter) (shown []v1alpha1.Problem, count int) {
-	outage, concerns := f.State.Outage(), f.concerns(filter)
-	shown = slices.DeleteFunc(f.State.Problems(), func(problem v1alpha1.Problem) bool {
-		return problem.Message != outage && !concerns(problem)
-	})
+// problems returns the first of those that may concern what a filter asks for, and their number. Warnings are
+// those that rest on agents' reports.
+func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1alpha1.Problem, count int) {
+	if outage := f.State.Outage(); outage != "" {
+		shown = append(shown, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
+	}
+	if f.State.Evaluated() {
+		concerns, found := f.concerns(filter), f.State.Result.Problems
+		if filter.narrowsClusters() || len(filter.Apps) > 0 {
+			found = f.State.Result.ProblemsWhere(concerns)
+			// What was asked about comes before what may concern anything.
+			slices.SortStableFunc(found, func(a, b v1alpha1.Problem) int { return cmp.Compare(vagueness(a), vagueness(b)) })
+		}
+		all := slices.Concat(found, warnings, f.State.Warnings())
+		shown = append(shown, slices.DeleteFunc(all, func(problem v1alpha1.Problem) bool { return !concerns(problem) })...)
+	}
 	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
 	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), len(shown)
+}
+
+func vagueness(problem v1alpha1.Problem) int {
+	if problem.App != "" || problem.Cluster != "" {
+		return 0
+	}
+	return 1
 }
 
 // concerns returns the test of whether a problem may concern what a filter asks for, and may be shown.

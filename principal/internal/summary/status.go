@@ -76,8 +76,9 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.EarlierCommits = f.State.Release.Commits[1:]
 	}
 	var said causes
-	appSets := map[string]bool{}
+	appSets, blank := map[string]bool{}, f.blankFiles()
 	f.Each(filter, func(cluster *Cluster) {
+		blank.add(cluster)
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
 			app := &cluster.All[i]
@@ -92,7 +93,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
-	status.Problems, status.ProblemCount = f.problems(filter)
+	status.Problems, status.ProblemCount = f.problems(filter, blank.warnings)
 
 	narrowed := filter.narrowsApps() || filter.narrowsClusters()
 	status.Rollouts = f.Rollouts(func(appSet string) bool { return !narrowed || appSets[appSet] }, filter.Visible == nil, now)

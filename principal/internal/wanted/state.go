@@ -82,18 +82,14 @@ func (s *State) Problems() []v1alpha1.Problem {
 		problems = append(problems, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
 	}
 	if s.Evaluated() {
-		problems = slices.Concat(problems, s.Result.Problems, s.warnings())
+		problems = slices.Concat(problems, s.Result.Problems, s.Warnings())
 	}
 	return problems
 }
 
-// warnings are those that only the hub can give, since they rest on what came before.
-func (s *State) warnings() (warnings []v1alpha1.Problem) {
+// Warnings are those that only the hub can give, since they rest on what came before. The state must have been evaluated.
+func (s *State) Warnings() (warnings []v1alpha1.Problem) {
 	const named = 5
-	for _, file := range s.Release.Emptied[:min(len(s.Release.Emptied), limit.ProblemsPerLine)] {
-		warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, File: file,
-			Message: "the file is newly blank or cut off, so any deletion that came with that waits for approval; if it is meant, end it with a comment"})
-	}
 	for _, r := range s.Rollouts {
 		strayed := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Progress.Strayed)), func(cluster string) bool { return s.Cluster(cluster) == nil })
 		for _, cluster := range strayed[:min(len(strayed), limit.ProblemsPerLine)] {

@@ -233,12 +233,34 @@ spec:
                     type: string
                   message:
                     type: string
+                  notBack:
+                    description: NotBack are the first few of the NotBackCount clusters
+                      that have not reported the earlier content since an abort.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  notBackCount:
+                    type: integer
                   phase:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
                   startedAt:
                     format: date-time
+                    type: string
+                  state:
+                    description: State is opaque, and changes with anything that a
+                      decision about the rollout rests on.
                     type: string
                   wave:
                     description: Wave is the wave whose turn it is, or that halted

@@ -1,0 +1,32 @@
+package reconcile
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/report"
+	"github.com/hubward/hubward/internal/resourceproxy"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Objects returns the objects that an app wants, if the agent knows the app.
+func (r *Reconciler) Objects(ctx context.Context, query resourceproxy.ObjectsQuery) (*v1alpha1.AppObjects, bool) {
+	var listing *report.Listing
+	if c := r.controller.Load(); c != nil {
+		c.withModel(func(cluster *model.Cluster) {
+			if a := cluster.Apps[query.App]; a != nil {
+				listing = report.List(a, c.watches.kinds.View(), c.watches.Cache)
+			}
+		})
+	}
+	if listing == nil {
+		return nil, false
+	}
+	listing.CompareSecret(query.Secret, func() (*corev1.Secret, error) {
+		return r.clients.core.Secrets(query.Secret.Namespace).Get(ctx, query.Secret.Name, metav1.GetOptions{})
+	})
+	return listing.Answer(), true
+}
