@@ -10,6 +10,11 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+func appOnEast(name, path, syncPolicy string) files {
+	return files{"appsets/" + name + ".yaml": fmt.Sprintf(`{apiVersion: hubward.io/v1alpha1, kind: App, metadata: {name: %s},
+  spec: {destination: {name: east, namespace: $NS}, source: {path: %s}, syncPolicy: {%s}}}`, name, path, syncPolicy)}
+}
+
 // cutOff takes a cluster offline, until the function that it returns is called.
 func (f *fleet) cutOff(cluster string) (restore func()) {
 	f.t.Helper()
@@ -24,7 +29,7 @@ func (f *fleet) cutOff(cluster string) (restore func()) {
 
 func TestWhatIsAskedOfAnOfflineClusterCoversOnlyWhatWasSeen(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, setup{Files: manualSet("ledger", "1")})
+	f := newFleet(t, setup{Files: configMapApp("ledger", "1").with(appOnEast("ledger", "apps/ledger", "manual: true"))})
 	f.waitPlans("east", 1)
 	restore := f.cutOff("east")
 	f.hubward("approve", "east", "--yes").exits(0, "Approved 1 plan", "not connected")
@@ -54,7 +59,7 @@ func TestWhatIsAskedOfAnOfflineClusterCoversOnlyWhatWasSeen(t *testing.T) {
 
 func TestTheViewOfASecretNamesTheKeyThatWasChangedByHand(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, setup{Files: setOnEveryCluster("db", "", "source: {path: db}, syncPolicy: {selfHeal: false}").with(files{
+	f := newFleet(t, setup{Files: appOnEast("db", "db", "selfHeal: false").with(files{
 		"db/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {user: MARKER-1, word: MARKER-2}}",
 	})})
 	f.waitApplied()
