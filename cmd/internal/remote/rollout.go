@@ -23,45 +23,13 @@ func newRolloutCommand() *cobra.Command {
 		newRolloutAction(v1alpha1.RolloutPause, "Give the change to no further cluster",
 			"Clusters that have the change keep it. The pause outlasts newer commits, except one that reverts the change."),
 		newRolloutAction(v1alpha1.RolloutResume, "Go on after a pause, a halt or an abort",
-			"A rollout that halted halts again if its failures are still there. One that was aborted starts from the first wave."),
+			"It is refused while the failures that halted the rollout are still there. A rollout that was aborted starts from the first wave."),
 		newRolloutAction(v1alpha1.RolloutPromote, "Approve the wave that awaits it, or end a soak",
 			"With --force it also passes a wave that is not healthy, or that halted the rollout."),
-		newRolloutAction(v1alpha1.RolloutAbort, "Send every cluster back to the last content that completed",
-			"The change stays off the fleet until a commit changes the AppSet again, or the rollout is resumed."),
+		newRolloutAction(v1alpha1.RolloutAbort, "Send every cluster the last content that completed",
+			"The change stays off the fleet until a commit changes the AppSet again, or the rollout is resumed.\n"+
+				"It names the clusters that have yet to report that content. With --wait it follows them, and exits 1 unless all are back and healthy."),
 	)
-	return command
-}
-
-func newRolloutAction(action v1alpha1.RolloutAction, short, more string) *cobra.Command {
-	var (
-		connection connection
-		format     cli.Format
-		call       v1alpha1.RolloutCall
-	)
-	command := &cobra.Command{
-		Use:     string(action) + " APPSET",
-		Short:   short,
-		Long:    short + ".\n" + more,
-		Example: "  hubward rollout " + string(action) + " streams",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			client, err := connection.connect()
-			if err != nil {
-				return err
-			}
-			status, err := post[v1alpha1.RolloutStatus](command.Context(), client, call, "rollouts", args[0], string(action))
-			if err != nil {
-				return err
-			}
-			return show(&screen{out: command.OutOrStdout(), format: format}, status, func(p *page) { drawRollout(p, status) })
-		},
-	}
-	connection.addFlags(command)
-	cli.AddFormatFlag(command, &format)
-	if action == v1alpha1.RolloutPromote {
-		command.Flags().BoolVar(&call.Force, "force", false, "pass the wave even if it is not healthy")
-		command.Flags().StringVar(&call.Wave, "wave", "", "refuse unless it is this wave's turn")
-	}
 	return command
 }
 
@@ -127,7 +95,7 @@ func showRollouts(screen *screen, list v1alpha1.RolloutList, appSets []string) e
 
 func outcome(rollouts []v1alpha1.RolloutStatus) (done bool, err error) {
 	for _, rollout := range rollouts {
-		if hasStopped(rollout) {
+		if hasStopped(rollout) && rollout.Returning == 0 {
 			err = cli.ErrReported
 		} else if rollout.Phase != v1alpha1.RolloutComplete {
 			return false, nil

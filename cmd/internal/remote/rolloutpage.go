@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,9 @@ func drawRollout(p *page, rollout v1alpha1.RolloutStatus) {
 	if rollout.Phase != v1alpha1.RolloutComplete && rollout.CompletedCommit != "" {
 		commits += ", from " + shortCommit(rollout.CompletedCommit)
 	}
+	if rollout.Phase != v1alpha1.RolloutComplete && rollout.State != "" {
+		commits += ", state " + oneLine(rollout.State)
+	}
 	p.line("%s  %s  %s", p.Bold(oneLine(rollout.AppSet)), p.phase(rollout.Phase), p.Dim(commits))
 
 	var rows [][]string
@@ -29,15 +33,60 @@ func drawRollout(p *page, rollout v1alpha1.RolloutStatus) {
 	if rollout.Message != "" {
 		p.line("  %s", oneLine(rollout.Message))
 	}
-	if len(rollout.Failures) > 1 {
+	if len(rollout.Failures) > 1 && rollout.Phase == v1alpha1.RolloutHalted {
 		for _, failure := range rollout.Failures {
 			p.line("    %s: %s", p.Red(oneLine(failure.Cluster)), oneLine(failure.Message))
 		}
 	}
+	drawReturn(p, rollout, len(rollout.NotBack)+len(rollout.Unhealthy))
 	for _, happened := range rollout.History {
 		if happened.By != "" && !happened.At.Before(&rollout.StartedAt) {
 			p.line("  %s", p.Dim(fmt.Sprintf("%s  %s, by %s", happened.At.Local().Format(time.TimeOnly), oneLine(happened.Message), oneLine(happened.By))))
 		}
+	}
+}
+
+// drawReturn names, in at most so many lines each, the clusters that an abort has not brought back and those that it left unwell.
+func drawReturn(p *page, rollout v1alpha1.RolloutStatus, lines int) {
+	if rollout.NotBackCount+rollout.UnhealthyCount == 1 && rollout.Message != "" {
+		// The message has it.
+		return
+	}
+	list := func(what string, named []v1alpha1.ClusterFailure, count int) {
+		named = named[:min(len(named), lines)]
+		for _, one := range named {
+			p.line("    %s %s: %s", oneLine(one.Cluster), p.Red("is "+what), oneLine(one.Message))
+		}
+		if others := count - len(named); others > 0 && len(named) > 0 {
+			p.line("    and %s more", cli.Thousands(others))
+		} else if others > 0 {
+			p.line("    %s", p.Red(cli.Count(others, "cluster")+" "+what))
+		}
+	}
+	list("not back", rollout.NotBack, rollout.NotBackCount)
+	list("not healthy", rollout.Unhealthy, rollout.UnhealthyCount)
+}
+
+// awaitingWaves returns the rollouts whose next wave waits for a person.
+func awaitingWaves(rollouts []v1alpha1.RolloutStatus) []v1alpha1.RolloutStatus {
+	return slices.DeleteFunc(slices.Clone(rollouts), func(r v1alpha1.RolloutStatus) bool { return r.Phase != v1alpha1.RolloutAwaitingApproval })
+}
+
+// drawAwaitingWaves lists such rollouts, each with the command that approves just what is shown.
+func drawAwaitingWaves(p *page, awaiting []v1alpha1.RolloutStatus, lines int) {
+	if len(awaiting) == 0 {
+		return
+	}
+	p.heading("Waves that await approval")
+	for _, rollout := range awaiting[:min(len(awaiting), lines)] {
+		command := "hubward rollout promote " + oneLine(rollout.AppSet)
+		if rollout.State != "" {
+			command += " --state " + oneLine(rollout.State)
+		}
+		p.line("  %s, for commit %s: %s", p.Yellow("Wave "+oneLine(rollout.Wave)+" of "+oneLine(rollout.AppSet)), shortCommit(rollout.Commit), command)
+	}
+	if len(awaiting) > lines {
+		p.more(len(awaiting))
 	}
 }
 

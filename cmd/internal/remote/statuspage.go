@@ -22,6 +22,7 @@ func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 	drawFailures(p, status)
 	drawGroups(p, "Warnings", status.Warnings)
 	drawPlans(p, status.Clusters)
+	drawAwaitingWaves(p, awaitingWaves(status.Rollouts), shownLines)
 	drawActiveRollouts(p, status.Rollouts)
 	if len(status.Clusters) <= shownClusters {
 		drawClusters(p, status.Clusters)
@@ -128,12 +129,28 @@ func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
 		return
 	}
 	p.heading("Rollouts")
+	// Those that have stopped must not be among the ones that do not fit.
+	slices.SortStableFunc(active, func(a, b v1alpha1.RolloutStatus) int { return cmp.Compare(urgency(b), urgency(a)) })
 	var rows [][]string
 	for _, rollout := range active[:min(len(active), shownLines)] {
 		rows = append(rows, []string{oneLine(rollout.AppSet), p.phase(rollout.Phase), oneLine(rollout.Message)})
 	}
 	p.table("  ", rows)
 	p.more(len(active))
+	if first := active[0]; first.NotBackCount+first.UnhealthyCount > 1 || first.NotBackCount > 0 && first.Message == "" {
+		p.heading("Since the abort of %s", oneLine(first.AppSet))
+		drawReturn(p, first, shownLines)
+	}
+}
+
+func urgency(rollout v1alpha1.RolloutStatus) int {
+	switch {
+	case rollout.NotBackCount+rollout.UnhealthyCount > 0:
+		return 2
+	case rollout.Phase == v1alpha1.RolloutHalted:
+		return 1
+	}
+	return 0
 }
 
 func drawClusters(p *page, clusters []v1alpha1.ClusterSummary) {
@@ -148,7 +165,7 @@ func drawClusters(p *page, clusters []v1alpha1.ClusterSummary) {
 		}
 		counts := cluster.Counts
 		rows = append(rows, []string{
-			oneLine(cluster.Name), connection, cmp.Or(shortCommit(cluster.Commit), "-"),
+			oneLine(cluster.Name), connection, cmp.Or(shortCommit(cluster.RunningCommit), "-"),
 			fmt.Sprintf("%d/%d", counts.Applied, counts.Total), fmt.Sprintf("%d/%d", counts.Healthy, counts.Total), oneLine(cluster.Message),
 		})
 	}

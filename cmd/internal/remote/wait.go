@@ -32,8 +32,11 @@ func newWaitCommand() *cobra.Command {
 		Use:   "wait [COMMIT]",
 		Short: "Wait until a commit is healthy on the chosen clusters",
 		Long: `Wait exits 0 once every chosen cluster has the commit, or one that the principal saw after it, and all the
-chosen apps there are applied and healthy. A rollout must have reached them. Without a commit it waits for
-whichever the principal has. When time runs out it shows what stands in the way, and exits 1.`,
+chosen apps there are applied and healthy. A rollout must have reached them, and no mistake in the control repo
+may hide one. Without a commit it waits for whichever the principal has.
+
+When time runs out it shows what stands in the way, and exits 1. It does so at once if the commit's change was
+reverted before its rollout completed.`,
 		Example: `  hubward wait 4f2a9c1 --timeout 20m
   hubward wait 4f2a9c1 -l env=staging --app streams --fail-fast`,
 		Args: cobra.MaximumNArgs(1),
@@ -75,6 +78,9 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	)
 	err = watch(ctx, client, "/fleet", query, func(status *v1alpha1.FleetStatus) (bool, error) {
 		last = status
+		if err := f.reverted(status); err != nil {
+			return false, err
+		}
 		now, done := f.progress(status)
 		if now != progress && !done {
 			fmt.Fprintln(command.ErrOrStderr(), "Waiting:", now)
@@ -91,50 +97,66 @@ func (f *waitFlags) run(command *cobra.Command) error {
 		return err
 	}
 	return errors.Join(err, show(&screen{out: command.OutOrStdout(), format: f.format}, last, func(p *page) {
-		if err != nil {
+		switch {
+		case err != nil:
 			drawStatus(p, last)
 			drawGroups(p, "Still on their way", last.Unfinished)
-		} else {
+		case f.isCommit(last.Commit):
 			p.line("Commit %s is healthy: %s.", shortCommit(last.Commit), progress)
+		default:
+			p.line("Commit %s was superseded by %s, which is healthy: %s.", shortCommit(f.commit), shortCommit(last.Commit), progress)
 		}
 	}))
 }
 
+func (f *waitFlags) isCommit(commit string) bool { return commit != "" && strings.HasPrefix(commit, f.commit) }
+
 func (f *waitFlags) hasCommit(status *v1alpha1.FleetStatus) bool {
-	isIt := func(commit string) bool { return commit != "" && strings.HasPrefix(commit, f.commit) }
-	return isIt(status.Commit) || slices.ContainsFunc(status.EarlierCommits, isIt)
+	return f.isCommit(status.Commit) || slices.ContainsFunc(status.EarlierCommits, f.isCommit)
+}
+
+// reverted keeps the health of a revert from passing for that of the change which it took back.
+func (f *waitFlags) reverted(status *v1alpha1.FleetStatus) error {
+	for _, rollout := range status.Rollouts {
+		if !f.isCommit(status.Commit) && slices.ContainsFunc(rollout.RevertedCommits, f.isCommit) {
+			return fmt.Errorf("commit %s did not reach every wave of %s: commit %s took its change back",
+				shortCommit(f.commit), oneLine(rollout.AppSet), shortCommit(rollout.Commit))
+		}
+	}
+	return nil
 }
 
 func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bool) {
 	if !f.hasCommit(status) {
 		return "the principal has not seen the commit", false
 	}
-	chosen, settled := 0, 0
+	chosen, settled, skipped := 0, 0, 0
 	for _, cluster := range status.Clusters {
-		if !cluster.Listed || f.skipOffline && cluster.Connection != v1alpha1.ConnectionConnected {
-			continue
-		}
-		if chosen++; cluster.Settled {
-			settled++
+		switch {
+		case !cluster.Listed:
+		case f.skipOffline && cluster.Connection != v1alpha1.ConnectionConnected:
+			skipped++
+		case cluster.Settled:
+			chosen, settled = chosen+1, settled+1
+		default:
+			chosen++
 		}
 	}
-	if chosen == 0 {
+	if chosen+skipped == 0 {
 		return "no cluster or app matches", false
 	}
 	text = fmt.Sprintf("%s of %s ready", cli.Thousands(settled), cli.Count(chosen, "cluster"))
-	if i := slices.IndexFunc(status.Rollouts, isAboutToMoveOn); i >= 0 && settled == chosen {
+	if skipped > 0 {
+		text += fmt.Sprintf(", and %s offline and left out", cli.Thousands(skipped))
+	}
+	if settled < chosen || chosen == 0 {
+		return text, false
+	}
+	// What a pipeline does next, such as a promotion or another commit, would still find the wave under way.
+	if i := slices.IndexFunc(status.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.Due }); i >= 0 {
 		return fmt.Sprintf("%s, which the rollout of %s has yet to record", text, oneLine(status.Rollouts[i].AppSet)), false
 	}
-	return text, settled == chosen
-}
-
-// isAboutToMoveOn reports whether a rollout's wave is done and the leader has not acted on that yet. What a
-// pipeline does next, such as a promotion or another commit, would still find the wave under way.
-func isAboutToMoveOn(rollout v1alpha1.RolloutStatus) bool {
-	return slices.ContainsFunc(rollout.Waves, func(wave v1alpha1.WaveStatus) bool {
-		return wave.Phase == v1alpha1.RolloutProgressing && wave.Healthy > 0 &&
-			wave.Released == wave.Clusters && wave.Healthy+wave.Failed+wave.Offline == wave.Clusters
-	})
+	return text, true
 }
 
 func failed(status *v1alpha1.FleetStatus) bool {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -18,17 +17,17 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 	if !p.Stopped() || !p.Named {
 		defer p.noteGiven(waves)
 	}
+	if p.Phase == v1alpha1.RolloutAborted {
+		p.noteReturned(waves)
+	}
 	if p.Phase == v1alpha1.RolloutComplete || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted {
 		return time.Time{}
 	}
 	p.shutUnapproved(waves)
 	// A wave that has passed can still fail, and then nothing more may go out.
-	for i := range waves {
-		wave, progress := &waves[i], &p.Waves[i]
-		if failed := wave.tally(progress.Released)[Failed]; failed > wave.MaxFailures && !progress.Forced {
-			p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", failed, len(wave.Members)), Failed)
-			return time.Time{}
-		}
+	if wave, failed := p.failing(waves); wave != nil {
+		p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", failed, len(wave.Members)), Failed)
+		return time.Time{}
 	}
 	if p.Paused {
 		return time.Time{}
@@ -47,8 +46,21 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 	}
 	p.releaseStrays()
 	p.complete()
-	p.record(now, "", "Completed", "Commit %s has reached every wave", digest.ShortCommit(p.Current.Commit))
+	p.Attempts = nil
+	p.record(now, "", "Completed", "%s", p.completion(waves))
 	return time.Time{}
+}
+
+// failing returns the first wave that has more failed clusters than it may, and their number.
+func (p *Progress) failing(waves []Wave) (wave *Wave, failed int) {
+	for i := range waves {
+		if progress := p.wave(waves[i].Name); progress != nil && !progress.Forced {
+			if failed = waves[i].tally(progress.Released)[Failed]; failed > waves[i].MaxFailures {
+				return &waves[i], failed
+			}
+		}
+	}
+	return nil, 0
 }
 
 // shutUnapproved shuts again a manual wave that opened unasked, once it has a cluster that the change would alter.
@@ -148,9 +160,6 @@ func (p *Progress) watchDeadline(wave *Wave, progress *WaveProgress, counts tall
 func (p *Progress) halt(wave *Wave, now time.Time, cause string, blamed ...State) {
 	p.Phase, p.Wave = v1alpha1.RolloutHalted, wave.Name
 	p.Failures = wave.name(p.wave(wave.Name).Released, blamed...)
-	p.Halt = fmt.Sprintf("Halted at wave %s: %s", wave.Name, cause)
-	if len(p.Failures) > 0 {
-		p.Halt += fmt.Sprintf(" (%s: %s)", p.Failures[0].Cluster, p.Failures[0].Message)
-	}
+	p.Halt = fmt.Sprintf("Halted at wave %s: %s%s", wave.Name, cause, suchAs(p.Failures))
 	p.record(now, "", "Halted", "%s", p.Halt)
 }

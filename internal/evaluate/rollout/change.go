@@ -63,7 +63,10 @@ func (p *Progress) followRenamedWaves(before v1alpha1.Rollout) {
 
 // Start begins to roll new content out, from the first wave. A pause stays in force.
 func (p *Progress) Start(content Content, now time.Time) {
-	p.Current = content
+	if !p.Active() {
+		p.Attempts = nil
+	}
+	p.Current, p.Attempts = content, withLatest(p.Attempts, content.Commit)
 	p.restart(now)
 	p.record(now, "", "Started", "Rolling out commit %s", digest.ShortCommit(content.Commit))
 }
@@ -82,6 +85,8 @@ func (p *Progress) restart(now time.Time) {
 
 // Revert ends a rollout because the content is again what last completed, which every cluster gets at once.
 func (p *Progress) Revert(content Content, now time.Time) {
+	// A plugin's answer or a chart can come and go under one commit, which is then not at fault.
+	p.Attempts = slices.DeleteFunc(slices.Clone(p.Attempts), func(commit string) bool { return commit == content.Commit || commit == p.Completed.Commit })
 	p.Current = content
 	p.complete()
 	p.record(now, "", "Reverted", "Commit %s brings back the content that last completed", digest.ShortCommit(content.Commit))
@@ -113,4 +118,5 @@ func (p *Progress) complete() {
 	p.Phase, p.Paused, p.Suspected = v1alpha1.RolloutComplete, false, false
 	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
 	p.Ahead, p.FormerNames = nil, nil
+	p.Recalled, p.RecallNamed, p.Placed = nil, false, digest.Digest{}
 }

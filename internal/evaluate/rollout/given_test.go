@@ -32,7 +32,7 @@ func TestOnlyAnAbortTakesAClusterBack(t *testing.T) {
 		if moved, other := s.progress.Serves("b", "a-0"), s.progress.Serves("b", "b-0"); moved != ServeHold || other != ServeCompleted {
 			t.Errorf("%s: the canary, now in wave b, is served %d, and b's own cluster %d", name, moved, other)
 		}
-		s.progress.Handle([]v1alpha1.RolloutRequest{{Serial: 1, Action: v1alpha1.RolloutAbort, Rollout: s.progress.ID}}, s.now)
+		s.progress.Handle([]v1alpha1.RolloutRequest{{Serial: 1, Action: v1alpha1.RolloutAbort, Rollout: s.progress.ID}}, nil, s.now)
 		if served := s.progress.Serves("b", "a-0"); served != ServeCompleted {
 			t.Errorf("%s: after an abort the canary is served %d", name, served)
 		}

@@ -46,10 +46,26 @@ type Progress struct {
 	// FormerNames are those that the AppSet has had since it last completed, and that some agents still know it by.
 	FormerNames []string `json:"formerNames,omitempty"`
 
+	// Attempts are the last few commits that brought a change which has not completed. They outlast a revert.
+	Attempts []string `json:"attempts,omitempty"`
+
+	// Recalled are the clusters, sorted, that an abort has sent back and that have yet to be seen healthy there.
+	// RecallNamed says that it has them all, which it does not after an abort by the first release, or a restore.
+	Recalled    []string `json:"recalled,omitempty"`
+	RecallNamed bool     `json:"recallNamed,omitempty"`
+	// AbortedIn is the lowest sequence of a release that has the last abort.
+	AbortedIn uint64 `json:"abortedIn,omitempty"`
+
+	// Turn counts the steps that people and the waves have taken, and Placed is a digest of the waves and who is in them.
+	Turn   int64         `json:"turn,omitempty"`
+	Placed digest.Digest `json:"placed,omitzero"`
+
 	// Handled is the serial of the last request that was looked at, and Refusal says why it was not carried out.
-	Handled int64                   `json:"handled,omitempty"`
-	Refusal string                  `json:"refusal,omitempty"`
-	History []v1alpha1.RolloutEvent `json:"history,omitempty"`
+	Handled int64  `json:"handled,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+	// Outcomes are those of the last few requests, since one step may handle several.
+	Outcomes []Outcome               `json:"outcomes,omitempty"`
+	History  []v1alpha1.RolloutEvent `json:"history,omitempty"`
 }
 
 // New returns the progress of an AppSet that has had no change yet.
@@ -158,6 +174,9 @@ func (p *Progress) wave(name string) *WaveProgress {
 }
 
 func (p *Progress) record(now time.Time, by, reason, format string, args ...any) {
+	if reason != reasonRefused {
+		p.Turn++
+	}
 	serial := now.UnixMilli()
 	if len(p.History) > 0 {
 		serial = max(serial, p.History[len(p.History)-1].Serial+1)
@@ -166,4 +185,9 @@ func (p *Progress) record(now time.Time, by, reason, format string, args ...any)
 		Serial: serial, At: metav1.NewTime(now.Truncate(time.Second)), By: by, Reason: reason, Message: fmt.Sprintf(format, args...),
 	})
 	p.History = p.History[max(0, len(p.History)-historyLength):]
+}
+
+// withLatest returns the last few of a list and one more, and leaves the list as it is, since releases share it.
+func withLatest[T any](list []T, latest T) []T {
+	return append(slices.Clip(list[max(0, len(list)+1-historyLength):]), latest)
 }

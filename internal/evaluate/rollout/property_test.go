@@ -116,7 +116,7 @@ func (s *simulation) take(cluster *simulatedCluster, state State) {
 func (s *simulation) ask(action v1alpha1.RolloutAction) {
 	// Ending a soak early is a person's right, and not what this test is about.
 	if action != v1alpha1.RolloutPromote || s.progress.Phase == v1alpha1.RolloutAwaitingApproval {
-		s.progress.Handle([]v1alpha1.RolloutRequest{{Serial: s.progress.Handled + 1, Action: action, Rollout: s.progress.ID, Wave: s.progress.Wave}}, s.now)
+		s.progress.Handle([]v1alpha1.RolloutRequest{{Serial: s.progress.Handled + 1, Action: action, Rollout: s.progress.ID, Wave: s.progress.Wave}}, nil, s.now)
 	}
 }
 

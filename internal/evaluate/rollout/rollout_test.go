@@ -61,7 +61,7 @@ func (s *scene) report(state State, clusters ...string) {
 func (s *scene) ask(action v1alpha1.RolloutAction, force bool) {
 	s.progress.Handle([]v1alpha1.RolloutRequest{{
 		Serial: s.progress.Handled + 1, Action: action, Rollout: s.progress.ID, Wave: s.progress.Wave, Force: force, By: "oncall",
-	}}, s.now)
+	}}, s.waves, s.now)
 	s.after(0)
 }
 
@@ -197,7 +197,7 @@ func TestARequestForOneRolloutCannotActOnTheNext(t *testing.T) {
 	late := v1alpha1.RolloutRequest{Serial: 1, Action: v1alpha1.RolloutPromote, Rollout: s.progress.ID, Wave: "a"}
 	s.progress.Start(content("third"), s.now)
 	s.after(0)
-	s.progress.Handle([]v1alpha1.RolloutRequest{late}, s.now)
+	s.progress.Handle([]v1alpha1.RolloutRequest{late}, nil, s.now)
 	s.after(0)
 	s.expect(v1alpha1.RolloutAwaitingApproval, "")
 }

@@ -13,12 +13,9 @@ import (
 // Status describes the rollout for people. The waves are those of Waves(p.Spec).
 func (p *Progress) Status(appSet string, waves []Wave) *v1alpha1.RolloutStatus {
 	status := &v1alpha1.RolloutStatus{
-		AppSet: appSet, ID: p.ID, Phase: p.Phase, Wave: p.Wave, Message: p.Halt,
+		AppSet: appSet, ID: p.ID, Phase: p.ShownPhase(), State: p.State(), Wave: p.Wave, Message: p.Halt,
 		Commit: p.Current.Commit, CompletedCommit: p.Completed.Commit,
 		StartedAt: metav1.NewTime(p.StartedAt.Truncate(time.Second)), Failures: p.Failures, History: p.History,
-	}
-	if p.Paused && p.Phase != v1alpha1.RolloutHalted {
-		status.Phase = v1alpha1.RolloutPaused
 	}
 	for i := range waves {
 		wave := &waves[i]
@@ -28,7 +25,7 @@ func (p *Progress) Status(appSet string, waves []Wave) *v1alpha1.RolloutStatus {
 			progress = p.Waves[i]
 			given = p.given(progress)
 		}
-		if wave.Name == p.Wave && status.Phase != v1alpha1.RolloutHalted {
+		if wave.Name == p.Wave && status.Phase != v1alpha1.RolloutHalted && status.Phase != v1alpha1.RolloutAborted {
 			status.Message = p.explain(status.Phase, wave, progress)
 		}
 		// The wave for the rest is not worth a line when the others have every cluster.
@@ -36,7 +33,86 @@ func (p *Progress) Status(appSet string, waves []Wave) *v1alpha1.RolloutStatus {
 			status.Waves = append(status.Waves, waveStatus(status, wave, progress, given))
 		}
 	}
+	switch status.Phase {
+	case v1alpha1.RolloutAborted:
+		p.describeReturn(status, waves)
+	case v1alpha1.RolloutComplete:
+		status.Message, status.RevertedCommits = leftOut(waves), p.Attempts
+		if status.Message != "" {
+			status.Message = "No wave waits, but " + status.Message
+		}
+	default:
+	}
 	return status
+}
+
+// Due reports whether advancing the rollout now would bring another phase or wave.
+func (p *Progress) Due(waves []Wave, now time.Time) bool {
+	if !p.Active() {
+		return false
+	}
+	next := p.Clone()
+	next.Advance(waves, now)
+	return next.Phase != p.Phase || next.Wave != p.Wave
+}
+
+// Awaited says what the clusters that the rollout has not reached are waiting for. It names none.
+func (p *Progress) Awaited() string {
+	switch p.ShownPhase() {
+	case v1alpha1.RolloutAborted:
+		return "it waits for a resume or a new commit"
+	case v1alpha1.RolloutPaused:
+		return "it is paused"
+	case v1alpha1.RolloutHalted:
+		return "it has halted at wave " + p.Wave
+	case v1alpha1.RolloutAwaitingApproval:
+		return "wave " + p.Wave + " awaits approval"
+	case v1alpha1.RolloutSoaking:
+		return "wave " + p.Wave + " is soaking"
+	default:
+		return "wave " + p.Wave + " is under way"
+	}
+}
+
+// ShownPhase is the phase as people see it, which has a pause in it.
+func (p *Progress) ShownPhase() v1alpha1.RolloutPhase {
+	if p.Paused && p.Phase != v1alpha1.RolloutHalted {
+		return v1alpha1.RolloutPaused
+	}
+	return p.Phase
+}
+
+func (p *Progress) completion(waves []Wave) string {
+	commit := digest.ShortCommit(p.Current.Commit)
+	if others := leftOut(waves); others != "" {
+		return fmt.Sprintf("Commit %s has been sent to every wave, but %s", commit, others)
+	}
+	return fmt.Sprintf("Commit %s has reached every wave", commit)
+}
+
+// leftOut describes the clusters that are not known to be healthy on the current content, if there are any.
+func leftOut(waves []Wave) string {
+	var first []v1alpha1.ClusterFailure
+	others, all := 0, 0
+	for i := range waves {
+		wave := &waves[i]
+		others, all = others+len(wave.Members)-wave.tally(Cursor{All: true})[Healthy], all+len(wave.Members)
+		if first == nil {
+			first = wave.name(Cursor{All: true}, Failed, Held, Offline, Updating, Reconnecting)
+		}
+	}
+	if others == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the change is not known to work on %d of the %d clusters%s", others, all, suchAs(first))
+}
+
+// suchAs gives the first of some clusters as an example.
+func suchAs(named []v1alpha1.ClusterFailure) string {
+	if len(named) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s: %s)", named[0].Cluster, named[0].Message)
 }
 
 func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgress, given clusterSet) v1alpha1.WaveStatus {
@@ -65,8 +141,6 @@ func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgre
 
 func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress WaveProgress) string {
 	switch phase {
-	case v1alpha1.RolloutAborted:
-		return "Aborted: every cluster is back on commit " + digest.ShortCommit(p.Completed.Commit)
 	case v1alpha1.RolloutPaused:
 		return "Paused at wave " + wave.Name
 	case v1alpha1.RolloutAwaitingApproval:

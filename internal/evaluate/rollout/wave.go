@@ -38,6 +38,8 @@ type Member struct {
 	Has    bool
 	State  State
 	Reason string
+	// Return is set while the rollout is aborted, for a cluster that it awaits.
+	Return Return
 }
 
 // Wave is a wave and its members, sorted by name.

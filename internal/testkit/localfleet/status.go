@@ -18,7 +18,7 @@ func (f *Fleet) Status(ctx context.Context, cluster string) (v1alpha1.ClusterSta
 	return object.Status, nil
 }
 
-// CheckApplied returns nil if the cluster is connected and has applied all its apps as of a commit.
+// CheckApplied returns nil if the cluster is connected and has applied all its apps as of a commit, or as far as rollouts let it.
 func (f *Fleet) CheckApplied(ctx context.Context, cluster, commit string) error {
 	status, err := f.Status(ctx, cluster)
 	switch {
@@ -28,7 +28,7 @@ func (f *Fleet) CheckApplied(ctx context.Context, cluster, commit string) error 
 		return fmt.Errorf("%s is not connected", cluster)
 	case status.Commit != commit:
 		return fmt.Errorf("%s has not received commit %.7s%s", cluster, commit, trouble(status))
-	case status.Apps.Applied != status.Apps.Total:
+	case status.Apps.Applied+status.Apps.Earlier != status.Apps.Total:
 		return fmt.Errorf("%s has applied %d of %d apps%s", cluster, status.Apps.Applied, status.Apps.Total, trouble(status))
 	}
 	return nil

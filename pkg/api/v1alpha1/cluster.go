@@ -99,7 +99,9 @@ type ClusterStatus struct {
 	// Since is when the connection last changed.
 	Since *metav1.Time `json:"since,omitempty"`
 	// Commit is the commit of the latest snapshot that the agent has received.
-	Commit            string `json:"commit,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// RunningCommit is the latest commit that the cluster is known to have applied whole, and ShortCommit its first digits.
+	RunningCommit     string `json:"runningCommit,omitempty"`
 	ShortCommit       string `json:"shortCommit,omitempty"`
 	AgentVersion      string `json:"agentVersion,omitempty"`
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
@@ -118,10 +120,12 @@ type ClusterStatus struct {
 // AppCounts counts apps. An app may be in several counts.
 type AppCounts struct {
 	Total int `json:"total"`
-	// Applied counts apps whose wanted content is on the cluster.
+	// Applied counts apps whose latest content is on the cluster, by its agent's last report.
 	Applied int `json:"applied"`
-	// Healthy counts applied apps that are healthy.
+	// Healthy counts applied apps that a connected agent reports as healthy.
 	Healthy int `json:"healthy"`
+	// Earlier counts apps that have applied the earlier content at which a rollout keeps them.
+	Earlier int `json:"earlier,omitempty"`
 	// Failed counts apps that do not render or apply, or are degraded.
 	Failed int `json:"failed"`
 	Held   int `json:"held"`

@@ -60,13 +60,16 @@ type ClusterSummary struct {
 	Listed bool              `json:"listed"`
 	Keys   map[string]string `json:"keys,omitempty"`
 	// Commit is that of the latest snapshot that the agent has received.
-	Commit       string `json:"commit,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// RunningCommit is the latest commit that the cluster is known to have applied whole. It is empty if none is known.
+	RunningCommit string `json:"runningCommit,omitempty"`
 	AgentVersion string `json:"agentVersion,omitempty"`
 	// AgentProtocol is the level that the agent understands.
 	AgentProtocol     int       `json:"agentProtocol,omitempty"`
 	KubernetesVersion string    `json:"kubernetesVersion,omitempty"`
 	Counts            AppCounts `json:"counts"`
-	// Settled says that the agent is connected and has the fleet's commit, and that every app is Healthy.
+	// Settled says that the agent is connected and has the fleet's commit, that every app is Healthy, and that no
+	// mistake in the control repo may hide another.
 	Settled bool `json:"settled"`
 	// Message is the first thing to know about the cluster, if anything is amiss.
 	Message string `json:"message,omitempty"`

@@ -22,17 +22,21 @@ const (
 // +kubebuilder:object:generate=true
 type RolloutStatus struct {
 	AppSet string `json:"appSet"`
-	// ID differs for each rollout, so that a request meant for one cannot act on the next.
+	// ID differs for each rollout, and changes with an abort, so that a request meant for one cannot act on the next.
 	ID    string       `json:"id"`
 	Phase RolloutPhase `json:"phase"`
 	// State is opaque, and changes with anything that a decision about the rollout rests on.
 	State string `json:"state,omitempty"`
+	// Due says that the clusters' reports call for another phase or wave, and the leader has yet to record it.
+	Due bool `json:"due,omitempty"`
 	// Wave is the wave whose turn it is, or that halted the rollout.
 	Wave    string `json:"wave,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Commit brought the change, and CompletedCommit the last one that reached every wave.
 	Commit          string `json:"commit,omitempty"`
 	CompletedCommit string `json:"completedCommit,omitempty"`
+	// RevertedCommits are the last few whose change a later commit took back before it had reached every wave.
+	RevertedCommits []string `json:"revertedCommits,omitempty"`
 	// +optional
 	StartedAt metav1.Time  `json:"startedAt,omitzero"`
 	Waves     []WaveStatus `json:"waves,omitempty"`
@@ -41,6 +45,11 @@ type RolloutStatus struct {
 	// NotBack are the first few of the NotBackCount clusters that have not reported the earlier content since an abort.
 	NotBack      []ClusterFailure `json:"notBack,omitempty"`
 	NotBackCount int              `json:"notBackCount,omitempty"`
+	// Unhealthy are the first few of the UnhealthyCount clusters that have reported it, and not yet as healthy.
+	Unhealthy      []ClusterFailure `json:"unhealthy,omitempty"`
+	UnhealthyCount int              `json:"unhealthyCount,omitempty"`
+	// Returning counts those of both kinds that are still on their way, and need no person so far.
+	Returning int `json:"returning,omitempty"`
 	// History is the last few things that happened, oldest first.
 	History []RolloutEvent `json:"history,omitempty"`
 }
@@ -95,6 +104,9 @@ const (
 	RolloutAbort RolloutAction = "abort"
 )
 
+// IsBrake reports whether the action keeps a change from going on.
+func (a RolloutAction) IsBrake() bool { return a == RolloutPause || a == RolloutAbort }
+
 // RolloutRequest is an action that the leader is to carry out.
 type RolloutRequest struct {
 	// Serial rises with each request; the leader acts once on each higher one.
@@ -103,6 +115,8 @@ type RolloutRequest struct {
 	// Rollout and Wave are the RolloutStatus's ID and wave as the person saw them.
 	Rollout string `json:"rollout"`
 	Wave    string `json:"wave,omitempty"`
+	// State, if given, is the RolloutStatus's as the person saw it.
+	State string `json:"state,omitempty"`
 	// Force lets a promote pass a wave that is not healthy.
 	Force bool   `json:"force,omitempty"`
 	By    string `json:"by,omitempty"`

@@ -187,7 +187,7 @@ func TestSteeringIsAnsweredOnceTheLeaderHasActedEvenAcrossARename(t *testing.T) 
 		if err != nil || len(record.Spec.Requests) == 0 {
 			return fmt.Errorf("the hub has none (%w)", err)
 		}
-		progress.Handle(record.Spec.Requests, time.Now())
+		progress.Handle(record.Spec.Requests, nil, time.Now())
 		return nil
 	})
 	progress.Rename("web", "site", time.Now())

@@ -1,8 +1,8 @@
 package api
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -10,6 +10,7 @@ import (
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
@@ -26,6 +27,12 @@ const (
 	leaderPatience = 20 * time.Second
 )
 
+var (
+	errSecond = errors.New("another request about the rollout as it was shown came first; look again")
+	// racing lets each of as many people as the record has room for lose to all the others.
+	racing = wait.Backoff{Steps: keptRequests, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+)
+
 func (s *Server) getRollouts(c *call) error {
 	return answerOrWatch(s, c, func() (*v1alpha1.RolloutList, error) {
 		view := s.view()
@@ -37,7 +44,7 @@ func (s *Server) getRollouts(c *call) error {
 			// The status has just the AppSets on the clusters that the person may see.
 			return &v1alpha1.RolloutList{Rollouts: view.Status(filter, time.Now()).Rollouts}, nil
 		}
-		chosen := func(appSet string) bool { return summary.Matches(filter.AppSets, appSet) }
+		chosen := func(r *wanted.Rollout) bool { return summary.Matches(filter.AppSets, r.AppSet) }
 		return &v1alpha1.RolloutList{Rollouts: view.Rollouts(chosen, true, time.Now())}, nil
 	})
 }
@@ -52,28 +59,35 @@ func (s *Server) actOnRollout(c *call) error {
 	if err != nil {
 		return err
 	}
-	rollout := s.Feed.Current().Rollout(appSet)
+	state := s.Feed.Current()
+	rollout := state.Rollout(appSet)
 	if rollout == nil {
 		return apistatus.Errorf(http.StatusNotFound, "there is no AppSet %q with a rollout", appSet)
 	}
 	request := v1alpha1.RolloutRequest{
-		Serial: max(time.Now().UnixMilli(), rollout.Progress.Handled+1), Action: v1alpha1.RolloutAction(c.PathValue("action")),
-		Rollout: cmp.Or(body.Rollout, rollout.Progress.ID), Wave: cmp.Or(body.Wave, rollout.Progress.Wave),
-		Force: body.Force, By: c.person.Name,
+		Serial: max(time.Now().UnixMilli(), rollout.Progress.Handled+1), Action: v1alpha1.RolloutAction(c.PathValue("action")), By: c.person.Name,
 	}
-	if err := rollout.Progress.Check(request); err != nil {
-		return apistatus.Errorf(http.StatusConflict, "cannot %s %s: %v", request.Action, appSet, err)
+	if err := rollout.Progress.Bind(&request, body, waves.ForRequests(state, rollout, s.Roster, time.Now())); err != nil {
+		return refusal(appSet, request, err.Error())
 	}
-	if err := s.leaveRequest(c.Context(), appSet, &request); err != nil {
+	if err := s.leaveRequest(c.Context(), appSet, &request, rollout.Progress.Handled); errors.Is(err, errSecond) {
+		return refusal(appSet, request, err.Error())
+	} else if err != nil {
 		return hubFailure(err)
 	}
 	s.audit(c, "rollout "+string(request.Action), logrus.Fields{"appSet": appSet, "wave": request.Wave})
 	return s.awaitLeader(c, appSet, request)
 }
 
-func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alpha1.RolloutRequest) error {
+func refusal(appSet string, request v1alpha1.RolloutRequest, cause string) error {
+	return apistatus.Errorf(http.StatusConflict, "cannot %s %s: %s", request.Action, appSet, cause)
+}
+
+// leaveRequest adds a request to the hub's record, unless one that the leader has not handled was made about the same state.
+// The leader would refuse the second too, but has nowhere to say so if the first ends the rollout of a set that is being removed.
+func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alpha1.RolloutRequest, handled int64) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultBackoff, raced, func() error {
+	return retry.OnError(racing, raced, func() error {
 		record, err := s.Hub.AppSetStates.Get(ctx, appSet, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			record, err = s.Hub.AppSetStates.Create(ctx, &v1alpha1.AppSetState{ObjectMeta: metav1.ObjectMeta{Name: appSet}}, metav1.CreateOptions{})
@@ -82,6 +96,11 @@ func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alp
 			return err
 		}
 		requests := record.Spec.Requests
+		if request.State != "" && slices.ContainsFunc(requests, func(other v1alpha1.RolloutRequest) bool {
+			return other.Serial > handled && other.State == request.State
+		}) {
+			return errSecond
+		}
 		if len(requests) > 0 {
 			request.Serial = max(request.Serial, requests[len(requests)-1].Serial+1)
 		}
@@ -89,6 +108,16 @@ func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alp
 		record.Spec.Requests = requests[max(0, len(requests)-keptRequests):]
 		_, err = s.Hub.AppSetStates.Update(ctx, record, metav1.UpdateOptions{})
 		return err
+	})
+}
+
+// answerEnded is for a rollout that has ended with its AppSet or its waves, which no brake that was carried out leads to.
+func answerEnded(c *call, appSet string, request v1alpha1.RolloutRequest) error {
+	if request.Action.IsBrake() {
+		return refusal(appSet, request, "the rollout has ended since")
+	}
+	return answer(c, v1alpha1.RolloutStatus{
+		AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete, Message: "No wave is left, so every cluster is sent the latest content",
 	})
 }
 
@@ -103,14 +132,16 @@ func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutReq
 		if renamed := slices.IndexFunc(state.Rollouts, func(r *wanted.Rollout) bool { return r.GoesBy(appSet) }); rollout == nil && renamed >= 0 {
 			rollout = state.Rollouts[renamed]
 		}
-		switch {
-		case rollout == nil:
-			// That was the last wave of the set's removal.
-			return answer(c, v1alpha1.RolloutStatus{AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete})
-		case rollout.Progress.Handled == request.Serial && rollout.Progress.Refusal != "":
-			return apistatus.Errorf(http.StatusConflict, "cannot %s %s: %s", request.Action, appSet, rollout.Progress.Refusal)
-		case rollout.Progress.Handled >= request.Serial:
-			return answer(c, waves.Status(state, rollout, s.Roster, time.Now()))
+		if rollout == nil && state.Evaluated() {
+			return answerEnded(c, appSet, request)
+		}
+		if rollout != nil {
+			switch cause, answered := rollout.Progress.Answer(request.Serial); {
+			case answered && cause != "":
+				return refusal(appSet, request, cause)
+			case answered:
+				return answer(c, waves.Status(state, rollout, s.Roster, time.Now()))
+			}
 		}
 		select {
 		case <-ctx.Done():

@@ -46,7 +46,10 @@ func (w *writer) appSetStatuses(view summary.Fleet, now time.Time) map[string]*v
 		statuses[name] = new(v1alpha1.AppSetStatus)
 	}
 	for _, rollout := range view.State.Rollouts {
-		statuses[rollout.AppSet] = &v1alpha1.AppSetStatus{Rollout: waves.Status(view.State, rollout, w.Roster, now)}
+		status := waves.Status(view.State, rollout, w.Roster, now)
+		// It lasts a moment, and is not worth two writes.
+		status.Due = false
+		statuses[rollout.AppSet] = &v1alpha1.AppSetStatus{Rollout: status}
 	}
 	for _, problem := range view.State.Result.Problems {
 		if status := statuses[problem.AppSet]; status != nil && len(status.Problems) < listedFailures {

@@ -116,7 +116,7 @@ func (w *writer) applyLabels(ctx context.Context, name string, labels map[string
 func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1alpha1.ClusterStatus {
 	status := v1alpha1.ClusterStatus{
 		Connection: cluster.Connection, Since: before.Since,
-		Commit: cluster.Commit, ShortCommit: digest.ShortCommit(cluster.Commit),
+		Commit: cluster.Commit, RunningCommit: cluster.RunningCommit, ShortCommit: digest.ShortCommit(cluster.RunningCommit),
 		AgentVersion:      limit.Clip(cluster.AgentVersion, versionBytes),
 		KubernetesVersion: limit.Clip(cluster.KubernetesVersion, versionBytes),
 		Apps:              cluster.Counts, Plans: len(cluster.Plans) - cluster.ApprovedPlans(), ApprovedPlans: cluster.ApprovedPlans(),
@@ -126,8 +126,9 @@ func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1al
 		status.Since = new(metav1.NewTime(time.Now().Truncate(time.Second)))
 	}
 	if !cluster.Heard && cluster.Connection != v1alpha1.ConnectionNotJoined && cluster.Commit != "" {
-		// The last counts say more than zeros would.
+		// The last counts say more than zeros would, but nobody vouches for the health.
 		status.Apps, status.Failures = before.Apps, before.Failures
+		status.Apps.Healthy = 0
 		status.Plans = max(before.Plans+before.ApprovedPlans-status.ApprovedPlans, 0)
 		return status
 	}

@@ -30,7 +30,7 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 	next.Release.Rollouts = rollouts
 	latest := l.archive.current(next, slices.Collect(maps.Keys(rollouts)))
 	if !next.Result.MapUnknown {
-		l.followRenames(ctx, next, latest, now)
+		l.followRenames(ctx, current, next, latest, now)
 	}
 	for name, progress := range rollouts {
 		if set := next.Result.AppSets[name]; set != nil && set.Rollout != nil {
@@ -39,6 +39,9 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 		}
 		if !next.Result.MapUnknown {
 			l.compareContent(ctx, next, name, latest[name], now)
+			if progress.Active() {
+				progress.NotePlaces(waveOf(next.Result, name, progress.Spec))
+			}
 		}
 	}
 }
@@ -95,7 +98,7 @@ func (l *leader) skipOldRequests(appSet string, progress *rollout.Progress) {
 
 // followRenames finds, for each set that has left the repo, a set that had no apps and now has some of its own. That
 // one carries its rollout on. One that only shares a namespace with it may be the same under new names, or may not.
-func (l *leader) followRenames(ctx context.Context, next *wanted.State, latest map[string]*wanted.Content, now time.Time) {
+func (l *leader) followRenames(ctx context.Context, current, next *wanted.State, latest map[string]*wanted.Content, now time.Time) {
 	rollouts := next.Release.Rollouts
 	names := slices.Sorted(maps.Keys(rollouts))
 	for _, from := range names {
@@ -103,7 +106,7 @@ func (l *leader) followRenames(ctx context.Context, next *wanted.State, latest m
 			continue
 		}
 		progress := rollouts[from]
-		progress.Handle(l.requests(from), now)
+		l.handleRequests(current, from, progress, now)
 		had := []*wanted.Content{l.archive.earlier(ctx, next, from, progress.Current, false), l.archive.earlier(ctx, next, from, progress.Completed, false)}
 		for _, to := range names {
 			if next.Result.AppSets[to] == nil || rollouts[to].Active() || !l.archive.earlier(ctx, next, to, rollouts[to].Current, false).Empty() {

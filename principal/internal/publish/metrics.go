@@ -1,10 +1,13 @@
 package publish
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/waves"
 )
 
 type metrics struct {
@@ -24,12 +27,27 @@ func newMetrics(config Config) *metrics {
 		}
 		return count
 	})
+	inPhase := func(phase v1alpha1.RolloutPhase) func() float64 {
+		return func() (count float64) {
+			for _, rollout := range config.Feed.Current().Rollouts {
+				if rollout.Progress.ShownPhase() == phase {
+					count++
+				}
+			}
+			return count
+		}
+	}
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hubward_rollouts_halted", Help: "Rollouts that have halted."}, inPhase(v1alpha1.RolloutHalted))
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "hubward_rollouts_halted", Help: "Rollouts that have halted.",
+		Name: "hubward_rollouts_awaiting_approval", Help: "Rollouts whose next wave waits for a person.",
+	}, inPhase(v1alpha1.RolloutAwaitingApproval))
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_rollout_clusters_not_back", Help: "Clusters that have not reported the earlier content since an abort, once for each rollout.",
 	}, func() (count float64) {
-		for _, rollout := range config.Feed.Current().Rollouts {
-			if rollout.Progress.Phase == v1alpha1.RolloutHalted {
-				count++
+		state := config.Feed.Current()
+		for _, rollout := range state.Rollouts {
+			if rollout.Progress.Phase == v1alpha1.RolloutAborted {
+				count += float64(waves.Status(state, rollout, config.Roster, time.Now()).NotBackCount)
 			}
 		}
 		return count

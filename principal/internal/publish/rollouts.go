@@ -24,7 +24,7 @@ func isHeld(result *evaluate.Result, appSet string) bool {
 func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.State, now time.Time) (again time.Time) {
 	for name, progress := range next.Release.Rollouts {
 		progress = progress.Clone()
-		progress.Handle(l.requests(name), now)
+		l.handleRequests(current, name, progress, now)
 		if next.Release.Rollouts[name] = progress; endsAtOnce(next.Result, name, progress) {
 			delete(next.Release.Rollouts, name)
 		}
@@ -61,6 +61,19 @@ func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.Stat
 		return removed
 	})
 	return again
+}
+
+// handleRequests carries out what people have asked of a rollout, by how its clusters stand with what is being served.
+func (l *leader) handleRequests(current *wanted.State, appSet string, progress *rollout.Progress, now time.Time) {
+	requests := l.requests(appSet)
+	if !progress.Pending(requests) {
+		return
+	}
+	before := progress.ID
+	progress.Handle(requests, waves.ForRequests(current, current.Rollout(appSet), l.Roster, now), now)
+	if progress.ID != before && progress.Phase == v1alpha1.RolloutAborted {
+		progress.AbortedIn = l.stored.Sequence + 1
+	}
 }
 
 // requests returns what people have asked of an AppSet's rollouts, oldest first.

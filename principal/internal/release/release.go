@@ -73,7 +73,7 @@ func (r *Release) Restored() *Release {
 	restored.Pins, restored.Result, restored.Gaps = digest.Digest{}, digest.Digest{}, nil
 	for appSet, progress := range restored.Rollouts {
 		progress = progress.Clone()
-		progress.Completed = rollout.Content{}
+		progress.Completed, progress.RecallNamed = rollout.Content{}, false
 		restored.Rollouts[appSet] = progress
 	}
 	return restored

@@ -16,6 +16,8 @@ type App struct {
 	wanted.Target
 	Reported *v1alpha1.AppStatus
 	Verdict  verdict.Verdict
+	// Commit is the one whose content for the app was last applied whole, if that is known.
+	Commit string
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
@@ -52,6 +54,7 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 func (a *App) Summary() v1alpha1.AppSummary {
 	summary := v1alpha1.AppSummary{
 		Name: a.Name, AppSet: a.AppSet, Project: a.Project, State: a.Verdict.State, Message: a.Verdict.Message, Reported: a.Reported,
+		Commit: a.Commit,
 	}
 	if a.Released != nil {
 		summary.Wanted = a.Released.Digest.String()

@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -29,6 +30,8 @@ type Cluster struct {
 	All []App
 	// Heard says that a running replica has had a status from the agent.
 	Heard bool
+	// obscured says that a hold of this cluster's own may keep some chosen app unknown.
+	obscured bool
 }
 
 // Names returns every cluster that is in the map or on the hub, sorted.
@@ -51,14 +54,14 @@ func (f Fleet) Has(name string) bool {
 	return recorded || f.State.Cluster(name) != nil
 }
 
-// Cluster summarises a cluster and those of its apps that keep accepts; all, if it is nil.
-func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
+// Cluster summarises a cluster and those of its apps that are chosen; all, if the choice is nil.
+func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	report := f.Roster.Get(name)
 	targets := f.State.Targets(name, report.Agent())
 	cluster := &Cluster{ClusterSummary: v1alpha1.ClusterSummary{Name: name, Connection: f.Roster.Connection(name), Listed: !targets.Unlisted}}
 	connected := cluster.Connection == v1alpha1.ConnectionConnected
 	if record, recorded := f.Roster.Records.Get(name); recorded {
-		cluster.Since, cluster.Commit = record.Status.Since, record.Status.Commit
+		cluster.Since, cluster.Commit, cluster.RunningCommit = record.Status.Since, record.Status.Commit, record.Status.RunningCommit
 		cluster.AgentVersion, cluster.KubernetesVersion = record.Status.AgentVersion, record.Status.KubernetesVersion
 	}
 	if report != nil {
@@ -68,21 +71,28 @@ func (f Fleet) Cluster(name string, keep func(*App) bool) *Cluster {
 
 	censor := f.Censor(name)
 	cluster.All = apps(targets, report, connected, censor)
-	if keep != nil {
-		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !keep(&app) })
+	if choice != nil {
+		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !choice.keeps(&app) })
 		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
 			return !slices.ContainsFunc(cluster.All, func(app App) bool { return slices.Contains(plan.Apps, app.Name) })
 		})
 	}
-	// A hold on a whole AppSet may hide apps that nobody can name yet.
-	hides := func(hold event.Hold) bool { return keep == nil && hold.App == "" }
-	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && cluster.Commit == f.State.Commit() &&
-		len(cluster.Plans) == 0 && !slices.ContainsFunc(targets.Holds, hides)
+	if cluster.Heard {
+		f.noteCommits(cluster, report.Status)
+	}
+	var hiding *event.Hold
+	if own := f.State.Cluster(name); own != nil {
+		hiding = choice.firstHiding(own.Holds, true)
+	}
+	cluster.obscured, hiding = hiding != nil, cmp.Or(hiding, choice.firstHiding(targets.Holds, false))
+	// An agent that has restarted reports what it stored, and names no commit until it has had a snapshot.
+	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && report.Status.Commit == f.State.Commit() &&
+		len(cluster.Plans) == 0 && hiding == nil
 	for i := range cluster.All {
 		cluster.All[i].Verdict.Count(&cluster.Counts)
 		cluster.Settled = cluster.Settled && cluster.All[i].Verdict.State == v1alpha1.AppHealthy
 	}
-	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), firstReason(targets)))
+	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), cluster.awaited(hiding)))
 	return cluster
 }
 
@@ -116,11 +126,17 @@ func (c *Cluster) trouble(report *fleet.Report, outage string) string {
 	return c.planMessage()
 }
 
-func firstReason(targets *wanted.Targets) string {
-	if len(targets.Holds) == 0 {
-		return ""
+// awaited returns what keeps the control repo's latest word from the cluster's chosen apps.
+func (c *Cluster) awaited(hiding *event.Hold) string {
+	if hiding != nil {
+		return hiding.Reason
 	}
-	return targets.Holds[0].Reason
+	for i := range c.All {
+		if app := &c.All[i]; app.Gate != nil {
+			return verdict.Awaited(app.Target)
+		}
+	}
+	return ""
 }
 
 // Keys returns the scalar keys of a cluster in the map as text, those of nested maps under dotted names. Secrets

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/wanted"
 	"github.com/hubward/hubward/principal/internal/waves"
 )
 
@@ -36,16 +37,9 @@ func (f *Filter) narrowsClusters() bool {
 	return len(f.Clusters) > 0 || f.Selector != nil || f.Visible != nil
 }
 
-func (f *Filter) keepsApp(app *App) bool {
-	return Matches(f.Apps, app.Name) && Matches(f.Projects, app.Project) && Matches(f.AppSets, app.AppSet)
-}
-
 // Each calls visit for each cluster that passes the filter, in order of name.
 func (f Fleet) Each(filter *Filter, visit func(*Cluster)) {
-	var keep func(*App) bool
-	if filter.narrowsApps() {
-		keep = filter.keepsApp
-	}
+	choice := f.choose(filter)
 	for _, name := range f.Names() {
 		if !Matches(filter.Clusters, name) {
 			continue
@@ -54,7 +48,7 @@ func (f Fleet) Each(filter *Filter, visit func(*Cluster)) {
 		if filter.Selector != nil && !filter.Selector.Matches(labels.Set(keys)) || filter.Visible != nil && !filter.Visible(name) {
 			continue
 		}
-		if cluster := f.Cluster(name, keep); keep == nil || len(cluster.All) > 0 {
+		if cluster := f.Cluster(name, choice); choice == nil || len(cluster.All) > 0 || cluster.obscured {
 			cluster.Keys = keys
 			visit(cluster)
 		}
@@ -76,15 +70,18 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.EarlierCommits = f.State.Release.Commits[1:]
 	}
 	var said causes
-	appSets, blank := map[string]bool{}, f.blankFiles()
+	blank := f.blankFiles()
+	narrowed, concerned := filter.narrowsApps() || filter.narrowsClusters(), map[*wanted.Rollout]bool{}
 	f.Each(filter, func(cluster *Cluster) {
 		blank.add(cluster)
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
 			app := &cluster.All[i]
 			status.AppStates[app.Verdict.State]++
-			appSets[app.AppSet] = true
 			said.add(cluster.Name, app)
+		}
+		if narrowed {
+			f.concerning(filter, cluster, concerned)
 		}
 		if filter.WithApps {
 			cluster.Apps = cluster.Summaries()
@@ -94,22 +91,21 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, blank.warnings)
-
-	narrowed := filter.narrowsApps() || filter.narrowsClusters()
-	status.Rollouts = f.Rollouts(func(appSet string) bool { return !narrowed || appSets[appSet] }, filter.Visible == nil, now)
+	status.Rollouts = f.Rollouts(func(r *wanted.Rollout) bool { return !narrowed || concerned[r] }, filter.Visible == nil, now)
 	return status
 }
 
 // Rollouts describes the rollouts of some AppSets. A person who may not see every cluster gets counts and no names.
-func (f Fleet) Rollouts(keep func(appSet string) bool, nameClusters bool, now time.Time) []v1alpha1.RolloutStatus {
+func (f Fleet) Rollouts(keep func(*wanted.Rollout) bool, nameClusters bool, now time.Time) []v1alpha1.RolloutStatus {
 	statuses := []v1alpha1.RolloutStatus{}
 	for _, rollout := range f.State.Rollouts {
-		if !keep(rollout.AppSet) {
+		if !keep(rollout) {
 			continue
 		}
 		status := waves.Status(f.State, rollout, f.Roster, now)
 		if !nameClusters {
 			status.Message, status.Failures, status.History = "", nil, nil
+			status.NotBack, status.Unhealthy = nil, nil
 			for i := range status.Waves {
 				status.Waves[i].OfflineClusters = nil
 			}

@@ -22,6 +22,8 @@ type Verdict struct {
 	Released v1alpha1.AppState
 	// Received says that the agent has reported on the released content.
 	Received bool
+	// Earlier says that the released content is not the wanted one.
+	Earlier bool
 }
 
 // Of judges a target by the agent's last word on the app, which is nil if it has none.
@@ -30,8 +32,8 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 	switch gate := target.Gate; {
 	case target.Released != nil:
 		v = ofContent(target.Released, reported)
-		if v.Released = v.State; gate != nil && v.State == v1alpha1.AppHealthy {
-			v.State, v.Message = v1alpha1.AppWaiting, gate.Reason
+		if v.Released, v.Earlier = v.State, gate != nil; v.Earlier && v.State == v1alpha1.AppHealthy {
+			v.State, v.Message = v1alpha1.AppWaiting, Awaited(target)
 		}
 	case gate == nil:
 		v = ofRemoval(reported)
@@ -39,7 +41,7 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		// What the cluster keeps meanwhile is broken, which matters more than what it waits for.
 		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
 	case gate.Kind == event.HoldRollout:
-		v.State, v.Message = v1alpha1.AppWaiting, gate.Reason
+		v.State, v.Message = v1alpha1.AppWaiting, Awaited(target)
 	default:
 		return Verdict{State: v1alpha1.AppHeld, Message: gate.Reason}
 	}
@@ -47,6 +49,14 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		v.State, v.Message = v1alpha1.AppUnknown, "the agent is not connected"
 	}
 	return v
+}
+
+// Awaited adds to the reason of a target's gate how its rollout stands. The reason is sent to agents, and so must not change with each wave.
+func Awaited(target wanted.Target) string {
+	if target.KeptBy == nil {
+		return target.Gate.Reason
+	}
+	return target.Gate.Reason + "; " + target.KeptBy.Progress.Awaited()
 }
 
 // ofContent believes only what is reported of exactly this content, so old health never counts.
@@ -88,16 +98,23 @@ func (v Verdict) Failed() bool {
 	return v.Released == v1alpha1.AppFailed || v.Released == v1alpha1.AppDegraded
 }
 
-// Count adds the app to counts. For a cluster that is offline they follow its last report.
+// Applied reports whether the agent's last word is that the released content is on the cluster, whole.
+func (v Verdict) Applied() bool {
+	return v.Released == v1alpha1.AppHealthy || v.Released == v1alpha1.AppProgressing || v.Released == v1alpha1.AppDegraded
+}
+
+// Count adds the app to counts. For a cluster that is offline they follow its last report, except that nothing is healthy.
 func (v Verdict) Count(counts *v1alpha1.AppCounts) {
 	counts.Total++
 	if v.State == v1alpha1.AppHeld {
 		counts.Held++
 	}
-	if v.Released == v1alpha1.AppHealthy || v.Released == v1alpha1.AppProgressing || v.Released == v1alpha1.AppDegraded {
+	if v.Applied() && v.Earlier {
+		counts.Earlier++
+	} else if v.Applied() {
 		counts.Applied++
 	}
-	if v.Released == v1alpha1.AppHealthy {
+	if v.State == v1alpha1.AppHealthy {
 		counts.Healthy++
 	}
 	if v.Failed() {

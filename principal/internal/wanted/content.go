@@ -32,6 +32,9 @@ type Share struct {
 	Holds []event.Hold
 }
 
+// App returns the share's app of that name, or nil.
+func (s Share) App(name string) *evaluate.App { return findApp(s.Apps, name) }
+
 // Contents takes the named AppSets out of an evaluation, in one pass over it.
 func Contents(result *evaluate.Result, appSets []string) map[string]*Content {
 	contents := make(map[string]*Content, len(appSets))

@@ -33,6 +33,20 @@ func (r *Rollout) Touches(cluster string) bool {
 	return !known || r.Completed.Altered || len(current.Holds) > 0 || current.since(completed, r.AppSet).Changed
 }
 
+// Alters reports whether the rollout changes one app on a cluster, or may turn out to.
+func (r *Rollout) Alters(cluster, app string) bool {
+	current, _ := r.Current.Share(cluster)
+	completed, known := r.Completed.Share(cluster)
+	before, after := completed.App(app), current.App(app)
+	return !known || r.Completed.Altered || before == nil || after == nil || !sameApp(before, after)
+}
+
+// Lacked reports whether the content that last completed is known to have had no such app on a cluster.
+func (r *Rollout) Lacked(cluster, app string) bool {
+	completed, known := r.Completed.Share(cluster)
+	return known && completed.App(app) == nil
+}
+
 // gate shuts, on a cluster that the rollout has not reached, every app that the set wants or had: so also one
 // that has moved to another set. It returns the holds on apps that the hub cannot name.
 func (r *Rollout) gate(cluster string, t *Targets) (broad []event.Hold) {
@@ -62,7 +76,11 @@ func (r *Rollout) gate(cluster string, t *Targets) (broad []event.Hold) {
 		if target.Wanted == nil {
 			target.Project = app.Project
 		}
-		t.put(target.shut(event.HoldRollout, reason, earlier))
+		shut := target.shut(event.HoldRollout, reason, earlier)
+		if shut.Gate != target.Gate {
+			shut.KeptBy = r
+		}
+		t.put(shut)
 	}
 	if !known || len(completed.Holds) > 0 {
 		for _, name := range append([]string{r.AppSet}, r.Progress.FormerNames...) {

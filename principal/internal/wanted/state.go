@@ -106,9 +106,18 @@ func (s *State) Warnings() (warnings []v1alpha1.Problem) {
 }
 
 // SameHeader reports whether two evaluated states agree on what all their snapshots share, the sequence aside.
+// An abort counts too: only a report on a later snapshot shows that the aborted change is not still on its way.
 func (s *State) SameHeader(other *State) bool {
 	return s.Release.Hub == other.Release.Hub && s.Result.Commit == other.Result.Commit && s.Result.Guard == other.Result.Guard &&
-		s.Result.HealthUnknown == other.Result.HealthUnknown && slices.Equal(s.Result.Health, other.Result.Health)
+		s.Result.HealthUnknown == other.Result.HealthUnknown && slices.Equal(s.Result.Health, other.Result.Health) &&
+		s.lastAbort() == other.lastAbort()
+}
+
+func (s *State) lastAbort() (sequence uint64) {
+	for _, r := range s.Rollouts {
+		sequence = max(sequence, r.Progress.AbortedIn)
+	}
+	return sequence
 }
 
 // Snapshot returns the event for one cluster's targets.
@@ -156,6 +165,20 @@ func (s *State) bundle(name digest.Digest) ([]byte, bool) {
 		}
 	}
 	return content, found
+}
+
+// CommitOf returns the commit at which a target's app had the content of that digest, if the hub still has it.
+func (s *State) CommitOf(cluster string, target Target, content string) string {
+	if target.Wanted != nil && target.Wanted.Digest.Is(content) {
+		return s.Commit()
+	}
+	for _, r := range s.Rollouts {
+		share, _ := r.Completed.Share(cluster)
+		if app := share.App(target.Name); app != nil && !r.Completed.Altered && app.Digest.Is(content) {
+			return r.Progress.Completed.Commit
+		}
+	}
+	return ""
 }
 
 // Origin returns what the content that a target releases was evaluated from. The state must have been evaluated.

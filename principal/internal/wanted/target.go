@@ -16,6 +16,8 @@ type Target struct {
 	Released *evaluate.App
 	// Gate is nil when nothing stands between the two.
 	Gate *event.Hold
+	// KeptBy is the rollout whose gate that is, if it is one's.
+	KeptBy *Rollout
 }
 
 // Held reports whether the cluster is to keep the app as it is.
@@ -42,7 +44,7 @@ func (t Target) shut(kind event.HoldKind, reason string, earlier *evaluate.App) 
 		// Two gates do not agree on what came before.
 		earlier = nil
 	}
-	t.Released = earlier
+	t.Released, t.KeptBy = earlier, nil
 	t.Gate = &event.Hold{App: t.Name, AppSet: t.AppSet, Kind: kind, Project: t.Project, Permit: wantsNothing, Reason: reason}
 	if t.Wanted != nil {
 		t.Gate.Permit = t.Wanted.Permit

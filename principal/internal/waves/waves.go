@@ -28,33 +28,22 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 		current, _ := r.Current.Share(name)
 		completed, _ := r.Completed.Share(name)
 		targets := concerned(state, r, name, report)
-		if len(targets)+len(current.Holds)+len(completed.Apps) == 0 {
+		if len(targets)+len(current.Holds)+len(completed.Apps) == 0 && !r.Progress.Recalls(name, false) {
 			continue
 		}
 
 		member := rollout.Member{Name: name, Touched: r.Touches(name), Obscured: len(current.Holds) > 0}
+		if r.Progress.Recalls(name, member.Touched) {
+			member.Return = judgeReturn(state, r, name, roster, now)
+		}
 		member.Has = r.Progress.Suspected && hasAll(targets, report)
 		received := judge(&member, targets, current, report)
-		if connection := roster.Connection(name); connection != v1alpha1.ConnectionConnected {
-			switch {
-			case roster.Reconnecting(name, now):
-				member.State, member.Reason = rollout.Reconnecting, "its agent is reconnecting"
-			case member.State == rollout.Failed:
-			case member.State == rollout.Updating && member.Touched && received:
-				// The change itself may be what cut the cluster off.
-				member.State, member.Reason = rollout.Failed, "its agent was lost while taking the change"
-			default:
-				member.State, member.Reason = rollout.Offline, "it is offline"
-			}
-		} else if report != nil && report.Status == nil && now.Sub(report.Since) >= roster.Grace {
-			// An agent that never reports must not put off the wave's timeout for ever.
-			member.State = rollout.Updating
-		}
-		if member.Reason != "" {
+		judgeConnection(&member, received, report, roster, now)
+		if member.Reason != "" || member.Return.Reason != "" {
 			// An agent's message may quote one of its cluster's keys, and goes from here into the history and the log.
 			var secrets mask.Secrets
 			secrets.AddDocument(state.Result.Clusters[name].Keys)
-			member.Reason = secrets.Text(member.Reason)
+			member.Reason, member.Return.Reason = secrets.Text(member.Reason), secrets.Text(member.Return.Reason)
 		}
 		wave := &waves[r.WaveOf[name]]
 		wave.Members = append(wave.Members, member)
@@ -64,7 +53,41 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 
 // Status describes a rollout as it stands.
 func Status(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now time.Time) *v1alpha1.RolloutStatus {
-	return r.Progress.Status(r.AppSet, Observe(state, r, roster, now))
+	observed := Observe(state, r, roster, now)
+	status := r.Progress.Status(r.AppSet, observed)
+	status.Due = !state.Result.MapUnknown && r.Progress.Due(observed, now)
+	return status
+}
+
+// ForRequests returns the waves against which to check what people ask of a rollout. There are none if it is nil, or
+// its AppSet has lost its waves: no failure then stands in the way of a resume.
+func ForRequests(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now time.Time) []rollout.Wave {
+	if r == nil {
+		return nil
+	}
+	if set := state.Result.AppSets[r.AppSet]; set != nil && set.Rollout == nil {
+		return nil
+	}
+	return Observe(state, r, roster, now)
+}
+
+// judgeConnection weighs a member's state by whether its agent is there to vouch for it.
+func judgeConnection(member *rollout.Member, received bool, report *fleet.Report, roster *fleet.Roster, now time.Time) {
+	switch {
+	case roster.Connection(member.Name) == v1alpha1.ConnectionConnected:
+		// An agent that never reports must not put off the wave's timeout for ever.
+		if report != nil && report.Status == nil && now.Sub(report.Since) >= roster.Grace {
+			member.State = rollout.Updating
+		}
+	case roster.Reconnecting(member.Name, now):
+		member.State, member.Reason = rollout.Reconnecting, "its agent is reconnecting"
+	case member.State == rollout.Failed:
+	case member.State == rollout.Updating && member.Touched && received:
+		// The change itself may be what cut the cluster off.
+		member.State, member.Reason = rollout.Failed, "its agent was lost while taking the change"
+	default:
+		member.State, member.Reason = rollout.Offline, "it is offline"
+	}
 }
 
 // concerned returns the targets that a rollout answers for on a cluster, as they are once it has reached it: the

@@ -1,0 +1,136 @@
+package summary
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/principal/internal/wanted"
+)
+
+// Choice is the apps that a filter picks, at one moment. It also says which holds may hide more of them: an app that
+// could not be evaluated has no name or project to match, and must not pass for one that is not wanted.
+type Choice struct {
+	filter *Filter
+	state  *wanted.State
+	// census takes a pass over the fleet, which only a hold calls for.
+	census func() *census
+}
+
+// census is what is known of the fleet's apps, be it from the control repo or from the agents.
+type census struct {
+	// picked has each AppSet of which some app is known, and says whether the filter picks one.
+	picked map[string]bool
+	// missing says that the filter gives the name of an app that is nowhere.
+	missing bool
+}
+
+// choose returns nil for a filter that picks every app.
+func (f Fleet) choose(filter *Filter) *Choice {
+	if !filter.narrowsApps() {
+		return nil
+	}
+	return &Choice{filter: filter, state: f.State, census: sync.OnceValue(func() *census { return f.takeCensus(filter) })}
+}
+
+func (f Fleet) takeCensus(filter *Filter) *census {
+	c := &census{picked: map[string]bool{}}
+	missing := slices.DeleteFunc(slices.Clone(filter.Apps), isGlob)
+	note := func(name, appSet, project string) {
+		c.picked[appSet] = c.picked[appSet] || Matches(filter.Apps, name) && Matches(filter.Projects, project)
+		missing = slices.DeleteFunc(missing, func(other string) bool { return other == name })
+	}
+	for _, name := range f.Names() {
+		if cluster := f.State.Cluster(name); cluster != nil {
+			for _, app := range cluster.Apps {
+				note(app.Name, app.AppSet, app.Project)
+			}
+		}
+		reported := f.Roster.Get(name).Apps()
+		for i := range reported {
+			// An agent knows no project of an app that it has only been told to hold.
+			if reported[i].Project != "" {
+				note(reported[i].Name, reported[i].AppSet, reported[i].Project)
+			}
+		}
+	}
+	c.missing = len(missing) > 0
+	return c
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+func (c *Choice) keeps(app *App) bool {
+	if !Matches(c.filter.Apps, app.Name) || !Matches(c.filter.AppSets, app.AppSet) {
+		return false
+	}
+	if Matches(c.filter.Projects, app.Project) {
+		return true
+	}
+	if app.Wanted != nil || app.Removed() {
+		return false
+	}
+	// It could not be evaluated, and may be meant for another project than the one that it has had.
+	return app.Gate.Project != "" && Matches(c.filter.Projects, app.Gate.Project) || app.Project == "" && c.mayBeIn(app.AppSet)
+}
+
+// hiddenBy reports whether a hold may keep some chosen app unknown. Local says that the hold is one cluster's own.
+// The choice may be nil.
+func (c *Choice) hiddenBy(hold event.Hold, local bool) bool {
+	switch {
+	case hold.App != "" || hold.Kind == event.HoldRollout:
+		// The apps that such a hold keeps are all known by name.
+		return false
+	case c == nil:
+		return true
+	case hold.Kind == event.HoldLevel:
+		return false
+	case hold.AppSet != "":
+		return Matches(c.filter.AppSets, hold.AppSet) && c.mayBeIn(hold.AppSet)
+	case local:
+		return true
+	}
+	// It is for a file that cannot be read, and an AppSet that was found is not in that.
+	unfound := func(appSet string) bool { return !c.state.Evaluated() || c.state.Result.AppSets[appSet] == nil }
+	return (len(c.filter.AppSets) == 0 || slices.ContainsFunc(c.filter.AppSets, unfound)) && c.isOpen()
+}
+
+// mayBeIn reports whether an AppSet may have apps of the chosen names and projects, by those that it is known to have.
+func (c *Choice) mayBeIn(appSet string) bool {
+	if len(c.filter.Apps)+len(c.filter.Projects) == 0 {
+		return true
+	}
+	picked, known := c.census().picked[appSet]
+	return picked || c.census().missing || (!known || appSet == "") && c.isOpen()
+}
+
+// isOpen reports whether the filter may pick apps that nobody has heard of.
+func (c *Choice) isOpen() bool {
+	return len(c.filter.Apps) == 0 || slices.ContainsFunc(c.filter.Apps, isGlob) || c.census().missing
+}
+
+// firstHiding returns the first of some holds that may keep a chosen app unknown, or nil. The choice may be nil.
+func (c *Choice) firstHiding(holds []event.Hold, local bool) *event.Hold {
+	for i := range holds {
+		if c.hiddenBy(holds[i], local) {
+			return &holds[i]
+		}
+	}
+	return nil
+}
+
+// concerning notes the rollouts that have to do with a cluster's chosen apps.
+func (f Fleet) concerning(filter *Filter, cluster *Cluster, rollouts map[*wanted.Rollout]bool) {
+	// Among the apps of one AppSet, a change to others is no news of those that were asked for.
+	byApp := len(filter.Apps)+len(filter.Projects) > 0
+	for i := range cluster.All {
+		app := &cluster.All[i]
+		if app.KeptBy != nil {
+			rollouts[app.KeptBy] = true
+		}
+		if r := f.State.Rollout(app.AppSet); r != nil && !rollouts[r] {
+			rollouts[r] = !byApp || !r.Progress.Active() || r.Alters(cluster.Name, app.Name)
+		}
+	}
+}
