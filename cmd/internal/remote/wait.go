@@ -109,7 +109,9 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	}))
 }
 
-func (f *waitFlags) isCommit(commit string) bool { return commit != "" && strings.HasPrefix(commit, f.commit) }
+func (f *waitFlags) isCommit(commit string) bool {
+	return commit != "" && strings.HasPrefix(commit, f.commit)
+}
 
 func (f *waitFlags) hasCommit(status *v1alpha1.FleetStatus) bool {
 	return f.isCommit(status.Commit) || slices.ContainsFunc(status.EarlierCommits, f.isCommit)

@@ -6,28 +6,26 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-func TestWaitEndsOnlyOnceTheRolloutHasRecordedAFinishedWave(t *testing.T) {
-	const progressing = v1alpha1.RolloutProgressing
-	for name, c := range map[string]struct {
-		wave v1alpha1.WaveStatus
-		done bool
+func TestWaitSaysWhatItCountsAndWhatItLeavesOut(t *testing.T) {
+	ready := v1alpha1.ClusterSummary{Listed: true, Settled: true, Connection: v1alpha1.ConnectionConnected}
+	offline := v1alpha1.ClusterSummary{Listed: true, Connection: v1alpha1.ConnectionDisconnected}
+	for _, c := range []struct {
+		clusters               []v1alpha1.ClusterSummary
+		skipOffline, due, done bool
+		text                   string
 	}{
-		"all healthy":                     {v1alpha1.WaveStatus{Phase: progressing, Clusters: 2, Released: 2, Healthy: 2}, false},
-		"the others offline or failed":    {v1alpha1.WaveStatus{Phase: progressing, Clusters: 3, Released: 3, Healthy: 1, Failed: 1, Offline: 1}, false},
-		"recorded":                        {v1alpha1.WaveStatus{Phase: v1alpha1.RolloutComplete, Clusters: 2, Released: 2, Healthy: 2}, true},
-		"soaking":                         {v1alpha1.WaveStatus{Phase: v1alpha1.RolloutSoaking, Clusters: 2, Released: 2, Healthy: 2}, true},
-		"paused":                          {v1alpha1.WaveStatus{Phase: v1alpha1.RolloutPaused, Clusters: 2, Released: 2, Healthy: 2}, true},
-		"an unchosen cluster is changing": {v1alpha1.WaveStatus{Phase: progressing, Clusters: 2, Released: 2, Healthy: 1}, true},
-		"all offline":                     {v1alpha1.WaveStatus{Phase: progressing, Clusters: 1, Released: 1, Offline: 1}, true},
-		"emptied by a hold":               {v1alpha1.WaveStatus{Phase: progressing}, true},
+		{[]v1alpha1.ClusterSummary{ready}, false, false, true, "1 of 1 cluster ready"},
+		{[]v1alpha1.ClusterSummary{ready}, false, true, false, "1 of 1 cluster ready, which the rollout of web has yet to record"},
+		{[]v1alpha1.ClusterSummary{ready, offline}, false, false, false, "1 of 2 clusters ready"},
+		{[]v1alpha1.ClusterSummary{ready, offline}, true, false, true, "1 of 1 cluster ready, and 1 offline and left out"},
+		{[]v1alpha1.ClusterSummary{offline}, true, false, false, "0 of 0 clusters ready, and 1 offline and left out"},
+		{nil, false, false, false, "no cluster or app matches"},
 	} {
-		text, done := new(waitFlags).progress(&v1alpha1.FleetStatus{
-			Commit:   "4f2a9c1",
-			Clusters: []v1alpha1.ClusterSummary{{Name: "east", Listed: true, Settled: true}},
-			Rollouts: []v1alpha1.RolloutStatus{{AppSet: "web", Phase: c.wave.Phase, Waves: []v1alpha1.WaveStatus{c.wave}}},
+		text, done := (&waitFlags{skipOffline: c.skipOffline}).progress(&v1alpha1.FleetStatus{
+			Commit: "4f2a9c1", Clusters: c.clusters, Rollouts: []v1alpha1.RolloutStatus{{AppSet: "web", Due: c.due}},
 		})
-		if done != c.done {
-			t.Errorf("%s: done is %t, saying %q", name, done, text)
+		if done != c.done || text != c.text {
+			t.Errorf("got %q and %t, want %q and %t", text, done, c.text, c.done)
 		}
 	}
 }

@@ -36,6 +36,7 @@ func newScene(t *testing.T, sizes []int, waves ...v1alpha1.Wave) *scene {
 		}
 	}
 	s.progress.Configure(spec)
+	s.progress.Current.Commit = "first"
 	s.progress.Repin(content("first"))
 	s.progress.Start(content("second"), s.now)
 	s.after(0)

@@ -63,7 +63,7 @@ type ClusterSummary struct {
 	Commit string `json:"commit,omitempty"`
 	// RunningCommit is the latest commit that the cluster is known to have applied whole. It is empty if none is known.
 	RunningCommit string `json:"runningCommit,omitempty"`
-	AgentVersion string `json:"agentVersion,omitempty"`
+	AgentVersion  string `json:"agentVersion,omitempty"`
 	// AgentProtocol is the level that the agent understands.
 	AgentProtocol     int       `json:"agentProtocol,omitempty"`
 	KubernetesVersion string    `json:"kubernetesVersion,omitempty"`
