@@ -19,7 +19,7 @@ type stage struct {
 var (
 	appStages = []stage{
 		{plan: release},
-		{plan: converge, stands: stillConverging},
+		{plan: converge, prepare: (*model.App).NoticeClearedWay, stands: stillConverging},
 		{plan: syncFail, stands: stillConverging},
 		{plan: tend},
 		{plan: repair, prepare: (*model.App).FindDrift, stands: stillDrifted},
