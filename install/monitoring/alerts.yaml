@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: A rollout has halted.
           description: Later waves keep the content that they had. `hubward status` says what failed.
+      - alert: HubwardClustersAreNotBack
+        expr: max(hubward_rollout_clusters_not_back) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A rollout was aborted, and {{ $value }} clusters may still run its change.
+          description: "`hubward rollout status` names each, and says why."
       - alert: HubwardPlansAwaitApproval
         expr: max(hubward_plans_waiting) > 0
         for: 1h

@@ -30,7 +30,8 @@ func newApproveCommand() *cobra.Command {
 		Long: `Approve shows each plan that waits for a person, with every object in it, and asks. An approval covers that
 exact plan: if the plan changes before the agent acts, it waits again.
 
-Without a terminal, name the plans with --plan, or take all that are shown with --yes.
+Without a terminal, name the plans with --plan, or take all that are shown with --yes. It also lists the waves
+of rollouts that await approval, which only 'hubward rollout promote' gives.
 
 An approval for a cluster that is offline waits for its agent. Until that is back, --withdraw takes it back.`,
 		Example: `  hubward approve
@@ -57,14 +58,31 @@ func (f *approveFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	plans, err := f.find(command.Context(), client)
+	query, err := f.query(false)
 	if err != nil {
 		return err
+	}
+	status, err := get[*v1alpha1.FleetStatus](command.Context(), client, "/fleet", query)
+	if err != nil {
+		return err
+	}
+	plans, err := f.find(status)
+	if err != nil {
+		return err
+	}
+	var waves []v1alpha1.RolloutStatus
+	if len(f.plans) == 0 && !f.withdraw {
+		waves = awaitingWaves(status.Rollouts)
 	}
 	out := command.OutOrStdout()
 	if f.format == "" {
 		shown := newPage(out)
-		drawExactPlans(shown, plans)
+		if len(plans) == 0 && len(waves) > 0 {
+			shown.line("There is no plan to approve.")
+		} else {
+			drawExactPlans(shown, plans)
+		}
+		drawAwaitingWaves(shown, waves, len(waves))
 		if err := shown.writeTo(out); err != nil {
 			return err
 		}
@@ -73,20 +91,15 @@ func (f *approveFlags) run(command *cobra.Command) error {
 		err = f.decide(command, client, plans)
 	}
 	if f.format != "" {
-		err = errors.Join(err, f.format.Print(out, map[string][]clusterPlan{"plans": plans}))
+		err = errors.Join(err, f.format.Print(out, struct {
+			Plans    []clusterPlan            `json:"plans"`
+			Rollouts []v1alpha1.RolloutStatus `json:"rollouts,omitempty"`
+		}{plans, waves}))
 	}
 	return err
 }
 
-func (f *approveFlags) find(ctx context.Context, client *client) ([]clusterPlan, error) {
-	query, err := f.query(false)
-	if err != nil {
-		return nil, err
-	}
-	status, err := get[*v1alpha1.FleetStatus](ctx, client, "/fleet", query)
-	if err != nil {
-		return nil, err
-	}
+func (f *approveFlags) find(status *v1alpha1.FleetStatus) ([]clusterPlan, error) {
 	plans := waitingPlans(status.Clusters)
 	for _, id := range f.plans {
 		if !slices.ContainsFunc(plans, func(plan clusterPlan) bool { return plan.ID == id }) {

@@ -41,7 +41,7 @@ func vagueness(problem v1alpha1.Problem) int {
 
 // concerns returns the test of whether a problem may concern what a filter asks for, and may be shown.
 func (f Fleet) concerns(filter *Filter) func(v1alpha1.Problem) bool {
-	admitted := map[string]bool{}
+	admitted, choice := map[string]bool{}, f.choose(filter)
 	admits := func(name string) bool {
 		if _, known := admitted[name]; !known {
 			admitted[name] = Matches(filter.Clusters, name) && (filter.Visible == nil || filter.Visible(name)) &&
@@ -56,6 +56,7 @@ func (f Fleet) concerns(filter *Filter) func(v1alpha1.Problem) bool {
 		}
 		return (problem.Cluster == "" || admits(problem.Cluster)) &&
 			(problem.App == "" || Matches(filter.Apps, problem.App)) &&
-			(problem.AppSet == "" || Matches(filter.AppSets, problem.AppSet))
+			(problem.AppSet == "" || Matches(filter.AppSets, problem.AppSet)) &&
+			(problem.AppSet == "" || problem.App != "" || choice == nil || choice.mayBeIn(problem.AppSet))
 	}
 }

@@ -180,6 +180,12 @@ func TestAFilterShowsOnlyTheRolloutsThatConcernIt(t *testing.T) {
 		return map[string]string{"canary": a + " web/b=1", "prod": a + " web/b=1 pay/pay=1", "other": "pay/pay=1"}
 	}
 	f := midRollout(t, apps("web/a=1"), apps("web/a=2"))
+	f.State.Result.Problems = []v1alpha1.Problem{{Severity: v1alpha1.SeverityWarning, AppSet: "web", Message: "a wave is empty"}}
+	for project, count := range map[string]int{"web": 1, "pay": 0} {
+		if got := f.Status(&Filter{Projects: []string{project}}, time.Now()).Problems; len(got) != count {
+			t.Errorf("%s has the problems %+v", project, got)
+		}
+	}
 	for _, c := range []struct {
 		filter Filter
 		shown  int
