@@ -27,17 +27,23 @@ const (
 	Crash Behavior = "crash"
 	// Missing is in ImagePullBackOff.
 	Missing Behavior = "missing"
+	// Unschedulable keeps the pod from the node, if it is not on it yet.
+	Unschedulable Behavior = "unschedulable"
 )
 
 // chosenBehavior returns "" if the pod chooses none for the container.
 func chosenBehavior(pod *corev1.Pod, container corev1.Container) Behavior {
 	tag := container.Image[strings.LastIndex(container.Image, ":")+1:]
 	for _, name := range []string{pod.Annotations[BehaviorAnnotation], tag} {
-		if slices.Contains([]Behavior{Ready, Unready, Crash, Missing}, Behavior(name)) {
+		if slices.Contains([]Behavior{Ready, Unready, Crash, Missing, Unschedulable}, Behavior(name)) {
 			return Behavior(name)
 		}
 	}
 	return ""
+}
+
+func isUnschedulable(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(container corev1.Container) bool { return chosenBehavior(pod, container) == Unschedulable })
 }
 
 // finishesAtOnce reports whether a container with no chosen Behavior is a task rather than a service.

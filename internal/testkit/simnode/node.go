@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	storagev1client "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
@@ -40,6 +41,10 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	storage, err := storagev1client.NewForConfig(config.Cluster)
+	if err != nil {
+		return err
+	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback.Host)})
 	if err != nil {
 		return err
@@ -49,10 +54,11 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("registering %s: %w", Name, err)
 	}
 
-	pods := newPods(client, config.Log)
+	pods := newPods(client, storage.StorageClasses(), config.Log)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveKubeletAPI(ctx, listener, pods) })
 	group.Go(func() error { return pods.run(ctx) })
+	group.Go(func() error { return balanceLoad(ctx, client, config.Log) })
 	return group.Wait()
 }
 

@@ -22,6 +22,11 @@ func TestMain(m *testing.M) { testcluster.Main(m) }
 
 func summary(pod *corev1.Pod) string {
 	words := []string{string(pod.Status.Phase)}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Reason == corev1.PodReasonUnschedulable {
+			words = append(words, condition.Reason)
+		}
+	}
 	for _, container := range pod.Status.ContainerStatuses {
 		switch state := container.State; {
 		case container.Ready:
@@ -58,6 +63,7 @@ func TestPodsLiveAsTheirImageAndCommandSay(t *testing.T) {
 		"unready":    {image: "web:unready", want: "Running"},
 		"crashing":   {image: "web:crash", want: "Running CrashLoopBackOff", log: "Exiting with status 1"},
 		"missing":    {image: "web:1", annotation: "missing", want: "Pending ImagePullBackOff"},
+		"no-room":    {image: "web:unschedulable", want: "Pending Unschedulable"},
 		"task":       {image: "tool", restart: never, script: "migrate --all", want: "Succeeded exit 0"},
 		"bad-task":   {image: "tool", restart: never, script: "echo broken; exit 3", want: "Failed exit 3", log: "broken\n"},
 		"crash-task": {image: "tool:crash", restart: never, want: "Failed exit 1"},

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	storagev1client "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 )
@@ -23,6 +24,7 @@ const podWorkers = 4
 // pods is the scheduler and the kubelet's loop. Its keys are NAMESPACE/NAME.
 type pods struct {
 	client   corev1client.CoreV1Interface
+	classes  storagev1client.StorageClassInterface
 	log      logrus.FieldLogger
 	informer cache.SharedInformer
 	queue    workqueue.TypedRateLimitingInterface[string]
@@ -37,10 +39,10 @@ type startedPod struct {
 	containers map[string]*container
 }
 
-func newPods(client corev1client.CoreV1Interface, log logrus.FieldLogger) *pods {
+func newPods(client corev1client.CoreV1Interface, classes storagev1client.StorageClassInterface, log logrus.FieldLogger) *pods {
 	source := cache.NewListWatchFromClient(client.RESTClient(), "pods", metav1.NamespaceAll, fields.Everything())
 	return &pods{
-		client: client, log: log, started: map[string]startedPod{},
+		client: client, classes: classes, log: log, started: map[string]startedPod{},
 		informer: cache.NewSharedInformer(source, &corev1.Pod{}, 0),
 		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second)),
 	}
@@ -93,10 +95,7 @@ func (p *pods) sync(ctx context.Context, key string) error {
 
 	switch {
 	case pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0:
-		return client.Bind(ctx, &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
-			Target:     corev1.ObjectReference{Kind: "Node", Name: Name},
-		}, metav1.CreateOptions{})
+		return p.schedule(ctx, pod)
 	case pod.Spec.NodeName != Name:
 		return nil
 	case pod.DeletionTimestamp != nil && ended(pod):

@@ -61,7 +61,7 @@ func containerStatus(pod *corev1.Pod, spec corev1.Container, c *container) corev
 	}
 	switch {
 	case behavior == Missing:
-		status.State = waiting("ImagePullBackOff", `Back-off pulling image "`+spec.Image+`" (simulated)`)
+		status.State = waiting("ImagePullBackOff", `Back-off pulling image "`+spec.Image+`": ErrImagePull: not found (simulated)`)
 	case exit == nil:
 		status.State, status.Started, status.Ready = running(c.started), new(true), behavior != Unready
 	case *exit == 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
