@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unique"
 
 	"github.com/hubward/hubward/internal/data/digest"
@@ -44,6 +45,9 @@ func checkApp(app *v1alpha1.App) error {
 		return document.FieldErrorf("spec", "exactly one of source and sources is required")
 	case slices.Contains(spec.DependsOn, ""):
 		return document.FieldErrorf("spec.dependsOn", "a name is empty")
+	}
+	if timeout := spec.SyncPolicy.ProgressTimeout; timeout != nil && timeout.Duration != 0 && timeout.Duration < time.Second {
+		return document.FieldErrorf("spec.syncPolicy.progressTimeout", "must be 1s or more, or 0s for no limit, not %s", timeout.Duration)
 	}
 	if err := controlrepo.CheckAppMetadata(app.Metadata); err != nil {
 		return err
@@ -98,7 +102,7 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 	policy := spec.SyncPolicy
 	spec.SyncPolicy = v1alpha1.SyncPolicy{
 		Prune: cmp.Or(policy.Prune, yes), SelfHeal: cmp.Or(policy.SelfHeal, yes), CreateNamespace: cmp.Or(policy.CreateNamespace, yes),
-		Manual: cmp.Or(policy.Manual, no), AllowEmpty: cmp.Or(policy.AllowEmpty, no),
+		Manual: cmp.Or(policy.Manual, no), AllowEmpty: cmp.Or(policy.AllowEmpty, no), ProgressTimeout: policy.ProgressTimeout,
 	}
 	for i, revision := range files.revisions {
 		one := spec.Source

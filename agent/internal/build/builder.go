@@ -102,17 +102,18 @@ func policyOf(spec *appspec.Spec) state.Policy {
 	unlessOff := func(setting *bool) bool { return setting == nil || *setting }
 	ifOn := func(setting *bool) bool { return setting != nil && *setting }
 	return state.Policy{
-		AppSet:        spec.AppSet,
-		Project:       app.Project,
-		Namespace:     app.Destination.Namespace,
-		DependsOn:     slices.Clone(app.DependsOn),
-		Ephemeral:     spec.Ephemeral,
-		KeepOnRemoval: spec.KeepOnRemoval,
-		Exclusive:     spec.Exclusive,
-		Prune:         unlessOff(app.SyncPolicy.Prune),
-		SelfHeal:      unlessOff(app.SyncPolicy.SelfHeal),
-		Manual:        ifOn(app.SyncPolicy.Manual),
-		AllowEmpty:    ifOn(app.SyncPolicy.AllowEmpty),
+		AppSet:          spec.AppSet,
+		Project:         app.Project,
+		Namespace:       app.Destination.Namespace,
+		DependsOn:       slices.Clone(app.DependsOn),
+		Ephemeral:       spec.Ephemeral,
+		KeepOnRemoval:   spec.KeepOnRemoval,
+		Exclusive:       spec.Exclusive,
+		Prune:           unlessOff(app.SyncPolicy.Prune),
+		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),
+		Manual:          ifOn(app.SyncPolicy.Manual),
+		AllowEmpty:      ifOn(app.SyncPolicy.AllowEmpty),
+		ProgressTimeout: app.SyncPolicy.ProgressTimeout,
 		CreateNamespace: unlessOff(app.SyncPolicy.CreateNamespace) && app.Destination.Namespace != "" &&
 			render.Permits(spec.Permit, app.Destination.Namespace) == nil,
 	}

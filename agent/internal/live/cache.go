@@ -1,13 +1,15 @@
-// Package live watches the objects that the agent has applied, and no others. It keeps a few facts about
-// each rather than the object, so its size does not depend on what else the cluster holds.
+// Package live watches the objects that the agent has applied, and the pods of those that are not healthy. It keeps a
+// few facts about each rather than the object, so its size does not depend on what else the cluster holds.
 package live
 
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/semaphore"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +20,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -37,6 +40,26 @@ type Object struct {
 	DeletesClaims bool
 	// Expires says that it is a Job which Kubernetes deletes once it has finished.
 	Expires bool
+	// Retrying says that a pod is still being tried, so that a Job or Pod which is Degraded has not ended.
+	Retrying bool
+	// QuotesPod says that the message has words of a pod's status.
+	QuotesPod bool
+	// Advance is nil for an object that is healthy by its own account.
+	Advance *Advance
+}
+
+// Advance is how far an object has got, and how long its spec lets it go without progress.
+type Advance struct {
+	Milestones []health.Milestone
+	Patience   time.Duration
+}
+
+// Ending returns how a Job or Pod has ended, which is Progressing while it has not.
+func (o Object) Ending() health.Verdict {
+	if o.Retrying && o.Health == v1alpha1.HealthDegraded {
+		o.Health = v1alpha1.HealthProgressing
+	}
+	return o.Verdict
 }
 
 type tombstone struct {
@@ -61,6 +84,9 @@ type Config struct {
 type Cache struct {
 	config  Config
 	running sync.WaitGroup
+	// turns bounds the watches of pods.
+	turns        *semaphore.Weighted
+	awaitingTurn atomic.Int64
 
 	mu         sync.Mutex
 	objects    map[manifest.Key]Object
@@ -68,12 +94,17 @@ type Cache struct {
 	sweptAt    time.Time
 	ignored    map[manifest.Key][]string
 	watches    map[scope]*watcher
+	inquiries  map[manifest.Key]*inquiry
+	rules      *health.Edition
 }
 
 // NewCache returns a cache that watches nothing yet.
 func NewCache(config Config) *Cache {
 	return &Cache{
 		config:     config,
+		rules:      health.NewEdition(nil),
+		turns:      semaphore.NewWeighted(limit.PodWatches),
+		inquiries:  map[manifest.Key]*inquiry{},
 		objects:    map[manifest.Key]Object{},
 		tombstones: map[manifest.Key]tombstone{},
 		ignored:    map[manifest.Key][]string{},
@@ -89,7 +120,7 @@ func (c *Cache) Get(key manifest.Key) (Object, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	object, exists := c.objects[key]
-	return object, exists
+	return c.answered(key, object), exists
 }
 
 // Last returns how an object was when it went, if that was not long ago. It has no health if it was last seen
@@ -114,43 +145,65 @@ func (c *Cache) Ignore(key manifest.Key, pointers []string) {
 
 // Record notes an answer of the API server's, unless newer news is in, and returns what that answer says.
 func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object {
-	object := c.Summarize(key, live)
+	now := time.Now()
+	object, rules := c.summarize(key, live)
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) && !isOlder(object.ResourceVersion, c.tombstones[key].ResourceVersion) {
-		c.objects[key] = object
-		delete(c.tombstones, key)
+	for rules != c.rules {
+		c.mu.Unlock()
+		object, rules = c.summarize(key, live)
+		c.mu.Lock()
 	}
+	defer c.mu.Unlock()
+	if isOlder(object.ResourceVersion, c.objects[key].ResourceVersion) || isOlder(object.ResourceVersion, c.tombstones[key].ResourceVersion) {
+		return object
+	}
+	c.objects[key] = object
+	delete(c.tombstones, key)
+	if (object.Health != v1alpha1.HealthHealthy || c.inquiries[key] != nil) && !rules.Overrides(live) {
+		c.inquire(key, questionOf(live, now))
+	} else {
+		c.endInquiry(key)
+	}
+	return c.answered(key, object)
+}
+
+// Summarize returns what an object says by itself, and notes nothing.
+func (c *Cache) Summarize(key manifest.Key, live *unstructured.Unstructured) Object {
+	object, _ := c.summarize(key, live)
 	return object
 }
 
-// Summarize returns what Record would, and notes nothing.
-func (c *Cache) Summarize(key manifest.Key, live *unstructured.Unstructured) Object {
+// summarize also returns the rules that it has judged by.
+func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) (Object, *health.Edition) {
 	c.mu.Lock()
-	ignored := c.ignored[key]
+	ignored, rules := c.ignored[key], c.rules
 	c.mu.Unlock()
 	object := Object{
 		UID:             live.GetUID(),
 		ResourceVersion: live.GetResourceVersion(),
 		Ownership:       apply.OwnershipOf(live, ignored),
-		Verdict:         health.Of(live),
+		Verdict:         rules.Of(live),
 		Terminating:     live.GetDeletionTimestamp() != nil,
 		Keep:            state.PruneRuleOf(live) == state.PruneNever,
 		DeletesClaims:   key.Group == appsv1.GroupName && key.Kind == "StatefulSet" && deletesClaims(live),
 	}
+	if object.Health != v1alpha1.HealthHealthy {
+		object.Advance = &Advance{Milestones: health.Milestones(live), Patience: health.Patience(live)}
+		object.Retrying, object.QuotesPod = health.IsRunningPod(live) && !rules.Overrides(live), key.Group == "" && key.Kind == "Pod"
+	}
 	if key.GroupKind() != state.JobKind {
-		return object
+		return object, rules
 	}
 	ttl, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "ttlSecondsAfterFinished")
 	if object.Expires = ttl != nil; object.Terminating {
 		// A finished Job may be marked for deletion at once, and still tells how it ended.
 		unmarked := live.DeepCopy()
 		unmarked.SetDeletionTimestamp(nil)
-		if verdict := health.Of(unmarked); verdict.Health != v1alpha1.HealthProgressing {
+		if verdict := rules.Of(unmarked); verdict.Health != v1alpha1.HealthProgressing {
 			object.Verdict = verdict
 		}
 	}
-	return object
+	return object, rules
 }
 
 func deletesClaims(set *unstructured.Unstructured) bool {
@@ -170,6 +223,7 @@ func (c *Cache) markDeleted(key manifest.Key, last Object) {
 		c.sweptAt = now
 	}
 	delete(c.objects, key)
+	c.endInquiry(key)
 	c.tombstones[key] = tombstone{Object: last, at: now}
 }
 

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -76,6 +75,11 @@ func (c *Cache) Retain(needed map[schema.GroupKind]map[string]bool) {
 		}
 		w.stop()
 		delete(c.watches, watched)
-		maps.DeleteFunc(c.objects, func(key manifest.Key, _ Object) bool { return watched.covers(key) })
+		for key := range c.objects {
+			if watched.covers(key) {
+				delete(c.objects, key)
+				c.endInquiry(key)
+			}
+		}
 	}
 }

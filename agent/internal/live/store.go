@@ -45,7 +45,7 @@ func (s store) Replace(items []any, version string) error {
 	s.cache.mu.Lock()
 	for key, object := range s.cache.objects {
 		if s.scope.covers(key) && !listed[key] {
-			if object.ResourceVersion = version; object.Health == v1alpha1.HealthProgressing {
+			if object.ResourceVersion = version; object.Ending().Health == v1alpha1.HealthProgressing {
 				object.Verdict = health.Verdict{}
 			}
 			s.cache.markDeleted(key, object)

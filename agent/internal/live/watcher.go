@@ -5,6 +5,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -19,7 +20,9 @@ import (
 type watcher struct {
 	cache *Cache
 	scope scope
-	stop  context.CancelFunc
+	// lifetime is what the watch was started with, and outlasts stop.
+	lifetime context.Context
+	stop     context.CancelFunc
 	// settled ends once the first list has been read or has failed, or the watch is stopped.
 	settled context.Context
 	settle  context.CancelFunc
@@ -36,13 +39,13 @@ type watcher struct {
 
 // start needs c.mu.
 func (c *Cache) start(ctx context.Context, w *watcher) {
+	w.lifetime = ctx
 	ctx, w.stop = context.WithCancel(ctx)
 	w.settled, w.settle = context.WithCancel(ctx)
 	c.watches[w.scope] = w
 	c.running.Go(func() { reflector.Run(ctx, w.scope.kind.String(), w, store{w}) })
 }
 
-// ListWithContext records a page and passes on only its names, since the Reflector holds all pages until the last.
 func (w *watcher) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	options.LabelSelector = w.selector()
 	page, err := w.client().List(ctx, options)
@@ -50,16 +53,20 @@ func (w *watcher) ListWithContext(ctx context.Context, options metav1.ListOption
 		w.fail(ctx, err)
 		return nil, err
 	}
+	return namesOf(page, func(object *unstructured.Unstructured) { w.cache.Record(w.key(object), object) }), nil
+}
+
+// namesOf notes the objects of a page and returns only their names, since a Reflector holds all pages until the last.
+func namesOf(page *unstructured.UnstructuredList, note func(*unstructured.Unstructured)) runtime.Object {
 	names := &metav1.PartialObjectMetadataList{
 		ListMeta: metav1.ListMeta{ResourceVersion: page.GetResourceVersion(), Continue: page.GetContinue()},
 		Items:    make([]metav1.PartialObjectMetadata, len(page.Items)),
 	}
 	for i := range page.Items {
-		key := w.key(&page.Items[i])
-		w.cache.Record(key, &page.Items[i])
-		names.Items[i].Namespace, names.Items[i].Name = key.Namespace, key.Name
+		note(&page.Items[i])
+		names.Items[i].Namespace, names.Items[i].Name = page.Items[i].GetNamespace(), page.Items[i].GetName()
 	}
-	return names, nil
+	return names
 }
 
 func (w *watcher) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

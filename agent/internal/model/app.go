@@ -21,6 +21,7 @@ type App struct {
 	Progress *Progress
 	Observation
 	Removal Removal
+	Stall   Stall
 
 	// Busy says that steps planned for the app may be in flight.
 	Busy bool
@@ -53,7 +54,7 @@ type Target struct {
 func (c *Cluster) add(name string, record *state.App) *App {
 	a := &App{App: record, Name: name, cluster: c}
 	a.Removed = record.Departure != nil
-	a.Verdict = health.Verdict{Health: v1alpha1.HealthUnknown}
+	a.Verdict, a.Stall.headway = health.Verdict{Health: v1alpha1.HealthUnknown}, record.Headway
 	if latest := record.Latest(); latest != nil {
 		a.Policy = latest.Policy
 	}

@@ -62,6 +62,7 @@ func Restore(config Config, stored *state.Stored) *Cluster {
 		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{},
 	}
 	c.Turns = Turns{cluster: c, taken: map[string]bool{}, waiting: map[string]bool{}}
+	c.Live.JudgeBy(c.Position.Health)
 	for _, object := range stored.Retained {
 		c.Retained[object.Key()] = object
 	}
@@ -143,9 +144,16 @@ func (c *Cluster) WakeConverging() {
 
 // AwaitedDependency returns what an app's dependencies still lack, or "".
 func (c *Cluster) AwaitedDependency(policy state.Policy) string {
+	if name := c.firstUnready(policy); name != "" {
+		return "waiting for app " + name + " to be applied and healthy"
+	}
+	return ""
+}
+
+func (c *Cluster) firstUnready(policy state.Policy) string {
 	for _, name := range policy.DependsOn {
 		if dependency := c.Apps[name]; dependency == nil || !dependency.isReady() {
-			return "waiting for app " + name + " to be applied and healthy"
+			return name
 		}
 	}
 	return ""

@@ -21,6 +21,8 @@ type Live interface {
 	Capabilities() string
 	// Definition returns the name that a kind's CustomResourceDefinition would have, or "".
 	Definition(kind schema.GroupKind) string
+	// JudgeBy sets the user's health rules, and reports whether that has voided any verdict.
+	JudgeBy(rules []v1alpha1.HealthRule) bool
 }
 
 // Observed is what the watches know of an object.
@@ -99,7 +101,7 @@ func (c *Cluster) outcome(entry *state.Entry, seen Observed) state.Outcome {
 	if !entry.Expires && !outcome.GivenTTL {
 		return outcome
 	}
-	switch last.Health {
+	switch last.Ending().Health {
 	case v1alpha1.HealthProgressing:
 		return outcome
 	case v1alpha1.HealthHealthy:

@@ -7,10 +7,30 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/mask"
 )
 
 // MaskRefusal masks the app's Secrets in an error: charts copy their values into other objects too.
 func (a *App) MaskRefusal(object *state.Object, err error) error {
+	refused, _ := object.Decode() // See ownSecrets.
+	return apply.MaskRefusal(err, refused, slices.Clip(a.ownSecrets())...)
+}
+
+// HealthOf returns the health of one of the app's objects, with the app's Secrets masked in what a pod says.
+func (a *App) HealthOf(seen Observed) health.Verdict {
+	verdict := seen.Judgement()
+	if seen.QuotesPod {
+		var known mask.Secrets
+		for _, secret := range a.ownSecrets() {
+			known.AddDocument(secret.Object)
+		}
+		verdict.Message = known.Text(verdict.Message)
+	}
+	return verdict
+}
+
+func (a *App) ownSecrets() []*unstructured.Unstructured {
 	// These manifests were encoded here, and one that did not decode would have nothing to mask.
 	if a.secrets == nil {
 		a.secrets = []*unstructured.Unstructured{}
@@ -21,8 +41,7 @@ func (a *App) MaskRefusal(object *state.Object, err error) error {
 			}
 		}
 	}
-	refused, _ := object.Decode()
-	return apply.MaskRefusal(err, refused, slices.Clip(a.secrets)...)
+	return a.secrets
 }
 
 // manifests returns all that the app may send: what is applied, what is pending, and the hooks of both.

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/health"
@@ -28,8 +29,10 @@ type Observation struct {
 }
 
 // Observe brings the app's health and drift up to date, and wakes those who depend on it if that concerns them.
-func (a *App) Observe() {
+// It returns when to do so again in any case, or zero.
+func (a *App) Observe(now time.Time) (again time.Time) {
 	a.judge()
+	again = a.timeStall(now)
 	var shown []manifest.Key
 	for key, drift := range a.Drifts {
 		if drift.IsShown() {
@@ -53,21 +56,24 @@ func (a *App) Observe() {
 		a.wasReady = ready
 		a.cluster.WakeConverging()
 	}
+	return again
 }
 
 // judge makes the app as healthy as its least healthy object.
 func (a *App) judge() {
 	worst := health.Verdict{Health: v1alpha1.HealthHealthy}
 	var culprit state.Ref
+	var culpable Observed
 	a.Count, a.Conflicts = 0, nil
 	for key, entry := range a.Inventory {
 		if entry.Manifest == nil {
 			continue
 		}
 		a.Count++
-		verdict := a.see(entry).Judgement()
+		seen := a.see(entry)
+		verdict := seen.Judgement()
 		if health.Worse(verdict.Health, worst.Health) || verdict.Health == worst.Health && entry.Compare(culprit) < 0 {
-			worst, culprit = verdict, entry.Ref
+			worst, culprit, culpable = verdict, entry.Ref, seen
 		}
 		if claims := a.cluster.Claims.On(key); len(claims) > 1 && claims[0].Hash == entry.Hash && !a.Removed {
 			for _, claim := range claims {
@@ -84,7 +90,7 @@ func (a *App) judge() {
 	case a.Applied == nil:
 		worst = health.Verdict{Health: v1alpha1.HealthUnknown}
 	case worst.Health != v1alpha1.HealthHealthy:
-		worst.Message = culprit.String() + ": " + worst.Message
+		worst.Message = culprit.String() + ": " + a.HealthOf(culpable).Message
 	}
 	a.Verdict = worst
 }

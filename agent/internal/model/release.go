@@ -34,6 +34,12 @@ type Progress struct {
 	// Waiting, Failure and Plans say why the release is not applied yet.
 	Waiting, Failure string
 	Plans            []v1alpha1.Plan
+	// Excused says that the wait is for a person or a hook, and Unread that it is for a watch to begin.
+	Excused, Unread bool
+	// HookFails says that the hook which is waited for cannot run as things stand.
+	HookFails bool
+	// overdue is set once the wait has lasted too long.
+	overdue string
 
 	// SyncFailTrouble is why the SyncFail hooks could not be run, or did not succeed.
 	SyncFailTrouble string

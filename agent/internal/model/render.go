@@ -32,6 +32,8 @@ type Rendering struct {
 	Renewing bool
 	// refreshed says that this process has rendered the wanted spec again unasked.
 	refreshed bool
+	// overdue is set once an app that has failed early has waited too long.
+	overdue string
 }
 
 // Job is a render. It runs apart from the app's other steps, which go on repairing while the principal is away.

@@ -18,7 +18,17 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 	}
 	c.Snapshot = snapshot
 	c.Position.Hub, c.Position.Sequence, c.Position.Commit = snapshot.Hub, snapshot.Sequence, snapshot.Commit
+	if !snapshot.HealthUnknown {
+		c.Position.Health = snapshot.Health
+	}
 	c.Store.SetPosition(c.Position)
+	if c.Live.JudgeBy(c.Position.Health) {
+		// In the same breath, so that no status acknowledges the snapshot with a verdict by the rules before it.
+		for name, a := range c.Apps {
+			a.judge()
+			c.Wake(name)
+		}
+	}
 
 	// Apps whose removal is approved no longer count among the cluster's.
 	among := 0

@@ -34,7 +34,7 @@ func converge(in input) []Step {
 	case acts(steps):
 		return steps
 	}
-	return reported(steps, a, func() { in.conclude(outcomeOf(steps)) })
+	return reported(steps, a, func() { in.conclude(steps) })
 }
 
 func stillConverging(in input, _ Step) bool { return in.app.IsConverging() }
@@ -105,7 +105,8 @@ func (in input) awaitManualRemovals() []Step {
 		object := &a.Pending.Objects[i]
 		for _, claim := range in.Claims.On(object.Key()) {
 			if in.Apps[claim.App].RemovalWaits() && (claim.Hash != object.Hash || a.Inventory[object.Key()] == nil) {
-				return wait(a, fmt.Sprintf("waiting for approval of the removal of manual app %s, which has %s", claim.App, object.Ref), time.Time{})
+				reason := fmt.Sprintf("waiting for approval of the removal of manual app %s, which has %s", claim.App, object.Ref)
+				return []Step{{Action: Wait, App: a, Reason: reason, excused: true}}
 			}
 		}
 	}
@@ -130,8 +131,11 @@ func (in input) publishKinds() []Step {
 }
 
 // conclude records why the release is not applied yet.
-func (in input) conclude(o outcome) {
-	a, p := in.app, in.app.Progress
+func (in input) conclude(steps []Step) {
+	a, p, o := in.app, in.app.Progress, outcomeOf(steps)
+	p.Excused = slices.ContainsFunc(steps, func(s Step) bool { return s.excused || s.awaitsTurn || s.Action == Ask })
+	p.Unread = slices.ContainsFunc(steps, func(s Step) bool { return s.quiet })
+	p.HookFails = slices.ContainsFunc(steps, func(s Step) bool { return s.failing })
 	if o.err != nil {
 		p.Retry.Fail(in.now)
 		if o.failure, o.waiting = o.err.Error(), ""; errors.As(o.err, new(*hooks.FailedError)) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/hooks"
+	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -66,7 +66,7 @@ func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []S
 	case isOwn(e, object) && !e.IsTask() && !e.Is(state.CRDKind):
 		return in.finishHook(a, e, "", "its object exists")
 	case isOwn(e, object):
-		return in.judgeHook(a, e, object.Verdict)
+		return in.judgeHook(a, e, object.Object)
 	case object.Exists || !e.Step.Started:
 		return nil
 	case in.Live.Get(e.Ref).Exists:
@@ -79,24 +79,28 @@ func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []S
 		return nil
 	case last.Health == "", entry != nil && entry.UID != "" && entry.UID != last.UID:
 		return in.finishHook(a, e, model.Unseen, "it has gone")
-	case last.Health == v1alpha1.HealthProgressing:
+	case last.Ending().Health == v1alpha1.HealthProgressing:
 		return nil
 	}
-	return in.judgeHook(a, e, last.Verdict)
+	return in.judgeHook(a, e, last)
 }
 
-func (in input) judgeHook(a *model.App, e *hooks.Execution, verdict health.Verdict) []Step {
-	switch {
-	case verdict.Health == v1alpha1.HealthDegraded:
+func (in input) judgeHook(a *model.App, e *hooks.Execution, object live.Object) []Step {
+	verdict := a.HealthOf(model.Observed{Object: object, Exists: true})
+	switch ending := object.Ending().Health; {
+	case ending == v1alpha1.HealthDegraded:
 		return in.finishHook(a, e, cmp.Or(verdict.Message, "it has failed"), "it has failed")
-	case verdict.Health != v1alpha1.HealthProgressing && verdict.Health != v1alpha1.HealthUnknown:
+	case ending != v1alpha1.HealthProgressing && ending != v1alpha1.HealthUnknown:
 		return in.finishHook(a, e, "", "it has succeeded")
 	case !e.Step.Started:
 		started := e.Step
 		started.Started, started.Since = true, in.now.UTC().Truncate(time.Second)
 		return in.noteStep(a, e, started, "it has started")
 	}
-	return in.awaitHook(a, e, cmp.Or(verdict.Message, "it has not finished"))
+	// A hook whose pod cannot start fails its app at once, but stays under way: it runs as soon as its image is there.
+	steps := in.awaitHook(a, e, cmp.Or(verdict.Message, "it has not finished"))
+	steps[0].failing = verdict.Health == v1alpha1.HealthDegraded
+	return steps
 }
 
 // awaitHook fails a hook that has been waited for too long. Its object stays, since it may still be at work.
@@ -112,7 +116,8 @@ func (in input) awaitHook(a *model.App, e *hooks.Execution, why string) []Step {
 	ownSeconds, _, _ := unstructured.NestedInt64(object.Object, "spec", "activeDeadlineSeconds")
 	seconds := max(ownSeconds, int64(limit.HookTime.Seconds()))
 	if in.now.Sub(e.Step.Since).Seconds() <= float64(seconds) {
-		return wait(a, fmt.Sprintf("waiting for %s: %s (started %s)", e, why, e.Step.Since.Format(time.RFC3339)), in.now.Add(recheckAfter))
+		reason := fmt.Sprintf("waiting for %s: %s (started %s)", e, why, e.Step.Since.Format(time.RFC3339))
+		return []Step{{Action: Wait, App: a, Reason: reason, Until: in.now.Add(recheckAfter), excused: true}}
 	}
 	failure := fmt.Sprintf("it has not ended within the limit of %s, which its activeDeadlineSeconds can raise: %s", time.Duration(seconds)*time.Second, why)
 	return in.noteStep(a, e, state.Step{Started: true, Done: true, Failure: failure, TimedOut: true}, "it has run out of time")

@@ -150,11 +150,12 @@ func (in input) awaitHealth(objects span) (steps []Step) {
 		if !a.Progress.Done[i] || entry == nil {
 			continue
 		}
-		switch verdict := in.Look(entry).Judgement(); {
-		case verdict.Health == v1alpha1.HealthDegraded:
-			return []Step{{Action: Fail, App: a, Object: object, Reason: fmt.Sprintf("%s is degraded, so what comes after it is not applied: %s", object.Ref, verdict.Message)}}
-		case verdict.Health != v1alpha1.HealthHealthy && steps == nil:
-			steps = wait(a, fmt.Sprintf("waiting for %s to be healthy: %s", object.Ref, verdict.Message), time.Time{})
+		switch seen := in.Look(entry); {
+		case seen.Judgement().Health == v1alpha1.HealthDegraded:
+			reason := fmt.Sprintf("%s is degraded, so what comes after it is not applied: %s", object.Ref, a.HealthOf(seen).Message)
+			return []Step{{Action: Fail, App: a, Object: object, Reason: reason}}
+		case seen.Judgement().Health != v1alpha1.HealthHealthy && steps == nil:
+			steps = wait(a, fmt.Sprintf("waiting for %s to be healthy: %s", object.Ref, a.HealthOf(seen).Message), time.Time{})
 		}
 	}
 	return steps

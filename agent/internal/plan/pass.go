@@ -180,7 +180,7 @@ func (p *Pass) End() (again time.Time, err error) {
 	p.leaveTurns()
 	if a := p.in.app; a != nil {
 		a.Busy, p.touched[a] = false, true
-		a.Observe()
+		p.lookAgain(a.Observe(p.in.now))
 		p.awaitRetries(a)
 		if p.in.Pruning.Deferred {
 			p.in.Wake(model.Pruner)

@@ -88,6 +88,8 @@ type Step struct {
 	Until time.Time
 	// quiet marks a wait of moments, which is not worth showing, and awaitsTurn one for another app's hooks.
 	quiet, awaitsTurn bool
+	// excused marks a wait that is no stall however long it lasts, and failing one for a hook that cannot run as things stand.
+	excused, failing bool
 
 	// change is made to the model when the step is taken up, and succeeded once its request has.
 	change    func()

@@ -22,6 +22,8 @@ var resources = map[string]schema.GroupVersionResource{
 	"pvc":     {Version: "v1", Resource: "persistentvolumeclaims"},
 	"pv":      {Version: "v1", Resource: "persistentvolumes"},
 	"sa":      {Version: "v1", Resource: "serviceaccounts"},
+	"pod":     {Version: "v1", Resource: "pods"},
+	"rs":      {Group: "apps", Version: "v1", Resource: "replicasets"},
 	"ns":      {Version: "v1", Resource: "namespaces"},
 	"deploy":  {Group: "apps", Version: "v1", Resource: "deployments"},
 	"job":     {Group: "batch", Version: "v1", Resource: "jobs"},

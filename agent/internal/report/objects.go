@@ -32,7 +32,7 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 				listing.appliedSecrets[object.Key()] = entry.Manifest
 			}
 		}
-		verdict := seen.Judgement()
+		verdict := a.HealthOf(seen)
 		listing.objects[i] = v1alpha1.AppObject{
 			ObjectRef: object.Of(a.Name), Resource: resource.Resource,
 			Health: verdict.Health, HealthMessage: verdict.Message, Drifted: a.Drifts[object.Key()].IsShown(),

@@ -88,6 +88,8 @@ func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncRemoving, cmp.Or(a.Removal.Failure, a.Removal.Note)
 	case a.Hold != "":
 		return v1alpha1.SyncHeld, a.Hold
+	case a.Stuck() != "":
+		return v1alpha1.SyncFailed, a.Stuck()
 	case a.RenderFailure != "" && a.FailedEarly:
 		return v1alpha1.SyncWaiting, cmp.Or(c.AwaitedDependency(a.Policy), "trying again") + "; so far it does not render: " + a.RenderFailure
 	case a.RenderFailure != "":

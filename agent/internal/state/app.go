@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/render"
@@ -24,6 +25,8 @@ type App struct {
 	// WasManual keeps the app's removal waiting for a person after a commit has turned manual off, until a sync or later content.
 	WasManual bool   `json:"wasManual,omitempty"`
 	Doubts    Doubts `json:"doubts,omitzero"`
+	// Headway is set once the app has not been healthy for a while.
+	Headway *Headway `json:"headway,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
 	Departure *Departure `json:"departure,omitempty"`
 }
@@ -88,6 +91,8 @@ type Policy struct {
 	Manual          bool     `json:"manual,omitempty"`
 	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
 	Exclusive       bool     `json:"exclusive,omitempty"`
+	// ProgressTimeout is nil for the default, and zero for none.
+	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty"`
 }
 
 // Release is content on its way to the cluster.

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const (
@@ -29,13 +31,15 @@ var ErrSuperseded = errors.New("another agent has written this cluster's state")
 // ErrNotStored marks a write of the state that failed, which says nothing about the app that waited for it.
 var ErrNotStored = errors.New("storing the agent's state")
 
-// Position is where the agent stood when it last wrote. It goes along with every write and never causes one.
+// Position is where the agent stood when it last wrote. It goes along with every write, and only its rules cause one.
 type Position struct {
 	Hub      string `json:"hub,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
 	Commit   string `json:"commit,omitempty"`
 	// APIVersions are those that the cluster served.
 	APIVersions []string `json:"apiVersions,omitempty"`
+	// Health has the control repo's rules for judging objects.
+	Health []v1alpha1.HealthRule `json:"health,omitempty"`
 }
 
 // Stored is what an earlier process left.
@@ -89,6 +93,11 @@ type Store struct {
 func (s *Store) SetPosition(position Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !slices.Equal(s.position.Health, position.Health) && len(s.pages) > 0 {
+		s.pages[0].dirty = true
+		s.issued++
+		s.dirtied.Raise()
+	}
 	s.position = position
 }
 

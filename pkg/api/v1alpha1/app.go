@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Annotations that steer how one rendered object is applied and deleted.
 const (
 	// AnnotationOrder is an integer. Lower goes first, and must be healthy before the next.
@@ -58,7 +60,7 @@ type Destination struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// SyncPolicy says what the agent may do by itself. A resolved App has every member set.
+// SyncPolicy says what the agent may do by itself. A resolved App has every switch set.
 type SyncPolicy struct {
 	// Prune deletes objects that left the app, and those of a removed app. Default true.
 	Prune *bool `json:"prune,omitempty"`
@@ -70,6 +72,8 @@ type SyncPolicy struct {
 	Manual *bool `json:"manual,omitempty"`
 	// AllowEmpty lets an app that had objects render none without approval. Default false.
 	AllowEmpty *bool `json:"allowEmpty,omitempty"`
+	// ProgressTimeout is how long the app may make no progress before it has failed. Default 15m; 0s is no limit.
+	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty" level:"2"`
 }
 
 // IgnoreDifference names fields that others may change.

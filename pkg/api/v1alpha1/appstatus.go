@@ -15,7 +15,7 @@ const (
 	SyncApplied SyncState = "Applied"
 	// SyncDrifted: it was applied, has since been changed by others, and is not being repaired.
 	SyncDrifted SyncState = "Drifted"
-	// SyncFailed: it does not render or apply. The agent tries again by itself.
+	// SyncFailed: it does not render or apply, or has waited too long. The agent tries again by itself.
 	SyncFailed SyncState = "Failed"
 	// SyncHeld: what the app should be is unknown, so its last good state is kept.
 	SyncHeld SyncState = "Held"

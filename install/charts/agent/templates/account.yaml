@@ -30,6 +30,8 @@ rules:
   # Charts are rendered again when the cluster's APIs change.
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch]}
+  # A claim's class says whether it waits for its first consumer.
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}
   {{- range $resource, $names := dict "users" .Values.rbac.proxyUsers "groups" .Values.rbac.proxyGroups }}
   {{- if $names }}
   - apiGroups: [""]
