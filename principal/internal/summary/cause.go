@@ -38,15 +38,14 @@ var (
 
 const digits, punctuation = "0123456789", "\"'`()[]{},.:;"
 
-// causeOf takes a message apart. The names of its own cluster and app may be empty.
-func causeOf(message, cluster, app string) cause {
+// withMessage adds the parts of a message. The names of its own cluster and app may be empty.
+func (c cause) withMessage(message, cluster, app string) cause {
 	names := []part{{cluster, "<cluster>"}, {app, "<app>"}}
 	if len(app) > len(cluster) {
 		// An app may be named after its cluster.
 		names[0], names[1] = names[1], names[0]
 	}
 	words := strings.SplitAfter(message, " ")
-	c := make(cause, 0, len(words)+len(names))
 	for i, word := range words {
 		core := strings.Trim(word, punctuation+" \n")
 		before, after := "", ""

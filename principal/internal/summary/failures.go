@@ -81,14 +81,15 @@ func (g *grouper) add(cluster string, app *App, message string) {
 
 func (g *grouper) groups() []v1alpha1.FailureGroup {
 	var inOrder []*group
+	var its cause
 	byCause := map[sayingKey]*group{}
 	for _, member := range g.members {
 		said := member.saying
 		if said.group == nil {
-			its := causeOf(said.message, said.cluster, said.app)
+			its = its[:0].withMessage(said.message, said.cluster, said.app)
 			key := sayingKey{said.state, its.key()}
 			if said.group = byCause[key]; said.group == nil {
-				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: its}
+				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: slices.Clone(its)}
 				byCause[key], inOrder = said.group, append(inOrder, said.group)
 			}
 			said.group.cause.widen(its)
