@@ -65,6 +65,8 @@ func TestBrowserActsOnWhatWasSeen(t *testing.T) {
 		{"says first what will be undone", foretellsUndoing},
 		{"changes only the object that was seen", bindsToTheObject},
 		{"promotes a manual wave from Approvals", promotesFromApprovals},
+		{"refuses a decision about a state that has passed", refusesStaleDecisions},
+		{"says what is not back, and what waits for an offline agent", waitsForTheOffline},
 		{"gives advice on signing in that works", advisesOnSigningIn},
 	})
 }

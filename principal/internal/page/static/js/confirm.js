@@ -59,7 +59,7 @@ export function confirm({title, body, verb, danger, act}) {
       const failure = Failure.of(error);
       if (!dialog.open) return toast(`${verb} failed: ${failure.message}`);
       if (failure.code === 409) {
-        render(trouble, notice('warn', 'This does not fit what is there now', sentence(failure.message), 'Nothing was done. Close this and look again.'));
+        render(trouble, notice('warn', 'This does not fit what is there now', sentence(failure.message), 'Nothing was done.'));
         render(cancel, 'Close');
       } else {
         render(trouble, explain(failure));

@@ -12,7 +12,7 @@ import {appName} from './model.js';
 
 /** Sizes in pixels. With room to spare, cells say their state in words. */
 const roomy = {cell: 132, line: 40, head: 40};
-const dense = {cell: 24, line: 24, head: 124};
+const dense = {cell: 24, line: 24, head: 132};
 const letterWidth = 8;
 /** The names take no more than half of a narrow screen. */
 const widestName = 248;

@@ -53,7 +53,7 @@ export function steering(rollout) {
   return [
     phase === 'AwaitingApproval' && promoteButton(rollout),
     phase === 'Soaking' && steer(rollout, 'promote', `The soak of wave ${wave} ends now.`, 'primary'),
-    phase === 'Halted' && steer(rollout, 'resume', `The rollout goes on from wave ${wave}, and halts again if that still fails.`),
+    phase === 'Halted' && steer(rollout, 'resume', `The rollout goes on from wave ${wave}, unless that still fails.`),
     phase === 'Paused' && steer(rollout, 'resume', `The rollout goes on from wave ${wave}.`),
     phase !== 'Halted' && phase !== 'Paused' && steer(rollout, 'pause', 'No further cluster gets the change until you resume.'),
     (phase === 'Halted' || phase === 'Progressing') &&
