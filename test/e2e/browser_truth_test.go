@@ -100,9 +100,14 @@ func showsWarnings(_ *fleet, p *tab) {
 
 func keepsRows(f *fleet, p *tab) {
 	p.open("clusters/east/apps/web")
-	p.sees(".tree", "2/2 ready")
+	p.sees(".tree", "2/2 ready", "1/1 ready")
 	p.holds("(window.row = document.querySelector('.tree a[href*=ConfigMap]')).focus() ?? true")
+	p.holds("window.place = row.offsetTop")
+	p.holds("window.aiming = setInterval(() => row.dispatchEvent(new PointerEvent('pointermove', {bubbles: true})), 50)")
 	f.direct("east", "scale", "deployment/ignored", "--replicas=1").ok()
+	p.sees(".tree a[href$=ignored]", "1/1 ready")
+	p.holds("row.offsetTop === place")
+	p.holds("clearInterval(aiming) ?? true")
 	p.sees(".tree a[href*=Pod]", "ignored-")
 	p.holds("row.innerText.includes('ConfigMap') && document.activeElement === row")
 	p.picture("tree")
@@ -131,7 +136,9 @@ func revealsOnAPhone(_ *fleet, p *tab) {
 // asks opens the dialog of an action on one of web's Deployments.
 func (p *tab) asks(action, deployment string) {
 	p.t.Helper()
-	p.click(".tree a[href*=Deployment]", deployment)
+	// By keyboard, since the test's pointer jumps, and rows may move between its aim and its click.
+	p.holds("!document.querySelector('dialog') && (document.querySelector('.tree a[href*=Deployment][href*=%s]').focus() ?? true)", deployment)
+	p.press(kb.Enter)
 	p.sees(".resource h2", deployment)
 	p.click(".resource button", action)
 	p.sees("dialog h2", deployment)

@@ -28,7 +28,7 @@
  */
 
 /**
- * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string,
+ * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string, runningCommit?: string,
  *   agentVersion?: string, agentProtocol?: number, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
  *   retainedCount?: number, apps?: AppSummary[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,

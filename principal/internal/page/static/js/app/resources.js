@@ -8,6 +8,7 @@ import {onAddress, param, slot, withParams} from '../router.js';
 import {mark} from '../states.js';
 import {followList, kubeURL} from './kube.js';
 import {showResource} from './resource.js';
+import {steady} from './steady.js';
 import {buildTree, collectionsFor, keyOf} from './tree.js';
 
 /** @import {Reading} from '../api.js' */
@@ -48,6 +49,8 @@ export function showResources(root, signal, cluster, app) {
   /** @type {Subject|undefined} */
   let subject;
   let [appeared, impatient] = [false, false];
+  /** @type {(nodes: TreeNode[]) => TreeNode[]} */
+  const steadied = steady(tree, signal, () => draw());
 
   // On a narrow screen the resource is under the tree, and so out of sight.
   const reveal = () => {
@@ -75,7 +78,7 @@ export function showResources(root, signal, cluster, app) {
     const refusal = !wanted.failure && [...lists.values()].find(({failure}) => failure)?.failure;
     render(trouble, shown(known, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal));
     both.hidden = nodes.length === 0;
-    render(tree, nodes.map((node) => treeItem(node, node === chosen, reveal)));
+    render(tree, steadied(nodes).map((node) => treeItem(node, node === chosen, reveal)));
     drawPanel(chosen);
     if (!appeared && key) reveal();
     appeared ||= nodes.length > 0;

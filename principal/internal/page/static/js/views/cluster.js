@@ -45,7 +45,8 @@ function sections(cluster) {
   const keys = Object.entries(cluster.keys ?? {}).filter(([key]) => key !== 'cluster').map(([key, value]) => `${key}=${value}`);
   return [
     facts({
-      Since: ago(cluster.since), 'Last commit received': commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
+      Since: ago(cluster.since), Runs: commit(cluster.runningCommit),
+      'Last commit received': cluster.commit !== cluster.runningCommit && commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
       Keys: keys.length > 0 && h('span', {class: 'names'}, keys.map((pair) => h('a', {href: fleetLink({q: pair})}, h('code', {}, pair)))),
     }),
     h('div', {class: 'trouble'}, connectionNotice(cluster.connection), cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
