@@ -161,6 +161,7 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	return text, true
 }
 
+// failed leaves out what fails on earlier content, which the commit may be on its way to mend.
 func failed(status *v1alpha1.FleetStatus) bool {
-	return status.AppStates[v1alpha1.AppFailed]+status.AppStates[v1alpha1.AppDegraded] > 0 || slices.ContainsFunc(status.Rollouts, hasStopped)
+	return status.AppStates[v1alpha1.AppFailed]+status.AppStates[v1alpha1.AppDegraded] > status.FailingEarlier || slices.ContainsFunc(status.Rollouts, hasStopped)
 }

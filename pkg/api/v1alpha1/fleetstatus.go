@@ -17,6 +17,8 @@ type FleetStatus struct {
 	ClusterCounts  ClusterCounts `json:"clusterCounts"`
 	// AppStates counts apps by state.
 	AppStates map[AppState]int `json:"appStates"`
+	// FailingEarlier counts the Failed and Degraded apps that are so on earlier content, which a rollout has yet to replace.
+	FailingEarlier int `json:"failingEarlier,omitempty"`
 	// Problems are the first of the ProblemCount that evaluation found, errors first.
 	Problems     []Problem `json:"problems"`
 	ProblemCount int       `json:"problemCount"`

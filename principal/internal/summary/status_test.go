@@ -175,6 +175,16 @@ func TestOnlyAReportOnTheLatestSnapshotIsSettledAndOnlyALiveOneHealthy(t *testin
 	}
 }
 
+func TestAFailureOfEarlierContentIsToldFromOneOfTheLatest(t *testing.T) {
+	f := midRollout(t, both("web/a=1"), both("web/a=2"))
+	for _, cluster := range []string{"canary", "prod"} {
+		f.Roster.Get(cluster).App("a").Health = v1alpha1.HealthDegraded
+	}
+	if status := f.Status(new(Filter), time.Now()); status.AppStates[v1alpha1.AppDegraded] != 2 || status.FailingEarlier != 1 {
+		t.Errorf("got %+v", status)
+	}
+}
+
 func TestAFilterShowsOnlyTheRolloutsThatConcernIt(t *testing.T) {
 	apps := func(a string) map[string]string {
 		return map[string]string{"canary": a + " web/b=1", "prod": a + " web/b=1 pay/pay=1", "other": "pay/pay=1"}
