@@ -108,9 +108,10 @@ func TestBrowserWithAThousandClusters(t *testing.T) {
 	p.sees(".grid", names[13])
 	p.holds("document.querySelector('.grid').focus() || true")
 	p.sees("#cursor", names[13])
+	p.holds("window.chosen = document.querySelector('#cursor a')")
 	agents[2].misreport(t, "ledger-db", func(app *v1alpha1.AppStatus) { app.Sync = v1alpha1.SyncFailed })
 	p.sees(".grid [aria-rowindex='2']", names[2])
-	p.sees("#cursor", names[13])
+	p.holds("chosen.matches('#cursor a') && chosen.isConnected")
 
 	p.onAPhone()
 	p.inView(cell("ledger-db", names[2], "Failed"))

@@ -56,6 +56,7 @@ func followsACommit(f *fleet, p *tab) {
 	p.sees(".tiles", "Halted at wave canary")
 	p.picture("fleet-halted")
 	fitsAPhone(p)
+	p.sees(".grid.roomy")
 	p.click(cell("shop", "east", "Degraded"), "")
 	p.sees(".tree", "CrashLoopBackOff")
 	p.picture("app-degraded")

@@ -94,8 +94,8 @@ func showsWarnings(_ *fleet, p *tab) {
 	p.sees("main", warning)
 
 	// No answer of the principal's has this time, so only the page's clock can show it.
-	p.holds("document.querySelector('.facts time').dateTime = new Date(Date.now() - 3 * 86400e3).toISOString()")
-	p.sees(".facts time", "3d ago")
+	p.holds(`((time) => (time.dateTime = new Date(Date.now() - 3 * 86400e3).toISOString()) && time.innerText === '3d ago')(
+		document.querySelector('.facts time'))`)
 }
 
 func keepsRows(f *fleet, p *tab) {

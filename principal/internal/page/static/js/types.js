@@ -18,7 +18,7 @@
  *   reported?: AppStatus}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
  * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
- *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean}, dependsOn?: string[]}} AppDetails
+ *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[]}} AppDetails
  * @typedef {{value: string, file?: string, line?: number}} WrittenValue
  * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
  * @typedef {{commit: string, withheld?: string, values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues

@@ -29,6 +29,7 @@ function summary(app) {
       Source: app.sources?.map(sourceLine), Namespace: app.namespace,
       AppSet: app.appSet && h('a', {href: fleetLink({q: `appSet=${app.appSet}`})}, app.appSet), Project: app.project,
       Policy: policy && [policy.manual ? 'manual' : 'automatic', policy.selfHeal && 'self-heal', policy.prune && 'prune'].filter(Boolean).join(', '),
+      'Progress timeout': policy?.progressTimeout === '0s' ? 'none' : policy?.progressTimeout,
       'Depends on': dependsOn && h('span', {class: 'names'}, dependsOn.map((other) => h('a', {href: appLink(cluster, other)}, other))),
       'Last report': reported && `${reported.sync}, ${reported.health.toLowerCase()}`,
     }),

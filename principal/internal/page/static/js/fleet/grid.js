@@ -10,6 +10,8 @@ import {appName} from './model.js';
 
 /** @import {Heading, Row, Sheet} from './model.js' */
 
+/** @typedef {{element: HTMLElement, shows: string}} Drawn */
+
 /** Sizes in pixels. With room to spare, cells say their state in words. */
 const roomy = {cell: 132, line: 40, head: 40};
 const dense = {cell: 24, line: 24, head: 132};
@@ -56,8 +58,8 @@ export class Grid {
   #head = h('div', {class: 'head', role: 'row', 'aria-rowindex': 1});
   #body = h('div', {class: 'lines', role: 'rowgroup'});
   /**
-   * The lines in the document, by all that they show. One that is unchanged is left alone.
-   * @type {Map<string, HTMLElement>}
+   * The lines in the document, by their identity, each with all that it shows. One that is unchanged is left alone.
+   * @type {Map<string, Drawn>}
    */
   #lines = new Map();
 
@@ -140,21 +142,28 @@ export class Grid {
 
     const layout = [nameWidth < widestName, cell, left, shown.map(({name}) => name)].join();
     this.#setLines(new Map(lines.slice(top, bottom).map((content, i) => {
-      const key = JSON.stringify([
+      const shows = JSON.stringify([
         layout, top + i, top + i === this.#cursor.line && this.#cursor.column, nameKey(content),
         shown.map(({index}) => [content.cells.get(index), isWarned(content, index)]),
       ]);
-      return [key, this.#lines.get(key) ?? this.#line(content, top + i, shown, left)];
+      // A line that changes keeps its element, or a click that had begun on it would be lost.
+      const drawn = this.#lines.get(identity(content));
+      const row = drawn?.element ?? h('div', {class: 'cluster' in content ? 'line' : 'line heading', role: 'row'});
+      if (drawn?.shows !== shows) {
+        row.ariaRowIndex = String(top + i + 2);
+        render(row, this.#cells(content, top + i, shown, left));
+      }
+      return [identity(content), {element: row, shows}];
     })));
     this.#body.style.cssText = `height: ${lines.length * line}px; padding-top: ${top * line}px`;
   }
 
-  /** @param {Map<string, HTMLElement>} wanted */
+  /** @param {Map<string, Drawn>} wanted */
   #setLines(wanted) {
     const restoreFocus = markFocus();
-    this.#lines.forEach((line, key) => wanted.has(key) || line.remove());
+    this.#lines.forEach(({element}, key) => wanted.has(key) || element.remove());
     let next = this.#body.firstElementChild;
-    for (const line of wanted.values()) {
+    for (const {element: line} of wanted.values()) {
       if (line === next) next = line.nextElementSibling;
       else this.#body.insertBefore(line, next);
     }
@@ -168,21 +177,22 @@ export class Grid {
    * @param {Sheet['columns']} columns
    * @param {number} left The place of the first of them.
    */
-  #line(content, line, columns, left) {
+  #cells(content, line, columns, left) {
     /** @param {number} column */
     const id = (column) => line === this.#cursor.line && column === this.#cursor.column && 'cursor';
     const cluster = 'cluster' in content ? content.cluster : undefined;
-    return h('div', {class: cluster ? 'line' : 'line heading', role: 'row', 'aria-rowindex': line + 2},
+    return [
       h('div', {class: 'name', role: 'rowheader', id: id(-1)}, 'cluster' in content ? clusterName(content, this.#nameWidth < widestName) : this.#groupName(content)),
       columns.map((column, i) => {
         const state = content.cells.get(column.index);
         const app = cluster && appName(column, cluster);
         const label = cluster ? `${app} on ${cluster.name}: ${state}` : `${column.name}, at worst: ${state}`;
         const title = isWarned(content, column.index) ? `${label}, with a warning` : label;
-        return h('div', {class: title === label ? 'cell' : 'cell warned', role: 'gridcell', 'aria-colindex': left + i + 2, id: id(left + i)}, state &&
+        return h('div', {key: column.name, class: title === label ? 'cell' : 'cell warned', role: 'gridcell', 'aria-colindex': left + i + 2, id: id(left + i)}, state &&
           h('a', {class: appLooks[state].tone, href: cluster && app && appLink(cluster.name, app), tabindex: cluster && -1, title, 'aria-label': label},
             this.#size === roomy ? `${appLooks[state].sign}\u2002${state}` : appLooks[state].sign));
-      }));
+      }),
+    ];
   }
 
   /** @param {Heading} heading */
