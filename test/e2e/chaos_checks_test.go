@@ -56,7 +56,7 @@ func newChaosChecker(c *chaos) *chaosChecker {
 	for _, cluster := range c.clusters[1:] {
 		seen := hub.NewCache(c.client(cluster).CoreV1().ConfigMaps(c.ns), new(corev1.ConfigMap), c.ns, "")
 		seen.OnChange(func(name string) {
-			if object, found := seen.Get(name); found && strings.HasPrefix(object.Data["value"], "bad-") {
+			if object, found := seen.Get(name); found && isBad(object.Data["value"]) {
 				k.mu.Lock()
 				defer k.mu.Unlock()
 				k.escaped = append(k.escaped, object.Data["value"]+" on "+cluster)
@@ -76,6 +76,10 @@ func (k *chaosChecker) drift(cluster string) {
 func (k *chaosChecker) checkRound() {
 	k.t.Helper()
 	k.converge()
+	k.truth.upholdReady("web")
+	for app := range movingApps {
+		k.truth.upholdReady(chaosAppName(app))
+	}
 	now := map[string]objectsByName{}
 	for _, cluster := range k.clusters {
 		now[cluster] = k.waitEqualsRender(cluster)
@@ -103,6 +107,7 @@ func (k *chaosChecker) checkRound() {
 func (k *chaosChecker) converge() {
 	k.t.Helper()
 	wait.For(k.t, "the fleet to converge", func() error {
+		k.truth.listen()
 		waited := k.hubward("wait", k.fleet.repo.Head(), "--timeout=3s")
 		if strings.Contains(waited.Stdout, "hubward approve") {
 			k.hubward("approve", "--yes")

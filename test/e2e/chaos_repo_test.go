@@ -1,13 +1,14 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"strings"
 )
 
-const movingObjects, movingApps = 15, 6
+const movingObjects, movingApps = 18, 6
 
 // pluggedSet has the apps that a plugin names.
 const pluggedSet = `apiVersion: hubward.io/v1alpha1
@@ -27,8 +28,9 @@ type chaosRepo struct {
 	// owners says which app has each object that may come, go and move, and values what it holds.
 	owners map[int]int
 	values map[int]string
-	// rolling is the value of the app that rolls out.
-	rolling string
+	// rolling is the value of the app that rolls out, unless there is a bad one. webAt has the one in force at each commit.
+	rolling, bad string
+	webAt        map[string]string
 	// broken is laid over the good files, and spoilt has a bad manifest for some of the apps.
 	broken files
 	spoilt map[int]string
@@ -42,7 +44,7 @@ type chaosRepo struct {
 func newChaosRepo(f *fleet, random *rand.Rand) *chaosRepo {
 	r := &chaosRepo{
 		f: f, random: random, owners: map[int]int{}, values: map[int]string{}, rolling: "0",
-		broken: files{}, spoilt: map[int]string{}, dropped: map[string]bool{},
+		broken: files{}, spoilt: map[int]string{}, dropped: map[string]bool{}, webAt: map[string]string{},
 	}
 	for range 12 {
 		r.place()
@@ -66,8 +68,7 @@ func (r *chaosRepo) change() {
 	case 1:
 		r.rolling = fmt.Sprint(r.commits)
 	case 2:
-		clear(r.broken)
-		clear(r.spoilt)
+		r.unbreak()
 	default:
 		r.place()
 	}
@@ -76,11 +77,43 @@ func (r *chaosRepo) change() {
 
 // mend undoes what is broken, and commits only if there was something: the last commit must do by itself.
 func (r *chaosRepo) mend() {
-	if len(r.broken)+len(r.spoilt) > 0 {
-		clear(r.broken)
-		clear(r.spoilt)
+	if len(r.broken)+len(r.spoilt)+len(r.bad) > 0 {
+		r.unbreak()
 		r.commit()
 	}
+}
+
+func (r *chaosRepo) unbreak() {
+	clear(r.broken)
+	clear(r.spoilt)
+	r.bad = ""
+}
+
+// crashTheCanary commits a change that applies and does not work, or at times does not even apply.
+func (r *chaosRepo) crashTheCanary() {
+	r.bad, r.rolledBad = fmt.Sprint("bad-", r.commits), true
+	if r.random.IntN(3) == 0 {
+		maps.Copy(r.broken, refusedByTheAPIServer)
+	}
+	r.commit()
+}
+
+// wants returns an app's objects at the latest commit, other than those that are changed by hand.
+func (r *chaosRepo) wants(name string) (objects []chaosObject) {
+	if name == "web" {
+		return webObjects(cmp.Or(r.bad, r.rolling))
+	}
+	for object, owner := range r.owners {
+		if chaosAppName(owner) == name {
+			objects = append(objects, movingObject(object, r.values[object]))
+		}
+	}
+	for app := range r.spoilt {
+		if chaosAppName(app) == name {
+			objects = append(objects, chaosObject{name: "a bad manifest"})
+		}
+	}
+	return objects
 }
 
 func (r *chaosRepo) breakSomething() {
@@ -94,9 +127,8 @@ func (r *chaosRepo) breakSomething() {
 		{"appsets/moving.yaml": "spec: [unclosed"},
 		{"appsets/plugged.yaml": strings.Replace(pluggedSet, "{{name}}", "{{anme}}", 1)},
 		{"moving/keeper/broken.yaml": "kind: [unclosed"},
-		configMapApp("web", fmt.Sprint("bad-", r.commits)).with(refusedByTheAPIServer),
+		{"hubward.yaml": strings.Replace(widgetRule, "==", "=", 1)},
 	}))
-	r.rolledBad = r.rolledBad || r.broken["apps/web/invalid.yaml"] != ""
 }
 
 // forcePush replaces the whole history with one commit, so that nothing that was pinned can be fetched again.
@@ -105,10 +137,15 @@ func (r *chaosRepo) forcePush() {
 	repo.Git("reset", "--soft", strings.TrimSpace(repo.Git("commit-tree", "HEAD^{tree}", "-m", fmt.Sprint("rewritten after ", r.commits))))
 	repo.Git("reflog", "expire", "--expire=now", "--all")
 	repo.Git("gc", "--quiet", "--prune=now")
+	r.webAt[repo.Head()] = cmp.Or(r.bad, r.rolling)
 }
 
 func (r *chaosRepo) commit() {
-	content := wavedApp(r.rolling, wave("canary", "")).with(files{
+	web := r.wants("web")
+	content := wavedApp("", wave("canary", "")).with(files{
+		"hubward.yaml":                 widgetRule,
+		"apps/web/configmap.yaml":      web[0].manifest(),
+		"apps/web/deployment.yaml":     web[1].manifest(),
 		"clusters.yaml":                "canary: {wave: canary}\neast: {}\nwest: {}\n",
 		"appsets/moving.yaml":          strings.Replace(everyDirectory, "apps/*", "moving/*", 1),
 		"appsets/plugged.yaml":         pluggedSet,
@@ -121,7 +158,7 @@ func (r *chaosRepo) commit() {
 		manifests := files{}
 		for object, owner := range r.owners {
 			if owner == app {
-				manifests[chaosObjectName(object)+".yaml"] = chaosManifest(object, r.values[object])
+				manifests[chaosObjectName(object)+".yaml"] = movingObject(object, r.values[object]).manifest()
 			}
 		}
 		if bad, spoilt := r.spoilt[app]; spoilt {
@@ -133,5 +170,5 @@ func (r *chaosRepo) commit() {
 	}
 	r.f.repo.Git("rm", "-r", "--quiet", ".")
 	r.commits++
-	r.f.commit(content.with(r.broken))
+	r.webAt[r.f.commit(content.with(r.broken))] = web[0].value
 }

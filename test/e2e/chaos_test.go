@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/testkit/gittest"
 	"github.com/hubward/hubward/internal/testkit/localcluster"
 	"github.com/hubward/hubward/internal/testkit/loopback"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 var (
@@ -33,13 +35,15 @@ const (
 // chaos is a fleet of real processes, and what has been done to it.
 type chaos struct {
 	*fleet
-	random      *rand.Rand
-	git         *gittest.Server
-	pluginDown  atomic.Bool
-	pluginsFile string
-	repo        *chaosRepo
-	checker     *chaosChecker
-	injected    map[string]int
+	random       *rand.Rand
+	git          *gittest.Server
+	pluginDown   atomic.Bool
+	operatorDown atomic.Bool
+	pluginsFile  string
+	repo         *chaosRepo
+	checker      *chaosChecker
+	truth        *truthChecker
+	injected     map[string]int
 }
 
 type fault struct {
@@ -57,9 +61,11 @@ func TestChaos(t *testing.T) {
 		for range min(faultsPerRound, *chaosFaults-done) {
 			c.inject()
 			c.dwell()
+			c.watchOver()
 			if c.random.IntN(3) > 0 {
 				c.repo.change()
 				c.dwell()
+				c.watchOver()
 			}
 			if c.random.IntN(3) == 0 {
 				c.restartProcesses()
@@ -73,12 +79,23 @@ func TestChaos(t *testing.T) {
 		t.Logf("%4d × %s", c.injected[name], name)
 	}
 	t.Logf("seed %d: %d faults, %d commits, %d halts resumed", *chaosSeed, *chaosFaults, c.repo.commits, c.checker.resumed)
+	t.Logf("claims upheld: %v", c.truth.upheld)
+}
+
+// watchOver checks what Hubward says, and aborts a bad change that has halted, as whoever is on call would.
+func (c *chaos) watchOver() {
+	c.t.Helper()
+	if web := c.truth.listen(); web.Phase == v1alpha1.RolloutHalted && isBad(c.repo.webAt[web.Commit]) {
+		c.t.Logf("%s abort", time.Now().Format("15:04:05.000"))
+		c.truth.ask("rollout", "abort", "web", "--state", web.State)
+		c.truth.listen()
+	}
 }
 
 func newChaos(t *testing.T) *chaos {
 	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), injected: map[string]int{}}
 	c.fleet = newFleet(t, setup{
-		Clusters: []string{"canary", "east", "west"}, Replicas: 2, OwnClusters: true, OwnHub: true, Unstarted: true,
+		Clusters: []string{"canary", "east", "west"}, Replicas: 2, Controllers: true, OwnClusters: true, OwnHub: true, Unstarted: true,
 		Files:          files{"clusters.yaml": "canary: {wave: canary}\neast: {}\nwest: {}\n"},
 		PrincipalFlags: []string{"--heartbeat", "1s", "--poll-interval", "300ms"}, AgentFlags: []string{"--heartbeat", "1s"},
 		Repo: func(repo *gittest.Repo) string { c.git = repo.ServeHTTPS("token"); return c.git.URL },
@@ -102,7 +119,12 @@ func newChaos(t *testing.T) *chaos {
 
 	c.repo = newChaosRepo(c.fleet, c.random)
 	c.start()
-	c.checker = newChaosChecker(c)
+	c.checker, c.truth = newChaosChecker(c), &truthChecker{chaos: c, upheld: map[string]int{}}
+	var operators sync.WaitGroup
+	for _, cluster := range c.clusters {
+		operators.Go(func() { c.operateWidgets(cluster) })
+	}
+	t.Cleanup(operators.Wait)
 	return c
 }
 
@@ -125,6 +147,8 @@ func (c *chaos) faults() []fault {
 		{"stall a link towards the principal", 2, func() { agent.Link.Stall(loopback.ToBackend) }},
 		{"take git down", 3, func() { c.git.Down.Store(true) }},
 		{"take the plugin down", 3, func() { c.pluginDown.Store(true) }},
+		{"take the operator down", 3, func() { c.operatorDown.Store(true) }},
+		{"commit a change that crashes", 3, c.repo.crashTheCanary},
 		{"force-push", 3, c.repo.forcePush},
 		{"commit something broken", 5, c.repo.breakSomething},
 		{"change an object by hand", 3, func() { c.checker.drift(agent.ClusterName) }},
@@ -156,6 +180,7 @@ func (c *chaos) restoreLinks() {
 	}
 	c.git.Down.Store(false)
 	c.pluginDown.Store(false)
+	c.operatorDown.Store(false)
 }
 
 // heal undoes every fault. From here the fleet must find its own way.
