@@ -148,7 +148,7 @@ func (c *chaos) faults() []fault {
 		{"take git down", 3, func() { c.git.Down.Store(true) }},
 		{"take the plugin down", 3, func() { c.pluginDown.Store(true) }},
 		{"take the operator down", 3, func() { c.operatorDown.Store(true) }},
-		{"commit a change that crashes", 3, c.repo.crashTheCanary},
+		{"commit a change that crashes", 5, c.repo.crashTheCanary},
 		{"force-push", 3, c.repo.forcePush},
 		{"commit something broken", 5, c.repo.breakSomething},
 		{"change an object by hand", 3, func() { c.checker.drift(agent.ClusterName) }},
@@ -193,6 +193,7 @@ func (c *chaos) heal() {
 	for _, server := range servers {
 		if !server.APIServer.Running() {
 			must(c.t, server.StartAPIServer(c.ctx()))
+			must(c.t, server.RestartControllers(c.ctx()))
 		}
 	}
 	c.restartProcesses()

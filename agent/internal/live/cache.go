@@ -76,6 +76,8 @@ type Config struct {
 	OnChange func(manifest.Key)
 	// OnSync is called when a watch has read its whole list, or has failed to.
 	OnSync func()
+	// Outage, if set, replaces limit.WatchOutageTime.
+	Outage time.Duration
 	Log    logrus.FieldLogger
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sirupsen/logrus/hooks/test"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -47,7 +48,7 @@ func newFixture(t *testing.T, config *rest.Config) *fixture {
 	f := &fixture{t: t, namespace: testcluster.Namespace(t), admin: dynamic.NewForConfigOrDie(testcluster.Config(t))}
 	log, _ := test.NewNullLogger()
 	f.Cache = live.NewCache(live.Config{
-		Client: dynamic.NewForConfigOrDie(config), Agent: f.namespace, Log: log,
+		Client: dynamic.NewForConfigOrDie(config), Agent: f.namespace, Log: log, Outage: 50 * time.Millisecond,
 		OnChange: func(key manifest.Key) { f.changed.Store(key, true) }, OnSync: func() { f.syncs.Add(1) },
 	})
 	t.Cleanup(f.Wait)
@@ -194,7 +195,7 @@ func TestAnOutageIsReportedAndWhatChangedMeanwhileIsFound(t *testing.T) {
 	f.waitUntil("the watch", func() bool { return f.has("old") })
 
 	cut()
-	f.waitError(configMaps, f.namespace, func(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) })
+	f.waitError(configMaps, f.namespace, func(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) && errors.Is(err, live.ErrOutage) })
 	f.remove("old")
 	f.put("new", f.namespace, "x")
 	if !f.has("old") {
@@ -204,7 +205,7 @@ func TestAnOutageIsReportedAndWhatChangedMeanwhileIsFound(t *testing.T) {
 	if f.waitSynced(configMaps); f.has("old") || !f.has("new") {
 		t.Errorf("the old one exists: %t; the new one: %t", f.has("old"), f.has("new"))
 	}
-	f.waitUntil("news of both lists and the failure", func() bool { return f.syncs.Load() >= 3 })
+	f.waitUntil("news of both lists, the failure and its lasting", func() bool { return f.syncs.Load() >= 4 })
 }
 
 func TestAKindThatIsForbiddenEverywhereIsWatchedByNamespace(t *testing.T) {

@@ -1,7 +1,11 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +18,11 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/reflector"
+	"github.com/hubward/hubward/internal/limit"
 )
+
+// ErrOutage is in the error of a watch that has failed for so long that what it last saw says nothing of health.
+var ErrOutage = errors.New("the agent cannot watch it")
 
 // watcher is the source of one Reflector, and knows what a refusal of its requests means.
 type watcher struct {
@@ -31,6 +39,8 @@ type watcher struct {
 	resource kinds.Resource
 	synced   bool
 	err      error
+	// failingSince is when err was last nil.
+	failingSince time.Time
 	// forbidden says that the kind must be watched one namespace at a time.
 	forbidden bool
 	// unserved says that the API server no longer has this version of the kind.
@@ -85,7 +95,14 @@ func (w *watcher) fail(ctx context.Context, err error) {
 	}
 	w.cache.mu.Lock()
 	replaced := apierrors.IsForbidden(err) && w.resource.Namespaced && w.scope.namespace == ""
-	first := w.err == nil
+	first, wasOut := w.err == nil, errors.Is(w.err, ErrOutage)
+	if first {
+		w.failingSince = time.Now()
+	}
+	isOut := w.synced && time.Since(w.failingSince) >= cmp.Or(w.cache.config.Outage, limit.WatchOutageTime)
+	if isOut {
+		err = fmt.Errorf("%w: %w", ErrOutage, err)
+	}
 	w.err, w.forbidden, w.unserved = err, replaced, apierrors.IsNotFound(err)
 	w.cache.mu.Unlock()
 	w.settle()
@@ -95,6 +112,8 @@ func (w *watcher) fail(ctx context.Context, err error) {
 		w.stop()
 	case first:
 		w.cache.config.Log.WithError(err).WithField("kind", w.scope.kind.String()).Warn("Could not watch; trying again")
+		w.cache.config.OnSync()
+	case isOut && !wasOut:
 		w.cache.config.OnSync()
 	}
 }

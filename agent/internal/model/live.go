@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -52,6 +53,8 @@ func (o Observed) Matches(entry *state.Entry) bool {
 // Judgement returns the object's health, also if it is not there.
 func (o Observed) Judgement() health.Verdict {
 	switch {
+	case errors.Is(o.Err, live.ErrOutage) && o.Exists && o.Health != v1alpha1.HealthDegraded:
+		return health.Verdict{Health: v1alpha1.HealthUnknown, Message: o.Err.Error()}
 	case o.Exists, o.Expired:
 		return o.Verdict
 	case o.Synced:

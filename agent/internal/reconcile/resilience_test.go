@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
@@ -67,6 +68,14 @@ func TestTwoPodsOfOneAgentLeaveItsStateWhole(t *testing.T) {
 	w.set("a", configMap("changed", "1")+configMap("dropped", "1"))
 	w.converge()
 	old := w.agent
+	// One pod knows the other's apply by its time, which the API server keeps in whole seconds.
+	applied := time.Now().Unix()
+	wait.For(t, "the next second", func() error {
+		if time.Now().Unix() == applied {
+			return errors.New("it is the same")
+		}
+		return nil
+	})
 
 	// The old pod has lost its stream to the new one, and goes on with what it knew.
 	w.start()

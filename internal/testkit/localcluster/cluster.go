@@ -159,6 +159,19 @@ func (c *Cluster) StartControllers(ctx context.Context) error {
 	})
 }
 
+// RestartControllers starts the controller manager and the node again, which after an outage would back off for up to a minute.
+func (c *Cluster) RestartControllers(ctx context.Context) error {
+	if c.controllerManager == nil || c.stopNode == nil {
+		return nil
+	}
+	c.controllerManager.Kill()
+	c.stopNode()
+	if err := c.StartControllers(ctx); err != nil {
+		return err
+	}
+	return c.StartNode(ctx)
+}
+
 // Config returns a copy of the administrator's client configuration, which has no rate limit.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
