@@ -58,6 +58,9 @@ func TestChaos(t *testing.T) {
 	c := newChaos(t)
 	c.checker.checkRound()
 	for done := 0; done < *chaosFaults; done += faultsPerRound {
+		if done%(2*faultsPerRound) == 0 {
+			c.haltTheRollout()
+		}
 		for range min(faultsPerRound, *chaosFaults-done) {
 			c.inject()
 			c.dwell()
@@ -80,6 +83,14 @@ func TestChaos(t *testing.T) {
 	}
 	t.Logf("seed %d: %d faults, %d commits, %d halts resumed", *chaosSeed, *chaosFaults, c.repo.commits, c.checker.resumed)
 	t.Logf("claims upheld: %v", c.truth.upheld)
+}
+
+// haltTheRollout has the next faults strike around an abort, which they would seldom let a rollout get to.
+func (c *chaos) haltTheRollout() {
+	c.t.Helper()
+	c.repo.crashTheCanary()
+	c.hubward("wait", c.fleet.repo.Head(), "--fail-fast").exits(1, "the commit has failed")
+	c.waitRollout(v1alpha1.RolloutHalted, "canary")
 }
 
 // watchOver checks what Hubward says, and aborts a bad change that has halted, as whoever is on call would.
@@ -148,7 +159,7 @@ func (c *chaos) faults() []fault {
 		{"take git down", 3, func() { c.git.Down.Store(true) }},
 		{"take the plugin down", 3, func() { c.pluginDown.Store(true) }},
 		{"take the operator down", 3, func() { c.operatorDown.Store(true) }},
-		{"commit a change that crashes", 5, c.repo.crashTheCanary},
+		{"commit a change that crashes", 2, c.repo.crashTheCanary},
 		{"force-push", 3, c.repo.forcePush},
 		{"commit something broken", 5, c.repo.breakSomething},
 		{"change an object by hand", 3, func() { c.checker.drift(agent.ClusterName) }},
