@@ -63,8 +63,7 @@ func advance(before *state.Headway, at standing, now time.Time) *state.Headway {
 		}
 		next.Since = at.since
 	}
-	former.Delete(at.milestones...)
-	seen := slices.DeleteFunc(slices.Clone(before.Seen), func(m health.Milestone) bool { return !former.Has(m) })
+	seen := slices.DeleteFunc(slices.Clone(before.Seen), sets.New(at.milestones...).Has)
 	next.Seen = slices.Concat(seen[max(0, len(seen)-formerMilestones):], at.milestones)
 	return next
 }
@@ -72,7 +71,7 @@ func advance(before *state.Headway, at standing, now time.Time) *state.Headway {
 // timeStall fails an app that has made no progress for too long. It returns when to look again, or zero.
 func (a *App) timeStall(now time.Time) (again time.Time) {
 	s := &a.Stall
-	if a.Rendering.overdue = ""; a.Progress != nil {
+	if a.overdue = ""; a.Progress != nil {
 		a.Progress.overdue = ""
 	}
 	unapplied := a.IsConverging() || a.FailedEarly
@@ -122,7 +121,7 @@ func (s *Stall) verdict() string {
 func (a *App) showStall(awaited *state.Entry) {
 	switch why := a.Stall.verdict(); {
 	case a.FailedEarly:
-		a.Rendering.overdue = why
+		a.overdue = why
 	case a.IsConverging():
 		a.Progress.overdue = why
 	case a.Verdict.Health != v1alpha1.HealthDegraded && awaited != nil:
@@ -134,8 +133,8 @@ func (a *App) showStall(awaited *state.Entry) {
 // Stuck says why the app's wait counts as a failure, or is "". The app goes on by itself if the wait ends.
 func (a *App) Stuck() string {
 	switch p := a.Progress; {
-	case a.FailedEarly && a.Rendering.overdue != "":
-		return a.Rendering.overdue + ": " + cmp.Or(a.cluster.AwaitedDependency(a.Policy), "trying again") + "; so far it does not render: " + a.RenderFailure
+	case a.FailedEarly && a.overdue != "":
+		return a.overdue + ": " + cmp.Or(a.cluster.AwaitedDependency(a.Policy), "trying again") + "; so far it does not render: " + a.RenderFailure
 	case !a.IsConverging() || a.IsBehind() || a.RenderFailure != "" || a.Proposal != nil || p.Failure != "":
 		return ""
 	case p.HookFails:

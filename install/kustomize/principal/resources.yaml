@@ -125,6 +125,10 @@ spec:
                         once on each higher one.
                       format: int64
                       type: integer
+                    state:
+                      description: State, if given, is the RolloutStatus's as the
+                        person saw it.
+                      type: string
                     wave:
                       type: string
                   required:
@@ -141,15 +145,20 @@ spec:
                 description: AppCounts counts apps. An app may be in several counts.
                 properties:
                   applied:
-                    description: Applied counts apps whose wanted content is on the
-                      cluster.
+                    description: Applied counts apps whose latest content is on the
+                      cluster, by its agent's last report.
+                    type: integer
+                  earlier:
+                    description: Earlier counts apps that have applied the earlier
+                      content at which a rollout keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
                       are degraded.
                     type: integer
                   healthy:
-                    description: Healthy counts applied apps that are healthy.
+                    description: Healthy counts applied apps that a connected agent
+                      reports as healthy.
                     type: integer
                   held:
                     type: integer
@@ -211,6 +220,10 @@ spec:
                     type: string
                   completedCommit:
                     type: string
+                  due:
+                    description: Due says that the clusters' reports call for another
+                      phase or wave, and the leader has yet to record it.
+                    type: boolean
                   failures:
                     description: Failures are the first few clusters that halted the
                       rollout.
@@ -255,8 +268,8 @@ spec:
                       type: object
                     type: array
                   id:
-                    description: ID differs for each rollout, so that a request meant
-                      for one cannot act on the next.
+                    description: ID differs for each rollout, and changes with an
+                      abort, so that a request meant for one cannot act on the next.
                     type: string
                   message:
                     type: string
@@ -282,6 +295,16 @@ spec:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
+                  returning:
+                    description: Returning counts those of both kinds that are still
+                      on their way, and need no person so far.
+                    type: integer
+                  revertedCommits:
+                    description: RevertedCommits are the last few whose change a later
+                      commit took back before it had reached every wave.
+                    items:
+                      type: string
+                    type: array
                   startedAt:
                     format: date-time
                     type: string
@@ -289,6 +312,24 @@ spec:
                     description: State is opaque, and changes with anything that a
                       decision about the rollout rests on.
                     type: string
+                  unhealthy:
+                    description: Unhealthy are the first few of the UnhealthyCount
+                      clusters that have reported it, and not yet as healthy.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  unhealthyCount:
+                    type: integer
                   wave:
                     description: Wave is the wave whose turn it is, or that halted
                       the rollout.
@@ -564,15 +605,20 @@ spec:
                 description: AppCounts counts apps. An app may be in several counts.
                 properties:
                   applied:
-                    description: Applied counts apps whose wanted content is on the
-                      cluster.
+                    description: Applied counts apps whose latest content is on the
+                      cluster, by its agent's last report.
+                    type: integer
+                  earlier:
+                    description: Earlier counts apps that have applied the earlier
+                      content at which a rollout keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
                       are degraded.
                     type: integer
                   healthy:
-                    description: Healthy counts applied apps that are healthy.
+                    description: Healthy counts applied apps that a connected agent
+                      reports as healthy.
                     type: integer
                   held:
                     type: integer
@@ -615,6 +661,10 @@ spec:
               plans:
                 description: Plans is the number of plans that wait for approval.
                 type: integer
+              runningCommit:
+                description: RunningCommit is the latest commit that the cluster is
+                  known to have applied whole, and ShortCommit its first digits.
+                type: string
               shortCommit:
                 type: string
               since:

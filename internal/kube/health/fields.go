@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"fmt"
 	"strconv"
 
@@ -39,9 +40,8 @@ func numberAt(parent map[string]any, key string) (int64, bool) {
 
 // conditionIn returns the last condition of a type, since some controllers append to the list as to a log.
 func conditionIn(holder map[string]any, conditionType string) map[string]any {
-	conditions := listAt(holder, "conditions")
-	for i := len(conditions) - 1; i >= 0; i-- {
-		if one, _ := conditions[i].(map[string]any); textAt(one, "type") == conditionType {
+	for _, item := range slices.Backward(listAt(holder, "conditions")) {
+		if one, _ := item.(map[string]any); textAt(one, "type") == conditionType {
 			return one
 		}
 	}

@@ -28,9 +28,6 @@ var (
 	severity = map[v1alpha1.Health]int{v1alpha1.HealthProgressing: 1, v1alpha1.HealthUnknown: 2, v1alpha1.HealthDegraded: 3}
 )
 
-// Of judges an object without any user's rules.
-func Of(object *unstructured.Unstructured) Verdict { return (*Rules)(nil).Of(object) }
-
 // Of judges an object. It is safe for concurrent use.
 func (r *Rules) Of(object *unstructured.Unstructured) Verdict {
 	if annotation := manifest.HealthIgnoredBy(object); annotation != "" {

@@ -31,7 +31,7 @@ func TestNothingIsHealthyBeforeItsPresentSpecHasWorked(t *testing.T) {
 		if err := yaml.Unmarshal([]byte("{"+manifest+"}"), object); err != nil {
 			t.Fatal(err)
 		}
-		if got := Of(object); got.Health != want {
+		if got := new(Rules).Of(object); got.Health != want {
 			t.Errorf("%s is %+v, want %s", manifest, got, want)
 		}
 	}

@@ -65,7 +65,7 @@ func TestWorkloadsAreDoneNeitherTooEarlyNorNever(t *testing.T) {
 		{balancer + "status: {}", "Progressing"},
 		{balancer + "status: {loadBalancer: {ingress: [{hostname: a}]}}", "Healthy"},
 	} {
-		requireVerdict(t, c[0], Of(flow(t, c[0])), c[1])
+		requireVerdict(t, c[0], new(Rules).Of(flow(t, c[0])), c[1])
 	}
 }
 
@@ -136,7 +136,7 @@ func TestAPodThatCannotStartHasTimeOnlyIfThatMayHelp(t *testing.T) {
 func TestAPodsMessageIsMaskedAndClipped(t *testing.T) {
 	pod := waitsWith("InvalidImageName", "https://u:hunter22@host and s3cr3t-v4lue "+strings.Repeat("x", 5000)) +
 		", spec: {containers: [{env: [{name: DB_PASSWORD, value: s3cr3t-v4lue}]}]}"
-	said := Of(flow(t, pod)).Message + Of(flow(t, podWith("containerStatuses", "state: "+endedAt(0, 1)))).Message
+	said := new(Rules).Of(flow(t, pod)).Message + new(Rules).Of(flow(t, podWith("containerStatuses", "state: "+endedAt(0, 1)))).Message
 	if len(said) > 2*troubleBytes || strings.Contains(said, "hunter22") || strings.Contains(said, "s3cr3t") || strings.Contains(said, "printed") {
 		t.Error(said)
 	}

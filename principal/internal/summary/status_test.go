@@ -259,13 +259,14 @@ func TestAfterAnAbortAClusterIsBackOnlyByItsAgentsWord(t *testing.T) {
 
 func BenchmarkTheStatusOfAThousandClustersInMidRollout(b *testing.B) {
 	apps := func(content string) map[string]string {
-		var list string
+		var text strings.Builder
 		for n := range 90 {
-			list += fmt.Sprintf(" other/o%02d=1", n)
+			fmt.Fprintf(&text, " other/o%02d=1", n)
 		}
 		for n := range 10 {
-			list += fmt.Sprintf(" web/w%d=%s", n, content)
+			fmt.Fprintf(&text, " web/w%d=%s", n, content)
 		}
+		list := text.String()
 		all := map[string]string{"canary": list}
 		for n := range 999 {
 			all[fmt.Sprint("c", n)] = list

@@ -98,6 +98,10 @@ spec:
                         once on each higher one.
                       format: int64
                       type: integer
+                    state:
+                      description: State, if given, is the RolloutStatus's as the
+                        person saw it.
+                      type: string
                     wave:
                       type: string
                   required:
@@ -114,15 +118,20 @@ spec:
                 description: AppCounts counts apps. An app may be in several counts.
                 properties:
                   applied:
-                    description: Applied counts apps whose wanted content is on the
-                      cluster.
+                    description: Applied counts apps whose latest content is on the
+                      cluster, by its agent's last report.
+                    type: integer
+                  earlier:
+                    description: Earlier counts apps that have applied the earlier
+                      content at which a rollout keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
                       are degraded.
                     type: integer
                   healthy:
-                    description: Healthy counts applied apps that are healthy.
+                    description: Healthy counts applied apps that a connected agent
+                      reports as healthy.
                     type: integer
                   held:
                     type: integer
@@ -184,6 +193,10 @@ spec:
                     type: string
                   completedCommit:
                     type: string
+                  due:
+                    description: Due says that the clusters' reports call for another
+                      phase or wave, and the leader has yet to record it.
+                    type: boolean
                   failures:
                     description: Failures are the first few clusters that halted the
                       rollout.
@@ -228,8 +241,8 @@ spec:
                       type: object
                     type: array
                   id:
-                    description: ID differs for each rollout, so that a request meant
-                      for one cannot act on the next.
+                    description: ID differs for each rollout, and changes with an
+                      abort, so that a request meant for one cannot act on the next.
                     type: string
                   message:
                     type: string
@@ -255,6 +268,16 @@ spec:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
+                  returning:
+                    description: Returning counts those of both kinds that are still
+                      on their way, and need no person so far.
+                    type: integer
+                  revertedCommits:
+                    description: RevertedCommits are the last few whose change a later
+                      commit took back before it had reached every wave.
+                    items:
+                      type: string
+                    type: array
                   startedAt:
                     format: date-time
                     type: string
@@ -262,6 +285,24 @@ spec:
                     description: State is opaque, and changes with anything that a
                       decision about the rollout rests on.
                     type: string
+                  unhealthy:
+                    description: Unhealthy are the first few of the UnhealthyCount
+                      clusters that have reported it, and not yet as healthy.
+                    items:
+                      description: ClusterFailure says why one cluster stands in a
+                        rollout's way.
+                      properties:
+                        cluster:
+                          type: string
+                        message:
+                          type: string
+                      required:
+                      - cluster
+                      - message
+                      type: object
+                    type: array
+                  unhealthyCount:
+                    type: integer
                   wave:
                     description: Wave is the wave whose turn it is, or that halted
                       the rollout.

@@ -216,15 +216,20 @@ spec:
                 description: AppCounts counts apps. An app may be in several counts.
                 properties:
                   applied:
-                    description: Applied counts apps whose wanted content is on the
-                      cluster.
+                    description: Applied counts apps whose latest content is on the
+                      cluster, by its agent's last report.
+                    type: integer
+                  earlier:
+                    description: Earlier counts apps that have applied the earlier
+                      content at which a rollout keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
                       are degraded.
                     type: integer
                   healthy:
-                    description: Healthy counts applied apps that are healthy.
+                    description: Healthy counts applied apps that a connected agent
+                      reports as healthy.
                     type: integer
                   held:
                     type: integer
@@ -267,6 +272,10 @@ spec:
               plans:
                 description: Plans is the number of plans that wait for approval.
                 type: integer
+              runningCommit:
+                description: RunningCommit is the latest commit that the cluster is
+                  known to have applied whole, and ShortCommit its first digits.
+                type: string
               shortCommit:
                 type: string
               since:
