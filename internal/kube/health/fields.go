@@ -1,8 +1,8 @@
 package health
 
 import (
-	"slices"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
