@@ -60,16 +60,27 @@ func (p *Progress) noteReturned(waves []Wave) {
 	p.RecallNamed = true
 }
 
-// describeReturn says how far the clusters have come since an abort.
-func (p *Progress) describeReturn(status *v1alpha1.RolloutStatus, waves []Wave) {
-	var recalled []Member
+// notReturned lists the clusters that an abort still waits for.
+func (p *Progress) notReturned(waves []Wave) (recalled []Member) {
+	placed := map[string]bool{}
 	for _, wave := range waves {
 		for _, member := range wave.Members {
-			if p.Recalls(member.Name, member.Touched) && !member.Return.Healthy {
+			if placed[member.Name] = true; p.Recalls(member.Name, member.Touched) && !member.Return.Healthy {
 				recalled = append(recalled, member)
 			}
 		}
 	}
+	for _, cluster := range p.Recalled {
+		if !placed[cluster] {
+			recalled = append(recalled, Member{Name: cluster, Return: Return{Reason: "it keeps what it has, since the cluster map lacks it or cannot be read"}})
+		}
+	}
+	return recalled
+}
+
+// describeReturn says how far the clusters have come since an abort.
+func (p *Progress) describeReturn(status *v1alpha1.RolloutStatus, waves []Wave) {
+	recalled := p.notReturned(waves)
 	// Those that need a person are named first.
 	for _, moving := range []bool{false, true} {
 		for _, member := range recalled {

@@ -211,6 +211,19 @@ func TestAFilterShowsOnlyTheRolloutsThatConcernIt(t *testing.T) {
 	}
 }
 
+func TestAnAbortUnderAnUnreadableMapBringsNoClusterBack(t *testing.T) {
+	f := midRollout(t, both("web/a=1"), both("web/a=2"))
+	f.State.Result = &evaluate.Result{Commit: "broken", MapUnknown: true}
+	if message := f.Status(new(Filter), time.Now()).Rollouts[0].Message; !strings.Contains(message, "map is not known") {
+		t.Errorf("before the abort it says %q", message)
+	}
+	progress := f.State.Rollouts[0].Progress
+	progress.Handle([]v1alpha1.RolloutRequest{{Serial: 1, Action: v1alpha1.RolloutAbort, Rollout: progress.ID}}, nil, time.Now())
+	if status := f.Status(new(Filter), time.Now()).Rollouts[0]; status.NotBackCount != 1 || !strings.Contains(status.Message, "canary: it keeps what it has") {
+		t.Errorf("after it, %+v", status)
+	}
+}
+
 func TestAfterAnAbortAClusterIsBackOnlyByItsAgentsWord(t *testing.T) {
 	set := func(sync v1alpha1.SyncState, health v1alpha1.Health) func(*fleet.Report) {
 		return func(r *fleet.Report) {

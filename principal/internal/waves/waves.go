@@ -56,6 +56,9 @@ func Status(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now ti
 	observed := Observe(state, r, roster, now)
 	status := r.Progress.Status(r.AppSet, observed)
 	status.Due = !state.Result.MapUnknown && r.Progress.Due(observed, now)
+	if state.Result.MapUnknown && status.Phase != v1alpha1.RolloutHalted && status.NotBackCount == 0 {
+		status.Message = "The cluster map is not known, so no cluster is counted and the rollout stands still"
+	}
 	return status
 }
 
