@@ -33,8 +33,7 @@ const (
 
 // chosenBehavior returns "" if the pod chooses none for the container.
 func chosenBehavior(pod *corev1.Pod, container corev1.Container) Behavior {
-	tag := container.Image[strings.LastIndex(container.Image, ":")+1:]
-	for _, name := range []string{pod.Annotations[BehaviorAnnotation], tag} {
+	for _, name := range []string{pod.Annotations[BehaviorAnnotation], tagOf(container)} {
 		if slices.Contains([]Behavior{Ready, Unready, Crash, Missing, Unschedulable}, Behavior(name)) {
 			return Behavior(name)
 		}
@@ -42,8 +41,20 @@ func chosenBehavior(pod *corev1.Pod, container corev1.Container) Behavior {
 	return ""
 }
 
+func tagOf(container corev1.Container) string {
+	return container.Image[strings.LastIndex(container.Image, ":")+1:]
+}
+
+// blocksStart reports whether an init container fails. Only its own tag makes it, which the annotation can override.
+func blocksStart(pod *corev1.Pod, container corev1.Container) bool {
+	behavior := chosenBehavior(pod, container)
+	return (behavior == Crash || behavior == Missing) && behavior == Behavior(tagOf(container))
+}
+
 func isUnschedulable(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Containers, func(container corev1.Container) bool { return chosenBehavior(pod, container) == Unschedulable })
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(container corev1.Container) bool {
+		return chosenBehavior(pod, container) == Unschedulable
+	})
 }
 
 // finishesAtOnce reports whether a container with no chosen Behavior is a task rather than a service.

@@ -27,6 +27,11 @@ func summary(pod *corev1.Pod) string {
 			words = append(words, condition.Reason)
 		}
 	}
+	for _, container := range pod.Status.InitContainerStatuses {
+		if container.State.Waiting != nil {
+			words = append(words, "init", container.State.Waiting.Reason)
+		}
+	}
 	for _, container := range pod.Status.ContainerStatuses {
 		switch state := container.State; {
 		case container.Ready:
@@ -55,27 +60,36 @@ func TestPodsLiveAsTheirImageAndCommandSay(t *testing.T) {
 
 	const never = corev1.RestartPolicyNever
 	for name, c := range map[string]struct {
-		image, annotation, script string
-		restart                   corev1.RestartPolicy
-		want, log                 string
+		image, init, annotation, script string
+		restart                         corev1.RestartPolicy
+		want, log                       string
 	}{
-		"service":    {image: "web:1", want: "Running ready", log: "started from image web:1\n"},
-		"unready":    {image: "web:unready", want: "Running"},
-		"crashing":   {image: "web:crash", want: "Running CrashLoopBackOff", log: "Exiting with status 1"},
-		"missing":    {image: "web:1", annotation: "missing", want: "Pending ImagePullBackOff"},
-		"no-room":    {image: "web:unschedulable", want: "Pending Unschedulable"},
-		"task":       {image: "tool", restart: never, script: "migrate --all", want: "Succeeded exit 0"},
-		"bad-task":   {image: "tool", restart: never, script: "echo broken; exit 3", want: "Failed exit 3", log: "broken\n"},
-		"crash-task": {image: "tool:crash", restart: never, want: "Failed exit 1"},
-		"sleeper":    {image: "tool", restart: never, script: "sleep 3600", want: "Running ready"},
+		"service":      {image: "web:1", want: "Running ready", log: "started from image web:1\n"},
+		"unready":      {image: "web:unready", want: "Running"},
+		"crashing":     {image: "web:crash", want: "Running CrashLoopBackOff", log: "Exiting with status 1"},
+		"missing":      {image: "web:1", annotation: "missing", want: "Pending ImagePullBackOff"},
+		"no-room":      {image: "web:unschedulable", want: "Pending Unschedulable"},
+		"task":         {image: "tool", restart: never, script: "migrate --all", want: "Succeeded exit 0"},
+		"bad-task":     {image: "tool", restart: never, script: "echo broken; exit 3", want: "Failed exit 3", log: "broken\n"},
+		"crash-task":   {image: "tool:crash", restart: never, want: "Failed exit 1"},
+		"init":         {image: "web:1", init: "setup:1", want: "Running ready"},
+		"init-crash":   {image: "web:1", init: "setup:crash", want: "Pending init CrashLoopBackOff PodInitializing"},
+		"init-missing": {image: "web:1", init: "setup:missing", want: "Pending init ImagePullBackOff PodInitializing"},
+		"init-task":    {image: "tool", init: "setup:crash", restart: never, want: "Failed PodInitializing"},
+		"sleeper":      {image: "tool", restart: never, script: "sleep 3600", want: "Running ready"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			var inits []corev1.Container
+			if c.init != "" {
+				inits = []corev1.Container{{Name: "setup", Image: c.init}}
+			}
 			_, err := pods.Create(ctx, &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{simnode.BehaviorAnnotation: c.annotation}},
 				Spec: corev1.PodSpec{
-					RestartPolicy: c.restart,
-					Containers:    []corev1.Container{{Name: "main", Image: c.image, Command: []string{"sh", "-c", c.script}}},
+					RestartPolicy:  c.restart,
+					InitContainers: inits,
+					Containers:     []corev1.Container{{Name: "main", Image: c.image, Command: []string{"sh", "-c", c.script}}},
 				},
 			}, metav1.CreateOptions{})
 			if err != nil {
@@ -88,7 +102,7 @@ func TestPodsLiveAsTheirImageAndCommandSay(t *testing.T) {
 				}
 				return err
 			})
-			if log, err := pods.GetLogs(name, &corev1.PodLogOptions{TailLines: new(int64(1))}).DoRaw(ctx); err != nil || !strings.Contains(string(log), c.log) {
+			if log, err := pods.GetLogs(name, &corev1.PodLogOptions{Container: "main", TailLines: new(int64(1))}).DoRaw(ctx); err != nil || !strings.Contains(string(log), c.log) {
 				t.Errorf("the log ends in %q (%v), want %q", log, err, c.log)
 			}
 

@@ -23,11 +23,23 @@ func podStatus(pod *corev1.Pod, containers map[string]*container) corev1.PodStat
 	}
 
 	status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses = nil, nil, nil
+	var blocker *corev1.ContainerStatus
 	for _, spec := range pod.Spec.InitContainers {
-		status.InitContainerStatuses = append(status.InitContainerStatuses, initStatus(spec, *status.StartTime))
+		one := initStatus(spec, *status.StartTime)
+		if blocker != nil {
+			one = unstarted(spec)
+		} else if blocksStart(pod, spec) {
+			one = containerStatus(pod, spec, containers[spec.Name])
+			blocker = &one
+		}
+		status.InitContainerStatuses = append(status.InitContainerStatuses, one)
 	}
 	for _, spec := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, spec, containers[spec.Name]))
+		one := containerStatus(pod, spec, containers[spec.Name])
+		if blocker != nil {
+			one = unstarted(spec)
+		}
+		status.ContainerStatuses = append(status.ContainerStatuses, one)
 	}
 	for _, ephemeral := range pod.Spec.EphemeralContainers {
 		spec := corev1.Container(ephemeral.EphemeralContainerCommon)
@@ -36,13 +48,19 @@ func podStatus(pod *corev1.Pod, containers map[string]*container) corev1.PodStat
 		})
 	}
 
-	status.Phase = phase(status.ContainerStatuses)
+	if status.Phase = phase(status.ContainerStatuses); blocker != nil && blocker.State.Terminated != nil {
+		status.Phase = corev1.PodFailed
+	}
 	ready := !slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
 	setCondition(&status, corev1.PodScheduled, true)
-	setCondition(&status, corev1.PodInitialized, true)
+	setCondition(&status, corev1.PodInitialized, blocker == nil)
 	setCondition(&status, corev1.ContainersReady, ready)
 	setCondition(&status, corev1.PodReady, ready)
 	return status
+}
+
+func unstarted(spec corev1.Container) corev1.ContainerStatus {
+	return corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: new(false), State: waiting("PodInitializing", "")}
 }
 
 func initStatus(spec corev1.Container, at metav1.Time) corev1.ContainerStatus {
@@ -107,6 +125,8 @@ func phase(containers []corev1.ContainerStatus) corev1.PodPhase {
 func setCondition(status *corev1.PodStatus, kind corev1.PodConditionType, holds bool) {
 	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
 	switch {
+	case !holds && kind == corev1.PodInitialized:
+		condition.Status, condition.Reason = corev1.ConditionFalse, "ContainersNotInitialized"
 	case !holds && status.Phase == corev1.PodSucceeded:
 		condition.Status, condition.Reason = corev1.ConditionFalse, "PodCompleted"
 	case !holds:
