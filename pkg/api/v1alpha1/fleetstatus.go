@@ -64,6 +64,7 @@ type ClusterSummary struct {
 	// Commit is that of the latest snapshot that the agent has received.
 	Commit string `json:"commit,omitempty"`
 	// RunningCommit is the latest commit that the cluster is known to have applied whole. It is empty if none is known.
+	// With a filter on apps, it is about those alone.
 	RunningCommit string `json:"runningCommit,omitempty"`
 	AgentVersion  string `json:"agentVersion,omitempty"`
 	// AgentProtocol is the level that the agent understands.

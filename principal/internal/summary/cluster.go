@@ -72,12 +72,14 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	censor := f.Censor(name)
 	cluster.All = apps(targets, report, connected, censor)
 	if choice != nil {
+		// The record's is about the whole cluster, and may be from before the chosen apps.
+		cluster.RunningCommit = ""
 		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !choice.keeps(&app) })
 		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
 			return !slices.ContainsFunc(cluster.All, func(app App) bool { return slices.Contains(plan.Apps, app.Name) })
 		})
 	}
-	if cluster.Heard {
+	if cluster.Heard && (choice == nil || len(cluster.All) > 0) {
 		f.noteCommits(cluster, report.Status)
 	}
 	var hiding *event.Hold

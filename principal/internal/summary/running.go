@@ -24,7 +24,7 @@ func (f Fleet) noteCommits(cluster *Cluster, status *event.Status) {
 			whole = f.older(whole, app.Commit)
 		}
 	}
-	// Otherwise the hub's record has the last that was known.
+	// Otherwise the hub's record has the last that was known of the whole cluster, and of a choice of apps none is known.
 	if whole != "" && status.Commit == head && cluster.Listed && !f.State.Result.MapUnknown {
 		cluster.RunningCommit = whole
 	}
