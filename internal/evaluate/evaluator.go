@@ -116,7 +116,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 		fleet.result.HealthUnknown = true
 		return nil, err
 	}
-	fleet.result.Guard, fleet.result.Health = config.DeletionGuard, config.Health
+	fleet.result.Guard, fleet.result.Health, fleet.result.HealthLines = config.DeletionGuard, config.Health, config.HealthLines()
 	inputs := newControlInputs(in, control, slices.Concat(config.RepoURLs, r.opts.ControlURLs))
 	clusterMap, err := e.loader.ClusterMap(ctx, config, inputs)
 	if err != nil {

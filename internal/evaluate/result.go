@@ -29,6 +29,8 @@ type Result struct {
 	// Health has the rules of hubward.yaml, and HealthUnknown says that it could not be read.
 	Health        []v1alpha1.HealthRule
 	HealthUnknown bool
+	// HealthLines has the line of each rule.
+	HealthLines []int
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
 

@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/hubward/hubward/internal/testkit/simnode"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -45,4 +48,23 @@ func TestACrashingCanaryFailsAtOnceAndARevertIsNotJudgedByIt(t *testing.T) {
 	waitFor(f.commit(daemons("web:missing"))).exits(1, "DaemonSet", "ImagePullBackOff")
 	waitFor(f.commit(good.with(stateful("web:crash")))).exits(1, "StatefulSet", "Pod web-0", "CrashLoopBackOff")
 	waitFor(f.commit(good)).exits(0, "is healthy")
+}
+
+func TestABrokenInitContainerIsDegradedAndAnOldPodInTheWayIsNamed(t *testing.T) {
+	t.Parallel()
+	stateful := func(image string) files {
+		return workloadOf("StatefulSet", "web:1", "", "initContainers: [{name: setup, image: '"+image+"'}],")
+	}
+	f := newFleet(t, setup{Controllers: true, Files: wavedApp("1", wave("canary", "")).with(stateful("setup:crash")).with(files{"clusters.yaml": "east: {wave: canary}\n"})})
+	f.hubward("wait", "--fail-fast", "--timeout", "90s").exits(1, "Pod web-0: init container setup is in CrashLoopBackOff")
+
+	fix := f.commit(stateful("setup:2"))
+	wait.For(t, "advice on the old pod", func() error {
+		if said := f.hubward("status", "-o", "json").Stdout; !strings.Contains(said, "Pod web-0: it is of an earlier revision and blocks the rollout, so delete it") {
+			return errors.New(said)
+		}
+		return nil
+	})
+	f.direct("east", "delete", "pod", "web-0", "--namespace", f.ns, "--wait=false").exits(0)
+	f.hubward("wait", fix, "--fail-fast", "--timeout", "90s").exits(0, "is healthy")
 }

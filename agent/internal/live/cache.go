@@ -3,6 +3,7 @@
 package live
 
 import (
+	"cmp"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -161,11 +162,12 @@ func (c *Cache) Record(key manifest.Key, live *unstructured.Unstructured) Object
 	}
 	c.objects[key] = object
 	delete(c.tombstones, key)
+	asked := question{uid: object.UID}
 	if (object.Health != v1alpha1.HealthHealthy || c.inquiries[key] != nil) && !rules.Overrides(live) {
-		c.inquire(key, questionOf(live, now))
-	} else {
-		c.endInquiry(key)
+		asked = questionOf(live, now)
 	}
+	asked.at = cmp.Or(object.Until, asked.at)
+	c.inquire(key, asked)
 	return c.answered(key, object)
 }
 

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -21,13 +23,13 @@ const firstAsking, lastAsking = time.Second, time.Minute
 
 var storageClasses = storagev1.SchemeGroupVersion.WithResource("storageclasses")
 
-// question is what an object does not tell of its own health. At most one of its members but the UID is set.
+// question is what an object does not tell of its own health.
 type question struct {
 	uid types.UID
 	// pods are those of a workload, and class is that of a claim which nothing uses yet.
 	pods  health.Revision
 	class string
-	// at is when a pod's verdict changes though the pod does not.
+	// at is when the verdict may change though the object does not.
 	at time.Time
 }
 
@@ -62,11 +64,11 @@ func (q *inquiry) answers(asked question) bool {
 // inquire begins, keeps or ends an object's inquiry. It needs c.mu.
 func (c *Cache) inquire(key manifest.Key, asked question) {
 	isHealthy := c.objects[key].Health == v1alpha1.HealthHealthy
-	if q := c.inquiries[key]; q != nil && q.answers(asked) && (!isHealthy || q.finding.Crashes) {
+	if q := c.inquiries[key]; q != nil && q.answers(asked) && (!isHealthy || q.finding.Crashes || !asked.at.IsZero()) {
 		return
 	}
 	c.endInquiry(key)
-	w := c.watches[scope{kind: key.GroupKind()}]
+	w := cmp.Or(c.watches[scope{kind: key.GroupKind(), namespace: key.Namespace}], c.watches[scope{kind: key.GroupKind()}])
 	if w == nil {
 		// The watch's list will bring the object again.
 		return
@@ -74,20 +76,23 @@ func (c *Cache) inquire(key manifest.Key, asked question) {
 	var ask func(context.Context, *inquiry)
 	switch {
 	case isHealthy:
-		return
 	case asked.pods.Selector != "":
 		ask = c.followPods
 	case asked.class != "":
 		ask = c.readClass
-	case !asked.at.IsZero():
-		ask = c.rereadPod
-	default:
+	}
+	if ask == nil && asked.at.IsZero() {
 		return
 	}
 	ctx, stop := context.WithCancel(w.lifetime)
 	q := &inquiry{question: asked, key: key, stop: stop}
 	c.inquiries[key] = q
-	c.running.Go(func() { ask(ctx, q) })
+	if ask != nil {
+		c.running.Go(func() { ask(ctx, q) })
+	}
+	if !asked.at.IsZero() {
+		c.running.Go(func() { c.reread(ctx, q, w) })
+	}
 }
 
 // endInquiry needs c.mu.
@@ -129,7 +134,7 @@ func (c *Cache) answered(key manifest.Key, object Object) Object {
 func (c *Cache) readClass(ctx context.Context, q *inquiry) {
 	for delays := wake.NewBackoff(firstAsking, lastAsking); ; {
 		class, err := c.config.Client.Resource(storageClasses).Get(ctx, q.class, metav1.GetOptions{})
-		why := "StorageClass " + q.class + " is to provide its volume at once"
+		why := health.BindsAtOnce(q.class)
 		switch {
 		case apierrors.IsNotFound(err):
 			why = "there is no StorageClass " + q.class
@@ -137,7 +142,7 @@ func (c *Cache) readClass(ctx context.Context, q *inquiry) {
 			why = "the agent may not get StorageClass " + q.class + ", which says whether it waits for a consumer"
 		case err != nil:
 			why = ""
-		case class.Object["volumeBindingMode"] == string(storagev1.VolumeBindingWaitForFirstConsumer):
+		case health.AwaitsConsumer(class):
 			c.publish(q, answer{awaitsConsumer: true})
 			return
 		}
@@ -147,11 +152,12 @@ func (c *Cache) readClass(ctx context.Context, q *inquiry) {
 	}
 }
 
-// rereadPod ends once the pod is recorded with another question.
-func (c *Cache) rereadPod(ctx context.Context, q *inquiry) {
+// reread ends once the object is recorded with another question.
+func (c *Cache) reread(ctx context.Context, q *inquiry, w *watcher) {
 	for pause, delays := time.Until(q.at), wake.NewBackoff(firstAsking, lastAsking); wake.Pause(ctx, pause); pause = delays.Next() {
-		if pod, err := c.config.Client.Resource(pods).Namespace(q.key.Namespace).Get(ctx, q.key.Name, metav1.GetOptions{}); err == nil && pod.GetUID() == q.uid {
-			c.Record(q.key, pod)
+		object, err := w.clientIn(q.key.Namespace).Get(ctx, q.key.Name, metav1.GetOptions{})
+		if err == nil && object.GetUID() == q.uid && object.GetLabels()[apply.LabelAgent] == c.config.Agent {
+			c.Record(q.key, object)
 			c.config.OnChange(q.key)
 		}
 	}

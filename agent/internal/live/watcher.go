@@ -118,10 +118,12 @@ func (w *watcher) fail(ctx context.Context, err error) {
 	}
 }
 
-func (w *watcher) client() dynamic.ResourceInterface {
+func (w *watcher) client() dynamic.ResourceInterface { return w.clientIn(w.scope.namespace) }
+
+func (w *watcher) clientIn(namespace string) dynamic.ResourceInterface {
 	w.cache.mu.Lock()
 	defer w.cache.mu.Unlock()
-	return w.cache.config.Client.Resource(w.resource.GroupVersionResource).Namespace(w.scope.namespace)
+	return w.cache.config.Client.Resource(w.resource.GroupVersionResource).Namespace(namespace)
 }
 
 func (w *watcher) selector() string { return apply.LabelAgent + "=" + w.cache.config.Agent }

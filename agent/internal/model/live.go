@@ -65,13 +65,16 @@ func (o Observed) Judgement() health.Verdict {
 	return health.Verdict{Health: v1alpha1.HealthUnknown, Message: "it has not been read yet"}
 }
 
-// Recall gives a Job that has expired the health that it ended with.
-func (o *Observed) Recall(outcome state.Outcome) {
-	if o.Expired = outcome.Expired && !o.Exists; !o.Expired {
-		return
+// Recall adds what only the agent's record can tell: the health that an expired Job ended with, and whether the
+// applied manifest leaves the object out. An annotation on the live object may be anyone's.
+func (o *Observed) Recall(applied *state.Object, outcome state.Outcome) {
+	if o.Expired = outcome.Expired && !o.Exists; o.Expired {
+		if o.Verdict = (health.Verdict{Health: v1alpha1.HealthHealthy}); outcome.Failure != "" {
+			o.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: outcome.Failure}
+		}
 	}
-	if o.Verdict = (health.Verdict{Health: v1alpha1.HealthHealthy}); outcome.Failure != "" {
-		o.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: outcome.Failure}
+	if (o.Exists || o.Expired) && o.Health != v1alpha1.HealthHealthy && manifest.IgnoresHealth(applied.Manifest) {
+		o.Verdict = health.Verdict{Health: v1alpha1.HealthHealthy}
 	}
 }
 
@@ -79,7 +82,7 @@ func (o *Observed) Recall(outcome state.Outcome) {
 // there, as it ended: made again, it would run for ever.
 func (c *Cluster) Look(entry *state.Entry) Observed {
 	seen := c.Live.Get(entry.Ref)
-	seen.Recall(c.outcome(entry, seen))
+	seen.Recall(&entry.Object, c.outcome(entry, seen))
 	return seen
 }
 
@@ -128,6 +131,6 @@ func (a *App) see(entry *state.Entry) Observed {
 		entry.UID = ""
 		a.Barrier = a.Save()
 	}
-	seen.Recall(entry.Outcome)
+	seen.Recall(&entry.Object, entry.Outcome)
 	return seen
 }

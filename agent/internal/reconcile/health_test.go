@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -204,4 +205,37 @@ func TestRulesJudgeAtOnceWithoutWritesAndOutlastARestart(t *testing.T) {
 	w.next.Health = nil
 	w.commit()
 	w.waitApp("a", v1alpha1.SyncApplied, "Healthy")
+}
+
+func TestOnlyTheManifestLeavesAnObjectOut(t *testing.T) {
+	w := newWorld(t)
+	w.allowPods()
+	w.set("a", barePod("alone", ""))
+	w.converge()
+	w.edit("pod/alone", `metadata: {annotations: {hubward.io/health: ignore, argocd.argoproj.io/ignore-healthcheck: "true"}}`)
+	w.setContainer("alone", crashLoop)
+	w.waitApp("a", v1alpha1.SyncApplied, "Degraded", "CrashLoopBackOff")
+
+	w.set("a", barePod("alone", "annotations: {hubward.io/health: ignore}")+configMap("later", "1", `hubward.io/order: "1"`))
+	w.converge()
+	w.waitApp("a", v1alpha1.SyncApplied, "Healthy")
+	w.restart()
+	w.converge()
+	w.waitApp("a", v1alpha1.SyncApplied, "Healthy")
+
+	w.set("a", barePod("alone", ""))
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncApplied, "Degraded", "CrashLoopBackOff")
+}
+
+func TestAVerdictThatRestsOnRecentIsMadeAgainWhenItsTimeIsUp(t *testing.T) {
+	w := newWorld(t)
+	const isRecent = "recent({'lastTransitionTime': data.value})"
+	w.next.Health = []v1alpha1.HealthRule{{Kind: "ConfigMap", Degraded: "!" + isRecent, Healthy: "metadata.name == 'well'", Message: "'since ' + data.value"}}
+	since := time.Now().Add(3*time.Second - limit.RecentConditionTime).UTC().Format(time.RFC3339)
+	w.set("well", configMap("well", since))
+	w.set("waiting", configMap("waiting", since))
+	w.commit()
+	w.waitApp("well", v1alpha1.SyncApplied, "Degraded", since)
+	w.waitApp("waiting", v1alpha1.SyncApplied, "Degraded", since)
 }

@@ -28,7 +28,7 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 		seen := model.Observed{Synced: true}
 		seen.Object, seen.Exists = cache.Get(object.Key())
 		if entry := a.Inventory[object.Key()]; entry != nil {
-			if seen.Recall(entry.Outcome); entry.Is(state.SecretKind) {
+			if seen.Recall(&entry.Object, entry.Outcome); entry.Is(state.SecretKind) {
 				listing.appliedSecrets[object.Key()] = entry.Manifest
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/internal/data/document"
@@ -41,27 +43,29 @@ func newHealthCommand() *cobra.Command {
 		Long: `Judge the objects in some YAML or JSON files, or with - on standard input, and name the rule that decided.
 The rules in the control repo's hubward.yaml rank over the built-in ones.
 
-Each object is judged alone, whereas an agent also looks at a workload's pods and at how long it has waited.
+A claim is judged by its StorageClass, if that is given too. An agent also looks at a workload's pods and at how long it has waited.
 The exit code is 0 whatever the verdicts.`,
 		Example: `  hubward health certificate.yaml
   kubectl get certificates -A -o yaml | hubward health - --repo fleet -o json`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, files []string) error {
-			rules, err := flags.healthRules(command.Context())
+			config, err := flags.config(command.Context())
 			if err != nil {
 				return err
 			}
-			output := healthOutput{Items: []judged{}}
+			var saved []manifest.Located
 			for _, file := range files {
-				objects, err := readSaved(command.InOrStdin(), file)
+				some, err := readSaved(command.InOrStdin(), file)
 				if err != nil {
 					return err
 				}
-				for _, saved := range objects {
-					object, verdict := saved.Object, rules.Of(saved.Object)
-					output.Items = append(output.Items, judged{object.GetKind(), object.GetNamespace(), object.GetName(), verdict.Health, verdict.Message, verdict.Rule})
-				}
+				saved = append(saved, some...)
 			}
+			output, warnings, err := judgeSaved(config, saved)
+			if err != nil {
+				return err
+			}
+			printProblems(command.ErrOrStderr(), warnings, len(warnings))
 			if flags.format != "" {
 				return flags.format.Print(command.OutOrStdout(), output)
 			}
@@ -75,18 +79,35 @@ The exit code is 0 whatever the verdicts.`,
 	return command
 }
 
-func (f *repoFlags) healthRules(ctx context.Context) (*health.Rules, error) {
+func (f *repoFlags) config(ctx context.Context) (*controlrepo.Config, error) {
 	round, err := f.open(ctx, f.revision)
 	if err != nil {
 		return nil, err
 	}
 	defer round.Close()
 	loader := controlrepo.Loader{Documents: new(document.Cache)}
-	config, err := loader.Config(round.Control())
+	return loader.Config(round.Control())
+}
+
+// judgeSaved also warns of the rules and annotations that look meant to count, and do not.
+func judgeSaved(config *controlrepo.Config, saved []manifest.Located) (output healthOutput, warnings []v1alpha1.Problem, err error) {
+	rules, err := health.Compile(config.Health)
 	if err != nil {
-		return nil, err
+		return output, nil, err
 	}
-	return health.Compile(config.Health)
+	objects, kinds := make([]*unstructured.Unstructured, len(saved)), map[schema.GroupKind]bool{}
+	for i, one := range saved {
+		key := manifest.KeyOf(one.Object)
+		objects[i], kinds[key.GroupKind()] = one.Object, true
+		if err := manifest.CheckHealthAnnotation(one.Object); err != nil {
+			warnings = append(warnings, v1alpha1.Problem{Severity: v1alpha1.SeverityWarning, File: one.File, Line: one.Line, Message: fmt.Sprintf("%s: %v", key, err)})
+		}
+	}
+	output.Items = make([]judged, len(objects))
+	for i, verdict := range rules.OfAll(objects) {
+		output.Items[i] = judged{objects[i].GetKind(), objects[i].GetNamespace(), objects[i].GetName(), verdict.Health, verdict.Message, verdict.Rule}
+	}
+	return output, append(warnings, controlrepo.MissedKinds(config.Health, config.HealthLines(), kinds)...), nil
 }
 
 func readSaved(in io.Reader, name string) ([]manifest.Located, error) {

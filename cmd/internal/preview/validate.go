@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -70,7 +71,20 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		}
 	}
 	validation.Problems = found.problems()
+	if len(fleet.Health) > 0 {
+		validation.Problems = append(validation.Problems, controlrepo.MissedKinds(fleet.Health, fleet.HealthLines, kindsIn(summaries))...)
+	}
 	return validation, nil
+}
+
+func kindsIn(summaries []summary) map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	for _, summed := range summaries {
+		for _, claimed := range summed.claims {
+			kinds[claimed.key.GroupKind()] = true
+		}
+	}
+	return kinds
 }
 
 func summarize(result *render.Result, err error) (summary, error) {

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,6 +45,53 @@ Degraded phase: Cluster is unrecoverable and needs manual intervention
 Progressing phase: Cluster in healthy state, <Ready=False>
 Healthy phase: Cluster in healthy state, <Ready=True>
 Healthy phase: Cluster in healthy state, <Ready=False cnpg.io/hibernation=True>
+Progressing phase: Cluster in healthy state, <Ready=True ContinuousArchiving=False*>
+Degraded phase: Cluster in healthy state, <Ready=True ContinuousArchiving=False>
+Healthy phase: Cluster in healthy state, <ContinuousArchiving=False cnpg.io/hibernation=True>
+# postgresql.cnpg.io/v1 Publication
+Progressing
+Progressing message: waiting for the cluster to become primary
+Progressing applied: true, observedGeneration: 1
+Degraded applied: false
+Degraded applied: false, observedGeneration: 1
+Healthy applied: true, observedGeneration: 2
+# psmdb.percona.com/v1 PerconaServerMongoDB
+Progressing
+Progressing state: initializing, <error=True initializing=True>
+Paused state: paused
+Degraded state: error, <ready=True error=True>
+Healthy state: ready, <error=True initializing=True ready=True>
+# ceph.rook.io/v1 CephCluster
+Progressing
+Progressing phase: Progressing, ceph: {health: HEALTH_OK}
+Progressing phase: Ready, ceph: {health: HEALTH_WARN}
+Degraded phase: Ready, <Ready=True>, ceph: {health: HEALTH_ERR}
+Healthy phase: Connected, ceph: {health: HEALTH_OK}
+# longhorn.io/v1beta2 Volume
+Progressing state: attached, robustness: degraded
+Progressing state: detached, <Scheduled=False>
+Degraded state: detached, robustness: faulted
+Healthy state: detached, robustness: unknown
+Healthy state: attached, robustness: healthy
+# minio.min.io/v2 Tenant
+Progressing revision: 0
+Progressing currentState: Initialized, healthStatus: red
+Degraded currentState: Tenant credentials are not set properly
+Healthy currentState: Initialized, healthStatus: green
+# serving.kserve.io/v1beta1 InferenceService
+Progressing <Ready=False>
+Degraded <Ready=True>, modelStatus: {transitionStatus: BlockedByFailedLoad}
+Healthy <Ready=True>, modelStatus: {transitionStatus: UpToDate}
+# promoter.argoproj.io/v1alpha1 CommitStatus
+Healthy <Ready=True>, phase: failure
+Healthy conditions: [{type: Ready, status: true}]
+# kafka.strimzi.io/v1 KafkaConnector
+Degraded <Ready=True>, connectorStatus: {connector: {state: FAILED}}
+Degraded <Ready=True>, connectorStatus: {tasks: [{id: 0, state: RUNNING}, {id: 1, state: FAILED}]}
+Healthy <Ready=True>, connectorStatus: {connector: {state: RUNNING}, tasks: [{id: 0, state: RUNNING}]}
+# kafka.strimzi.io/v1 KafkaMirrorMaker2
+Degraded <Ready=True>, connectors: [{}, {tasks: [{id: 0, state: FAILED}]}]
+Healthy <Ready=True>
 # kafka.strimzi.io/v1 Kafka
 Progressing <NotReady=True/Creating>
 Progressing <Ready=True>, observedGeneration: 1
@@ -117,6 +166,11 @@ Progressing parents: []
 Progressing parents: [{<Accepted=True@1 ResolvedRefs=True@1>}]
 Degraded parents: [{<Accepted=True@2>}, {<Accepted=True@2 ResolvedRefs=False/BackendNotFound@2>}]
 Healthy parents: [{<Accepted=False@1>}, {<Accepted=True@2 ResolvedRefs=True@2>}]
+Healthy parents: [{parentRef: {name: a, namespace: x, kind: Gateway, group: gateway.networking.k8s.io}, <Accepted=True>}] | metadata: {namespace: x}, spec: {parentRefs: [{name: a}]}
+Healthy parents: [{parentRef: {name: a, kind: Service, group: core}, <Accepted=True>}] | spec: {parentRefs: [{name: a, kind: Service, group: ""}]}
+Progressing parents: [{parentRef: {name: a}, <Accepted=True>}] | metadata: {namespace: x}, spec: {parentRefs: [{name: a}, {name: a, namespace: z}]}
+Progressing parents: [{parentRef: {name: a}, <Accepted=True>}] | spec: {parentRefs: [{name: a}, {name: a, kind: Service}]}
+Progressing parents: [{parentRef: {name: a}, <Accepted=True@2>}, {parentRef: {name: b}, <Accepted=True@1>}] | spec: {parentRefs: [{name: a}, {name: b}]}
 # gateway.solo.io/v1 VirtualService
 Progressing
 Progressing statuses: {a: {state: Accepted}, b: {state: Warning, reason: no upstream}}
@@ -236,6 +290,44 @@ Degraded phase: Failed
 `
 
 func TestBuiltInRules(t *testing.T) { checkCases(t, builtInCases, "built-in rule for ") }
+
+func TestAMessageGivesTheCause(t *testing.T) {
+	const (
+		postgres = "postgresql.cnpg.io/v1 Cluster\n_ phase: Cluster in healthy state, "
+		route    = "gateway.networking.k8s.io/v1 HTTPRoute\n_ "
+		parents  = " | spec: {parentRefs: [{name: a}, {name: typo, namespace: edge}]}"
+	)
+	rules := compiled(t, kiteRule)
+	for _, c := range [][2]string{
+		{postgres + "<Ready=False/ClusterIsNotReady>", "Progressing: Ready is False: ClusterIsNotReady"},
+		{postgres + `conditions: [{type: ContinuousArchiving, status: "False", message: no bucket}]`, "Degraded: WAL archiving fails: no bucket"},
+		{"postgresql.cnpg.io/v1 Database\n_ applied: false, message: no such role", "Degraded: no such role"},
+		{"s3.aws.upbound.io/v1 Bucket\n_ <Ready=True Synced=True LastAsyncOperation=False>", "Degraded: LastAsyncOperation is False"},
+		{"s3.aws.upbound.io/v1 Bucket\n_ <Ready=False/Creating LastAsyncOperation=False/ApplyFailure>", "Degraded: ApplyFailure"},
+		{"argoproj.io/v1alpha1 Workflow\n_ phase: Running", "Progressing: its phase is Running"},
+		{"example.test/v1 Kite\n_ phase: Launching, <Wind=False/Calm Torn=True Failed=False>", "Progressing: its phase is Launching; Wind is False: Calm"},
+		{`cert-manager.io/v1 Certificate` + "\n" + `_ conditions: [{type: Ready, status: "False", reason: DoesNotExist}, {type: Issuing, status: "False", message: rate limited}]`, "Degraded: rate limited"},
+		{"kafka.strimzi.io/v1 KafkaConnector\n_ connectorStatus: {tasks: [{id: 3, state: FAILED}]}", "Degraded: task 3 has failed"},
+		{"ceph.rook.io/v1 CephCluster\n_ ceph: {health: HEALTH_ERR}", "Degraded: Ceph reports HEALTH_ERR"},
+		{"ceph.rook.io/v1 CephCluster\n_ ceph: {health: HEALTH_ERR, details: {OSD_FULL: {severity: HEALTH_ERR, message: 1 full osd}}}", "Degraded: HEALTH_ERR: 1 full osd"},
+		{route + "parents: [{parentRef: {name: a}, <Accepted=True>}]" + parents, "Progressing: its parent Gateway edge/typo"},
+		{route + "parents: [{parentRef: {name: a}, <Accepted=False/NotAllowedByListeners>}]" + parents, "Degraded: NotAllowedByListeners"},
+	} {
+		eachCase(t, "# "+c[0], func(line, _ string, object *unstructured.Unstructured) {
+			requireVerdict(t, line, rules.Of(object), c[1])
+		})
+	}
+}
+
+func TestARouteWithAsManyParentsAsItMayHaveIsWithinTheCostLimit(t *testing.T) {
+	var refs, parents []string
+	for i := range 32 {
+		ref := fmt.Sprintf("{name: gateway, namespace: team-%d, kind: Gateway, group: gateway.networking.k8s.io}", i)
+		refs, parents = append(refs, ref), append(parents, "{parentRef: "+ref+", <Accepted=True@2 ResolvedRefs=True@2>}")
+	}
+	checkCases(t, fmt.Sprintf("# gateway.networking.k8s.io/v1 HTTPRoute\nHealthy parents: [%s] | spec: {parentRefs: [%s]}",
+		strings.Join(parents, ", "), strings.Join(refs, ", ")), "built-in")
+}
 
 func BenchmarkVerdict(b *testing.B) {
 	rules := compiled(b, kiteRule)

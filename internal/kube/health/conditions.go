@@ -59,6 +59,20 @@ func readConditions(items []any, generation int64) conditionList {
 	return list
 }
 
+// dropHistory serves a list that is a log of phases, each left True. Once the phase is a good one, the trouble and
+// the work that came before its entry are over.
+func (l *conditionList) dropHistory(phase string) {
+	at := slices.IndexFunc(l.all, func(one statusCondition) bool { return one.status == "True" && strings.EqualFold(one.kind, phase) })
+	if at < 0 || senseOf(phase) != senseWell {
+		return
+	}
+	reached := l.all[at].since
+	l.all = slices.DeleteFunc(l.all, func(one statusCondition) bool {
+		return one.status == "True" && one.since != "" && one.since < reached && polarityOf(one.kind) > senseWell &&
+			one.kind != "Stalled" && one.kind != "Reconciling"
+	})
+}
+
 func truthOf(status any) string {
 	switch status {
 	case true, "true":

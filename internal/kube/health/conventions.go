@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,9 +40,10 @@ func byConventions(object *unstructured.Unstructured) Verdict {
 func byStatus(object *unstructured.Unstructured) Verdict {
 	spec, status := mapAt(object.Object, "spec"), mapAt(object.Object, "status")
 	generation, _ := numberAt(mapAt(object.Object, "metadata"), "generation")
-	conditions := readConditions(listAt(status, "conditions"), generation)
+	conditions, named := conditionsOf(object), cmp.Or(textAt(status, "phase"), textAt(status, "state"))
+	conditions.dropHistory(named)
 	phase, phaseVouches := byPhase(status, "", phaseFields)
-	if phase.Paused && asksForPhase(spec, cmp.Or(textAt(status, "phase"), textAt(status, "state"))) {
+	if phase.Paused && asksForPhase(spec, named) {
 		phase = healthy
 	}
 	found := conditions.judge()
@@ -49,7 +51,9 @@ func byStatus(object *unstructured.Unstructured) Verdict {
 		// What is scaled to zero never becomes ready.
 		found = healthy
 	}
-	found = found.or(phase).or(byFlags(status))
+	if found = found.or(phase).or(byFlags(status)); !conditions.vouches() {
+		found = found.or(byFractions(status)).or(byFractions(mapAt(status, "scale")))
+	}
 	found.Paused = found.Health == v1alpha1.HealthProgressing && (found.Paused || phase.Paused)
 
 	parts := byParts(status, "", generation, partDepth)
@@ -126,9 +130,24 @@ func currentKeys(holder map[string]any) []string {
 }
 
 func byFlags(status map[string]any) Verdict {
-	for _, flag := range []string{"ready", "readyToUse", "healthy"} {
+	for _, flag := range []string{"ready", "readyToUse", "healthy", "applied"} {
 		if truthOf(status[flag]) == "False" {
-			return verdict(v1alpha1.HealthProgressing, "its status."+flag+" is false")
+			return verdict(v1alpha1.HealthProgressing, withCause("its status."+flag+" is false", status["message"]))
+		}
+	}
+	return healthy
+}
+
+// byFractions reads counts that are written for kubectl's columns, such as tasksReady: 1/3.
+func byFractions(holder map[string]any) Verdict {
+	for _, key := range currentKeys(holder) {
+		above, below, isFraction := strings.Cut(textAt(holder, key), "/")
+		if !isFraction || !slices.ContainsFunc(wordsOf(key), func(word string) bool { return word == "ready" || word == "replicas" }) {
+			continue
+		}
+		ready, err := strconv.Atoi(above)
+		if wanted, _ := strconv.Atoi(below); err == nil && ready < wanted {
+			return waitingf("its %s is %d/%d", key, ready, wanted)
 		}
 	}
 	return healthy
@@ -142,7 +161,7 @@ func byError(status map[string]any) Verdict {
 }
 
 func errorIn(holder map[string]any) string {
-	return cmp.Or(textAt(holder, "error"), textAt(mapAt(holder, "error"), "message"), textAt(holder, "errorMessage"),
+	return cmp.Or(textAt(holder, "error"), textAt(mapAt(holder, "error"), "message"), textAt(holder, "errorMessage"), textAt(holder, "errMsg"),
 		textAt(holder, "errorDescription"), textAt(holder, "failureMessage"), textAt(holder, "failureReason"))
 }
 
@@ -153,6 +172,12 @@ func byReplicas(spec, status map[string]any) Verdict {
 	}
 	if scheduled, isDaemon := numberAt(status, "desiredNumberScheduled"); isDaemon {
 		wanted = scheduled
+	}
+	if expected, given := numberAt(status, "expectedNodes"); given {
+		// Elastic's operator leaves out a count of zero.
+		if available, _ := numberAt(status, "availableNodes"); available < expected {
+			return waitingf("%d of %d nodes are available", available, expected)
+		}
 	}
 	for _, field := range []string{"readyReplicas", "availableReplicas", "numberReady"} {
 		if ready, counted := numberAt(status, field); counted && ready < wanted {

@@ -105,6 +105,15 @@ Degraded <InvalidSpec=True>
 Healthy <Error=True Ready=True*>
 Degraded <Error=True* Ready=True>
 Healthy <Ready=False/Failed Ready=True>
+Healthy state: ready, <error=True initializing=True ready=True*>
+Degraded state: ready, <ready=True error=True*>
+Degraded phase: Ready, <Degraded=True Ready=True>
+Progressing applied: false
+Progressing state: CREATED, tasksReady: 0/1
+Progressing scale: {statusReplicas: 1/3}
+Healthy ready: 3/3, shard: 1/2
+Progressing expectedNodes: 1
+Degraded errMsg: no such metric
 Progressing <Ready=True Reconciling=True>
 Progressing <NotReady=True/Creating>
 Degraded <NotReady=True/TimeoutException>

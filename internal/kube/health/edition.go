@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -47,17 +46,17 @@ func NewEdition(list []v1alpha1.HealthRule) *Edition {
 // Is reports whether the edition has exactly these rules.
 func (e *Edition) Is(list []v1alpha1.HealthRule) bool { return slices.Equal(e.list, list) }
 
-// Of judges an object.
+// Of judges a live object. Whether its manifest leaves it out is for the caller to say.
 func (e *Edition) Of(object *unstructured.Unstructured) Verdict {
 	if e.unreadable != "" {
 		return verdict(v1alpha1.HealthUnknown, e.unreadable)
 	}
-	return e.rules.Of(object)
+	return e.rules.ofLive(object)
 }
 
 // Overrides reports whether a user has said how to judge an object, so that nothing but the object has a say.
 func (e *Edition) Overrides(object *unstructured.Unstructured) bool {
-	return e.unreadable != "" || e.rules.find(object.GroupVersionKind().GroupKind()) != nil || manifest.HealthIgnoredBy(object) != ""
+	return e.unreadable != "" || e.rules.find(object.GroupVersionKind().GroupKind()) != nil
 }
 
 // Agrees reports whether two editions judge a kind alike.

@@ -17,8 +17,12 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 )
 
-// conditionFunction is what condition(TYPE) expands to, so that it can see the status and the generation.
-const conditionFunction = "@condition"
+const (
+	// conditionFunction is what condition(TYPE) expands to, so that it can see the status and the generation.
+	conditionFunction = "@condition"
+	// recentFunction is what recent(CONDITION) expands to, so that it can see clockVariable.
+	recentFunction, clockVariable = "@recent", "@clock"
+)
 
 // environment is standard CEL, optional values, condition() and recent(). It leaves out CEL's string extensions,
 // since one call of replace or join can fill the memory before its cost is counted.
@@ -33,7 +37,11 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		})),
 		cel.Function(conditionFunction, cel.Overload("condition",
 			[]*cel.Type{cel.DynType, cel.DynType, cel.StringType}, cel.MapType(cel.StringType, cel.DynType), cel.FunctionBinding(presentCondition))),
-		cel.Function("recent", cel.Overload("recent", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(isRecent))),
+		cel.Macros(cel.GlobalMacro("recent", 1, func(build cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+			return build.NewCall(recentFunction, build.NewIdent(clockVariable), args[0]), nil
+		})),
+		cel.Variable(clockVariable, cel.DynType),
+		cel.Function(recentFunction, cel.Overload("recent", []*cel.Type{cel.DynType, cel.DynType}, cel.BoolType, cel.BinaryBinding(isRecent))),
 	)
 })
 
@@ -46,15 +54,29 @@ func presentCondition(args ...ref.Val) ref.Val {
 	whole := map[string]any{"status": "", "reason": "", "message": "", "severity": "", "observedGeneration": int64(0)}
 	if found := conditionIn(status, conditionType); !isOutdated(found, generation) {
 		maps.Copy(whole, found)
+		whole["status"] = truthOf(whole["status"])
 	}
 	return types.NewStringInterfaceMap(types.DefaultTypeAdapter, whole)
 }
 
+// clock is the time of one judgement. It notes when the first answer that rests on it runs out.
+type clock struct {
+	types.Timestamp
+	until time.Time
+}
+
 // isRecent lets a rule wait out a failure that every object of its kind goes through as it starts.
-func isRecent(condition ref.Val) ref.Val {
+func isRecent(now, condition ref.Val) ref.Val {
 	fields, _ := condition.Value().(map[string]any)
 	changed, err := time.Parse(time.RFC3339, textAt(fields, "lastTransitionTime"))
-	return types.Bool(err == nil && time.Since(changed).Abs() < limit.RecentConditionTime)
+	at, isClock := now.(*clock)
+	if err != nil || !isClock {
+		return types.False
+	}
+	// A controller's clock may be ahead of this one.
+	from, to := changed.UTC().Add(-limit.RecentConditionTime), changed.UTC().Add(limit.RecentConditionTime)
+	at.until = sooner(sooner(at.until, from, at.Time), to, at.Time)
+	return types.Bool(!at.Before(from) && at.Before(to))
 }
 
 // callCosts charges a call by the size of its arguments. CEL's own model counts one step where it does not know their

@@ -13,6 +13,7 @@ import (
 	"cel.dev/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 )
@@ -22,6 +23,8 @@ var (
 
 	// typeNames are CEL's own identifiers, less "type", which is a field of Secrets among others.
 	typeNames = []string{"bool", "bytes", "double", "dyn", "int", "list", "map", "null_type", "optional_type", "string", "uint"}
+	// usualFields are the top-level fields that nearly every kind has.
+	usualFields = []string{"metadata", "spec", "status"}
 )
 
 // expression is one field of a rule, ready to run.
@@ -46,6 +49,9 @@ func compileExpression(field, text string, result *cel.Type) (*expression, error
 		return nil, firstIssue(issues)
 	}
 	names := variablesOf(parsed)
+	if err := checkVariables(parsed, names); err != nil {
+		return nil, err
+	}
 	var variables []cel.EnvOption
 	for _, name := range names {
 		variables = append(variables, cel.Variable(name, cel.DynType))
@@ -85,6 +91,25 @@ func variablesOf(parsed *cel.Ast) []string {
 	return slices.Compact(names)
 }
 
+// checkVariables refuses a name that is a slip far more likely than a field, since its rule would never be true.
+func checkVariables(parsed *cel.Ast, names []string) error {
+	// Cilium's policies do have specs.
+	meant := append([]string{"specs"}, usualFields...)
+	for _, loop := range ast.MatchDescendants(ast.NavigateAST(parsed.NativeRep()), ast.KindMatcher(ast.ComprehensionKind)) {
+		meant = append(meant, loop.AsComprehension().IterVar(), loop.AsComprehension().AccuVar())
+	}
+	for _, name := range names {
+		switch near := slices.IndexFunc(usualFields, func(field string) bool { return values.WithinOneEdit(name, field) }); {
+		case slices.Contains(meant, name):
+		case near >= 0:
+			return fmt.Errorf("unknown variable %q; did you mean %q?", name, usualFields[near])
+		case name == "self" || name == "obj":
+			return fmt.Errorf("unknown variable %q; the object's top-level fields are the variables, as in status.phase", name)
+		}
+	}
+	return nil
+}
+
 func firstIssue(issues *cel.Issues) error {
 	first := issues.Errors()[0]
 	switch at := first.Location; {
@@ -97,8 +122,8 @@ func firstIssue(issues *cel.Issues) error {
 }
 
 // test runs an expression that gives a boolean. An absent or null field is errMissing.
-func (e *expression) test(object *unstructured.Unstructured) (bool, error) {
-	value, err := e.run(object)
+func (e *expression) test(object *unstructured.Unstructured, now *clock) (bool, error) {
+	value, err := e.run(object, now)
 	if err != nil {
 		return false, err
 	}
@@ -112,8 +137,8 @@ func (e *expression) test(object *unstructured.Unstructured) (bool, error) {
 }
 
 // text runs a message. One that fails gives "", since that is no reason to change a verdict.
-func (e *expression) text(object *unstructured.Unstructured) string {
-	value, err := e.run(object)
+func (e *expression) text(object *unstructured.Unstructured, now *clock) string {
+	value, err := e.run(object, now)
 	if err != nil || value == types.NullValue {
 		return ""
 	}
@@ -121,8 +146,8 @@ func (e *expression) text(object *unstructured.Unstructured) string {
 	return string(text)
 }
 
-func (e *expression) run(object *unstructured.Unstructured) (ref.Val, error) {
-	value, _, err := e.program.Eval(variables(object.Object))
+func (e *expression) run(object *unstructured.Unstructured, now *clock) (ref.Val, error) {
+	value, _, err := e.program.Eval(variables{object.Object, now})
 	if err == nil {
 		return value, nil
 	}
@@ -142,13 +167,19 @@ func (e *expression) run(object *unstructured.Unstructured) (ref.Val, error) {
 	return nil, fmt.Errorf("its rule's %s expression fails%s", e.field, cause)
 }
 
-// variables are an object's top-level fields.
-type variables map[string]any
+// variables are an object's top-level fields, and the clock.
+type variables struct {
+	fields map[string]any
+	now    *clock
+}
 
 // ResolveName gives an absent spec or status as empty, so that has(status.x) is false where it would be an error.
 func (v variables) ResolveName(name string) (any, bool) {
-	value := v[name]
-	if value == nil && (name == "spec" || name == "status" || name == "metadata") {
+	if name == clockVariable {
+		return v.now, true
+	}
+	value := v.fields[name]
+	if value == nil && slices.Contains(usualFields, name) {
 		return map[string]any{}, true
 	}
 	return value, value != nil

@@ -4,6 +4,7 @@ package health
 
 import (
 	"cmp"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -20,6 +21,8 @@ type Verdict struct {
 	Rule string
 	// Paused says that a Progressing object waits on purpose, so that it has not stalled.
 	Paused bool
+	// Until, if set, is when the rule may answer otherwise though the object has not changed.
+	Until time.Time
 }
 
 var (
@@ -28,11 +31,16 @@ var (
 	severity = map[v1alpha1.Health]int{v1alpha1.HealthProgressing: 1, v1alpha1.HealthUnknown: 2, v1alpha1.HealthDegraded: 3}
 )
 
-// Of judges an object. It is safe for concurrent use.
+// Of judges a saved object, taking its annotations for those of its manifest. It is safe for concurrent use.
 func (r *Rules) Of(object *unstructured.Unstructured) Verdict {
 	if annotation := manifest.HealthIgnoredBy(object); annotation != "" {
 		return healthy.by("ignored by " + annotation)
 	}
+	return r.ofLive(object)
+}
+
+// ofLive does not let an annotation leave the object out, since anyone may have put it there.
+func (r *Rules) ofLive(object *unstructured.Unstructured) Verdict {
 	if object.GetDeletionTimestamp() != nil {
 		return verdict(v1alpha1.HealthProgressing, "it is being deleted").by("deletion")
 	}

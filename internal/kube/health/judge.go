@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"time"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -47,10 +49,13 @@ func (r *rule) judge(object *unstructured.Unstructured) Verdict {
 	if mistake != nil {
 		return verdict(v1alpha1.HealthUnknown, mistake.Error())
 	}
-	return compiled.judge(object)
+	now := &clock{Timestamp: types.Timestamp{Time: time.Now()}}
+	judged := compiled.judge(object, now)
+	judged.Until = now.until
+	return judged
 }
 
-func (e expressions) judge(object *unstructured.Unstructured) Verdict {
+func (e expressions) judge(object *unstructured.Unstructured, now *clock) Verdict {
 	lag := lagOf(object)
 	var missing string
 	for _, question := range [...]struct {
@@ -64,7 +69,7 @@ func (e expressions) judge(object *unstructured.Unstructured) Verdict {
 		if question.expression == nil || lag != "" && question.trustsStatus {
 			continue
 		}
-		isTrue, err := question.test(object)
+		isTrue, err := question.test(object, now)
 		switch {
 		case errors.Is(err, errMissing):
 			// An object is seldom paused, so a field that says so is seldom there.
@@ -74,7 +79,7 @@ func (e expressions) judge(object *unstructured.Unstructured) Verdict {
 		case err != nil:
 			return verdict(v1alpha1.HealthUnknown, err.Error())
 		case isTrue && question.ifTrue.Health != v1alpha1.HealthHealthy:
-			return e.explain(object, question.ifTrue, "")
+			return e.explain(object, now, question.ifTrue, "")
 		case isTrue && missing == "":
 			return healthy
 		case isTrue:
@@ -85,14 +90,14 @@ func (e expressions) judge(object *unstructured.Unstructured) Verdict {
 	if lag != "" {
 		return verdict(v1alpha1.HealthProgressing, lag)
 	}
-	return e.explain(object, Verdict{Health: v1alpha1.HealthProgressing}, missing)
+	return e.explain(object, now, Verdict{Health: v1alpha1.HealthProgressing}, missing)
 }
 
 // explain gives a verdict the rule's message, or failing that the best that can be said.
-func (e expressions) explain(object *unstructured.Unstructured, bare Verdict, missing string) Verdict {
+func (e expressions) explain(object *unstructured.Unstructured, now *clock, bare Verdict, missing string) Verdict {
 	var message string
 	if e.message != nil {
-		message = e.message.text(shownOf(object))
+		message = e.message.text(shownOf(object), now)
 	}
 	status := mapAt(object.Object, "status")
 	switch {
@@ -100,11 +105,11 @@ func (e expressions) explain(object *unstructured.Unstructured, bare Verdict, mi
 	case bare.Paused:
 		message = "it is paused"
 	case bare.Health == v1alpha1.HealthDegraded:
-		message = cmp.Or(byStatus(object).Message, "its rule's degraded expression is true")
+		message = cmp.Or(causeOf(object), describe(object), "its rule's degraded expression is true")
 	case isBlank(status) && e.healthy.readsStatus:
 		message = noStatus
 	default:
-		message = cmp.Or(missing, byStatus(object).Message, "its rule's healthy expression is not true yet")
+		message = cmp.Or(missing, byStatus(object).Message, describe(object), "its rule's healthy expression is not true yet")
 	}
 	explained := verdict(bare.Health, message)
 	explained.Paused = bare.Paused

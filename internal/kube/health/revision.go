@@ -40,6 +40,9 @@ type Revision struct {
 	InReplicaSet bool
 	// Retries says that the workload has a limit of its own on crashes, as a Job has.
 	Retries bool
+	// Hash is that of a StatefulSet's present revision, if the selector also finds older pods: one that is not ready
+	// keeps its controller from replacing any.
+	Hash string
 }
 
 // RevisionOf returns where the pods are that tell more about an object.
@@ -68,6 +71,9 @@ func RevisionOf(workload *unstructured.Unstructured) Revision {
 		if label, value = appsv1.ControllerRevisionHashLabelKey, stringAt(workload, "status", "updateRevision"); value == "" {
 			return Revision{}
 		}
+		if waitsForOldPods(workload) {
+			revision.Hash, label = value, ""
+		}
 	}
 	if workload.GetDeletionTimestamp() != nil || workload.GetNamespace() == "" {
 		return Revision{}
@@ -76,6 +82,12 @@ func RevisionOf(workload *unstructured.Unstructured) Revision {
 		revision.Selector = podSelector(workload, label, value)
 	}
 	return revision
+}
+
+// waitsForOldPods leaves out a set with a partition, where a deleted pod may come back as it was.
+func waitsForOldPods(set *unstructured.Unstructured) bool {
+	return set.GroupVersionKind().GroupKind() == statefulSetKind && countAt(set, "spec", "updateStrategy", "rollingUpdate", "partition") == 0 &&
+		(stringAt(set, "spec", "podManagementPolicy") != string(appsv1.ParallelPodManagement) || updatesOnDelete(set))
 }
 
 func templateHash(workload *unstructured.Unstructured) uint64 {
@@ -133,6 +145,9 @@ func (r Revision) Troubles(pod *unstructured.Unstructured, before []Trouble, now
 		return nil
 	}
 	troubles := slices.DeleteFunc(troublesOf(pod, status), func(t Trouble) bool { return t.At(now) == v1alpha1.HealthHealthy })
+	if r.Hash != "" && pod.GetLabels()[appsv1.ControllerRevisionHashLabelKey] != r.Hash {
+		return asObstacle(pod, troubles, now)
+	}
 	for i := range troubles {
 		trouble := &troubles[i]
 		if r.Retries && (trouble.ended || status.Phase == corev1.PodFailed) {
@@ -146,6 +161,17 @@ func (r Revision) Troubles(pod *unstructured.Unstructured, before []Trouble, now
 		}
 	}
 	return troubles
+}
+
+// asObstacle never makes a workload Degraded, since the present template is not at fault.
+func asObstacle(old *unstructured.Unstructured, troubles []Trouble, now time.Time) []Trouble {
+	if condition(old, "Ready")["status"] == "True" {
+		return nil
+	}
+	if worst, troubled := worstTrouble(troubles, now); troubled {
+		return []Trouble{{Message: "it is of an earlier revision and blocks the rollout, so delete it: " + worst.Message}}
+	}
+	return []Trouble{{Message: "it is of an earlier revision and blocks the rollout, so delete it unless it is about to be ready"}}
 }
 
 // Finding is what a workload's pods come to. It is zero if none is in trouble.

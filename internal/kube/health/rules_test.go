@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -59,7 +61,7 @@ func TestARuleDecides(t *testing.T) {
 		`status: {phase: Crashed}, spec: {grounded: true}`:                               "Degraded: its phase is Crashed",
 		`status: {phase: Flying}, spec: {grounded: true}`:                                "Paused: it is paused",
 		`status: {phase: Rising, reason: 7}`:                                             "Progressing: 7",
-		`status: {phase: Rising}`:                                                        "Progressing: its rule's healthy expression is not true yet",
+		`status: {phase: Rising}`:                                                        "Progressing: its phase is Rising",
 		`status: {height: 3}`:                                                            "Progressing: its rule's degraded expression needs a field that is missing: no such key: phase",
 		`status: null`:                                                                   "Progressing: " + noStatus,
 		`metadata: {generation: 3}, status: {phase: Flying, observedGeneration: 2}`:      "Progressing: its controller has yet to report on generation 3",
@@ -82,14 +84,15 @@ func TestExpressions(t *testing.T) {
 		"condition('Up').status == 'True'":                           "Healthy",
 		"condition('Old').status + condition('Absent').reason == ''": "Healthy",
 		"status.conditions.exists(c, c.type.matches('^U'))":          "Healthy",
-		"staus.height > 2":                                            "Progressing",
+		"specs.height > 2":                                            "Progressing",
 		"status.conditions[5].status == 'True'":                       "Progressing",
 		"status.conditions[size(status.conditions) - 3].type == 'Up'": "Progressing",
-		"status.none":                 "Progressing",
-		"status.none.deeper == 1":     "Progressing",
-		"status.none.exists(c, true)": "Progressing",
-		"data.tail":                   "Unknown",
-		"data.tail > 2":               "Unknown",
+		"[1].all(stats, stats == 1)":                                  "Healthy",
+		"status.none":                                                 "Progressing",
+		"status.none.deeper == 1":                                     "Progressing",
+		"status.none.exists(c, true)":                                 "Progressing",
+		"data.tail":                                                   "Unknown",
+		"data.tail > 2":                                               "Unknown",
 	} {
 		if got := compiled(t, v1alpha1.HealthRule{Group: "example.test", Kind: "Kite", Healthy: text}).Of(object); outcome(got) != want {
 			t.Errorf("%s gives %+v, want %s", text, got, want)
@@ -141,6 +144,9 @@ func TestAMistakeNamesItsRuleAndField(t *testing.T) {
 		{v1alpha1.HealthRule{Group: "apps/v1", Kind: "A", Healthy: "true"}, `group: "apps/v1" has a version`},
 		{v1alpha1.HealthRule{Group: "core", Kind: "A", Healthy: "true"}, "group: leave it out"},
 		{v1alpha1.HealthRule{Group: "*", Kind: "A", Healthy: "true"}, "group: must be an API group"},
+		{v1alpha1.HealthRule{Kind: "A", Healthy: "stauts.x"}, `healthy: unknown variable "stauts"; did you mean "status"?`},
+		{v1alpha1.HealthRule{Kind: "A", Healthy: "true", Paused: "has(Spec.x)"}, `paused: unknown variable "Spec"`},
+		{v1alpha1.HealthRule{Kind: "A", Healthy: "obj.status.up"}, `healthy: unknown variable "obj"`},
 		{kiteRule, "kind: there is already a rule for example.test/Kite"},
 		{v1alpha1.HealthRule{Kind: "A", Healthy: "status.phase = 'Up'"}, "healthy: Syntax error"},
 		{v1alpha1.HealthRule{Kind: "A", Healthy: "size(status)"}, "healthy: must give a bool"},
@@ -241,4 +247,39 @@ func TestBuiltInRulesAreValidAsAUsers(t *testing.T) {
 		t.Fatal(err)
 	}
 	compiled(t, sources...)
+}
+
+func TestAVerdictSaysWhenRecentRunsOut(t *testing.T) {
+	changed := time.Now().UTC().Truncate(time.Second)
+	for ago, want := range map[time.Duration]time.Time{
+		0: changed.Add(limit.RecentConditionTime), time.Hour: {}, -time.Hour: changed.Add(time.Hour - limit.RecentConditionTime),
+	} {
+		got := NewEdition(nil).Of(flow(t, `apiVersion: monitoring.coreos.com/v1, kind: Prometheus,
+			status: {conditions: [{type: Available, status: "False", lastTransitionTime: "`+changed.Add(-ago).Format(time.RFC3339)+`"}]}`))
+		if !got.Until.Equal(want) {
+			t.Errorf("after %s: got %+v, want it until %s", ago, got, want)
+		}
+	}
+}
+
+func TestARuleThatJustMissesAKindIsFound(t *testing.T) {
+	kinds := map[schema.GroupKind]bool{
+		{Group: "toys.example.test", Kind: "Kite"}: true, {Group: "acid.zalan.do", Kind: "postgresql"}: true, {Group: "serving.knative.dev", Kind: "Service"}: true,
+	}
+	const group, kind = `group: "toys.example.test"`, `kind: "Kite"`
+	for subject, want := range map[string]string{
+		"toys.example.test/kite": kind, "*.example.test/Kites": kind, "/kite": group + " and " + kind,
+		"/Kite": group, "example.test/Kite": group, "toys.exmaple.test/*": group, "*.toys.example.test/Kite": group,
+		"toys.example.test/Kite": "", "*.test/*": "", "toys.example.test/Ball": "", "birds.test/Kite": "", "acid.zalan.do/postgresql": "", "/Service": "", "/*": "",
+	} {
+		var source v1alpha1.HealthRule
+		source.Group, source.Kind, _ = strings.Cut(subject, "/")
+		var got string
+		for _, miss := range NearMisses([]v1alpha1.HealthRule{source}, kinds) {
+			_, got, _ = strings.Cut(strings.TrimSuffix(miss.Message, "?"), "did you mean ")
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", subject, got, want)
+		}
+	}
 }

@@ -35,3 +35,9 @@
   kind: CronWorkflow
   degraded: condition('SpecError').status == 'True' || condition('SubmissionError').status == 'True'
   healthy: "true"
+
+# Its phase is what it reports to the forge about a commit, and not how it is itself.
+- group: promoter.argoproj.io
+  kind: CommitStatus
+  degraded: condition('Ready').status == 'False'
+  healthy: condition('Ready').status == 'True'

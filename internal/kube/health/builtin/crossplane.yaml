@@ -10,6 +10,8 @@
   healthy: >-
     condition('Ready').status == 'True' && condition('Synced').status == 'True' ||
     !has(spec.forProvider) && kind.matches('Config(Usage)?$')
+  message: >-
+    condition('LastAsyncOperation').status == 'False' ? condition('LastAsyncOperation').message : ''
 - {<<: *managed, group: "*.upbound.io"}
 
 # A package is unhealthy until its pods have started.

@@ -18,6 +18,8 @@
     status.?listeners.orValue([]).all(l, l.?conditions.orValue([]).all(c, !(c.type in ['Programmed', 'ResolvedRefs']) || c.status == 'True'))
 
 # A parent that a route has left may keep its entry, so only those about the present generation count.
+# No controller answers for a parent that does not exist. One that does answers for all its sections at once.
+# Meshes differ in how they write a Service's group.
 - &route
   group: gateway.networking.k8s.io
   kind: HTTPRoute
@@ -30,7 +32,27 @@
       c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0)))
     ].all(parents,
       parents.exists(p, p.exists(c, c.type == 'Accepted')) &&
-      parents.all(p, p.all(c, !(c.type in ['Accepted', 'ResolvedRefs', 'Programmed']) || c.status == 'True')))
+      parents.all(p, p.all(c, !(c.type in ['Accepted', 'ResolvedRefs', 'Programmed']) || c.status == 'True'))) &&
+    size(spec.?parentRefs.orValue([]).filter(ref, !status.?parents.orValue([]).exists(p,
+      p.?parentRef.?name.orValue('') == ref.name && p.parentRef.?kind.orValue('Gateway') == ref.?kind.orValue('Gateway') &&
+      (ref.?kind.orValue('') == 'Service' ||
+       p.parentRef.?group.orValue('gateway.networking.k8s.io') == ref.?group.orValue('gateway.networking.k8s.io')) &&
+      p.parentRef.?namespace.orValue(metadata.?namespace.orValue('default')) == ref.?namespace.orValue(metadata.?namespace.orValue('default')) &&
+      p.?conditions.orValue([]).exists(c, c.type == 'Accepted' &&
+        c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0))))) == 0
+  message: >-
+    status.?parents.orValue([]).exists(p, p.?conditions.orValue([]).exists(c,
+      c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0) &&
+      c.type in ['Accepted', 'ResolvedRefs'] && c.status == 'False')) ? '' :
+    spec.?parentRefs.orValue([]).filter(ref, !status.?parents.orValue([]).exists(p,
+      p.?parentRef.?name.orValue('') == ref.name && p.parentRef.?kind.orValue('Gateway') == ref.?kind.orValue('Gateway') &&
+      (ref.?kind.orValue('') == 'Service' ||
+       p.parentRef.?group.orValue('gateway.networking.k8s.io') == ref.?group.orValue('gateway.networking.k8s.io')) &&
+      p.parentRef.?namespace.orValue(metadata.?namespace.orValue('default')) == ref.?namespace.orValue(metadata.?namespace.orValue('default')) &&
+      p.?conditions.orValue([]).exists(c, c.type == 'Accepted' &&
+        c.?observedGeneration.orValue(metadata.?generation.orValue(0)) >= metadata.?generation.orValue(0))))
+    .map(ref, 'no controller has answered for its parent ' + ref.?kind.orValue('Gateway') + ' ' +
+      (has(ref.namespace) ? ref.namespace + '/' : '') + ref.name)[0]
 - {<<: *route, kind: GRPCRoute}
 - {<<: *route, kind: TCPRoute}
 - {<<: *route, kind: TLSRoute}

@@ -34,3 +34,13 @@
   healthy: >-
     ['ResolutionFailed', 'CatalogSourcesUnhealthy'].all(t, condition(t).status != 'True') &&
     (status.?state.orValue('') == 'AtLatestKnown' || has(status.installedCSV) && condition('InstallPlanPending').reason == 'RequiresApproval')
+
+# KServe stays Ready on the model before, if the new one does not load.
+- group: serving.kserve.io
+  kind: InferenceService
+  degraded: >-
+    status.?modelStatus.?transitionStatus.orValue('') in ['BlockedByFailedLoad', 'InvalidSpec'] ||
+    condition('Ready').status == 'False' && condition('Ready').reason.matches('Failed|Error')
+  paused: condition('Stopped').status == 'True'
+  healthy: condition('Ready').status == 'True'
+  message: status.modelStatus.lastFailureInfo.message

@@ -6,6 +6,8 @@
     !(condition('Issuing').status == '' && recent(condition('Ready')) && condition('Ready').reason in
       ['DoesNotExist', 'MissingData', 'SecretMismatch', 'RequestChanged', 'IncorrectIssuer'])
   healthy: condition('Issuing').status != 'True' && condition('Ready').status == 'True'
+  message: >-
+    condition('Issuing').status == 'False' ? condition('Issuing').message : ''
 
 # An issuer's key pair often comes from a Certificate that is applied with it.
 - &issuer
