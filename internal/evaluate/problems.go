@@ -149,7 +149,7 @@ func (l *problemList) finish() []v1alpha1.Problem {
 	for at, count := range l.places {
 		if count.unlisted > 0 && count.listed > 0 && at.file != "" {
 			message := fmt.Sprintf("and %d more %ss on this line; --cluster and --app show those of one cluster or app", count.unlisted, at.severity)
-			counts = append(counts, v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Message: message})
+			counts = append(counts, v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Message: message, Omitted: count.unlisted})
 		} else {
 			elsewhere[at.severity] += count.unlisted
 		}
@@ -158,8 +158,8 @@ func (l *problemList) finish() []v1alpha1.Problem {
 	problems = append(problems, counts...)
 	slices.SortStableFunc(problems, comparePositions)
 	for _, severity := range []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityWarning} {
-		if elsewhere[severity] > 0 {
-			problems = append(problems, v1alpha1.Problem{Severity: severity, Message: fmt.Sprintf("and %d more %ss", elsewhere[severity], severity)})
+		if omitted := elsewhere[severity]; omitted > 0 {
+			problems = append(problems, v1alpha1.Problem{Severity: severity, Message: fmt.Sprintf("and %d more %ss", omitted, severity), Omitted: omitted})
 		}
 	}
 	return problems

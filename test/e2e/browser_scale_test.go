@@ -83,6 +83,7 @@ func TestBrowserWithAThousandClusters(t *testing.T) {
 	})
 	p.sees(cell("ledger-db", names[13], "Failed"))
 	p.sees(cell("gateway-web", names[18], "Drifted"))
+	p.sees(".tiles", "exceeded quota")
 	p.picture("large")
 
 	p.open("?group=env")

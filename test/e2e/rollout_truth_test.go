@@ -45,7 +45,9 @@ func TestNothingIsCalledReadyOrBackBeforeItsAgentSaysSo(t *testing.T) {
 	f.hubward("approve").exits(0, "Wave prod of web")
 
 	f.hubward("rollout", "abort", "web", "--wait").exits(1, "east: web: it came with the aborted change")
-	f.hubward("rollout", "resume", "web").ok()
+	resumed := f.hubward("rollout", "resume", "web")
+	resumed.ok()
+	resumed.lacks("was aborted")
 	f.hubward("wait", added, "--cluster", "east").ok()
 	f.hubward("rollout", "promote", "web").ok()
 	f.hubward("wait", added).ok()
@@ -55,6 +57,12 @@ func TestNothingIsCalledReadyOrBackBeforeItsAgentSaysSo(t *testing.T) {
 	f.hubward("wait", frozen, "--cluster", "east").ok()
 	f.agent("east").Kill()
 	f.hubward("rollout", "abort", "web", "--wait").exits(1, "east: it is offline", "1 cluster not back")
+	f.hubward("rollout", "abort", "web", "--wait").exits(1, "east: it is offline", "1 cluster not back")
+	for _, brake := range []string{"abort", "pause"} {
+		refused := f.hubward("rollout", brake, "web")
+		refused.exits(1, "was aborted")
+		refused.lacks("resume")
+	}
 	f.hubward("status").lacks("is back")
 	f.startAgent("east")
 	f.waitOutput([]string{"rollout", "status"}, "1 cluster has not reported commit "+added[:7], "immutable")
@@ -64,6 +72,7 @@ func TestNothingIsCalledReadyOrBackBeforeItsAgentSaysSo(t *testing.T) {
 	}
 	f.direct("east", "delete", "configmap", "web").ok()
 	f.waitOutput([]string{"rollout", "status"}, "is back on commit "+added[:7])
+	f.hubward("rollout", "abort", "web", "--wait").exits(0, "is back")
 	if value := f.configMap("east", "web").Data["value"]; value != "1" {
 		t.Errorf("east has %s", value)
 	}

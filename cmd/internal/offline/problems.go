@@ -13,32 +13,27 @@ const shownProblems = 50
 
 // printProblems writes problems for people, errors first.
 func printProblems(out io.Writer, problems []v1alpha1.Problem, most int) {
-	palette, shown := cli.PaletteFor(out), 0
+	palette := cli.PaletteFor(out)
+	var shown []v1alpha1.Problem
 	for _, severity := range []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityWarning} {
 		paint := palette.Red
 		if severity == v1alpha1.SeverityWarning {
 			paint = palette.Yellow
 		}
 		for _, problem := range problems {
-			if problem.Severity == severity && shown < most {
+			if problem.Severity == severity && len(shown) < most {
 				fmt.Fprintln(out, paint(string(severity)+":"), cli.Printable(problem.Error()))
-				shown++
+				shown = append(shown, problem)
 			}
 		}
 	}
-	if shown < len(problems) {
-		fmt.Fprintf(out, "and %d more; --cluster and --app narrow the list, and `hubward validate` shows all of it\n", len(problems)-shown)
+	if more := v1alpha1.CountProblems(problems) - v1alpha1.CountProblems(shown); more > 0 {
+		fmt.Fprintf(out, "and %d more; --cluster and --app narrow the list, and `hubward validate` shows all of it\n", more)
 	}
 }
 
 func countErrors(problems []v1alpha1.Problem) int {
-	count := 0
-	for _, problem := range problems {
-		if problem.Severity == v1alpha1.SeverityError {
-			count++
-		}
-	}
-	return count
+	return v1alpha1.CountProblems(problems, v1alpha1.SeverityError)
 }
 
 // outcome is how a command ends once it has printed its output, with what error, and its problems.

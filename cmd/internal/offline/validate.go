@@ -63,7 +63,7 @@ func (o validateOutput) summary(palette cli.Palette) string {
 	if failures > 0 {
 		verdict = palette.Red(cli.Count(failures, "error"))
 	}
-	if warnings := len(o.Problems) - failures; warnings > 0 {
+	if warnings := v1alpha1.CountProblems(o.Problems, v1alpha1.SeverityWarning); warnings > 0 {
 		verdict += ", " + palette.Yellow(cli.Count(warnings, "warning"))
 	}
 	return fmt.Sprintf("%s: rendered %s on %s, %s.", verdict,

@@ -28,7 +28,8 @@ func newRolloutCommand() *cobra.Command {
 			"With --force it also passes a wave that is not healthy, or that halted the rollout."),
 		newRolloutAction(v1alpha1.RolloutAbort, "Send every cluster the last content that completed",
 			"The change stays off the fleet until a commit changes the AppSet again, or the rollout is resumed.\n"+
-				"It names the clusters that have yet to report that content. With --wait it follows them, and exits 1 unless all are back and healthy."),
+				"It names the clusters that have yet to report that content. With --wait it follows them, and exits 1 unless all are back and healthy.\n"+
+				"If the rollout was aborted already, --wait follows that abort."),
 	)
 	return command
 }

@@ -18,12 +18,25 @@ const (
 
 func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 	drawCounts(p, status)
-	drawProblems(p, status)
+	// What is broken comes before what is only doubtful or under way.
+	mistaken := v1alpha1.CountProblems(status.Problems, v1alpha1.SeverityError) > 0
+	stuck := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return urgency(r) > 0 })
+	if mistaken {
+		drawProblems(p, status)
+	}
 	drawFailures(p, status)
+	if stuck {
+		drawActiveRollouts(p, status.Rollouts)
+	}
+	if !mistaken {
+		drawProblems(p, status)
+	}
 	drawGroups(p, "Warnings", status.Warnings)
 	drawPlans(p, status.Clusters)
 	drawAwaitingWaves(p, awaitingWaves(status.Rollouts), shownLines)
-	drawActiveRollouts(p, status.Rollouts)
+	if !stuck {
+		drawActiveRollouts(p, status.Rollouts)
+	}
 	if len(status.Clusters) <= shownClusters {
 		drawClusters(p, status.Clusters)
 	} else {
@@ -70,9 +83,11 @@ func (p *page) colourOf(state v1alpha1.AppState) func(string) string {
 	}
 }
 
-func (p *page) more(total int) {
-	if total > shownLines {
-		p.line("  %s", p.Dim(fmt.Sprintf("and %s more; narrow the status, or use -o json", cli.Thousands(total-shownLines))))
+func (p *page) more(total int) { p.others(total - shownLines) }
+
+func (p *page) others(count int) {
+	if count > 0 {
+		p.line("  %s", p.Dim(fmt.Sprintf("and %s more; narrow the status, or use -o json", cli.Thousands(count))))
 	}
 }
 
@@ -81,14 +96,15 @@ func drawProblems(p *page, status *v1alpha1.FleetStatus) {
 		return
 	}
 	p.heading("Problems in the control repo")
-	for _, problem := range status.Problems[:min(len(status.Problems), shownLines)] {
+	shown := status.Problems[:min(len(status.Problems), shownLines)]
+	for _, problem := range shown {
 		paint := p.Yellow
 		if problem.Severity == v1alpha1.SeverityError {
 			paint = p.Red
 		}
 		p.line("  %s %s", paint(oneLine(string(problem.Severity))+":"), oneLine(problem.Error()))
 	}
-	p.more(status.ProblemCount)
+	p.others(status.ProblemCount - v1alpha1.CountProblems(shown))
 }
 
 func drawFailures(p *page, status *v1alpha1.FleetStatus) {
@@ -97,18 +113,22 @@ func drawFailures(p *page, status *v1alpha1.FleetStatus) {
 		return
 	}
 	p.heading("Failures")
-	// The answer has only the largest groups, so the rest is counted in apps.
+	// The answer has only the first groups, so the rest is counted in apps.
 	states := status.AppStates
 	others := states[v1alpha1.AppFailed] + states[v1alpha1.AppDegraded] + states[v1alpha1.AppHeld] + states[v1alpha1.AppDrifted]
 	for _, group := range groups[:min(len(groups), shownLines)] {
 		title := p.colourOf(group.State)(cli.Count(group.Count, "app") + " " + strings.ToLower(string(group.State)))
-		p.line("  %s: %s on %s", title, someOf(group.Apps, len(group.Apps)), someOf(group.Clusters, group.ClusterCount))
+		p.line("  %s: %s on %s", title, appsOf(group), someOf(group.Clusters, group.ClusterCount))
 		p.line("    %s", oneLine(group.Message))
 		others -= group.Count
 	}
 	if others > 0 {
 		p.line("  %s", p.Dim(fmt.Sprintf("and %s with other causes; narrow the status to see them", cli.Count(others, "app"))))
 	}
+}
+
+func appsOf(group v1alpha1.FailureGroup) string {
+	return someOf(group.Apps, max(group.AppCount, len(group.Apps)))
 }
 
 // drawGroups gives a line to each of the largest groups.
@@ -118,7 +138,7 @@ func drawGroups(p *page, heading string, groups []v1alpha1.FailureGroup) {
 	}
 	p.heading("%s", heading)
 	for _, group := range groups[:min(len(groups), shownLines)] {
-		p.line("  %s on %s: %s", p.Yellow(someOf(group.Apps, len(group.Apps))), someOf(group.Clusters, group.ClusterCount), oneLine(group.Message))
+		p.line("  %s on %s: %s", p.Yellow(appsOf(group)), someOf(group.Clusters, group.ClusterCount), oneLine(group.Message))
 	}
 	p.more(len(groups))
 }
@@ -137,17 +157,19 @@ func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
 	}
 	p.table("  ", rows)
 	p.more(len(active))
-	if first := active[0]; first.NotBackCount+first.UnhealthyCount > 1 || first.NotBackCount > 0 && first.Message == "" {
-		p.heading("Since the abort of %s", oneLine(first.AppSet))
-		drawReturn(p, first, shownLines)
+	if at := slices.IndexFunc(active, func(r v1alpha1.RolloutStatus) bool {
+		return r.NotBackCount+r.UnhealthyCount > 1 || r.NotBackCount > 0 && r.Message == ""
+	}); at >= 0 {
+		p.heading("Since the abort of %s", oneLine(active[at].AppSet))
+		drawReturn(p, active[at], shownLines)
 	}
 }
 
 func urgency(rollout v1alpha1.RolloutStatus) int {
 	switch {
-	case rollout.NotBackCount+rollout.UnhealthyCount > 0:
-		return 2
 	case rollout.Phase == v1alpha1.RolloutHalted:
+		return 2
+	case rollout.NotBackCount+rollout.UnhealthyCount > 0:
 		return 1
 	}
 	return 0

@@ -3,6 +3,8 @@ package remote
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,5 +47,19 @@ func TestTheStatusOfAThousandFailingClustersFitsOneScreen(t *testing.T) {
 		if _, rest, found = strings.Cut(rest, phrase); !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", phrase, text)
 		}
+	}
+}
+
+func TestTheStatusLeadsWithTheWorstAndCountsEveryProblem(t *testing.T) {
+	status := &v1alpha1.FleetStatus{
+		Problems: slices.Repeat([]v1alpha1.Problem{{Severity: v1alpha1.SeverityWarning, Message: "doubtful"}}, 10), ProblemCount: 45,
+		Failures: []v1alpha1.FailureGroup{{State: v1alpha1.AppFailed, Message: "broken"}},
+		Rollouts: []v1alpha1.RolloutStatus{{AppSet: "pay", Phase: v1alpha1.RolloutAborted, NotBackCount: 2}, {AppSet: "web", Phase: v1alpha1.RolloutHalted}},
+	}
+	status.Problems[2].Omitted = 36
+	drawn := newPage(io.Discard)
+	drawStatus(drawn, status)
+	if !regexp.MustCompile(`(?s)broken.*Halted.*Aborted.*Since the abort of pay.*doubtful.*and 5 more`).MatchString(drawn.String()) {
+		t.Error(drawn.String())
 	}
 }

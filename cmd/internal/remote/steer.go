@@ -72,6 +72,12 @@ func (f *steerFlags) run(command *cobra.Command) error {
 		return err
 	}
 	status, err := f.steer(command, client)
+	if f.wait && apierrors.IsConflict(err) {
+		// An abort that is in force is the one to follow, whoever asked for it.
+		if now, _ := f.read(command.Context(), client); now != nil && now.Phase == v1alpha1.RolloutAborted {
+			status, err = *now, nil
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -123,7 +129,7 @@ func (f *steerFlags) steer(command *cobra.Command, client *client) (status v1alp
 	for try := 1; try < brakeTries && f.action.IsBrake() && apierrors.IsConflict(err); try++ {
 		// A brake that was pulled without a look is meant for this rollout, however far it has got.
 		again, readErr := f.read(ctx, client)
-		if readErr != nil || again == nil || again.ID != call.Rollout {
+		if readErr != nil || again == nil || again.ID != call.Rollout || again.State == call.State {
 			break
 		}
 		call.State = again.State

@@ -199,6 +199,10 @@ spec:
                       type: integer
                     message:
                       type: string
+                    omitted:
+                      description: Omitted is set on an entry that only stands for
+                        so many problems that are not listed.
+                      type: integer
                     severity:
                       description: Severity says whether a Problem stops something.
                       type: string

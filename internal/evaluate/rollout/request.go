@@ -109,8 +109,10 @@ func (p *Progress) Check(request v1alpha1.RolloutRequest, waves []Wave) error {
 		return errors.New("a newer rollout has started since")
 	case !p.Active():
 		return errors.New("the rollout is complete; to undo it, revert the commit")
+	case p.Phase == v1alpha1.RolloutAborted && request.Action == v1alpha1.RolloutAbort:
+		return errors.New("the rollout was aborted already, and that is still in force; --wait follows its clusters")
 	case p.Phase == v1alpha1.RolloutAborted && request.Action != v1alpha1.RolloutResume:
-		return errors.New("the rollout was aborted; resume it to start again")
+		return errors.New("the rollout was aborted, so no cluster is being sent the change")
 	case request.State != "" && request.State != p.State():
 		return p.changedSince()
 	}

@@ -65,9 +65,6 @@ func New(config Config) (*Gate, error) {
 	}, nil
 }
 
-// renewal ends the refusal of a token that will never work again.
-const renewal = ": `hubward kubeconfig` makes a new one"
-
 // Authenticate returns the person behind a request's bearer token, which is Hubward's or the management
 // cluster's. Its errors are the API server's kinds: 401, 403, or 503 if the management cluster cannot say.
 // Under Guard, the request is cancelled once the token stops being good.
@@ -91,17 +88,18 @@ func (g *Gate) identify(ctx context.Context, token string) (auth.Person, error) 
 	if errors.Is(err, auth.ErrNotOurs) {
 		return g.identifyOnHub(ctx, token)
 	}
-	if err == nil {
-		err = claims.CheckExpiry()
-	}
 	if err != nil {
-		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + renewal)
+		// What such a token says of its holder may be anybody's words.
+		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + ": `hubward kubeconfig` makes a new one")
+	}
+	if err := claims.CheckExpiry(); err != nil {
+		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + renewal(claims, g.formerScope(ctx, claims)))
 	}
 
 	only, err := g.standing(ctx, claims)
 	switch {
 	case errors.Is(err, grant.ErrNotFound):
-		return auth.Person{}, apierrors.NewUnauthorized("the token was revoked" + renewal)
+		return auth.Person{}, apierrors.NewUnauthorized("the token was revoked" + renewal(claims, nil))
 	case errors.Is(err, revocation.ErrUnsure):
 		return auth.Person{}, apierrors.NewServiceUnavailable(err.Error())
 	case err != nil:
@@ -124,6 +122,11 @@ func (g *Gate) standing(ctx context.Context, claims *auth.Claims) ([]string, err
 	if recorded && !claims.Scoped {
 		return nil, nil
 	}
+	return g.scope(ctx, claims, recorded)
+}
+
+// scope reads a token's clusters from its record. Recorded says that the cache has that.
+func (g *Gate) scope(ctx context.Context, claims *auth.Claims, recorded bool) ([]string, error) {
 	remembered, _ := g.scopes.Get(claims.ID)
 	if only, found := remembered.([]string); found && recorded {
 		return only, nil

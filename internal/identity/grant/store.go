@@ -17,7 +17,11 @@ import (
 	"github.com/hubward/hubward/internal/kube/hub"
 )
 
-const sweepInterval = time.Hour
+const (
+	sweepInterval = time.Hour
+	// scopeKept is how long a record outlasts its tokens if it lists their clusters, so that their holder can be told what to ask for again.
+	scopeKept = 7 * 24 * time.Hour
+)
 
 // ErrNotFound means that a token was spent or revoked, or never issued.
 var ErrNotFound = errors.New("no such token")
@@ -101,7 +105,9 @@ func (s *Store) DeleteFunc(ctx context.Context, matches func(*Grant) bool) ([]*G
 // Sweep deletes the records of expired tokens, now and then, until ctx ends.
 func (s *Store) Sweep(ctx context.Context, log logrus.FieldLogger) error {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		_, err := s.DeleteFunc(ctx, func(grant *Grant) bool { return time.Now().After(grant.Expires) })
+		_, err := s.DeleteFunc(ctx, func(grant *Grant) bool {
+			return time.Now().After(grant.Expires) && (len(grant.Clusters) == 0 || time.Since(grant.Expires) > scopeKept)
+		})
 		if err != nil && ctx.Err() == nil {
 			log.WithError(err).Warn("Could not clear away expired tokens")
 		}

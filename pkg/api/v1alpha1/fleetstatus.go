@@ -22,7 +22,7 @@ type FleetStatus struct {
 	// Problems are the first of the ProblemCount that evaluation found, errors first.
 	Problems     []Problem `json:"problems"`
 	ProblemCount int       `json:"problemCount"`
-	// Failures groups the apps that need attention by cause, largest group first.
+	// Failures groups the apps that need attention by cause, the most pressing state first and then the largest group.
 	Failures []FailureGroup `json:"failures"`
 	// Warnings groups what agents say of apps that need no attention otherwise, and Unfinished the apps that are on their way.
 	Warnings   []FailureGroup   `json:"warnings,omitempty"`
@@ -46,8 +46,9 @@ type FailureGroup struct {
 	// Message is true of them all. Where theirs differ it has a placeholder, such as <cluster>, <address> or <n>.
 	Message string `json:"message"`
 	Count   int    `json:"count"`
-	// Apps and Clusters name the first few.
+	// Apps and Clusters have the first few of AppCount and ClusterCount different names.
 	Apps         []string `json:"apps"`
+	AppCount     int      `json:"appCount"`
 	Clusters     []string `json:"clusters"`
 	ClusterCount int      `json:"clusterCount"`
 }

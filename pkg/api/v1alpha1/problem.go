@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Severity says whether a Problem stops something.
 type Severity string
@@ -25,6 +28,18 @@ type Problem struct { //nolint:errname // A record of the API first, and an erro
 	AppSet  string `json:"appSet,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
 	App     string `json:"app,omitempty"`
+	// Omitted is set on an entry that only stands for so many problems that are not listed.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// CountProblems returns how many problems a list stands for: all of them, or those of the given severities.
+func CountProblems(problems []Problem, severities ...Severity) (count int) {
+	for _, problem := range problems {
+		if len(severities) == 0 || slices.Contains(severities, problem.Severity) {
+			count += max(problem.Omitted, 1)
+		}
+	}
+	return count
 }
 
 // Error gives the problem as "file:line: message".

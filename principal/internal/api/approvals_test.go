@@ -89,4 +89,7 @@ func TestAnAppsOwnErrorIsShownHoweverManyShareItsLine(t *testing.T) {
 	if all := get[v1alpha1.FleetStatus](r, "admin", "/fleet").Problems; len(all) != 11 || !strings.Contains(all[10].Message, "and 150 more errors") {
 		t.Errorf("the fleet has %v", all)
 	}
+	if count := get[v1alpha1.FleetStatus](r, "admin", "/fleet").ProblemCount; count != 160 {
+		t.Errorf("the fleet counts %d problems", count)
+	}
 }

@@ -51,19 +51,21 @@ func (l *leader) logNewProblems(before, now []v1alpha1.Problem) {
 		known[problem] = true
 	}
 	count := 0
+	var unlogged []v1alpha1.Problem
 	for _, problem := range now {
 		if known[problem] {
 			continue
 		}
 		switch count++; {
 		case count > loggedProblems:
+			unlogged = append(unlogged, problem)
 		case problem.Severity == v1alpha1.SeverityError:
 			l.Log.Error(problem.Error())
 		default:
 			l.Log.Warn(problem.Error())
 		}
 	}
-	if count > loggedProblems {
-		l.Log.Errorf("%d more problems; `hubward status` lists them", count-loggedProblems)
+	if len(unlogged) > 0 {
+		l.Log.Errorf("%d more problems; `hubward status` lists them", v1alpha1.CountProblems(unlogged))
 	}
 }

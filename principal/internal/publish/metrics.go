@@ -19,13 +19,8 @@ func newMetrics(config Config) *metrics {
 	factory := promauto.With(config.Metrics)
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hubward_evaluation_errors", Help: "Errors in the latest evaluation, an unreadable control repo included.",
-	}, func() (count float64) {
-		for _, problem := range config.Feed.Current().Problems() {
-			if problem.Severity == v1alpha1.SeverityError {
-				count++
-			}
-		}
-		return count
+	}, func() float64 {
+		return float64(v1alpha1.CountProblems(config.Feed.Current().Problems(), v1alpha1.SeverityError))
 	})
 	inPhase := func(phase v1alpha1.RolloutPhase) func() float64 {
 		return func() (count float64) {

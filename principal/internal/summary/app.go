@@ -16,12 +16,14 @@ type App struct {
 	wanted.Target
 	Reported *v1alpha1.AppStatus
 	Verdict  verdict.Verdict
+	// Warning is the first of the agent's warnings that a plan does not already stand for.
+	Warning string
 	// Commit is the one whose content for the app was last applied whole, if that is known.
 	Commit string
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
-func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor *Censor) []App {
+func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor *Censor, plans []v1alpha1.Plan) []App {
 	named := targets.Named()
 	all := make([]App, 0, len(named))
 	known := 0
@@ -39,12 +41,15 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 		}
 		slices.SortFunc(all, func(a, b App) int { return cmp.Compare(a.Name, b.Name) })
 	}
+	notes := notesOn(plans)
 	for i := range all {
 		app := &all[i]
 		if app.Wanted == nil && app.Reported != nil {
 			app.AppSet, app.Project = cmp.Or(app.AppSet, app.Reported.AppSet), cmp.Or(app.Reported.Project, app.Project)
 		}
 		app.Reported = censor.app(app.Reported)
+		app.Warning = notes.firstWarning(app.Reported)
+		app.Reported = notes.update(app.Reported)
 		app.Verdict = verdict.Of(app.Target, app.Reported, connected)
 	}
 	return all

@@ -70,7 +70,7 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	f.addApprovals(cluster)
 
 	censor := f.Censor(name)
-	cluster.All = apps(targets, report, connected, censor)
+	cluster.All = apps(targets, report, connected, censor, cluster.Plans)
 	if choice != nil {
 		// The record's is about the whole cluster, and may be from before the chosen apps.
 		cluster.RunningCommit = ""
@@ -120,10 +120,14 @@ func (c *Cluster) trouble(report *fleet.Report, outage string) string {
 	case c.Heard && report.Status.Message != "":
 		return report.Status.Message
 	}
+	worst := new(App)
 	for i := range c.All {
-		if app := &c.All[i]; app.Verdict.NeedsAttention() {
-			return app.Name + ": " + app.Verdict.Message
+		if app := &c.All[i]; urgency(app.Verdict.State) > urgency(worst.Verdict.State) {
+			worst = app
 		}
+	}
+	if worst.Verdict.NeedsAttention() {
+		return worst.Name + ": " + worst.Verdict.Message
 	}
 	return c.planMessage()
 }

@@ -5,12 +5,22 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/verdict"
 )
 
 const (
 	shownGroups = 100
 	shownNames  = 10
 )
+
+// urgency is higher for a more pressing state, and 0 for any that needs no attention.
+func urgency(state v1alpha1.AppState) int {
+	if !(verdict.Verdict{State: state}).NeedsAttention() {
+		return 0
+	}
+	states := v1alpha1.AppStates()
+	return len(states) - slices.Index(states, state)
+}
 
 // causes sorts the apps that have something to say.
 type causes struct{ failures, warnings, unfinished grouper }
@@ -25,8 +35,8 @@ func (c *causes) add(cluster string, app *App) {
 			return
 		}
 	}
-	if app.Reported != nil && len(app.Reported.Warnings) > 0 {
-		c.warnings.add(cluster, app, app.Reported.Warnings[0])
+	if app.Warning != "" {
+		c.warnings.add(cluster, app, app.Warning)
 	}
 }
 
@@ -57,6 +67,7 @@ type member struct {
 type group struct {
 	v1alpha1.FailureGroup
 	cause       cause
+	apps        map[string]bool
 	lastCluster string
 }
 
@@ -89,14 +100,16 @@ func (g *grouper) groups() []v1alpha1.FailureGroup {
 			its = its[:0].withMessage(said.message, said.cluster, said.app)
 			key := sayingKey{said.state, its.key()}
 			if said.group = byCause[key]; said.group == nil {
-				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: slices.Clone(its)}
+				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: slices.Clone(its), apps: map[string]bool{}}
 				byCause[key], inOrder = said.group, append(inOrder, said.group)
 			}
 			said.group.cause.widen(its)
 		}
 		said.group.add(member)
 	}
-	slices.SortStableFunc(inOrder, func(a, b *group) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(inOrder, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(urgency(b.State), urgency(a.State)), cmp.Compare(b.Count, a.Count))
+	})
 	groups := make([]v1alpha1.FailureGroup, min(len(inOrder), shownGroups))
 	for i := range groups {
 		groups[i] = inOrder[i].FailureGroup
@@ -107,8 +120,11 @@ func (g *grouper) groups() []v1alpha1.FailureGroup {
 
 func (g *group) add(m member) {
 	g.Count++
-	if len(g.Apps) < shownNames && !slices.Contains(g.Apps, m.app) {
-		g.Apps = append(g.Apps, m.app)
+	if !g.apps[m.app] {
+		g.apps[m.app] = true
+		if g.AppCount++; len(g.Apps) < shownNames {
+			g.Apps = append(g.Apps, m.app)
+		}
 	}
 	if g.lastCluster != m.cluster {
 		g.lastCluster = m.cluster

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -65,5 +66,23 @@ func TestOneCauseIsOneGroupWhoseMessageIsTrueOfAll(t *testing.T) {
 		if groups := groupsOf(messages...); len(groups) != 1 || groups[0].ClusterCount != len(messages) || groups[0].Message != c[1] {
 			t.Errorf("%q gave %d groups, first %+v", c[0], len(groups), groups[:min(len(groups), 2)])
 		}
+	}
+}
+
+func TestTheWorstStateLeadsHoweverFewAreInIt(t *testing.T) {
+	apps := ""
+	for i := range 12 {
+		apps += fmt.Sprintf("web/a%02d=1 ", i)
+	}
+	apps += "web/z=1"
+	f := midRollout(t, both(apps), both(apps))
+	reported := f.Roster.Get("prod").Status.Apps
+	for i := range reported {
+		reported[i].Sync, reported[i].Message = v1alpha1.SyncDrifted, "edited"
+	}
+	f.Roster.Get("prod").App("z").Sync = v1alpha1.SyncFailed
+	status := f.Status(new(Filter), time.Now())
+	if got := status.Failures; len(got) != 2 || got[0].State != v1alpha1.AppFailed || got[1].AppCount != 12 || status.Clusters[1].Message != "z: edited" {
+		t.Errorf("got %+v, and the message %q", got, status.Clusters[1].Message)
 	}
 }

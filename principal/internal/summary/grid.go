@@ -51,7 +51,7 @@ func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
 			name.count++
 			row[i] = cell{
 				app: name, letter: letters[app.Verdict.State], owner: owner{app.AppSet, app.Project},
-				warned: app.Reported != nil && len(app.Reported.Warnings) > 0,
+				warned: app.Warning != "",
 			}
 		}
 		rows = append(rows, row)

@@ -52,8 +52,12 @@ func (c *Cluster) planMessage() (message string) {
 		if plan.Approval == nil && len(plan.Reasons) > 0 {
 			return "waits for `hubward approve`: " + plan.Reasons[0]
 		} else if plan.Approval != nil && message == "" {
-			message = "plan " + plan.ID + " is approved, and waits for the agent"
+			message = approvedMessage(plan.ID)
 		}
 	}
 	return message
+}
+
+func approvedMessage(plan string) string {
+	return "plan " + plan + " is approved, and waits for the agent"
 }

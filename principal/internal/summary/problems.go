@@ -29,7 +29,7 @@ func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1
 		shown = append(shown, slices.DeleteFunc(all, func(problem v1alpha1.Problem) bool { return !concerns(problem) })...)
 	}
 	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
-	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), len(shown)
+	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), v1alpha1.CountProblems(shown)
 }
 
 func vagueness(problem v1alpha1.Problem) int {

@@ -66,6 +66,9 @@ func ofContent(app *evaluate.App, reported *v1alpha1.AppStatus) Verdict {
 	}
 	v := Verdict{State: v1alpha1.AppPending, Message: reported.Message, Received: true}
 	switch {
+	case reported.Sync == v1alpha1.SyncHeld:
+		// Only the hub holds an app, so the agent repeats a reason that has ended.
+		v.Message = "the agent has not reported since this content was released"
 	case reported.Sync == v1alpha1.SyncFailed:
 		v.State = v1alpha1.AppFailed
 	case reported.Sync == v1alpha1.SyncManual:
@@ -87,7 +90,7 @@ func ofContent(app *evaluate.App, reported *v1alpha1.AppStatus) Verdict {
 
 func ofRemoval(reported *v1alpha1.AppStatus) Verdict {
 	v := Verdict{State: v1alpha1.AppRemoving, Message: "it is no longer wanted"}
-	if reported != nil && reported.Sync != v1alpha1.SyncApplied {
+	if reported != nil && reported.Sync != v1alpha1.SyncApplied && reported.Sync != v1alpha1.SyncHeld {
 		v.Message = cmp.Or(reported.Message, v.Message)
 	}
 	return v

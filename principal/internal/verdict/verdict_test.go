@@ -75,3 +75,13 @@ func TestHealthyMeansThatTheWantedContentWasSeenHealthy(t *testing.T) {
 		}
 	})
 }
+
+func TestTheReasonOfAHoldThatHasEndedIsNotRepeated(t *testing.T) {
+	held := report(newer, newer, v1alpha1.SyncHeld, v1alpha1.HealthHealthy)
+	held.Message = "the rollout of pay was aborted"
+	for state, target := range map[v1alpha1.AppState]wanted.Target{v1alpha1.AppPending: open, v1alpha1.AppRemoving: removed} {
+		if got := Of(target, held, true); got.State != state || got.Message == held.Message || got.Message == "" {
+			t.Errorf("got %+v, want %s", got, state)
+		}
+	}
+}

@@ -4,6 +4,8 @@
 export const API = '/hubward/v1';
 
 const retryMs = 1500;
+/** However much news there is, a question is not asked again sooner. */
+const leastPauseMs = 200;
 /** Several of a watch's heartbeats. */
 const silenceMs = 20_000;
 
@@ -91,16 +93,24 @@ export async function* linesOf(response) {
   if (rest) yield [rest];
 }
 
+/** @param {number} ms */
+const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
 /**
  * Calls attempt again and again, with a pause between, until the signal aborts.
  * @param {AbortSignal} signal
  * @param {number} pauseMs
  * @param {() => Promise<void>} attempt
  * @param {(failure: Failure) => void} fail
+ * @param {EventTarget} [news] Its 'change' cuts short the pause after a success, also if it comes during the attempt.
  */
-export async function repeat(signal, pauseMs, attempt, fail) {
+export async function repeat(signal, pauseMs, attempt, fail, news) {
+  let changed = () => {};
+  news?.addEventListener('change', () => changed(), {signal});
   while (!signal.aborted) {
     let pause = pauseMs;
+    /** @type {Promise<void>[]} */
+    const sooner = [new Promise((resume) => { changed = resume; })];
     try {
       await attempt();
     } catch (error) {
@@ -108,8 +118,9 @@ export async function repeat(signal, pauseMs, attempt, fail) {
       if (!signal.aborted) fail(failure);
       // A refusal seldom ends soon, and each try is a line in an audit log.
       if (failure.code === 403) pause *= 10;
+      sooner.pop();
     }
-    await new Promise((resume) => setTimeout(resume, pause));
+    await Promise.all([sleep(leastPauseMs), Promise.race([sleep(pause), ...sooner])]);
   }
 }
 
@@ -161,11 +172,12 @@ export function watch(route, signal, show) {
  * @param {AbortSignal} signal
  * @param {number} everyMs
  * @param {(reading: Reading<T>) => void} show
+ * @param {EventTarget} [news] Fires 'change' when the answer may have changed.
  */
-export function poll(route, signal, everyMs, show) {
+export function poll(route, signal, everyMs, show, news) {
   /** @type {Reading<T>} */
   let reading = {};
   repeat(signal, everyMs, async () => {
     if (!document.hidden || !reading.data) show(reading = {data: await request(API + route, {signal})});
-  }, (failure) => show(reading = failed(reading, failure)));
+  }, (failure) => show(reading = failed(reading, failure)), news);
 }

@@ -14,10 +14,12 @@ export function decisions({rollouts, clusters}) {
 }
 
 /**
- * Returns the rollouts that have halted, or whose abort has not brought every cluster back to health.
+ * Returns the rollouts that have halted, and then those whose abort has not brought every cluster back to health.
  * @param {FleetStatus} fleet
  */
-export const stuckRollouts = ({rollouts}) => rollouts.filter(({phase, notBackCount, unhealthyCount}) => phase === 'Halted' || notBackCount || unhealthyCount);
+export const stuckRollouts = ({rollouts}) => [
+  ...rollouts.filter(({phase}) => phase === 'Halted'), ...rollouts.filter(({notBackCount, unhealthyCount}) => notBackCount || unhealthyCount),
+];
 
 /** @param {FleetStatus} fleet */
 export const problemTally = (fleet) => fleet.problemCount + fleet.failures.length + (fleet.warnings?.length ?? 0) + stuckRollouts(fleet).length;

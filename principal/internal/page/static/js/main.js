@@ -60,15 +60,19 @@ function stop() {
   main.replaceChildren();
 }
 
+/** The principal ends its refusal of a token that it issued with the command for one like it. */
+const renewalIn = /^the token (?:expired at \S+|was revoked); .*?this makes a new one: (hubward kubeconfig .*)$/;
+
 /** @param {string} [reason] */
 function signInAdvice(reason = '') {
   /** @param {string} lines */
   const command = (lines) => h('pre', {class: 'command'}, lines);
+  const [, renewal = 'hubward kubeconfig --context HUB --merge FILE'] = renewalIn.exec(reason) ?? [];
   // Whatever the principal has against the token, `hubward ui` would send the same one.
   return /\btoken\b/.test(reason)
     ? [
       h('p', {}, 'Your kubeconfig’s token no longer works. Make a new kubeconfig, with the management cluster’s context for HUB, and sign in with it:'),
-      command('hubward kubeconfig --context HUB --merge fleet.kubeconfig\nhubward ui --kubeconfig fleet.kubeconfig'),
+      command(`${renewal.replace('--merge FILE', '--merge fleet.kubeconfig')}\nhubward ui --kubeconfig fleet.kubeconfig`),
     ]
     : [h('p', {}, 'To sign in, run this with the kubeconfig that you use for the fleet:'), command('hubward ui')];
 }

@@ -5,8 +5,9 @@
  * @typedef {'Failed'|'Degraded'|'Held'|'Drifted'|'Manual'|'Removing'|'Unknown'|'Waiting'|'Pending'|'Progressing'|'Healthy'} AppState
  * @typedef {'Connected'|'Disconnected'|'NotJoined'|'Revoked'} Connection
  * @typedef {{id: string, user: string, groups?: string[], expires?: string}} Session
- * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string}} Problem
- * @typedef {{state: AppState, message: string, count: number, apps: string[], clusters: string[], clusterCount: number}} FailureGroup
+ * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string,
+ *   omitted?: number}} Problem
+ * @typedef {{state: AppState, message: string, count: number, apps: string[], appCount: number, clusters: string[], clusterCount: number}} FailureGroup
  * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string, action?: string}} ObjectRef
  * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number,
  *   approval?: {by?: string, at?: string, unsent?: boolean}}} Plan

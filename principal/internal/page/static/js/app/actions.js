@@ -90,12 +90,13 @@ async function scale(seen) {
 }
 
 /** @param {Seen} seen */
-async function remove({cluster, node, what, url, uid}) {
+async function remove({cluster, news, node, what, url, uid}) {
   confirm({
     title: `Delete ${what} on ${cluster}?`, verb: 'Delete', danger: true,
     body: [h('p', {}, 'It goes with all that it owns, and no deletion guard applies.'), afterDeleting(node)],
     act: async () => {
       await send(url, {method: 'DELETE', body: {preconditions: {uid}, propagationPolicy: 'Background'}});
+      news.dispatchEvent(new Event('change'));
       return `${what} is being deleted.`;
     },
   });

@@ -17,8 +17,8 @@ import {showLogs} from './logs.js';
 /** @import {TreeNode} from './tree.js' */
 
 /**
- * The tree keeps the node up to date.
- * @typedef {{cluster: string, app: string, node: TreeNode}} Subject
+ * The tree keeps the node up to date. News fires 'change' when the app's objects may have changed.
+ * @typedef {{cluster: string, app: string, news: EventTarget, node: TreeNode}} Subject
  */
 
 const refreshMs = 3000;
@@ -71,9 +71,10 @@ function showEvents(root, signal, {cluster, node: {kind, name, namespace}}) {
  * @param {HTMLElement} root
  * @param {AbortSignal} signal
  * @param {Subject} subject
+ * @returns {(() => void)|void} What draws it again.
  */
 export function showResource(root, signal, subject) {
-  const {cluster, app, node} = subject;
+  const {cluster, app, news, node} = subject;
   if (!node.resource) return root.append(empty(`The cluster does not serve the kind ${node.kind}`, 'Its CustomResourceDefinition may be missing.'));
   const [head, body] = [h('div', {class: 'stack'}), h('div')];
   root.append(head, body);
@@ -89,7 +90,8 @@ export function showResource(root, signal, subject) {
       h('div', {class: 'spread'},
         h('h2', {}, h('span', {class: 'dim'}, node.kind), node.name, node.namespace && h('span', {class: 'dim place'}, `in ${node.namespace}`)),
         h('div', {class: 'actions'}, view.data?.uid && actionsFor(subject, view.data.uid))),
-      tabs('Parts of the resource', panes.map((name) => ({name, href: withParams({object: node.key, pane: name.toLowerCase()}), current: name === current}))));
+      tabs('Parts of the resource', panes.map((name) => ({name, href: withParams({object: node.key, pane: name.toLowerCase()}), current: name === current}))),
+      subject.node.note && h('p', {class: 'dim message'}, subject.node.note));
     pane(current, (running) => {
       replace(body, content = h('div', {class: 'stack'}));
       if (current === 'logs') showLogs(content, running, subject);
@@ -107,5 +109,6 @@ export function showResource(root, signal, subject) {
   poll(`${path`/clusters/${cluster}/object`}?${query}`, signal, refreshMs, (/** @type {Reading<ObjectView>} */ reading) => {
     view = reading;
     draw();
-  });
+  }, news);
+  return draw;
 }

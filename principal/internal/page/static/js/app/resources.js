@@ -3,12 +3,12 @@
 
 import {path, poll} from '../api.js';
 import {h, render, replace} from '../dom.js';
-import {empty, explain, shown} from '../parts.js';
+import {button, empty, explain, shown} from '../parts.js';
 import {onAddress, param, slot, withParams} from '../router.js';
 import {mark} from '../states.js';
 import {followList, kubeURL} from './kube.js';
 import {showResource} from './resource.js';
-import {steady} from './steady.js';
+import {holdStill, steady} from './steady.js';
 import {buildTree, collectionsFor, keyOf} from './tree.js';
 
 /** @import {Reading} from '../api.js' */
@@ -17,7 +17,7 @@ import {buildTree, collectionsFor, keyOf} from './tree.js';
 /** @import {Collection, TreeNode} from './tree.js' */
 
 const refreshMs = 3000;
-/** The tree first appears with its pods, so that no row moves away from a pointer. It waits this long for them at most. */
+/** The tree first appears with its pods, so that they are in their places. It waits this long for them at most. */
 const patienceMs = 2000;
 
 /**
@@ -33,10 +33,10 @@ const treeItem = (node, chosen, onclick) => h('li', {key: node.key},
 /**
  * @param {HTMLElement} root
  * @param {AbortSignal} signal
- * @param {string} cluster
- * @param {string} app
+ * @param {Omit<Subject, 'node'>} owner
  */
-export function showResources(root, signal, cluster, app) {
+export function showResources(root, signal, owner) {
+  const {cluster, app, news} = owner;
   const [trouble, tree] = [h('div', {class: 'trouble'}), h('ul', {class: 'tree card', 'aria-label': 'Resources'})];
   const side = h('section', {class: 'card resource', tabindex: -1, 'aria-label': 'The chosen resource'});
   const both = h('div', {class: 'resources'}, tree, side);
@@ -49,8 +49,10 @@ export function showResources(root, signal, cluster, app) {
   /** @type {Subject|undefined} */
   let subject;
   let [appeared, impatient] = [false, false];
-  /** @type {(nodes: TreeNode[]) => TreeNode[]} */
-  const steadied = steady(tree, signal, () => draw());
+  /** @type {ReturnType<typeof showResource>} */
+  let redrawPanel;
+  /** @type {ReturnType<typeof steady<TreeNode>>} */
+  const rows = steady(tree, signal, () => draw());
 
   // On a narrow screen the resource is under the tree, and so out of sight.
   const reveal = () => {
@@ -63,11 +65,26 @@ export function showResources(root, signal, cluster, app) {
     panel(chosen ? `${chosen.key} ${chosen.resource} ${chosen.kind === 'Pod' && chosen.live?.metadata.uid}` : '', (running) => {
       const content = h('div', {class: 'stack'});
       replace(side, content);
-      subject = chosen && {cluster, app, node: chosen};
-      if (subject) showResource(content, running, subject);
+      subject = chosen && {...owner, node: chosen};
+      if (subject) redrawPanel = showResource(content, running, subject);
       else content.append(empty('This resource is not in the tree', 'It may have been replaced. Choose another.'));
     });
-    if (subject && chosen) subject.node = chosen;
+    if (!subject || !chosen) return;
+    const said = subject.node.note;
+    subject.node = chosen;
+    if (chosen.note !== said) redrawPanel?.();
+  };
+  /**
+   * @param {TreeNode[]} nodes
+   * @param {TreeNode} [chosen]
+   */
+  const drawTree = (nodes, chosen) => {
+    const {inPlace, late, gone} = rows.arrange(nodes);
+    /** @type {(node: TreeNode, depth: number) => HTMLElement} */
+    const item = (node, depth) => treeItem({...node, depth, ...gone.has(node) && {state: 'Removing', note: 'Gone'}}, node === chosen, reveal);
+    render(tree, inPlace.map((node) => item(node, node.depth)),
+      late.length + gone.size > 0 && h('li', {key: 'late', class: 'late dim'}, 'Changed meanwhile', button('Put in order', rows.settle)),
+      late.map((node) => item(node, 0)));
   };
   const draw = () => {
     const ready = appeared || impatient || [...lists.values()].every(({data, failure}) => data || failure);
@@ -76,9 +93,10 @@ export function showResources(root, signal, cluster, app) {
     const key = param('object');
     const chosen = key ? nodes.find((node) => node.key === key) : nodes[0];
     const refusal = !wanted.failure && [...lists.values()].find(({failure}) => failure)?.failure;
-    render(trouble, shown(known, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal));
+    holdStill(both, () => render(trouble,
+      shown(known, () => nodes.length === 0 && empty('No resources', 'The agent has rendered nothing for this app.')), refusal && explain(refusal)));
     both.hidden = nodes.length === 0;
-    render(tree, steadied(nodes).map((node) => treeItem(node, node === chosen, reveal)));
+    drawTree(nodes, chosen);
     drawPanel(chosen);
     if (!appeared && key) reveal();
     appeared ||= nodes.length > 0;
@@ -103,5 +121,5 @@ export function showResources(root, signal, cluster, app) {
     wanted = reading;
     follow(collectionsFor(reading.data?.objects ?? []));
     draw();
-  });
+  }, news);
 }

@@ -9,6 +9,7 @@ import {ROOT, appLink, clusterLink, fleetLink, onAddress, param, slot} from '../
 import {appLooks, badge} from '../states.js';
 import {connectionNotice} from '../views/cluster.js';
 import {showResources} from './resources.js';
+import {holdStill} from './steady.js';
 import {showValues} from './values.js';
 
 /** @import {Reading} from '../api.js' */
@@ -72,12 +73,14 @@ export function showApp(root, signal, cluster, name) {
   root.classList.add('wide');
   root.append(head, body);
   const section = slot(signal);
+  // The resources are read again whenever the app is reported on, so that they do not contradict its banner.
+  const news = new EventTarget();
   /** @type {Reading<AppDetails>} */
   let app = {};
   const draw = () => {
     const {data} = app;
     const onValues = param('tab') === 'values';
-    render(head,
+    holdStill(body.querySelector('.resources'), () => render(head,
       h('div', {class: 'spread'},
         h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), h('a', {class: 'crumb', href: clusterLink(cluster)}, cluster), name, data && badge(data.state)),
         data && button('Sync…', () => sync(data))),
@@ -85,17 +88,19 @@ export function showApp(root, signal, cluster, name) {
       data && tabs('Parts of the app', [
         {name: 'resources', href: appLink(cluster, name), current: !onValues},
         {name: 'values', href: `${appLink(cluster, name)}?tab=values`, current: onValues},
-      ]));
+      ])));
     section(data ? `${data.connection} ${onValues && data.commit}` : '', (running) => {
       const content = h('div', {class: 'stack'});
       replace(body, content);
-      if (data) (onValues ? showValues : showResources)(content, running, cluster, name);
+      if (data && onValues) showValues(content, running, cluster, name);
+      else if (data) showResources(content, running, {cluster, app: name, news});
     });
   };
   onAddress(signal, draw);
   draw();
   watch(path`/clusters/${cluster}/apps/${name}`, signal, (/** @type {Reading<AppDetails>} */ reading) => {
     app = reading;
+    news.dispatchEvent(new Event('change'));
     draw();
   });
 }

@@ -13,7 +13,7 @@ import {Grid} from './grid.js';
 import {arrange, decode, groupings} from './model.js';
 
 /** @import {Reading} from '../api.js' */
-/** @import {FleetGrid} from '../types.js' */
+/** @import {FleetGrid, Rollout} from '../types.js' */
 /** @import {Row, Sheet} from './model.js' */
 
 /** @param {string} name */
@@ -55,13 +55,27 @@ function appsTile({appStates: states, failures: [failure]}) {
     `${count(states.Healthy ?? 0)} of ${plural(apps, 'app')} healthy`, failure ? `${failure.clusters[0]}: ${failure.message}` : calm);
 }
 
+/**
+ * The number is in the title, which is never cut off.
+ * @param {string} key
+ * @param {Rollout[]} rollouts The worst first.
+ * @param {string} what
+ */
+function rolloutTile(key, rollouts, what) {
+  const [worst] = rollouts;
+  if (!worst) return undefined;
+  const {appSet, phase, notBackCount, unhealthyCount} = worst;
+  const astray = notBackCount ? `${plural(notBackCount, 'cluster')} not back` : unhealthyCount && `${plural(unhealthyCount, 'cluster')} not healthy`;
+  const detail = [standing(worst), astray].filter(Boolean).join(', ');
+  const [title, said] = rollouts.length > 1 ? [`${count(rollouts.length)} ${what}`, `${appSet}: ${detail}`] : [`Rollout of ${appSet}`, detail];
+  return tile(key, astray ? 'Warning' : phase, `${ROOT}rollouts`, title, said);
+}
+
 /** @param {FleetGrid} fleet */
-function rolloutTile(fleet) {
-  const active = fleet.rollouts.filter(({phase}) => phase !== 'Complete');
-  const rollout = stuckRollouts(fleet)[0] ?? decisions(fleet).waves[0] ?? active[0];
-  return rollout && tile('rollout', rollout.notBackCount ? 'Warning' : rollout.phase, `${ROOT}rollouts`, `Rollout of ${rollout.appSet}`, [
-    standing(rollout), rollout.notBackCount && `${plural(rollout.notBackCount, 'cluster')} not back`, active.length > 1 && `and ${active.length - 1} more`,
-  ].filter(Boolean).join(', '));
+function rolloutTiles(fleet) {
+  const active = [...new Set([...stuckRollouts(fleet), ...decisions(fleet).waves, ...fleet.rollouts.filter(({phase}) => phase !== 'Complete')])];
+  const {halted = [], others = []} = Object.groupBy(active, ({phase}) => (phase === 'Halted' ? 'halted' : 'others'));
+  return [rolloutTile('halted', halted, 'halted rollouts'), rolloutTile('rollout', others, halted.length > 0 ? 'other rollouts' : 'rollouts')];
 }
 
 /** @param {FleetGrid} fleet */
@@ -73,7 +87,7 @@ function overview(fleet) {
   return [
     clustersTile(fleet), appsTile(fleet),
     error && tile('error', 'Error', `${ROOT}problems`, error.file ? `Error in ${position(error)}` : 'Evaluation has an error', error.message),
-    rolloutTile(fleet),
+    rolloutTiles(fleet),
     plans[0] && tile('plans', 'Manual', `${ROOT}approvals`, `${plural(plans.length, 'plan')} to approve`, plans[0].plan.reasons?.[0] ?? ''),
     warning && tile('warnings', 'Warning', `${ROOT}problems`, `${plural(warned, 'app')} with a warning`, `${warning.apps[0]}: ${warning.message}`),
   ];
