@@ -67,6 +67,7 @@ func TestBrowserActsOnWhatWasSeen(t *testing.T) {
 		{"promotes a manual wave from Approvals", promotesFromApprovals},
 		{"refuses a decision about a state that has passed", refusesStaleDecisions},
 		{"says what is not back, and what waits for an offline agent", waitsForTheOffline},
+		{"puts a halted rollout before an aborted one", leadsWithTheHalted},
 		{"gives advice on signing in that works", advisesOnSigningIn},
 	})
 }
@@ -257,7 +258,11 @@ func waitsForTheOffline(f *fleet, p *tab) {
 	p.picture("approved")
 	f.hubward("status").lacks("deletion held")
 	f.hubward("status", "--cluster", "east").lacks("hubward approve")
-	p.holds("!document.querySelector('#top a[href$=problems] .tally')")
+	p.click("#top a", "Problems")
+	p.sees("main", "Warnings from agents")
+	p.picture("problems-approved")
+	p.holds("!document.querySelector('main').innerText.includes('hubward approve')")
+	p.click("#top a", "Approvals")
 	p.confirm("Withdraw")
 	p.sees("#top a[href$=approvals] .tally", "3")
 
@@ -268,6 +273,16 @@ func waitsForTheOffline(f *fleet, p *tab) {
 	p.click("#top a", "Problems")
 	p.sees("main", "Rollout of shop", "1 cluster is not back", "east: ", "Nothing is known of 4 apps")
 	p.picture("problems-not-back")
+}
+
+func leadsWithTheHalted(f *fleet, p *tab) {
+	till := oneApp("till", "till", "prod", "till", "")
+	till["appsets/till.yaml"] += "  rollout: {waves: [{name: all, selector: {matchLabels: {env: prod}}}]}\n"
+	f.commit(till.with(files{"till/configmap.yaml": configMapManifest("Not_A_Name", "one")}))
+	p.holds("/Rollout of till.*Rollout of shop/s.test(document.querySelector('main').innerText)")
+	p.click("#top a", "Fleet")
+	p.sees(".tile:has(.mark.bad)", "Rollout of till", "Halted at wave all")
+	p.sees(".tile:has(.mark.warn)", "Rollout of shop", "1 cluster not back")
 }
 
 func advisesOnSigningIn(f *fleet, p *tab) {
