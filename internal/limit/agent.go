@@ -3,8 +3,12 @@ package limit
 import "time"
 
 const (
-	// HookTime is the longest that a hook is waited for, unless its own activeDeadlineSeconds is longer.
+	// HookTime is the longest that a hook is waited for, unless its own deadline or its app's progressTimeout is longer.
 	HookTime = time.Hour
+	// HookPatience is the longest wait for a Helm hook that Helm would not wait for, and how long a hook may be degraded as it starts.
+	HookPatience = 2 * time.Minute
+	// HookSilence is how long a hook of an unknown kind is given to get a status.
+	HookSilence = 5 * time.Second
 	// ConcurrentBuilds is the most apps that an agent fetches and renders at once, which bounds the bundles in its memory.
 	ConcurrentBuilds = 32
 	// WarningsPerApp is the most warnings that an agent reports of one app.

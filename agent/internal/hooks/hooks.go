@@ -1,13 +1,17 @@
 // Package hooks says how far the hooks of an install, an upgrade or a removal have got, and what their objects are
-// called. Both are stored, so that a hook runs once through any number of restarts and upgrades. It does no I/O.
+// called. Both are stored, so that a hook runs once through any number of restarts and upgrades. It also says in what order
+// hooks are made, and when one has ended. It does no I/O.
 package hooks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 )
 
@@ -70,14 +74,46 @@ type Execution struct {
 	Step state.Step
 }
 
-// IsTask reports whether the hook's object does its work by running. As in Helm, any other has done its part by existing.
-func (e *Execution) IsTask() bool { return e.Kind == "Job" || e.Kind == "Pod" }
+// IsTask reports whether the hook's object does its work by running once, as a Job or a Workflow does.
+func (e *Execution) IsTask() bool { return health.IsRun(e.Key().GroupKind()) }
+
+// IsArgos reports whether the hook was written for Argo CD, which starts a wave's hooks together and awaits the health
+// of each. Helm makes them one by one, and awaits only Jobs and Pods.
+func (e *Execution) IsArgos() bool { return manifest.IsArgoHook(e.Manifest) }
+
+// goesByName reports whether the hook follows the rest of its weight, which it may need, and keeps Helm's order among its
+// like. A webhook may be for one Job to prepare and for the next to patch.
+func (e *Execution) goesByName() bool { return e.IsTask() || e.IsInterceptor() }
+
+// Queues reports whether the hook waits for the one before it in its weight to end, if that queues too.
+func (e *Execution) Queues() bool { return e.goesByName() && !e.IsArgos() }
+
+// runOrder keeps the stored order among hooks that do not go by name.
+func runOrder(a, b *Execution) int {
+	switch {
+	case a.Weight != b.Weight:
+		return cmp.Compare(a.Weight, b.Weight)
+	case a.goesByName() && b.goesByName():
+		return cmp.Compare(a.Name, b.Name)
+	case a.goesByName():
+		return 1
+	case b.goesByName():
+		return -1
+	}
+	return 0
+}
 
 // String names the hook for people.
 func (e *Execution) String() string { return fmt.Sprintf("%s hook %s", e.Phase.Name, e.Ref) }
 
-// Executions returns the phase's hooks in order, as far as they have got.
+// Executions returns the phase's hooks in the order in which they are made, as far as they have got.
 func (p Phase) Executions() []*Execution {
+	all := p.asStored()
+	slices.SortStableFunc(all, runOrder)
+	return all
+}
+
+func (p Phase) asStored() []*Execution {
 	var all []*Execution
 	for position, hook := range In(p.Name, p.Hooks) {
 		e := &Execution{Hook: hook, Phase: p, ID: string(p.Name) + " " + hook.Key().String()}
@@ -92,22 +128,35 @@ func (p Phase) Executions() []*Execution {
 	return all
 }
 
-// Progress returns the leading hooks that are done, and the next to run. That is nil once all are done or one has failed.
-func (p Phase) Progress() (done []*Execution, next *Execution) {
-	all := p.Executions()
-	for i, e := range all {
-		if !e.Step.Done {
-			return all[:i], e
-		} else if e.Step.Failure != "" {
-			return all[:i+1], nil
-		}
-	}
-	return all, nil
+// Progress is how far a phase has got.
+type Progress struct {
+	Done []*Execution
+	// Failed is the first that has failed, if any.
+	Failed *Execution
+	// Open are the rest of the lowest weight that is not done; after a failure, only those under way. With none the phase has ended.
+	Open []*Execution
 }
 
-// UnderWay returns the hook that has begun and not ended, or nil.
+// Progress sorts the phase's hooks by how far they have got.
+func (p Phase) Progress() (at Progress) {
+	all := p.Executions()
+	if i := slices.IndexFunc(all, func(e *Execution) bool { return e.Step.Failure != "" }); i >= 0 {
+		at.Failed = all[i]
+	}
+	for _, e := range all {
+		switch {
+		case e.Step.Done:
+			at.Done = append(at.Done, e)
+		case e.Step.UnderWay(), at.Failed == nil && (at.Open == nil || e.Weight == at.Open[0].Weight):
+			at.Open = append(at.Open, e)
+		}
+	}
+	return at
+}
+
+// UnderWay returns a hook that has begun and not ended, or nil.
 func (p Phase) UnderWay() *Execution {
-	for _, e := range p.Executions() {
+	for _, e := range p.asStored() {
 		if e.Step.UnderWay() {
 			return e
 		}

@@ -22,7 +22,9 @@ func TestStepIDsMarksAndGeneratedNamesAreThoseOfRelease1(t *testing.T) {
 	phase := Phase{Name: render.PreUpgrade, Run: &state.Run{ID: "abc"}, Hooks: []state.Hook{
 		job("other", render.PostUpgrade), job("migrate", render.PreUpgrade), job("note-", render.PreUpgrade), job(long, render.PreUpgrade),
 	}}
+	// They now run in another order than the stored one.
 	all := phase.Executions()
+	all[1], all[2] = all[2], all[1]
 	if phase.Mark() != "abc/pre-upgrade" || all[0].ID != "pre-upgrade Job.batch x/migrate" || all[1].ID != "pre-upgrade Job.batch x/note-1" {
 		t.Errorf("the mark is %q, and the IDs %q and %q", phase.Mark(), all[0].ID, all[1].ID)
 	}
@@ -36,11 +38,12 @@ func TestAPhaseGoesOnUntilAllAreDoneOrOneFails(t *testing.T) {
 	for _, c := range []struct {
 		steps    []state.Step
 		done     int
-		next     string
+		open     string
 		underWay bool
 	}{
-		{nil, 0, "a", false},
-		{[]state.Step{started}, 0, "a", true},
+		{nil, 0, "ab", false},
+		{[]state.Step{started}, 0, "ab", true},
+		{[]state.Step{started, failed}, 1, "a", true},
 		{[]state.Step{done}, 1, "b", false},
 		{[]state.Step{failed}, 1, "", false},
 		{[]state.Step{done, done}, 2, "", false},
@@ -49,9 +52,12 @@ func TestAPhaseGoesOnUntilAllAreDoneOrOneFails(t *testing.T) {
 		for i, step := range c.steps {
 			phase.Run.Steps[phase.Executions()[i].ID] = step
 		}
-		ran, next := phase.Progress()
-		if len(ran) != c.done || (next == nil) != (c.next == "") || next != nil && next.Name != c.next || (phase.UnderWay() != nil) != c.underWay {
-			t.Errorf("after %+v, %d are done and next is %v", c.steps, len(ran), next)
+		at, open := phase.Progress(), ""
+		for _, e := range at.Open {
+			open += e.Name
+		}
+		if len(at.Done) != c.done || open != c.open || (phase.UnderWay() != nil) != c.underWay {
+			t.Errorf("after %+v, %d are done and %q open", c.steps, len(at.Done), open)
 		}
 	}
 }

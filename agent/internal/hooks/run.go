@@ -11,12 +11,12 @@ import (
 // NewRun returns a run in which no hook has started.
 func NewRun() *state.Run { return &state.Run{ID: strings.ToLower(rand.Text()[:10])} }
 
-// Retry returns a run that repeats each phase in which a hook failed, and no other. While an install or upgrade hook is
-// under way it returns the same run, since a new one would take that hook's object for an earlier run's and replace it.
+// Retry returns a run that repeats each phase in which a hook failed or is failing, and no other. While any other install or
+// upgrade hook is under way it returns the same run, since a new one would take that hook's object for an earlier run's and replace it.
 func Retry(run *state.Run) *state.Run {
 	failed := map[string]bool{}
 	for id, step := range run.Steps {
-		if phase, _, _ := strings.Cut(id, " "); step.Failure != "" {
+		if phase, _, _ := strings.Cut(id, " "); step.Failure != "" || step.Failing {
 			failed[phase] = true
 		} else if step.UnderWay() && phase != string(render.SyncFail) {
 			return run

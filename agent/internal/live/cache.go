@@ -43,6 +43,8 @@ type Object struct {
 	Expires bool
 	// Retrying says that a pod is still being tried, so that a Job or Pod which is Degraded has not ended.
 	Retrying bool
+	// Stage tells a hook that has ended from one that may yet change.
+	Stage health.Stage
 	// QuotesPod says that the message has words of a pod's status.
 	QuotesPod bool
 	// Advance is nil for an object that is healthy by its own account.
@@ -187,6 +189,7 @@ func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) (Ob
 		ResourceVersion: live.GetResourceVersion(),
 		Ownership:       apply.OwnershipOf(live, ignored),
 		Verdict:         rules.Of(live),
+		Stage:           health.StageOf(live),
 		Terminating:     live.GetDeletionTimestamp() != nil,
 		Keep:            state.PruneRuleOf(live) == state.PruneNever,
 		DeletesClaims:   key.Group == appsv1.GroupName && key.Kind == "StatefulSet" && deletesClaims(live),
@@ -195,12 +198,12 @@ func (c *Cache) summarize(key manifest.Key, live *unstructured.Unstructured) (Ob
 		object.Advance = &Advance{Milestones: health.Milestones(live), Patience: health.Patience(live)}
 		object.Retrying, object.QuotesPod = health.IsRunningPod(live) && !rules.Overrides(live), key.Group == "" && key.Kind == "Pod"
 	}
-	if key.GroupKind() != state.JobKind {
-		return object, rules
+	if key.GroupKind() == state.JobKind {
+		ttl, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "ttlSecondsAfterFinished")
+		object.Expires = ttl != nil
 	}
-	ttl, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "ttlSecondsAfterFinished")
-	if object.Expires = ttl != nil; object.Terminating {
-		// A finished Job may be marked for deletion at once, and still tells how it ended.
+	if object.Terminating && health.IsRun(key.GroupKind()) && !health.IsRunningPod(live) {
+		// A finished run may be marked for deletion at once, and still tells how it ended.
 		unmarked := live.DeepCopy()
 		unmarked.SetDeletionTimestamp(nil)
 		if verdict := rules.Of(unmarked); verdict.Health != v1alpha1.HealthProgressing {

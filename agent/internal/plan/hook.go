@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -63,8 +61,6 @@ func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []S
 	switch entry := a.Inventory[e.Key()]; {
 	case isOwn(e, object) && entry != nil && entry.Hook && entry.UID != object.UID:
 		return note(a, "the hook's object has been created", func() { entry.UID, a.Unsaved = object.UID, true })
-	case isOwn(e, object) && !e.IsTask() && !e.Is(state.CRDKind):
-		return in.finishHook(a, e, "", "its object exists")
 	case isOwn(e, object):
 		return in.judgeHook(a, e, object.Object)
 	case object.Exists || !e.Step.Started:
@@ -72,34 +68,58 @@ func (in input) followHook(a *model.App, e *hooks.Execution, object Reading) []S
 	case in.Live.Get(e.Ref).Exists:
 		return in.awaitHook(a, e, "it has been deleted")
 	}
-	// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
+	return in.missHook(a, e)
+}
+
+// missHook notes how a hook ended whose object has gone. It returns nil if that is to be made again.
+func (in input) missHook(a *model.App, e *hooks.Execution) []Step {
 	last, _ := in.Live.Last(e.Key())
-	switch entry := a.Inventory[e.Key()]; {
-	case !e.IsTask():
-		return nil
-	case last.Health == "", entry != nil && entry.UID != "" && entry.UID != last.UID:
+	entry := a.Inventory[e.Key()]
+	unseen := last.Health == "" || entry != nil && entry.UID != "" && entry.UID != last.UID
+	switch ending := last.Ending().Health; {
+	case unseen && e.IsTask():
+		// A finished Job may be deleted before anyone looks. Only one seen to go unfinished runs again.
 		return in.finishHook(a, e, model.Unseen, "it has gone")
-	case last.Ending().Health == v1alpha1.HealthProgressing:
+	case unseen:
 		return nil
+	case ending == v1alpha1.HealthHealthy:
+		return in.finishHook(a, e, "", "it has succeeded and gone")
+	case e.IsTask() && ending != v1alpha1.HealthProgressing, ending == v1alpha1.HealthDegraded && last.Stage == health.Ended:
+		return in.judgeHook(a, e, last)
 	}
-	return in.judgeHook(a, e, last)
+	return nil
+}
+
+// judge returns what a hook's own object means now, and why.
+func (in input) judge(a *model.App, e *hooks.Execution, object live.Object, waited time.Duration) hooks.Judgement {
+	judged := e.Judge(object, waited)
+	judged.Why = cmp.Or(judged.Why, a.HealthOf(model.Observed{Object: object, Exists: true}).Message)
+	return judged
 }
 
 func (in input) judgeHook(a *model.App, e *hooks.Execution, object live.Object) []Step {
-	verdict := a.HealthOf(model.Observed{Object: object, Exists: true})
-	switch ending := object.Ending().Health; {
-	case ending == v1alpha1.HealthDegraded:
-		return in.finishHook(a, e, cmp.Or(verdict.Message, "it has failed"), "it has failed")
-	case ending != v1alpha1.HealthProgressing && ending != v1alpha1.HealthUnknown:
-		return in.finishHook(a, e, "", "it has succeeded")
-	case !e.Step.Started:
-		started := e.Step
-		started.Started, started.Since = true, in.now.UTC().Truncate(time.Second)
-		return in.noteStep(a, e, started, "it has started")
+	step := e.Step
+	if !step.Started || step.Since.IsZero() {
+		step.Started, step.Since = true, in.now.UTC().Truncate(time.Second)
 	}
-	// A hook whose pod cannot start fails its app at once, but stays under way: it runs as soon as its image is there.
-	steps := in.awaitHook(a, e, cmp.Or(verdict.Message, "it has not finished"))
-	steps[0].failing = verdict.Health == v1alpha1.HealthDegraded
+	judged := in.judge(a, e, object, in.now.Sub(step.Since))
+	// A task is left to run, as it will once its image is there. Anything else a sync may make anew.
+	step.Failing = judged.Outcome == hooks.Failing && !e.IsTask()
+	switch {
+	case judged.Outcome == hooks.Failed:
+		return in.finishHook(a, e, cmp.Or(judged.Why, "it has failed"), "it has failed")
+	case judged.Outcome == hooks.Succeeded:
+		return in.finishHook(a, e, "", "it has succeeded")
+	case judged.Outcome == hooks.Left:
+		return in.noteStep(a, e, state.Step{Started: true, Done: true, Left: true}, "it may need what comes after it")
+	case step != e.Step:
+		return in.noteStep(a, e, step, "it is under way")
+	}
+	steps := in.awaitHook(a, e, cmp.Or(judged.Why, "it has not finished"))
+	if due := step.Since.Add(judged.For); judged.For > 0 && due.Before(steps[0].Until) {
+		steps[0].Until = due
+	}
+	steps[0].failing = judged.Outcome == hooks.Failing
 	return steps
 }
 
@@ -109,17 +129,15 @@ func (in input) awaitHook(a *model.App, e *hooks.Execution, why string) []Step {
 		step.Since = in.now.UTC().Truncate(time.Second)
 		return in.noteStep(a, e, step, "it is being waited for")
 	}
-	object, err := e.Decode()
+	allowed, err := e.TimeLimit(a.Latest().Policy)
 	if err != nil {
 		return fail(a, err)
 	}
-	ownSeconds, _, _ := unstructured.NestedInt64(object.Object, "spec", "activeDeadlineSeconds")
-	seconds := max(ownSeconds, int64(limit.HookTime.Seconds()))
-	if in.now.Sub(e.Step.Since).Seconds() <= float64(seconds) {
+	if in.now.Sub(e.Step.Since) <= allowed {
 		reason := fmt.Sprintf("waiting for %s: %s (started %s)", e, why, e.Step.Since.Format(time.RFC3339))
 		return []Step{{Action: Wait, App: a, Reason: reason, Until: in.now.Add(recheckAfter), excused: true}}
 	}
-	failure := fmt.Sprintf("it has not ended within the limit of %s, which its activeDeadlineSeconds can raise: %s", time.Duration(seconds)*time.Second, why)
+	failure := fmt.Sprintf("it has not ended within the limit of %s, which syncPolicy.progressTimeout can raise: %s", allowed, why)
 	return in.noteStep(a, e, state.Step{Started: true, Done: true, Failure: failure, TimedOut: true}, "it has run out of time")
 }
 
@@ -133,7 +151,7 @@ func (in input) makeRoom(a *model.App, e *hooks.Execution, object Reading) []Ste
 	case object.Terminating:
 		return in.awaitHook(a, e, "the object of its last run is being deleted")
 	case !e.IsTask() && (!object.IsHook || object.Keep):
-		// An ordinary object is the pruner's to delete, and only a Job or Pod must be made anew to have its effect.
+		// An ordinary object is the pruner's to delete, and only a task must be made anew to have its effect.
 		return nil
 	}
 	deletion, steps := in.clear(a, &e.Object, object, fmt.Sprintf("a %s hook takes its place", e.Phase.Name), "")

@@ -1,18 +1,22 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/sirupsen/logrus"
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 )
 
-// runHooks runs the hooks of one phase: in order, each once, and through any number of restarts.
+// runHooks runs the hooks of one phase: a weight at a time, each once, and through any number of restarts.
 func (in input) runHooks(a *model.App, phase hooks.Phase) []Step {
 	if phase.Run == nil {
 		return nil
@@ -36,18 +40,21 @@ func (in input) runHooks(a *model.App, phase hooks.Phase) []Step {
 }
 
 func (in input) advancePhase(a *model.App, phase hooks.Phase) []Step {
-	done, next := phase.Progress()
-	if next == nil {
-		return in.endPhase(a, done)
+	at := phase.Progress()
+	if at.Open == nil {
+		return in.endPhase(a, at)
 	}
 	turn, taken := in.turns[phase.Mark()]
 	if !taken {
 		return in.takeTurn(a, phase)
 	}
-	steps := explain(in.runHook(a, next), "%s", next)
+	if at.Failed != nil {
+		return in.windDown(a, at)
+	}
+	steps := in.runWeight(a, at.Open)
 	if action := steps[0].Action; turn.resumes && (action == Note || action == Delete || action == RunHook) {
 		// Only now that the phase is sure to go on, or two apps that cannot would keep replacing each other's objects.
-		if restoring := in.restoreHooks(a, done); restoring != nil {
+		if restoring := in.restoreHooks(a, at.Done); restoring != nil {
 			return restoring
 		}
 	}
@@ -96,15 +103,38 @@ func (in input) restoreHooks(a *model.App, done []*hooks.Execution) []Step {
 	return nil
 }
 
+func failureOf(e *hooks.Execution) error {
+	return &hooks.FailedError{Message: fmt.Sprintf("%s failed: %s", e, e.Step.Failure)}
+}
+
+// windDown lets the tasks end that were started beside a hook which has failed. The app shows the failure meanwhile.
+func (in input) windDown(a *model.App, at hooks.Progress) (stops []Step) {
+	for _, e := range at.Open {
+		steps := in.tendHook(a, e)
+		switch {
+		case acts(steps):
+			return steps
+		case !e.IsTask():
+			return in.noteStep(a, e, state.Step{}, "its phase has failed")
+		}
+		stops = append(stops, steps...)
+	}
+	stops[0].Reason, stops[0].failing = fmt.Sprintf("%s; %s", failureOf(at.Failed), stops[0].Reason), true
+	return stops
+}
+
 // endPhase carries out the delete policies of a phase that has ended, and returns its failure. As in Helm they wait
 // until then, since a Job may need the hooks before it. One that has timed out may need them still.
-func (in input) endPhase(a *model.App, done []*hooks.Execution) (failure []Step) {
-	for _, e := range slices.Backward(done) {
-		if e.Step.Failure != "" {
-			failure = fail(a, &hooks.FailedError{Message: fmt.Sprintf("%s failed: %s", e, e.Step.Failure)})
-		}
-		if e.Step.TimedOut {
-			break
+func (in input) endPhase(a *model.App, at hooks.Progress) (failure []Step) {
+	if at.Failed != nil {
+		failure = fail(a, failureOf(at.Failed))
+	}
+	if slices.ContainsFunc(at.Done, func(e *hooks.Execution) bool { return e.Step.TimedOut }) {
+		return failure
+	}
+	for _, e := range slices.Backward(at.Done) {
+		if e.Step.Left && !e.Step.Cleaned {
+			return explain(in.revisitHook(a, e), "%s", e)
 		}
 		if steps := explain(in.cleanHook(a, e), "deleting %s", e); steps != nil {
 			if steps[0].Action == Ask {
@@ -114,6 +144,33 @@ func (in input) endPhase(a *model.App, done []*hooks.Execution) (failure []Step)
 		}
 	}
 	return failure
+}
+
+// revisitHook takes a last look at a hook that its phase went on without. No delete policy applies to one that has
+// still not ended, and the release warns of it.
+func (in input) revisitHook(a *model.App, e *hooks.Execution) []Step {
+	object, steps := in.read(a, &e.Object, e.Phase.Mark())
+	if steps != nil {
+		return steps
+	}
+	judged := hooks.Judgement{Outcome: hooks.Succeeded}
+	if isOwn(e, object) {
+		judged = in.judge(a, e, object.Object, limit.HookPatience)
+	}
+	switch judged.Outcome {
+	case hooks.Succeeded:
+		return in.finishHook(a, e, "", "it has succeeded after all")
+	case hooks.Failed:
+		return in.finishHook(a, e, cmp.Or(judged.Why, "it has failed"), "it has failed after all")
+	}
+	warning := fmt.Sprintf("went on without %s after %s: %s", e, limit.HookPatience, judged.Why)
+	return note(a, warning, func() {
+		a.Log().WithFields(logrus.Fields{"hook": e.String(), "reason": judged.Why}).Warn("Went on without a hook")
+		if a.Pending != nil && a.Pending.Run == e.Phase.Run {
+			a.Pending.Warnings = slices.Concat([]string{warning}, a.Pending.Warnings)
+		}
+		in.Turns.Note(a, e, state.Step{Started: true, Done: true, Left: true, Cleaned: true})
+	})
 }
 
 func (in input) cleanHook(a *model.App, e *hooks.Execution) []Step {
@@ -154,9 +211,13 @@ func tend(in input) (steps []Step) {
 
 func (in input) tendPhases(a *model.App, phases []hooks.Phase) (steps []Step) {
 	for _, phase := range phases {
-		e, concluded := phase.UnderWay(), in.concluded[phase.Mark()]
-		if e != nil && (len(concluded) == 0 || concluded[0].Action != Wait) {
-			steps = append(steps, in.tendHook(a, e)...)
+		if concluded := in.concluded[phase.Mark()]; len(concluded) > 0 && concluded[0].Action == Wait {
+			continue
+		}
+		for _, e := range phase.Progress().Open {
+			if e.Step.UnderWay() {
+				steps = append(steps, in.tendHook(a, e)...)
+			}
 		}
 	}
 	return actionsFirst(steps)
@@ -164,7 +225,7 @@ func (in input) tendPhases(a *model.App, phases []hooks.Phase) (steps []Step) {
 
 // tendHook leaves a hook under way only if it may really be running, and within its time.
 func (in input) tendHook(a *model.App, e *hooks.Execution) []Step {
-	if e.IsTask() {
+	if e.IsTask() || e.Step.Started {
 		object, steps := in.read(a, &e.Object, e.Phase.Mark())
 		switch {
 		case acts(steps):

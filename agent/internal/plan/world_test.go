@@ -45,7 +45,10 @@ type spec struct {
 	Broken  bool
 }
 
-var kindGroups = map[string]string{"Deployment": "apps", "StatefulSet": "apps", "Job": "batch", "Toy": "toys.test", "CustomResourceDefinition": state.CRDKind.Group}
+var kindGroups = map[string]string{
+	"Deployment": "apps", "StatefulSet": "apps", "Job": "batch", "Toy": "toys.test", "CustomResourceDefinition": state.CRDKind.Group,
+	"Workflow": "argoproj.io", "ExternalSecret": "external-secrets.io",
+}
 
 // object reads "Kind/namespace/name=content", where the namespace may be empty and the content left out.
 func object(text string) state.Object {
@@ -316,7 +319,7 @@ func (w *world) write(step *Step) Result {
 	if w.objects[key] == nil {
 		w.made++
 		w.objects[key] = &Reading{Exists: true, Written: true, Object: live.Object{UID: types.UID(fmt.Sprint("uid-", w.made))}}
-		if w.objects[key].Health = v1alpha1.HealthHealthy; key.Kind == "Job" || key.Kind == "Deployment" {
+		if w.objects[key].Health = v1alpha1.HealthHealthy; slices.Contains([]string{"Job", "Deployment", "Workflow", "ExternalSecret"}, key.Kind) {
 			w.objects[key].Health = v1alpha1.HealthProgressing
 		}
 	}

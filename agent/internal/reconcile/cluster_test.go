@@ -33,6 +33,9 @@ var resources = map[string]schema.GroupVersionResource{
 	"crole":   {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"},
 	"crd":     {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
 	"api":     {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
+
+	"workflow":       {Group: "argoproj.io", Version: "v1", Resource: "workflows"},
+	"externalsecret": {Group: "external-secrets.io", Version: "v1", Resource: "externalsecrets"},
 }
 
 // at resolves "cm/name", in the apps' namespace, or "cm/namespace/name".

@@ -137,6 +137,10 @@ type Step struct {
 	Failure string `json:"failure,omitempty"`
 	// TimedOut says that the hook failed by not ending, and so may still be running.
 	TimedOut bool `json:"timedOut,omitempty"`
+	// Failing says that a hook under way is degraded, and that a sync may make it anew.
+	Failing bool `json:"failing,omitempty"`
+	// Left says that the phase went on without the hook's having succeeded.
+	Left bool `json:"left,omitempty"`
 	// Cleaned says that the delete policy has been carried out.
 	Cleaned bool `json:"cleaned,omitempty"`
 }

@@ -46,6 +46,9 @@ func (r Ref) IsCustom() bool {
 // IsSupport reports whether the object only serves workloads, as their settings and permissions do.
 func (r Ref) IsSupport() bool { return tier(r) < tierWorkloads && !r.Is(PVCKind) }
 
+// IsInterceptor reports whether the object puts itself in the way of requests to the API server.
+func (r Ref) IsInterceptor() bool { return tier(r) == tierInterceptors }
+
 func tier(object Ref) int {
 	if object.IsCustom() {
 		return tierCustom
@@ -61,7 +64,7 @@ func ApplyOrder(a, b *Object) int {
 	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(tier(a.Ref), tier(b.Ref)))
 }
 
-// HookOrder orders hooks for running.
+// HookOrder orders hooks as they are stored. The names of generated ones depend on it.
 func HookOrder(a, b Hook) int {
 	return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(tier(a.Ref), tier(b.Ref)), cmp.Compare(a.Name, b.Name))
 }

@@ -30,7 +30,7 @@ func NewEdition(list []v1alpha1.HealthRule) *Edition {
 			mistake.Index = i
 			e.unreadable = mistake.Error() + upgradeAdvice
 		}
-		added := newRule("the repo's rule for ", source)
+		added := newRule(usersRule, source)
 		added.expressions = sync.OnceValues(func() (expressions, *RuleError) {
 			compiled, mistake := compileRule(source)
 			if mistake != nil {

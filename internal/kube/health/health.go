@@ -54,7 +54,7 @@ func (r *Rules) ofLive(object *unstructured.Unstructured) Verdict {
 	if native, known := ofNative(object); known {
 		return native.by("Kubernetes' " + kind.Kind)
 	}
-	return byConventions(object).by("conventions")
+	return byConventions(object).by(conventionsRule)
 }
 
 // Worse reports whether a is less healthy than b.

@@ -71,7 +71,7 @@ func (r *Rules) add(source v1alpha1.HealthRule) *RuleError {
 	if r.byKind[kind] != nil {
 		return &RuleError{Field: "kind", Message: "there is already a rule for " + subjectOf(source)}
 	}
-	r.byKind[kind] = newRule("the repo's rule for ", source)
+	r.byKind[kind] = newRule(usersRule, source)
 	_, mistake := r.byKind[kind].expressions()
 	return mistake
 }

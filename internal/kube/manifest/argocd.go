@@ -1,9 +1,12 @@
 package manifest
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // The annotations that Applications may have, as well as objects.
@@ -28,6 +31,12 @@ var helmHooks = map[string]string{
 	"predelete":  "pre-delete",
 	"postdelete": "post-delete",
 	"skip":       "test",
+}
+
+// IsArgoHook reports whether a manifest, as JSON, is a hook by Argo CD's annotation. It decodes few.
+func IsArgoHook(encoded []byte) bool {
+	var object unstructured.Unstructured
+	return bytes.Contains(encoded, []byte(argoHook+`"`)) && object.UnmarshalJSON(encoded) == nil && object.GetAnnotations()[argoHook] != ""
 }
 
 // argoMeaning is what the annotations ask for, in Hubward's and Helm's terms.
