@@ -33,6 +33,16 @@ func argos(s *spec) {
 	}
 }
 
+// storeHooks replaces the hooks of app a's pending release, as though they had been there from its start.
+func storeHooks(hooks []state.Hook) func(*world) {
+	return func(w *world) {
+		a := w.cluster.Apps["a"]
+		a.Pending.Hooks = hooks
+		a.Save()
+		w.flush()
+	}
+}
+
 func TestHooksOfOneWeight(t *testing.T) {
 	const one, two, secret, flow = "Job/x/one", "Job/x/two", "ExternalSecret/x/secret", "Workflow/x/flow"
 	next := app("ConfigMap/x/a=2")
@@ -40,6 +50,11 @@ func TestHooksOfOneWeight(t *testing.T) {
 	play(t, app("ConfigMap/x/a"), map[string][]move{
 		"what a Job may need is made first": {
 			{do: set("a", next.weighed(0, one, secret, "Deployment/x/web", "ConfigMap/x/z")), steps: []string{"run hook z", "run hook web", "run hook secret", "run hook one"}},
+		},
+		"also for a Job that release 1 has started without it": {
+			{do: set("a", next.weighed(0, one)), steps: []string{"run hook one"}},
+			{do: both(storeHooks(next.weighed(0, one, secret, flow).Hooks), restart), steps: []string{"run hook secret"}},
+			{do: edit(one, healthy), steps: []string{"run hook flow"}},
 		},
 		"Helm's tasks and webhooks go by name": {
 			{do: set("a", next.weighed(0, one, two, flow, "ValidatingWebhookConfiguration//policy")), steps: []string{"run hook flow"}},

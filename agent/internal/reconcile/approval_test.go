@@ -59,6 +59,8 @@ spec:
   volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
 `)
 	w.commit()
+	w.waitThere("statefulset/db")
+	w.edit("statefulset/db", "status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1}", "status")
 	w.approve(w.waitPlan(1, "is set to delete its PersistentVolumeClaims"))
 	if status := w.converge(); len(status.Plans) > 0 {
 		t.Errorf("plans are left: %+v", status.Plans)

@@ -34,6 +34,7 @@ var resources = map[string]schema.GroupVersionResource{
 	"crd":     {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
 	"api":     {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
 
+	"statefulset":    {Group: "apps", Version: "v1", Resource: "statefulsets"},
 	"workflow":       {Group: "argoproj.io", Version: "v1", Resource: "workflows"},
 	"externalsecret": {Group: "external-secrets.io", Version: "v1", Resource: "externalsecrets"},
 }
