@@ -35,6 +35,7 @@ func TestAJobGetsTheExternalSecretOfItsWeightAndABadMomentFailsNothing(t *testin
 			w.set("a", configMap("a", "1")+job("migrate", "task:1", hook)+w.custom("external-secrets.io", "ExternalSecret", "password", hook))
 			w.commit()
 			w.waitThere("job/migrate")
+			w.waitThere("externalsecret/password")
 			requireSame := w.pin("externalsecret/password", "job/migrate")
 			w.edit("externalsecret/password", `status: {conditions: [{type: Ready, status: "False", message: the store is not ready}]}`)
 			w.waitApp("a", v1alpha1.SyncWaiting, "the store is not ready")
