@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -10,51 +9,13 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// unnamedMark completes a generateName while Kustomize, which needs names, has the object.
-const unnamedMark = "hubward-unnamed-%d-"
-
 func hasKustomizeOptions(source v1alpha1.Source) bool {
 	return source.Kustomize != nil && !reflect.ValueOf(*source.Kustomize).IsZero()
-}
-
-// kustomizeObjects applies source.kustomize to what a chart or a directory rendered.
-func kustomizeObjects(source v1alpha1.Source, files bundle.Files, objects []manifest.Located) ([]manifest.Located, error) {
-	var input []byte
-	var marks []string
-	for i, located := range objects {
-		object := located.Object
-		if object.GetName() == "" {
-			marks = append(marks, fmt.Sprintf(unnamedMark, i))
-			object.SetName(object.GetGenerateName() + marks[len(marks)-1])
-		}
-		encoded, err := yaml.Marshal(object.Object)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", manifest.KeyOf(object), err)
-		}
-		input = append(append(input, "---\n"...), encoded...)
-	}
-	disk := newMemoryDisk(files)
-	disk.add(path.Join(optionsRoot, "rendered.yaml"), input)
-	if err := disk.addOptions(source, "rendered.yaml"); err != nil {
-		return nil, err
-	}
-	objects, err := disk.build(optionsRoot, cmp.Or(source.Chart, bundle.Dir(source)))
-	for _, located := range objects {
-		for _, mark := range marks {
-			if before, after, marked := strings.Cut(located.Object.GetName(), mark); marked {
-				located.Object.SetName("")
-				located.Object.SetGenerateName(before + after)
-			}
-		}
-	}
-	return objects, err
 }
 
 // fromOptions returns the way from the options' kustomization to a path of the repo.
