@@ -36,6 +36,9 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 		r.result.UsesCapabilities = true
 	}
 	scope, err := r.templateScope(chart, options, values)
+	if err == nil && !options.SkipCrds {
+		err = chart.loadDefinitions(scope)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +48,10 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, values))
 	}
 	objects, err := chart.parseOutput(output)
-	if err != nil || options.SkipCrds {
-		return objects, err
+	if err != nil {
+		return nil, err
 	}
-	return chart.withDefinitions(objects)
+	return chart.withDefinitions(objects), nil
 }
 
 // templateScope prepares the chart's dependencies, and returns what its templates see as dot.
@@ -128,32 +131,6 @@ func (c *loadedChart) parseOutput(output map[string]string) ([]manifest.Located,
 		objects = append(objects, parsed...)
 	}
 	return objects, nil
-}
-
-// withDefinitions puts the objects of crds/ first. Of several with one name Helm would create only the
-// first, and then let a template's overwrite it.
-func (c *loadedChart) withDefinitions(objects []manifest.Located) ([]manifest.Located, error) {
-	files := c.CRDObjects()
-	if len(files) == 0 {
-		return objects, nil
-	}
-	taken := map[manifest.Key]bool{}
-	for _, object := range objects {
-		taken[manifest.KeyOf(object.Object)] = true
-	}
-	var definitions []manifest.Located
-	for _, file := range files {
-		parsed, err := manifest.Parse(c.fileOf(file.File.Data), file.File.Data)
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range parsed {
-			if key := manifest.KeyOf(object.Object); !taken[key] {
-				taken[key], definitions = true, append(definitions, object)
-			}
-		}
-	}
-	return append(definitions, objects...), nil
 }
 
 // BuiltInAPIs returns the APIs that a chart sees when there is no cluster.

@@ -29,6 +29,10 @@ type loadedChart struct {
 	names map[*byte]string
 	// lacksFiles says that some files are only marks of those that were not sent.
 	lacksFiles bool
+	// reads are those for which the chart was sent its files.
+	reads *bundle.Reads
+	// definitions are the objects of crds/, unless they are skipped.
+	definitions []manifest.Located
 }
 
 func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error) {
@@ -37,10 +41,9 @@ func loadChart(source v1alpha1.Source, files bundle.Files) (*loadedChart, error)
 		files:   files.In(bundle.AreaChart),
 		origins: files.In(bundle.AreaOrigin),
 		names:   map[*byte]string{},
+		reads:   bundle.ReadsOf(source.Helm, files),
 	}
-	if err := c.addWithheld(files); err != nil {
-		return nil, err
-	}
+	c.addWithheld(files)
 	buffered := make([]*archive.BufferedFile, len(c.files))
 	for i, file := range c.files {
 		file.Data = announced(file.Name, file.Data)

@@ -1,6 +1,8 @@
 package render_test
 
 import (
+	"encoding/base64"
+	"fmt"
 	"testing"
 
 	"github.com/hubward/hubward/internal/testkit/bundletest"
@@ -40,18 +42,30 @@ func TestReadingAnotherAppsValueFileFailsByName(t *testing.T) {
 		`{{ $files := .Files }}{{ $files.Get .Values.other }}`,
 		`{{ index .Files .Values.other | toString | b64enc }}`,
 		`{{ range $_, $data := .Files }}{{ $data | toString | b64enc }}{{ end }}`,
+		`{{ $files := .Files }}{{ index $files .Values.other | printf "%s" | b64enc }}`,
+		`{{ with .Files }}{{ range . }}{{ quote . | sha256sum }}{{ end }}{{ end }}`,
+		`{{ toJson .Files | sha256sum }}`,
+		`{{ toYaml (deepCopy .Files) | sha256sum }}`,
+		`{{ toYamlPretty .Files | sha256sum }}`,
 	} {
 		_, err := isolated.App(t.Context(), request(t, chart(read)+chartFiles, eastApp))
 		bundletest.WantError(t, err, "charts/web/templates/cm.yaml", "charts/web/values-west.yaml is another app's value file")
 	}
 }
 
-func TestAChartReadsNoFileOfItsOwnAsEmpty(t *testing.T) {
-	const files = "-- charts/web/site.conf --\n{{ .Files.Get \"access.conf\" }}\n-- charts/web/access.conf --\ndeny all;\n"
-	for _, read := range []string{
-		`{{ tpl (.Files.Get "site.conf") . | trim }}`,
-		`{{ range $p, $_ := .Files.Glob "none/*" }}{{ end }}{{ range $p, $v := dict "access.conf" 1 }}{{ $.Files.Get $p | trim }}{{ end }}`,
+func TestAReadThatNoTextShowsFailsByName(t *testing.T) {
+	for read, hint := range map[string]string{
+		`{{ .Files.Get "conf/a.ini" | len }}`:      `{{/* .Files.Get "conf/a.ini" */}}`,
+		`{{ .Files.GetBytes "conf/a.ini" | len }}`: `{{/* .Files.Get "conf/a.ini" */}}`,
+		`{{ .Files.Lines "conf/a.ini" | len }}`:    `{{/* .Files.Get "conf/a.ini" */}}`,
+		`{{ .Files.Glob "conf/*" | len }}`:         `{{/* .Files.Glob "conf/*" */}}`,
+		`{{ .Files.AsConfig | len }}`:              `{{/* .Files.Glob "**" */}}`,
 	} {
-		wantText(t, request(t, chart(read)+files, `[{path: charts/web}]`), "deny all;")
+		hidden := fmt.Sprintf(`{{ tpl (b64dec %q) (deepCopy .) }}`, base64.StdEncoding.EncodeToString([]byte(read)))
+		_, err := isolated.App(t.Context(), request(t, chart(hidden)+chartFiles, `[{path: charts/web}]`))
+		bundletest.WantError(t, err, "charts/web/templates/cm.yaml:6", hint)
+
+		plain := mustRender(t, request(t, chart(read)+chartFiles, `[{path: charts/web}]`))
+		wantText(t, request(t, chart(hint+hidden)+chartFiles, `[{path: charts/web}]`), textOf(plain))
 	}
 }

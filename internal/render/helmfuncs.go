@@ -24,7 +24,11 @@ var varyingFunctions = []string{
 func (r *renderer) templateFunctions(ctx context.Context, chart *loadedChart) template.FuncMap {
 	functions := template.FuncMap{
 		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			return r.lookup(ctx, apiVersion, kind, namespace, name)
+			found, err := r.lookup(ctx, apiVersion, kind, namespace, name)
+			if err != nil {
+				return nil, err
+			}
+			return chart.withOwnDefinitions(found, apiVersion, kind, name), nil
 		},
 		enterFunction: r.enterTemplate(chart),
 		"keys":        sortedKeys,

@@ -31,9 +31,7 @@ func (r *renderer) enterTemplate(chart *loadedChart) func(dot any, file string) 
 	files := chart.templateFiles()
 	return func(dot any, file string) string {
 		scope, _ := dot.(common.Values)
-		if chart.lacksFiles {
-			guardFiles(scope)
-		}
+		chart.guardFiles(scope)
 		template, _ := scope["Template"].(common.Values)
 		if name, known := template["Name"].(string); known {
 			r.parent.WorkingOn(cmp.Or(files[name], chart.dir))

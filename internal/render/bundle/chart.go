@@ -29,15 +29,13 @@ type chartPacker struct {
 	// optional are the files that matter only if a template reads them through .Files, by path in the
 	// whole chart. They are not read until that is known, so an unused one may be of any size.
 	optional map[string]optionalFile
-	// reads are the patterns that templates and values pass to .Files.
-	reads   []string
-	usesTpl bool
+	reads    Reads
 	// valueKeys are the top-level values that the chart has or uses.
 	valueKeys map[string]bool
 }
 
 func (b *builder) addChart(reads, withhold []string) error {
-	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: slices.Clone(reads), valueKeys: map[string]bool{"global": true}}
+	c := &chartPacker{builder: b, optional: map[string]optionalFile{}, reads: Reads{patterns: slices.Clone(reads)}, valueKeys: map[string]bool{"global": true}}
 	if b.chart != nil {
 		if err := c.addArchive("", b.chart.Archive); err != nil {
 			return fmt.Errorf("chart %s %s: %w", b.name.chart, b.chart.Version, err)
@@ -141,28 +139,24 @@ func (b *builder) expand(packed []byte) (map[string][]byte, error) {
 
 // addFile sorts one file, named by its path in the whole chart, by what Helm would do with it.
 func (c *chartPacker) addFile(full string, from chartFileOrigin, read func() ([]byte, error)) error {
-	name := full
-	for strings.HasPrefix(name, subchartsDir) {
-		subchart, rest, isDir := strings.Cut(name[len(subchartsDir):], "/")
-		switch {
-		case strings.IndexAny(subchart, "_.") == 0, !isDir && !strings.HasSuffix(subchart, archiveSuffix):
-			return nil
-		case !isDir:
-			return c.addVendoredArchive(full, read)
-		}
-		name = rest
-	}
-	if !isEssential(name) {
+	name, role := roleOf(full)
+	switch role {
+	case fileIgnored:
+		return nil
+	case fileArchive:
+		return c.addVendoredArchive(full, read)
+	case fileOptional:
 		c.optional[full] = optionalFile{name, from, read}
 		return nil
+	case fileEssential:
 	}
 	data, err := read()
 	if err != nil {
 		return err
 	}
 	data = manifest.UTF8(data)
-	if name == "values.yaml" || strings.HasPrefix(name, "templates/") {
-		c.reads, c.usesTpl = fileReads(c.reads, string(data)), c.usesTpl || bytes.Contains(data, []byte("tpl"))
+	c.reads.add(name, data)
+	if isTemplateOrValues(name) {
 		keys := valueUse
 		if name == "values.yaml" {
 			keys = topLevelKey
@@ -192,6 +186,40 @@ func (c *chartPacker) freeDir(dir string) string {
 		dir += "+"
 	}
 	return dir + "/"
+}
+
+// fileRole is what Helm does with a file of a chart.
+type fileRole int
+
+const (
+	fileIgnored fileRole = iota
+	fileArchive
+	fileOptional
+	fileEssential
+)
+
+// roleOf takes a path in the whole chart, and also returns the file's name in the chart or subchart that has it.
+func roleOf(full string) (name string, role fileRole) {
+	name = full
+	// A subchart's provenance is a file of its parent.
+	for strings.HasPrefix(name, subchartsDir) && path.Ext(name) != ".prov" {
+		subchart, rest, isDir := strings.Cut(name[len(subchartsDir):], "/")
+		switch {
+		case strings.IndexAny(subchart, "_.") == 0, !isDir && !strings.HasSuffix(subchart, archiveSuffix):
+			return name, fileIgnored
+		case !isDir:
+			return name, fileArchive
+		}
+		name = rest
+	}
+	if isEssential(name) {
+		return name, fileEssential
+	}
+	return name, fileOptional
+}
+
+func isTemplateOrValues(name string) bool {
+	return name == "values.yaml" || strings.HasPrefix(name, "templates/")
 }
 
 func isEssential(name string) bool {

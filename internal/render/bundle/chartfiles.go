@@ -33,9 +33,7 @@ func (c *chartPacker) addOptional(withhold []string) error {
 		c.withhold(full, othersValues)
 		delete(c.optional, full)
 	}
-	for known := 0; known < len(c.reads); {
-		readable := readMatcher(c.reads[known:])
-		known = len(c.reads)
+	for readable := range c.reads.follow {
 		for _, full := range slices.Sorted(maps.Keys(c.optional)) {
 			if file := c.optional[full]; readable(file.name) {
 				delete(c.optional, full)
@@ -45,7 +43,7 @@ func (c *chartPacker) addOptional(withhold []string) error {
 			}
 		}
 	}
-	meant := readMatcher(slices.DeleteFunc(c.reads, func(read string) bool { return read == anyFile }))
+	meant := readMatcher(slices.DeleteFunc(c.reads.patterns, func(read string) bool { return read == anyFile }))
 	c.made.Misnamed = slices.DeleteFunc(c.made.Misnamed, func(file misnamedFile) bool { return meant(file.Name) })
 	return nil
 }
@@ -56,7 +54,7 @@ func (c *chartPacker) admit(full string, file optionalFile) error {
 		return err
 	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	named := slices.Contains(c.reads, glob.QuoteMeta(file.name))
+	named := slices.Contains(c.reads.patterns, glob.QuoteMeta(file.name))
 	if err := refuseEncrypted(c.pathOf(full, file.from), data); err != nil {
 		if named {
 			return err
@@ -65,9 +63,7 @@ func (c *chartPacker) admit(full string, file optionalFile) error {
 		c.withhold(full, sops.ErrEncrypted.Error())
 		return nil
 	}
-	if c.usesTpl {
-		c.reads = fileReads(c.reads, string(data))
-	}
+	c.reads.add(file.name, data)
 	c.add(AreaChart, full, data)
 	if from := file.from; from.dir != "" {
 		c.made.Readable = append(c.made.Readable, readableFile{

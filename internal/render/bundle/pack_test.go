@@ -92,11 +92,14 @@ func TestAChartGetsTheFilesThatItCanRead(t *testing.T) {
 		{`{{ $.Files.Get (printf "conf/%s.ini" .Values.x) }}`, "", "chart/conf/a.ini chart/conf/b.ini chart/templates/t.yaml"},
 		{`{{ range $p, $_ := .Files.Glob "conf/*" }}{{ $.Files.Get $p }}{{ end }}`, "", "chart/conf/a.ini chart/conf/b.ini chart/templates/t.yaml"},
 		{`{{ tpl .Values.x . }}`, `valuesObject: {x: '{{ .Files.Get "conf/b.ini" }}'}`, "chart/conf/b.ini chart/templates/t.yaml"},
+		{`{{ .Files.Get (printf "conf/%s" (.Values.x | upper) | lower) }}`, "", "chart/conf/a.ini chart/conf/b.ini chart/templates/t.yaml"},
+		{`{{ range $p, $_ := (.Files.Glob "conf/{a,x|y}*") -}}{{ $.Files.Get $p | trim }}{{ end }}`, "", "chart/conf/a.ini chart/templates/t.yaml"},
+		{"# See `Files`.\n" + `{{ tpl (.Files.Get "conf/a.ini") . }}`, "", "chart/conf/a.ini chart/templates/t.yaml"},
 		{`{{ .Files.Get .Values.file }}`, "", all},
 		{`{{ $files := .Files }}`, "", all},
 	} {
 		in := bundletest.Control(filetree.Files(map[string]string{
-			"Chart.yaml": "name: web", "templates/t.yaml": c.template, "conf/a.ini": "", "conf/b.ini": "", "values-west.yaml": "",
+			"Chart.yaml": "name: web", "templates/t.yaml": c.template, "conf/a.ini": `"Files" {{ x }}`, "conf/b.ini": "", "values-west.yaml": "",
 		}))
 		wantBundles(t, in, `[{path: ., helm: {`+c.helm+`}}]`, "chart/Chart.yaml "+c.want)
 	}
