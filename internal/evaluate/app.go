@@ -133,6 +133,11 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: cmp.Or(set.Permit, finished.Permit), Sources: files.sources,
 		KeepOnRemoval: finished.KeepOnRemoval, Exclusive: finished.Exclusive, NamespaceMetadata: finished.NamespaceMetadata,
 	}
+	if set.Finish != nil {
+		spec.SetNumbers(appspec.NumbersAsFloats)
+	} else {
+		spec.SetNumbers(appspec.NumbersAsWritten)
+	}
 	if set.Ephemeral && set.Permit == nil {
 		if app.Spec.Destination.Namespace == "" {
 			return nil, document.FieldErrorf("spec.destination", "an ephemeral app needs a namespace, since it is permitted nothing else")

@@ -84,7 +84,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	case appspec.KindKustomize:
 		return r.kustomizeDirectory(source, files)
 	case appspec.KindHelm:
-		objects, err = r.helm(ctx, source, files)
+		objects, err = r.helm(ctx, source, packed.Numbers, files)
 	case appspec.KindDirectory:
 		objects, err = r.directory(files)
 	default:

@@ -17,17 +17,18 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
+func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers appspec.Numbers, files bundle.Files) ([]manifest.Located, error) {
 	options := cmp.Or(source.Helm, &v1alpha1.Helm{})
 	chart, err := loadChart(source, files)
 	if err != nil {
 		return nil, err
 	}
-	values, err := helmValues(options, files)
+	values, err := helmValues(options, numbers, files)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,9 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, files bundl
 	if err != nil {
 		return nil, err
 	}
-	output, err := engine.Engine{CustomTemplateFuncs: r.templateFunctions(ctx, chart)}.RenderWithContext(ctx, chart.Chart, scope)
+	functions := r.templateFunctions(ctx, chart)
+	maps.Copy(functions, numberFunctions(values))
+	output, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, chart.Chart, scope)
 	r.parent.WorkingOn(chart.dir)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, values))
@@ -75,9 +78,13 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 		IsUpgrade: r.Revision > 1,
 	}
 	var scope common.Values
-	if err = chartutil.ProcessDependencies(chart.Chart, values); err == nil {
+	if err = chartutil.ProcessDependencies(chart.Chart, withChartNulls(chart.Chart, values)); err == nil {
 		// Helm's own check of schemas would follow references to the network and the local disk.
 		scope, err = commonutil.ToRenderValuesWithSchemaValidation(chart.Chart, values, release, capabilities, true)
+	}
+	final, _ := scope["Values"].(common.Values)
+	if err == nil {
+		err = applyChartNulls(chart.Chart, values, final)
 	}
 	if err != nil {
 		// What follows the colon is the value itself.
@@ -90,7 +97,6 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 	if options.SkipSchemaValidation {
 		return scope, nil
 	}
-	final, _ := scope["Values"].(common.Values)
 	return scope, r.checkSchemas(chart, chart.Chart, final)
 }
 
@@ -121,7 +127,7 @@ func (c *loadedChart) parseOutput(output map[string]string) ([]manifest.Located,
 		if size += len(output[name]); size > limit.RenderedBytes {
 			return nil, manifest.Problemf(file, 0, "the chart renders more than the limit of %d MiB", limit.RenderedBytes>>20)
 		}
-		parsed, err := manifest.Parse(file, []byte(output[name]))
+		parsed, err := parseTemplateOutput(file, output[name])
 		if problem, ok := errors.AsType[v1alpha1.Problem](err); ok {
 			problem.Message += " (the line is counted in the template's output)"
 			return nil, problem

@@ -26,7 +26,7 @@ func (r *renderer) checkSchemas(root *loadedChart, chart *helmchart.Chart, value
 		if err != nil {
 			return err
 		}
-		err = schema.Validate(values)
+		err = schema.Validate(withPlainNumbers(values))
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 			faults := schemaFaults(nil, invalid)
 			slices.Sort(faults)

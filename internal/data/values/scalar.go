@@ -21,7 +21,11 @@ func Plain(text string) any {
 		return text
 	}
 	if strings.Contains(text, ".") {
-		if decimal, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(decimal, 'f', -1, 64) == text {
+		places := -1
+		if strings.HasSuffix(text, ".0") {
+			places = 1
+		}
+		if decimal, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(decimal, 'f', places, 64) == text {
 			return json.Number(text)
 		}
 	} else if integer, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(integer, 10) == text {

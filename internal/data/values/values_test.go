@@ -50,12 +50,12 @@ func TestHashesAreEqualExactlyWhenValuesAre(t *testing.T) {
 }
 
 func TestOnlyANumberThatPrintsBackIsANumber(t *testing.T) {
-	for text, want := range map[string]any{"0": int64(0), "-7": int64(-7), "1.5": json.Number("1.5"), "true": true, "~": nil} {
+	for text, want := range map[string]any{"0": int64(0), "-7": int64(-7), "1.5": json.Number("1.5"), "1.0": json.Number("1.0"), "true": true, "~": nil} {
 		if got := Plain(text); got != want {
 			t.Errorf("%s is %#v", text, got)
 		}
 	}
-	for text := range strings.FieldsSeq("1.10 1.0 0042 -0 +1 12e3 0x1F 1_000 .5 1. 10000000000000000000 0.10000000000000000001 no on 2031-01-02 12:30 -.inf") {
+	for text := range strings.FieldsSeq("1.10 1.00 01.0 1.2.0 9007199254740993.0 0042 -0 +1 12e3 0x1F 1_000 .5 1. 10000000000000000000 0.10000000000000000001 no on 2031-01-02 12:30 -.inf") {
 		if got := Plain(text); got != text {
 			t.Errorf("%s is %#v", text, got)
 		}

@@ -18,7 +18,11 @@ var mayDiffer = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|[-+.\d][-+.\w]*)$`)
 // asYAML11 reads a document again as Kubernetes and Argo CD would, for whom no is false and 1.10 is 1.1.
 // A field that must be a string keeps its text. The type is nil for free-form values.
 func asYAML11(node *document.Node, into reflect.Type) (*document.Node, error) {
-	switch text, isText := node.Value.(string); {
+	text, isText := node.Value.(string)
+	if values.IsWholeDecimal(node.Value) {
+		text, isText = node.Text(), true
+	}
+	switch {
 	case node.IsList():
 		items := make([]*document.Node, len(node.Items))
 		for i, item := range node.Items {

@@ -106,16 +106,10 @@ func (h helmSource) follow(field []string) []Write {
 
 // parameterValue gives a scalar the type that Helm would: a decimal stays text.
 func parameterValue(parameter v1alpha1.HelmParameter) any {
-	if !parameter.ForceString {
-		switch plain := values.Plain(strings.ToLower(parameter.Value)); plain.(type) {
-		case bool, int64:
-			return plain
-		}
-		if strings.EqualFold(parameter.Value, "null") {
-			return nil
-		}
+	if parameter.ForceString {
+		return parameter.Value
 	}
-	return parameter.Value
+	return values.Parameter(parameter.Value)
 }
 
 // nested puts a value under the keys of a parameter's name.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,10 @@ type chunk struct {
 }
 
 func yamlDocuments(file string, data []byte) ([]Document, error) {
+	// kubectl ends the last line too, so a block scalar there has its newline.
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		data = append(slices.Clip(data), '\n')
+	}
 	var documents []Document
 	for _, part := range split(data) {
 		if part.kinds > 1 && part.metadatas > 1 {

@@ -106,3 +106,10 @@ func TestAnExtensionCountsInAnyCase(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALastBlockScalarEndsWithANewlineAsForKubectl(t *testing.T) {
+	objects, err := manifest.Parse("a.yaml", []byte("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ntext: |\n  one"))
+	if err != nil || objects[0].Object.Object["text"] != "one\n" {
+		t.Errorf("got %v, %v", objects, err)
+	}
+}

@@ -21,4 +21,6 @@ type Source struct {
 	Bundles []digest.Digest `json:"bundles,omitempty"`
 	// Withholds says that a chart lacks files which it may try to read, and which an older agent would read as empty.
 	Withholds bool `json:"withholds,omitempty" level:"2"`
+	// Numbers is set only for a chart whose inline values need it.
+	Numbers Numbers `json:"numbers,omitempty" level:"2"`
 }

@@ -35,6 +35,9 @@ var (
 	}
 )
 
+// Helm3 is the right answer for a parent chart's nulls, which Helm 4 loses. All leaves it out, as its name is taken.
+var Helm3 = Tool{Name: "helm", Version: "3.19.0", conda: "kubernetes-helm", fallback: goInstall("helm.sh/helm/v3/cmd/helm")}
+
 // All lists the tools.
 func All() []Tool {
 	return []Tool{APIServer, ControllerManager, Kubectl, Etcd, Helm, Kustomize, Buf, Linter}
