@@ -6,7 +6,7 @@ IMAGE ?= hubward:dev
 GO_RUN := go run -ldflags='-s -w'
 TOOL := $(GO_RUN) ./hack/tool
 
-.PHONY: help build demo test test-browser test-upgrade bench chaos health-score lint generate check-generated image dist clean
+.PHONY: help build demo test test-browser test-upgrade test-charts bench chaos health-score lint generate check-generated image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -26,6 +26,10 @@ test-browser: ## Test the web page in headless Chromium; SCREENSHOTS=dir keeps a
 
 test-upgrade: ## Upgrade fleets that each earlier release set up; needs the repo's history
 	go test -tags=upgrade -ldflags='-s -w' -timeout=25m -count=1 -parallel=4 -vet=off ./test/e2e -run '^TestUpgrade'
+
+test-charts: ## Compare Hubward's render of each chart under DIR with helm's; ONLY=regexp picks some, LIST=1 shows what is explained
+	@hack/build.sh '$(LDFLAGS)' ./hack/chartdiff
+	@bin/chartdiff $(if $(LIST),-list) $(if $(ONLY),-only='$(value ONLY)') '$(DIR)'
 
 bench: ## Measure speed and memory; BENCH=regexp picks some, CLUSTERS=n sizes the large fleet
 	hack/bench.sh
