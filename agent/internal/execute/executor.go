@@ -147,6 +147,8 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 		result.Err = e.Kinds.Refresh(ctx)
 	case plan.Store:
 		result.Err = e.Store.Await(ctx, step.Ticket)
+	case plan.StoreNames:
+		result.Err = e.Store.StoreNames(ctx, step.Names)
 	case plan.Verify:
 		result.Err = e.Store.Verify(ctx)
 	default:

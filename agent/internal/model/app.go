@@ -29,6 +29,8 @@ type App struct {
 	Unsaved bool
 	// Barrier is the write that must be durable before an object is created or a hook goes on.
 	Barrier state.Ticket
+	// Noted is the latest barrier whose new objects have been noted apart, as the state could not be written.
+	Noted state.Ticket
 	// Until the store has reached Completion, the status gives AppliedBefore as the applied content.
 	Completion    state.Ticket
 	AppliedBefore digest.Digest
@@ -60,6 +62,7 @@ func (c *Cluster) add(name string, record *state.App) *App {
 	}
 	for _, entry := range record.Inventory {
 		a.Removal.Due = a.Removal.Due || entry.Leaving != nil
+		entry.Unconfirmed = entry.Leaving == nil
 	}
 	a.Removal.HadApplied = a.hasApplied()
 	c.Apps[name] = a

@@ -24,6 +24,7 @@ type Store interface {
 	PutRetained(retained []state.Retained)
 	SetPosition(position state.Position)
 	Durable(ticket state.Ticket) bool
+	Blockers() state.Blockers
 }
 
 // Config is what a Cluster needs.

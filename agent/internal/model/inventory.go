@@ -69,7 +69,7 @@ func (a *App) NoteApplied(object *state.Object, applied live.Object) {
 	if entry.UID != applied.UID {
 		entry.Outcome, entry.Adopted, entry.Inherited = state.Outcome{}, false, false
 	}
-	entry.Adopted = entry.Adopted || applied.Adopted
+	entry.Adopted, entry.Unconfirmed = entry.Adopted || applied.Adopted, false
 	entry.Object, entry.UID, entry.Fingerprint, entry.AppliedAt = *object, applied.UID, applied.Fingerprint, applied.AppliedAt
 	if entry.Hook, entry.Rerun, a.Unsaved = false, false, true; a.Departure == nil {
 		entry.Leaving = nil

@@ -124,6 +124,9 @@ func (c *Cluster) outcome(entry *state.Entry, seen Observed) state.Outcome {
 // see is Look that also puts a Job's end on record.
 func (a *App) see(entry *state.Entry) Observed {
 	seen := a.cluster.Live.Get(entry.Ref)
+	if seen.IsMissing() || seen.Exists && seen.UID == entry.UID {
+		entry.Unconfirmed = false
+	}
 	if outcome := a.cluster.outcome(entry, seen); outcome != entry.Outcome {
 		entry.Outcome, a.Unsaved = outcome, true
 	}

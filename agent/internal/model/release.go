@@ -20,6 +20,8 @@ type Progress struct {
 	Started, Attempted bool
 	// StoreFirst is set for what a restarted agent could not make again the same, until it has been stored.
 	StoreFirst bool
+	// Queued says that the release has been queued for writing, ahead of a step that depends on how that ends.
+	Queued bool
 	// Outdated says that the render read the cluster before the app's dependencies were there.
 	LookedUp, Waited, Outdated bool
 	// Background says that only the cluster's capabilities have changed.
@@ -133,12 +135,12 @@ func (a *App) Complete() {
 		case entry.Leaving == nil && entry.Hook:
 			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Doubt: doubt}
 		case entry.Leaving == nil:
-			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied, Doubt: doubt}
+			entry.Leaving = &state.Leaving{Since: c.Position.Sequence, Guard: emptied, Doubt: doubt, Unconfirmed: entry.Unconfirmed}
 		case emptied == "":
 			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
 			entry.Leaving.Guard = ""
 		}
-		entry.Manifest, a.Removal.Due = nil, true
+		entry.Manifest, entry.Dropped, a.Removal.Due = nil, false, true
 	}
 
 	if a.Applied != nil && c.Store.Durable(a.Completion) {

@@ -132,7 +132,7 @@ func (a *App) beginRemoval(among int) {
 	}
 	for _, entry := range a.Inventory {
 		if entry.Leaving == nil {
-			entry.Leaving = &state.Leaving{Since: since, Shared: a.cluster.isShared(entry)}
+			entry.Leaving = &state.Leaving{Since: since, Shared: a.cluster.isShared(entry), Unconfirmed: entry.Unconfirmed}
 		}
 	}
 	a.Stale, a.Unsaved, a.Progress = true, true, nil

@@ -161,6 +161,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	if job.Err == nil {
 		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh}
 		a.protect(job.Result.Objects)
+		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}
 	a.RenderRetry.Fail(now)

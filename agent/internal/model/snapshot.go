@@ -103,6 +103,7 @@ func (a *App) retarget(next Target) {
 			a.Job.Cancel()
 		}
 		a.Rendering = Rendering{Policy: a.Policy}
+		a.noteReturnTo(next.Want)
 		// Apps that yielded to this one while it was changing must look again.
 		a.cluster.WakeConverging()
 	}

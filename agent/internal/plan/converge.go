@@ -59,7 +59,7 @@ func (in input) awaitDependencies() []Step {
 
 // advance applies what it can: the foundation, the hooks before, each order in turn, and the hooks after.
 func (in input) advance() []Step {
-	a, release := in.app, in.app.Pending
+	release := in.app.Pending
 	before := hooks.Phase{Name: render.PreInstall, Run: release.Run, Hooks: release.Hooks}
 	after := hooks.Phase{Name: render.PostInstall, Run: release.Run, Hooks: release.Hooks}
 	if release.Revision > 1 {
@@ -71,9 +71,10 @@ func (in input) advance() []Step {
 		in.awaitManualRemovals,
 		in.requireUnshared,
 		in.requireNamespaceMetadata,
+		in.unblockState,
 		in.writeAhead,
 		func() []Step { return in.applyOrder(foundation, true) },
-		func() []Step { return in.runHooks(a, before) },
+		func() []Step { return in.runAnyHooks(before) },
 		func() []Step { return in.applyOrders(span{foundation.end, all.end}) },
 		in.publishKinds,
 		in.conflicts,
@@ -83,8 +84,16 @@ func (in input) advance() []Step {
 			}
 			return nil
 		},
-		func() []Step { return in.runHooks(a, after) },
+		func() []Step { return in.runAnyHooks(after) },
 	)
+}
+
+// runAnyHooks passes over a phase that has none, which would wait for the state to be written.
+func (in input) runAnyHooks(phase hooks.Phase) []Step {
+	if len(hooks.In(phase.Name, phase.Hooks)) == 0 {
+		return nil
+	}
+	return in.runHooks(in.app, phase)
 }
 
 // first returns the steps of the first part that is not done.

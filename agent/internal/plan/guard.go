@@ -51,7 +51,8 @@ func (in input) confirmOne(a *model.App, c *candidate) (steps []Step) {
 	}
 	// Without a UID on record, the agent was stopped between its write and the answer, or never wrote at all.
 	_, wasRetained := in.Retained[key]
-	if ours := c.UID == c.entry.UID || c.entry.UID == "" && c.Written && !wasRetained; !c.Exists || !ours || c.Keep {
+	unrecorded := c.entry.UID == "" || c.entry.Leaving.Unconfirmed && !c.Foreign
+	if ours := c.UID == c.entry.UID || unrecorded && c.Written && !wasRetained; !c.Exists || !ours || c.Keep {
 		return drop(a, c.entry, "it is gone, someone else's, or kept")
 	}
 	return nil

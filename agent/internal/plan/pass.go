@@ -3,6 +3,8 @@ package plan
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
 )
@@ -33,9 +35,9 @@ type Pass struct {
 	key    string
 	in     input
 	stages []stage
-	// epoch is the cluster's when the pass began, and touched has the apps that its steps concerned.
-	epoch   uint64
-	touched map[*model.App]bool
+	// epoch is the cluster's when the pass began, and planned at its last plan. touched has the apps that its steps concerned.
+	epoch, planned uint64
+	touched        map[*model.App]bool
 	// began is the time of the first plan, and until the earliest later one at which something is due.
 	began, until time.Time
 	err          error
@@ -61,6 +63,7 @@ func (p *Pass) Next(now time.Time) []Step {
 	}
 	for len(p.stages) > 0 && !p.isVoid() {
 		steps := p.stages[0].plan(p.in)
+		p.planned = p.in.Epoch
 		if requests := p.takeUp(steps); len(requests) > 0 {
 			return requests
 		} else if !acts(steps) {
@@ -128,8 +131,15 @@ func (p *Pass) Begin(step *Step) bool {
 	case step.Action == Apply && step.App.NeedsIntent(step.Object):
 		// It has gone since it was planned.
 		return false
-	case step.Action == Apply, step.Action == Compare, step.Action == DryRun:
+	case step.Action == Apply, step.Action == Compare:
 		step.Request = p.in.request(step.Object)
+	case step.Action == DryRun:
+		step.Request = p.in.request(step.Object)
+		for _, entry := range p.in.leavingLike(step.Object) {
+			step.Request.Leaving = append(step.Request.Leaving, types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name})
+		}
+	case step.Prunes && p.planned != p.in.Epoch:
+		return false
 	case step.Prunes:
 		p.in.Pruning.Deleting[step.Object.Key()] = true
 	}

@@ -85,6 +85,7 @@ func prune(in input) []Step {
 			decision = guard.Decide(in.guardInput(removals))
 			return noteDecision(removals, &decision)
 		},
+		func() []Step { return in.pruneBlockers(removals, &decision) },
 		func() []Step { return in.storeRemovals(removals) },
 		func() []Step { return in.takeDown(removals, &decision) },
 	)

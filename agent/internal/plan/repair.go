@@ -23,6 +23,10 @@ func repair(in input) []Step {
 		}
 		// A copy, as the entry may change while a request is in flight.
 		switch object := new(entry.Object); {
+		case a.HasLetGo(entry):
+			steps = append(steps, reported(nil, a, func() {
+				drift.Message, drift.Plan = entry.String()+" is not repaired, as newer content no longer has it", nil
+			})...)
 		case drift.Forced || a.Latest().SelfHeal && drift.Retry.Due(in.now):
 			due = append(due, object)
 		case a.Latest().SelfHeal:
@@ -41,7 +45,8 @@ func stillDrifted(in input, step Step) bool {
 	if step.Object == nil || step.Action == ReadNamespace || step.Action == CreateNamespace {
 		return in.app.Departure == nil
 	}
-	return in.app.MayRepair(in.app.Inventory[step.Object.Key()])
+	entry := in.app.Inventory[step.Object.Key()]
+	return in.app.MayRepair(entry) && !in.app.HasLetGo(entry)
 }
 
 // inspect tells drift that changed a value from drift that only changed who manages a field.
@@ -77,11 +82,13 @@ func (in input) reapply(objects []*state.Object) (stops []Step) {
 	for tier := range tiers(objects, state.ApplyOrder) {
 		var steps []Step
 		for _, object := range tier {
-			drift, own := a.Drifts[object.Key()], unready
+			drift, own, before := a.Drifts[object.Key()], unready, in.Live.Get(object.Ref).ResourceVersion
 			if own == nil {
 				own = in.write(Step{Action: Apply, App: a, Object: object, Repairs: true, Reason: "it has drifted", succeeded: func(result Result, now time.Time) {
-					drift.Repaired(result.OtherManagers, now)
-					a.Log().WithField("object", object.String()).Info("Repaired drift" + model.By(result.OtherManagers))
+					// An apply changes nothing where a controller has only filled a placeholder.
+					if drift.Repaired(result.OtherManagers, now); result.Object.ResourceVersion != before {
+						a.Log().WithField("object", object.String()).Info("Repaired drift" + model.By(result.OtherManagers))
+					}
 				}})
 			}
 			if !acts(own) {

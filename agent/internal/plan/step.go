@@ -49,6 +49,8 @@ const (
 	Note   Action = "note"
 	Store  Action = "store"
 	Verify Action = "verify"
+	// StoreNames records what is about to be created, while admission refuses the state itself.
+	StoreNames Action = "store names"
 )
 
 // These say why nothing more can be done for now.
@@ -77,6 +79,8 @@ type Step struct {
 	// Ticket is the write that a Store waits for, and Job is what a Render runs.
 	Ticket state.Ticket
 	Job    *model.Job
+	// Names are what a StoreNames records.
+	Names []state.Name
 	// Repairs marks an Apply that undoes drift, and Prunes a Delete of what no app wants.
 	Repairs, Prunes bool
 

@@ -166,6 +166,7 @@ func (w *world) DropApp(name string)              { delete(w.queued, name) }
 func (w *world) PutRetained([]state.Retained)     {}
 func (w *world) SetPosition(state.Position)       {}
 func (w *world) Durable(ticket state.Ticket) bool { return ticket <= w.durable }
+func (w *world) Blockers() state.Blockers         { return nil }
 func (w *world) flush()                           { w.written, w.durable = maps.Clone(w.queued), w.issued }
 
 func (w *world) Get(ref state.Ref) model.Observed {

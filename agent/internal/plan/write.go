@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
@@ -14,13 +16,35 @@ import (
 // write returns an Apply, or what follows from its refusal.
 func (in input) write(step Step) []Step {
 	steps := in.try(step)
-	if refusal := steps[0].Err; apply.IsImmutable(refusal) {
-		steps = in.recreate(step, refusal)
+	if refusal := steps[0].Err; refusal != nil {
+		steps = in.refused(step, refusal)
 	}
 	if errors.Is(steps[0].Err, ErrTerminating) {
 		return wait(step.App, fmt.Sprintf("%s %s", step.Object.Ref, ErrTerminating), in.now.Add(recheckAfter))
 	}
 	return explain(steps, "%s", step.Object.Ref)
+}
+
+// refused finds out whether all that stands in a manifest's way is the object itself, or one that the app no longer wants.
+func (in input) refused(write Step, refusal error) []Step {
+	a, object, mayBeImmutable := write.App, write.Object, apply.MayBeImmutable(refusal)
+	if !mayBeImmutable && !apierrors.IsForbidden(refusal) {
+		return fail(a, in.withSuspect(object, refusal))
+	}
+	steps := in.once(Step{Action: DryRun, App: a, Object: object, Reason: "it may be valid but for what is there"})
+	var clash *apply.ClashError
+	switch {
+	case steps == nil && mayBeImmutable:
+		return in.recreate(write, refusal)
+	case acts(steps):
+		return steps
+	case steps == nil, errors.Is(steps[0].Err, apply.ErrNoReplacement):
+	case errors.As(steps[0].Err, &clash):
+		return in.resolveClash(write, refusal, clash.Holders[0])
+	case object.Recreate && mayBeImmutable:
+		return explain(steps, "not recreated, because its replacement would be refused")
+	}
+	return fail(a, in.withSuspect(object, refusal))
 }
 
 // recreate deletes an object whose immutable field has changed, if its manifest allows that, so that it can be applied anew.
@@ -31,9 +55,6 @@ func (in input) recreate(write Step, refusal error) []Step {
 		return fail(a, fmt.Errorf("%w; annotate it %s: \"true\" to have it deleted and created again", refusal, v1alpha1.AnnotationRecreate))
 	case guard.HoldsData(object) || guard.IsAgents(object.Ref, in.Agent):
 		return fail(a, fmt.Errorf("%w; it is not recreated, because it is retained", refusal))
-	}
-	if steps := in.once(Step{Action: DryRun, App: a, Object: object, Reason: "its replacement must be valid"}); steps != nil {
-		return explain(steps, "not recreated, because its replacement would be refused")
 	}
 	old, steps := in.read(a, object, "")
 	switch {

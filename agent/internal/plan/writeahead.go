@@ -49,6 +49,7 @@ func (in input) ready(objects []*state.Object, namespaces []string) []Step {
 	if reads != nil {
 		return actionsFirst(reads)
 	}
+	due := objects
 	objects = slices.DeleteFunc(slices.Clone(objects), func(object *state.Object) bool { return !a.NeedsIntent(object) })
 	if in.enteredNamespaces {
 		absent = nil
@@ -59,7 +60,7 @@ func (in input) ready(objects []*state.Object, namespaces []string) []Step {
 			in.enteredNamespaces = in.enteredNamespaces || len(absent) > 0
 		})
 	}
-	if steps := in.stored(a, a.Barrier, "nothing is created before it is on record"); steps != nil {
+	if steps := in.recorded(due, len(creations) > 0); steps != nil {
 		return steps
 	}
 	return actionsFirst(creations)

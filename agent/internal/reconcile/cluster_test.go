@@ -32,6 +32,7 @@ var resources = map[string]schema.GroupVersionResource{
 	"binding": {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "rolebindings"},
 	"crole":   {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"},
 	"crd":     {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
+	"webhook": {Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
 	"api":     {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
 
 	"statefulset":    {Group: "apps", Version: "v1", Resource: "statefulsets"},
@@ -46,7 +47,7 @@ func (w *world) at(path string) (dynamic.ResourceInterface, string) {
 	switch parts[0] {
 	case "toy":
 		resource = schema.GroupVersionResource{Group: w.ns + ".test", Version: "v1", Resource: "toys"}
-	case "ns", "pv", "crole", "crd", "api":
+	case "ns", "pv", "crole", "crd", "api", "webhook":
 		namespace = ""
 	}
 	if len(parts) == 3 {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,7 +42,7 @@ type controller struct {
 // newController reads the stored state. The controller and its watches last until ctx ends, as abort makes it.
 func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconciler) (*controller, error) {
 	agent, log := r.config.Namespace, r.config.Log
-	store, stored, err := state.Open(ctx, r.clients.core.Secrets(agent))
+	store, stored, err := state.Open(ctx, r.clients.core.Secrets(agent), state.NewNotes(r.clients.dynamic, agent))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,15 @@ func (c *controller) run(ctx context.Context) error {
 	// The store stops last, to write what the others did on their way out.
 	storing, stopStoring := context.WithCancel(context.WithoutCancel(ctx))
 	var stored sync.WaitGroup
-	stored.Go(func() { c.abort(c.store.Run(storing, r.changed.Raise)) })
+	var blockers state.Blockers
+	written := func() {
+		if now := c.store.Blockers(); !slices.Equal(now, blockers) {
+			blockers = now
+			c.withModel((*model.Cluster).StoreChanged)
+		}
+		r.changed.Raise()
+	}
+	stored.Go(func() { c.abort(c.store.Run(storing, written)) })
 
 	c.running.Go(func() { c.watches.kinds.Follow(ctx, r.clients.metadata, r.config.Log) })
 	// Each pass has a goroutine, so that no app waits for another's requests. The executor bounds those.

@@ -29,7 +29,7 @@ func TestStateOfTheFirstFormatStillOpens(t *testing.T) {
 	w.create("secret/"+w.agentNS+"/", "agent", string(fixture))
 	defer w.delete("secret/" + w.agentNS + "/hubward-agent-state-0")
 
-	_, stored, err := state.Open(t.Context(), corev1client.NewForConfigOrDie(w.cluster).Secrets(w.agentNS))
+	_, stored, err := state.Open(t.Context(), corev1client.NewForConfigOrDie(w.cluster).Secrets(w.agentNS), state.NewNotes(w.admin, w.agentNS))
 	must(t, err)
 	if stored.Hub != "hub" || stored.Sequence != 2 || len(stored.Retained) != 1 || stored.Retained[0].Name != "data" {
 		t.Errorf("the hub is %q at %d, and retained are %v", stored.Hub, stored.Sequence, stored.Retained)

@@ -14,7 +14,7 @@ import (
 
 // upkeepOf goes by what was last applied, which is what a repair applies again, and not by content that still waits.
 func upkeepOf(a *model.App, entry *state.Entry) *v1alpha1.Upkeep {
-	if !a.MayRepair(entry) || a.Latest() == nil {
+	if !a.MayRepair(entry) || a.Latest() == nil || a.HasLetGo(entry) {
 		return &v1alpha1.Upkeep{}
 	}
 	upkeep := keptFields(&entry.Object)

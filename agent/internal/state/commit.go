@@ -42,6 +42,9 @@ func (s *Store) Run(ctx context.Context, written func()) error {
 			return err
 		}
 		written()
+		if err == nil {
+			err = s.notes.discard(writes, s.Durable)
+		}
 		if err != nil {
 			s.dirtied.Raise()
 			wake.Pause(ctx, retryAfter)
@@ -88,10 +91,15 @@ func (s *Store) commit(ctx context.Context) error {
 		}
 		delete(due, written)
 	}
-	if secretstore.IsStale(err) && s.verify(ctx) != nil {
+	blockers := blockersIn(err)
+	switch {
+	case secretstore.IsStale(err) && s.verify(ctx) != nil:
 		// The last check tells a rival from a namespace that does not exist, which is NotFound too.
 		err = ErrSuperseded
-	} else if err != nil {
+	case blockers != nil && s.Blockers() == nil && errors.Is(s.verify(ctx), ErrSuperseded):
+		// A mutating webhook fails a write before its conflict is seen, and the agent is about to go on without the state.
+		err = ErrSuperseded
+	case err != nil:
 		err = fmt.Errorf("%w: %w", ErrNotStored, err)
 	}
 
@@ -100,7 +108,10 @@ func (s *Store) commit(ctx context.Context) error {
 	for unwritten := range due {
 		unwritten.dirty = true
 	}
-	if s.failure = err; err == nil {
+	if errors.Is(err, ErrSuperseded) {
+		blockers = nil
+	}
+	if s.failure, s.blockers = err, blockers; err == nil {
 		s.durable = ticket
 		maps.DeleteFunc(s.pageOf, func(item string, home *page) bool { return home.items[item] == nil && !home.dirty })
 	}

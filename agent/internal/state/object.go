@@ -137,6 +137,11 @@ type Entry struct {
 	Outcome
 	// Rerun says that a sync has asked for such a failed Job again, which the pending release is to create in its order.
 	Rerun bool `json:"rerun,omitempty"`
+	// Dropped says that the content which was rendered last, and is not applied yet, no longer has the object.
+	Dropped bool `json:"dropped,omitempty"`
+	// Unconfirmed says that this process has not seen the UID on the cluster. The one before may have made the object
+	// again while it could not write its state.
+	Unconfirmed bool `json:"-"`
 	// Leaving is set once the app no longer wants the object.
 	Leaving *Leaving `json:"leaving,omitempty"`
 }
@@ -170,6 +175,8 @@ type Leaving struct {
 	Approved bool   `json:"approved,omitempty"`
 	// Shared says that an app which stays had the object too when this one was removed, and that this is no sign of a rename.
 	Shared bool `json:"shared,omitempty"`
+	// Unconfirmed is the entry's at the time.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // Inventory is an app's entries. It is stored as a list.

@@ -15,10 +15,15 @@ import (
 )
 
 // Open reads the state.
-func Open(ctx context.Context, secrets corev1client.SecretInterface) (*Store, *Stored, error) {
+func Open(ctx context.Context, secrets corev1client.SecretInterface, notes *Notes) (*Store, *Stored, error) {
 	s := &Store{
-		records: secretstore.New(secrets, StoreName), pageOf: map[string]*page{},
+		records: secretstore.New(secrets, StoreName), notes: notes, pageOf: map[string]*page{},
 		dirtied: wake.NewSignal(), awaited: wake.NewSignal(), attempt: make(chan struct{}),
+	}
+	// Notes come first: another pod deletes its own once it has written the state.
+	names, err := notes.load(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	records, err := s.records.LoadAll(ctx)
 	if err != nil {
@@ -46,6 +51,7 @@ func Open(ctx context.Context, secrets corev1client.SecretInterface) (*Store, *S
 			}
 		}
 	}
+	s.enter(names, stored)
 	return s, stored, nil
 }
 

@@ -73,6 +73,7 @@ type Ticket uint64
 // Store keeps the state in Secrets. Changes gather in memory, and Run writes them in groups.
 type Store struct {
 	records *secretstore.Store
+	notes   *Notes
 	dirtied wake.Signal
 	awaited wake.Signal
 	// writing keeps Verify from taking this process's own write for another's.
@@ -85,8 +86,9 @@ type Store struct {
 	issued   Ticket
 	durable  Ticket
 	// attempt is closed when the next round of writes has ended, with failure as its outcome.
-	attempt chan struct{}
-	failure error
+	attempt  chan struct{}
+	failure  error
+	blockers Blockers
 }
 
 // SetPosition changes what later writes say of the agent's position.

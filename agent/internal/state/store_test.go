@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/internal/kube/secretstore"
@@ -22,6 +23,10 @@ func newSecrets(t *testing.T) corev1client.SecretInterface {
 	return corev1client.NewForConfigOrDie(testcluster.Config(t)).Secrets(testcluster.Namespace(t))
 }
 
+func newNotes(t *testing.T) *Notes {
+	return NewNotes(dynamic.NewForConfigOrDie(testcluster.Config(t)), testcluster.UniqueName(t))
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -32,7 +37,7 @@ func must(t *testing.T, err error) {
 // open returns a store that is running, and a function that stops it and returns why it ended.
 func open(t *testing.T, secrets corev1client.SecretInterface) (*Store, *Stored, func() error) {
 	t.Helper()
-	store, stored, err := Open(t.Context(), secrets)
+	store, stored, err := Open(t.Context(), secrets, newNotes(t))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
@@ -108,7 +113,7 @@ func TestStateOfALaterFormatIsRefused(t *testing.T) {
 	secrets := newSecrets(t)
 	_, err := secretstore.New(secrets, StoreName).Save(t.Context(), "0", encode(document{Version: version + 1}), secretstore.Record{}.Revision)
 	must(t, err)
-	if _, _, err := Open(t.Context(), secrets); err == nil || !strings.Contains(err.Error(), "upgrade the agent") {
+	if _, _, err := Open(t.Context(), secrets, newNotes(t)); err == nil || !strings.Contains(err.Error(), "upgrade the agent") {
 		t.Errorf("opening gives %v", err)
 	}
 }

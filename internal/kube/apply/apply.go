@@ -31,6 +31,8 @@ type Request struct {
 	OwnsReplicas bool
 	// Autoscalers are the changes that the object's own app is making to autoscalers.
 	Autoscalers Autoscalers
+	// Leaving are the app's objects of the same kind that it no longer wants. Only CheckReplacement heeds them.
+	Leaving []types.NamespacedName
 }
 
 // Result is what came of an apply.
@@ -46,6 +48,7 @@ type Result struct {
 func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	var err error
+	request.Manifest = withoutServerFilled(request.Manifest)
 	readFirst := request.Drifted || len(request.Ignore) > 0 || request.OwnsReplicas && !setsReplicas(request.Manifest)
 	if !readFirst {
 		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})

@@ -39,7 +39,7 @@ func OwnershipOf(live *unstructured.Unstructured, ignore []string) Ownership {
 		}
 		fields, _ := entry["fieldsV1"].(map[string]any)
 		sum := fnv.New64a()
-		fieldWalk{out: sum, ignore: ignore}.walk(fields, live.Object, "", "")
+		fieldWalk{out: sum, ignore: asStored(live.Object, ignore)}.walk(fields, live.Object, "", "")
 		at, _ := entry["time"].(string)
 		return Ownership{Fingerprint: sum.Sum64(), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
 	}

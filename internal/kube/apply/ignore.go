@@ -3,14 +3,37 @@ package apply
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// keepLiveValues gives each field that a pointer names its live value, or removes it if the live object has
+// keepLiveValues fits wanted to the live object, so that an apply leaves alone what is ignored and what others have
+// filled in. It reports whether the result holds only as long as the object stays as it is.
+func keepLiveValues(wanted, live map[string]any, pointers []string) bool {
+	open := yieldPlaceholders(wanted, live)
+	return keepIgnored(wanted, live, pointers) || open
+}
+
+// asStored returns the pointers as they apply to an object: what a Secret's manifest calls stringData is in its data.
+func asStored(object map[string]any, pointers []string) []string {
+	if len(pointers) == 0 || kindOf(object) != (schema.GroupKind{Kind: "Secret"}) {
+		return pointers
+	}
+	stored := slices.Clone(pointers)
+	for i, pointer := range pointers {
+		if strings.HasPrefix(pointer+"/", "/stringData/") {
+			stored[i] = "/data" + strings.TrimPrefix(pointer, "/stringData")
+		}
+	}
+	return stored
+}
+
+// keepIgnored gives each field that a pointer names its live value, or removes it if the live object has
 // none. Fields that wanted lacks stay out. It reports whether any pointer named something.
-func keepLiveValues(wanted, live map[string]any, pointers []string) (found bool) {
-	for _, text := range pointers {
+func keepIgnored(wanted, live map[string]any, pointers []string) (found bool) {
+	for _, text := range asStored(wanted, pointers) {
 		pointer := jsontext.Pointer(text)
 		last := pointer.LastToken()
 		parent, _ := resolve(wanted, pointer.Parent())

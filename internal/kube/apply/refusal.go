@@ -3,29 +3,28 @@ package apply
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// immutableWordings are how the API server says that a field cannot change. It has no reason code for that.
-var immutableWordings = []string{
-	"is immutable", "may not change once set", "cannot change roleRef", "updates to statefulset spec for fields other than",
-	"pod updates may not change fields other than", "updates to parameters are forbidden", "updates to provisioner are forbidden",
-}
+// ErrNoReplacement says that deleting the object would gain nothing: there is none, or it can be changed in place.
+var ErrNoReplacement = errors.New("it needs no replacement")
 
-// IsImmutable reports whether an apply was refused for changing a field that cannot change.
-func IsImmutable(err error) bool {
-	var refusal apierrors.APIStatus
-	if !apierrors.IsInvalid(err) || !errors.As(err, &refusal) || refusal.Status().Details == nil {
+// MayBeImmutable reports whether a refusal is of the sort that a change to an immutable field gets. That has no reason
+// code of its own, so CheckReplacement has to tell.
+func MayBeImmutable(err error) bool {
+	if err == nil {
 		return false
 	}
-	return slices.ContainsFunc(refusal.Status().Details.Causes, func(cause metav1.StatusCause) bool {
-		return slices.ContainsFunc(immutableWordings, func(wording string) bool { return strings.Contains(cause.Message, wording) })
-	})
+	// A webhook may refuse with any code, and for reasons that a deletion must not get around.
+	_, denial, _ := strings.Cut(err.Error(), "denied the request")
+	return apierrors.IsInvalid(err) || strings.Contains(strings.ToLower(denial), "immutable")
 }
 
 // IsLasting reports whether the API server refused the manifest itself, so that a quick retry cannot help.
@@ -35,18 +34,76 @@ func IsLasting(err error) bool {
 		strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
-// CheckReplacement returns why the manifest could not be created once the live object is gone.
+// CheckReplacement returns nil if the manifest could be created once the live object is gone, and no update can reach
+// it. Otherwise it returns ErrNoReplacement, a ClashError, or why the manifest would be refused. It writes nothing.
 func (c *Client) CheckReplacement(ctx context.Context, request Request) error {
+	request.Manifest = withoutServerFilled(request.Manifest)
 	replacement := &unstructured.Unstructured{}
 	if err := replacement.UnmarshalJSON(request.Manifest); err != nil {
 		return err
 	}
-	_, err := c.resource(request.Target).Create(ctx, replacement, metav1.CreateOptions{
+	live, err := c.Get(ctx, request.Target)
+	if err != nil {
+		return err
+	}
+	if cede := exclusives[kindOf(replacement.Object)]; cede != nil && live != nil {
+		cede(replacement.Object, live.Object)
+	}
+	holders, err := c.cedeToLeaving(ctx, request, replacement.Object)
+	if err != nil {
+		return err
+	} else if live == nil && holders == nil {
+		return ErrNoReplacement
+	}
+	_, err = c.resource(request.Target).Create(ctx, replacement, metav1.CreateOptions{
 		DryRun: []string{metav1.DryRunAll}, FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict,
 	})
+	switch {
 	// The name is checked last, after validation and admission.
-	if apierrors.IsAlreadyExists(err) {
+	case err != nil && !apierrors.IsAlreadyExists(err):
+		return err
+	case holders != nil:
+		return &ClashError{Holders: holders}
+	}
+	if err = c.tryOverwrite(ctx, request, live); err == nil {
+		return ErrNoReplacement
+	} else if MayBeImmutable(err) {
 		return nil
+	}
+	return err
+}
+
+// tryOverwrite asks whether the live object could be given the manifest's content and no other. If so, an apply was
+// refused for what others have added.
+func (c *Client) tryOverwrite(ctx context.Context, request Request, live *unstructured.Unstructured) error {
+	var wanted map[string]any
+	if err := json.Unmarshal(request.Manifest, &wanted); err != nil {
+		return err
+	}
+	keepIgnored(wanted, live.Object, request.Ignore)
+	type operation struct {
+		Op    string           `json:"op"`
+		Path  jsontext.Pointer `json:"path"`
+		Value any              `json:"value"`
+	}
+	var operations []operation
+	for name := range live.Object {
+		if _, stays := wanted[name]; !stays && name != "status" {
+			operations = append(operations, operation{Op: "remove", Path: jsontext.Pointer("").AppendToken(name)})
+		}
+	}
+	for name, value := range wanted {
+		if name != "metadata" && name != "status" {
+			operations = append(operations, operation{"add", jsontext.Pointer("").AppendToken(name), value})
+		}
+	}
+	for _, name := range []string{"labels", "annotations"} {
+		value, _ := descend(wanted, "metadata", name)
+		operations = append(operations, operation{"add", jsontext.Pointer("/metadata").AppendToken(name), value})
+	}
+	patch, err := json.Marshal(operations)
+	if err == nil {
+		_, err = c.resource(request.Target).Patch(ctx, request.Name, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: FieldManager})
 	}
 	return err
 }

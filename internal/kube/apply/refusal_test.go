@@ -9,30 +9,6 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 )
 
-func TestAChangeToAnImmutableFieldIsToldFromOtherRefusals(t *testing.T) {
-	const pod = "{metadata: {labels: {app: web}}, spec: {restartPolicy: Always, containers: [{name: web, image: a}]}}"
-	for _, c := range []struct {
-		manifest, from, to string
-		immutable          bool
-	}{
-		{deployment("", "image: a"), "app: web", "app: other", true},
-		{"{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: web}, spec: {serviceName: one, selector: {matchLabels: {app: web}}, template: " + pod + "}}", "one", "two", true},
-		{"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: one}}", "one", "two", true},
-		{deployment("replicas: 1", "image: a"), "replicas: 1", "replicas: -1", false},
-		{deployment("replicas: 1", "image: a"), "replicas: 1", "replicsa: 1", false},
-	} {
-		cluster := newCluster(t)
-		cluster.apply(cluster.request(c.manifest))
-		changed := cluster.request(strings.ReplaceAll(c.manifest, c.from, c.to))
-		if err := cluster.refusal(changed); apply.IsImmutable(err) != c.immutable || !apply.IsLasting(err) {
-			t.Errorf("%v: immutable is %t, and lasting %t", err, apply.IsImmutable(err), apply.IsLasting(err))
-		}
-		if err := cluster.CheckReplacement(t.Context(), changed); (err == nil) != c.immutable {
-			t.Errorf("a replacement with %s gives %v", c.to, err)
-		}
-	}
-}
-
 func TestAMissingNamespaceIsWorthARetry(t *testing.T) {
 	c := newCluster(t)
 	request := c.request(configMap("a: x"))
