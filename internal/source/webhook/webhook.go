@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -39,6 +40,9 @@ var signatureHeaders = []string{
 	"X-Hub-Signature", // Bitbucket Cloud and Server
 }
 
+// standardSignatureHeader holds signatures in base64, each after "v1,".
+const standardSignatureHeader = "Webhook-Signature"
+
 type refusal struct {
 	status int
 	reason string
@@ -59,6 +63,10 @@ func Handler(secrets *hub.Cache[*corev1.Secret], refresh func(), log logrus.Fiel
 		r.Body = http.MaxBytesReader(w, r.Body, limit.WebhookBytes)
 		if refused := verify(r, keys(secrets)); refused != nil {
 			warnings.Do(func() { log.WithField("from", r.RemoteAddr).Warn("Refused a webhook: " + refused.reason) })
+			if refused.status == http.StatusUnauthorized {
+				// Some senders keep their password until they are asked for it.
+				w.Header().Set("WWW-Authenticate", `Basic realm="webhook"`)
+			}
 			http.Error(w, refused.reason, refused.status)
 			return
 		}
@@ -82,14 +90,14 @@ func verify(r *http.Request, keys [][]byte) *refusal {
 	if len(keys) == 0 {
 		return &refusal{http.StatusForbidden, "webhooks are off until Secret " + SecretName + " has a value"}
 	}
-	tokens, signatures := proofs(r.Header)
+	tokens, signatures := proofs(r)
 	if len(tokens)+len(signatures) == 0 {
-		return &refusal{http.StatusUnauthorized, "the webhook has no SHA-256 signature and no token"}
+		return &refusal{http.StatusUnauthorized, "the webhook has no SHA-256 signature, no token and no password"}
 	}
 	// The body streams through, so that a stranger's request costs no memory.
 	macs, sinks := make([]hash.Hash, len(keys)), make([]io.Writer, len(keys))
 	for i, key := range keys {
-		macs[i] = hmac.New(sha256.New, key)
+		macs[i] = newMAC(key, r.Header)
 		sinks[i] = macs[i]
 	}
 	if _, err := io.Copy(io.MultiWriter(sinks...), r.Body); errors.As(err, new(*http.MaxBytesError)) {
@@ -102,10 +110,33 @@ func verify(r *http.Request, keys [][]byte) *refusal {
 			return nil
 		}
 	}
-	return &refusal{http.StatusUnauthorized, "the webhook's signature or token matches no value of Secret " + SecretName}
+	return &refusal{http.StatusUnauthorized, "the webhook's signature, token or password matches no value of Secret " + SecretName}
 }
 
-func proofs(header http.Header) (tokens, signatures [][]byte) {
+// newMAC returns the hash of the body that the sender will have made with a key. A signing token of GitLab's follows
+// Standard Webhooks: it is a key in base64, and the message's ID and time are signed too.
+func newMAC(key []byte, header http.Header) hash.Hash {
+	encoded, isSigningToken := bytes.CutPrefix(key, []byte("whsec_"))
+	decoded, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	if !isSigningToken || err != nil || len(decoded) == 0 || header.Get(standardSignatureHeader) == "" {
+		return hmac.New(sha256.New, key)
+	}
+	mac := hmac.New(sha256.New, decoded)
+	mac.Write([]byte(header.Get("Webhook-Id") + "." + header.Get("Webhook-Timestamp") + "."))
+	return mac
+}
+
+func proofs(r *http.Request) (tokens, signatures [][]byte) {
+	header := r.Header
+	// Azure DevOps signs nothing. A value of the Secret may be the password alone, or bind it to a user.
+	if user, password, found := r.BasicAuth(); found {
+		tokens = append(tokens, []byte(password), []byte(user+":"+password))
+	}
+	for offer := range strings.FieldsSeq(header.Get(standardSignatureHeader)) {
+		if signature, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(offer, "v1,")); err == nil {
+			signatures = append(signatures, signature)
+		}
+	}
 	if token := header.Get("X-Gitlab-Token"); token != "" {
 		tokens = append(tokens, []byte(token))
 	}

@@ -3,6 +3,7 @@ package webhook_test
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -26,11 +27,23 @@ func TestMain(m *testing.M) { testcluster.Main(m) }
 
 // senders give the header by which each host proves a secret.
 var senders = map[string]func(secret string) (header, value string){
-	"GitHub":    func(secret string) (string, string) { return "X-Hub-Signature-256", "sha256=" + sign(secret) },
-	"Gitea":     func(secret string) (string, string) { return "X-Gitea-Signature", sign(secret) },
-	"Bitbucket": func(secret string) (string, string) { return "X-Hub-Signature", "sha256=" + sign(secret) },
-	"GitLab":    func(secret string) (string, string) { return "X-Gitlab-Token", secret },
-	"generic":   func(secret string) (string, string) { return "Authorization", "Bearer " + secret },
+	"GitHub":        func(secret string) (string, string) { return "X-Hub-Signature-256", "sha256=" + sign(secret) },
+	"Gitea":         func(secret string) (string, string) { return "X-Gitea-Signature", sign(secret) },
+	"Bitbucket":     func(secret string) (string, string) { return "X-Hub-Signature", "sha256=" + sign(secret) },
+	"GitLab":        func(secret string) (string, string) { return "X-Gitlab-Token", secret },
+	"generic":       func(secret string) (string, string) { return "Authorization", "Bearer " + secret },
+	"Forgejo":       func(secret string) (string, string) { return "X-Forgejo-Signature", sign(secret) },
+	"Azure DevOps":  func(secret string) (string, string) { return "Authorization", basic("anyone:" + secret) },
+	"with its user": func(secret string) (string, string) { return "Authorization", basic("azure:bound " + secret) },
+	"GitLab, signing": func(secret string) (string, string) {
+		mac := hmac.New(sha256.New, []byte("signing "+secret))
+		mac.Write([]byte("id.1700000000." + body))
+		return "Webhook-Signature", "v1,AAAA v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	},
+}
+
+func basic(credentials string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(credentials))
 }
 
 func sign(secret string) string {
@@ -52,6 +65,9 @@ func TestOnlyAWebhookThatProvesASecretRefreshes(t *testing.T) {
 		request, response := httptest.NewRequest(method, "/webhook", strings.NewReader(body)), httptest.NewRecorder()
 		if sender != "" {
 			request.Header.Set(senders[sender](secret))
+			// GitLab sends these whether it signs or not.
+			request.Header.Set("Webhook-Id", "id")
+			request.Header.Set("Webhook-Timestamp", "1700000000")
 		}
 		webhook.Handler(secrets, func() { refreshed = true }, log).ServeHTTP(response, request)
 		if response.Code != want || refreshed != (want == http.StatusOK) {
@@ -70,6 +86,10 @@ func TestOnlyAWebhookThatProvesASecretRefreshes(t *testing.T) {
 	}
 
 	secret := &corev1.Secret{StringData: map[string]string{"secret": "current\n", "next": "upcoming", "blank": ""}}
+	for _, value := range []string{"current", "upcoming"} {
+		secret.StringData["azure-"+value] = "azure:bound " + value
+		secret.StringData["gitlab-"+value] = "whsec_" + base64.StdEncoding.EncodeToString([]byte("signing "+value))
+	}
 	secret.Name = webhook.SecretName
 	_, err := client.Create(t.Context(), secret, metav1.CreateOptions{})
 	check(err)
@@ -79,6 +99,8 @@ func TestOnlyAWebhookThatProvesASecretRefreshes(t *testing.T) {
 			check(send(http.MethodPost, sender, secret, body, want))
 		}
 	}
+	check(send(http.MethodPost, "Azure DevOps", "bound current", body, http.StatusUnauthorized))
+	check(send(http.MethodPost, "GitLab, signing", "current", body+" ", http.StatusUnauthorized))
 	check(send(http.MethodPost, "", "", body, http.StatusUnauthorized))
 	check(send(http.MethodPost, "GitHub", "current", body+" ", http.StatusUnauthorized))
 	check(send(http.MethodGet, "generic", "current", "", http.StatusMethodNotAllowed))
