@@ -41,6 +41,16 @@ const (
 	ChartIndexBytes = 512 << 20
 	// ChartIndexEntryBytes is the most that an index may say about one version of a chart.
 	ChartIndexEntryBytes = 4 << 20
+	// ChartIndexAnchors is the most YAML anchors in a large index, and the most values in those that one chart's versions, URLs and digests refer to.
+	ChartIndexAnchors = 250_000
+	// ChartTagsBytes is the longest list of a chart's tags in an OCI registry, over all its pages.
+	ChartTagsBytes = 16 << 20
+	// ChartManifestBytes is the largest manifest of a chart in an OCI registry.
+	ChartManifestBytes = 4 << 20
+	// ChartManifestAge is how long a manifest is taken to be unchanged, where the registry's answer to HEAD does not say.
+	ChartManifestAge = 10 * time.Minute
+	// ChartRetryAfterTime is the longest that a chart's server is left alone when it asks for that with Retry-After.
+	ChartRetryAfterTime = time.Hour
 	// RememberedCharts is how many chart versions the hub remembers the digests of. Those unused for longest go first, and none that was used that day.
 	RememberedCharts = 1000
 	// ChartFetchTime is how long finding and fetching one chart may take.

@@ -125,12 +125,15 @@ func literalStart(written string) string {
 // withoutPassword drops the credentials of an HTTP URL, where even the user may be a token.
 func withoutPassword(written string) string {
 	parsed, err := url.Parse(written)
-	if err != nil || parsed.User == nil {
+	if err != nil || parsed.User == nil && parsed.RawQuery == "" {
 		return written
 	}
-	if parsed.User = url.User(parsed.User.Username()); parsed.Scheme != "ssh" {
+	if parsed.User != nil && parsed.Scheme == "ssh" {
+		parsed.User = url.User(parsed.User.Username())
+	} else {
 		parsed.User = nil
 	}
+	parsed.RawQuery = "" // That of a Helm repository may hold a token.
 	return parsed.String()
 }
 

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/utils/lru"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
@@ -23,10 +25,16 @@ import (
 // chartName allows the slashes of an OCI repository, but no segment that could leave the registered prefix.
 var chartName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+-]*(/[A-Za-z0-9_][A-Za-z0-9_.+-]*)*$`)
 
+// rememberedURLs bounds what a Fetcher knows of servers. Forgetting costs only a request.
+const rememberedURLs = 10_000
+
 // Fetcher is safe for concurrent use. Its errors hold no credential.
 type Fetcher struct {
 	cache   cache
 	keyring func() repoaccess.Keyring
+	now     func() time.Time
+	// pauses has a pause for each pauseKey, and sightings a sighting for each URL.
+	pauses, sightings *lru.Cache
 
 	mu      sync.Mutex
 	indexes map[string]*index // By file name.
@@ -34,7 +42,26 @@ type Fetcher struct {
 
 // NewFetcher returns a fetcher that keeps charts and indexes in dir, and consults keyring at each request.
 func NewFetcher(dir string, keyring func() repoaccess.Keyring) *Fetcher {
-	return &Fetcher{cache: cache{dir}, keyring: keyring, indexes: map[string]*index{}}
+	return &Fetcher{
+		cache: cache{dir}, keyring: keyring, now: time.Now, indexes: map[string]*index{},
+		pauses: lru.New(rememberedURLs), sightings: lru.New(rememberedURLs),
+	}
+}
+
+// sighting is the archive that a URL led to when it was last read.
+type sighting struct {
+	digest string
+	// marks are what the server says of the URL for as long as it is unchanged.
+	marks []string
+	read  time.Time
+}
+
+func (f *Fetcher) remember(target *url.URL, seen sighting) { f.sightings.Add(target.String(), seen) }
+
+func (f *Fetcher) recall(target *url.URL) (sighting, bool) {
+	remembered, _ := f.sightings.Get(target.String())
+	seen, found := remembered.(sighting)
+	return seen, found
 }
 
 // Fetch returns the highest version that ref allows. An index that was read after since is not read again.
@@ -53,6 +80,8 @@ func (f *Fetcher) FetchPinned(ctx context.Context, ref source.ChartRef, pinned s
 // request is one chart being fetched.
 type request struct {
 	*Fetcher
+	// named is the repository that the document names, and location where that has led.
+	named      repoaccess.Location
 	location   repoaccess.Location
 	credential repoaccess.Credential
 	name       string
@@ -71,7 +100,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.ChartFetchTime, fmt.Errorf("the server did not finish within %s", limit.ChartFetchTime))
 	defer cancel()
-	r := request{Fetcher: f, location: location, name: ref.Name, version: ref.Version, pinned: pinned}
+	r := request{Fetcher: f, named: location, location: location, name: ref.Name, version: ref.Version, pinned: pinned}
 	var chart *source.Chart
 	if location.Scheme == repoaccess.OCI {
 		r.location.Path += "/" + ref.Name
@@ -96,6 +125,13 @@ func (r request) at(location repoaccess.Location) request {
 	return r
 }
 
+// wrongDigest says that an archive is not the one that was asked for.
+type wrongDigest struct{ version, got, wanted string }
+
+func (e wrongDigest) Error() string {
+	return fmt.Sprintf("version %s has the digest %s, and should have %s", e.version, e.got, e.wanted)
+}
+
 // obtain returns an archive from the cache, or else downloads and checks it. The digest may be unknown.
 func (r request) obtain(version, wanted string, download func() (io.ReadCloser, error)) (*source.Chart, error) {
 	if archive, found := r.cache.get(wanted); found {
@@ -114,7 +150,7 @@ func (r request) obtain(version, wanted string, download func() (io.ReadCloser, 
 	case len(archive) > limit.ChartArchiveBytes:
 		return nil, fmt.Errorf("version %s is larger than the limit of %d MiB", version, limit.ChartArchiveBytes>>20)
 	case wanted != "" && chart.Digest != wanted:
-		return nil, fmt.Errorf("version %s has the digest %s, and should have %s", version, chart.Digest, wanted)
+		return nil, wrongDigest{version: version, got: chart.Digest, wanted: wanted}
 	case !bytes.HasPrefix(archive, []byte{0x1f, 0x8b}):
 		return nil, fmt.Errorf("version %s is not a gzipped archive", version)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 
 	"go.yaml.in/yaml/v3"
@@ -19,9 +20,11 @@ import (
 // Helm or its like, in block style or as JSON, and are read one version at a time.
 const wholeIndexBytes = 1 << 20
 
+const byteOrderMark = "\ufeff"
+
 var (
 	errNotIndex      = errors.New("it is not a Helm repository's index, as it has no entries")
-	errEntryTooLarge = fmt.Errorf("an entry is larger than the limit of %d MiB", limit.ChartIndexEntryBytes>>20)
+	errEntryTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", limit.ChartIndexEntryBytes>>20)
 )
 
 // chartVersion is one version of a chart in an index.
@@ -40,9 +43,9 @@ func readIndexFile(path, chart string) ([]chartVersion, error) {
 	return readIndex(file, chart)
 }
 
-func readIndex(content io.Reader, chart string) ([]chartVersion, error) {
-	reader := bufio.NewReaderSize(content, wholeIndexBytes)
-	if start, _ := reader.Peek(3); string(start) == "\ufeff" {
+func readIndex(content io.ReaderAt, chart string) ([]chartVersion, error) {
+	reader := bufio.NewReaderSize(io.NewSectionReader(content, 0, math.MaxInt64), wholeIndexBytes)
+	if start, _ := reader.Peek(3); string(start) == byteOrderMark {
 		_, _ = reader.Discard(3) // They have been peeked.
 	}
 	start, err := reader.Peek(wholeIndexBytes)
@@ -52,7 +55,7 @@ func readIndex(content io.Reader, chart string) ([]chartVersion, error) {
 	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) && (err == nil || json.Valid(start)):
 		return scanJSON(json.NewDecoder(reader), chart)
 	case err == nil:
-		return scanYAML(reader, chart)
+		return scanYAML(content, chart)
 	}
 	var whole struct {
 		Entries map[string]yaml.Node `yaml:"entries"`
@@ -104,78 +107,4 @@ func eachMember(decoder *json.Decoder, visit func(key json.Token) error) error {
 	}
 	_, err := decoder.Token()
 	return err
-}
-
-// yamlScan finds a chart's versions by indentation alone, and parses only those.
-type yamlScan struct {
-	chart                      string
-	inEntries, inChart, isSeen bool
-	// nameIndent and itemIndent are those of charts' names and of the dashes of this chart's versions.
-	nameIndent, itemIndent int
-	item                   []byte
-	entries                []chartVersion
-}
-
-func scanYAML(content io.Reader, chart string) ([]chartVersion, error) {
-	lines := bufio.NewScanner(content)
-	lines.Buffer(nil, limit.ChartIndexEntryBytes)
-	scan := yamlScan{chart: chart}
-	for lines.Scan() {
-		if err := scan.take(lines.Bytes()); err != nil {
-			return nil, err
-		}
-	}
-	if err := errors.Join(lines.Err(), scan.endItem()); errors.Is(err, bufio.ErrTooLong) {
-		return nil, errEntryTooLarge
-	} else if err != nil {
-		return nil, err
-	}
-	if !scan.isSeen {
-		return nil, errNotIndex
-	}
-	return scan.entries, nil
-}
-
-func (s *yamlScan) take(line []byte) error {
-	text := bytes.TrimLeft(line, " ")
-	indent := len(line) - len(text)
-	if len(text) == 0 || text[0] == '#' && indent <= s.itemIndent {
-		return nil
-	}
-	isItem := bytes.HasPrefix(text, []byte("- ")) || string(text) == "-"
-	if s.inEntries && s.nameIndent == 0 {
-		s.nameIndent = indent
-	}
-	switch {
-	case indent == 0:
-		s.inEntries, s.inChart = isKey(text, "entries"), false
-		s.isSeen = s.isSeen || s.inEntries
-	case s.inEntries && indent == s.nameIndent && !isItem:
-		s.inChart, s.itemIndent = isKey(text, s.chart), 0
-	case s.inChart:
-		if isItem && (s.itemIndent == 0 || indent == s.itemIndent) {
-			s.itemIndent = indent
-			if err := s.endItem(); err != nil {
-				return err
-			}
-		}
-		if s.item = append(append(s.item, line...), '\n'); len(s.item) > limit.ChartIndexEntryBytes {
-			return errEntryTooLarge
-		}
-	}
-	return nil
-}
-
-func (s *yamlScan) endItem() error {
-	var parsed []chartVersion
-	if err := yaml.Unmarshal(s.item, &parsed); err != nil {
-		return fmt.Errorf("an entry of %s: %w", s.chart, err)
-	}
-	s.entries, s.item = append(s.entries, parsed...), s.item[:0]
-	return nil
-}
-
-func isKey(text []byte, key string) bool {
-	written, _, found := bytes.Cut(text, []byte(":"))
-	return found && string(bytes.Trim(written, `"' `)) == key
 }

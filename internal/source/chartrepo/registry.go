@@ -1,21 +1,22 @@
 package chartrepo
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
@@ -26,12 +27,17 @@ const (
 	chartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 	// earlyChartLayer is what Helm pushed before 3.7.
 	earlyChartLayer = "application/tar+gzip"
+
+	manifestTypes = string(types.OCIManifestSchema1 + "," + types.DockerManifestSchema2 + "," + types.OCIImageIndex + "," + types.DockerManifestList)
+	digestHeader  = "Docker-Content-Digest"
+	digestPrefix  = "sha256:"
 )
 
 // registry is a connection to the OCI repository of one chart.
 type registry struct {
-	repository name.Repository
-	puller     *remote.Puller
+	request
+	base      *url.URL
+	transport http.RoundTripper
 }
 
 func (r request) fromRegistry(ctx context.Context) (*source.Chart, error) {
@@ -43,125 +49,130 @@ func (r request) fromRegistry(ctx context.Context) (*source.Chart, error) {
 		return nil, err
 	}
 	defer base.Close()
-	registry, err := r.openRegistry(base)
+	base.ConfineTo(r.named)
+	registry, err := r.logIn(ctx, base)
 	if err != nil {
-		return nil, err
+		return nil, r.explain(err)
 	}
 	version, layer := r.version, r.pinned
 	if layer == "" {
-		if version, layer, err = registry.resolve(ctx, r.version); err != nil {
-			return nil, r.explain(err)
+		if version, err = registry.chooseVersion(ctx); err != nil {
+			return nil, err
+		}
+		if layer, err = registry.layerOf(ctx, version); err != nil {
+			return nil, fmt.Errorf("version %s: %w", version, err)
 		}
 	}
 	return r.obtain(version, layer, func() (io.ReadCloser, error) {
-		blob, err := registry.puller.Layer(ctx, registry.repository.Digest("sha256:"+layer))
+		response, err := registry.get(withKnownDigest(ctx), registry.base.JoinPath("blobs", digestPrefix+layer), "*/*")
 		if err != nil {
-			return nil, r.explain(err)
+			return nil, err
 		}
-		body, err := blob.Compressed()
-		return body, r.explain(err)
+		return response.Body, nil
 	})
 }
 
-func (r request) openRegistry(base http.RoundTripper) (registry, error) {
-	var options []name.Option
-	guard := schemeGuard{next: base, plain: r.credential.PlainHTTP, local: repoaccess.IsLoopback(r.location.URL().Hostname())}
-	if guard.plain || guard.local {
-		options = append(options, name.Insecure)
-	}
-	host, err := name.NewRegistry(r.location.Host, options...)
+// send leaves it to the schemeGuard to say where plain HTTP will do.
+func (r registry) send(ctx context.Context, method string, target *url.URL, accept string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
 	if err != nil {
-		return registry{}, err
+		return nil, err
 	}
-	login := authn.Anonymous
-	if credential := r.credential; credential.Password != "" || credential.BearerToken != "" {
-		login = authn.FromConfig(authn.AuthConfig{Username: credential.User(), Password: credential.Password, RegistryToken: credential.BearerToken})
-	}
-	puller, err := remote.NewPuller(remote.WithTransport(guard), remote.WithAuth(login),
-		remote.WithUserAgent(userAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}))
-	return registry{repository: host.Repo(strings.TrimPrefix(r.location.Path, "/")), puller: puller}, err
+	request.Header.Set("Accept", accept)
+	response, err := repoaccess.Follow(r.transport, request, repoaccess.MayLeaveTLS)
+	return response, r.explain(err)
 }
 
-// resolve returns a version and the digest of its archive. A tag cannot hold a plus, so Helm writes an underscore.
-func (r registry) resolve(ctx context.Context, wanted string) (version, layer string, err error) {
-	version = wanted
-	if isRange(wanted) {
-		tags, err := r.puller.List(ctx, r.repository)
-		if err != nil {
-			return "", "", fmt.Errorf("listing its versions: %w", err)
-		}
-		for i := range tags {
-			tags[i] = strings.ReplaceAll(tags[i], "_", "+")
-		}
-		chosen, err := choose(wanted, tags)
-		if err != nil {
-			return "", "", err
-		}
-		version = tags[chosen]
-	}
-	reference, err := r.reference(version)
-	if err != nil {
-		return "", "", fmt.Errorf("%q is not a version, a range, a tag or a digest", version)
-	}
-	found, err := r.puller.Get(ctx, reference)
-	if err != nil {
-		return "", "", fmt.Errorf("version %s: %w", version, err)
-	}
-	manifest, err := v1.ParseManifest(strings.NewReader(string(found.Manifest)))
-	if err != nil {
-		return "", "", fmt.Errorf("the manifest of version %s: %w", version, err)
-	}
-	for _, layer := range manifest.Layers {
-		if (layer.MediaType == chartLayer || layer.MediaType == earlyChartLayer) && layer.Digest.Algorithm == "sha256" {
-			return version, layer.Digest.Hex, nil
-		}
-	}
-	return "", "", fmt.Errorf("version %s is not a Helm chart", version)
-}
-
-func (r registry) reference(version string) (name.Reference, error) {
-	if strings.HasPrefix(version, "sha256:") {
-		_, err := v1.NewHash(version)
-		return r.repository.Digest(version), err
-	}
-	tag := strings.ReplaceAll(version, "+", "_")
-	if !chartName.MatchString(tag) || strings.Contains(tag, "/") {
-		return nil, errors.New("not a tag")
-	}
-	return r.repository.Tag(tag), nil
-}
-
-func isRange(version string) bool {
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err == nil {
-		return false
-	}
-	_, err := semver.NewConstraint(version)
-	return err == nil || version == ""
-}
-
-// explain puts our own words in place of a registry's answer, which may echo the request.
-func (r request) explain(err error) error {
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		return errors.New(strings.Replace(err.Error(), refusal.Error(), repoaccess.StatusError(refusal.StatusCode, r.credential).Error(), 1))
-	}
-	return err
-}
-
-// schemeGuard is needed since the library falls back on plain HTTP for any private address, and logs in to whichever
-// token service the registry names.
-type schemeGuard struct {
-	next http.RoundTripper
-	// plain says that the Secret allows plain HTTP. A local registry may use it anyway, but only on this machine.
-	plain, local bool
-}
-
-func (g schemeGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != repoaccess.HTTPS && !g.plain && (!g.local || repoaccess.InClear(request.URL)) {
-		return nil, errors.New(`plain HTTP needs plainHTTP: "true" in the repository Secret`)
-	}
-	response, err := g.next.RoundTrip(request)
-	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); notTLS && !g.plain && !g.local {
-		return nil, fmt.Errorf(`the registry does not answer with TLS, and plain HTTP needs plainHTTP: "true" in the repository Secret: %w`, err)
+// get returns a 200.
+func (r registry) get(ctx context.Context, target *url.URL, accept string) (*http.Response, error) {
+	response, err := r.send(ctx, http.MethodGet, target, accept)
+	if err == nil && response.StatusCode != http.StatusOK {
+		return nil, errors.Join(repoaccess.StatusError(response.StatusCode, r.credential), response.Body.Close())
 	}
 	return response, err
+}
+
+// manifestURL takes a version, a tag or a digest. A tag cannot hold a plus, so Helm writes an underscore.
+func (r registry) manifestURL(version string) (*url.URL, error) {
+	reference := strings.ReplaceAll(version, "+", "_")
+	_, notDigest := v1.NewHash(reference)
+	if notDigest != nil && (!chartName.MatchString(reference) || strings.Contains(reference, "/")) {
+		return nil, errors.New("that is not a version, a range, a tag or a digest")
+	}
+	return r.base.JoinPath("manifests", reference), nil
+}
+
+// peek asks about a manifest with HEAD, which Docker Hub does not count as a pull. The mark changes with the manifest,
+// and is empty if the registry gives none.
+func (r registry) peek(ctx context.Context, manifest *url.URL) (status int, mark string, err error) {
+	response, err := r.send(ctx, http.MethodHead, manifest, manifestTypes)
+	if err != nil {
+		return 0, "", err
+	}
+	if response.StatusCode == http.StatusOK {
+		mark = cmp.Or(response.Header.Get(digestHeader), response.Header.Get("ETag"))
+	}
+	return response.StatusCode, mark, response.Body.Close()
+}
+
+// layerOf returns the digest of a version's archive. It gets the manifest only if that is new or has changed.
+func (r registry) layerOf(ctx context.Context, version string) (string, error) {
+	manifest, err := r.manifestURL(version)
+	if err != nil {
+		return "", err
+	}
+	known, found := r.recall(manifest)
+	if found {
+		switch status, mark, err := r.peek(ctx, manifest); {
+		case err != nil:
+			return "", err
+		case mark != "":
+			found = slices.Contains(known.marks, mark)
+		case status == http.StatusOK, status == http.StatusMethodNotAllowed, status == http.StatusNotImplemented:
+			found = r.now().Sub(known.read) < limit.ChartManifestAge
+		default:
+			found = false
+		}
+	}
+	if !found {
+		if known, err = r.readManifest(ctx, manifest, version); err != nil {
+			return "", err
+		}
+		r.remember(manifest, known)
+	}
+	if known.digest == "" {
+		return "", errors.New("it is not a Helm chart")
+	}
+	return known.digest, nil
+}
+
+// readManifest gives no digest for what is not a chart, which is worth remembering too.
+func (r registry) readManifest(ctx context.Context, target *url.URL, version string) (sighting, error) {
+	response, err := r.get(ctx, target, manifestTypes)
+	if err != nil {
+		return sighting{}, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(response.Body, limit.ChartManifestBytes+1))
+	sum := digestPrefix + digest.Of(content).String()
+	switch {
+	case err != nil:
+		return sighting{}, err
+	case len(content) > limit.ChartManifestBytes:
+		return sighting{}, fmt.Errorf("its manifest is larger than the limit of %d MiB", limit.ChartManifestBytes>>20)
+	case strings.Contains(version, ":") && version != sum:
+		return sighting{}, fmt.Errorf("the registry sent a manifest with the digest %s", sum)
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(content))
+	if err != nil {
+		return sighting{}, errors.New("the answer is not an OCI manifest")
+	}
+	seen := sighting{marks: []string{sum, response.Header.Get(digestHeader), response.Header.Get("ETag")}, read: r.now()}
+	for _, layer := range manifest.Layers {
+		if (layer.MediaType == chartLayer || layer.MediaType == earlyChartLayer) && layer.Digest.Algorithm == "sha256" {
+			seen.digest = layer.Digest.Hex
+			break
+		}
+	}
+	return seen, nil
 }

@@ -35,7 +35,7 @@ type index struct {
 
 // indexOf starts afresh with each credential, as a server may show each user other charts.
 func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Credential) *index {
-	file := digest.Of([]byte(location.String()+"\x00"+credential.Secret+"\x00"+credential.Username)).String() + ".index"
+	file := digest.Of([]byte(strings.Join([]string{location.String(), location.Query(), credential.Secret, credential.Username}, "\x00"))).String() + ".index"
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if known := f.indexes[file]; known == nil || known.credential != credential {
@@ -45,6 +45,10 @@ func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Cr
 }
 
 func (r request) fromRepository(ctx context.Context, since time.Time) (*source.Chart, error) {
+	if r.credential.Query != r.location.Query() && !r.credential.PlainHTTP && repoaccess.InClear(r.location.URL()) {
+		return nil, fmt.Errorf(`the query in Secret %s is not sent over plain HTTP: use https, or set %s: "true" there`,
+			r.credential.Secret, repoaccess.PlainHTTPKey)
+	}
 	entries, err := r.entries(ctx, since)
 	if err != nil {
 		return nil, err
@@ -61,21 +65,57 @@ func (r request) fromRepository(ctx context.Context, since time.Time) (*source.C
 	if len(entry.URLs) == 0 {
 		return nil, fmt.Errorf("the index has no URL for version %s", entry.Version)
 	}
-	target, err := r.location.URL().JoinPath("index.yaml").Parse(entry.URLs[0])
+	target, err := r.location.Resolve(entry.URLs[0], r.credential.Query)
 	if err != nil {
 		return nil, fmt.Errorf("the index's URL for version %s is not valid", entry.Version)
 	}
 	if target.Scheme == repoaccess.OCI {
 		return r.fromListedRegistry(ctx, target, entry.Version)
 	}
-	wanted := cmp.Or(r.pinned, strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"))
-	return r.obtain(entry.Version, wanted, func() (io.ReadCloser, error) {
-		response, err := r.get(ctx, target, "")
+	return r.fromListedArchive(ctx, target, entry)
+}
+
+// fromListedArchive holds an archive to its pin, or else to the digest in the index.
+func (r request) fromListedArchive(ctx context.Context, target *url.URL, entry chartVersion) (*source.Chart, error) {
+	listed := strings.TrimPrefix(strings.ToLower(entry.Digest), digestPrefix)
+	if seen, _ := r.recall(target); r.pinned == "" && (listed == "" || r.credential.AllowStaleDigests && seen.digest != listed) {
+		return r.fromUncheckedArchive(ctx, target, entry.Version)
+	}
+	chart, err := r.obtain(entry.Version, cmp.Or(r.pinned, listed), func() (io.ReadCloser, error) {
+		response, err := r.get(ctx, target, "", repoaccess.MayLeaveTLS)
 		if err != nil {
 			return nil, err
 		}
 		return response.Body, nil
 	})
+	if r.pinned == "" && errors.As(err, new(wrongDigest)) {
+		return nil, fmt.Errorf(`%w: the index is stale or the archive was altered; rebuild the index, or set %s: "true" in the repository Secret`,
+			err, repoaccess.AllowStaleDigestsKey)
+	}
+	return chart, err
+}
+
+// fromUncheckedArchive takes what a URL holds. Only the server can say whether that has changed, so it is asked each time.
+func (r request) fromUncheckedArchive(ctx context.Context, target *url.URL, version string) (*source.Chart, error) {
+	seen, _ := r.recall(target)
+	archive, isCached := r.cache.get(seen.digest)
+	etag := ""
+	if isCached {
+		etag = seen.marks[0]
+	}
+	response, err := r.get(ctx, target, etag, repoaccess.StayOnTLS)
+	if err != nil {
+		return nil, fmt.Errorf("fetching version %s: %w", version, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotModified {
+		return &source.Chart{Version: version, Digest: seen.digest, Archive: archive}, nil
+	}
+	chart, err := r.obtain(version, "", func() (io.ReadCloser, error) { return response.Body, nil })
+	if err == nil {
+		r.remember(target, sighting{digest: chart.Digest, marks: []string{response.Header.Get("ETag")}})
+	}
+	return chart, err
 }
 
 // fromListedRegistry follows an index that only points to an OCI registry.
@@ -128,7 +168,11 @@ func (r request) entries(ctx context.Context, since time.Time) ([]chartVersion, 
 
 func (r request) download(ctx context.Context, index *index) error {
 	started := time.Now()
-	response, err := r.get(ctx, r.location.URL().JoinPath("index.yaml"), index.etag)
+	target, err := r.location.Resolve("index.yaml", r.credential.Query)
+	if err != nil {
+		return err
+	}
+	response, err := r.get(ctx, target, index.etag, repoaccess.StayOnTLS)
 	if err != nil {
 		return err
 	}
@@ -152,8 +196,8 @@ func (r request) download(ctx context.Context, index *index) error {
 }
 
 // get returns a 200, or with an etag a 304. A URL on another host gets only what is registered for that URL.
-func (r request) get(ctx context.Context, target *url.URL, etag string) (*http.Response, error) {
-	bare := url.URL{Scheme: target.Scheme, Host: target.Host, Path: target.Path}
+func (r request) get(ctx context.Context, target *url.URL, etag string, redirects repoaccess.Redirects) (*http.Response, error) {
+	bare := url.URL{Scheme: target.Scheme, Host: target.Host, Path: target.Path, RawPath: target.RawPath}
 	location, err := repoaccess.ParseChart(bare.String())
 	if err != nil {
 		return nil, err
@@ -167,9 +211,10 @@ func (r request) get(ctx context.Context, target *url.URL, etag string) (*http.R
 	if err != nil {
 		return nil, err
 	}
+	transport.ConfineTo(r.named)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
-		return nil, err
+		return nil, errors.New("the URL is not valid")
 	}
 	request.Close = true
 	request.Header.Set("User-Agent", userAgent)
@@ -180,7 +225,7 @@ func (r request) get(ctx context.Context, target *url.URL, etag string) (*http.R
 		// Some servers label a .tgz as gzip-encoded, and net/http would unpack it.
 		request.Header.Set("Accept-Encoding", "identity")
 	}
-	response, err := transport.Do(request)
+	response, err := repoaccess.Follow(r.obeyingPauses(transport), request, redirects)
 	if err != nil {
 		return nil, err
 	}

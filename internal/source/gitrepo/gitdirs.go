@@ -43,6 +43,9 @@ func findGitDirs(dir string) (gitDirs, error) {
 // readRefs reads the files itself, as go-git takes the lock file of a ref that is being updated for a ref.
 // Loose refs go first: git writes packed-refs before it removes them, so none is missed during a gc.
 func (d gitDirs) readRefs() (*Refs, error) {
+	if d.isSHA256() {
+		return nil, errSHA256
+	}
 	targets := map[string]string{}
 	top := filepath.Join(d.common, "refs")
 	err := filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {

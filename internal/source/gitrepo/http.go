@@ -58,7 +58,7 @@ func (w *httpTransport) advertisement() (io.Reader, error) {
 	}
 	// A repo that was renamed redirects its first request, and the rest are to go to the new place.
 	final := response.Request.URL
-	w.base = &url.URL{Scheme: final.Scheme, Host: final.Host, Path: strings.TrimSuffix(final.Path, refsPath)}
+	w.base = &url.URL{Scheme: final.Scheme, Host: final.Host, Path: strings.TrimSuffix(final.Path, refsPath), RawPath: strings.TrimSuffix(final.RawPath, refsPath)}
 	return response.Body, nil
 }
 

@@ -81,14 +81,17 @@ func startUploadPack(connection transport, onRead func()) (*uploadPack, error) {
 	advertised := packp.NewAdvRefs()
 	reader, err := connection.advertisement()
 	if err == nil {
-		bounded := &io.LimitedReader{R: notifyingReader{reader, onRead}, N: limit.RepoRefsBytes}
+		var opening opening
+		bounded := &io.LimitedReader{R: io.TeeReader(notifyingReader{reader, onRead}, &opening), N: limit.RepoRefsBytes}
 		switch err = advertised.Decode(bounded); {
+		case opening.announcesSHA256():
+			err = errSHA256
 		case bounded.N == 0:
 			err = fmt.Errorf("its list of refs is larger than the limit of %d MiB", limit.RepoRefsBytes>>20)
 		case errors.Is(err, packp.ErrEmptyAdvRefs):
 			err = nil
 		case err != nil:
-			err = connection.explain(fmt.Errorf("reading its list of refs: %w", err))
+			err = connection.explain(fmt.Errorf("reading its list of refs: %s", printable(err.Error())))
 		}
 	}
 	if err != nil {

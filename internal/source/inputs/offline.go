@@ -89,6 +89,9 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 		return fmt.Errorf("the directory %s does not exist", dir)
 	}
 	o.checkout = o.repos.OpenCheckout(dir)
+	if err := o.checkout.CheckFormat(); err != nil {
+		return repoError(o.control, err)
+	}
 	if url := o.checkout.Origin(); url != "" {
 		if origin, err := repoaccess.ParseGit(url, dir); err == nil {
 			o.origin = origin.Key()

@@ -113,7 +113,11 @@ func (m *chartMemory) check(q key, found answer, control filetree.Tree, now time
 // sumName is equal for the spellings of one chart version.
 func sumName(q key, version string) string {
 	location, _ := repoaccess.ParseChart(q.url) // A chart has come from there.
-	return key{kind: kindChart, url: location.Key() + "/" + q.name, revision: strings.TrimPrefix(version, "v")}.pinName()
+	repository := location.Key() + "/" + q.name
+	if location.Query() != "" {
+		repository += "?" + location.Query()
+	}
+	return key{kind: kindChart, url: repository, revision: strings.TrimPrefix(version, "v")}.pinName()
 }
 
 // pinnedSumName names a chart version of which only the question that led to it is known.

@@ -18,6 +18,7 @@ const mostRedirects = 10
 // Transport makes HTTP requests on behalf of one location. Only that scheme, host and port see the credential.
 type Transport struct {
 	origin        Location
+	reach         reach
 	authorization string
 	plainHTTP     bool
 	own, foreign  *http.Transport
@@ -28,7 +29,7 @@ type Transport struct {
 func NewHTTPTransport(ca string) (transport *http.Transport, valid bool) {
 	transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, ControlContext: checkDial}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     90 * time.Second, // It outlasts the usual wait between two polls.
@@ -51,6 +52,7 @@ func NewTransport(location Location, credential Credential) (*Transport, error) 
 		return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
 	}
 	transport := &Transport{origin: location, foreign: foreign, plainHTTP: credential.PlainHTTP}
+	transport.ConfineTo(location)
 	transport.own = transport.foreign.Clone()
 	if credential.ClientCert != "" || credential.ClientKey != "" {
 		pair, err := tls.X509KeyPair([]byte(credential.ClientCert), []byte(credential.ClientKey))
@@ -66,6 +68,10 @@ func NewTransport(location Location, credential Credential) (*Transport, error) 
 	}
 	return transport, nil
 }
+
+// ConfineTo names the server that a document chose, if the transport's own location is only where that one has led.
+// No other host is reached at a link-local address or a cloud's metadata service, nor on loopback unless that one is too.
+func (t *Transport) ConfineTo(named Location) { t.reach = reach{named: named.URL().Hostname()} }
 
 // owns reports whether a URL has the scheme, host and port that the credential is for.
 func (t *Transport) owns(target *url.URL) bool {
@@ -87,6 +93,10 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf(`credentials are not sent to %s over plain HTTP: use https, or set %s: "true" in the repository Secret for this URL`,
 			request.URL.Host, PlainHTTPKey)
 	}
+	request, err := t.reach.confine(request, next)
+	if err != nil {
+		return nil, err
+	}
 	return next.RoundTrip(request)
 }
 
@@ -105,11 +115,28 @@ func (t *Transport) Close() {
 	t.foreign.CloseIdleConnections()
 }
 
-// Do makes a request, following redirects except from HTTPS to HTTP. Its errors quote no URL, as one that
-// was redirected to may be signed.
+// Redirects says whether a redirect from HTTPS to plain HTTP is followed.
+type Redirects bool
+
+// Content that is checked against a known digest MayLeaveTLS.
+const (
+	StayOnTLS   Redirects = false
+	MayLeaveTLS Redirects = true
+)
+
+// Do makes a request, following redirects except from HTTPS to HTTP.
 func (t *Transport) Do(request *http.Request) (*http.Response, error) {
-	client := http.Client{Transport: t, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if via[len(via)-1].URL.Scheme == HTTPS && next.URL.Scheme != HTTPS {
+	return Follow(t, request, StayOnTLS)
+}
+
+// Follow makes a request and follows its redirects, leaving it to the transport to add credentials to each. Its errors
+// quote no URL, as one that was redirected to may be signed.
+func Follow(transport http.RoundTripper, request *http.Request, redirects Redirects) (*http.Response, error) {
+	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// The Referer would show the next host the query, and net/http lets Authorization follow to another port.
+		next.Header.Del("Referer")
+		next.Header.Del("Authorization")
+		if redirects == StayOnTLS && via[len(via)-1].URL.Scheme == HTTPS && next.URL.Scheme != HTTPS {
 			return errors.New("the server redirects from HTTPS to plain HTTP")
 		}
 		if len(via) >= mostRedirects {

@@ -2,6 +2,7 @@ package repoaccess
 
 import (
 	"cmp"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,8 +16,12 @@ const (
 	// Label marks a Secret, with the value "repository", as a repository's credentials.
 	Label     = "hubward.io/secret-type"
 	argoLabel = "argocd.argoproj.io/secret-type"
+	// shortestToken keeps a value of a query such as ref=main from being masked all over a message.
+	shortestToken = 8
 	// PlainHTTPKey with the value "true" lets what a Secret holds travel without TLS.
 	PlainHTTPKey = "plainHTTP"
+	// AllowStaleDigestsKey with the value "true" takes a chart whose digest is not the one in its repository's index.
+	AllowStaleDigestsKey = "allowStaleDigests"
 )
 
 // IsRepositorySecret reports whether a Secret has Hubward's or Argo CD's label for repository credentials.
@@ -34,6 +39,10 @@ type Credential struct {
 	CA, ClientCert, ClientKey       string
 	// PlainHTTP allows the credential to travel without TLS.
 	PlainHTTP bool
+	// Query goes with the requests to a Helm repository, and may hold a token.
+	Query string
+	// AllowStaleDigests says not to go by the digests in a Helm repository's index.
+	AllowStaleDigests bool
 }
 
 type registration struct {
@@ -71,6 +80,7 @@ func NewKeyring(secrets []*corev1.Secret) Keyring {
 			SSHKey:      get("sshPrivateKey"), KnownHosts: get("knownHosts"),
 			CA: get("ca.crt"), ClientCert: get("tlsClientCertData"), ClientKey: get("tlsClientCertKey"),
 			PlainHTTP: get(PlainHTTPKey) == "true" || get("insecureOCIForceHttp") == "true",
+			Query:     prefix.query, AllowStaleDigests: get(AllowStaleDigestsKey) == "true",
 		}})
 	}
 	slices.Sort(ring.Unusable)
@@ -97,7 +107,7 @@ func (k Keyring) Equal(other Keyring) bool {
 }
 
 // For returns the credential whose prefix is the longest that ends on a boundary of the location's path.
-// A user or password in the URL itself fills in what the Secret leaves out.
+// A user or password in the URL itself fills in what the Secret leaves out, and its query wins over the Secret's.
 func (k Keyring) For(location Location) Credential {
 	var found Credential
 	key := location.Key() + "/"
@@ -110,6 +120,7 @@ func (k Keyring) For(location Location) Credential {
 	password, _ := location.user.Password()
 	found.Username = cmp.Or(found.Username, location.user.Username())
 	found.Password = cmp.Or(found.Password, password)
+	found.Query = cmp.Or(location.query, found.Query)
 	return found
 }
 
@@ -126,7 +137,13 @@ func (c Credential) Origin() string {
 
 // Mask hides the credential in text that a server may have had a hand in.
 func (c Credential) Mask(text string) string {
-	secrets := []string{c.basic(), c.Password, c.BearerToken}
+	secrets := []string{c.basic(), c.Password, c.BearerToken, c.Query}
+	for parameter := range strings.SplitSeq(c.Query, "&") {
+		if _, value, _ := strings.Cut(parameter, "="); len(value) >= shortestToken {
+			decoded, _ := url.QueryUnescape(value)
+			secrets = append(secrets, value, decoded)
+		}
+	}
 	if c.Password == "" && c.SSHKey == "" {
 		secrets = append(secrets, c.Username)
 	}

@@ -3,6 +3,7 @@
 package repoaccess
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -30,6 +31,8 @@ var (
 	scpForm = regexp.MustCompile(`^(?:([^@/]+)@)?([^@:/\\]{2,}|\[[0-9a-fA-F:]+\]):(.+)$`)
 	// registryForm is Argo CD's way to write an OCI registry: host[:port][/path].
 	registryForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?(/.*)?$`)
+	// segmentEscaper keeps a slash within a segment apart from one between two.
+	segmentEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
 )
 
 // Location is a parsed repository URL.
@@ -39,7 +42,10 @@ type Location struct {
 	Host string
 	// Path has no trailing slash. Over SSH it is relative to the user's home unless it starts with one.
 	Path string
-	user *url.Userinfo
+	// escapedPath is Path as it is sent over HTTP, where %2F is not a slash. It is empty for the other schemes.
+	escapedPath string
+	query       string
+	user        *url.Userinfo
 }
 
 // ParseGit reads the URL of a git repo, or a path, which is relative to base.
@@ -55,10 +61,15 @@ func ParseGit(text, base string) (Location, error) {
 		dir, err := filepath.Abs(text)
 		return Location{Scheme: File, Path: filepath.ToSlash(dir)}, err
 	}
-	return parseURL(text, HTTPS, SSH, HTTP, File)
+	location, err := parseURL(text, HTTPS, SSH, HTTP, File)
+	if location.query != "" {
+		return Location{}, fmt.Errorf("%s must have no query", mask.URL(text))
+	}
+	return location, err
 }
 
 // ParseChart reads the URL of a Helm repository or an OCI registry, which may lack its scheme.
+// That of a Helm repository may have a query.
 func ParseChart(text string) (Location, error) {
 	if registryForm.MatchString(text) {
 		text = OCI + "://" + text
@@ -75,11 +86,12 @@ func parseURL(text string, schemes ...string) (Location, error) {
 	if !slices.Contains(schemes, parsed.Scheme) {
 		return Location{}, fmt.Errorf("%s must start with one of %s://", mask.URL(text), strings.Join(schemes, "://, "))
 	}
-	if user, _, found := strings.Cut(text, "@"); found && parsed.User == nil && parsed.Scheme != File && strings.Count(user, ":") > 1 {
+	user, _, found := strings.Cut(text, "@")
+	if user, _, _ = strings.Cut(user, "?"); found && parsed.User == nil && parsed.Scheme != File && strings.Count(user, ":") > 1 {
 		// A slash in the password has made its rest the path, which is shown.
-		return Location{}, fmt.Errorf("%s is not a valid URL; write a slash in a password as %%2F, and an @ in a path as %%40", mask.URL(text))
+		return Location{}, fmt.Errorf("%s is not a valid URL; write a slash in a password as %%2F, and an @ in a path or query as %%40", mask.URL(text))
 	}
-	if parsed.RawQuery != "" || parsed.Fragment != "" {
+	if parsed.RawQuery != "" && !isWeb(parsed.Scheme) || parsed.Fragment != "" {
 		return Location{}, fmt.Errorf("%s must have no query or fragment", mask.URL(text))
 	}
 	if parsed.Scheme == File {
@@ -93,12 +105,34 @@ func parseURL(text string, schemes ...string) (Location, error) {
 
 func locate(parsed *url.URL) Location {
 	host := strings.TrimSuffix(strings.ToLower(parsed.Host), ":"+defaultPorts[parsed.Scheme])
-	return Location{Scheme: parsed.Scheme, Host: host, Path: parsed.Path, user: parsed.User}
+	location := Location{Scheme: parsed.Scheme, Host: host, Path: parsed.Path, query: parsed.RawQuery, user: parsed.User}
+	if isWeb(parsed.Scheme) {
+		// EscapedPath alone would decode every %2F if the path also had a space.
+		location.escapedPath = mapSegments(cmp.Or(parsed.RawPath, parsed.EscapedPath()), func(written, decoded string) string {
+			return strings.ReplaceAll((&url.URL{Path: decoded, RawPath: written}).EscapedPath(), "/", "%2F")
+		})
+	}
+	return location
+}
+
+func isWeb(scheme string) bool { return scheme == HTTP || scheme == HTTPS }
+
+// mapSegments rewrites each segment of a path that url.Parse has accepted.
+func mapSegments(escaped string, rewrite func(written, decoded string) string) string {
+	segments := strings.Split(escaped, "/")
+	for i, written := range segments {
+		decoded, _ := url.PathUnescape(written)
+		segments[i] = rewrite(written, decoded)
+	}
+	return strings.Join(segments, "/")
 }
 
 // checked refuses a path that would match one prefix here and mean another to the server.
 func (l Location) checked(text string) (Location, error) {
 	l.Path = strings.TrimRight(l.Path, "/")
+	if l.escapedPath = strings.TrimRight(l.escapedPath, "/"); l.escapedPath != "" {
+		l.Path, _ = url.PathUnescape(l.escapedPath)
+	}
 	switch {
 	case l.Host == "":
 		return Location{}, fmt.Errorf("%s has no host", mask.URL(text))
@@ -108,17 +142,44 @@ func (l Location) checked(text string) (Location, error) {
 	return l, nil
 }
 
-// Key is equal for the spellings of one repository.
+// Key is equal for the spellings of one repository, whatever its query.
 func (l Location) Key() string {
-	name := strings.Trim(l.Path, "/")
+	name := l.Path
+	if l.escapedPath != "" {
+		name = mapSegments(l.escapedPath, func(_, decoded string) string { return segmentEscaper.Replace(decoded) })
+	}
+	name = strings.Trim(name, "/")
 	if l.Scheme != File {
 		name = strings.TrimSuffix(name, ".git")
 	}
 	return strings.TrimSuffix(l.Scheme+"://"+l.Host+"/"+name, "/")
 }
 
-// URL returns the location without its user and password.
-func (l Location) URL() *url.URL { return &url.URL{Scheme: l.Scheme, Host: l.Host, Path: l.Path} }
+// URL returns the location without its user, password and query.
+func (l Location) URL() *url.URL {
+	return &url.URL{Scheme: l.Scheme, Host: l.Host, Path: l.Path, RawPath: l.escapedPath}
+}
+
+// Query returns the query as it was written. It may hold a secret.
+func (l Location) Query() string { return l.query }
+
+// Resolve returns what a URL in a Helm repository's index means. As in Helm, a relative one gets the repository's query.
+func (l Location) Resolve(reference, query string) (*url.URL, error) {
+	parsed, err := url.Parse(reference)
+	if err != nil {
+		return nil, errors.New("the URL is not valid")
+	}
+	if parsed.IsAbs() {
+		return parsed, nil
+	}
+	base := l.URL()
+	base.Path, base.RawPath = l.Path+"/", l.escapedPath+"/"
+	resolved := base.ResolveReference(parsed)
+	if query != "" && locate(resolved).Host == l.Host {
+		resolved.RawQuery = query
+	}
+	return resolved, nil
+}
 
 // String is safe to show.
 func (l Location) String() string {
