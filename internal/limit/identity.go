@@ -11,7 +11,7 @@ const (
 	StrangerBytes = 128 << 10
 	// StrangerTime is how long an agent's connection may stay if it shows no certificate of this hub's.
 	StrangerTime = time.Minute
-	// ConcurrentReviews is the most tokens, and the most permissions, that a principal asks the management cluster about at once.
+	// ConcurrentReviews is the most tokens, and the most permissions, that a principal asks the management cluster about at once, and the most groups that an agent asks its own cluster about.
 	ConcurrentReviews = 64
 	// ReviewAge is how long the management cluster's yes to a token or a permission is remembered.
 	ReviewAge = 10 * time.Second

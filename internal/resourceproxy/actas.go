@@ -54,6 +54,7 @@ func permissionsToActAs(user *agentv1.ProxyUser) []authorizationv1.ResourceAttri
 	return needed
 }
 
+// review asks whether a person may impersonate something, or with no person whether the agent may.
 func (b *Back) review(ctx context.Context, person *agentv1.ProxyUser, needed authorizationv1.ResourceAttributes) (*authorizationv1.SubjectAccessReviewStatus, error) {
 	needed.Verb = "impersonate"
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &needed}}
@@ -67,7 +68,9 @@ func (b *Back) review(ctx context.Context, person *agentv1.ProxyUser, needed aut
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	impersonate(request.Header, person)
+	if person != nil {
+		impersonate(request.Header, person)
+	}
 
 	response, err := b.upstream.plain.RoundTrip(request)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/hubward/hubward/internal/identity/reviews"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/transport"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -37,6 +38,8 @@ type Back struct {
 	upstream *upstream
 	listener *transport.Listener
 	requests *prometheus.CounterVec
+	// barredGroups says, by name, whether the agent may not impersonate a group.
+	barredGroups *reviews.Cache[bool]
 }
 
 // NewBack returns a Back, which serves once it runs.
@@ -51,7 +54,9 @@ func NewBack(config BackConfig) (*Back, error) {
 	return &Back{
 		config:   config,
 		upstream: upstream,
-		listener: transport.NewListener(&net.UnixAddr{Net: "tunnel", Name: "principal"}),
+		// A no is as usual as a yes here, and is kept as long.
+		barredGroups: reviews.New(func(bool) bool { return true }),
+		listener:     transport.NewListener(&net.UnixAddr{Net: "tunnel", Name: "principal"}),
 		requests: promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "hubward_agent_proxy_requests_total", Help: "Proxied requests that reached this agent, by the status code of the answer.",
 		}, []string{"code"}),
@@ -107,6 +112,7 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 	if err := guardSecrets(request, target, b.config.Namespace); err != nil {
 		return err
 	}
+	leftOut := b.leaveOutGroups(r.Context(), caller.GetPerson())
 	user, err := b.effectiveUser(r.Context(), caller)
 	if err != nil {
 		return err
@@ -127,6 +133,7 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 				return apistatus.Errorf(http.StatusBadGateway, "the cluster's API server does not accept its agent's credentials")
 			}
 			b.upstream.relativize(response.Header)
+			warnOfLeftOutGroups(response, leftOut)
 			return nil
 		},
 		fail: func(err error) { failed = b.upstreamFailure(r.Context(), err) },

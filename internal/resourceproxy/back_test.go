@@ -1,6 +1,7 @@
 package resourceproxy
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -74,4 +75,20 @@ func TestAnUnknownModeIsRefusedWithTheChoices(t *testing.T) {
 	if _, err := ParseMode("readonly"); err == nil || !strings.Contains(err.Error(), "off, read-only or full") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestATokenSentAsASubprotocolStopsAtThePrincipal(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.startAgent("east", mockCluster(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header["Authorization"], r.Header["Impersonate-User"], r.Header[webSocketProtocolHeader])
+	}))
+	token := webSocketTokenPrefix + base64.RawURLEncoding.EncodeToString([]byte("roaming-token"))
+	open := func(upgrade, authorization string) answer {
+		return r.call("GET /clusters/east/api", "Connection: Upgrade", "Upgrade: "+upgrade, "Authorization: "+authorization,
+			webSocketProtocolHeader+": v5.channel.k8s.io, "+token)
+	}
+	open("websocket", "").is(http.StatusOK, "[Bearer agent-token] [roaming] [v5.channel.k8s.io]")
+	open("websocket", "Bearer oncall-token").is(http.StatusOK, "[Bearer agent-token] [oncall] [v5.channel.k8s.io]")
+	open("SPDY/3.1", "").isStatus(http.StatusUnauthorized, "unknown token")
 }

@@ -130,7 +130,7 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // admit fills in the call, and returns its encoded caller if the request may go to its cluster.
 func (f *Front) admit(c *call, r *http.Request) (caller string, err error) {
-	if c.person, err = f.config.Authenticate(r); err != nil {
+	if c.person, err = f.authenticate(r); err != nil {
 		return "", err
 	}
 	if c.cluster, c.target, err = route(r.URL, c.person.Cluster); err != nil {

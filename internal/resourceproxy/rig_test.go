@@ -132,9 +132,16 @@ func configFor(server *httptest.Server, token string) *rest.Config {
 	return &rest.Config{Host: server.URL, BearerToken: token, QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
 }
 
-// mockCluster stands for an API server where a test must see, or choose, the exact bytes.
+// mockCluster stands for an API server where a test must see, or choose, the exact bytes. It lets the agent act as any group.
 func mockCluster(t testing.TB, handler http.HandlerFunc) BackConfig {
-	return BackConfig{Cluster: configFor(serveTLS(t, handler), "agent-token")}
+	return BackConfig{Cluster: configFor(serveTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/selfsubjectaccessreviews") && r.Header.Get("Impersonate-User") == "" {
+			w.WriteHeader(http.StatusCreated)
+			_, _ = io.WriteString(w, `{"status": {"allowed": true}}`)
+			return
+		}
+		handler(w, r)
+	}), "agent-token")}
 }
 
 func (r *rig) clientTLS() *tls.Config {

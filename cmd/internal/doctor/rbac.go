@@ -32,7 +32,7 @@ func agentPermissions(namespace string) []permission {
 		{"watch", on{Namespace: namespace, Resource: "secrets"}, Warning, "the agent cannot remove its join token"},
 		{"get", on{Resource: "namespaces", Name: metav1.NamespaceSystem}, Warning, "the hub cannot tell this cluster from another"},
 		{"impersonate", on{Resource: "users"}, Warning, "the proxy works only for users that the agent's role names"},
-		{"impersonate", on{Resource: "groups"}, Warning, "the proxy works only for groups that the agent's role names"},
+		{"impersonate", on{Resource: "groups"}, Warning, "the proxy leaves out a person's groups that the agent's role does not name"},
 		{"patch", on{Group: "*", Resource: "*"}, Warning, "apps are limited to what the agent's roles allow"},
 	}
 }

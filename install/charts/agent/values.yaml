@@ -14,7 +14,8 @@ rbac:
   # With [], the agent may do anything on the cluster. With some, which must exist, it may do anything in those.
   namespaces: []
   # These two need namespaces. They are whom the proxy may act as, and "*" is anyone, which gives the
-  # whole cluster back to the agent. With no users the proxy is off.
+  # whole cluster back to the agent. With no users the proxy is off. A person's other groups are left
+  # out, so list those too that a policy on the cluster restricts.
   proxyUsers: []
   proxyGroups: []
   # This too needs namespaces: more rules for the whole cluster, such as for cluster-wide kinds that apps have.

@@ -62,7 +62,7 @@ func (g *Gate) allowed(ctx context.Context, person auth.Person, permission Permi
 	if err != nil {
 		return false, err
 	}
-	return g.permissions.get(ctx, asked, func(ctx context.Context) (bool, error) {
+	return g.permissions.Get(ctx, asked, func(ctx context.Context) (bool, error) {
 		return Allowed(ctx, g.config.Hub, person, permission)
 	})
 }

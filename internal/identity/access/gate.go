@@ -16,6 +16,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
+	"github.com/hubward/hubward/internal/identity/reviews"
 	"github.com/hubward/hubward/internal/identity/revocation"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
@@ -40,8 +41,8 @@ type Gate struct {
 	verified *lru.Cache
 	// scopes has the clusters of scoped grants, which never change, by ID.
 	scopes      *lru.Cache
-	identities  *reviews[authenticationv1.TokenReviewStatus]
-	permissions *reviews[bool]
+	identities  *reviews.Cache[authenticationv1.TokenReviewStatus]
+	permissions *reviews.Cache[bool]
 }
 
 type verifiedToken struct {
@@ -60,8 +61,8 @@ func New(config Config) (*Gate, error) {
 		secrets:     hub.NewWaiters(config.Caches.Secrets),
 		verified:    lru.New(limit.RememberedReviews),
 		scopes:      lru.New(limit.RememberedReviews),
-		identities:  newReviews(func(status authenticationv1.TokenReviewStatus) bool { return status.Authenticated }),
-		permissions: newReviews(func(allowed bool) bool { return allowed }),
+		identities:  reviews.New(func(status authenticationv1.TokenReviewStatus) bool { return status.Authenticated }),
+		permissions: reviews.New(func(allowed bool) bool { return allowed }),
 	}, nil
 }
 
@@ -155,7 +156,7 @@ func (g *Gate) verify(token string) (*auth.Claims, error) {
 }
 
 func (g *Gate) identifyOnHub(ctx context.Context, token string) (auth.Person, error) {
-	status, err := g.identities.get(ctx, []byte(token), func(ctx context.Context) (authenticationv1.TokenReviewStatus, error) {
+	status, err := g.identities.Get(ctx, []byte(token), func(ctx context.Context) (authenticationv1.TokenReviewStatus, error) {
 		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
 		review, err := g.config.Hub.Kube.AuthenticationV1().TokenReviews().Create(ctx, review, metav1.CreateOptions{})
 		if err != nil {

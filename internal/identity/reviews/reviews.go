@@ -1,4 +1,5 @@
-package access
+// Package reviews remembers what an API server has said about tokens and permissions.
+package reviews
 
 import (
 	"context"
@@ -14,23 +15,25 @@ import (
 
 const reviewTimeout = 10 * time.Second
 
-// reviews remembers the management cluster's answers briefly, and asks once for all who wait on one question.
+// Cache remembers an API server's answers briefly, and asks once for all who wait on one question.
 //
 // The caches of k8s.io/apiserver do not fit. Its token cache has no bound on its entries, which anybody can add
 // to, and its authorizer's comes only with the webhook client, for which every agent would link 144 more packages.
-type reviews[T any] struct {
+type Cache[T any] struct {
 	answers  *cache.LRUExpireCache
 	inFlight singleflight.Group
-	// slots keeps a flood of made-up tokens from becoming a flood at the management cluster.
+	// slots keeps a flood of made-up tokens from becoming a flood at the API server.
 	slots *semaphore.Weighted
 	isYes func(T) bool
 }
 
-func newReviews[T any](isYes func(T) bool) *reviews[T] {
-	return &reviews[T]{answers: cache.NewLRUExpireCache(limit.RememberedReviews), slots: semaphore.NewWeighted(limit.ConcurrentReviews), isYes: isYes}
+// New returns a cache that keeps a yes for limit.ReviewAge, and any other answer for limit.RefusalAge.
+func New[T any](isYes func(T) bool) *Cache[T] {
+	return &Cache[T]{answers: cache.NewLRUExpireCache(limit.RememberedReviews), slots: semaphore.NewWeighted(limit.ConcurrentReviews), isYes: isYes}
 }
 
-func (r *reviews[T]) get(ctx context.Context, question []byte, ask func(context.Context) (T, error)) (T, error) {
+// Get returns the remembered answer to a question, or else asks. An error is not remembered.
+func (r *Cache[T]) Get(ctx context.Context, question []byte, ask func(context.Context) (T, error)) (T, error) {
 	key := sha256.Sum256(question)
 	remembered, _ := r.answers.Get(key)
 	answer, found := remembered.(T)
