@@ -70,13 +70,7 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
 		return nil, chart.problemf("Chart.yaml", "the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion.Version)
 	}
-	release := common.ReleaseOptions{
-		Name:      cmp.Or(options.ReleaseName, r.Spec.App.Metadata.Name),
-		Namespace: cmp.Or(options.Namespace, r.namespace()),
-		Revision:  max(r.Revision, 1),
-		IsInstall: r.Revision <= 1,
-		IsUpgrade: r.Revision > 1,
-	}
+	release := r.releaseOptions(options)
 	var scope common.Values
 	if err = chartutil.ProcessDependencies(chart.Chart, withChartNulls(chart.Chart, values)); err == nil {
 		// Helm's own check of schemas would follow references to the network and the local disk.

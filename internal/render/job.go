@@ -36,6 +36,7 @@ type portableRequest struct {
 	Spec                           []byte
 	Bundles                        map[digest.Digest][]byte
 	Revision                       int
+	Revisions                      []Revision
 	KubeVersion                    string
 	APIVersions                    []string
 	HasScope, HasLookup, HasChance bool
@@ -62,7 +63,7 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 	if err != nil {
 		return portableResult{}, err
 	}
-	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Answers: in.Answers}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers}
 	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {

@@ -20,6 +20,8 @@ type Request struct {
 	Cluster Cluster
 	// Revision is Helm's .Release.Revision; 0 means 1. Any later one is an upgrade.
 	Revision int
+	// Revisions takes its place for the charts that go on from a release of Helm's.
+	Revisions []Revision
 	// Chance, if set, repeats the answers of random and clock functions, so that renders can be compared.
 	// Objects rendered with it share their passwords and keys, and must not be applied.
 	Chance *Chance

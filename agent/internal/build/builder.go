@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/hubward/hubward/agent/internal/generated"
+	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
@@ -34,6 +35,7 @@ type Config struct {
 	Render func(context.Context, render.Request) (*render.Result, error)
 	Client dynamic.Interface
 	Kinds  *kinds.Catalog
+	Helm   *helmrelease.Reader
 	// Agent is the agent's namespace.
 	Agent string
 	// Version is the agent's, which tells the releases that it rendered from those that another did.
@@ -73,6 +75,7 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 		Builder: b, request: request, spec: spec, now: time.Now(),
 		traces: map[int]*generated.Trace{}, seen: map[query]*unstructured.Unstructured{},
 	}
+	job.surveyed = map[state.Ref]*unstructured.Unstructured{}
 	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version}
 	result, err := job.run(ctx)
 	if err != nil {

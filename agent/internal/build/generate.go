@@ -11,7 +11,6 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 )
@@ -70,6 +69,9 @@ func (j *job) past(again *Stored, withObjects bool) (past generated.Past, err er
 		return past, nil
 	}
 	past.Again, past.Live = again != nil, j.readLive
+	if len(j.taken) > 0 {
+		return j.helmsPast(past), nil
+	}
 	latest := cmp.Or(again, j.request.Pending, j.request.Applied)
 	if latest == nil {
 		return past, nil
@@ -108,14 +110,7 @@ func decode(objects []state.Object, hooks []state.Hook) ([]generated.Object, err
 // copy of a password.
 func (j *job) readLive(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	ref := refOf(object)
-	target, _, err := j.view.Locate(ref)
-	if err != nil && !j.view.Failing(ref.Group) {
-		return nil, nil
-	}
-	var live *unstructured.Unstructured
-	if err == nil {
-		live, err = apply.NewClient(j.Client).Get(ctx, target)
-	}
+	live, err := j.get(ctx, ref)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s for the values that were generated before: %w", ref, err)
 	}
@@ -166,15 +161,26 @@ func (j *job) hide(objects map[manifest.Key]bool) {
 // runOnUpgrade has the install hooks among some objects run with this upgrade too, or they alone would keep old values.
 func runOnUpgrade(hooks []render.Hook, objects map[manifest.Key]bool) {
 	for i, hook := range hooks {
-		if !objects[manifest.KeyOf(hook.Object)] || slices.Contains(hook.Phases, render.PreUpgrade) || slices.Contains(hook.Phases, render.PostUpgrade) {
-			continue
-		}
-		if slices.Contains(hook.Phases, render.PreInstall) {
-			hooks[i].Phases = append(slices.Clip(hook.Phases), render.PreUpgrade)
-		} else if slices.Contains(hook.Phases, render.PostInstall) {
-			hooks[i].Phases = append(slices.Clip(hook.Phases), render.PostUpgrade)
+		if objects[manifest.KeyOf(hook.Object)] {
+			hooks[i].Phases = withUpgrade(hook.Phases)
 		}
 	}
+}
+
+func runsOnUpgrade(phases []render.Phase) bool {
+	return slices.Contains(phases, render.PreUpgrade) || slices.Contains(phases, render.PostUpgrade)
+}
+
+// withUpgrade gives a hook that runs only on install the same phase of an upgrade.
+func withUpgrade(phases []render.Phase) []render.Phase {
+	switch {
+	case runsOnUpgrade(phases):
+	case slices.Contains(phases, render.PreInstall):
+		return append(slices.Clip(phases), render.PreUpgrade)
+	case slices.Contains(phases, render.PostInstall):
+		return append(slices.Clip(phases), render.PostUpgrade)
+	}
+	return phases
 }
 
 // recordOf returns a stored release's record. One of release 1 gets as much as says when to look at its certificates.

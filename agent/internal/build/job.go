@@ -38,6 +38,7 @@ type job struct {
 	view    *kinds.View
 	// traces has those of a chart that varies, by revision.
 	traces map[int]*generated.Trace
+	helming
 
 	// reading is held by lookup, which a render may call from any goroutine until it returns.
 	reading sync.Mutex
@@ -54,7 +55,28 @@ func (j *job) blank() *Result {
 	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit}
 }
 
-func (j *job) run(ctx context.Context) (_ *Result, err error) {
+func (j *job) run(ctx context.Context) (*Result, error) {
+	latest := cmp.Or(j.request.Pending, j.request.Applied)
+	if j.view = j.Kinds.View(); latest != nil {
+		j.helm = latest.Helm
+		j.helm.Surveyed = j.helm.Surveyed && !j.request.Survey && latest == j.request.match(j.content.ContentID)
+	}
+	result, err := j.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects := result.Objects
+	if j.request.Mode == Identify && latest != nil {
+		objects = latest.Objects
+	}
+	if err = j.settleOthers(ctx, objects); err == nil && latest != nil && latest.ContentID.IsZero() && result.Takeover == nil {
+		err = j.reviewEarlier(ctx, objects)
+	}
+	result.Helm = j.helm
+	return result, err
+}
+
+func (j *job) build(ctx context.Context) (_ *Result, err error) {
 	request := j.request
 	stored := request.match(j.content.ContentID)
 	switch {
@@ -68,8 +90,15 @@ func (j *job) run(ctx context.Context) (_ *Result, err error) {
 	if j.bundles, err = j.fetchBundles(ctx, j.spec); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
 	}
-	j.view = j.Kinds.View()
+	if request.Applied == nil && (stored == nil || request.Survey || request.Regenerate) {
+		return j.first(ctx)
+	}
+	return j.render(ctx)
+}
 
+func (j *job) render(ctx context.Context) (*Result, error) {
+	request := j.request
+	stored := request.match(j.content.ContentID)
 	if request.Regenerate {
 		return j.regenerate(ctx)
 	}
@@ -100,13 +129,14 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
 		result.Capabilities = j.view.Capabilities
 	}
+	j.keepHelmsMarks(rendered.Objects, revision)
 	result.Objects, result.Hooks, err = j.prepare(rendered)
 	return result, err
 }
 
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
-		Spec: j.spec, Bundles: j.bundles, Revision: revision, Answers: answers,
+		Spec: j.spec, Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {
@@ -153,6 +183,9 @@ func (j *job) isRunning(ctx context.Context, objects []state.Object) (bool, erro
 		if err != nil || live == nil {
 			return false, err
 		}
+		j.reading.Lock()
+		j.noticeHelm(live)
+		j.reading.Unlock()
 		found++
 	}
 	return found > 0, nil

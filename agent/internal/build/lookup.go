@@ -89,7 +89,7 @@ func (j *job) hasLookedUp(object state.Ref) bool {
 // reveal reports whether a chart may see an object. In the agent's namespace, which a principal may share,
 // it sees only the Secrets that apps have put there.
 func (j *job) reveal(object *unstructured.Unstructured) bool {
-	if j.hidden[manifest.KeyOf(object)] {
+	if j.noticeHelm(object); j.hidden[manifest.KeyOf(object)] {
 		return false
 	} else if !manifest.IsSecret(object) {
 		return true

@@ -31,6 +31,8 @@ type Request struct {
 	Mode   Mode
 	// Regenerate has a sync make the generated values anew.
 	Regenerate bool
+	// Survey has every object read, since one has turned out to be of a Helm release.
+	Survey bool
 	// Pending and Applied are the app's stored releases, where it has them.
 	Pending, Applied *Stored
 	// OnPermit, if set, is told the spec's permit, if it has one, before the render begins.
@@ -57,12 +59,17 @@ type Result struct {
 	Anew bool
 	// LookedUp says that the render read the cluster, and Varies that it cannot be repeated exactly.
 	LookedUp, Varies bool
+	// Takeover is set for an app's first release, if that goes on from Helm's.
+	Takeover *Takeover
 }
 
 // Continues reports whether the result is the same release as some content, so that its hooks are not run anew.
 func (r *Result) Continues(content *state.Content) bool {
-	return content != nil && !r.Anew && (content.Digest == r.Digest || content.Digest == r.Of)
+	return content != nil && !r.Anew && r.Takeover == nil && (content.Digest == r.Digest || content.Digest == r.Of)
 }
+
+// DiffersFromHelm reports whether the result is a takeover that would change pods or Secrets.
+func (r *Result) DiffersFromHelm() bool { return r.Takeover != nil && len(r.Takeover.Differences) > 0 }
 
 // match returns the stored release that was rendered from the same content, or nil.
 func (r Request) match(contentID digest.Digest) *Stored {

@@ -62,7 +62,7 @@ func (j *job) keepUnlike(stored *Stored, rendered *Result) (*Result, error) {
 func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Result, error) {
 	// Most charts can tell neither apart, and one render then serves both as the test and as the new release.
 	tested := stored.Revision
-	if revision != tested && !j.mayReadRevision() {
+	if revision != tested && tested != j.helm.Revision && !j.mayReadRevision() {
 		tested = revision
 	}
 	result, err := j.release(ctx, tested, stored)

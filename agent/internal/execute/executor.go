@@ -14,6 +14,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
+	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
@@ -125,6 +126,9 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if step.SparesHelms {
+		ctx = apply.SparingHelms(ctx)
+	}
 	switch step.Action {
 	case plan.Apply, plan.Compare, plan.DryRun:
 		return e.send(ctx, step)
@@ -139,6 +143,8 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 	case plan.CreateNamespace:
 		object, err := e.namespaces.create(ctx, step.Object.Name)
 		result.Object, result.Err = e.reading(object), err
+	case plan.RetireRecord:
+		result.Err = helmrelease.Retire(ctx, e.Metadata, *step.Record)
 	case plan.FindVolumes:
 		result.Volumes, result.Err = volumes.Find(ctx, e.Metadata, e.Kinds.View(), step.Object.Namespace)
 	case plan.FindClaims:

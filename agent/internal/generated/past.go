@@ -19,6 +19,8 @@ type Past struct {
 	Live func(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	// Again says that the same release is rendered, so that the values in names and annotations stay too.
 	Again bool
+	// LookedUp says that Release is Helm's, and that the chart has read the cluster.
+	LookedUp bool
 }
 
 // earlier is the views of an object in the past's release, and as the cluster has it. Each is nil if there is none.

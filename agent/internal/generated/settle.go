@@ -57,6 +57,9 @@ func (t *Trace) Settle(ctx context.Context, past Past, now time.Time) (*Settled,
 			return nil, err
 		}
 	}
+	if err := s.keepReadBackChecksums(ctx, settled); err != nil {
+		return nil, err
+	}
 	settled.Record.Values = append(settled.Record.Values, s.dormant()...)
 	settled.Record.Complete = true
 	return settled, nil

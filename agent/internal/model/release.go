@@ -24,6 +24,8 @@ type Progress struct {
 	Queued bool
 	// Outdated says that the render read the cluster before the app's dependencies were there.
 	LookedUp, Waited, Outdated bool
+	// MetHelm says that it is outdated by an object or a record of Helm's, and goes no further.
+	MetHelm bool
 	// Background says that only the cluster's capabilities have changed.
 	Background bool
 	// MayShare says that the app is exclusive, and that its objects have not been found to be its own alone yet.
@@ -55,7 +57,7 @@ type Staging struct{ RunHooks, Synced, Background bool }
 // Stage makes a release the pending one. The same release under another spec goes on from where it was.
 func (a *App) Stage(result *build.Result, how Staging) {
 	next := &Progress{
-		LookedUp: result.LookedUp, StoreFirst: result.Varies || result.Manual,
+		LookedUp: result.LookedUp, StoreFirst: result.Varies || result.Manual || result.Helm.Unretired() != nil,
 		Background: how.Background && (a.Progress == nil || a.Progress.Background),
 	}
 	isNew := false
@@ -117,6 +119,12 @@ func (a *App) claimPending() {
 // Complete makes the pending release the applied one, and marks what it no longer has.
 func (a *App) Complete() {
 	c, content, background := a.cluster, a.Pending.Content, a.Progress.Background
+	for _, entry := range content.Helm.Dropped {
+		if a.Inventory[entry.Key()] == nil {
+			a.Inventory[entry.Key()] = &entry
+		}
+	}
+	content.Helm.Dropped, content.Helm.Surveyed = nil, false
 	emptied := ""
 	if !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !object.MetadataOnly }) && !content.AllowEmpty {
 		emptied = guard.Emptied(a.Name)

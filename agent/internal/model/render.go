@@ -26,7 +26,7 @@ type Rendering struct {
 	TriedToken int64
 	// FailedEarly says that the failed render may only have lacked the app's dependencies.
 	FailedEarly bool
-	// Proposal is the release of a manual app that waits for a person.
+	// Proposal is the release that waits for a person.
 	Proposal *Proposal
 	// Renewing says that a generated certificate nears expiry, until a render has seen to it.
 	Renewing bool
@@ -50,7 +50,7 @@ type Job struct {
 	Err    error
 }
 
-// Proposal is new content of a manual app. It is not stored: after a restart it is rendered again.
+// Proposal is new content of a manual app, or a takeover that differs from Helm's release. It is not stored: after a restart it is rendered again.
 type Proposal struct {
 	Result *build.Result
 	Plan   v1alpha1.Plan
@@ -120,6 +120,7 @@ func (a *App) NeedsRender() bool {
 // BuildRequest returns what a build needs to know of the app's stored releases.
 func (a *App) BuildRequest(mode build.Mode) build.Request {
 	request := build.Request{Digest: a.Want, Mode: mode, Regenerate: a.Regenerate && a.Token > a.SyncToken}
+	request.Survey = a.Progress != nil && a.Progress.MetHelm
 	if a.Pending != nil {
 		request.Pending = &build.Stored{Content: a.Pending.Content, Objects: a.Pending.Objects, Whole: a.Progress != nil && !a.Stale}
 	}
@@ -179,7 +180,7 @@ func (a *App) identify(job *Job, now time.Time) {
 		a.RenderRetry.Fail(now)
 	} else if latest := a.Latest(); latest.Digest == job.Result.Digest {
 		latest.ContentID, a.RenderRetry, a.Unsaved = job.Result.ContentID, Retry{}, true
-		latest.Generated = job.Result.Generated
+		latest.Generated, latest.Helm = job.Result.Generated, job.Result.Helm
 	}
 }
 

@@ -98,7 +98,7 @@ func (in input) keeper(object *state.Object) string {
 func (in input) applyObject(i int) []Step {
 	a, p, object := in.app, in.app.Progress, &in.app.Pending.Objects[i]
 	entry := a.Inventory[object.Key()]
-	write := Step{Action: Apply, App: a, Object: object, succeeded: func(Result, time.Time) {
+	write := Step{Action: Apply, App: a, Object: object, SparesHelms: !a.Pending.Helm.Surveyed && !object.MetadataOnly, succeeded: func(Result, time.Time) {
 		p.Done[i], p.DefinesKinds = true, p.DefinesKinds || object.Is(state.CRDKind)
 	}}
 	switch {

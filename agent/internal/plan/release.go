@@ -31,7 +31,7 @@ func release(in input) []Step {
 		return note(a, "its plan is approved", func() {
 			result := a.Proposal.Result
 			a.Proposal, result.Repair, a.Unsaved = nil, true, true
-			a.Stage(result, model.Staging{RunHooks: true})
+			makePending(a, result, model.Staging{RunHooks: true})
 		})
 	case a.Job == nil && !a.RenewAt().IsZero() && !in.now.Before(a.RenewAt()):
 		return note(a, "a generated certificate nears expiry", func() { a.Renewing = true })
@@ -39,6 +39,8 @@ func release(in input) []Step {
 		return in.render(a)
 	case a.Proposal != nil:
 		return []Step{{Action: Ask, App: a, Plan: &a.Proposal.Plan, Reason: a.Proposal.Plan.Reasons[0], Until: a.RenewAt()}}
+	case a.Pending == nil && a.Applied != nil && a.Applied.Helm.Unretired() != nil:
+		return in.retireRecords(&a.Applied.Helm)
 	case !a.RenewAt().IsZero():
 		return wait(a, "its generated certificates are good for now", a.RenewAt())
 	}
@@ -62,20 +64,32 @@ func (in input) render(a *model.App) []Step {
 	return []Step{{Action: Render, App: a, Job: job, Reason: buildReasons[job.Request.Mode], change: func() { a.Job, a.TriedToken = job, job.Token }}}
 }
 
-// offer stages a release, or has it wait for approval if its app is manual and it would change something.
+// offer stages a release, or has it wait for approval if it differs from the Helm release that it takes over, or if its
+// app is manual and it would change something.
 func offer(a *model.App, result *build.Result, how model.Staging) {
+	if result.DiffersFromHelm() {
+		a.Proposal = &model.Proposal{Result: result, Plan: *takeoverPlan(a, result)}
+		a.Log().WithField("plan", a.Proposal.Plan.ID).Warn("Taking over Helm's release would change pods or Secrets, and waits for hubward approve")
+		return
+	}
 	underWay := a.Progress != nil && result.Continues(&a.Pending.Content) && (!result.Prune || a.Pending.Prune)
 	if result.Manual && !how.Synced && !underWay {
 		if plan := proposal(a, result); plan != nil {
 			a.Proposal = &model.Proposal{Result: result, Plan: *plan}
 			a.Log().WithField("plan", plan.ID).Info("New content of a manual app waits for hubward sync or hubward approve")
 		} else {
-			a.Stage(result, model.Staging{})
+			makePending(a, result, model.Staging{})
 		}
 		return
 	}
 	// With selfHeal off, drift is undone by new content or a sync, and not by a new policy or new capabilities.
 	result.Repair = how.Synced || !how.Background && !result.Kept || underWay && a.Pending.Repair
+	makePending(a, result, how)
+}
+
+// makePending stages a release. Helm has already run the hooks of one that it had just the same.
+func makePending(a *model.App, result *build.Result, how model.Staging) {
+	how.RunHooks = how.RunHooks && (result.Takeover == nil || result.DiffersFromHelm())
 	a.Stage(result, how)
 }
 
@@ -102,13 +116,16 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 			terms = append(terms, entry.Key().String()+" "+string(entry.UID))
 		}
 	}
+	terms = addHelmsDropped(plan, a, result, terms)
 	sameHooks := a.Applied != nil && slices.EqualFunc(a.Applied.Hooks, result.Hooks, func(x, y state.Hook) bool { return x.Hash == y.Hash })
 	if len(plan.Objects) == 0 && sameHooks {
 		return nil
 	}
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
 	cause := "its new content"
-	if result.Anew {
+	if result.Takeover != nil {
+		cause = "taking over " + result.Takeover.From
+	} else if result.Anew {
 		cause = "remaking a certificate that nears expiry"
 	}
 	plan.Reasons = []string{fmt.Sprintf("app %s is manual: %s changes %d of its objects and drops %d", a.Name, cause, applies, len(plan.Objects)-applies)}

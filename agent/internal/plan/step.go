@@ -30,6 +30,8 @@ const (
 	RunHook         Action = "run hook"
 	Delete          Action = "delete"
 	CreateNamespace Action = "create namespace"
+	// RetireRecord hides a release's record from Helm.
+	RetireRecord Action = "retire record"
 )
 
 // These find out what the planner needs to know, or keep its record.
@@ -76,6 +78,9 @@ type Step struct {
 	Mark string
 	// Request is filled in by Pass.Begin for Apply, Compare and DryRun, but for its target.
 	Request *apply.Request
+	// SparesHelms has an Apply refuse an object of a Helm release, and Record is what a RetireRecord retires.
+	SparesHelms bool
+	Record      *state.HelmRecord
 	// Ticket is the write that a Store waits for, and Job is what a Render runs.
 	Ticket state.Ticket
 	Job    *model.Job
@@ -158,7 +163,7 @@ func (s Step) id() stepID {
 		id.key.Namespace = s.Object.Namespace
 	case Read, ReadNamespace, FindClaims:
 		id.key = s.Object.Key()
-	case Apply, RunHook, Delete, CreateNamespace, Compare, DryRun:
+	case Apply, RunHook, Delete, CreateNamespace, RetireRecord, Compare, DryRun:
 		id.app, id.key = s.App, s.Object.Key()
 	}
 	return id

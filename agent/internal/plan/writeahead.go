@@ -7,8 +7,14 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 )
 
-// writeAhead readies the pending release's objects. One that only changes objects needs no request here.
+// writeAhead does what comes before the pending release's first write. Retiring Helm's records also keeps Helm from
+// beginning anything meanwhile.
 func (in input) writeAhead() []Step {
+	return first(in.awaitSurvey, in.enterRelease, func() []Step { return in.retireRecords(&in.app.Pending.Helm) })
+}
+
+// enterRelease readies the pending release's objects. One that only changes objects needs no request here.
+func (in input) enterRelease() []Step {
 	a, release := in.app, in.app.Pending
 	fresh := a.Applied == nil || a.Applied.Namespace != release.Namespace || a.Progress.Retry.Failures > 0 || len(release.Hooks) > 0
 	var due []*state.Object

@@ -33,6 +33,7 @@ var resources = map[string]schema.GroupVersionResource{
 	"crole":   {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"},
 	"crd":     {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
 	"webhook": {Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
+	"hr":      {Group: "helm.toolkit.fluxcd.io", Version: "v2", Resource: "helmreleases"},
 	"api":     {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
 
 	"statefulset":    {Group: "apps", Version: "v1", Resource: "statefulsets"},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/execute"
+	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
@@ -64,6 +65,7 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 	c.watches = &watches{Cache: cache, kinds: catalog, lifetime: ctx}
 	c.builder = build.NewBuilder(build.Config{
 		Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: catalog, Agent: agent, Version: r.config.Version,
+		Helm: &helmrelease.Reader{Client: r.clients.dynamic, Metadata: r.clients.metadata, Kinds: catalog},
 	})
 	c.executor = execute.New(execute.Config{
 		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,

@@ -60,7 +60,7 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	}
 	status.Sync, status.Message = syncState(c, a)
 	if latest := a.Latest(); latest != nil {
-		status.Warnings = slices.Concat(a.Conflicts, latest.Warnings)
+		status.Warnings = slices.Concat(a.Conflicts, latest.Helm.Warnings, latest.Warnings)
 		if a.Want.IsZero() && !a.Removed {
 			status.Received = latest.Digest.String()
 		}
@@ -96,6 +96,8 @@ func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncFailed, a.RenderFailure
 	case a.IsBehind():
 		return v1alpha1.SyncPending, ""
+	case a.Proposal != nil && a.Proposal.Result.DiffersFromHelm():
+		return v1alpha1.SyncManual, "taking over Helm's release waits for hubward approve of plan " + a.Proposal.Plan.ID + ": " + a.Proposal.Plan.Reasons[1]
 	case a.Proposal != nil:
 		return v1alpha1.SyncManual, "new content waits for hubward sync, or for hubward approve of plan " + a.Proposal.Plan.ID
 	case p != nil && p.Failure != "":

@@ -22,4 +22,5 @@ type Content struct {
 	Warnings     []string `json:"warnings,omitempty"`
 	// Generated has the values of a chart's random and clock functions.
 	Generated generated.Record `json:"generated,omitzero"`
+	Helm      Helm             `json:"helm,omitzero"`
 }

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,22 @@ import (
 // adoptionManager shares the agent's label on each object that Hubward found rather than made. That outlasts the
 // agent's state, and does not come along with a copy of the object.
 const adoptionManager = "hubward-adopted"
+
+// The annotations by which Helm knows a release's objects.
+const (
+	HelmReleaseName      = "meta.helm.sh/release-name"
+	HelmReleaseNamespace = "meta.helm.sh/release-namespace"
+)
+
+// ErrHelms is the refusal of an object under SparingHelms.
+var ErrHelms = errors.New("it belongs to a Helm release")
+
+type sparingHelms struct{}
+
+// SparingHelms has an apply leave untouched an object that it finds to be of a Helm release, and return ErrHelms.
+func SparingHelms(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sparingHelms{}, true)
+}
 
 // IsForeign reports whether an object was made neither by the agent in that namespace, nor by a tool whose place it takes.
 func IsForeign(agent string, live *unstructured.Unstructured) bool {
@@ -36,7 +53,7 @@ func hasManager(live *unstructured.Unstructured, matches func(name string) bool)
 // isHelms needs the manager too, as annotations get copied. Helm names that after its executable, and annotates no hook as a release's.
 func isHelms(live *unstructured.Unstructured) bool {
 	annotations := live.GetAnnotations()
-	return (annotations["meta.helm.sh/release-name"] != "" || annotations["helm.sh/hook"] != "") &&
+	return (annotations[HelmReleaseName] != "" || annotations["helm.sh/hook"] != "") &&
 		hasManager(live, func(name string) bool { return strings.Contains(strings.ToLower(name), "helm") })
 }
 
@@ -69,6 +86,9 @@ func (c *Client) markForeign(ctx context.Context, request Request, live *unstruc
 	}
 	agent, foreign := wanted.Labels[LabelAgent], request.Adopted
 	if live.GetUID() != request.UID {
+		if ctx.Value(sparingHelms{}) != nil && live.GetAnnotations()[HelmReleaseName] != "" && !WrittenBy(agent, live) {
+			return ErrHelms
+		}
 		foreign = IsForeign(agent, live)
 	}
 	if agent == "" || !foreign || isMarked(live) && live.GetLabels()[LabelAgent] == agent {
@@ -97,6 +117,17 @@ func (c *Client) markForeign(ctx context.Context, request Request, live *unstruc
 	}
 	*live = *marked
 	return nil
+}
+
+// Preview returns a manifest as it would be applied over an object, which may be nil.
+func Preview(encoded []byte, ignore []string, live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+	if live != nil {
+		if encoded, err = withLiveValues(Request{Manifest: encoded, Ignore: ignore}, live); err != nil {
+			return nil, err
+		}
+	}
+	wanted := &unstructured.Unstructured{}
+	return wanted, wanted.UnmarshalJSON(encoded)
 }
 
 func withLiveValues(request Request, live *unstructured.Unstructured) ([]byte, error) {
