@@ -17,6 +17,8 @@ type Request struct {
 	Target
 	// Manifest is JSON.
 	Manifest []byte
+	// Previous is the manifest that was last applied, or nil. What only that has goes, also if a person has edited it.
+	Previous []byte
 	// Ignore has JSON pointers to fields that keep their live value once the object exists.
 	Ignore []string
 	// UID is that of the object as last applied. Any other object of this name is adopted.
@@ -44,16 +46,22 @@ type Result struct {
 }
 
 // Apply makes an object what its manifest says. In the routine case that takes one request: the apply does
-// not force, and the object is read only if that meets a field of someone else's, or an object that was not expected.
+// not force, and the object is read only if that is refused, or leaves behind what the manifest no longer has.
 func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	var err error
 	request.Manifest = withoutServerFilled(request.Manifest)
 	readFirst := request.Drifted || len(request.Ignore) > 0 || request.OwnsReplicas && !setsReplicas(request.Manifest)
+	var due *rewrite
 	if !readFirst {
 		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})
+		if err == nil {
+			due, err = c.dueRewrite(request, result.Live, request.Manifest)
+		}
 	}
-	if readFirst || apierrors.IsConflict(err) {
+	if readFirst || due != nil || apierrors.IsConflict(err) || mayRewrite(err) {
+		// Until an apply has landed, the object shows what others have done to the previous manifest.
+		request.Drifted = due == nil
 		result, err = c.applyOverLive(ctx, request)
 	}
 	if err != nil || result.Live.GetUID() == request.UID {
@@ -64,7 +72,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	if err != nil || !tookFields {
 		return result, err
 	}
-	request.UID, request.Adopted = result.Live.GetUID(), false
+	request.UID, request.Adopted, request.Drifted = result.Live.GetUID(), false, false
 	// Fields that the earlier tool set and the manifest lacks are ours now, and go with one more apply.
 	return c.applyOverLive(ctx, request)
 }
@@ -76,20 +84,50 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		if err != nil {
 			return err
 		}
-		manifest, uid := request.Manifest, types.UID("")
+		manifest := request.Manifest
+		var refusal error
 		if live != nil {
-			result.OtherManagers, uid = otherManagers(live), live.GetUID()
-			if err := c.markForeign(ctx, request, live); err != nil {
-				return err
+			result.OtherManagers = otherManagers(live)
+			if refusal = c.markForeign(ctx, request, live); refusal != nil && !mayRewrite(refusal) {
+				return refusal
 			}
 			if manifest, err = c.fit(ctx, request, live); err != nil {
 				return err
 			}
 		}
-		result.Live, err = c.patch(ctx, request.Target, uid, manifest, metav1.PatchOptions{FieldManager: FieldManager, Force: new(true)})
+		if refusal == nil {
+			if result.Live, refusal = c.force(ctx, request, live, manifest); !mayRewrite(refusal) {
+				return refusal
+			}
+		}
+		r, err := c.newRewrite(request, live, manifest)
+		if err != nil {
+			return err
+		}
+		r.refusal = refusal
+		result.Live, err = r.run(ctx)
 		return err
 	})
 	return result, err
+}
+
+// force applies a manifest over the live object, which may be nil.
+func (c *Client) force(ctx context.Context, request Request, live *unstructured.Unstructured, manifest []byte) (*unstructured.Unstructured, error) {
+	var uid types.UID
+	if live != nil {
+		uid = live.GetUID()
+		due, err := c.dueRewrite(request, live, manifest)
+		if err != nil {
+			return nil, err
+		}
+		if due != nil {
+			// Where the leftovers may not go, the manifest may still be applied.
+			if written, err := due.run(ctx); err == nil || !IsLasting(err) && !apierrors.IsForbidden(err) {
+				return written, err
+			}
+		}
+	}
+	return c.patch(ctx, request.Target, uid, manifest, metav1.PatchOptions{FieldManager: FieldManager, Force: new(true)})
 }
 
 // fit returns the manifest with ignored fields at their live values, and without replicas that are an autoscaler's.

@@ -38,17 +38,21 @@ func OwnershipOf(live *unstructured.Unstructured, ignore []string) Ownership {
 			continue
 		}
 		fields, _ := entry["fieldsV1"].(map[string]any)
-		sum := fnv.New64a()
-		fieldWalk{out: sum, ignore: asStored(live.Object, ignore)}.walk(fields, live.Object, "", "")
 		at, _ := entry["time"].(string)
-		return Ownership{Fingerprint: sum.Sum64(), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
+		return Ownership{Fingerprint: fingerprint(fields, live, ignore), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
 	}
 	return Ownership{Adopted: isMarked(live)}
 }
 
+func fingerprint(fields map[string]any, live *unstructured.Unstructured, ignore []string) uint64 {
+	sum := fnv.New64a()
+	fieldWalk{out: sum, ignore: asStored(live.Object, ignore)}.walk(fields, live.Object, "", "")
+	return sum.Sum64()
+}
+
 // WrittenBy reports whether the agent in that namespace wrote the object, rather than someone who copied its label.
 func WrittenBy(agent string, live *unstructured.Unstructured) bool {
-	return live.GetLabels()[LabelAgent] == agent && hasManager(live, func(name string) bool { return name == FieldManager })
+	return live.GetLabels()[LabelAgent] == agent && hasManager(live, func(name string) bool { return name == FieldManager || name == rewriteManager })
 }
 
 // managedFields avoids Unstructured.GetManagedFields, which encodes every field set again.
@@ -71,7 +75,7 @@ func otherManagers(live *unstructured.Unstructured) []string {
 	var names []string
 	for _, entry := range entries {
 		name, _ := entry["manager"].(string)
-		if name != FieldManager && name != adoptionManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
+		if name != FieldManager && name != adoptionManager && name != rewriteManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -21,24 +21,37 @@ func (c *Client) patch(ctx context.Context, target Target, uid types.UID, manife
 	if uid == "" {
 		field, value = "resourceVersion", noVersion
 	}
-	manifest, err := withMetadata(manifest, field, value)
+	manifest, err := normalize(manifest)
+	if err == nil {
+		manifest, err = withMetadata(manifest, field, value)
+	}
 	if err != nil {
 		return nil, err
 	}
 	// An apply refuses unknown fields in any case. Validation would parse it a second time, for duplicate keys that it cannot have.
 	options.FieldValidation = metav1.FieldValidationIgnore
 	live, err := c.resource(target).Patch(ctx, target.Name, types.ApplyPatchType, manifest, options)
+	if failsValidation(err) && hasBlanks(manifest) {
+		object := &unstructured.Unstructured{}
+		if object.UnmarshalJSON(manifest) == nil && dropRefusedBlanks(object.Object, err) {
+			if manifest, err = object.MarshalJSON(); err == nil {
+				live, err = c.resource(target).Patch(ctx, target.Name, types.ApplyPatchType, manifest, options)
+			}
+		}
+	}
 	if isOtherObject(err) {
-		return nil, apierrors.NewConflict(target.Resource.GroupResource(), target.Name, errors.New("it was replaced meanwhile"))
+		return nil, replacedMeanwhile(target)
 	}
 	return live, err
 }
 
+func replacedMeanwhile(target Target) error {
+	return apierrors.NewConflict(target.Resource.GroupResource(), target.Name, errors.New("it was replaced meanwhile"))
+}
+
 // isOtherObject knows the refusal of a wrong UID, which the API server takes for a change to an immutable field.
 func isOtherObject(err error) bool {
-	var refusal apierrors.APIStatus
-	return errors.As(err, &refusal) && refusal.Status().Details != nil &&
-		slices.ContainsFunc(refusal.Status().Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
+	return slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
 }
 
 func withMetadata(manifest []byte, field, value string) (_ []byte, err error) {
