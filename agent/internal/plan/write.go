@@ -88,6 +88,7 @@ func (in input) request(object *state.Object) *apply.Request {
 	request := &apply.Request{Manifest: object.Manifest, Ignore: object.Ignore, Autoscalers: apply.Autoscalers{Targeted: object.Autoscaled}}
 	entry, seen := in.app.Inventory[object.Key()], in.Live.Get(object.Ref)
 	request.UID, request.Drifted = entry.UID, seen.Exists && entry.Manifest != nil && !seen.Matches(entry)
+	request.Previous = entry.Manifest
 	if request.Adopted = entry.Adopted; seen.Exists && seen.AppliedAt != "" {
 		request.Seen = seen.UID
 	}

@@ -85,7 +85,7 @@ func (d *drafter) value(at spot, wanted any) any {
 	return wanted
 }
 
-// members merges a map. One that has left the manifest is nil, and takes its defaults along.
+// members merges a map. One that has left the manifest is nil.
 func (d *drafter) members(at spot, wanted map[string]any) map[string]any {
 	live, _ := at.live.(map[string]any)
 	merged, changes := make(map[string]any, len(live)), false
@@ -95,7 +95,11 @@ func (d *drafter) members(at spot, wanted map[string]any) map[string]any {
 	}
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		member := at.member(name)
-		if _, isWanted := wanted[name]; isWanted || wanted == nil && len(member.owners) == 0 && !d.isUntouchable(member) {
+		if _, isWanted := wanted[name]; isWanted {
+			continue
+		}
+		if wanted == nil && d.goesWith(at, member) {
+			d.hasStrays = d.hasStrays || member.owners.include(rolePerson)
 			continue
 		}
 		if value, stays := d.leftover(member, changes); stays {
@@ -103,6 +107,19 @@ func (d *drafter) members(at spot, wanted map[string]any) map[string]any {
 		}
 	}
 	return merged
+}
+
+// collections are the maps whose members have nothing to do with each other.
+var collections = []string{"metadata", "labels", "annotations", "data", "binaryData"}
+
+// goesWith reports whether a member goes with a map that has left the manifest. Its defaults do, and so does what
+// a person has made of it, such as another handler for a probe.
+func (d *drafter) goesWith(parent, member spot) bool {
+	if d.isUntouchable(member) || member.owners.include(roleController) {
+		return false
+	}
+	return len(member.owners) == 0 ||
+		parent.previous != nil && !slices.Contains(collections, parent.pointer.LastToken()) && !slices.Contains(collections, member.pointer.LastToken())
 }
 
 // isReplaced reports whether a member is new, or is a scalar with a new value.
