@@ -56,7 +56,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	if !readFirst {
 		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})
 		if err == nil {
-			due, err = c.dueRewrite(request, result.Live, request.Manifest)
+			due, err = c.dueRewrite(ctx, request, result.Live, request.Manifest)
 		}
 	}
 	if readFirst || due != nil || apierrors.IsConflict(err) || mayRewrite(err) {
@@ -100,7 +100,7 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 				return refusal
 			}
 		}
-		r, err := c.newRewrite(request, live, manifest)
+		r, err := c.newRewrite(ctx, request, live, manifest)
 		if err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func (c *Client) force(ctx context.Context, request Request, live *unstructured.
 	var uid types.UID
 	if live != nil {
 		uid = live.GetUID()
-		due, err := c.dueRewrite(request, live, manifest)
+		due, err := c.dueRewrite(ctx, request, live, manifest)
 		if err != nil {
 			return nil, err
 		}

@@ -153,9 +153,11 @@ func claimedMembers(at spot, wanted map[string]any) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		// An empty list claims nothing of one that others may add to, and a blank nothing of a field that is not there.
+		// An empty list claims nothing of one that others may add to, and a blank nothing of a field that is not there or is theirs.
 		items, isList := value.([]any)
-		if _, exists := descend(at.live, name); (!isList || len(items) > 0 || !member.owners.divide()) && (value != nil || exists) {
+		_, exists := descend(at.live, name)
+		isVoid := isList && len(items) == 0 && member.owners.divide() || value == nil && (!exists || member.owners.include(roleController))
+		if !isVoid {
 			fields["f:"+name] = below
 		}
 	}

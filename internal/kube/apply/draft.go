@@ -16,7 +16,8 @@ type merge struct {
 	live *unstructured.Unstructured
 	// wanted is the manifest, and previous the one that was applied before it, if that is known.
 	wanted, previous map[string]any
-	ignore           []string
+	// ignore has JSON pointers to what is never taken from others.
+	ignore []string
 	// repairs says that the live object has not had the manifest since others changed it.
 	repairs bool
 }
@@ -73,6 +74,14 @@ func (p spot) isWhole() bool {
 
 func (d *drafter) value(at spot, wanted any) any {
 	switch wanted := wanted.(type) {
+	case nil:
+		// A blank takes away what is there, as under kubectl apply, unless a controller has put it there.
+		if at.owners.include(roleController) || d.isIgnored(at) {
+			if value, stays := d.leftover(at, false); stays {
+				return value
+			}
+		}
+		d.hasStrays = d.hasStrays || at.live != nil && at.owners.include(rolePerson)
 	case map[string]any:
 		if _, isMap := at.live.(map[string]any); isMap && !at.isWhole() {
 			return d.members(at, wanted)
@@ -115,7 +124,7 @@ var collections = []string{"metadata", "labels", "annotations", "data", "binaryD
 // goesWith reports whether a member goes with a map that has left the manifest. Its defaults do, and so does what
 // a person has made of it, such as another handler for a probe.
 func (d *drafter) goesWith(parent, member spot) bool {
-	if d.isUntouchable(member) || member.owners.include(roleController) {
+	if d.isIgnored(member) || member.owners.include(roleController) {
 		return false
 	}
 	return len(member.owners) == 0 ||
@@ -135,7 +144,7 @@ func isReplaced(live, wanted any) bool {
 func (d *drafter) items(at spot, keys listKeys, wanted []any) []any {
 	l := newList(at, keys, wanted)
 	changes := slices.ContainsFunc(l.identities, func(identity string) bool { return l.positions[identity] == nil })
-	var edited []int
+	var edited []string
 	if d.repairs {
 		edited = l.editedKeys()
 		d.hasStrays = d.hasStrays || len(edited) > 0
@@ -143,7 +152,7 @@ func (d *drafter) items(at spot, keys listKeys, wanted []any) []any {
 	merged := make([]any, 0, len(wanted))
 	addOthers := func(from int) {
 		for index := from; index < len(l.live) && l.counts[keys.identity(l.live[index])] == 0; index++ {
-			if item := l.item(index, len(merged)); !slices.Contains(edited, index) && d.staysWhole(item, changes) {
+			if item := l.item(index, len(merged)); !slices.Contains(edited, keys.identity(item.live)) && d.staysWhole(item, changes) {
 				merged = append(merged, item.live)
 			}
 		}
@@ -182,29 +191,29 @@ func (d *drafter) leftover(at spot, contested bool) (_ any, stays bool) {
 
 // wasOurs reports whether an earlier manifest had the place, even if a person has taken it over since.
 func (d *drafter) wasOurs(at spot) bool {
-	return at.owners.include(roleOurs) || at.previous != nil && !d.isUntouchable(at) && (d.moved || at.owners.include(rolePerson))
+	return at.owners.include(roleOurs) || at.previous != nil && !d.isIgnored(at) && (d.moved || at.owners.include(rolePerson))
 }
 
 // staysWhole decides about a value or list item that the manifest lacks.
 func (d *drafter) staysWhole(at spot, contested bool) bool {
-	if d.wasOurs(at) && !at.owners.hold(roleController) && (!at.owners.hold(rolePerson) || !d.isUntouchable(at)) {
+	if d.wasOurs(at) && !at.owners.hold(roleController) && (!at.owners.hold(rolePerson) || !d.isIgnored(at)) {
 		d.hasStrays = d.hasStrays || at.owners.hold(rolePerson) || !at.owners.include(roleOurs)
 		return false
 	}
 	if slices.Contains(d.without, at.pointer) {
 		return false
 	}
-	// A controller's field gives way only where the manifest puts something in its place, as in a forced apply.
-	if !d.isUntouchable(at) && !strings.HasPrefix(at.path, "metadata.") && (contested || !at.owners.include(roleController)) {
+	// Metadata and data never give way, and a controller's field only to a change beside it, as in a forced apply.
+	top, _, _ := strings.Cut(at.path, ".")
+	if !d.isIgnored(at) && !slices.Contains(collections, top) && (contested || !at.owners.include(roleController)) {
 		d.extras = append(d.extras, at.extra)
 	}
 	return true
 }
 
-// isUntouchable reports whether a place is, holds or lies in something that is never taken from others.
-func (d *drafter) isUntouchable(at spot) bool {
-	overlaps := func(other string) bool {
+// isIgnored reports whether a place is, holds or lies in what is ignored.
+func (d *drafter) isIgnored(at spot) bool {
+	return slices.ContainsFunc(d.ignore, func(other string) bool {
 		return at.pointer.Contains(jsontext.Pointer(other)) || jsontext.Pointer(other).Contains(at.pointer)
-	}
-	return overlaps("/status") || overlaps("/spec/replicas") || slices.ContainsFunc(d.ignore, overlaps)
+	})
 }

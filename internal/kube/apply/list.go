@@ -36,16 +36,17 @@ func newList(at spot, keys listKeys, wanted []any) list {
 	return l
 }
 
-// item returns the place of a live item that gets another position in the draft.
+// item returns the place of a live item that gets another position in the draft. Items that share a key share
+// their owners too, so they have one pointer, and stay or go together.
 func (l list) item(index, position int) spot {
 	identity := l.keys.identity(l.live[index])
-	where := extra{l.at.pointer.AppendToken(strconv.Itoa(index)), itemPath(l.at.path, position)}
+	where := extra{l.at.pointer.AppendToken(strconv.Itoa(l.positions[identity][0])), itemPath(l.at.path, position)}
 	return spot{where, l.live[index], l.before[identity], l.at.owners.at(l.keys.elements[identity])}
 }
 
-// editedKeys finds the items whose key a person has changed, such as a port's number. To the API server one item
+// editedKeys returns the identities of the items whose key a person has changed, such as a port's number. To the API server one item
 // has gone and another has come, so an apply would bring back the first and leave the second.
-func (l list) editedKeys() (edited []int) {
+func (l list) editedKeys() (edited []string) {
 	var byHand []int
 	for index, item := range l.live {
 		identity := l.keys.identity(item)
@@ -67,7 +68,7 @@ func (l list) editedKeys() (edited []int) {
 			at = slices.IndexFunc(byHand, isAlike)
 		}
 		if at >= 0 {
-			edited = append(edited, byHand[at])
+			edited = append(edited, l.keys.identity(l.live[byHand[at]]))
 			byHand = slices.Delete(byHand, at, at+1)
 		}
 	}

@@ -37,7 +37,10 @@ func IsLasting(err error) bool {
 // CheckReplacement returns nil if the manifest could be created once the live object is gone, and no update can reach
 // it. Otherwise it returns ErrNoReplacement, a ClashError, or why the manifest would be refused. It writes nothing.
 func (c *Client) CheckReplacement(ctx context.Context, request Request) error {
-	request.Manifest = withoutServerFilled(request.Manifest)
+	var err error
+	if request.Manifest, err = normalize(withoutServerFilled(request.Manifest)); err != nil {
+		return err
+	}
 	replacement := &unstructured.Unstructured{}
 	if err := replacement.UnmarshalJSON(request.Manifest); err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -43,8 +42,8 @@ type rewrite struct {
 }
 
 // newRewrite prepares to write a manifest over a live object, or nil.
-func (c *Client) newRewrite(request Request, live *unstructured.Unstructured, manifest []byte) (*rewrite, error) {
-	r := &rewrite{client: c, target: request.Target, merge: merge{live: live, ignore: request.Ignore, repairs: request.Drifted}}
+func (c *Client) newRewrite(ctx context.Context, request Request, live *unstructured.Unstructured, manifest []byte) (*rewrite, error) {
+	r := &rewrite{client: c, target: request.Target, merge: merge{live: live, repairs: request.Drifted}}
 	manifest, err := normalize(manifest)
 	if err == nil {
 		err = json.Unmarshal(manifest, &r.wanted)
@@ -58,16 +57,29 @@ func (c *Client) newRewrite(request Request, live *unstructured.Unstructured, ma
 	unstructured.RemoveNestedField(r.wanted, "metadata", "resourceVersion")
 	agent, _, _ := unstructured.NestedString(r.wanted, "metadata", "labels", LabelAgent)
 	r.marks = agent != "" && (live.GetUID() == request.UID && request.Adopted || live.GetUID() != request.UID && IsForeign(agent, live))
-	return r, nil
+	// A placeholder that others have filled has not left git, although the fitted manifest lacks it.
+	yieldPlaceholders(r.previous, live.Object)
+
+	r.ignore = append([]string{"/status"}, asStored(live.Object, request.Ignore)...)
+	_, had := replicasOf(r.previous)
+	_, has := replicasOf(r.wanted)
+	keepsReplicas := has || !had
+	if !keepsReplicas {
+		keepsReplicas, err = c.isAutoscaled(ctx, request, live)
+	}
+	if keepsReplicas {
+		r.ignore = append(r.ignore, "/spec/replicas")
+	}
+	return r, err
 }
 
 // dueRewrite returns a rewrite if the live object has what no apply would take away, and else nil.
-func (c *Client) dueRewrite(request Request, live *unstructured.Unstructured, manifest []byte) (*rewrite, error) {
+func (c *Client) dueRewrite(ctx context.Context, request Request, live *unstructured.Unstructured, manifest []byte) (*rewrite, error) {
 	unfinished := hasManager(live, func(name string) bool { return name == rewriteManager })
 	if !unfinished && (request.Previous == nil || !ownersOf(live).include(rolePerson) && versionOf(request.Previous) == live.GetAPIVersion()) {
 		return nil, nil
 	}
-	r, err := c.newRewrite(request, live, manifest)
+	r, err := c.newRewrite(ctx, request, live, manifest)
 	if err != nil || !unfinished && !r.without(nil).hasStrays {
 		return nil, err
 	}
@@ -113,7 +125,9 @@ func (r *rewrite) create(ctx context.Context, content map[string]any) (*unstruct
 		options.DryRun = []string{metav1.DryRunAll}
 		object.SetResourceVersion("")
 		object.SetManagedFields(nil)
-		dropAllocated(object, r.live)
+		if cede := exclusives[kindOf(content)]; cede != nil {
+			cede(object.Object, r.live.Object)
+		}
 	}
 	return r.client.resource(r.target).Create(ctx, object, options)
 }
@@ -122,35 +136,6 @@ func (r *rewrite) create(ctx context.Context, content map[string]any) (*unstruct
 // which counts the object twice, just before. Who may not create leaves the judging to the update.
 func passedValidation(err error) bool {
 	return err == nil || apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err)
-}
-
-// dropAllocated takes from a Service the addresses and node ports that the live one holds, which no new one could get.
-func dropAllocated(object, live *unstructured.Unstructured) {
-	if object.GroupVersionKind().GroupKind() != (schema.GroupKind{Kind: "Service"}) {
-		return
-	}
-	spec, _ := object.Object["spec"].(map[string]any)
-	held, _ := live.Object["spec"].(map[string]any)
-	if spec["clusterIP"] != "None" && held["clusterIP"] != "None" {
-		// Another address than the live one is refused by the update.
-		delete(spec, "clusterIP")
-		delete(spec, "clusterIPs")
-	}
-	taken := []any{held["healthCheckNodePort"]}
-	heldPorts, _ := held["ports"].([]any)
-	for _, port := range heldPorts {
-		number, _ := descend(port, "nodePort")
-		taken = append(taken, number)
-	}
-	ports, _ := spec["ports"].([]any)
-	for _, holder := range append([]any{spec}, ports...) {
-		members, _ := holder.(map[string]any)
-		for _, name := range []string{"nodePort", "healthCheckNodePort"} {
-			if number, isNumber := members[name].(int64); isNumber && slices.Contains(taken, any(number)) {
-				delete(members, name)
-			}
-		}
-	}
 }
 
 // explain picks what to tell of a manifest that cannot be created. That is the apply's refusal, unless the apply did not get far enough to judge.

@@ -187,6 +187,14 @@ func TestAHotfixThatWasCommittedGoesWhenItLeavesGit(t *testing.T) {
 	o.wantFresh(deployment("", "image: a, env: [{name: MINE, value: z}]"))
 }
 
+func TestAFilledPlaceholderHasNotLeftGit(t *testing.T) {
+	o := track(t)
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: web}, data: {token: '', a: eA==}}"
+	o.commit(secret)
+	o.patchAs("kubectl-edit", o.last.Target, "{data: {token: eQ==, a: eQ==}}")
+	o.wantField(o.commit(secret), "data", "map[a:eA== token:eQ==]")
+}
+
 func TestARewriteKeepsWhatIsOthers(t *testing.T) {
 	o := track(t)
 	o.last.Ignore = []string{webContainer + "/image"}
