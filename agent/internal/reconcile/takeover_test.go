@@ -22,6 +22,8 @@ data:
 `
 
 func TestTakingOverAHelmReleaseChangesNothing(t *testing.T) {
+	repeating := shopChart("web:1")
+	repeating["templates/web.yaml"] = strings.Replace(repeating["templates/web.yaml"], "envFrom:", "env: [{name: A, value: a}, {name: B, value: b}, {name: A, value: c}], envFrom:", 1)
 	for name, c := range map[string]struct {
 		chart     chartFiles
 		args      []string
@@ -31,6 +33,7 @@ func TestTakingOverAHelmReleaseChangesNothing(t *testing.T) {
 		"client-side upgraded": {shopChart("web:1"), []string{"--server-side=false"}, 2},
 		"Helm 3":               {shopChart("web:1"), []string{helm3}, 2},
 		"lookup":               {shopChart("web:1").with("templates/secret.yaml", lookedUpPassword), nil, 1},
+		"repeated variable":    {repeating, []string{helm3}, 1},
 		"ConfigMap driver":     {shopChart("web:1"), []string{"HELM_DRIVER=configmap"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
