@@ -48,6 +48,9 @@ type job struct {
 	// secrets has the data of the Secrets and the generated values that the chart was given.
 	secrets             mask.Secrets
 	lookedUp, lacksKind bool
+
+	// encoded has, by Secret, the keys that its manifest gave as data.
+	encoded sync.Map
 }
 
 // blank returns a result without objects.
@@ -148,16 +151,11 @@ func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answe
 		}
 		return nil, j.secrets.Error(err)
 	}
-	fold := func(object *unstructured.Unstructured) {
-		if manifest.IsSecret(object) {
-			apply.FoldStringData(object)
-		}
-	}
 	for _, object := range result.Objects {
-		fold(object)
+		j.foldStringData(object)
 	}
 	for _, hook := range result.Hooks {
-		fold(hook.Object)
+		j.foldStringData(hook.Object)
 	}
 	return result, nil
 }

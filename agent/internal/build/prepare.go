@@ -79,7 +79,8 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	object.MetadataOnly = manifest.IsMetadataOnly(rendered)
 	ttl, _, _ := unstructured.NestedFieldNoCopy(rendered.Object, "spec", "ttlSecondsAfterFinished")
 	object.Expires = ttl != nil && object.Is(state.JobKind)
-	object.Ignore = ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
+	object.Encoded = j.encodedKeys(object.Key())
+	object.Ignore = j.ignoredIn(&object, rendered)
 
 	for _, name := range serverSet {
 		delete(metadata, name)

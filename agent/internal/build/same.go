@@ -132,6 +132,7 @@ func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
 	}
 	result.Renderer, result.Capabilities = j.Version, rendered.Capabilities
 	result.Warnings, result.Generated = rendered.Warnings, rendered.Generated
+	respell(result.Objects, rendered.Objects)
 	return result, nil
 }
 
@@ -162,7 +163,7 @@ func (j *job) keep(stored *Stored) (_ *Result, err error) {
 			return nil, fmt.Errorf("%s: %w", object.Ref, err)
 		}
 		// A commit that was never applied may have had the object kept.
-		object.Prune, object.Ignore = state.PruneRuleOf(decoded[i]), ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
+		object.Prune, object.Ignore = state.PruneRuleOf(decoded[i]), j.ignoredIn(object, decoded[i])
 	}
 	agents := j.agentRBAC(decoded)
 	for i := range result.Objects {

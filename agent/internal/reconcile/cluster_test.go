@@ -32,6 +32,7 @@ var resources = map[string]schema.GroupVersionResource{
 	"binding": {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "rolebindings"},
 	"crole":   {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"},
 	"crd":     {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
+	"quota":   {Version: "v1", Resource: "resourcequotas"},
 	"webhook": {Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
 	"hr":      {Group: "helm.toolkit.fluxcd.io", Version: "v2", Resource: "helmreleases"},
 	"api":     {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},

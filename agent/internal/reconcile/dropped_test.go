@@ -1,10 +1,15 @@
 package reconcile
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -143,6 +148,59 @@ func TestAKeyOfStringDataThatIsIgnoredOrLeftEmptyKeepsItsValue(t *testing.T) {
 	w.requestSync("a")
 	commit("b")
 	w.requireField("secret/login", "data", "map[filled:eA== token:eA== user:Yg==]")
+}
+
+func TestIgnoringAllOfStringDataLeavesTheRestOfASecretToGit(t *testing.T) {
+	w := newWorld(t)
+	ignore := func(s *appspec.Spec) {
+		s.App.Spec.IgnoreDifferences = []v1alpha1.IgnoreDifference{{JSONPointers: []string{"/stringData"}}}
+	}
+	secret := func(user string) string {
+		return object("v1", "Secret", "login", "", "stringData: {token: placeholder}, data: {user: "+user+"}")
+	}
+	w.set("a", secret("YQ=="))
+	w.converge()
+	w.set("a", secret("YQ=="), ignore)
+	w.converge()
+	w.edit("secret/login", "stringData: {token: x, user: x}")
+	w.waitField("secret/login", "data.user", "YQ==")
+	w.set("a", secret("Yg=="), ignore)
+	w.converge()
+	w.requireField("secret/login", "data", "map[token:eA== user:Yg==]")
+}
+
+func TestADefaultClassMayBeRenamed(t *testing.T) {
+	// No other test may run meanwhile, as its pods would get the class.
+	w := emptyWorld(t)
+	w.start()
+	for _, name := range []string{"$ns-old", "$ns-new"} {
+		w.set("a", object("scheduling.k8s.io/v1", "PriorityClass", name, "", "value: 1, globalDefault: true")+configMap("a", "1"))
+		w.converge()
+	}
+	w.set("a", configMap("a", "1"))
+	w.converge()
+}
+
+func TestAnOldObjectThatTakesUpAQuotaIsNamed(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", configMap("old", "1"))
+	w.converge()
+	w.create("quota/", "admin", object("v1", "ResourceQuota", "few", "", "spec: {hard: {configmaps: 1}}"))
+	w.edit("quota/few", "status: {hard: {configmaps: 1}, used: {configmaps: 1}}", "status")
+	wait.For(t, "the quota to count", func() error {
+		client, _ := w.at("cm/")
+		trial := &unstructured.Unstructured{}
+		must(t, trial.UnmarshalJSON(w.toJSON(configMap("trial", "1"))))
+		if _, err := client.Create(t.Context(), trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
+			return errors.New("one more is let in")
+		}
+		return nil
+	})
+	w.set("a", configMap("new", "1"))
+	w.commit()
+	w.waitStatus("the old object to be named", func(status *event.Status) bool {
+		return hasAll(appOf(status, "a").Message, []string{"exceeded quota", w.ns + "/old, which the app no longer has"})
+	})
 }
 
 func TestABindingAndAClassAreRecreated(t *testing.T) {

@@ -96,6 +96,8 @@ type Object struct {
 	Recreate bool            `json:"recreate,omitempty"`
 	// Ignore has JSON pointers to the fields that others may change.
 	Ignore []string `json:"ignore,omitempty"`
+	// Encoded has the keys, sorted, that a Secret's manifest gave as data and not as stringData.
+	Encoded []string `json:"encoded,omitempty"`
 	// Autoscaled says that the same render has an autoscaler for the object.
 	Autoscaled bool `json:"autoscaled,omitempty"`
 	// Expires marks a Job that Kubernetes deletes once it has finished.
