@@ -31,8 +31,8 @@ import (
 var editSeeds = flag.Uint64("edit-seeds", 2, "how many seeds the test of random edits tries")
 
 // After each round of edits, every object must be the same as a dry-run create of its manifest gives. These may differ:
-//   - A field that a hand edit set or removed while git lacked it, and that git has not had since. With selfHeal, a port
-//     that took the place of git's only one is no such field.
+//   - A field that a hand edit set or removed while git lacked it or left it blank, and that git has not set since.
+//     With selfHeal, a port that took the place of git's only one is no such field.
 //   - What a controller has added, which must also still be there unless a hand edit removed it.
 //   - What the API server allocates, and the defaults in serverKept.
 func TestRandomEditsInGitAndByHandEndAsAFreshCreateWould(t *testing.T) {
@@ -130,8 +130,8 @@ func (e *editing) publish() {
 		manifests += s.git.String()
 		wanted := e.decode(s.git)
 		s.note("git", wanted.Object)
-		for field := range flatten(wanted) {
-			delete(s.byHand, field)
+		for field, value := range flatten(wanted) {
+			s.byHand[field] = s.byHand[field] && isBlank(value)
 		}
 	}
 	if e.heals {
@@ -184,11 +184,13 @@ func (s *subject) noteHandEdit(before, after, git map[string]string, heals bool)
 	replacesPort := heals && len(ports(git)) == 1 && len(ports(before)) == 1 && len(ports(after)) == 1 && after[ports(git)[0]] == ""
 	for _, field := range differing(before, after) {
 		delete(s.theirs, field)
-		if git[field] == "" && (!replacesPort || !strings.Contains(field, ".ports[")) {
+		if isBlank(git[field]) && (!replacesPort || !strings.Contains(field, ".ports[")) {
 			s.byHand[field] = true
 		}
 	}
 }
+
+func isBlank(value string) bool { return value == "" || value == fmt.Sprint(nil) }
 
 // inject adds what a controller would.
 func (e *editing) inject(s *subject) {

@@ -124,11 +124,11 @@ var collections = []string{"metadata", "labels", "annotations", "data", "binaryD
 // goesWith reports whether a member goes with a map that has left the manifest. Its defaults do, and so does what
 // a person has made of it, such as another handler for a probe.
 func (d *drafter) goesWith(parent, member spot) bool {
-	if d.isIgnored(member) || member.owners.include(roleController) {
+	if d.isIgnored(member) || member.owners.include(roleController) ||
+		slices.Contains(collections, parent.pointer.LastToken()) || slices.Contains(collections, member.pointer.LastToken()) {
 		return false
 	}
-	return len(member.owners) == 0 ||
-		parent.previous != nil && !slices.Contains(collections, parent.pointer.LastToken()) && !slices.Contains(collections, member.pointer.LastToken())
+	return len(member.owners) == 0 || parent.previous != nil
 }
 
 // isReplaced reports whether a member is new, or is a scalar with a new value.
@@ -191,13 +191,13 @@ func (d *drafter) leftover(at spot, contested bool) (_ any, stays bool) {
 
 // wasOurs reports whether an earlier manifest had the place, even if a person has taken it over since.
 func (d *drafter) wasOurs(at spot) bool {
-	return at.owners.include(roleOurs) || at.previous != nil && !d.isIgnored(at) && (d.moved || at.owners.include(rolePerson))
+	return at.owners.include(roleOurs) || at.previous != nil && !d.isIgnored(at) && (d.moved || len(at.owners) == 0 || at.owners.include(rolePerson))
 }
 
 // staysWhole decides about a value or list item that the manifest lacks.
 func (d *drafter) staysWhole(at spot, contested bool) bool {
 	if d.wasOurs(at) && !at.owners.hold(roleController) && (!at.owners.hold(rolePerson) || !d.isIgnored(at)) {
-		d.hasStrays = d.hasStrays || at.owners.hold(rolePerson) || !at.owners.include(roleOurs)
+		d.hasStrays = d.hasStrays || at.owners.hold(rolePerson) || d.moved && !at.owners.include(roleOurs)
 		return false
 	}
 	if slices.Contains(d.without, at.pointer) {

@@ -36,6 +36,13 @@ func normalize(manifest []byte) ([]byte, error) {
 	return json.Marshal(object.Object)
 }
 
+func decodeNormalized(manifest []byte) (object map[string]any, err error) {
+	if manifest, err = normalize(manifest); err == nil {
+		err = json.Unmarshal(manifest, &object)
+	}
+	return object, err
+}
+
 func hasBlanks(manifest []byte) bool { return bytes.Contains(manifest, []byte(":null")) }
 
 // normalizeAs drops blank fields, which an apply would claim and reset. A blank value in a map, such as a

@@ -44,12 +44,9 @@ type rewrite struct {
 // newRewrite prepares to write a manifest over a live object, or nil.
 func (c *Client) newRewrite(ctx context.Context, request Request, live *unstructured.Unstructured, manifest []byte) (*rewrite, error) {
 	r := &rewrite{client: c, target: request.Target, merge: merge{live: live, repairs: request.Drifted}}
-	manifest, err := normalize(manifest)
-	if err == nil {
-		err = json.Unmarshal(manifest, &r.wanted)
-	}
-	if err == nil && request.Previous != nil {
-		err = json.Unmarshal(request.Previous, &r.previous)
+	var err error
+	if r.wanted, err = decodeNormalized(manifest); err == nil && request.Previous != nil {
+		r.previous, err = decodeNormalized(request.Previous)
 	}
 	if err != nil || live == nil {
 		return r, err
