@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,21 +114,29 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 
 // force applies a manifest over the live object, which may be nil.
 func (c *Client) force(ctx context.Context, request Request, live *unstructured.Unstructured, manifest []byte) (*unstructured.Unstructured, error) {
-	var uid types.UID
-	if live != nil {
-		uid = live.GetUID()
-		due, err := c.dueRewrite(ctx, request, live, manifest)
-		if err != nil {
+	options := metav1.PatchOptions{FieldManager: FieldManager, Force: new(true)}
+	if live == nil {
+		return c.patch(ctx, request.Target, "", manifest, options)
+	}
+	due, err := c.dueRewrite(ctx, request, live, manifest)
+	if err != nil {
+		return nil, err
+	}
+	if due != nil && slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool { return entry["apiVersion"] != live.GetAPIVersion() }) {
+		// Only an apply tells whether the managers' versions are in the way. A rewrite would silently lose them all.
+		trial := options
+		trial.DryRun = []string{metav1.DryRunAll}
+		if _, err := c.patch(ctx, request.Target, live.GetUID(), manifest, trial); isUnmergeable(err) {
 			return nil, err
 		}
-		if due != nil {
-			// Where the leftovers may not go, the manifest may still be applied.
-			if written, err := due.run(ctx); err == nil || !IsLasting(err) && !apierrors.IsForbidden(err) {
-				return written, err
-			}
+	}
+	if due != nil {
+		// Where the leftovers may not go, the manifest may still be applied.
+		if written, err := due.run(ctx); err == nil || !IsLasting(err) && !apierrors.IsForbidden(err) {
+			return written, err
 		}
 	}
-	return c.patch(ctx, request.Target, uid, manifest, metav1.PatchOptions{FieldManager: FieldManager, Force: new(true)})
+	return c.patch(ctx, request.Target, live.GetUID(), manifest, options)
 }
 
 // fit returns the manifest with ignored fields at their live values, and without replicas that are an autoscaler's.

@@ -14,19 +14,43 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// managersToSend returns the field managers that go with a draft.
-func (r *rewrite) managersToSend() (entries []metav1.ManagedFieldsEntry, err error) {
-	for _, entry := range r.live.GetManagedFields() {
+// discoverManagers gives a live object that has lost its field managers the one that an apply would, which shows its lists' keys.
+func (r *rewrite) discoverManagers(ctx context.Context) error {
+	if len(managedFields(r.live)) > 0 {
+		return nil
+	}
+	nothing, err := json.Marshal(map[string]any{"apiVersion": r.live.GetAPIVersion(), "kind": r.live.GetKind(), "metadata": map[string]any{"name": r.live.GetName()}})
+	if err != nil {
+		return err
+	}
+	tried, err := r.client.patch(ctx, r.target, r.live.GetUID(), nothing, metav1.PatchOptions{FieldManager: rewriteManager, DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return err
+	}
+	r.live = r.live.DeepCopy()
+	r.live.SetManagedFields(tried.GetManagedFields())
+	return nil
+}
+
+// managersOf returns an object's field managers, as they can be sent back.
+func (r *rewrite) managersOf(live *unstructured.Unstructured) (entries []metav1.ManagedFieldsEntry, err error) {
+	for _, entry := range live.GetManagedFields() {
 		// The API server keeps track of nothing if it cannot express the object in each manager's version.
 		if isUnmergeable(r.refusal) {
-			entry.APIVersion = r.live.GetAPIVersion()
+			entry.APIVersion = live.GetAPIVersion()
 		}
 		if entries, err = addEntry(entries, entry); err != nil {
 			return nil, err
 		}
 	}
-	if !r.marks || isMarked(r.live) {
-		return entries, nil
+	return entries, nil
+}
+
+// managersToSend returns the field managers that go with a draft.
+func (r *rewrite) managersToSend() ([]metav1.ManagedFieldsEntry, error) {
+	entries, err := r.managersOf(r.live)
+	if err != nil || !r.marks || isMarked(r.live) {
+		return entries, err
 	}
 	// The mark must come with the write. That takes the label from it, and an entry with no field would be dropped.
 	mark, err := r.applyEntry(adoptionManager, map[string]any{"f:metadata": map[string]any{"f:name": map[string]any{}}})
@@ -97,7 +121,11 @@ func (r *rewrite) claimPatch(live *unstructured.Unstructured, fields map[string]
 	if isMarked(live) {
 		claims[adoptionManager] = map[string]any{"f:metadata": map[string]any{"f:labels": map[string]any{"f:" + LabelAgent: map[string]any{}}}}
 	}
-	entries := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+	entries, err := r.managersOf(live)
+	if err != nil {
+		return nil, err
+	}
+	entries = slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == rewriteManager || claims[entry.Manager] != nil && entry.Operation == metav1.ManagedFieldsOperationApply
 	})
 	for manager, fields := range claims {

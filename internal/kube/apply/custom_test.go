@@ -73,6 +73,20 @@ func TestACustomResourceMovesToANewVersion(t *testing.T) {
 	}
 }
 
+func TestOthersKeepTheirFieldsWhenAMoveMeetsAHandEdit(t *testing.T) {
+	t.Parallel()
+	o := track(t)
+	o.defineKites("v1beta1", "v1")
+	o.commit(o.kite("v1beta1", "size: 1, color: red"))
+	o.edit("operator", "{op: add, path: /spec/line, value: {length: 9}}")
+	o.edit("kubectl-edit", "{op: replace, path: /spec/color, value: blue}")
+	live := o.commit(o.kite("v1", "size: 1"))
+	o.wantField(live, "spec", "map[line:map[length:9] mode:calm owner:nobody size:1]")
+	if !slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "operator" }) {
+		t.Errorf("the managers are %v", live.GetManagedFields())
+	}
+}
+
 func TestARewriteLiftsNoLock(t *testing.T) {
 	t.Parallel()
 	o := track(t)

@@ -148,6 +148,9 @@ func (r *rewrite) explain(err error) error {
 
 // update writes the draft, less what clashes with the manifest.
 func (r *rewrite) update(ctx context.Context) (*unstructured.Unstructured, error) {
+	if err := r.discoverManagers(ctx); err != nil {
+		return nil, err
+	}
 	whole := r.without(nil)
 	written, refusal := r.replace(ctx, whole, nil)
 	if !failsValidation(refusal) {

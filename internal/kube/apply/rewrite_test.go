@@ -153,6 +153,10 @@ func TestAfterARewriteAppliesAndTheFingerprintWorkAsEver(t *testing.T) {
 		t.Errorf("the next change took %s", o.methods)
 	}
 	o.wantFresh(manifest)
+	o.commit(deployment("", "image: b, env: [{name: A}, {name: A}]"))
+	if got := fmt.Sprint(o.methods); got != "[PATCH GET PATCH POST PATCH PATCH]" {
+		t.Errorf("a change with a repeated key took %s", got)
+	}
 }
 
 func TestHandEditsAreUndone(t *testing.T) {
@@ -216,6 +220,27 @@ func TestARewriteKeepsWhatIsOthers(t *testing.T) {
 	o.wantField(live, "metadata.finalizers", "[a.test/b]")
 	o.wantField(live, "metadata.annotations", "map[a:b]")
 	o.wantRefusal(deployment("", "image: a"), `volumeMounts[0].name: Not found: "v"`)
+}
+
+func TestASidecarStaysOnAnObjectThatHasLostItsManagers(t *testing.T) {
+	o := track(t)
+	o.commit(deployment("", "image: a"))
+	o.edit("injector", "{op: add, path: /spec/template/spec/containers/-, value: {name: proxy, image: p}}")
+	o.edit("restorer", "{op: replace, path: /metadata/managedFields, value: [{}]}")
+	o.commit(deployment("strategy: {type: Recreate}", "image: b"))
+	o.wantFresh(deployment("strategy: {type: Recreate}", "image: b}, {name: proxy, image: p"))
+}
+
+func TestARewriteThatWasCutShortIsFinished(t *testing.T) {
+	o := track(t)
+	o.commit(deployment("", "image: a"))
+	o.patchAs("hubward-rewrite", o.last.Target, "{spec: {minReadySeconds: 5}}")
+	o.commit(deployment("minReadySeconds: 5", "image: a"))
+	o.commit(deployment("", "image: a"))
+	o.wantFresh(deployment("", "image: a"))
+	if managers := o.live.GetManagedFields(); len(managers) != 1 {
+		t.Errorf("the managers are %v", managers)
+	}
 }
 
 func TestARewrittenServiceKeepsItsAddressesDespiteAQuota(t *testing.T) {
