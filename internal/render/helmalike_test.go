@@ -127,11 +127,12 @@ func TestParametersHaveTheTypesOfSet(t *testing.T) {
 
 func TestDocumentsEndAsInHelm(t *testing.T) {
 	t.Parallel()
-	files := chart("x")
+	var templates strings.Builder
 	for i, text := range []string{"|\n    a\n{{- /**/ -}}", "|+\n    a\n\n\n", ">\n    a  \n      \n", "|-\n    a\t\n", "|\r\n    a\r\n\r\n"} {
 		document := "\n  apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s%d}\ndata:\n  text: " + text
-		files += fmt.Sprintf("-- charts/web/templates/%d.yaml --\n"+document+"{{ print \"\\n\" }}---"+document+"\n", i, "first", i, "last", i)
+		fmt.Fprintf(&templates, "-- charts/web/templates/%d.yaml --\n"+document+"{{ print \"\\n\" }}---"+document+"\n", i, "first", i, "last", i)
 	}
+	files := chart("x") + templates.String()
 	want := helmData(t, devtool.Helm, files, "")
 	if difference := cmp.Diff(want, dataOf(mustRender(t, request(t, files, "[{path: charts/web}]")).Objects)); difference != "" || len(want) != 11 {
 		t.Errorf("of %d objects (-helm +ours):\n%s", len(want), difference)

@@ -58,7 +58,9 @@ func signature(declaration ast.Decl) string {
 func TestOneFunctionDeletesAnAppsObjectsAndItNeedsTheGuardsClearance(t *testing.T) {
 	want := []string{
 		"agent/internal/execute/delete.go: delete[context.Context guard.Clearance]",
-		// This is what that one calls.
+		// This deletes only the agent's own notes, which are state.
+		"agent/internal/state/notes.go: discard[context.Context func(Ticket) bool]",
+		// This is what the first calls.
 		"internal/kube/apply/client.go: Delete[context.Context Target types.UID]",
 	}
 	if got := deleters(t, "agent", "internal/kube/apply"); !slices.Equal(got, want) {

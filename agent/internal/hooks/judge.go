@@ -19,9 +19,11 @@ import (
 // Outcome is what a hook's object means for its phase.
 type Outcome int
 
+// The outcomes.
 const (
-	// Awaited holds up the next weight. So does Failing, which also fails the app until the hook recovers.
+	// Awaited holds up the next weight.
 	Awaited Outcome = iota
+	// Failing does too, and fails the app until the hook recovers.
 	Failing
 	// Succeeded and Failed are for good.
 	Succeeded

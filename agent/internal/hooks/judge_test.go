@@ -111,7 +111,7 @@ func TestTimeLimits(t *testing.T) {
 	}{
 		{"activeDeadlineSeconds: 60", time.Minute, limit.HookTime},
 		{"activeDeadlineSeconds: 7200", 0, 2 * time.Hour},
-		{"activeDeadlineSeconds: 9000000000000000000", 0, (1<<63 - 1) / time.Second * time.Second},
+		{"activeDeadlineSeconds: 9000000000000000000", 0, time.Duration(1<<63 - 1).Truncate(time.Second)},
 		{"timeout: 3h", 0, 3 * time.Hour},
 		{"timeouts: {pipeline: 4h}", 0, 4 * time.Hour},
 		{"timeout: soon", 5 * time.Hour, 5 * time.Hour},

@@ -61,7 +61,7 @@ func (in input) resolveClash(write Step, refusal error, holder apply.Holder) []S
 		// It has gone since the refusal, or for the sake of another object.
 		return wait(a, fmt.Sprintf("%s has just made way", old), in.now.Add(time.Second))
 	case errors.As(steps[0].Err, &objection):
-		return fail(a, fmt.Errorf("%s, which the app no longer has, holds %s, and stays because %s; if you delete it, it is not made again: %w", old, holder.Holds, objection, refusal))
+		return fail(a, fmt.Errorf("%s, which the app no longer has, holds %s, and stays because %w; if you delete it, it is not made again: %w", old, holder.Holds, objection, refusal))
 	}
 	return steps
 }

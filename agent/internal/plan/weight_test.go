@@ -106,6 +106,21 @@ func TestHooksOfOneWeight(t *testing.T) {
 	})
 }
 
+// hooksBefore returns the hooks that must have ended before a step.
+func hooksBefore(step *Step, all []state.Hook, isArgos bool) []state.Hook {
+	if step.Action == Apply || step.Action == Delete {
+		return all
+	} else if step.Action != RunHook {
+		return nil
+	}
+	isTask := func(o *state.Object) bool { return o.Kind == "Job" || o.Kind == "Workflow" }
+	own := all[slices.IndexFunc(all, func(hook state.Hook) bool { return hook.Name == step.Object.Name })]
+	return slices.DeleteFunc(slices.Clone(all), func(hook state.Hook) bool {
+		queues := !isArgos && isTask(step.Object) && isTask(&hook.Object) && hook.Name < step.Object.Name
+		return hook.Weight > own.Weight || hook.Weight == own.Weight && !queues
+	})
+}
+
 func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w, s := newWorld(t), app("ConfigMap/x/a")
@@ -116,16 +131,10 @@ func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T)
 		if isArgos {
 			s = s.with(argos)
 		}
-		isTask := func(o *state.Object) bool { return o.Kind == "Job" || o.Kind == "Workflow" }
 		made, ended := map[string]int{}, map[string]bool{}
 		w.check = func(step *Step) {
-			if step.Action != RunHook && step.Action != Apply && step.Action != Delete {
-				return
-			}
-			own := slices.IndexFunc(s.Hooks, func(hook state.Hook) bool { return hook.Name == step.Object.Name })
-			for _, hook := range s.Hooks {
-				queues := !isArgos && isTask(step.Object) && isTask(&hook.Object) && hook.Name < step.Object.Name
-				if !ended[hook.Name] && (step.Action != RunHook || hook.Weight < s.Hooks[own].Weight || hook.Weight == s.Hooks[own].Weight && queues) {
+			for _, hook := range hooksBefore(step, s.Hooks, isArgos) {
+				if !ended[hook.Name] {
 					t.Fatalf("%s %s comes before the end of %s", step.Action, step.Object.Ref, hook.Ref)
 				}
 			}
@@ -157,10 +166,8 @@ func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T)
 			}
 		}
 		w.settle()
-		for _, hook := range s.Hooks {
-			if made[hook.Name] != 1 || w.objects[hook.Key()] != nil {
-				t.Fatalf("%s was made %d times, or is still there; the app says %q", hook.Ref, made[hook.Name], w.said())
-			}
+		if i := slices.IndexFunc(s.Hooks, func(hook state.Hook) bool { return made[hook.Name] != 1 || w.objects[hook.Key()] != nil }); i >= 0 {
+			t.Fatalf("%s was made %d times, or is still there; the app says %q", s.Hooks[i].Ref, made[s.Hooks[i].Name], w.said())
 		}
 		if w.at("ConfigMap/x/a").Health != v1alpha1.HealthHealthy {
 			t.Fatalf("the app says %q", w.said())

@@ -125,9 +125,9 @@ func (e *editing) client(object *unstructured.Unstructured, namespace string) dy
 }
 
 func (e *editing) publish() {
-	var manifests string
+	var manifests strings.Builder
 	for _, s := range e.subjects {
-		manifests += s.git.String()
+		manifests.WriteString(s.git.String())
 		wanted := e.decode(s.git)
 		s.note("git", wanted.Object)
 		for field, value := range flatten(wanted) {
@@ -135,9 +135,9 @@ func (e *editing) publish() {
 		}
 	}
 	if e.heals {
-		e.set("a", manifests)
+		e.set("a", manifests.String())
 	} else {
-		e.set("a", manifests, noSelfHeal)
+		e.set("a", manifests.String(), noSelfHeal)
 	}
 	e.commit()
 	e.waitStatus("the commit to be applied", func(status *event.Status) bool { return appOf(status, "a").Applied == e.apps["a"].String() })

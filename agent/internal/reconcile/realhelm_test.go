@@ -34,15 +34,15 @@ func (c chartFiles) with(file, content string) chartFiles {
 // shopChart has a random password, its checksum, an annotation that is new with each release, and a hook for every phase.
 // The hooks are ConfigMaps, which Helm need not wait for.
 func shopChart(image string) chartFiles {
-	hooks := ""
+	var hooks strings.Builder
 	for _, phase := range []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"} {
-		hooks += configMap(phase, "{{ .Release.Revision }}", "helm.sh/hook: "+phase)
+		hooks.WriteString(configMap(phase, "{{ .Release.Revision }}", "helm.sh/hook: "+phase))
 	}
 	return chartFiles{
 		"Chart.yaml":            chartFile,
 		"values.yaml":           "{image: " + image + ", user: app}",
 		"templates/secret.yaml": generatedSecret("db", randomPassword+", user: {{ .Values.user }}"),
-		"templates/hooks.yaml":  hooks,
+		"templates/hooks.yaml":  hooks.String(),
 		"templates/service.yaml": object("v1", "Service", "web", "", "spec: {ports: [{port: 80}]}") +
 			configMap("revision", "{{ .Release.Revision }} {{ .Release.IsUpgrade }}"),
 		"templates/web.yaml": `

@@ -30,7 +30,7 @@ func (o *tracked) defineKites(versions ...string) {
 		for _, version := range []string{"v1beta1", "v1"} {
 			_, err := o.admin.Resource(o.request(o.kite(version, "")).Resource).List(o.t.Context(), metav1.ListOptions{})
 			if (err == nil) != slices.Contains(versions, version) {
-				return fmt.Errorf("a list of %s gives %v", version, err)
+				return fmt.Errorf("a list of %s gives %q", version, fmt.Sprint(err))
 			}
 		}
 		return nil

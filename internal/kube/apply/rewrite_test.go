@@ -311,7 +311,7 @@ func TestARewriteObeysAnAdmissionPolicy(t *testing.T) {
 	wait.For(t, "the policy to hold", func() error {
 		_, err := o.admin.Resource(o.last.Resource).Namespace(o.namespace).Patch(t.Context(), "web", types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
 		if !apierrors.IsInvalid(err) {
-			return fmt.Errorf("a patch gives %v", err)
+			return fmt.Errorf("a patch gives %q", fmt.Sprint(err))
 		}
 		return nil
 	})

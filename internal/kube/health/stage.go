@@ -40,8 +40,9 @@ const (
 	Silent Stage = iota + 1
 	// Busy says only that it is running, as both a database and a migration may.
 	Busy
-	// Running says that it has yet to succeed or fail, and Ended that its controller will do no more.
+	// Running says that it has yet to succeed or fail.
 	Running
+	// Ended says that its controller will do no more.
 	Ended
 	// Restarting is a pod whose trouble is a container that has run, and is to run again.
 	Restarting

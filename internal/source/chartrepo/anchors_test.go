@@ -64,15 +64,16 @@ func TestScanningAnIndexWithAnchorsAgreesWithParsingIt(t *testing.T) {
 
 func TestAnchorsThatAreWrongOrTooManyAreRefusedByName(t *testing.T) {
 	t.Parallel()
-	bomb := "  - &m0 {digest: x}\n"
+	var bomb strings.Builder
+	bomb.WriteString("  - &m0 {digest: x}\n")
 	for i := range 60 {
-		bomb += fmt.Sprintf("  - &m%d {<<: [*m%d, *m%d]}\n", i+1, i, i)
+		fmt.Fprintf(&bomb, "  - &m%d {<<: [*m%d, *m%d]}\n", i+1, i, i)
 	}
 	many := strings.Repeat("  - &a x\n", limit.ChartIndexAnchors+1)
 	for want, c := range map[string]struct{ other, web string }{
 		"line 4: the alias *gone has no anchor": {"", "{version: *gone}"},
 		"line 4: did not find expected":         {"", "{version: [}"},
-		"excessive aliasing":                    {bomb, "*m60"},
+		"excessive aliasing":                    {bomb.String(), "*m60"},
 		"contains itself":                       {"  - &self {<<: *self}\n", "*self"},
 		"over the limit of 250000 values":       {many, "{version: *a}"},
 	} {

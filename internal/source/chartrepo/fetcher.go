@@ -125,10 +125,10 @@ func (r request) at(location repoaccess.Location) request {
 	return r
 }
 
-// wrongDigest says that an archive is not the one that was asked for.
-type wrongDigest struct{ version, got, wanted string }
+// wrongDigestError says that an archive is not the one that was asked for.
+type wrongDigestError struct{ version, got, wanted string }
 
-func (e wrongDigest) Error() string {
+func (e wrongDigestError) Error() string {
 	return fmt.Sprintf("version %s has the digest %s, and should have %s", e.version, e.got, e.wanted)
 }
 
@@ -150,7 +150,7 @@ func (r request) obtain(version, wanted string, download func() (io.ReadCloser, 
 	case len(archive) > limit.ChartArchiveBytes:
 		return nil, fmt.Errorf("version %s is larger than the limit of %d MiB", version, limit.ChartArchiveBytes>>20)
 	case wanted != "" && chart.Digest != wanted:
-		return nil, wrongDigest{version: version, got: chart.Digest, wanted: wanted}
+		return nil, wrongDigestError{version: version, got: chart.Digest, wanted: wanted}
 	case !bytes.HasPrefix(archive, []byte{0x1f, 0x8b}):
 		return nil, fmt.Errorf("version %s is not a gzipped archive", version)
 	}

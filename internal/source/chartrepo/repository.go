@@ -88,7 +88,7 @@ func (r request) fromListedArchive(ctx context.Context, target *url.URL, entry c
 		}
 		return response.Body, nil
 	})
-	if r.pinned == "" && errors.As(err, new(wrongDigest)) {
+	if r.pinned == "" && errors.As(err, new(wrongDigestError)) {
 		return nil, fmt.Errorf(`%w: the index is stale or the archive was altered; rebuild the index, or set %s: "true" in the repository Secret`,
 			err, repoaccess.AllowStaleDigestsKey)
 	}

@@ -40,7 +40,7 @@ func TestAServersBytesAreNotQuotedRaw(t *testing.T) {
 		_, _ = io.WriteString(w, "0034"+strings.Repeat("a", 44)+"\x00\x1b\xff\n")
 	}))
 	defer server.Close()
-	if _, err := latest(t, open(t, server.URL, nil), ""); err == nil || strings.ContainsAny(err.Error(), "\x00\x1b\xff") {
+	if _, err := latest(t, open(t, server.URL, nil), ""); err == nil || strings.ContainsAny(err.Error(), "\x00\x1b\ufffd") {
 		t.Errorf("got %q", err)
 	}
 }

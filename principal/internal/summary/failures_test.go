@@ -70,11 +70,11 @@ func TestOneCauseIsOneGroupWhoseMessageIsTrueOfAll(t *testing.T) {
 }
 
 func TestTheWorstStateLeadsHoweverFewAreInIt(t *testing.T) {
-	apps := ""
+	var many strings.Builder
 	for i := range 12 {
-		apps += fmt.Sprintf("web/a%02d=1 ", i)
+		fmt.Fprintf(&many, "web/a%02d=1 ", i)
 	}
-	apps += "web/z=1"
+	apps := many.String() + "web/z=1"
 	f := midRollout(t, both(apps), both(apps))
 	reported := f.Roster.Get("prod").Status.Apps
 	for i := range reported {
