@@ -109,7 +109,7 @@ func TestHooksOfOneWeight(t *testing.T) {
 // hooksBefore returns the hooks that must have ended before a step.
 func hooksBefore(step *Step, all []state.Hook, isArgos bool) []state.Hook {
 	if step.Action == Apply || step.Action == Delete {
-		return all
+		return slices.Clone(all)
 	} else if step.Action != RunHook {
 		return nil
 	}
@@ -133,10 +133,8 @@ func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T)
 		}
 		made, ended := map[string]int{}, map[string]bool{}
 		w.check = func(step *Step) {
-			for _, hook := range hooksBefore(step, s.Hooks, isArgos) {
-				if !ended[hook.Name] {
-					t.Fatalf("%s %s comes before the end of %s", step.Action, step.Object.Ref, hook.Ref)
-				}
+			if early := slices.DeleteFunc(hooksBefore(step, s.Hooks, isArgos), func(hook state.Hook) bool { return ended[hook.Name] }); len(early) > 0 {
+				t.Fatalf("%s %s comes before the end of %s", step.Action, step.Object.Ref, early[0].Ref)
 			}
 			if step.Action == RunHook {
 				made[step.Object.Name]++
