@@ -22,8 +22,8 @@ const (
 var (
 	ownDirectives = []string{v1alpha1.AnnotationOrder, v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate, v1alpha1.AnnotationHealth}
 	// These are no directives. Hubward writes or reads them elsewhere, so an exported object may have them.
-	ownAnnotations = []string{ownPrefix + "hook-run", ownPrefix + "map-labels"}
-	ownLabels      = []string{ownPrefix + "agent", ownPrefix + "replica", ownPrefix + "secret-type", ownPrefix + "shard-of", ownPrefix + "store"}
+	ownAnnotations = []string{ownPrefix + "hook-run", ownPrefix + "map-labels", ownPrefix + "names"}
+	ownLabels      = []string{ownPrefix + "agent", ownPrefix + "notes-of", ownPrefix + "replica", ownPrefix + "secret-type", ownPrefix + "shard-of", ownPrefix + "store"}
 )
 
 // directive is an annotation whose misspelling can be told from somebody else's key.
