@@ -126,7 +126,7 @@ func (a *App) Complete() {
 	}
 	content.Helm.Dropped, content.Helm.Surveyed = nil, false
 	emptied := ""
-	if !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !object.MetadataOnly }) && !content.AllowEmpty {
+	if a.Pending.IsEmptied() {
 		emptied = guard.Emptied(a.Name)
 	}
 	doubt, startsPruning := a.Doubts.New(a.Doubts.Pending), content.Prune && a.Applied != nil && !a.Applied.Prune

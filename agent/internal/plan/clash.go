@@ -137,8 +137,7 @@ func (in input) objectionTo(entry *state.Entry) string {
 		return "it is not certain what the app wants"
 	case guard.Keeps(entry, a.DeletionPolicy(), false, in.Agent):
 		return "it is retained"
-	case !entry.Dropped && (entry.Leaving == nil || entry.Leaving.Guard != "" || entry.Leaving.Doubt != ""),
-		!slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !object.MetadataOnly }) && !a.Pending.AllowEmpty:
+	case !entry.Dropped && (entry.Leaving == nil || entry.Leaving.Guard != "" || entry.Leaving.Doubt != ""), a.Pending.IsEmptied():
 		return "its deletion needs approval"
 	case slices.ContainsFunc(a.Pending.Hooks, func(hook state.Hook) bool { return hook.Key() == entry.Key() }):
 		return "a hook has its name"

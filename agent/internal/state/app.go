@@ -106,6 +106,11 @@ type Release struct {
 	Repair bool `json:"repair,omitempty"`
 }
 
+// IsEmptied reports whether the release has no object of its own, and its app does not allow that.
+func (r *Release) IsEmptied() bool {
+	return !r.AllowEmpty && !slices.ContainsFunc(r.Objects, func(object Object) bool { return !object.MetadataOnly })
+}
+
 // Hook is an object that is created at certain moments rather than kept in place.
 type Hook struct {
 	Object

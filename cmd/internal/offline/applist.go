@@ -125,14 +125,18 @@ func printAppTable(out io.Writer, apps []preview.Placed) error {
 		if spec.Source != nil {
 			spec.Sources = []listedSource{*spec.Source}
 		}
-		cells := []string{app.Cluster, app.Name, app.AppSet, spec.Destination.Namespace, describeSources(spec.Sources)}
-		for i, cell := range cells {
-			cells[i] = cmp.Or(strings.Join(strings.Fields(cli.Printable(cell)), " "), "-")
-		}
-		text.WriteString(strings.Join(cells, "\t") + "\n")
+		text.WriteString(tableRow(app.Cluster, app.Name, app.AppSet, spec.Destination.Namespace, describeSources(spec.Sources)))
 		return nil
 	})
 	return cmp.Or(err, table.Flush(), buffered.Flush())
+}
+
+// tableRow makes one line for a tabwriter, whatever the cells hold.
+func tableRow(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(strings.Join(strings.Fields(cli.Printable(cell)), " "), "-")
+	}
+	return strings.Join(cells, "\t") + "\n"
 }
 
 func describeSources(sources []listedSource) string {

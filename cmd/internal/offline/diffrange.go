@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -65,7 +66,7 @@ type endpoint struct {
 }
 
 func (e endpoint) String() string {
-	switch short := shortCommit(e.Commit); {
+	switch short := digest.ShortCommit(e.Commit); {
 	case e.WorkingTree && short == "":
 		return "the working tree"
 	case e.WorkingTree:
@@ -82,8 +83,6 @@ func (e endpoint) String() string {
 func (e endpoints) sentence() string {
 	return cli.Printable(fmt.Sprintf("Compared %s with %s.", e.Base, e.Head))
 }
-
-func shortCommit(hash string) string { return hash[:min(len(hash), 7)] }
 
 // resolve finds the commits of the range in the repo that holds dir.
 func (r revisionRange) resolve(ctx context.Context, dir string) (ends endpoints, err error) {

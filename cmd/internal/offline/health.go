@@ -1,12 +1,10 @@
 package offline
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -138,11 +136,7 @@ func (o healthOutput) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "KIND\tNAMESPACE\tNAME\tHEALTH\tRULE\tMESSAGE")
 	for _, item := range o.Items {
-		cells := []string{item.Kind, item.Namespace, item.Name, string(item.Health), item.Rule, item.Message}
-		for i, text := range cells {
-			cells[i] = cmp.Or(strings.Join(strings.Fields(cli.Printable(text)), " "), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		fmt.Fprint(table, tableRow(item.Kind, item.Namespace, item.Name, string(item.Health), item.Rule, item.Message))
 	}
 	return table.Flush()
 }
