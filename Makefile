@@ -40,6 +40,8 @@ chaos: ## Inject FAULTS=500 faults, drawn from SEED=1, into a fleet of real proc
 health-score: ## Compare health verdicts with those recorded in DIR=argo-cd/resource_customizations; LIST=1 names those that differ
 	@$(GO_RUN) ./hack/healthscore $(if $(LIST),-list) '$(DIR)'
 
+# The linter caches findings by content but with their paths, so a cache shared with another checkout reports that one's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: ## Run go vet and golangci-lint
 	go vet ./...
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run
@@ -60,4 +62,4 @@ dist: ## Build archives and checksums in dist; PLATFORMS='linux/amd64 darwin/arm
 	$(GO_RUN) ./hack/release archives --ldflags='$(LDFLAGS)' --version='$(VERSION)' $(PLATFORMS)
 
 clean: ## Remove what the other targets made
-	rm -rf bin dist .demo
+	rm -rf bin dist .demo .cache
