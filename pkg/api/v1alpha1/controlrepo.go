@@ -23,6 +23,9 @@ type ControlRepoSpec struct {
 	ClusterMap []ClusterMapFile `json:"clusterMap,omitempty"`
 	// AppSets are patterns for the files that hold AppSets and Apps. Default: appsets/**.
 	AppSets []string `json:"appSets,omitempty"`
+	// Roots are where Argo CD starts: patterns for files with its documents, or directories that are charts or kustomizations.
+	// The Applications, ApplicationSets and AppProjects that their apps render for Argo CD's own cluster are read too.
+	Roots []string `json:"roots,omitempty"`
 	// RepoURLs are the URLs by which documents mean this very repo.
 	RepoURLs      []string      `json:"repoURLs,omitempty"`
 	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
