@@ -39,7 +39,7 @@ func Command() *cobra.Command {
 type argoFlags struct {
 	cli.Kubeconfig
 	file, namespace, repo string
-	urls                  []string
+	urls, roots           []string
 	force                 bool
 	format                cli.Format
 }
@@ -82,6 +82,7 @@ in any cluster. If either file is there already, nothing is written.`,
 	flags.StringVarP(&f.namespace, "namespace", "n", "argocd", "Argo CD's namespace")
 	flags.StringVar(&f.repo, "repo", ".", "`directory` of the repo, made if it is missing")
 	flags.StringSliceVar(&f.urls, "repo-url", nil, "`URL` by which documents mean this repo (default: its remote named origin)")
+	flags.StringArrayVar(&f.roots, "root", nil, "`path` in the repo where Argo CD starts: a file, a pattern, a chart or a kustomization; repeatable")
 	flags.BoolVar(&f.force, "force", false, "replace the files if they exist")
 	cli.AddFormatFlag(command, &f.format)
 	return command
@@ -105,7 +106,7 @@ func (f *argoFlags) run(command *cobra.Command) error {
 	if f.urls == nil {
 		f.urls = originURLs(f.repo)
 	}
-	imported, err := argo.Import(tree, f.urls, secrets)
+	imported, err := argo.Import(tree, argo.Installation{URLs: f.urls, Secrets: secrets, Roots: f.roots})
 	if err != nil {
 		return err
 	} else if len(imported.Clusters) == 0 {

@@ -30,14 +30,24 @@ func (i *Imported) notef(format string, args ...any) {
 	i.Notes = append(i.Notes, fmt.Sprintf(format, args...))
 }
 
-// Import describes a repo, which is known by some URLs, and the clusters of some Secrets, less their credentials.
-func Import(repo filetree.Tree, urls []string, secrets []corev1.Secret) (*Imported, error) {
+// Installation is what is known of an Argo CD besides its repo. Any of it may be missing.
+type Installation struct {
+	// URLs are those of the repo.
+	URLs []string
+	// Secrets are those of the clusters.
+	Secrets []corev1.Secret
+	// Roots are where it starts.
+	Roots []string
+}
+
+// Import describes a repo and its clusters, less their credentials.
+func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	imported := &Imported{Files: map[string][]byte{}}
 	found, err := scanRepo(repo)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := imported.entries(secrets, found.namesLocalCluster)
+	entries, err := imported.entries(from.Secrets, found.namesLocalCluster || len(from.Roots) > 0)
 	if err != nil {
 		return nil, err
 	}
@@ -46,12 +56,14 @@ func Import(repo filetree.Tree, urls []string, secrets []corev1.Secret) (*Import
 	}
 
 	spec := values.Map{"clusterMap": []string{clusterMapFile}}
-	if len(found.patterns) > 0 {
+	if len(from.Roots) > 0 {
+		spec["roots"] = from.Roots
+	} else if len(found.patterns) > 0 {
 		spec["appSets"] = found.patterns
 	} else {
 		imported.notef("The repo has no ApplicationSet or Application yet. They are looked for under appsets/.")
 	}
-	own, guessed := found.ownURLs(repo, urls)
+	own, guessed := found.ownURLs(repo, from.URLs)
 	if len(own) > 0 {
 		spec["repoURLs"] = own
 	}
