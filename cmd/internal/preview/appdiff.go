@@ -85,7 +85,7 @@ func (c *appComparison) render(ctx context.Context, before, after job, secrets *
 	if older, failure := before.render(ctx, c.options, &c.chance); failure != nil {
 		compared.unknown = "it does not render at the base"
 	} else {
-		compared.objects, err = compareObjects(withHooks(older), withHooks(newer), secrets)
+		compared.objects, err = CompareObjects(withHooks(older), withHooks(newer), secrets)
 		if after.spec == nil {
 			compared.hooks = hooksNote(older.Hooks, render.PreDelete, render.PostDelete)
 		} else if before.spec != nil {

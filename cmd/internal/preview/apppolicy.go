@@ -28,16 +28,16 @@ func compareSpecs(before, after *appspec.Spec, secrets func() *mask.Secrets) (ch
 		plain := appspec.Spec{App: after.App, AppSet: after.AppSet}
 		plain.App.Spec = evaluate.DefaultSpec()
 		plain.App.Spec.Destination = after.App.Spec.Destination
-		change.policy, err = compareFields(policyOf(plain), policyOf(*after), secrets)
+		change.policy, err = CompareFields(policyOf(plain), policyOf(*after), secrets)
 		return change, err
 	}
-	if change.policy, err = compareFields(policyOf(*before), policyOf(*after), secrets); err != nil {
+	if change.policy, err = CompareFields(policyOf(*before), policyOf(*after), secrets); err != nil {
 		return change, err
 	}
 	change.newInputs = len(change.policy) == 0 ||
 		!reflect.DeepEqual(before.Sources, after.Sources) || !reflect.DeepEqual(before.App.Spec.AllSources(), after.App.Spec.AllSources())
 	if older, newer := placesOf(before), placesOf(after); !reflect.DeepEqual(older, newer) {
-		change.places, err = compareFields(older, newer, secrets)
+		change.places, err = CompareFields(older, newer, secrets)
 	}
 	return change, err
 }

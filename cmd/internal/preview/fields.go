@@ -24,9 +24,9 @@ type FieldChange struct {
 	Diff string `json:"diff"`
 }
 
-// compareFields compares two values as they are encoded, so that no field, present or future, is overlooked. It asks
+// CompareFields compares two values as they are encoded, so that no field, present or future, is overlooked. It asks
 // for the secrets only if something differs.
-func compareFields[T any](before, after T, secrets func() *mask.Secrets) ([]FieldChange, error) {
+func CompareFields[T any](before, after T, secrets func() *mask.Secrets) ([]FieldChange, error) {
 	older, olderErr := asObject(before)
 	newer, newerErr := asObject(after)
 	if err := cmp.Or(olderErr, newerErr); err != nil {

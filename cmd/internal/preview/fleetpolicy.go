@@ -42,7 +42,7 @@ func (c *fleetComparison) settings() error {
 	if before == nil || after == nil {
 		return nil
 	}
-	fields, err := compareFields(before, after, func() *mask.Secrets { return &secrets })
+	fields, err := CompareFields(before, after, func() *mask.Secrets { return &secrets })
 	if len(fields) > 0 {
 		c.found.add(subject{KindSettings, Changed, "", controlrepo.ConfigFile + " changes"}, "", "", fields...)
 	}
@@ -105,7 +105,7 @@ func (c *fleetComparison) rollout(appSet string) error {
 		return nil
 	}
 	type block = map[string]*v1alpha1.Rollout
-	fields, err := compareFields(block{"rollout": before}, block{"rollout": after}, func() *mask.Secrets { return new(mask.Secrets) })
+	fields, err := CompareFields(block{"rollout": before}, block{"rollout": after}, func() *mask.Secrets { return new(mask.Secrets) })
 	if len(fields) > 0 {
 		action := actionOf(before != nil, after != nil)
 		about := subject{KindRollout, action, appSet, "its rollout is " + string(action)}

@@ -22,8 +22,8 @@ type ObjectChange struct {
 	Diff string `json:"diff"`
 }
 
-// compareObjects adds the secrets of the objects to those that are known, and masks them all.
-func compareObjects(before, after []*unstructured.Unstructured, secrets *mask.Secrets) ([]ObjectChange, error) {
+// CompareObjects adds the secrets of the objects to those that are known, and masks them all.
+func CompareObjects(before, after []*unstructured.Unstructured, secrets *mask.Secrets) ([]ObjectChange, error) {
 	// A hook may share its name with an object or another hook; they are matched in order.
 	sides := map[manifest.Key]*[2][]*unstructured.Unstructured{}
 	for side, objects := range [][]*unstructured.Unstructured{before, after} {
