@@ -23,7 +23,7 @@ import (
 
 // Options narrow or extend an evaluation.
 type Options struct {
-	// LocalOnly fetches no app source outside the control tree. Such apps have no bundles.
+	// LocalOnly fetches none of an app's files from outside the control tree. An app that needs some is Incomplete.
 	LocalOnly bool
 	// Clusters, if set, are the only ones whose apps are resolved.
 	Clusters []string

@@ -28,7 +28,9 @@ type appFiles struct {
 	sources   []appspec.Source
 	bundles   []digest.Digest
 	blank     []source.File
-	hash      values.Hash
+	// incomplete says that LocalOnly left some unfetched. There are then no bundles.
+	incomplete bool
+	hash       values.Hash
 }
 
 // fileFinder chooses revisions and packs files for one evaluation. It is safe for concurrent use.
@@ -52,7 +54,11 @@ type filesKey struct {
 }
 
 func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *fileFinder {
-	return &fileFinder{packer: packer.Begin(inputs).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
+	packedFrom := inputs
+	if opts.LocalOnly {
+		packedFrom = inputs.withoutFetching()
+	}
+	return &fileFinder{packer: packer.Begin(packedFrom).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
 }
 
 func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules bundle.Rules) (*appFiles, error) {
@@ -94,6 +100,7 @@ func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, pac
 			files.written[i].Helm = new(*one.Helm)
 		}
 	}
+	files.incomplete = packed == nil || packed.Incomplete
 	if packed != nil {
 		files.sources, files.blank = packed.Sources, packed.Blank
 		f.mu.Lock()

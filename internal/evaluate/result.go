@@ -58,6 +58,8 @@ type App struct {
 	Namespace string
 	Permit    *v1alpha1.Permit
 	Manual    bool
+	// Incomplete says that Options.LocalOnly left some of its files unfetched, so that it has no bundles and cannot be rendered.
+	Incomplete bool
 	// Level is the lowest of an agent that understands the spec.
 	Level uint16
 	// Spec is an encoded appspec.Spec, and Digest its digest.

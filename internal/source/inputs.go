@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hubward/hubward/internal/data/filetree"
@@ -16,6 +17,9 @@ var (
 	// ErrPending says that an input has been asked for and is on its way. What needs it is held, with no
 	// problem reported, and is evaluated again when it arrives.
 	ErrPending = errors.New("waiting for an answer")
+	// ErrNotFetched says that an input lies outside the control tree, and that this evaluation does without it.
+	// It is an ErrPending whose answer never comes.
+	ErrNotFetched = fmt.Errorf("not fetched: %w", ErrPending)
 )
 
 // Inputs is everything that evaluation reads besides the control repo's tree. It is safe for concurrent

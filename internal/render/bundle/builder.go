@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"errors"
 	"fmt"
 	"path"
 
@@ -28,7 +29,9 @@ type builder struct {
 
 func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), what task) (part, error) {
 	b := &builder{place: from, fetchChart: fetchChart, root: what.Path, files: map[string][]byte{}, confined: what.Confined, realDirs: map[string]string{}}
-	if err := b.fill(what); err != nil {
+	if err := b.fill(what); errors.Is(err, source.ErrNotFetched) {
+		b.made.Incomplete = true
+	} else if err != nil {
 		return part{}, err
 	}
 	made := b.made

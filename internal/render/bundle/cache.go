@@ -35,6 +35,8 @@ type part struct {
 	Readable  []readableFile
 	Withholds bool
 	Misnamed  []misnamedFile
+	// Incomplete says that something it needs was source.ErrNotFetched. The rest was checked, and Data is of no use.
+	Incomplete bool
 
 	// Outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
 	Outside map[string]string
@@ -99,7 +101,7 @@ func (r *Round) part(ctx context.Context, from place, what task) (*part, error) 
 			}
 			made = &fresh
 		}
-		if id != "" {
+		if id != "" && !made.Incomplete {
 			r.packer.store(key, made)
 		}
 		if len(made.Blank)+len(made.Unended) > 0 {

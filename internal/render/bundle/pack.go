@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
@@ -46,6 +47,8 @@ type Packed struct {
 	Bundles map[digest.Digest][]byte
 	// Blank are those of its files that are blank. A remote chart's are left out, as no slip can empty them.
 	Blank []source.File
+	// Incomplete says that the app needs something that was source.ErrNotFetched. It then has no bundles.
+	Incomplete bool
 }
 
 // Pack finds and packs the files of an app's sources, whose revisions are already resolved. An error wraps a
@@ -68,11 +71,14 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 		packed := &Packed{Sources: make([]appspec.Source, len(sources)), Bundles: map[digest.Digest][]byte{}}
 		for i, one := range sources {
 			kind, parts, err := r.packSource(ctx, one, sources, rules)
-			if err != nil {
+			if errors.Is(err, source.ErrNotFetched) {
+				packed.Incomplete = true
+			} else if err != nil {
 				return nil, err
 			}
 			packed.Sources[i].Kind = kind
 			for _, made := range parts {
+				packed.Incomplete = packed.Incomplete || made.Incomplete
 				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest] = made.Data
@@ -84,8 +90,19 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				}
 			}
 		}
+		if packed.Incomplete {
+			packed.dropBundles()
+		}
 		return packed, nil
 	})
+}
+
+// dropBundles keeps anyone from rendering a part of an app for the whole.
+func (p *Packed) dropBundles() {
+	clear(p.Bundles)
+	for i := range p.Sources {
+		p.Sources[i].Bundles = nil
+	}
 }
 
 // filesKey is equal for sources that need the same files.

@@ -76,6 +76,8 @@ type Error struct {
 	Problem  *v1alpha1.Problem
 	NotExist bool
 	Pending  bool
+	// NotFetched narrows Pending.
+	NotFetched bool
 }
 
 // Portable returns an error in the form that can cross the pipe, or nil for nil.
@@ -84,6 +86,7 @@ func Portable(err error) *Error {
 		return nil
 	}
 	portable := &Error{Message: limit.Clip(err.Error(), errorBytes), NotExist: errors.Is(err, fs.ErrNotExist), Pending: errors.Is(err, source.ErrPending)}
+	portable.NotFetched = errors.Is(err, source.ErrNotFetched)
 	if problem, placed := errors.AsType[v1alpha1.Problem](err); placed {
 		problem.Message = limit.Clip(problem.Message, errorBytes)
 		portable.Problem = &problem
@@ -103,6 +106,9 @@ func (e *Error) Unwrap() []error {
 	}
 	if e.Pending {
 		causes = append(causes, source.ErrPending)
+	}
+	if e.NotFetched {
+		causes = append(causes, source.ErrNotFetched)
 	}
 	return causes
 }
