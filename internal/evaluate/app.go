@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -57,11 +58,9 @@ func checkApp(app *v1alpha1.App) error {
 			return document.FieldErrorf("spec.destination.namespace", "%v", err)
 		}
 	}
-	for i, ignored := range spec.IgnoreDifferences {
-		for _, pointer := range ignored.JSONPointers {
-			if !strings.HasPrefix(pointer, "/") {
-				return document.FieldErrorf("spec.ignoreDifferences."+strconv.Itoa(i)+".jsonPointers", "%q must start with /", pointer)
-			}
+	for i, rule := range spec.IgnoreDifferences {
+		if err := ignore.Check(i, rule); err != nil {
+			return err
 		}
 	}
 	for i, one := range spec.AllSources() {
@@ -103,6 +102,9 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 	spec.SyncPolicy = v1alpha1.SyncPolicy{
 		Prune: cmp.Or(policy.Prune, yes), SelfHeal: cmp.Or(policy.SelfHeal, yes), CreateNamespace: cmp.Or(policy.CreateNamespace, yes),
 		Manual: cmp.Or(policy.Manual, no), AllowEmpty: cmp.Or(policy.AllowEmpty, no), ProgressTimeout: policy.ProgressTimeout,
+	}
+	if respect := policy.RespectIgnoreDifferences; respect != nil && !*respect {
+		spec.SyncPolicy.RespectIgnoreDifferences = no
 	}
 	for i, revision := range files.revisions {
 		one := spec.Source

@@ -44,6 +44,8 @@ func TestAnUnchangedAppKeepsTheDigestsOfRelease1(t *testing.T) {
 			spec := app.Spec
 			if app.AppSet == "features" {
 				spec = asEphemeral(t, spec)
+			} else if app.Name == "alone" {
+				spec = withOwnIgnoreRules(t, spec)
 			}
 			fmt.Fprintf(&specs, "%s\n", spec)
 			fmt.Fprintf(&digests, "%s/%s spec %s\n", cluster, app.Name, digest.Of(spec))
@@ -66,6 +68,20 @@ func asEphemeral(t *testing.T, encoded []byte) []byte {
 	spec, err := appspec.Decode(encoded)
 	if err == nil {
 		spec.Ephemeral, spec.Permit = true, &v1alpha1.Permit{Namespaces: []string{spec.App.Spec.Destination.Namespace}}
+		encoded, err = spec.Encode()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoded
+}
+
+// withOwnIgnoreRules takes back the two fields that give an Application's ignoreDifferences their meaning in Argo CD.
+func withOwnIgnoreRules(t *testing.T, encoded []byte) []byte {
+	t.Helper()
+	spec, err := appspec.Decode(encoded)
+	if err == nil {
+		spec.App.Spec.IgnoreDifferences[0].Globs, spec.App.Spec.SyncPolicy.RespectIgnoreDifferences = false, nil
 		encoded, err = spec.Encode()
 	}
 	if err != nil {

@@ -78,10 +78,10 @@ func (c *conversion) convert(rendered values.Map) (err error) {
 	if err := c.sources(&app.Spec); err != nil {
 		return err
 	}
-	if app.Spec.IgnoreDifferences, err = ignoreDifferences(spec.IgnoreDifferences); err != nil {
+	if app.Spec.SyncPolicy, err = c.syncPolicy(); err != nil {
 		return err
 	}
-	if app.Spec.SyncPolicy, err = c.syncPolicy(); err != nil {
+	if err := c.ignoreDifferences(&app.Spec); err != nil {
 		return err
 	}
 	c.Check = refuseOverrideFiles(about.Name)

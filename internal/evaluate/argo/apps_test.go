@@ -129,7 +129,7 @@ func TestSources(t *testing.T) {
 			want:     list("hold a/web"), problems: list(`error … "absent" does not exist`),
 		},
 		"plain jq paths are pointers": {
-			document: application("", onA+`, ignoreDifferences: [{kind: Job, jsonPointers: [/a], jqPathExpressions: ['.metadata.labels["x/y"]', '.spec.ports[0]."p"']}]`),
+			document: application("", onA+`, ignoreDifferences: [{group: batch, kind: Job, jsonPointers: [/a], jqPathExpressions: ['.metadata.labels["x/y"]', '.spec.ports[0]."p"']}]`),
 			show:     func(spec *appspec.Spec) string { return fmt.Sprint(spec.App.Spec.IgnoreDifferences[0].JSONPointers) },
 			want:     list("a/web [/a /metadata/labels/x~1y /spec/ports/0/p]"),
 		},
@@ -150,8 +150,6 @@ func TestWhatIsLackingIsRefusedByName(t *testing.T) {
 		"sourceHydrator":           "sourceHydrator: {}",
 		"$ARGOCD_APP_REVISION":     "source: {path: web, helm: {parameters: [{name: a, value: $ARGOCD_APP_REVISION}]}}",
 		"valueFiles":               "source: {path: web, helm: {valueFiles: ['*.yaml'], ignoreMissingValueFiles: true}}",
-		"jqPathExpressions":        "source: {path: web}, ignoreDifferences: [{jqPathExpressions: ['.a[] | select(.b)']}]",
-		"managedFieldsManagers":    "source: {path: web}, ignoreDifferences: [{managedFieldsManagers: [other]}]",
 	} {
 		scenarios[name] = scenario{
 			document: application("", "destination: {name: a}, "+spec),

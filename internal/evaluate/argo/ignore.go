@@ -1,48 +1,54 @@
 package argo
 
 import (
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-func ignoreDifferences(written []ignoreDifference) ([]v1alpha1.IgnoreDifference, error) {
-	var rules []v1alpha1.IgnoreDifference
-	for i, rule := range written {
-		field := "spec.ignoreDifferences." + strconv.Itoa(i)
-		if len(rule.ManagedFieldsManagers) > 0 {
-			return nil, document.FieldErrorf(field+".managedFieldsManagers",
-				"it is not supported: name the fields in jsonPointers; a field that the manifests leave out is never touched")
-		}
-		for _, expression := range rule.JQPathExpressions {
-			pointer, plain := jqPointer(expression)
-			if !plain {
-				return nil, document.FieldErrorf(field+".jqPathExpressions", "%q is not supported, as it is more than a path of keys and indexes: use jsonPointers", expression)
+const respectOption = "RespectIgnoreDifferences=true"
+
+// ignoreDifferences gives an app its rules, with the meaning that they have in Argo CD. It sets a field that the first
+// release lacks only where that release would read the rule otherwise.
+func (c *conversion) ignoreDifferences(into *v1alpha1.AppSpec) error {
+	for i, rule := range c.from.Spec.IgnoreDifferences {
+		rule.JSONPointers = slices.DeleteFunc(rule.JSONPointers, func(pointer string) bool {
+			if !strings.HasPrefix(pointer, "/") {
+				c.warnf(ignore.Field(i, "jsonPointers"), "%q does not start with /, and has no effect", pointer)
 			}
-			rule.JSONPointers = append(rule.JSONPointers, pointer)
+			return !strings.HasPrefix(pointer, "/")
+		})
+		if err := ignore.Check(i, rule); err != nil {
+			return err
 		}
-		rules = append(rules, rule.IgnoreDifference)
+		if why := matchesNothing(rule); why != "" {
+			c.warnf(ignore.Field(i), "the rule matches no object, as in Argo CD: %s", why)
+			continue
+		}
+		isPattern := func(text string) bool { return text != "*" && ignore.IsGlob(text) }
+		rule.Globs = rule.Group == "" || isPattern(rule.Group) || isPattern(rule.Kind)
+		into.IgnoreDifferences = append(into.IgnoreDifferences, ignore.Simplify(rule))
 	}
-	return rules, nil
+	if len(into.IgnoreDifferences) > 0 && !slices.Contains(c.from.Spec.SyncPolicy.SyncOptions, respectOption) {
+		into.SyncPolicy.RespectIgnoreDifferences = new(false)
+	}
+	return nil
 }
 
-// A step is .key, ."key", ["key"] or [0].
-var jqStep = regexp.MustCompile(`^(?:\.([A-Za-z_]\w*)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\])\??`)
-
-// jqPointer returns the JSON pointer for a jq expression that names exactly one field.
-func jqPointer(expression string) (pointer string, plain bool) {
-	var path jsontext.Pointer
-	for rest := strings.TrimSpace(expression); rest != ""; {
-		step := jqStep.FindStringSubmatch(rest)
-		if step == nil {
-			return "", false
-		}
-		path, rest = path.AppendToken(strings.Join(step[1:], "")), rest[len(step[0]):]
+// matchesNothing says why, or is empty for a rule that may match.
+func matchesNothing(rule v1alpha1.IgnoreDifference) string {
+	switch {
+	case rule.Kind == "":
+		return `it has no kind; "*" is every kind`
+	case rule.Name == "*" || rule.Namespace == "*":
+		return "name and namespace are no globs; leave one out to match all"
+	case rule.Group == "" && !ignore.IsGlob(rule.Kind) && !scheme.Scheme.Recognizes(corev1.SchemeGroupVersion.WithKind(rule.Kind)):
+		return "no group means the core group, which has no " + rule.Kind
 	}
-	return string(path), path != ""
+	return ""
 }

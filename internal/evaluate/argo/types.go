@@ -148,12 +148,12 @@ type application struct {
 }
 
 type appSpec struct {
-	Project           string             `json:"project"`
-	Destination       destination        `json:"destination"`
-	Source            *appSource         `json:"source"`
-	Sources           []appSource        `json:"sources"`
-	SyncPolicy        syncPolicy         `json:"syncPolicy"`
-	IgnoreDifferences []ignoreDifference `json:"ignoreDifferences"`
+	Project           string                      `json:"project"`
+	Destination       destination                 `json:"destination"`
+	Source            *appSource                  `json:"source"`
+	Sources           []appSource                 `json:"sources"`
+	SyncPolicy        syncPolicy                  `json:"syncPolicy"`
+	IgnoreDifferences []v1alpha1.IgnoreDifference `json:"ignoreDifferences"`
 
 	SourceHydrator       any `json:"sourceHydrator"`
 	Info                 any `json:"info"`
@@ -215,11 +215,4 @@ type syncPolicy struct {
 	SyncOptions              []string                  `json:"syncOptions"`
 	ManagedNamespaceMetadata appspec.NamespaceMetadata `json:"managedNamespaceMetadata"`
 	Retry                    any                       `json:"retry"`
-}
-
-type ignoreDifference struct {
-	v1alpha1.IgnoreDifference
-
-	JQPathExpressions     []string `json:"jqPathExpressions"`
-	ManagedFieldsManagers []string `json:"managedFieldsManagers"`
 }

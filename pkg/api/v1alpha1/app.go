@@ -74,6 +74,8 @@ type SyncPolicy struct {
 	AllowEmpty *bool `json:"allowEmpty,omitempty"`
 	// ProgressTimeout is how long the app may make no progress before it has failed. Default 15m; 0s is no limit.
 	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty" level:"2"`
+	// RespectIgnoreDifferences keeps an ignored field's live value even when git changes the field. Default true.
+	RespectIgnoreDifferences *bool `json:"respectIgnoreDifferences,omitempty" level:"2"`
 }
 
 // IgnoreDifference names fields that others may change.
@@ -83,4 +85,10 @@ type IgnoreDifference struct {
 	Name         string   `json:"name,omitempty"`
 	Namespace    string   `json:"namespace,omitempty"`
 	JSONPointers []string `json:"jsonPointers,omitempty"`
+	// JQPathExpressions name fields as jq's del() takes them, in the manifest and in the live object.
+	JQPathExpressions []string `json:"jqPathExpressions,omitempty" level:"2"`
+	// ManagedFieldsManagers names the fields that these field managers have in the live object.
+	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty" level:"2"`
+	// Globs matches as Argo CD does: group and kind are globs, so no group is the core group.
+	Globs bool `json:"globs,omitempty" level:"2"`
 }
