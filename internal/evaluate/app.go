@@ -137,6 +137,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 	}
 	if set.Finish != nil {
 		spec.SetNumbers(appspec.NumbersAsFloats)
+		spec.SetArgoCD(files.mentions)
 	} else {
 		spec.SetNumbers(appspec.NumbersAsWritten)
 	}

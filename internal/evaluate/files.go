@@ -28,6 +28,7 @@ type appFiles struct {
 	sources   []appspec.Source
 	bundles   []digest.Digest
 	blank     []source.File
+	mentions  appspec.Mentions
 	// incomplete says that LocalOnly left some unfetched. There are then no bundles.
 	incomplete bool
 	hash       values.Hash
@@ -102,7 +103,7 @@ func (f *fileFinder) describe(written []v1alpha1.Source, revisions []string, pac
 	}
 	files.incomplete = packed == nil || packed.Incomplete
 	if packed != nil {
-		files.sources, files.blank = packed.Sources, packed.Blank
+		files.sources, files.blank, files.mentions = packed.Sources, packed.Blank, packed.Mentions
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		maps.Copy(f.bundles, packed.Bundles)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/render/appspec"
 )
 
 // Phase is a moment at which hooks run.
@@ -25,14 +26,15 @@ const (
 	PostUpgrade Phase = "post-upgrade"
 	PreDelete   Phase = "pre-delete"
 	PostDelete  Phase = "post-delete"
-	// SyncFail hooks run when applying new content has failed. Helm has no such phase.
+	// Sync hooks run among the objects, and SyncFail hooks when applying new content has failed. Helm has neither phase.
+	Sync     Phase = "sync"
 	SyncFail Phase = "sync-fail"
 )
 
 // DeletePolicy says when a hook's object is deleted.
 type DeletePolicy string
 
-// The delete policies, under Helm's names. Its third, before-hook-creation, holds for every hook.
+// The delete policies, under Helm's names. Its third, before-hook-creation, holds for every hook that is not InPlace.
 const (
 	HookSucceeded DeletePolicy = "hook-succeeded"
 	HookFailed    DeletePolicy = "hook-failed"
@@ -45,6 +47,26 @@ type Hook struct {
 	Phases         []Phase
 	Weight         int
 	DeletePolicies []DeletePolicy
+	Manner
+}
+
+// Manner is how a hook that runs as under Argo CD differs from Helm's.
+type Manner struct {
+	// Argo says that it starts with the rest of its wave, and that its delete policies go by the whole sync.
+	Argo bool `json:"argo,omitempty"`
+	// AfterHealthy says that a post-install or post-upgrade hook waits until the app is healthy. Helm does not wait, and
+	// some charts only get healthy through such a hook.
+	AfterHealthy bool `json:"afterHealthy,omitempty"`
+	// InPlace says that it is applied over the object of an earlier run, as its delete policies lack before-hook-creation.
+	InPlace bool `json:"inPlace,omitempty"`
+}
+
+// DirectivesOf reads an object's annotations as its app means them.
+func DirectivesOf(spec *appspec.Spec, object *unstructured.Unstructured) manifest.Directives {
+	if spec.ArgoCD {
+		return manifest.ArgoDirectivesOf(object)
+	}
+	return manifest.DirectivesOf(object)
 }
 
 // phases has every hook name in lower case. One with no phases never runs.
@@ -60,6 +82,7 @@ var phases = map[string][]Phase{
 	"test":          nil,
 	"test-success":  nil,
 	"test-failure":  nil,
+	"sync":          {Sync},
 	"sync-fail":     {SyncFail},
 }
 
@@ -70,13 +93,16 @@ func splitList(text string) []string {
 // hookOf returns nil for an ordinary object, and a hook without phases for one that is never applied.
 // It fails for an object that is to be applied, and whose directives have a mistake.
 func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
-	directives := manifest.DirectivesOf(object)
+	directives := DirectivesOf(r.Spec, object)
+	for _, problem := range directives.Ignored {
+		r.warnf("%s: %s, and it has no effect", manifest.KeyOf(object), problem)
+	}
 	names := splitList(directives.Hooks)
 	// Helm 2's crd-install only put definitions first, as happens here anyway.
 	if len(names) == 0 || slices.Contains(names, "crd-install") {
 		return nil, directives.Mistake
 	}
-	hook := &Hook{Object: object}
+	hook := &Hook{Object: object, Manner: Manner{Argo: directives.ArgoHook, AfterHealthy: directives.HookAfterHealthy}}
 	weight := cmp.Or(directives.HookWeight, "0")
 	var err error
 	if hook.Weight, err = strconv.Atoi(strings.TrimSpace(weight)); err != nil && directives.Mistake == nil {
@@ -96,22 +122,26 @@ func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {
 	if len(hook.Phases) > 0 && directives.Mistake != nil {
 		return nil, directives.Mistake
 	}
-	hook.DeletePolicies = r.deletePolicies(object, directives.HookDeletePolicies)
+	if len(hook.Phases) == 0 && directives.Skip {
+		r.result.Skipped = append(r.result.Skipped, manifest.KeyOf(object))
+	}
+	r.readDeletePolicies(hook, directives.HookDeletePolicies)
 	return hook, nil
 }
 
-func (r *renderer) deletePolicies(object *unstructured.Unstructured, names string) []DeletePolicy {
-	var policies []DeletePolicy
+func (r *renderer) readDeletePolicies(hook *Hook, names string) {
+	replaced := false
 	for _, name := range splitList(names) {
 		switch strings.ReplaceAll(name, "-", "") {
 		case "beforehookcreation":
+			replaced = true
 		case "hooksucceeded":
-			policies = append(policies, HookSucceeded)
+			hook.DeletePolicies = append(hook.DeletePolicies, HookSucceeded)
 		case "hookfailed":
-			policies = append(policies, HookFailed)
+			hook.DeletePolicies = append(hook.DeletePolicies, HookFailed)
 		default:
-			r.warnf("%s: hook delete policy %q is unknown, and deletes nothing", manifest.KeyOf(object), name)
+			r.warnf("%s: hook delete policy %q is unknown, and deletes nothing", manifest.KeyOf(hook.Object), name)
 		}
 	}
-	return policies
+	hook.InPlace = hook.Argo && len(hook.DeletePolicies) > 0 && !replaced
 }

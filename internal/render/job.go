@@ -12,6 +12,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
@@ -124,6 +125,7 @@ func decodeObject(encoded []byte) (*unstructured.Unstructured, error) {
 type portableResult struct {
 	Objects          [][]byte
 	Hooks            []portableHook
+	Skipped          []manifest.Key
 	UsesCapabilities bool
 	Draws            []Draw
 	Warnings         []string
@@ -134,10 +136,11 @@ type portableHook struct {
 	Phases         []Phase
 	Weight         int
 	DeletePolicies []DeletePolicy
+	Manner         Manner
 }
 
 func encodeResult(result *Result) (portableResult, error) {
-	out := portableResult{UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
+	out := portableResult{Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -150,13 +153,13 @@ func encodeResult(result *Result) (portableResult, error) {
 		if err != nil {
 			return out, err
 		}
-		out.Hooks = append(out.Hooks, portableHook{encoded, hook.Phases, hook.Weight, hook.DeletePolicies})
+		out.Hooks = append(out.Hooks, portableHook{encoded, hook.Phases, hook.Weight, hook.DeletePolicies, hook.Manner})
 	}
 	return out, nil
 }
 
 func (p portableResult) decode() (*Result, error) {
-	result := &Result{UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
+	result := &Result{Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {
@@ -169,7 +172,7 @@ func (p portableResult) decode() (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		result.Hooks = append(result.Hooks, Hook{object, hook.Phases, hook.Weight, hook.DeletePolicies})
+		result.Hooks = append(result.Hooks, Hook{object, hook.Phases, hook.Weight, hook.DeletePolicies, hook.Manner})
 	}
 	return result, nil
 }

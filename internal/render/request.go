@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 )
 
@@ -18,7 +19,7 @@ type Request struct {
 	// Bundles has the content of each of Spec.Bundles.
 	Bundles map[digest.Digest][]byte
 	Cluster Cluster
-	// Revision is Helm's .Release.Revision; 0 means 1. Any later one is an upgrade.
+	// Revision is Helm's .Release.Revision; 0 means 1. Any later one is an upgrade. Spec.ArgoCD overrides it.
 	Revision int
 	// Revisions takes its place for the charts that go on from a release of Helm's.
 	Revisions []Revision
@@ -48,6 +49,8 @@ type Result struct {
 	Objects []*unstructured.Unstructured
 	// Hooks leave out tests and rollback hooks, which are never run.
 	Hooks []Hook
+	// Skipped are the objects that the app has and leaves alone: they are neither applied nor pruned.
+	Skipped []manifest.Key
 	// UsesCapabilities says that the result may change with the cluster's version or APIs: a chart asks
 	// for them, or the scope of some kind was not known.
 	UsesCapabilities bool

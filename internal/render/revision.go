@@ -45,6 +45,10 @@ func releaseName(spec *appspec.Spec, options *v1alpha1.Helm) ReleaseName {
 
 func (r *renderer) releaseOptions(options *v1alpha1.Helm) common.ReleaseOptions {
 	at := Revision{ReleaseName: releaseName(r.Spec, options), Number: max(r.Revision, 1), Upgrade: r.Revision > 1}
+	if r.Spec.ArgoCD {
+		// Argo CD runs helm template, which knows of no earlier release.
+		return common.ReleaseOptions{Name: at.Name, Namespace: at.Namespace, Revision: 1, IsInstall: true}
+	}
 	for _, own := range r.Revisions {
 		if own.ReleaseName == at.ReleaseName {
 			at = own

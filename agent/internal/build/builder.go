@@ -76,7 +76,7 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 		traces: map[int]*generated.Trace{}, seen: map[query]*unstructured.Unstructured{},
 	}
 	job.surveyed = map[state.Ref]*unstructured.Unstructured{}
-	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version}
+	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version, ArgoCD: spec.ArgoCD}
 	result, err := job.run(ctx)
 	if err != nil {
 		result = job.blank()

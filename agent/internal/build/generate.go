@@ -187,7 +187,7 @@ func withUpgrade(phases []render.Phase) []render.Phase {
 func (j *job) recordOf(stored *Stored) (generated.Record, error) {
 	if stored == nil {
 		return generated.Record{}, nil
-	} else if !stored.ContentID.IsZero() || !j.hasChart() {
+	} else if !stored.ContentID.IsZero() || !j.spec.HasChart() {
 		return stored.Generated, nil
 	}
 	objects, err := decode(stored.data(), nil)

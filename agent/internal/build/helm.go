@@ -54,7 +54,7 @@ func (j *job) first(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	for {
-		result, err := j.firstOver(ctx, releases, begun.Revision > 0)
+		result, err := j.firstOver(ctx, releases, begun)
 		if err != nil || len(releases) == 0 && !j.suspectsHelm && !j.request.Survey {
 			return result, err
 		}
@@ -73,11 +73,17 @@ func (j *job) first(ctx context.Context) (*Result, error) {
 	}
 }
 
-// firstOver builds over the releases found so far. Abandons says that the pending release was a takeover.
-func (j *job) firstOver(ctx context.Context, releases []*helmrelease.Release, abandons bool) (result *Result, err error) {
+// firstOver builds over the releases found so far. Begun is what the pending release, if any, had to do with Helm.
+func (j *job) firstOver(ctx context.Context, releases []*helmrelease.Release, begun state.Helm) (result *Result, err error) {
 	j.taken, j.helm.Records = nil, nil
 	for _, release := range releases {
-		if release.IsUninstalled() {
+		stale := release.IsUninstalled()
+		if !stale {
+			if stale, err = j.hasPassedToArgo(ctx, release, begun.Records); err != nil {
+				return nil, err
+			}
+		}
+		if stale {
 			// A rollback would bring it back, over the app's objects.
 			j.helm.Records = append(j.helm.Records, release.Record)
 		} else {
@@ -87,9 +93,10 @@ func (j *job) firstOver(ctx context.Context, releases []*helmrelease.Release, ab
 	switch {
 	case len(j.taken) > 0:
 		return j.takeOver(ctx)
-	case !abandons:
+	case begun.Revision == 0:
 		return j.render(ctx)
 	}
+	// The pending release was a takeover, which is given up.
 	if result, err = j.renderNew(ctx, 0); err == nil {
 		result.Anew = true
 	}

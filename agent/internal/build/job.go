@@ -116,19 +116,27 @@ func (j *job) render(ctx context.Context) (*Result, error) {
 
 func (j *job) renderNew(ctx context.Context, revision int) (*Result, error) {
 	result, err := j.release(ctx, max(revision, 1), nil)
-	if err != nil || revision > 0 || len(result.Hooks) == 0 {
+	if err != nil || j.request.Applied != nil || len(result.Hooks) == 0 {
 		return result, err
 	}
-	// Install hooks must not run against an app that was only renamed, or that Helm or Argo CD installed.
-	if running, err := j.isRunning(ctx, result.Objects); err != nil || !running {
-		return result, err
+	if revision == 0 {
+		// Helm's install hooks must not run against an app that was only renamed, or that another tool installed.
+		if running, err := j.isRunning(ctx, result.Objects); err != nil || !running {
+			return result, err
+		}
+		if result, err = j.release(ctx, 2, nil); err != nil {
+			return nil, err
+		}
 	}
-	return j.release(ctx, 2, nil)
+	if !j.request.Regenerate {
+		result.InSync, err = j.isInSync(ctx, result.Objects)
+	}
+	return result, err
 }
 
 func (j *job) result(rendered *render.Result, revision int) (_ *Result, err error) {
 	result := j.blank()
-	result.Revision, result.Warnings, result.LookedUp = revision, rendered.Warnings, j.lookedUp
+	result.Revision, result.Warnings, result.LookedUp, result.Skipped = revision, rendered.Warnings, j.lookedUp, rendered.Skipped
 	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
 		result.Capabilities = j.view.Capabilities
 	}
@@ -139,7 +147,7 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
-		Spec: j.spec, Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers,
+		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {

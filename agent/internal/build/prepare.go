@@ -36,8 +36,6 @@ func (j *job) prepare(result *render.Result) (objects []state.Object, hooks []st
 		}
 		objects = append(objects, object)
 	}
-	slices.SortStableFunc(objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
-
 	for _, rendered := range result.Hooks {
 		hook, err := j.hook(rendered)
 		if err != nil {
@@ -45,6 +43,11 @@ func (j *job) prepare(result *render.Result) (objects []state.Object, hooks []st
 		}
 		hooks = append(hooks, hook)
 	}
+	if j.content.ArgoCD {
+		hooks = lastOfEachName(hooks)
+	}
+	bringForward(objects, result.Objects, hooks)
+	slices.SortStableFunc(objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 	slices.SortStableFunc(hooks, state.HookOrder)
 	return objects, hooks, nil
 }
@@ -52,9 +55,7 @@ func (j *job) prepare(result *render.Result) (objects []state.Object, hooks []st
 func (j *job) hook(rendered render.Hook) (state.Hook, error) {
 	hook := state.Hook{
 		Phases: rendered.Phases, Weight: rendered.Weight, DeletePolicies: rendered.DeletePolicies,
-		Generated: rendered.Object.GetName() == "",
-		// Helm does not wait, and some charts only get healthy through their post-install hook.
-		AfterHealthy: manifest.DirectivesOf(rendered.Object).HookAfterHealthy,
+		Generated: rendered.Object.GetName() == "", Manner: rendered.Manner,
 	}
 	if hook.Generated {
 		rendered.Object.SetName(rendered.Object.GetGenerateName())
@@ -72,7 +73,7 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	metadata, _ := rendered.Object["metadata"].(map[string]any)
 	fillBlanks(metadata, "annotations")
 	fillBlanks(metadata, "labels")
-	directives := manifest.DirectivesOf(rendered)
+	directives := render.DirectivesOf(j.specToRender(), rendered)
 	object.Order = state.OrderOf(object.Ref, directives)
 	object.Prune = state.PruneRuleOf(rendered)
 	object.Recreate = directives.Recreate

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -59,6 +60,10 @@ type Result struct {
 	Anew bool
 	// LookedUp says that the render read the cluster, and Varies that it cannot be repeated exactly.
 	LookedUp, Varies bool
+	// InSync says that it is an app's first release, and just what Argo CD has synced, whose hooks have therefore run.
+	InSync bool
+	// Skipped are the objects that the app has and leaves alone.
+	Skipped []manifest.Key
 	// Takeover is set for an app's first release, if that goes on from Helm's.
 	Takeover *Takeover
 }

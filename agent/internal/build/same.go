@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -21,9 +20,13 @@ const keptWarning = "another version of the agent rendered this app, and it now 
 // renderAgain renders the content of a stored release, with its revision and generated values. It makes a new release
 // only if a certificate nears expiry.
 func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Result, error) {
+	if mode != Force {
+		j.renderAs(stored.ArgoCD)
+	}
 	result, err := j.release(ctx, stored.Revision, stored)
 	switch {
 	case err == nil && result.Generated.IsDue(j.now):
+		j.renderAs(j.spec.ArgoCD)
 		if result, err = j.renderNew(ctx, j.request.nextRevision()); err == nil {
 			result.Anew = true
 		}
@@ -60,6 +63,11 @@ func (j *job) keepUnlike(stored *Stored, rendered *Result) (*Result, error) {
 // renderOver renders new content. If that gives the stored objects and hooks at the stored revision and with the same
 // random values, it is the same release.
 func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Result, error) {
+	if j.spec.ArgoCD && stored.ContentID.IsZero() {
+		if result, err := j.keepFirstRelease(ctx, stored); result != nil || err != nil {
+			return result, err
+		}
+	}
 	// Most charts can tell neither apart, and one render then serves both as the test and as the new release.
 	tested := stored.Revision
 	if revision != tested && tested != j.helm.Revision && !j.mayReadRevision() {
@@ -76,18 +84,12 @@ func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Re
 	return j.renderNew(ctx, revision)
 }
 
-func (j *job) hasChart() bool {
-	return slices.ContainsFunc(j.spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindHelm })
-}
-
 // mayReadRevision reports whether a chart's files or values name the revision, or whether it is an install.
 func (j *job) mayReadRevision() bool {
-	if !j.hasChart() {
+	if !j.spec.HasChart() || j.spec.ArgoCD {
 		return false
 	}
-	mentions := func(text []byte) bool {
-		return bytes.Contains(text, []byte(".Revision")) || bytes.Contains(text, []byte("IsInstall")) || bytes.Contains(text, []byte("IsUpgrade"))
-	}
+	mentions := func(text []byte) bool { return appspec.MentionsIn(text).Revision }
 	for _, packed := range j.bundles {
 		// The render reports a damaged bundle.
 		files, _ := bundle.Unpack(packed)
@@ -130,8 +132,8 @@ func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Renderer, result.Capabilities = j.Version, rendered.Capabilities
-	result.Warnings, result.Generated = rendered.Warnings, rendered.Generated
+	result.Renderer, result.Capabilities, result.ArgoCD = j.Version, rendered.Capabilities, rendered.ArgoCD
+	result.Warnings, result.Generated, result.Skipped = rendered.Warnings, rendered.Generated, rendered.Skipped
 	respell(result.Objects, rendered.Objects)
 	return result, nil
 }

@@ -37,7 +37,7 @@ func (j *job) readAll(ctx context.Context, refs []state.Ref) error {
 	for i, ref := range refs {
 		reads.Go(func() (err error) {
 			if found[i], err = j.get(ctx, ref); err != nil {
-				return fmt.Errorf("reading %s to see whether it is Helm's: %w", ref, err)
+				return fmt.Errorf("reading %s to see whose it is: %w", ref, err)
 			}
 			return nil
 		})

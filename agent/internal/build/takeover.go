@@ -153,6 +153,10 @@ func (j *job) newChartsHooks(result *Result) (hooks []*state.Hook) {
 
 // dropped returns an entry for each of Helm's objects that the app lacks, unless it is retained or outside the permit.
 func (j *job) dropped(ctx context.Context, result *Result) (entries []state.Entry, err error) {
+	if j.spec.ArgoCD {
+		// Argo CD prunes only what it has tracked, and a chart may lack some objects only because it is rendered as an install.
+		return nil, nil
+	}
 	for _, release := range j.taken {
 		rest, _ := lacking(release, result.Objects)
 		rest = slices.DeleteFunc(rest, func(object *unstructured.Unstructured) bool {

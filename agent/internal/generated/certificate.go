@@ -99,14 +99,14 @@ func (t *Trace) missesPart(ctx context.Context, c *call, recovered render.Certif
 		answers[draw.ID] = []render.Draw{draw}
 	}
 	other, err := t.render(ctx, answers)
-	if isChartsError(err) {
+	if IsChartsError(err) {
 		return true, nil
 	}
 	return err == nil && len(t.changes(other, "")) > 0, err
 }
 
-// isChartsError tells a template's refusal from trouble that may pass, which is no reason to remake anything.
-func isChartsError(err error) bool {
+// IsChartsError tells a template's refusal from trouble that may pass, which is no reason to remake anything.
+func IsChartsError(err error) bool {
 	return errors.As(err, new(v1alpha1.Problem)) && !errors.As(err, new(*worker.DeathError))
 }
 

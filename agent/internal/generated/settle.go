@@ -75,7 +75,7 @@ func (s *settling) open() []*call {
 func (s *settling) renderWithValues(ctx context.Context) (*render.Result, error) {
 	result, err := s.render(ctx, s.answers())
 	if err != nil {
-		if !isChartsError(err) {
+		if !IsChartsError(err) {
 			return nil, err
 		}
 		// A recovered CA mostly has no key. If it must sign again, it is remade with all that it signed.

@@ -65,6 +65,9 @@ func Phases(run *state.Run, all []state.Hook) []Phase {
 // Mark tells the objects of this phase from those of any other.
 func (p Phase) Mark() string { return p.Run.ID + "/" + string(p.Name) }
 
+// IsOfSync reports whether the phase belongs to the applying of a release, and not to a removal.
+func (p Phase) IsOfSync() bool { return p.Name != render.PreDelete && p.Name != render.PostDelete }
+
 // Execution is one hook in one phase of one run, with its final name.
 type Execution struct {
 	state.Hook
@@ -77,9 +80,9 @@ type Execution struct {
 // IsTask reports whether the hook's object does its work by running once, as a Job or a Workflow does.
 func (e *Execution) IsTask() bool { return health.IsRun(e.Key().GroupKind()) }
 
-// IsArgos reports whether the hook was written for Argo CD, which starts a wave's hooks together and awaits the health
-// of each. Helm makes them one by one, and awaits only Jobs and Pods.
-func (e *Execution) IsArgos() bool { return manifest.IsArgoHook(e.Manifest) }
+// IsArgos reports whether the hook runs as under Argo CD, which starts a wave's hooks together and awaits the health
+// of each. Helm makes them one by one, and awaits only Jobs and Pods. Of a hook that release 1 stored, only the manifest tells.
+func (e *Execution) IsArgos() bool { return e.Argo || manifest.IsArgoHook(e.Manifest) }
 
 // goesByName reports whether the hook follows the rest of its weight, which it may need, and keeps Helm's order among its
 // like. A webhook may be for one Job to prepare and for the next to patch.
@@ -135,6 +138,22 @@ type Progress struct {
 	Failed *Execution
 	// Open are the rest of the lowest weight that is not done; after a failure, only those under way. With none the phase has ended.
 	Open []*Execution
+}
+
+// HasBegunAfter reports whether a hook of a higher weight has been started.
+func (at Progress) HasBegunAfter(weight int) bool {
+	return slices.ContainsFunc(slices.Concat(at.Done, at.Open), func(e *Execution) bool { return e.Weight > weight && e.Step != state.Step{} })
+}
+
+// Weight returns the weight at which the phase stands or has failed, and false if it has ended well.
+func (at Progress) Weight() (int, bool) {
+	switch {
+	case at.Failed != nil:
+		return at.Failed.Weight, true
+	case at.Open != nil:
+		return at.Open[0].Weight, true
+	}
+	return 0, false
 }
 
 // Progress sorts the phase's hooks by how far they have got.

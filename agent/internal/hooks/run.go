@@ -34,3 +34,20 @@ func Retry(run *state.Run) *state.Run {
 	}
 	return next
 }
+
+// Resync is Retry, but has all of Argo CD's hooks run again, from PreSync on, as its own next sync would. The failure
+// may have deleted those that the failed one needs.
+func Resync(run *state.Run, all []state.Hook) *state.Run {
+	next := Retry(run)
+	if next == run {
+		return run
+	}
+	for _, phase := range Phases(run, all) {
+		for _, e := range phase.asStored() {
+			if e.IsArgos() {
+				delete(next.Steps, e.ID)
+			}
+		}
+	}
+	return next
+}

@@ -65,7 +65,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	case a.Progress != nil && result.Continues(&a.Pending.Content):
 		result.Run, next.Started = a.Pending.Run, a.Progress.Started
 		if result.Run != nil && how.Synced {
-			result.Run = hooks.Retry(result.Run)
+			result.Run = hooks.Resync(result.Run, result.Hooks)
 		}
 		if result.Kept {
 			next.LookedUp, next.Waited = a.Progress.LookedUp, a.Progress.Waited
@@ -74,7 +74,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	case result.Continues(a.Applied):
 		next.Started = true
 	default:
-		if isNew = true; how.RunHooks && len(result.Hooks) > 0 {
+		if isNew = true; how.RunHooks && len(result.Hooks) > 0 && !result.InSync {
 			result.Run = hooks.NewRun()
 		}
 	}

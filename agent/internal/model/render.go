@@ -2,6 +2,7 @@ package model
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/build"
@@ -161,7 +162,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	}
 	if job.Err == nil {
 		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh}
-		a.protect(job.Result.Objects)
+		a.protect(job.Result)
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}
@@ -185,12 +186,15 @@ func (a *App) identify(job *Job, now time.Time) {
 }
 
 // protect heeds at once the manifests that forbid pruning, since a later commit may drop them before they are applied.
-func (a *App) protect(objects []state.Object) {
-	for i := range objects {
-		if objects[i].Prune != state.PruneNever {
-			continue
+func (a *App) protect(result *build.Result) {
+	kept := slices.Clone(result.Skipped)
+	for i := range result.Objects {
+		if object := &result.Objects[i]; object.Prune == state.PruneNever {
+			kept = append(kept, object.Key())
 		}
-		if entry := a.Inventory[objects[i].Key()]; entry != nil && entry.Prune != state.PruneNever {
+	}
+	for _, key := range kept {
+		if entry := a.Inventory[key]; entry != nil && entry.Prune != state.PruneNever {
 			entry.Prune, a.Unsaved = state.PruneNever, true
 		}
 	}

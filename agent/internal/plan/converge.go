@@ -57,17 +57,18 @@ func (in input) awaitDependencies() []Step {
 	return note(a, "its dependencies are healthy", func() { p.Started, p.Waiting = true, "" })
 }
 
-// advance applies what it can: the foundation, the hooks before, each order in turn, and the hooks after.
+// advance applies what it can: the foundation, the hooks before, each wave in turn, and the hooks after.
 func (in input) advance() []Step {
 	release := in.app.Pending
 	before := hooks.Phase{Name: render.PreInstall, Run: release.Run, Hooks: release.Hooks}
+	among := hooks.Phase{Name: render.Sync, Run: release.Run, Hooks: release.Hooks}
 	after := hooks.Phase{Name: render.PostInstall, Run: release.Run, Hooks: release.Hooks}
 	if release.Revision > 1 {
 		before.Name, after.Name = render.PreUpgrade, render.PostUpgrade
 	}
 	all := span{0, len(release.Objects)}
 	foundation := all.leading(func(i int) bool { return release.Objects[i].Order == state.Foundation })
-	return first(
+	steps := first(
 		in.awaitManualRemovals,
 		in.requireUnshared,
 		in.requireNamespaceMetadata,
@@ -75,7 +76,7 @@ func (in input) advance() []Step {
 		in.writeAhead,
 		func() []Step { return in.applyOrder(foundation, true) },
 		func() []Step { return in.runAnyHooks(before) },
-		func() []Step { return in.applyOrders(span{foundation.end, all.end}) },
+		func() []Step { return in.applyWaves(span{foundation.end, all.end}, among) },
 		in.publishKinds,
 		in.conflicts,
 		func() []Step {
@@ -85,7 +86,12 @@ func (in input) advance() []Step {
 			return nil
 		},
 		func() []Step { return in.runAnyHooks(after) },
+		in.cleanAfterSuccess,
 	)
+	if errors.As(outcomeOf(steps).err, new(*hooks.FailedError)) {
+		return thenClean(steps, in.cleanAfterFailure(false))
+	}
+	return steps
 }
 
 // runAnyHooks passes over a phase that has none, which would wait for the state to be written.
@@ -175,6 +181,9 @@ func syncFail(in input) []Step {
 		return nil
 	}
 	steps := in.runHooks(a, hooks.Phase{Name: render.SyncFail, Run: a.Pending.Run, Hooks: a.Pending.Hooks})
+	if steps == nil || errors.As(outcomeOf(steps).err, new(*hooks.FailedError)) {
+		steps = thenClean(steps, in.cleanAfterFailure(true))
+	}
 	if acts(steps) {
 		return steps
 	}

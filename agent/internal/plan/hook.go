@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/guard"
@@ -11,6 +12,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -153,13 +155,26 @@ func (in input) makeRoom(a *model.App, e *hooks.Execution, object Reading) []Ste
 	case !e.IsTask() && (!object.IsHook || object.Keep):
 		// An ordinary object is the pruner's to delete, and only a task must be made anew to have its effect.
 		return nil
+	case in.goesOver(a, e, object):
+		return nil
 	}
 	deletion, steps := in.clear(a, &e.Object, object, fmt.Sprintf("a %s hook takes its place", e.Phase.Name), "")
 	if steps != nil {
 		return steps
 	}
-	deletion.succeeded = func(Result, time.Time) { in.madeRoom[e.Phase.Mark()+e.ID] = true }
+	deletion.succeeded = func(Result, time.Time) {
+		in.madeRoom[e.Phase.Mark()+e.ID] = true
+		delete(in.results, Step{Action: RunHook, App: a, Object: &e.Object}.id())
+	}
 	return in.try(deletion)
+}
+
+// goesOver reports whether a hook is applied over what an earlier run left, so that a task does not run again. One that has
+// failed or cannot be changed is replaced all the same, as is a task that only a failed sync has kept from being deleted.
+func (in input) goesOver(a *model.App, e *hooks.Execution, object Reading) bool {
+	refusal := in.results[Step{Action: RunHook, App: a, Object: &e.Object}.id()]
+	return e.InPlace && e.Phase.IsOfSync() && object.IsHook && object.Ending().Health != v1alpha1.HealthDegraded &&
+		!apply.MayBeImmutable(refusal) && (!e.IsTask() || !slices.Contains(e.DeletePolicies, render.HookSucceeded))
 }
 
 func (in input) finishHook(a *model.App, e *hooks.Execution, failure, reason string) []Step {

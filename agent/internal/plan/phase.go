@@ -178,6 +178,10 @@ func (in input) cleanHook(a *model.App, e *hooks.Execution) []Step {
 	if e.Step.Failure != "" {
 		policy = render.HookFailed
 	}
+	if e.IsArgos() && e.Phase.IsOfSync() {
+		// That is for the end of the whole sync.
+		return nil
+	}
 	if e.Step.Cleaned || !slices.Contains(e.DeletePolicies, policy) || guard.HoldsData(&e.Object) || in.isWanted(e) {
 		return nil
 	}

@@ -63,11 +63,11 @@ func TestHooksOfOneWeight(t *testing.T) {
 			{do: edit(one, healthy), steps: []string{"run hook policy", "run hook two"}},
 			{do: edit(two, healthy), steps: []string{"delete two", "delete policy", "delete one", "delete flow", "apply a"}},
 		},
-		"Argo CD's start together": {wave, {do: edit(two, healthy)}, {do: restart}, {do: edit(one, healthy), steps: []string{"delete two", "delete one", "apply a"}}},
+		"Argo CD's start together": {wave, {do: edit(two, healthy)}, {do: restart}, {do: edit(one, healthy), steps: []string{"apply a", "delete two", "delete one"}}},
 		"a failure shows at once, and its siblings run to their end": {
 			wave, {do: edit(two, failed), says: "x/two failed: it crashed; waiting for"}, {do: sync("a")},
-			{do: edit(one, healthy), steps: []string{"delete one"}, says: "it crashed; hubward sync"},
-			{do: sync("a"), steps: []string{"run hook one", "delete two", "run hook two"}},
+			{do: edit(one, healthy), says: "it crashed; hubward sync"},
+			{do: sync("a"), steps: []string{"delete one", "run hook one", "delete two", "run hook two"}},
 		},
 		"one that runs out of time keeps its siblings": {wave, {do: edit(two, healthy)}, {do: later(2 * limit.HookTime), says: "within the limit"}},
 		"a failed Job does not wait for what it was to read": {

@@ -119,8 +119,7 @@ type Hook struct {
 	DeletePolicies []render.DeletePolicy `json:"deletePolicies,omitempty"`
 	// Generated says that the name is only a prefix, which each run completes.
 	Generated bool `json:"generated,omitempty"`
-	// AfterHealthy says that a post-install or post-upgrade hook waits until the app is healthy.
-	AfterHealthy bool `json:"afterHealthy,omitempty"`
+	render.Manner
 }
 
 // Run is the progress of the hooks of one install, upgrade or removal.

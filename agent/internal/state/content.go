@@ -16,6 +16,8 @@ type Content struct {
 	Policy   `json:"policy"`
 	// Revision counts the releases that the app has had. The first is an install, and the rest are upgrades.
 	Revision int `json:"revision"`
+	// ArgoCD says that it was rendered as Argo CD would. A release that is kept may differ from its spec in that.
+	ArgoCD bool `json:"argoCD,omitempty"`
 	// Capabilities names the cluster's version and APIs at the time, if the render depends on them.
 	Capabilities string   `json:"capabilities,omitempty"`
 	Hooks        []Hook   `json:"hooks,omitempty"`

@@ -61,8 +61,11 @@ func tier(object Ref) int {
 
 // ApplyOrder orders objects for applying. Those that compare equal may be applied at the same time.
 func ApplyOrder(a, b *Object) int {
-	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(tier(a.Ref), tier(b.Ref)))
+	return cmp.Or(cmp.Compare(a.Order, b.Order), KindOrder(a.Ref, b.Ref))
 }
+
+// KindOrder orders the objects and hooks of one order.
+func KindOrder(a, b Ref) int { return cmp.Compare(tier(a), tier(b)) }
 
 // HookOrder orders hooks as they are stored. The names of generated ones depend on it.
 func HookOrder(a, b Hook) int {

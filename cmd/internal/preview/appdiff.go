@@ -89,7 +89,7 @@ func (c *appComparison) render(ctx context.Context, before, after job, secrets *
 		if after.spec == nil {
 			compared.hooks = hooksNote(older.Hooks, render.PreDelete, render.PostDelete)
 		} else if before.spec != nil {
-			compared.hooks = hooksNote(newer.Hooks, render.PreUpgrade, render.PostUpgrade)
+			compared.hooks = hooksNote(newer.Hooks, render.PreUpgrade, render.Sync, render.PostUpgrade)
 		}
 	}
 	return compared, err

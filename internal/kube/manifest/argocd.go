@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,7 +24,7 @@ var keepingOption = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)\b`)
 // helmHooks has Helm's names for Argo CD's hooks. Skip is never applied, as a test is not.
 var helmHooks = map[string]string{
 	"presync":    "pre-install,pre-upgrade",
-	"sync":       "post-install,post-upgrade",
+	"sync":       "sync",
 	"postsync":   "post-install,post-upgrade",
 	"syncfail":   "sync-fail",
 	"predelete":  "pre-delete",
@@ -46,7 +45,7 @@ type argoMeaning struct {
 	Keep, Recreate bool
 	// Hooks and HookDeletePolicies are lists with commas. A name that Argo CD does not know stays as it is.
 	Hooks, HookDeletePolicies string
-	HookAfterHealthy          bool
+	HookAfterHealthy, Skip    bool
 }
 
 // readArgo translates the annotations that get gives by name.
@@ -58,10 +57,7 @@ func readArgo(get func(name string) string) argoMeaning {
 	}
 	names := strings.Fields(strings.ReplaceAll(strings.ToLower(get(argoHook)), ",", " "))
 	for i, name := range names {
-		// Argo CD runs a Sync hook among the objects; the nearest that fits is before or after them all.
-		if wave, _ := strconv.Atoi(strings.TrimSpace(meaning.Order)); name == "sync" && wave < 0 {
-			name = "presync"
-		}
+		meaning.Skip = meaning.Skip || name == "skip"
 		meaning.HookAfterHealthy = meaning.HookAfterHealthy || name == "postsync"
 		if translated, known := helmHooks[name]; known {
 			names[i] = translated

@@ -22,6 +22,12 @@ type Directives struct {
 	Hooks, HookWeight, HookDeletePolicies string
 	// HookAfterHealthy has a hook that follows the app's objects wait for their health.
 	HookAfterHealthy bool
+	// ArgoHook says that the hook runs as under Argo CD.
+	ArgoHook bool
+	// Skip says that the object, unless it is also a hook that runs, is neither applied nor pruned.
+	Skip bool
+	// Ignored has what is wrong with each value that has no effect. Only ArgoDirectivesOf fills it.
+	Ignored []string
 	// Mistake names an annotation or a label that makes no sense. An object that has one must not be applied.
 	// It is a *KeyError.
 	Mistake error
@@ -43,9 +49,11 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 		Recreate: get(v1alpha1.AnnotationRecreate) == "true" || translated.Recreate,
 
 		Hooks:              cmp.Or(translated.Hooks, get(helmHook)),
-		HookWeight:         cmp.Or(translated.Order, get("helm.sh/hook-weight")),
-		HookDeletePolicies: get("helm.sh/hook-delete-policy") + "," + translated.HookDeletePolicies,
+		HookWeight:         cmp.Or(translated.Order, get(helmWeight)),
+		HookDeletePolicies: get(helmDeletePolicy) + "," + translated.HookDeletePolicies,
 		HookAfterHealthy:   translated.HookAfterHealthy,
+		ArgoHook:           translated.Hooks != "",
+		Skip:               translated.Skip,
 	}
 	if _, given := annotations[v1alpha1.AnnotationOrder]; given {
 		directives.Order, directives.Mistake = parseOrder(v1alpha1.AnnotationOrder, get(v1alpha1.AnnotationOrder))
@@ -56,7 +64,7 @@ func DirectivesOf(object *unstructured.Unstructured) Directives {
 		directives.Mistake, directives.Keep = found.err, directives.Keep || found.guards
 	}
 	// Helm takes a policy that it does not know for one that never deletes. A Job or a Pod has to go for the next to run.
-	if kind := object.GetKind(); directives.Hooks != "" && kind != "Job" && kind != "Pod" && asksToKeep(get("helm.sh/hook-delete-policy")) {
+	if kind := object.GetKind(); directives.Hooks != "" && kind != "Job" && kind != "Pod" && asksToKeep(get(helmDeletePolicy)) {
 		directives.Keep = true
 	}
 	return directives

@@ -32,6 +32,9 @@ type Spec struct {
 	Exclusive bool `json:"exclusive,omitempty" level:"2"`
 	// NamespaceMetadata, if set, is put on the destination namespace before the app's objects.
 	NamespaceMetadata *NamespaceMetadata `json:"namespaceMetadata,omitempty" level:"2"`
+	// ArgoCD has each chart rendered as an install at revision 1, and Helm's hooks run as Argo CD's. It is no part of the
+	// content ID, so an app that gains or loses only this keeps its release.
+	ArgoCD bool `json:"argoCD,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
 }

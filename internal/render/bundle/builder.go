@@ -8,7 +8,9 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -35,6 +37,9 @@ func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), 
 		return part{}, err
 	}
 	made := b.made
+	for _, data := range b.files {
+		made.Mentions = made.Mentions.Or(appspec.MentionsIn(manifest.UTF8(data)))
+	}
 	var err error
 	made.Data, err = encode(b.files)
 	made.Digest = digest.Of(made.Data)

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -35,6 +36,7 @@ type part struct {
 	Readable  []readableFile
 	Withholds bool
 	Misnamed  []misnamedFile
+	Mentions  appspec.Mentions
 	// Incomplete says that something it needs was source.ErrNotFetched. The rest was checked, and Data is of no use.
 	Incomplete bool
 

@@ -46,7 +46,8 @@ type Packed struct {
 	Sources []appspec.Source
 	Bundles map[digest.Digest][]byte
 	// Blank are those of its files that are blank. A remote chart's are left out, as no slip can empty them.
-	Blank []source.File
+	Blank    []source.File
+	Mentions appspec.Mentions
 	// Incomplete says that the app needs something that was source.ErrNotFetched. It then has no bundles.
 	Incomplete bool
 }
@@ -81,7 +82,7 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				packed.Incomplete = packed.Incomplete || made.Incomplete
 				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
-				packed.Bundles[made.Digest] = made.Data
+				packed.Bundles[made.Digest], packed.Mentions = made.Data, packed.Mentions.Or(made.Mentions)
 				for _, name := range made.Blank {
 					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name})
 				}
