@@ -118,6 +118,9 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 		if one.Helm != nil {
 			one.Helm.ReleaseName = cmp.Or(one.Helm.ReleaseName, app.Metadata.Name)
 		}
+		if !files.incomplete {
+			one.Kustomize = files.sources[i].Effective(one.Kustomize)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 func TestLocalOnlyFetchesNothingAndStillChecksLocalFiles(t *testing.T) {
 	const remoteDependency = chartFile + "dependencies:\n- {name: gauge, version: 2.0.0, repository: 'https://charts.example.test'}\n"
+	const remoteChart = "helmCharts: [{name: gauge, repo: 'https://charts.example.test'}]\n"
 	workers := worker.NewPool(worker.Config{})
 	t.Cleanup(workers.StopIdle)
 	for name, c := range map[string]struct {
@@ -17,9 +18,12 @@ func TestLocalOnlyFetchesNothingAndStillChecksLocalFiles(t *testing.T) {
 		incomplete bool
 		problem    string
 	}{
-		"a whole chart":       {source: plain},
-		"another repo":        {source: "source: {repoURL: 'https://git.example.test/web', path: web}", incomplete: true},
-		"a remote dependency": {files: files{"web/Chart.yaml": remoteDependency}, source: plain, incomplete: true},
+		"a whole chart":           {source: plain},
+		"another repo":            {source: "source: {repoURL: 'https://git.example.test/web', path: web}", incomplete: true},
+		"a remote dependency":     {files: files{"web/Chart.yaml": remoteDependency}, source: plain, incomplete: true},
+		"a kustomization's chart": {files: files{"k/kustomization.yaml": remoteChart}, source: "source: {path: k}", incomplete: true},
+		"a broken base after it": {files: files{"k/kustomization.yaml": remoteChart + "resources: [b]\n", "k/b/kustomization.yaml": "resources: [gone]\n"},
+			source: "source: {path: k}", problem: `"k/b/gone" does not exist`},
 		"a broken dependency after it": {files: files{"web/Chart.yaml": remoteDependency + "- {name: lib, repository: 'file://../lib'}\n"}, source: plain,
 			problem: `web/Chart.yaml:6 … "lib" does not exist`},
 		"a misnamed file beside it": {files: files{"web/Chart.yaml": remoteDependency, "web/values.yml": "a: 1\n"}, source: plain, problem: "web/values.yml … rename it"},

@@ -7,9 +7,11 @@ const (
 	BundleFiles = 50_000
 	// SourceDepth is the deepest nesting of directories, subcharts or Kustomize bases in an app's source.
 	SourceDepth = 64
+	// KustomizationCharts is the most charts that one kustomization may inflate.
+	KustomizationCharts = 100
 	// ManifestAliasNodes is the most nodes that YAML aliases may copy in one file that Kustomize reads.
 	ManifestAliasNodes = 100_000
-	// RenderedBytes is the most text that one chart may render.
+	// RenderedBytes is the most text that one chart may render, or all the helmCharts of one source together.
 	RenderedBytes = 64 << 20
 	// ChartLookups is the most different objects and lists that a chart may look up in one render.
 	ChartLookups = 2_000

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
@@ -73,7 +74,7 @@ func (r *renderer) warnf(format string, args ...any) {
 
 func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed appspec.Source) ([]manifest.Located, error) {
 	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
-	files, err := r.unpack(packed)
+	files, err := r.unpack(packed.Bundles)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	case "":
 		return nil, nil
 	case appspec.KindKustomize:
-		return r.kustomizeDirectory(source, files)
+		return kustomizing{r, source, packed, files}.directory(ctx)
 	case appspec.KindHelm:
 		objects, err = r.helm(ctx, source, packed.Numbers, files)
 	case appspec.KindDirectory:
@@ -97,12 +98,12 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 		return nil, err
 	}
 	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
-	return kustomizeObjects(source, files, objects)
+	return kustomizing{r, source, packed, files}.objects(ctx, objects)
 }
 
-func (r *renderer) unpack(packed appspec.Source) (bundle.Files, error) {
+func (r *renderer) unpack(bundles []digest.Digest) (bundle.Files, error) {
 	var all bundle.Files
-	for _, name := range packed.Bundles {
+	for _, name := range bundles {
 		data, found := r.Bundles[name]
 		if !found {
 			return nil, fmt.Errorf("bundle %s is missing", name.Short())

@@ -34,15 +34,19 @@ type position struct {
 	template, file string
 	inTemplate     map[string]int
 	inFile         int
+	// release is set within the helmCharts of a kustomization, where a chart may be there several times, and each
+	// must keep its own values when another comes or goes.
+	release string
 }
 
 func (p *position) next() (id, origin string) {
 	if p.inTemplate == nil {
 		p.inTemplate = map[string]int{}
 	}
-	p.inTemplate[p.template]++
+	template := p.release + p.template
+	p.inTemplate[template]++
 	p.inFile++
-	return fmt.Sprint(p.template, "#", p.inTemplate[p.template]), fmt.Sprint(p.file, "#", p.inFile)
+	return fmt.Sprint(template, "#", p.inTemplate[template]), fmt.Sprint(p.release, p.file, "#", p.inFile)
 }
 
 // draw calls a function that returns a value and perhaps an error, unless the request has its answer.

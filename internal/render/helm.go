@@ -32,11 +32,24 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	if err != nil {
 		return nil, err
 	}
+	output, err := r.runTemplates(ctx, chart, options, r.releaseOptions(options), values)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := chart.parseOutput(output)
+	if err != nil {
+		return nil, err
+	}
+	return chart.withDefinitions(objects), nil
+}
+
+// runTemplates returns what each template printed, by Helm's name for it.
+func (r *renderer) runTemplates(ctx context.Context, chart *loadedChart, options *v1alpha1.Helm, release common.ReleaseOptions, values map[string]any) (map[string]string, error) {
 	if chart.Metadata.KubeVersion != "" || mentions(values, "Capabilities") ||
 		slices.ContainsFunc(chart.files, func(file bundle.File) bool { return bytes.Contains(file.Data, []byte("Capabilities")) }) {
 		r.result.UsesCapabilities = true
 	}
-	scope, err := r.templateScope(chart, options, values)
+	scope, err := r.templateScope(chart, options, release, values)
 	if err == nil && !options.SkipCrds {
 		err = chart.loadDefinitions(scope)
 	}
@@ -50,15 +63,11 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, values))
 	}
-	objects, err := chart.parseOutput(output)
-	if err != nil {
-		return nil, err
-	}
-	return chart.withDefinitions(objects), nil
+	return output, nil
 }
 
 // templateScope prepares the chart's dependencies, and returns what its templates see as dot.
-func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, values map[string]any) (common.Values, error) {
+func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, release common.ReleaseOptions, values map[string]any) (common.Values, error) {
 	seen := r.Cluster
 	if seen.KubeVersion = cmp.Or(options.KubeVersion, seen.KubeVersion); len(options.APIVersions) > 0 {
 		seen.APIVersions = append(BuiltInAPIs(), options.APIVersions...)
@@ -70,7 +79,6 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, val
 	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
 		return nil, chart.problemf("Chart.yaml", "the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion.Version)
 	}
-	release := r.releaseOptions(options)
 	var scope common.Values
 	if err = chartutil.ProcessDependencies(chart.Chart, withChartNulls(chart.Chart, values)); err == nil {
 		// Helm's own check of schemas would follow references to the network and the local disk.
@@ -122,15 +130,21 @@ func (c *loadedChart) parseOutput(output map[string]string) ([]manifest.Located,
 			return nil, manifest.Problemf(file, 0, "the chart renders more than the limit of %d MiB", limit.RenderedBytes>>20)
 		}
 		parsed, err := parseTemplateOutput(file, output[name])
-		if problem, ok := errors.AsType[v1alpha1.Problem](err); ok {
-			problem.Message += " (the line is counted in the template's output)"
-			return nil, problem
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, inOutput(err)
 		}
 		objects = append(objects, parsed...)
 	}
 	return objects, nil
+}
+
+// inOutput says of a problem in what a template printed that its line is not the template's.
+func inOutput(err error) error {
+	if problem, ok := errors.AsType[v1alpha1.Problem](err); ok {
+		problem.Message += " (the line is counted in the template's output)"
+		return problem
+	}
+	return err
 }
 
 // BuiltInAPIs returns the APIs that a chart sees when there is no cluster.

@@ -2,6 +2,8 @@ package render
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -12,11 +14,15 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provenance"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
+	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -24,8 +30,20 @@ import (
 // builds lets one build run at a time, because Kustomize keeps the schema in unguarded global variables.
 var builds sync.Mutex
 
-func (r *renderer) kustomizeDirectory(source v1alpha1.Source, files bundle.Files) ([]manifest.Located, error) {
-	disk := newMemoryDisk(files)
+// kustomizeVersion is the release of Kustomize's CLI that is built from the library which go.mod names.
+const kustomizeVersion = "v5.8.1"
+
+// kustomizing is Kustomize's part in the render of one source.
+type kustomizing struct {
+	*renderer
+	source v1alpha1.Source
+	packed appspec.Source
+	files  bundle.Files
+}
+
+// directory builds a source that is a kustomization.
+func (k kustomizing) directory(ctx context.Context) ([]manifest.Located, error) {
+	source, disk := k.source, newMemoryDisk(k.files)
 	dir := bundle.Dir(source)
 	file := dir
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
@@ -33,7 +51,7 @@ func (r *renderer) kustomizeDirectory(source v1alpha1.Source, files bundle.Files
 			file = path.Join(dir, name)
 		}
 	}
-	r.parent.WorkingOn(file)
+	k.parent.WorkingOn(file)
 	root := path.Join(repoRoot, dir)
 	if hasKustomizeOptions(source) && source.Kustomize.Edit {
 		if err := disk.edit(source, path.Join(repoRoot, file)); err != nil {
@@ -45,11 +63,15 @@ func (r *renderer) kustomizeDirectory(source v1alpha1.Source, files bundle.Files
 		}
 		root = optionsRoot
 	}
-	return disk.build(root, file)
+	return k.build(ctx, disk, root, file)
 }
 
 // build runs the kustomization in root. The objects, and errors with no better place, are put down to file.
-func (d *memoryDisk) build(root, file string) ([]manifest.Located, error) {
+func (k kustomizing) build(ctx context.Context, d *memoryDisk, root, file string) ([]manifest.Located, error) {
+	if err := k.inflateCharts(ctx, d, root); err != nil {
+		return nil, err
+	}
+	k.parent.WorkingOn(file)
 	output, err := d.run(root)
 	if err != nil {
 		return nil, d.problem(file, err)
@@ -86,6 +108,9 @@ func (d *memoryDisk) run(root string) ([][]byte, error) {
 	}
 	var output [][]byte
 	for _, resource := range built.Resources() {
+		if err := cmp.Or(nameVersion(resource), d.mendOrigin(resource)); err != nil {
+			return nil, err
+		}
 		encoded, err := resource.MarshalJSON()
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be written as JSON", resource.CurId())
@@ -94,6 +119,16 @@ func (d *memoryDisk) run(root string) ([][]byte, error) {
 	}
 	return output, nil
 }
+
+// nameVersion mends the label of buildMetadata's managedByLabel, in which the library puts this program's version.
+func nameVersion(built *resource.Resource) error {
+	if built.GetLabels(konfig.ManagedbyLabelKey)[konfig.ManagedbyLabelKey] != librarysLabel() {
+		return nil
+	}
+	return built.PipeE(kyaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+kustomizeVersion))
+}
+
+var librarysLabel = sync.OnceValue(func() string { return "kustomize-" + provenance.GetProvenance().Semver() })
 
 func (d *memoryDisk) setsSchema() bool {
 	for name, data := range d.files {
@@ -127,6 +162,9 @@ func (d *memoryDisk) problem(file string, cause error) error {
 		for _, document := range documents {
 			secrets.AddDocument(document.Content)
 		}
+	}
+	for _, chart := range d.charts {
+		secrets.AddAll(&chart.secrets)
 	}
 	message = secrets.Text(quotedInput.ReplaceAllString(message, "$1 …"))
 	message = strings.NewReplacer(".."+repoRoot+"/", "", repoRoot+"/", "", "accumulating resources: ", "", "accumulation err=", "").Replace(message)

@@ -22,10 +22,12 @@ type memoryDisk struct {
 	filesys.FileSystem
 	files map[string][]byte
 	dirs  map[string]bool
+	// charts are by the base name of the file that stands for each.
+	charts map[string]*inflatedChart
 }
 
 func newMemoryDisk(files bundle.Files) *memoryDisk {
-	disk := &memoryDisk{filesys.MakeFsInMemory(), map[string][]byte{}, map[string]bool{}}
+	disk := &memoryDisk{FileSystem: filesys.MakeFsInMemory(), files: map[string][]byte{}, dirs: map[string]bool{}}
 	for _, file := range files.In(bundle.AreaKustomize) {
 		disk.add(path.Join(repoRoot, file.Name), file.Data)
 	}
@@ -49,6 +51,9 @@ func (d *memoryDisk) Exists(name string) bool {
 }
 
 func (d *memoryDisk) ReadFile(name string) ([]byte, error) {
+	if chart := d.charts[path.Base(slashed(name))]; chart != nil {
+		return chart.nextOutput()
+	}
 	data, found := d.files[slashed(name)]
 	if !found {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}

@@ -15,7 +15,12 @@ import (
 )
 
 func hasKustomizeOptions(source v1alpha1.Source) bool {
-	return source.Kustomize != nil && !reflect.ValueOf(*source.Kustomize).IsZero()
+	if source.Kustomize == nil {
+		return false
+	}
+	changes := *source.Kustomize
+	changes.KubeVersion, changes.APIVersions = "", nil
+	return !reflect.ValueOf(changes).IsZero()
 }
 
 // fromOptions returns the way from the options' kustomization to a path of the repo.
@@ -92,6 +97,8 @@ func kustomizePatch(patch v1alpha1.KustomizePatch, locate func(string) string) t
 	return converted
 }
 
+const imageSyntax = "source.kustomize.images: %q must read name=image, image:tag or image@digest"
+
 // parseImage reads [name=]image[:tag][@digest]. A colon before the last slash is a registry's port.
 func parseImage(text string) (types.Image, error) {
 	name, target, renamed := strings.Cut(text, "=")
@@ -113,7 +120,7 @@ func parseImage(text string) (types.Image, error) {
 		image.NewTag = ""
 	}
 	if image.Name == "" || target == "" || image == (types.Image{Name: image.Name}) {
-		return image, fmt.Errorf("source.kustomize.images: %q must read name=image, image:tag or image@digest", text)
+		return image, fmt.Errorf(imageSyntax, text)
 	}
 	return image, nil
 }

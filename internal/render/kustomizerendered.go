@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/bundle"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 const (
@@ -24,16 +24,16 @@ const (
 	twinMark = "internal.config.kubernetes.io/hubward-twin"
 )
 
-// kustomizeObjects applies source.kustomize to what a chart or a directory rendered, hooks included.
+// objects applies source.kustomize to what a chart or a directory rendered, hooks included.
 //
 // Kustomize refuses two objects of one name, and a build of the hooks alone would break their references to renamed
 // objects, and every patch that names an ordinary one. So a hook that shares a name, a twin, is built in its namesake's
 // place among all the others.
-func kustomizeObjects(source v1alpha1.Source, files bundle.Files, objects []manifest.Located) ([]manifest.Located, error) {
+func (k kustomizing) objects(ctx context.Context, objects []manifest.Located) ([]manifest.Located, error) {
 	generateNames := nameUnnamed(objects)
-	oneNamespace := source.Kustomize.Namespace != ""
+	oneNamespace := k.source.Kustomize.Namespace != ""
 	first, twins := splitTwins(objects, oneNamespace)
-	built, err := buildOver(source, files, first)
+	built, err := k.buildOver(ctx, first)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func kustomizeObjects(source v1alpha1.Source, files bundle.Files, objects []mani
 			}
 			input[at] = twin
 		}
-		output, err := buildOver(source, files, input)
+		output, err := k.buildOver(ctx, input)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func kustomizeObjects(source v1alpha1.Source, files bundle.Files, objects []mani
 	return built, nil
 }
 
-func buildOver(source v1alpha1.Source, files bundle.Files, objects []*unstructured.Unstructured) ([]manifest.Located, error) {
+func (k kustomizing) buildOver(ctx context.Context, objects []*unstructured.Unstructured) ([]manifest.Located, error) {
 	var input []byte
 	for _, object := range objects {
 		encoded, err := yaml.Marshal(object.Object)
@@ -73,12 +73,12 @@ func buildOver(source v1alpha1.Source, files bundle.Files, objects []*unstructur
 		}
 		input = append(append(input, "---\n"...), encoded...)
 	}
-	disk := newMemoryDisk(files)
+	disk := newMemoryDisk(k.files)
 	disk.add(path.Join(optionsRoot, "rendered.yaml"), input)
-	if err := disk.addOptions(source, "rendered.yaml"); err != nil {
+	if err := disk.addOptions(k.source, "rendered.yaml"); err != nil {
 		return nil, err
 	}
-	return disk.build(optionsRoot, cmp.Or(source.Chart, bundle.Dir(source)))
+	return k.build(ctx, disk, optionsRoot, cmp.Or(k.source.Chart, bundle.Dir(k.source)))
 }
 
 // kustomizeID is equal for objects that Kustomize cannot have together.

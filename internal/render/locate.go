@@ -20,7 +20,7 @@ func (r *renderer) locate(object manifest.Located, err error) (file string, line
 	file, line = object.File, object.Line
 	found := false
 	for _, packed := range r.Spec.Sources {
-		files, _ := r.unpack(packed)
+		files, _ := r.unpack(packed.Bundles)
 		for _, area := range []bundle.Area{bundle.AreaManifests, bundle.AreaChart, bundle.AreaValues, bundle.AreaKustomize} {
 			for _, one := range files.In(area) {
 				own := one.Name == object.File || area == bundle.AreaChart && strings.HasSuffix(object.File, "/"+one.Name)

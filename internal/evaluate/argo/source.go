@@ -96,9 +96,6 @@ func (c *conversion) kustomize(from *kustomizeOptions, env *environment, field s
 	if from.Version != "" {
 		c.warnf(field+".version", "it has no effect: the built-in Kustomize renders every source")
 	}
-	if from.KubeVersion != "" || len(from.APIVersions) > 0 {
-		c.warnf(field, "kubeVersion and apiVersions have no effect, since Kustomize inflates no charts here")
-	}
 	for i, image := range options.Images {
 		options.Images[i] = env.expand(image)
 	}

@@ -191,12 +191,10 @@ type helmOptions struct {
 type kustomizeOptions struct {
 	v1alpha1.Kustomize
 
-	Version                   string   `json:"version"`
-	KubeVersion               string   `json:"kubeVersion"`
-	APIVersions               []string `json:"apiVersions"`
-	ForceCommonLabels         bool     `json:"forceCommonLabels"`
-	ForceCommonAnnotations    bool     `json:"forceCommonAnnotations"`
-	CommonAnnotationsEnvsubst bool     `json:"commonAnnotationsEnvsubst"`
+	Version                   string `json:"version"`
+	ForceCommonLabels         bool   `json:"forceCommonLabels"`
+	ForceCommonAnnotations    bool   `json:"forceCommonAnnotations"`
+	CommonAnnotationsEnvsubst bool   `json:"commonAnnotationsEnvsubst"`
 }
 
 type directoryOptions struct {

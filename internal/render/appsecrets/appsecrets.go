@@ -19,26 +19,46 @@ import (
 // Add adds an app's secrets, overridden ones too. A file that cannot be read gives none, as it renders nothing.
 func Add(secrets *mask.Secrets, spec *appspec.Spec, bundles map[digest.Digest][]byte) {
 	for i, source := range spec.App.Spec.AllSources() {
-		if i >= len(spec.Sources) || spec.Sources[i].Kind != appspec.KindHelm {
+		if i >= len(spec.Sources) {
+			break
+		}
+		packed := spec.Sources[i]
+		if packed.Kind != appspec.KindHelm && len(packed.Charts) == 0 {
 			continue
 		}
-		var files bundle.Files
-		for _, name := range spec.Sources[i].Bundles {
-			unpacked, _ := bundle.Unpack(bundles[name])
-			files = append(files, unpacked...)
-		}
-		for _, file := range files.In(bundle.AreaChart) {
-			if path.Base(file.Name) == "values.yaml" {
-				addFile(secrets, manifest.UTF8(file.Data))
-			}
-		}
-		for _, file := range files.In(bundle.AreaValues) {
-			addFile(secrets, file.Data)
-		}
+		files := unpack(bundles, packed.Bundles)
+		addChart(secrets, files)
 		if source.Helm != nil {
 			secrets.AddObject(source.Helm.ValuesObject)
 			addParameters(secrets, source.Helm, files.In(bundle.AreaParameter))
 		}
+		for _, chart := range packed.Charts {
+			addChart(secrets, unpack(bundles, chart.Bundles()))
+		}
+		inflations, _ := files.Inflations()
+		for _, inflation := range inflations {
+			secrets.AddObject(inflation.Inline)
+			addChart(secrets, inflation.ValueFiles())
+		}
+	}
+}
+
+func unpack(bundles map[digest.Digest][]byte, names []digest.Digest) (files bundle.Files) {
+	for _, name := range names {
+		unpacked, _ := bundle.Unpack(bundles[name])
+		files = append(files, unpacked...)
+	}
+	return files
+}
+
+func addChart(secrets *mask.Secrets, files bundle.Files) {
+	for _, file := range files.In(bundle.AreaChart) {
+		if path.Base(file.Name) == "values.yaml" {
+			addFile(secrets, manifest.UTF8(file.Data))
+		}
+	}
+	for _, file := range files.In(bundle.AreaValues) {
+		addFile(secrets, file.Data)
 	}
 }
 

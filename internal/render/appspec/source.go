@@ -1,6 +1,9 @@
 package appspec
 
-import "github.com/hubward/hubward/internal/data/digest"
+import (
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
 
 // Kind says how a source is rendered.
 type Kind string
@@ -23,4 +26,34 @@ type Source struct {
 	Withholds bool `json:"withholds,omitempty" level:"2"`
 	// Numbers is set only for a chart whose inline values need it.
 	Numbers Numbers `json:"numbers,omitempty" level:"2"`
+	// Charts are those that the source's kustomizations inflate, in the order in which Bundles has their inflations.
+	Charts []Chart `json:"charts,omitempty" level:"2"`
+}
+
+// Effective returns source.kustomize without its capabilities if there is no chart to see them, so that such a spec keeps
+// its bytes and its level.
+func (s Source) Effective(options *v1alpha1.Kustomize) *v1alpha1.Kustomize {
+	if options == nil || len(s.Charts) > 0 || options.KubeVersion == "" && len(options.APIVersions) == 0 {
+		return options
+	}
+	rest := *options
+	rest.KubeVersion, rest.APIVersions = "", nil
+	return &rest
+}
+
+// Chart is a chart that a kustomization inflates. It travels apart, so that a change of its values does not resend it.
+type Chart struct {
+	Bundle digest.Digest `json:"bundle"`
+	// Values holds the valuesFile, if that is a file which comes with the chart.
+	Values digest.Digest `json:"values,omitzero"`
+	// Dir is the chart's directory in the repo, and empty for a remote chart.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Bundles returns the digests of the chart's files.
+func (c Chart) Bundles() []digest.Digest {
+	if c.Values.IsZero() {
+		return []digest.Digest{c.Bundle}
+	}
+	return []digest.Digest{c.Bundle, c.Values}
 }

@@ -93,11 +93,17 @@ func (s *Spec) ContentID() digest.Digest {
 // Bundles returns the digest of every bundle that the app needs, each once.
 func (s *Spec) Bundles() []digest.Digest {
 	var all []digest.Digest
-	for _, source := range s.Sources {
-		for _, bundle := range source.Bundles {
+	add := func(bundles []digest.Digest) {
+		for _, bundle := range bundles {
 			if !slices.Contains(all, bundle) {
 				all = append(all, bundle)
 			}
+		}
+	}
+	for _, source := range s.Sources {
+		add(source.Bundles)
+		for _, chart := range source.Charts {
+			add(chart.Bundles())
 		}
 	}
 	return all

@@ -25,6 +25,9 @@ type part struct {
 	Data   []byte
 	// Bases are the other kustomizations that a kustomization needs.
 	Bases []reference
+	// Wants are the charts that it inflates, and inflated marks a part that is there for one of those.
+	Wants    []wantedChart
+	inflated *inflatedPart
 	// Reads are the patterns that a value file passes to .Files.
 	Reads []string
 	// Blank are the paths of the repo's files that went in and were blank.

@@ -52,6 +52,8 @@ func TestAnAppWithAPermitReadsOnlyItsOwnFiles(t *testing.T) {
 		"patch":              {files: kustomization + "patches: [{path: ../other/x.yaml}]\n"},
 		"replacement":        {files: kustomization + "replacements: [{path: ../other/x.yaml}]\n"},
 		"plugin input":       {files: kustomization + "generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g}, files: [../other/x.yaml]}']\n"},
+		"chart's values":     {files: kustomization + "helmCharts: [{name: c, valuesFile: ../other/x.yaml}]\n-- a/charts/c/Chart.yaml --\nname: c\n"},
+		"chart's template":   {files: kustomization + "helmCharts: [{name: c}]\n-- a/charts/c/Chart.yaml --\nname: c\n-- a/charts/c/templates --\n-> ../../../other\n"},
 		"in a base":          {files: kustomization + "resources: [b]\n-- a/b/kustomization.yaml --\nresources: [../../other/x.yaml]\n"},
 		"linked resource":    {files: kustomization + "resources: [x.yaml]\n" + linkToOthers},
 		"linked directory":   {files: kustomization + "resources: [d/x.yaml]\n-- a/d --\n-> ../other\n"},

@@ -46,6 +46,8 @@ const (
 	AreaSkipped Area = "skipped/"
 	// AreaKustomize holds what Kustomize may read, by path in the repo.
 	AreaKustomize Area = "kustomize/"
+	// AreaInflations holds, by a kustomization's directory, the list of what it asks of charts.
+	AreaInflations Area = "inflations/"
 )
 
 // File is one file of a bundle.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -14,7 +14,15 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/internal/kube/mask"
 )
+
+// kustomizationPacker gathers what one kustomization names.
+type kustomizationPacker struct {
+	*builder
+	own        File
+	inflations []Inflation
+}
 
 // addKustomization adds a kustomization and the files that it names, and notes the directories that it names.
 func (b *builder) addKustomization(ref reference) error {
@@ -40,12 +48,12 @@ func (b *builder) addKustomization(ref reference) error {
 		return yamlProblem(file, text, err)
 	}
 	k.FixKustomization()
-	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
-		return manifest.Problemf(file, lineOf(text, "helmChart"),
-			"helmCharts is not supported: make the chart the app's source, and change its objects with source.kustomize")
-	}
 	if ref.Configures != "" && rewritesFields(&k) {
-		return manifest.Problemf(file, 0, "a kustomization that lists transformers or generators for another may not patch them")
+		return manifest.Problemf(file, 0, "a kustomization that lists transformers or generators for another may not patch or generate them")
+	}
+	packer := &kustomizationPacker{builder: b, own: File{file, text}}
+	if err := packer.addHelmCharts(ref.Dir, &k); err != nil {
+		return err
 	}
 	for _, to := range kustomizationLinks(&k) {
 		switch to.role {
@@ -55,46 +63,51 @@ func (b *builder) addKustomization(ref reference) error {
 			to.configures = ref.Dir
 		default:
 		}
-		if err := b.addLink(ref.Dir, to); err != nil {
+		if err := packer.addLink(ref.Dir, to); err != nil {
 			return locate(err, file, lineOf(text, to.name), to.field)
 		}
 	}
-	return nil
+	return packer.addInflations()
 }
 
-// rewritesFields reports whether a kustomization could change the paths in its resources, which would then
+// rewritesFields reports whether a kustomization could change or compute the paths in its resources, which would then
 // escape the checks here.
 //
 //nolint:staticcheck // Deprecated fields still work.
 func rewritesFields(k *types.Kustomization) bool {
 	return len(k.Patches)+len(k.PatchesStrategicMerge)+len(k.PatchesJson6902)+len(k.Replacements)+len(k.Vars)+len(k.Components)+
-		len(k.Transformers)+len(k.Generators)+len(k.Configurations)+len(k.Crds) > 0 ||
+		len(k.Transformers)+len(k.Generators)+len(k.Configurations)+len(k.Crds)+len(k.HelmCharts) > 0 ||
 		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
 }
 
-func (b *builder) addLink(dir string, to link) error {
+func (b *kustomizationPacker) addLink(dir string, to link) error {
 	if to.role == roleConfig && isInline(to.name) {
-		return b.addPluginInputs(to.configures, []byte(to.name))
+		return b.addPluginInputs(to, b.own, []byte(to.name))
 	}
 	data, err := b.follow(dir, to)
 	if err != nil || to.configures == "" {
 		return err
 	}
-	return b.addPluginInputs(to.configures, data)
+	return b.addPluginInputs(to, File{path.Join(dir, mask.URL(to.name)), data}, data)
 }
 
 // addPluginInputs adds the files that the configurations of built-in plugins name, and refuses other plugins.
 // It decodes them just as Kustomize will, so that no path is seen there and not here.
-func (b *builder) addPluginInputs(dir string, configs []byte) error {
+func (b *kustomizationPacker) addPluginInputs(from link, holder File, configs []byte) error {
 	resources, err := provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(configs)
 	if err != nil {
 		return errors.New("this is not a valid configuration of a transformer or generator")
 	}
 	for _, resource := range resources {
 		kind := resource.GetKind()
-		if resource.GetApiVersion() != konfig.BuiltinPluginApiVersion || !slices.Contains(krusty.GetBuiltinPluginNames(), kind) ||
-			strings.HasPrefix(kind, "Helm") {
+		if resource.GetApiVersion() != konfig.BuiltinPluginApiVersion || !slices.Contains(krusty.GetBuiltinPluginNames(), kind) {
 			return fmt.Errorf("plugin %s %q is refused: only Kustomize's built-in transformers and generators run, never a program", kind, resource.GetName())
+		}
+		if kind == ChartGenerator {
+			if err := b.addChartGenerator(from, holder, resource); err != nil {
+				return err
+			}
+			continue
 		}
 		var config pluginConfig
 		text, err := resource.AsYAML()
@@ -102,7 +115,7 @@ func (b *builder) addPluginInputs(dir string, configs []byte) error {
 			return fmt.Errorf("%s %q has a field of the wrong type", kind, resource.GetName())
 		}
 		for _, to := range config.links() {
-			if _, err := b.follow(dir, to); err != nil {
+			if _, err := b.follow(from.configures, to); err != nil {
 				return fmt.Errorf("%s %q: %w", kind, resource.GetName(), err)
 			}
 		}

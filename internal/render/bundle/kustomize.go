@@ -50,7 +50,11 @@ func (r *Round) packKustomize(ctx context.Context, from place, one v1alpha1.Sour
 			if err != nil {
 				return err
 			}
-			parts = append(parts, made)
+			charts, err := r.packCharts(ctx, from, made.Wants, confined)
+			if err != nil {
+				return err
+			}
+			parts = append(append(parts, made), charts...)
 			if err := visit(made.Bases, append(trail, ref.Dir)); err != nil {
 				return err
 			}

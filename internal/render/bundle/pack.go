@@ -80,7 +80,7 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 			packed.Sources[i].Kind = kind
 			for _, made := range parts {
 				packed.Incomplete = packed.Incomplete || made.Incomplete
-				packed.Sources[i].Bundles = append(packed.Sources[i].Bundles, made.Digest)
+				made.listIn(&packed.Sources[i])
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest], packed.Mentions = made.Data, packed.Mentions.Or(made.Mentions)
 				for _, name := range made.Blank {
@@ -102,7 +102,7 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 func (p *Packed) dropBundles() {
 	clear(p.Bundles)
 	for i := range p.Sources {
-		p.Sources[i].Bundles = nil
+		p.Sources[i].Bundles, p.Sources[i].Charts = nil, nil
 	}
 }
 

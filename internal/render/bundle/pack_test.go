@@ -237,7 +237,7 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 		"vast aliases":        {kustomization + "resources: [x.yaml]\n-- a/x.yaml --\n" + aliases, "path: a", []string{"a/x.yaml:1", "aliases"}},
 		"vast aliases inline": {kustomization + fmt.Sprintf("patches: [{patch: %q}]\n", aliases), "path: a", []string{"a/kustomization.yaml:1", "aliases"}},
 		"endless alias":       {kustomization + "resources: [x.yaml]\n-- a/x.yaml --\na: &a [*a]\n", "path: a", []string{"aliases"}},
-		"helmCharts":          {kustomization + "helmCharts: [{name: db}]\n", "path: a", []string{"helmCharts is not supported"}},
+		"helmCharts":          {kustomization + "helmCharts: [{name: db}]\n", "path: a", []string{"a/kustomization.yaml:1", `"a/charts/db" does not exist`, "repo"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := pack(t, repo(c.files), "[{"+c.source+"}]")

@@ -76,6 +76,10 @@ type Kustomize struct {
 	// Edit changes the source's own kustomization, as `kustomize edit` would, so that a prefix or an image replaces
 	// the one there. Without it, and for a source of another kind, the options are an overlay.
 	Edit bool `json:"edit,omitempty"`
+	// KubeVersion is the version that the helmCharts of a kustomization see in place of the cluster's, unless they set their own.
+	KubeVersion string `json:"kubeVersion,omitempty" level:"2"`
+	// APIVersions likewise take the place of the cluster's APIs, beside the built-in ones.
+	APIVersions []string `json:"apiVersions,omitempty" level:"2"`
 }
 
 // KustomizeReplica sets the replica count of a workload.
