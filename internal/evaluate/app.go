@@ -86,6 +86,8 @@ func checkSource(one *v1alpha1.Source, amongSeveral bool) (field, mistake string
 		return ".path", `a path or a chart is required; "." is the root of the repo`
 	case one.Chart != "" && one.RepoURL == "":
 		return ".chart", "a chart needs a repoURL; for one in this repo, use path"
+	case one.Chart != "" && one.TagPrefix != "":
+		return ".tagPrefix", "it is for the tags of a git repo, and not for a chart"
 	case strings.Contains(one.Path, "//"):
 		return ".path", fmt.Sprintf("%q has an empty segment", one.Path)
 	case one.Helm != nil && slices.ContainsFunc(one.Helm.Parameters, func(p v1alpha1.HelmParameter) bool { return p.Name == "" }):

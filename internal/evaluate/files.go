@@ -52,6 +52,8 @@ type filesKey struct {
 	// places is the hash of the repos and revisions as written.
 	places values.Hash
 	rules  bundle.Rules
+	// project has each one's apps rechecked with its own Secrets.
+	project string
 }
 
 func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *fileFinder {
@@ -63,7 +65,11 @@ func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *
 }
 
 func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules bundle.Rules) (*appFiles, error) {
-	key := filesKey{rules: rules}
+	key := filesKey{rules: rules, project: source.ProjectOf(ctx)}
+	if err := f.checkControlScope(key.project, written); err != nil {
+		return nil, err
+	}
+	ctx = f.sharing(ctx)
 	pinned, revisions := slices.Clone(written), make([]string, len(written))
 	local := true
 	for i := range pinned {
@@ -72,10 +78,12 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules 
 			key.places = key.places.And(values.HashOf(text))
 		}
 		var err error
-		if revisions[i], err = f.chooseRevision(ctx, one); err != nil {
+		if one.TargetRevision, err = f.chooseRevision(ctx, one); err != nil {
+			return nil, err
+		} else if revisions[i], err = f.shownRevision(ctx, one); err != nil {
 			return nil, err
 		}
-		if one.TargetRevision = revisions[i]; one.Chart == "" {
+		if one.Chart == "" {
 			one.RepoURL, one.TargetRevision = f.inputs.canonical(one.RepoURL, one.TargetRevision)
 		}
 		local = local && one.RepoURL == "" && one.TargetRevision == ""

@@ -55,6 +55,13 @@ func (w world) Repo(ctx context.Context, url, revision string) (filetree.Tree, e
 	return nil, source.ErrNoRevision
 }
 
+func (w world) Tag(ctx context.Context, url, revision string) (string, error) {
+	_, err := w.Repo(ctx, url, revision)
+	return "", err
+}
+
+func (world) Scopes() source.Scopes { return source.Scopes{} }
+
 func (world) Chart(context.Context, source.ChartRef) (*source.Chart, error) {
 	return nil, errUnreachable
 }

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,6 +68,7 @@ func (j *job) node() *document.Node {
 
 // reusable reports whether the same row of the same set, with the same layers, would still give the same app.
 func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
+	ctx = source.WithProject(ctx, earlier.app.Project)
 	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) && earlier.converted.stands() &&
 		r.files.unchanged(ctx, earlier.files) && earlier.converted.check(ctx, r.files) == nil
 }
@@ -159,6 +161,8 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 	case err != nil || !r.opts.wantsCluster(j.id.cluster):
 		return err
 	}
+	ctx = source.WithProject(ctx, cmp.Or(app.Spec.Project, defaultProject))
+	foldTagPrefixes(&app.Spec, j.set.Finish != nil)
 	var conversion *converted
 	files, err := r.files.find(ctx, app.Spec.AllSources(), bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil})
 	if j.set.Finish != nil {

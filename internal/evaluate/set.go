@@ -76,6 +76,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row {
 	var mu sync.Mutex
 	var warnings, nearMisses []v1alpha1.Problem
+	ctx = asProjectOf(ctx, o.set)
 	rows := r.env.Rows(ctx, o.set.Name, o.set.Generators, generator.Observer{
 		Note: r.observer.notesOf(o.set),
 		Warn: func(warning v1alpha1.Problem) {
@@ -86,6 +87,7 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 		Blank: func(file source.File) {
 			mu.Lock()
 			defer mu.Unlock()
+			file.Project = source.ProjectOf(ctx)
 			o.doubts.addBlank(r.files.inputs.canonicalFile(file)).readBy(o.set.Name, "")
 		},
 		NearMiss: func(cluster string, warning v1alpha1.Problem) {

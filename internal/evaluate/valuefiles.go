@@ -63,7 +63,7 @@ func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet) ([]bun
 	default:
 		var spent budget
 		quiet := generator.Observer{Warn: func(v1alpha1.Problem) {}, Blank: func(source.File) {}, NearMiss: func(string, v1alpha1.Problem) {}}
-		for i, rows := range r.env.Rows(ctx, set.Name, set.Generators, quiet) {
+		for i, rows := range r.env.Rows(asProjectOf(ctx, set), set.Name, set.Generators, quiet) {
 			for at := 0; at < len(rows) && ctx.Err() == nil && spent.err() == nil; at++ {
 				j := &job{set: set, template: set.Templates[i], row: rows[at], generator: i}
 				files, err := r.filesOfRow(j)

@@ -25,9 +25,13 @@ var (
 // Inputs is everything that evaluation reads besides the control repo's tree. It is safe for concurrent
 // use, and within one evaluation the same question always gets the same answer. No error holds a secret.
 type Inputs interface {
-	// Repo returns a repo at a branch, tag or commit; "" and "HEAD" mean its default branch.
+	// Repo returns a repo at a branch, tag, range of tags or commit; "" and "HEAD" mean its default branch.
 	// An empty URL means the control repo.
 	Repo(ctx context.Context, url, revision string) (filetree.Tree, error)
+	// Tag returns the tag that Repo takes for a range, or nothing if it takes the revision as a name.
+	Tag(ctx context.Context, url, revision string) (string, error)
+	// Scopes says for which projects, as WithProject names them, the answers may differ.
+	Scopes() Scopes
 	// Branches lists a repo's branches by name. An empty URL means the control repo.
 	Branches(ctx context.Context, url string) ([]Branch, error)
 	// Chart returns a chart of a Helm repository or OCI registry.

@@ -39,6 +39,9 @@ func Hub(ctx context.Context, config HubConfig) *Report {
 		}
 	}
 	report.examineRBAC(ctx, config.Hub.Kube, config.Hub.Namespace, config.ServiceAccount, principalPermissions(config.Hub.Namespace))
+	if config.Cluster == "" {
+		report.examineRepos(ctx, config.Hub)
+	}
 	report.examineClusters(ctx, config)
 	return report
 }

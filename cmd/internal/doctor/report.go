@@ -35,6 +35,7 @@ const (
 	Clock       Check = "clock"
 	RBAC        Check = "rbac"
 	Connection  Check = "connection"
+	Repos       Check = "repos"
 )
 
 // Finding is the outcome of one check.

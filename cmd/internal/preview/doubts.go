@@ -85,7 +85,7 @@ func emptiedFiles(ctx context.Context, base, head Side) (names []string) {
 func (s Side) read(ctx context.Context, file source.File) (content []byte, err error) {
 	tree := s.Control
 	if file.RepoURL != "" || file.Revision != "" {
-		if tree, err = s.Inputs.Repo(ctx, file.RepoURL, file.Revision); err != nil {
+		if tree, err = s.Inputs.Repo(source.WithProject(ctx, file.Project), file.RepoURL, file.Revision); err != nil {
 			return nil, err
 		}
 	}

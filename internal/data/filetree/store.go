@@ -12,7 +12,7 @@ import (
 
 var (
 	errSubmodule = errors.New("is a git submodule, which Hubward does not read; name that repo with repoURL instead")
-	errLFS       = errors.New("is a Git LFS pointer, not the file's content; commit the file itself")
+	errLFS       = errors.New("is a Git LFS pointer, not the file's content, and enableLfs is not supported; commit the file itself")
 	errIsDir     = errors.New("is a directory")
 	errNotDir    = errors.New("is not a directory")
 	// ErrTooLarge is what a Store returns, before reading it, for a file over the size limit.

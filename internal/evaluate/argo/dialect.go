@@ -25,7 +25,7 @@ func (t *templater) dialect() *generator.Dialect {
 		WithPath: l.withPath, WithInput: l.withInput, WithValues: l.withValues,
 		Labels: flatten, MergeKey: mergeKey, Overlay: overlay, Override: overlay, Cross: l.cross,
 
-		AllOrNothing: true, SortsPaths: true, FirstDocument: true, QuietMerge: true,
+		AllOrNothing: true, SortsPaths: true, FirstDocument: true, QuietMerge: true, TagsFirst: true,
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 )
 
 func (c *conversion) source(from appSource, field string) (v1alpha1.Source, error) {
-	one := v1alpha1.Source{RepoURL: from.RepoURL, TargetRevision: from.TargetRevision, Path: from.Path, Chart: from.Chart, Ref: from.Ref}
+	one := v1alpha1.Source{RepoURL: from.RepoURL, TargetRevision: from.TargetRevision, Path: from.Path, Chart: from.Chart, Ref: from.Ref, TagPrefix: from.TagPrefix}
 	if one.Chart != "" {
-		one.Path = ""
+		one.Path, one.TagPrefix = "", ""
 	} else if strings.Contains(one.Path, "//") {
 		one.Path = path.Clean(one.Path)
 	}

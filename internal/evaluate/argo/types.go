@@ -170,6 +170,7 @@ type appSource struct {
 	Name           string            `json:"name"`
 	RepoURL        string            `json:"repoURL"`
 	TargetRevision string            `json:"targetRevision"`
+	TagPrefix      string            `json:"tagPrefix"`
 	Path           string            `json:"path"`
 	Chart          string            `json:"chart"`
 	Ref            string            `json:"ref"`

@@ -49,6 +49,8 @@ type Dialect struct {
 	SortsPaths bool
 	// FirstDocument reads only that of a file, and takes a null in it for an empty map.
 	FirstDocument bool
+	// TagsFirst lets a tag in a range such as 1.x win over a branch of that name.
+	TagsFirst bool
 	// QuietMerge gives no warning for a row that matches none of a merge's first generator.
 	QuietMerge bool
 }

@@ -31,6 +31,9 @@ func (r *run) git(ctx context.Context, node *document.Node, rendered any, outer 
 	case spec.RepoURLs != nil:
 		return nil, document.FieldErrorf("repoURLs", "only branches are listed across repos; use repoURL")
 	}
+	if r.dialect.TagsFirst {
+		spec.Revision = source.TagsFirst("", spec.Revision)
+	}
 	tree, err := r.repo(ctx, spec.RepoURL, spec.Revision)
 	if err != nil {
 		return nil, err

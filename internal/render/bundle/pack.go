@@ -68,7 +68,7 @@ type Rules struct {
 
 // PackUnder is Pack for an app with rules.
 func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules Rules) (*Packed, error) {
-	return r.packed.Get(filesKey(sources, rules), func() (*Packed, error) {
+	return r.packed.Get(strconv.Quote(source.ProjectOf(ctx))+filesKey(sources, rules), func() (*Packed, error) {
 		packed := &Packed{Sources: make([]appspec.Source, len(sources)), Bundles: map[digest.Digest][]byte{}}
 		for i, one := range sources {
 			kind, parts, err := r.packSource(ctx, one, sources, rules)
@@ -84,10 +84,10 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest], packed.Mentions = made.Data, packed.Mentions.Or(made.Mentions)
 				for _, name := range made.Blank {
-					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name})
+					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Project: made.from.project, Path: name})
 				}
 				for _, name := range made.Unended {
-					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Path: name, Unended: true})
+					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Project: made.from.project, Path: name, Unended: true})
 				}
 			}
 		}

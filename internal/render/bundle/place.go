@@ -22,9 +22,14 @@ type place struct {
 	chart *source.Chart
 }
 
-type placeName struct{ url, revision, chart string }
+type placeName struct {
+	url, revision, chart string
+	// project keeps what was read with its Secrets, a chart's dependencies too, from other projects.
+	project string
+}
 
 func (r *Round) place(ctx context.Context, name placeName) (place, error) {
+	name.project = source.ProjectOf(ctx)
 	found := place{name: name}
 	var err error
 	if name.chart != "" {

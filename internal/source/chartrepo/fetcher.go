@@ -100,14 +100,11 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.ChartFetchTime, fmt.Errorf("the server did not finish within %s", limit.ChartFetchTime))
 	defer cancel()
-	r := request{Fetcher: f, named: location, location: location, name: ref.Name, version: ref.Version, pinned: pinned}
+	r := request{Fetcher: f, named: location.In(source.ProjectOf(ctx)), name: ref.Name, version: ref.Version, pinned: pinned}.at(location.OfChart(ref.Name))
 	var chart *source.Chart
 	if location.Scheme == repoaccess.OCI {
-		r.location.Path += "/" + ref.Name
-		r = r.at(r.location)
 		chart, err = r.fromRegistry(ctx)
 	} else {
-		r = r.at(location)
 		chart, err = r.fromRepository(ctx, since)
 	}
 	if err == nil {
@@ -121,7 +118,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 
 // at returns the request with a location and the credential that is registered for it.
 func (r request) at(location repoaccess.Location) request {
-	r.location, r.credential = location, r.keyring().For(location)
+	r.location, r.credential = location, r.keyring().For(location.In(r.named.Project())).ForCharts()
 	return r
 }
 

@@ -35,7 +35,7 @@ type index struct {
 
 // indexOf starts afresh with each credential, as a server may show each user other charts.
 func (f *Fetcher) indexOf(location repoaccess.Location, credential repoaccess.Credential) *index {
-	file := digest.Of([]byte(strings.Join([]string{location.String(), location.Query(), credential.Secret, credential.Username}, "\x00"))).String() + ".index"
+	file := digest.Of([]byte(strings.Join([]string{location.String(), location.Query(), credential.Secret + credential.Inherited, credential.Username}, "\x00"))).String() + ".index"
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if known := f.indexes[file]; known == nil || known.credential != credential {
@@ -203,9 +203,9 @@ func (r request) get(ctx context.Context, target *url.URL, etag string, redirect
 		return nil, err
 	}
 	if location.Scheme != r.location.Scheme || location.Host != r.location.Host {
-		ca := r.credential.CA
+		first := r.credential
 		r = r.at(location)
-		r.credential.CA = cmp.Or(r.credential.CA, ca)
+		r.credential = r.credential.Via(first)
 	}
 	transport, err := repoaccess.NewTransport(r.location, r.credential)
 	if err != nil {

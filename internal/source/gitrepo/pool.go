@@ -77,7 +77,12 @@ func NewPool(cacheDir string, keyring func() repoaccess.Keyring) *Pool {
 func (p *Pool) Open(location repoaccess.Location) Repo {
 	// A URL can carry its own password, and then is not the same repo as the URL without.
 	own := repoaccess.Keyring{}.For(location)
-	name := digest.Of([]byte(location.String() + "\x00" + own.Username + "\x00" + own.Password)).String()[:32]
+	identity := location.String() + "\x00" + own.Username + "\x00" + own.Password
+	if project := location.Project(); project != "" {
+		// What one project's Secret has fetched is not in the cache for another.
+		identity += "\x00" + project
+	}
+	name := digest.Of([]byte(identity)).String()[:32]
 	dir := filepath.Join(p.cacheDir, name)
 
 	p.mu.Lock()

@@ -50,10 +50,19 @@ func (r *Refs) Branches() []source.Branch {
 	return branches
 }
 
-// find returns what a full hash or a ref's name stands for. Git would let a tag hide a branch, and whoever may push
+// find is findName, for a revision that may also be a range of tags.
+func (r *Refs) find(revision string, further ...string) (plumbing.Hash, error) {
+	name, _, err := r.Choose(revision)
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return r.findName(name, further...)
+}
+
+// findName returns what a full hash or a ref's name stands for. Git would let a tag hide a branch, and whoever may push
 // the one need not be trusted with the other, so a name that fits several refs is refused. Only the default branch,
 // which no push can choose, wins. further are more refs that the name may mean.
-func (r *Refs) find(revision string, further ...string) (plumbing.Hash, error) {
+func (r *Refs) findName(revision string, further ...string) (plumbing.Hash, error) {
 	if IsCommit(revision) {
 		return plumbing.NewHash(revision), nil
 	}

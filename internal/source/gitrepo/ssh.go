@@ -33,7 +33,7 @@ func dialSSH(ctx context.Context, location repoaccess.Location, credential repoa
 	if err != nil {
 		return nil, err
 	}
-	connection, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
+	connection, err := credential.DialSSH(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -44,9 +44,9 @@ func dialSSH(ctx context.Context, location repoaccess.Location, credential repoa
 		hangUp()
 		switch {
 		case knownhosts.IsHostUnknown(err):
-			return nil, fmt.Errorf("knownHosts in Secret %s has no key for %s", credential.Secret, knownhosts.Normalize(address))
+			return nil, fmt.Errorf("%s has no key for %s", credential.KnownHostsOrigin(), knownhosts.Normalize(address))
 		case knownhosts.IsHostKeyChanged(err):
-			return nil, fmt.Errorf("the server's host key is not the one in knownHosts of Secret %s", credential.Secret)
+			return nil, fmt.Errorf("the server's host key is not the one in %s", credential.KnownHostsOrigin())
 		}
 		return nil, fmt.Errorf("%w (%s)", err, credential.Origin())
 	}
@@ -54,25 +54,22 @@ func dialSSH(ctx context.Context, location repoaccess.Location, credential repoa
 }
 
 func sshConfig(address string, credential repoaccess.Credential) (*ssh.ClientConfig, error) {
-	if credential.SSHKey == "" || credential.KnownHosts == "" {
-		return nil, fmt.Errorf("SSH needs sshPrivateKey and knownHosts in a repository Secret (%s)",
-			repoaccess.Credential{Secret: credential.Secret}.Origin())
-	}
-	signer, err := ssh.ParsePrivateKey([]byte(strings.ReplaceAll(credential.SSHKey, "\r", "") + "\n"))
+	signer, err := credential.Signer()
 	if err != nil {
-		return nil, fmt.Errorf("sshPrivateKey in Secret %s is not a private key without a passphrase", credential.Secret)
+		return nil, err
+	}
+	config := &ssh.ClientConfig{User: cmp.Or(credential.Username, "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}}
+	if credential.TrustsAnyServer() {
+		config.HostKeyCallback = ssh.InsecureIgnoreHostKey() //nolint:gosec // The Secret asks for it.
+		return config, nil
 	}
 	hosts, err := parseKnownHosts(credential.KnownHosts)
 	if err != nil {
-		return nil, fmt.Errorf("knownHosts in Secret %s: %w", credential.Secret, err)
+		return nil, fmt.Errorf("%s: %w", credential.KnownHostsOrigin(), err)
 	}
-	return &ssh.ClientConfig{
-		User:            cmp.Or(credential.Username, "git"),
-		Auth:            []ssh.AuthMethod{ssh.PublicKeys(signer)},
-		HostKeyCallback: hosts.HostKeyCallback(),
-		// Otherwise the server may choose a kind of key that the Secret does not list.
-		HostKeyAlgorithms: hosts.HostKeyAlgorithms(address),
-	}, nil
+	// Without the algorithms the server may choose a kind of key that is not listed.
+	config.HostKeyCallback, config.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(address)
+	return config, nil
 }
 
 // parseKnownHosts goes through a file, which is all that the library reads.

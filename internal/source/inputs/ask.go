@@ -22,7 +22,7 @@ func (c *clients) ask(ctx context.Context, q question, since time.Time) (found a
 			found.err = fmt.Errorf("exec plugin %s: %w", q.exec.Name, found.err)
 		}
 	default:
-		found.chart, found.err = c.charts.Fetch(ctx, q.chart(), since)
+		found.chart, found.err = c.charts.Fetch(source.WithProject(ctx, q.project), q.chart(), since)
 	}
 	return found
 }

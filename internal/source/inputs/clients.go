@@ -1,17 +1,23 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/mask"
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/chartrepo"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/source/repoaccess"
 )
+
+// outsiders is a project that no Secret can name. It keeps their view of the control repo apart from the principal's.
+const outsiders = " "
 
 // clients reach the outside, and wait for it.
 type clients struct {
@@ -26,7 +32,7 @@ type clients struct {
 
 func newClients(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *clients {
 	return &clients{
-		control: control, keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
+		control: control.AsControl(), keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
 		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
 		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
 	}
@@ -34,7 +40,7 @@ func newClients(control repoaccess.Location, cacheDir string, keyring func() rep
 
 // locate reads a URL from a document. Those who write to a control repo on a server have no claim on this
 // machine's disk.
-func (c *clients) locate(url string) (repoaccess.Location, error) {
+func (c *clients) locate(ctx context.Context, url string) (repoaccess.Location, error) {
 	if url == "" {
 		return c.control, nil
 	}
@@ -43,10 +49,14 @@ func (c *clients) locate(url string) (repoaccess.Location, error) {
 		base = c.control.String()
 	}
 	location, err := repoaccess.ParseGit(url, base)
+	location = location.In(source.ProjectOf(ctx))
 	switch {
 	case err != nil:
 		return location, err
 	case location.Key() == c.control.Key():
+		if owners := c.keyring().Owners(c.control); len(owners) > 0 && !slices.Contains(owners, location.Project()) {
+			return location.In(cmp.Or(location.Project(), outsiders)), nil
+		}
 		return c.control, nil
 	case location.Scheme == repoaccess.File && !onDisk && c.keyring().For(location).Secret == "":
 		return location, fmt.Errorf("the repoURL %s is a path on the principal's disk, which needs a repository Secret whose url is a prefix of it",
@@ -68,15 +78,16 @@ func askRepo(ctx context.Context, location repoaccess.Location, repo gitrepo.Rep
 	case q.kind == kindBranches:
 		return answer{branches: refs.Branches()}
 	}
-	return treeAnswer(location)(repo.Tree(ctx, refs, q.revision))
+	return treeAnswer(location, refs, q.revision)(repo.Tree(ctx, refs, q.revision))
 }
 
-func treeAnswer(location repoaccess.Location) func(filetree.Tree, error) answer {
+func treeAnswer(location repoaccess.Location, refs *gitrepo.Refs, revision string) func(filetree.Tree, error) answer {
 	return func(tree filetree.Tree, err error) answer {
 		if err != nil {
 			return answer{err: repoError(location, err)}
 		}
-		return answer{tree: tree}
+		_, tag, _ := refs.Choose(revision) // The tree has come of the same choice.
+		return answer{tree: tree, tag: tag}
 	}
 }
 

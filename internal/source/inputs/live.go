@@ -27,7 +27,7 @@ const DefaultPollInterval = 30 * time.Second
 // LiveConfig says what a principal follows.
 type LiveConfig struct {
 	RepoURL string
-	// Revision is a branch, tag or commit. Empty means the default branch.
+	// Revision is a branch, tag, range of tags or commit. Empty means the default branch.
 	Revision string
 	// CacheDir keeps fetched commits and charts. Empty means a temporary directory, until Close.
 	CacheDir string
@@ -84,7 +84,9 @@ func NewLive(config LiveConfig) (*Live, error) {
 	if config.PluginSocket != "" {
 		l.sidecar = pluginserver.NewClient(config.PluginSocket)
 	}
-	keyring := func() repoaccess.Keyring { return repoaccess.NewKeyring(config.Caches.Secrets.List()) }
+	keyring := func() repoaccess.Keyring {
+		return repoaccess.NewKeyring(config.Caches.Secrets.List()).Trusting(config.Caches.ConfigMaps.Get)
+	}
 	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
 	l.clients = newClients(control, cacheDir, keyring, objects, l.exec)
 	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(secretPrefix + name) })

@@ -41,8 +41,8 @@ type offline struct {
 	*clients
 	started  time.Time
 	checkout gitrepo.Checkout
-	// origin is the key of the URL that the checkout was cloned from.
-	origin   string
+	// origin is where the checkout was cloned from.
+	origin   repoaccess.Location
 	revision string
 	branch   string
 	tree     filetree.Tree
@@ -70,17 +70,14 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	} else if registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
 		return nil, err
 	}
-	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(registry.Secrets)))
-	if len(keyring.Unusable) > 0 {
-		return nil, fmt.Errorf("%s: the url of repository Secret %s is missing or not valid", config.PluginsFile, keyring.Unusable[0])
-	}
+	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(registry.Secrets))).Trusting(registry.Objects(where).ConfigMap)
 	cacheDir, release := chooseCacheDir(config.CacheDir)
 	o := &offline{started: time.Now(), revision: config.Revision, branch: config.Branch, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
 	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
-	return newRound(o.tree, o.answer, func(bool) { release() }), nil
+	return newRound(o.tree, o.answer, func(bool) { release() }).scopedBy(keyring, o.origin), nil
 }
 
 func (o *offline) openControl(ctx context.Context) (err error) {
@@ -94,7 +91,7 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 	}
 	if url := o.checkout.Origin(); url != "" {
 		if origin, err := repoaccess.ParseGit(url, dir); err == nil {
-			o.origin = origin.Key()
+			o.origin = origin
 		}
 	}
 	if o.revision == "" && !o.checkout.IsBare() {
@@ -111,11 +108,11 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return o.askLimited(ctx, q)
 	}
-	location, err := o.locate(q.url)
+	location, err := o.locate(ctx, q.url)
 	if err != nil {
 		return answer{err: err}
 	}
-	if location.Key() != o.control.Key() && location.Key() != o.origin {
+	if location.Key() != o.control.Key() && location.Key() != o.origin.Key() {
 		repo := o.repos.Open(location)
 		refs, err := o.list(ctx, repo)
 		return askRepo(ctx, location, repo, refs, err, q.key)
@@ -145,6 +142,12 @@ func (o *offline) askLimited(ctx context.Context, q question) answer {
 
 // meansControl lets the tree under evaluation stand for the branch that it is, or would be, committed to.
 func (o *offline) meansControl(revision string, refs *gitrepo.Refs) bool {
+	if _, isRange := source.ParseTagRange(revision); isRange && refs != nil {
+		var tag string
+		if revision, tag, _ = refs.Choose(revision); tag != "" || revision == "" {
+			return false
+		}
+	}
 	onBranch := o.revision == "" || strings.HasPrefix(o.revision, "HEAD")
 	branch := strings.TrimPrefix(revision, "refs/heads/")
 	return revision == "" || revision == o.revision || branch == o.branch || onBranch && refs != nil && branch == refs.Default

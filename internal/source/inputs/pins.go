@@ -21,10 +21,12 @@ type pins struct {
 	Commit  string `json:"commit"`
 	// Answers are by the digest of the question, which keeps a URL's password out.
 	Answers map[string]pin `json:"answers,omitempty"`
+	Scopes  source.Scopes  `json:"scopes,omitzero"`
 }
 
 type pin struct {
 	Commit       string          `json:"commit,omitempty"`
+	Tag          string          `json:"tag,omitempty"`
 	Branches     []source.Branch `json:"branches,omitempty"`
 	ChartVersion string          `json:"chartVersion,omitempty"`
 	ChartDigest  string          `json:"chartDigest,omitempty"`
@@ -35,7 +37,7 @@ type pin struct {
 }
 
 func (k key) pinName() string {
-	return digest.Of([]byte(strings.Join([]string{string(k.kind), k.url, k.name, k.revision, k.call.String()}, "\x00"))).String()[:32]
+	return digest.Of([]byte(strings.Join([]string{string(k.kind), k.url, k.name, k.revision, k.call.String() + k.project}, "\x00"))).String()[:32]
 }
 
 // Pins returns what Live.Replay needs to give this round's answers again. The same answers give the same bytes.
@@ -43,7 +45,7 @@ func (r *Round) Pins() ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pinned = true
-	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Answers: make(map[string]pin, len(r.asked))}
+	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Scopes: r.Scopes(), Answers: make(map[string]pin, len(r.asked))}
 	for key, asked := range r.asked {
 		if asked.finished() {
 			all.Answers[key.pinName()] = asked.pin()
@@ -57,7 +59,7 @@ func (a answer) pin() pin {
 	case a.err != nil:
 		return pin{Error: a.err.Error(), Pending: errors.Is(a.err, source.ErrPending), NoRevision: errors.Is(a.err, source.ErrNoRevision)}
 	case a.tree != nil:
-		return pin{Commit: a.tree.Commit()}
+		return pin{Commit: a.tree.Commit(), Tag: a.tag}
 	case a.chart != nil:
 		return pin{ChartVersion: a.chart.Version, ChartDigest: a.chart.Digest}
 	}
@@ -103,6 +105,7 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 			replayed.err = pinnedError{pinned}
 		case q.kind == kindRepo:
 			replayed.tree, replayed.err = l.clients.pinnedTree(ctx, q.url, pinned.Commit)
+			replayed.tag = pinned.Tag
 		case q.kind == kindChart:
 			replayed.chart, replayed.err = l.clients.pinnedChart(ctx, q.chart(), pinned)
 		default:
@@ -110,7 +113,7 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 		}
 		return replayed
 	}
-	return newRound(control, replay, func(bool) {}), nil
+	return newRound(control, replay, func(bool) {}).scopedAs(all), nil
 }
 
 // Unavailable returns why a replayed round could not give some pinned answer, or nil. The evaluation then
@@ -130,7 +133,7 @@ func (w *clients) pinnedTree(ctx context.Context, url, commit string) (filetree.
 	if !gitrepo.IsCommit(commit) {
 		return nil, fmt.Errorf("the pinned inputs name %q, which is not a commit", commit)
 	}
-	location, err := w.locate(url)
+	location, err := w.locate(ctx, url)
 	if err != nil {
 		return nil, unavailable(err)
 	}

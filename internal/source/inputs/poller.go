@@ -81,17 +81,17 @@ func (p *poller) begin() (*Round, error) {
 	v.commit, v.tree = state.control.Commit(), state.control
 	v.states.Store(p.control, state)
 	p.calls.moveTo(v)
-	return newRound(state.control, v.answer, v.finish), nil
+	return newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location), nil
 }
 
-func (v *view) answer(_ context.Context, q question) answer {
+func (v *view) answer(ctx context.Context, q question) answer {
 	if q.kind == kindChart {
 		return v.live.sums.check(q.key, v.calls.answer(v, q), v.tree, v.began)
 	}
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return v.calls.answer(v, q)
 	}
-	location, err := v.live.clients.locate(q.url)
+	location, err := v.live.clients.locate(ctx, q.url)
 	if err != nil {
 		return answer{err: err}
 	}
@@ -104,7 +104,7 @@ func (v *view) answer(_ context.Context, q question) answer {
 
 // watchOf needs the lock.
 func (p *poller) watchOf(location repoaccess.Location) *repoWatch {
-	if location.Key() == p.control.location.Key() {
+	if location == p.control.location {
 		return p.control
 	}
 	repo := p.live.clients.repos.Open(location)

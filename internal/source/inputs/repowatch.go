@@ -67,7 +67,7 @@ func (w *repoWatch) latest() *repoState {
 
 func (w *repoWatch) answer(state *repoState, q key, round uint64) answer {
 	if w.isControl && q.kind == kindRepo && (q.revision == "" || q.revision == w.poller.live.config.Revision) {
-		return answer{tree: state.control}
+		return treeAnswer(w.location, state.refs, q.revision)(state.control, nil)
 	}
 	found, known := state.answers[q]
 	if !known {
@@ -94,7 +94,7 @@ func (w *repoWatch) fromListing(state *repoState, q key) answer {
 			return answer{branches: state.refs.Branches()}
 		}
 		if tree, err := w.repo().Cached(state.refs, q.revision); !errors.Is(err, gitrepo.ErrNotFetched) {
-			return treeAnswer(w.location)(tree, err)
+			return treeAnswer(w.location, state.refs, q.revision)(tree, err)
 		}
 	}
 	return answer{err: repoError(w.location, source.ErrPending)}

@@ -30,6 +30,8 @@ const (
 type key struct {
 	kind                kind
 	url, name, revision string
+	// project is set only where it has a Secret of its own for the URL.
+	project string
 	// call is the digest of all that a plugin is given.
 	call digest.Digest
 }
@@ -49,6 +51,7 @@ func (q question) chart() source.ChartRef {
 // answer has an error, or the field for its kind of question.
 type answer struct {
 	tree     filetree.Tree
+	tag      string
 	branches []source.Branch
 	chart    *source.Chart
 	output   []byte
@@ -62,7 +65,7 @@ func (a answer) equal(b answer) bool {
 	if a.chart != nil && b.chart != nil {
 		return a.chart.Digest == b.chart.Digest && a.chart.Version == b.chart.Version
 	}
-	return a.tree == b.tree && slices.Equal(a.branches, b.branches) && slices.Equal(a.output, b.output)
+	return a.tree == b.tree && a.tag == b.tag && slices.Equal(a.branches, b.branches) && slices.Equal(a.output, b.output)
 }
 
 // Round is the inputs of one evaluation. It gives the same question the same answer.
@@ -70,7 +73,8 @@ type Round struct {
 	control filetree.Tree
 	answer  func(context.Context, question) answer
 	// finish is told whether the round's questions are all that an evaluation of this commit needs.
-	finish func(whole bool)
+	finish  func(whole bool)
+	scoping scoping
 
 	mu     sync.Mutex
 	asked  map[key]*pendingAnswer
@@ -120,6 +124,12 @@ func (r *Round) Repo(ctx context.Context, url, revision string) (filetree.Tree, 
 	return found.tree, found.err
 }
 
+// Tag implements source.Inputs.
+func (r *Round) Tag(ctx context.Context, url, revision string) (string, error) {
+	found := r.ask(ctx, question{key: key{kind: kindRepo, url: url, revision: revision}})
+	return found.tag, found.err
+}
+
 // Branches implements source.Inputs.
 func (r *Round) Branches(ctx context.Context, url string) ([]source.Branch, error) {
 	found := r.ask(ctx, question{key: key{kind: kindBranches, url: url}})
@@ -153,6 +163,7 @@ func (r *Round) Exec(ctx context.Context, tree filetree.Tree, call source.ExecCa
 }
 
 func (r *Round) ask(ctx context.Context, q question) answer {
+	q = r.scoped(ctx, q)
 	for ctx.Err() == nil {
 		r.mu.Lock()
 		asked, known := r.asked[q.key]
@@ -178,7 +189,7 @@ func (r *Round) ask(ctx context.Context, q question) answer {
 // settle lets the next caller ask again if this one gave up, since that says nothing about the input.
 func (r *Round) settle(ctx context.Context, q question, asked *pendingAnswer) {
 	defer close(asked.done)
-	asked.answer = r.answer(ctx, q)
+	asked.answer = r.answer(source.WithProject(ctx, q.project), q)
 	if asked.abandoned = asked.err != nil && ctx.Err() != nil; asked.abandoned {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -1,6 +1,7 @@
 package repoaccess
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -20,7 +21,7 @@ type Transport struct {
 	origin        Location
 	reach         reach
 	authorization string
-	plainHTTP     bool
+	credential    Credential
 	own, foreign  *http.Transport
 }
 
@@ -29,7 +30,7 @@ type Transport struct {
 func NewHTTPTransport(ca string) (transport *http.Transport, valid bool) {
 	transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, ControlContext: checkDial}).DialContext,
+		DialContext:         (&net.Dialer{Timeout: dialTime, ControlContext: checkDial}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     90 * time.Second, // It outlasts the usual wait between two polls.
@@ -47,17 +48,23 @@ func NewHTTPTransport(ca string) (transport *http.Transport, valid bool) {
 
 // NewTransport returns a transport that sends the credential's password or token by itself.
 func NewTransport(location Location, credential Credential) (*Transport, error) {
+	if err := cmp.Or(credential.Err(), checkAuthority(location.URL().Hostname(), credential.hostCA)); err != nil {
+		return nil, err
+	}
 	foreign, valid := NewHTTPTransport(credential.CA)
 	if !valid {
-		return nil, fmt.Errorf("ca.crt in Secret %s holds no PEM certificate", credential.Secret)
+		return nil, fmt.Errorf("ca.crt in %s holds no PEM certificate", credential.holder())
+	} else if credential.hostCA != "" {
+		foreign, _ = NewHTTPTransport(credential.CA + "\n" + credential.hostCA)
 	}
-	transport := &Transport{origin: location, foreign: foreign, plainHTTP: credential.PlainHTTP}
+	foreign.Proxy, foreign.TLSClientConfig.InsecureSkipVerify = credential.proxyFor, credential.TrustsAnyServer()
+	transport := &Transport{origin: location, foreign: foreign, credential: credential}
 	transport.ConfineTo(location)
 	transport.own = transport.foreign.Clone()
 	if credential.ClientCert != "" || credential.ClientKey != "" {
 		pair, err := tls.X509KeyPair([]byte(credential.ClientCert), []byte(credential.ClientKey))
 		if err != nil {
-			return nil, fmt.Errorf("tlsClientCertData and tlsClientCertKey in Secret %s are not a PEM certificate and its key", credential.Secret)
+			return nil, fmt.Errorf("tlsClientCertData and tlsClientCertKey in %s are not a PEM certificate and its key", credential.holder())
 		}
 		transport.own.TLSClientConfig.Certificates = []tls.Certificate{pair}
 	}
@@ -81,29 +88,56 @@ func (t *Transport) owns(target *url.URL) bool {
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	next := t.foreign
-	if t.owns(request.URL) {
-		if next = t.own; t.authorization != "" {
-			request = request.Clone(request.Context())
-			request.Header.Set("Authorization", t.authorization)
-		}
+	switch identity := t.credential.Identity; {
+	case !t.owns(request.URL):
+		return t.send(t.foreign, request, "")
+	case identity.IsZero():
+		return t.send(t.own, request, t.authorization)
+	}
+	token, err := t.credential.Token(request.Context(), t.origin)
+	if err != nil {
+		return nil, err
+	}
+	response, err := t.send(t.own, request, token.Authorization())
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		t.credential.Identity.Refused(ownerOf(t.origin), token)
+	}
+	return response, err
+}
+
+func (t *Transport) send(next *http.Transport, request *http.Request, authorization string) (*http.Response, error) {
+	if authorization != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", authorization)
 	}
 	// The header may also come from the URL that an index or a redirect gives.
-	if request.Header.Get("Authorization") != "" && !t.plainHTTP && InClear(request.URL) {
-		return nil, fmt.Errorf(`credentials are not sent to %s over plain HTTP: use https, or set %s: "true" in the repository Secret for this URL`,
-			request.URL.Host, PlainHTTPKey)
+	if request.Header.Get("Authorization") != "" && t.exposes(request) {
+		return nil, plainHTTPError(request.URL)
 	}
 	request, err := t.reach.confine(request, next)
 	if err != nil {
 		return nil, err
 	}
-	return next.RoundTrip(request)
+	response, err := next.RoundTrip(request)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted && t.credential.passedOver != "" {
+		err = fmt.Errorf("%w (%s)", err, t.credential.passedOver)
+	}
+	return response, err
+}
+
+// exposes reports whether a request would leave this machine without TLS, and without the Secret's leave.
+func (t *Transport) exposes(request *http.Request) bool {
+	if t.credential.PlainHTTP || request.URL.Scheme == HTTPS {
+		return false
+	}
+	proxy, _ := t.credential.proxyFor(request)
+	return InClear(request.URL) || proxy != nil && !IsLoopback(proxy.Hostname())
 }
 
 // InClear reports whether a request to a URL would leave this machine without TLS.
 func InClear(target *url.URL) bool { return target.Scheme != HTTPS && !IsLoopback(target.Hostname()) }
 
-// IsLoopback reports whether a host is this machine. No proxy is used for such a host.
+// IsLoopback reports whether a host is this machine. The environment's proxy is not used for such a host.
 func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()

@@ -2,60 +2,23 @@ package repoaccess
 
 import (
 	"cmp"
-	"net/url"
-	"path/filepath"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/hubward/hubward/internal/kube/mask"
 )
 
-const (
-	// Label marks a Secret, with the value "repository", as a repository's credentials.
-	Label     = "hubward.io/secret-type"
-	argoLabel = "argocd.argoproj.io/secret-type"
-	// shortestToken keeps a value of a query such as ref=main from being masked all over a message.
-	shortestToken = 8
-	// PlainHTTPKey with the value "true" lets what a Secret holds travel without TLS.
-	PlainHTTPKey = "plainHTTP"
-	// AllowStaleDigestsKey with the value "true" takes a chart whose digest is not the one in its repository's index.
-	AllowStaleDigestsKey = "allowStaleDigests"
-)
-
-// IsRepositorySecret reports whether a Secret has Hubward's or Argo CD's label for repository credentials.
-func IsRepositorySecret(secret *corev1.Secret) bool {
-	argo := secret.Labels[argoLabel]
-	return secret.Labels[Label] == "repository" || argo == "repository" || argo == "repo-creds"
-}
-
-// Credential is the content of one repository Secret. The zero value is anonymous access.
-type Credential struct {
-	// Secret is the Secret's name.
-	Secret                          string
-	Username, Password, BearerToken string
-	SSHKey, KnownHosts              string
-	CA, ClientCert, ClientKey       string
-	// PlainHTTP allows the credential to travel without TLS.
-	PlainHTTP bool
-	// Query goes with the requests to a Helm repository, and may hold a token.
-	Query string
-	// AllowStaleDigests says not to go by the digests in a Helm repository's index.
-	AllowStaleDigests bool
-}
-
-type registration struct {
-	prefix string
-	Credential
-}
-
-// Keyring finds credentials by URL prefix.
+// Keyring finds credentials by URL.
 type Keyring struct {
 	// longestFirst is in order of precedence.
 	longestFirst []registration
 	// Unusable names the repository Secrets whose url cannot be read.
 	Unusable []string
+	// knownHosts and authorities, which are by host name, are from Argo CD's ConfigMaps.
+	knownHosts  string
+	authorities map[string]string
 }
 
 // NewKeyring takes the repository Secrets among secrets.
@@ -65,98 +28,132 @@ func NewKeyring(secrets []*corev1.Secret) Keyring {
 		if !IsRepositorySecret(secret) {
 			continue
 		}
-		// A value made from a file or by echo ends in a newline.
-		get := func(key string) string { return strings.TrimSpace(string(secret.Data[key])) }
-		prefix, err := parsePrefix(get("url"))
-		if err != nil {
+		if registered, _, err := keysOf(secret).register(); err != nil {
 			ring.Unusable = append(ring.Unusable, secret.Name)
-			continue
+		} else {
+			ring.longestFirst = append(ring.longestFirst, registered)
 		}
-		inURL, _ := prefix.user.Password()
-		ring.longestFirst = append(ring.longestFirst, registration{prefix.Key(), Credential{
-			Secret:   secret.Name,
-			Username: cmp.Or(get("username"), prefix.user.Username()), Password: cmp.Or(get("password"), get("token"), inURL),
-			BearerToken: get("bearerToken"),
-			SSHKey:      get("sshPrivateKey"), KnownHosts: get("knownHosts"),
-			CA: get("ca.crt"), ClientCert: get("tlsClientCertData"), ClientKey: get("tlsClientCertKey"),
-			PlainHTTP: get(PlainHTTPKey) == "true" || get("insecureOCIForceHttp") == "true",
-			Query:     prefix.query, AllowStaleDigests: get(AllowStaleDigestsKey) == "true",
-		}})
 	}
 	slices.Sort(ring.Unusable)
 	slices.SortFunc(ring.longestFirst, func(a, b registration) int {
-		return cmp.Or(len(b.prefix)-len(a.prefix), strings.Compare(a.Secret, b.Secret))
+		// A project's own Secret comes before one that is for all.
+		return cmp.Or(len(b.prefix)-len(a.prefix), strings.Compare(b.project, a.project), cmp.Compare(a.kind, b.kind), strings.Compare(a.Secret, b.Secret))
 	})
 	return ring
 }
 
-func parsePrefix(text string) (Location, error) {
-	switch {
-	case filepath.IsAbs(text), strings.HasPrefix(text, "file://"), strings.HasPrefix(text, "ssh://"):
-		return ParseGit(text, "")
-	case !strings.Contains(text, "://") && strings.Contains(text, ":") && !registryForm.MatchString(text):
-		// The slash lets git@host: stand for the whole host.
-		return ParseGit(text+"/", "")
-	}
-	return ParseChart(text)
-}
-
 // Equal reports whether two keyrings give the same answers.
 func (k Keyring) Equal(other Keyring) bool {
-	return slices.Equal(k.longestFirst, other.longestFirst) && slices.Equal(k.Unusable, other.Unusable)
+	return slices.Equal(k.longestFirst, other.longestFirst) && slices.Equal(k.Unusable, other.Unusable) &&
+		k.knownHosts == other.knownHosts && maps.Equal(k.authorities, other.authorities)
 }
 
-// For returns the credential whose prefix is the longest that ends on a boundary of the location's path.
-// A user or password in the URL itself fills in what the Secret leaves out, and its query wins over the Secret's.
+// For returns how to reach a location, for the project that it is in. A user or password in the URL itself
+// fills in what the Secret leaves out, and its query wins over the Secret's.
 func (k Keyring) For(location Location) Credential {
-	var found Credential
-	key := location.Key() + "/"
-	for _, candidate := range k.longestFirst {
-		if strings.HasPrefix(key, candidate.prefix+"/") {
-			found = candidate.Credential
-			break
+	if location.control {
+		if owners := k.Owners(location); len(owners) > 0 {
+			location = location.In(owners[0])
 		}
+	}
+	found := k.choose(location).Credential
+	if found.passedOver == "" {
+		found.passedOver = k.passedOver(location, found)
 	}
 	password, _ := location.user.Password()
 	found.Username = cmp.Or(found.Username, location.user.Username())
 	found.Password = cmp.Or(found.Password, password)
 	found.Query = cmp.Or(location.query, found.Query)
-	return found
+	return k.trusting(found, location)
 }
 
-// Origin says where a credential came from, for a message about its refusal.
-func (c Credential) Origin() string {
-	switch {
-	case c.Secret != "":
-		return "the credentials are from Secret " + c.Secret
-	case c.Username != "" || c.Password != "":
-		return "the credentials are from the URL"
-	}
-	return "no repository Secret matches this URL"
-}
-
-// Mask hides the credential in text that a server may have had a hand in.
-func (c Credential) Mask(text string) string {
-	secrets := []string{c.basic(), c.Password, c.BearerToken, c.Query}
-	for parameter := range strings.SplitSeq(c.Query, "&") {
-		if _, value, _ := strings.Cut(parameter, "="); len(value) >= shortestToken {
-			decoded, _ := url.QueryUnescape(value)
-			secrets = append(secrets, value, decoded)
+// matching returns the Secrets of any project that are for a location, in order of precedence.
+func (k Keyring) matching(location Location) []registration {
+	var found, lastResort []registration
+	key := location.Key()
+	for _, candidate := range k.longestFirst {
+		name, prefix := key, candidate.prefix
+		if candidate.kind != own && location.Scheme != File {
+			name, prefix = fold(name), fold(prefix)
+		}
+		switch rest, starts := strings.CutPrefix(name, prefix); {
+		case !starts, candidate.wholeSegments && rest != "" && rest[0] != '/':
+		case candidate.kind == argoRepository && rest != "" && location.Scheme != OCI:
+			// Argo CD would go by repo-creds here.
+			lastResort = append(lastResort, candidate)
+		default:
+			found = append(found, candidate)
 		}
 	}
-	if c.Password == "" && c.SSHKey == "" {
-		secrets = append(secrets, c.Username)
-	}
-	return mask.Text(text, secrets...)
+	return append(found, lastResort...)
 }
 
-// User returns the name to log in with. Hosts that take a token as the password want some name with it.
-func (c Credential) User() string { return cmp.Or(c.Username, "x-access-token") }
+func fold(key string) string { return strings.TrimSuffix(strings.ToLower(key), ".git") }
 
-// basic returns user:password, or nothing.
-func (c Credential) basic() string {
-	if c.Username == "" && c.Password == "" {
-		return ""
+func (k Keyring) choose(location Location) registration {
+	allowed := slices.DeleteFunc(k.matching(location), func(r registration) bool { return r.project != "" && r.project != location.project })
+	if len(allowed) == 0 {
+		return registration{}
 	}
-	return c.User() + ":" + c.Password
+	first := allowed[0]
+	if first.hasLogin || first.kind == argoTemplate {
+		return first
+	}
+	for _, next := range allowed[1:] {
+		if next.kind == argoTemplate || next.kind == own && next.hasLogin && first.kind != own {
+			return first.inheriting(next)
+		}
+	}
+	return first
+}
+
+// inheriting takes a template's credentials and its way to the server. What is insecure stays the Secret's own choice.
+func (r registration) inheriting(from registration) registration {
+	r.Inherited, r.hasLogin = from.Secret, from.hasLogin
+	r.Username, r.Password, r.BearerToken, r.Identity = cmp.Or(from.Username, r.Username), from.Password, from.BearerToken, from.Identity
+	r.SSHKey, r.ClientCert, r.ClientKey, r.Query = from.SSHKey, from.ClientCert, cmp.Or(from.ClientKey, r.ClientKey), from.Query
+	r.KnownHosts, r.CA = cmp.Or(r.KnownHosts, from.KnownHosts), cmp.Or(r.CA, from.CA)
+	r.Proxy, r.NoProxy, r.PlainHTTP = cmp.Or(r.Proxy, from.Proxy), cmp.Or(r.NoProxy, from.NoProxy), r.PlainHTTP || from.PlainHTTP
+	r.refusal, r.passedOver = cmp.Or(r.refusal, from.refusal), from.passedOver
+	return r
+}
+
+func (k Keyring) passedOver(location Location, found Credential) string {
+	for _, other := range k.matching(location) {
+		if other.Secret == found.Secret {
+			break
+		} else if other.project != "" && other.project != location.project {
+			return fmt.Sprintf("Secret %s is only for project %s", other.Secret, other.project)
+		}
+	}
+	if found.Secret == "" && len(k.Unusable) > 0 {
+		return "the url of Secret " + k.Unusable[0] + " is missing or not valid"
+	}
+	return ""
+}
+
+// Projects returns those that some Secret names, sorted.
+func (k Keyring) Projects() []string { return projectsOf(k.longestFirst) }
+
+// HasOwn reports whether the project of a location has a Secret of its own for it.
+func (k Keyring) HasOwn(location Location) bool {
+	return slices.Contains(projectsOf(k.matching(location)), location.project)
+}
+
+// Owners returns the projects that have credentials for a location, if there are none that serve all projects.
+func (k Keyring) Owners(location Location) []string {
+	if _, inURL := location.user.Password(); inURL || k.choose(location.In("")).hasLogin {
+		return nil
+	}
+	return slices.DeleteFunc(projectsOf(k.matching(location)), func(project string) bool { return !k.choose(location.In(project)).hasLogin })
+}
+
+func projectsOf(all []registration) (projects []string) {
+	for _, one := range all {
+		if one.project != "" {
+			projects = append(projects, one.project)
+		}
+	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
 }

@@ -46,6 +46,32 @@ type Location struct {
 	escapedPath string
 	query       string
 	user        *url.Userinfo
+	// project is who asks. The control repo is asked for by the principal itself.
+	project string
+	control bool
+}
+
+// In returns the location as a project sees it, whose own Secrets then count.
+func (l Location) In(project string) Location {
+	l.project, l.control = project, false
+	return l
+}
+
+// Project returns what In was given.
+func (l Location) Project() string { return l.project }
+
+// AsControl marks the control repo, which is read with a project's Secret if it has no other.
+func (l Location) AsControl() Location {
+	l.control = true
+	return l
+}
+
+// OfChart returns where a chart is looked up: a registry has a repository for each.
+func (l Location) OfChart(name string) Location {
+	if l.Scheme == OCI {
+		l.Path += "/" + name
+	}
+	return l
 }
 
 // ParseGit reads the URL of a git repo, or a path, which is relative to base.

@@ -43,6 +43,9 @@ func (in *Inputs) Repo(_ context.Context, url, _ string) (filetree.Tree, error) 
 	return nil, fmt.Errorf("no repo at %s", url)
 }
 
+// Scopes implements source.Inputs.
+func (in *Inputs) Scopes() source.Scopes { return source.Scopes{} }
+
 // Chart implements source.Inputs. A chart that it lacks is pending.
 func (in *Inputs) Chart(_ context.Context, ref source.ChartRef) (*source.Chart, error) {
 	if packed, found := in.Charts[ref]; found {

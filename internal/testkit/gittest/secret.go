@@ -22,3 +22,17 @@ func Keyring(data map[string]string) func() repoaccess.Keyring {
 		return repoaccess.NewKeyring([]*corev1.Secret{RepositorySecret("creds", data)})
 	}
 }
+
+// ArgoSecret returns a Secret as Argo CD labels it, whose kind is repository or repo-creds.
+func ArgoSecret(kind, name string, data map[string]string) *corev1.Secret {
+	secret := RepositorySecret(name, data)
+	secret.Labels = map[string]string{"argocd.argoproj.io/secret-type": kind}
+	return secret
+}
+
+// ConfigMaps finds the data of ConfigMaps by their names.
+func ConfigMaps(all map[string]map[string]string) repoaccess.ConfigMaps {
+	return func(name string) (*corev1.ConfigMap, bool) {
+		return &corev1.ConfigMap{Data: all[name]}, all[name] != nil
+	}
+}

@@ -40,7 +40,7 @@ func (w countingWriter) Write(chunk []byte) (int, error) {
 	return w.ResponseWriter.Write(chunk)
 }
 
-// ServeHTTPS serves the repo, with a certificate from an unknown CA, to those whose password is token.
+// ServeHTTPS serves the repo, with a certificate from an unknown CA, to those whose password or bearer token is token.
 // Like some real servers, it echoes a wrong password.
 func (r *Repo) ServeHTTPS(token string) *Server {
 	r.t.Helper()
@@ -56,7 +56,7 @@ func (r *Repo) ServeHTTPS(token string) *Server {
 		switch _, password, _ := request.BasicAuth(); {
 		case server.Down.Load():
 			http.Error(w, "down", http.StatusServiceUnavailable)
-		case password != token:
+		case password != token && request.Header.Get("Authorization") != "Bearer "+token:
 			http.Error(w, "wrong password "+password, http.StatusUnauthorized)
 		default:
 			backend.ServeHTTP(countingWriter{w, &server.SentBytes}, request)

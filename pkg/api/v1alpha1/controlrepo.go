@@ -42,7 +42,7 @@ type ClusterMapFile struct {
 	Optional bool `json:"optional,omitempty"`
 	// RepoURL defaults to the control repo.
 	RepoURL string `json:"repoURL,omitempty"`
-	// Revision is a branch, tag or commit.
+	// Revision is a branch, tag, range of tags or commit.
 	Revision string `json:"revision,omitempty"`
 }
 

@@ -45,7 +45,7 @@ type GitGenerator struct {
 	RepoURL string `json:"repoURL,omitempty"`
 	// RepoURLs, for branches, gives one row for each distinct name across these repos.
 	RepoURLs []string `json:"repoURLs,omitempty"`
-	// Revision is a branch, tag or commit.
+	// Revision is a branch, tag, range of tags or commit.
 	Revision    string          `json:"revision,omitempty"`
 	Directories []PathPattern   `json:"directories,omitempty"`
 	Files       []PathPattern   `json:"files,omitempty"`

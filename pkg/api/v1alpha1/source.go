@@ -4,8 +4,10 @@ package v1alpha1
 type Source struct {
 	// RepoURL defaults to the control repo.
 	RepoURL string `json:"repoURL,omitempty"`
-	// TargetRevision is a branch, tag or commit; for a chart, a version or a range.
+	// TargetRevision is a branch, tag, range of tags or commit; for a chart, a version or a range.
 	TargetRevision string `json:"targetRevision,omitempty"`
+	// TagPrefix starts the names of the git tags that a version or a range means, as in shop/v1.2.0.
+	TagPrefix string `json:"tagPrefix,omitempty"`
 	// FallbackRevisions are tried in order when targetRevision is confirmed absent.
 	FallbackRevisions []string `json:"fallbackRevisions,omitempty"`
 	Path              string   `json:"path,omitempty"`

@@ -110,7 +110,7 @@ func (l *leader) isCutOff(ctx context.Context, last, round *inputs.Round, file s
 
 // contentID is empty for a file that cannot be found.
 func contentID(ctx context.Context, round *inputs.Round, file source.File) string {
-	tree, err := round.Repo(ctx, file.RepoURL, file.Revision)
+	tree, err := round.Repo(source.WithProject(ctx, file.Project), file.RepoURL, file.Revision)
 	if err != nil {
 		return ""
 	}
@@ -119,7 +119,7 @@ func contentID(ctx context.Context, round *inputs.Round, file source.File) strin
 }
 
 func read(ctx context.Context, round *inputs.Round, file source.File) ([]byte, error) {
-	tree, err := round.Repo(ctx, file.RepoURL, file.Revision)
+	tree, err := round.Repo(source.WithProject(ctx, file.Project), file.RepoURL, file.Revision)
 	if err != nil {
 		return nil, err
 	}
