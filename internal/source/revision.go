@@ -18,14 +18,14 @@ type TagRange struct {
 	constraints *semver.Constraints
 }
 
-// ParseTagRange reports whether a revision is a range. A version, even a partial one such as v1, is only a name.
+// ParseTagRange reports whether a revision is a range. A version, even a partial one such as v1, is only a name, and so is x.
 func ParseTagRange(revision string) (TagRange, bool) {
 	found := TagRange{Range: revision}
 	if inner, closed := strings.CutSuffix(revision, "]"); closed {
 		found.Prefix, found.Range, found.TagsFirst = strings.Cut(inner, "[")
 	}
 	// Every app's revision comes by here, and nearly all are plain names.
-	if !strings.ContainsAny(found.Range, "*xX<>=~^|, ") || isVersion(found.Range) {
+	if !strings.ContainsAny(found.Range, "*xX<>=~^|, ") || strings.EqualFold(found.Range, "x") || isVersion(found.Range) {
 		return TagRange{}, false
 	}
 	var err error
