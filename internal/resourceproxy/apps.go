@@ -23,7 +23,12 @@ type ObjectsQuery struct {
 	App string
 	// Secret, if set, is one of them that the agent is to compare with the live one. An agent of level 1 does not.
 	Secret types.NamespacedName
+	// Shown, if set, is one of them whose ignored differences the agent is to find. An agent of level 1 does not.
+	Shown ObjectName
 }
+
+// ObjectName names an object as its URL does.
+type ObjectName struct{ Group, Resource, Namespace, Name string }
 
 // AppObjects asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and
 // works in every Mode. Its errors are Kubernetes status errors.
@@ -32,7 +37,10 @@ func (f *Front) AppObjects(ctx context.Context, cluster string, query ObjectsQue
 		return nil, unknownCluster(cluster)
 	}
 	app := query.App
-	encoded := url.Values{"app": {app}, "namespace": {query.Secret.Namespace}, "secret": {query.Secret.Name}}.Encode()
+	encoded := url.Values{
+		"app": {app}, "namespace": {query.Secret.Namespace}, "secret": {query.Secret.Name},
+		"shown": {query.Shown.Group, query.Shown.Resource, query.Shown.Namespace, query.Shown.Name},
+	}.Encode()
 	request := &http.Request{
 		Method: http.MethodGet,
 		URL:    tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: encoded}),
@@ -71,7 +79,11 @@ func (b *Back) serveAgent(w http.ResponseWriter, r *http.Request) {
 	}
 	asked := r.URL.Query()
 	app, secret := asked.Get("app"), types.NamespacedName{Namespace: asked.Get("namespace"), Name: asked.Get("secret")}
-	objects, found := b.config.Objects(r.Context(), ObjectsQuery{App: app, Secret: secret})
+	query := ObjectsQuery{App: app, Secret: secret}
+	if shown := asked["shown"]; len(shown) == 4 {
+		query.Shown = ObjectName{Group: shown[0], Resource: shown[1], Namespace: shown[2], Name: shown[3]}
+	}
+	objects, found := b.config.Objects(r.Context(), query)
 	if !found {
 		apistatus.Write(w, apistatus.Errorf(http.StatusNotFound, "the agent has no app %q", app))
 		return

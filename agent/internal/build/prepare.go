@@ -14,7 +14,6 @@ import (
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
-	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // serverSet is metadata that comes along when a manifest is exported from a cluster, and that an apply would
@@ -110,18 +109,6 @@ func fillBlanks(metadata map[string]any, field string) {
 			members[name] = ""
 		}
 	}
-}
-
-// ignored returns the pointers of the rules that match an object. A member that a rule leaves out matches anything.
-func ignored(rules []v1alpha1.IgnoreDifference, object state.Ref) []string {
-	matches := func(pattern, value string) bool { return pattern == "" || pattern == "*" || pattern == value }
-	var pointers []string
-	for _, rule := range rules {
-		if matches(rule.Group, object.Group) && matches(rule.Kind, object.Kind) && matches(rule.Namespace, object.Namespace) && matches(rule.Name, object.Name) {
-			pointers = append(pointers, rule.JSONPointers...)
-		}
-	}
-	return pointers
 }
 
 // autoscaledIn returns what the autoscalers among the objects target, as keys without a group.

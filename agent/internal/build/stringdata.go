@@ -9,6 +9,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
@@ -32,21 +33,21 @@ func (j *job) encodedKeys(key manifest.Key) []string {
 	return keys
 }
 
-// ignoredIn returns the pointers that others may change in an object. One to all of a Secret's stringData leaves out the
+// ignoredIn returns what others may change in an object. A pointer to all of a Secret's stringData leaves out the
 // keys that the manifest gave as data, or a commit could no longer change those.
-func (j *job) ignoredIn(object *state.Object, folded *unstructured.Unstructured) []string {
-	pointers := ignored(j.spec.App.Spec.IgnoreDifferences, object.Ref)
-	if len(object.Encoded) == 0 || !slices.Contains(pointers, "/stringData") {
-		return pointers
+func (j *job) ignoredIn(object *state.Object, folded *unstructured.Unstructured) ignore.Rules {
+	rules := ignore.For(&j.spec.App.Spec, object.Key())
+	if len(object.Encoded) == 0 || !slices.Contains(rules.Pointers, "/stringData") {
+		return rules
 	}
-	pointers = slices.DeleteFunc(pointers, func(pointer string) bool { return pointer == "/stringData" })
+	rules.Pointers = slices.DeleteFunc(rules.Pointers, func(pointer string) bool { return pointer == "/stringData" })
 	data, _ := folded.Object["data"].(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		if _, encoded := slices.BinarySearch(object.Encoded, key); !encoded {
-			pointers = append(pointers, string(jsontext.Pointer("/stringData").AppendToken(key)))
+			rules.Pointers = append(rules.Pointers, string(jsontext.Pointer("/stringData").AppendToken(key)))
 		}
 	}
-	return pointers
+	return rules
 }
 
 // respell gives kept Secrets the spelling of a render that has come to the same manifests.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/plan"
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 // delete is the only function that deletes an app's object, whether to prune it, for a hook or to recreate it. It knows
@@ -17,7 +18,7 @@ func (e *Executor) delete(ctx context.Context, clearance guard.Clearance) (left 
 	}
 	gone, err := e.Client.Delete(ctx, target, uid)
 	if gone {
-		e.Live.Ignore(object.Key(), nil)
+		e.Live.Ignore(object.Key(), ignore.Rules{})
 	} else {
 		left.Exists, left.UID, left.Terminating, left.Written = true, uid, true, true
 	}

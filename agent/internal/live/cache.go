@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/health"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -97,7 +98,7 @@ type Cache struct {
 	objects    map[manifest.Key]Object
 	tombstones map[manifest.Key]tombstone
 	sweptAt    time.Time
-	ignored    map[manifest.Key][]string
+	ignored    map[manifest.Key]ignore.Rules
 	watches    map[scope]*watcher
 	inquiries  map[manifest.Key]*inquiry
 	rules      *health.Edition
@@ -112,7 +113,7 @@ func NewCache(config Config) *Cache {
 		inquiries:  map[manifest.Key]*inquiry{},
 		objects:    map[manifest.Key]Object{},
 		tombstones: map[manifest.Key]tombstone{},
-		ignored:    map[manifest.Key][]string{},
+		ignored:    map[manifest.Key]ignore.Rules{},
 		watches:    map[scope]*watcher{},
 	}
 }
@@ -137,14 +138,14 @@ func (c *Cache) Last(key manifest.Key) (Object, bool) {
 	return last.Object, known
 }
 
-// Ignore sets the JSON pointers that an object's fingerprint leaves out from now on.
-func (c *Cache) Ignore(key manifest.Key, pointers []string) {
+// Ignore sets what an object's fingerprint leaves out from now on.
+func (c *Cache) Ignore(key manifest.Key, rules ignore.Rules) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(pointers) == 0 {
+	if rules.IsEmpty() {
 		delete(c.ignored, key)
 	} else {
-		c.ignored[key] = pointers
+		c.ignored[key] = rules
 	}
 }
 

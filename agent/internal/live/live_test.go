@@ -25,6 +25,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -151,7 +152,7 @@ func TestChangesAreToldAndAnOlderAnswerUndoesNone(t *testing.T) {
 	second := f.put("a", f.namespace, "second")
 	f.waitUntil("news of the change", told)
 	f.Record(key, first)
-	if got, _ := f.Get(key); got.Ownership != apply.OwnershipOf(second, nil) {
+	if got, _ := f.Get(key); got.Ownership != apply.OwnershipOf(second, ignore.Rules{}) {
 		t.Errorf("after a change the cache has %+v", got)
 	}
 

@@ -5,9 +5,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/report"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -27,6 +29,9 @@ func (r *Reconciler) Objects(ctx context.Context, query resourceproxy.ObjectsQue
 	}
 	listing.CompareSecret(query.Secret, func() (*corev1.Secret, error) {
 		return r.clients.core.Secrets(query.Secret.Namespace).Get(ctx, query.Secret.Name, metav1.GetOptions{})
+	})
+	listing.FindIgnored(query.Shown, func(target apply.Target) (*unstructured.Unstructured, error) {
+		return apply.NewClient(r.clients.dynamic).Get(ctx, target)
 	})
 	return listing.Answer(), true
 }

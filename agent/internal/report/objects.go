@@ -14,13 +14,13 @@ import (
 type Listing struct {
 	objects []v1alpha1.AppObject
 	wanted  []state.Object
-	// appliedSecrets has the manifests of the Secrets as they were last applied.
-	appliedSecrets map[manifest.Key][]byte
+	// applied has the objects as they were last applied.
+	applied map[manifest.Key]state.Object
 }
 
 // List returns the objects of the content that an app has, is getting or proposes. It starts no watch.
 func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
-	listing := &Listing{wanted: wantedBy(a), appliedSecrets: map[manifest.Key][]byte{}}
+	listing := &Listing{wanted: wantedBy(a), applied: map[manifest.Key]state.Object{}}
 	listing.objects = make([]v1alpha1.AppObject, len(listing.wanted))
 	for i := range listing.wanted {
 		object := &listing.wanted[i]
@@ -28,9 +28,8 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 		seen := model.Observed{Synced: true}
 		seen.Object, seen.Exists = cache.Get(object.Key())
 		if entry := a.Inventory[object.Key()]; entry != nil {
-			if seen.Recall(&entry.Object, entry.Outcome); entry.Is(state.SecretKind) {
-				listing.appliedSecrets[object.Key()] = entry.Manifest
-			}
+			seen.Recall(&entry.Object, entry.Outcome)
+			listing.applied[object.Key()] = entry.Object
 		}
 		verdict := a.HealthOf(seen)
 		listing.objects[i] = v1alpha1.AppObject{
@@ -60,6 +59,7 @@ func wantedBy(a *model.App) (objects []state.Object) {
 // Answer adds the manifests, masked. That takes a while for a big app, and does not need the model.
 func (l *Listing) Answer() *v1alpha1.AppObjects {
 	for i := range l.wanted {
+		l.objects[i].Upkeep = withKeptFields(l.objects[i].Upkeep, l.applied[l.wanted[i].Key()])
 		if decoded, err := l.wanted[i].Decode(); err == nil {
 			l.objects[i].Wanted = mask.Object(decoded).Object
 		}

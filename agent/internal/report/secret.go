@@ -24,7 +24,7 @@ func (l *Listing) CompareSecret(name types.NamespacedName, read func() (*corev1.
 	if live, err := read(); err != nil {
 		l.objects[at].Comparison = &v1alpha1.SecretComparison{Failure: "the agent cannot read the Secret: " + err.Error()}
 	} else {
-		l.objects[at].Comparison = compareSecret(live, l.wanted[at].Manifest, l.appliedSecrets[key])
+		l.objects[at].Comparison = compareSecret(live, l.wanted[at].Manifest, l.applied[key].Manifest)
 	}
 }
 

@@ -24,7 +24,7 @@ func TestOnlyFieldsThatARepairWouldSetAreKept(t *testing.T) {
 		"it is autoscaled":     {spec: both, autoscaled: true, want: v1alpha1.Upkeep{Autoscaled: true, RestartedAt: true}},
 	} {
 		object := &state.Object{
-			Ref: state.Ref{Group: "apps", Kind: "Deployment"}, Ignore: c.ignore, Autoscaled: c.autoscaled,
+			Ref: state.Ref{Group: "apps", Kind: "Deployment"}, Ignore: state.Ignore{Pointers: c.ignore}, Autoscaled: c.autoscaled,
 			Manifest: []byte(`{"apiVersion": "apps/v1", "kind": "Deployment", "spec": ` + c.spec + `}`),
 		}
 		if got := keptFields(object); !reflect.DeepEqual(*got, c.want) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -86,6 +87,9 @@ var (
 	AutoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 )
 
+// Ignore names the fields of an object that others may change.
+type Ignore = ignore.Rules
+
 // Object is one rendered object, ready to apply.
 type Object struct {
 	Ref
@@ -94,8 +98,7 @@ type Object struct {
 	Order    int             `json:"order,omitempty"`
 	Prune    PruneRule       `json:"prune,omitempty"`
 	Recreate bool            `json:"recreate,omitempty"`
-	// Ignore has JSON pointers to the fields that others may change.
-	Ignore []string `json:"ignore,omitempty"`
+	Ignore
 	// Encoded has the keys, sorted, that a Secret's manifest gave as data and not as stringData.
 	Encoded []string `json:"encoded,omitempty"`
 	// Autoscaled says that the same render has an autoscaler for the object.
@@ -108,7 +111,7 @@ type Object struct {
 
 // SameAs reports whether applying one or the other comes to the same.
 func (o *Object) SameAs(other *Object) bool {
-	return o.Hash == other.Hash && o.Autoscaled == other.Autoscaled && slices.Equal(o.Ignore, other.Ignore)
+	return o.Hash == other.Hash && o.Autoscaled == other.Autoscaled && o.NameSameFields(other.Ignore)
 }
 
 // Decode returns the manifest as an object.

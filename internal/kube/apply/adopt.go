@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
@@ -33,17 +34,18 @@ func isPredecessor(manager, subresource string) bool {
 }
 
 // adopt moves the predecessors' fields to Hubward, which has just applied the object, and reports whether
-// there were any.
-func (c *Client) adopt(ctx context.Context, target Target, live *unstructured.Unstructured) (bool, error) {
+// there were any. A manager that ignoreDifferences names keeps its own.
+func (c *Client) adopt(ctx context.Context, request Request, live *unstructured.Unstructured) (bool, error) {
+	target := request.Target
 	if manifest.IsMetadataOnly(live) || !slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
 		manager, _ := entry["manager"].(string)
 		subresource, _ := entry["subresource"].(string)
-		return isPredecessor(manager, subresource)
+		return isPredecessor(manager, subresource) && !trusts(request.Ignore, manager)
 	}) {
 		return false, nil
 	}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		patch, err := handoverPatch(live)
+		patch, err := handoverPatch(live, request.Ignore)
 		if err != nil {
 			return err
 		}
@@ -61,7 +63,7 @@ func (c *Client) adopt(ctx context.Context, target Target, live *unstructured.Un
 	return true, nil
 }
 
-func handoverPatch(live *unstructured.Unstructured) ([]byte, error) {
+func handoverPatch(live *unstructured.Unstructured, rules ignore.Rules) ([]byte, error) {
 	entries := live.GetManagedFields()
 	at := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil
@@ -76,7 +78,7 @@ func handoverPatch(live *unstructured.Unstructured) ([]byte, error) {
 	var kept []metav1.ManagedFieldsEntry
 	taken := ours
 	for i, entry := range entries {
-		if entry.FieldsV1 == nil || !isPredecessor(entry.Manager, entry.Subresource) {
+		if entry.FieldsV1 == nil || !isPredecessor(entry.Manager, entry.Subresource) || trusts(rules, entry.Manager) {
 			if i != at {
 				kept = append(kept, entry)
 			}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 // Request is one object to apply.
@@ -20,8 +22,8 @@ type Request struct {
 	Manifest []byte
 	// Previous is the manifest that was last applied, or nil. What only that has goes, also if a person has edited it.
 	Previous []byte
-	// Ignore has JSON pointers to fields that keep their live value once the object exists.
-	Ignore []string
+	// Ignore names the fields that keep their live value once the object exists.
+	Ignore ignore.Rules
 	// UID is that of the object as last applied. Any other object of this name is adopted.
 	UID types.UID
 	// Adopted says that Hubward did not make that object.
@@ -52,7 +54,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	var err error
 	request.Manifest = withoutServerFilled(request.Manifest)
-	readFirst := request.Drifted || len(request.Ignore) > 0 || request.OwnsReplicas && !setsReplicas(request.Manifest)
+	readFirst := request.Drifted || !request.Ignore.IsEmpty() || request.OwnsReplicas && !setsReplicas(request.Manifest)
 	var due *rewrite
 	if !readFirst {
 		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})
@@ -69,7 +71,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 		return result, err
 	}
 
-	tookFields, err := c.adopt(ctx, request.Target, result.Live)
+	tookFields, err := c.adopt(ctx, request, result.Live)
 	if err != nil || !tookFields {
 		return result, err
 	}
@@ -145,11 +147,15 @@ func (c *Client) fit(ctx context.Context, request Request, live *unstructured.Un
 	if err := json.Unmarshal(request.Manifest, &wanted.Object); err != nil {
 		return nil, err
 	}
+	fleeting, err := keepLiveValues(wanted.Object, live, request)
+	if err != nil {
+		return nil, err
+	}
 	handedOver, err := c.yieldReplicas(ctx, request, wanted, live)
 	if err != nil {
 		return nil, err
 	}
-	if keepLiveValues(wanted.Object, live.Object, request.Ignore) && !handedOver {
+	if fleeting && !handedOver {
 		// The values just copied must still be the live ones when the apply lands.
 		wanted.SetResourceVersion(live.GetResourceVersion())
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 func TestARoutineApplyTakesOneRequestAndDropsWhatLeftTheManifest(t *testing.T) {
@@ -70,7 +71,7 @@ func TestIgnoredFieldsKeepTheirLiveValues(t *testing.T) {
 	request := func(value string) apply.Request {
 		request := c.request(strings.Replace(deployment("", "image: "+value), "{name: web}",
 			fmt.Sprintf("{name: web, annotations: {a.test/b: %[1]s, removed: %[1]s, plain: %[1]s}}", value), 1))
-		request.Ignore = []string{"/metadata/annotations/a.test~1b", "/metadata/annotations/removed", "/spec/template/spec/containers/0/image", "/no/such/7"}
+		request.Ignore.Pointers = []string{"/metadata/annotations/a.test~1b", "/metadata/annotations/removed", "/spec/template/spec/containers/0/image", "/no/such/7"}
 		return request
 	}
 	first := request("first")
@@ -109,10 +110,10 @@ func TestReplicasThatLeaveTheManifestWaitForAnAutoscalerIfThereIsOne(t *testing.
 		c := newCluster(t)
 		first := c.apply(c.request(deployment("replicas: 5", "image: a"))).Live
 		request := c.request(deployment("", "image: a"))
-		request.UID, request.OwnsReplicas, request.Autoscalers.Targeted = first.GetUID(), apply.OwnershipOf(first, nil).Replicas, targeted
+		request.UID, request.OwnsReplicas, request.Autoscalers.Targeted = first.GetUID(), apply.OwnershipOf(first, ignore.Rules{}).Replicas, targeted
 		second := c.apply(request).Live
 		c.wantField(second, "spec.replicas", want)
-		if apply.OwnershipOf(second, nil).Replicas {
+		if apply.OwnershipOf(second, ignore.Rules{}).Replicas {
 			t.Error("the replicas are still ours")
 		}
 	}
@@ -155,12 +156,12 @@ func TestAnObjectThatTookThePlaceOfTheExpectedOneIsMarkedAsAdopted(t *testing.T)
 	request := c.request("{apiVersion: v1, kind: ConfigMap, metadata: {name: web, labels: {hubward.io/agent: agent}}}")
 	request.UID = "00000000-0000-0000-0000-000000000000"
 	c.createAs("person", configMap("a: theirs"))
-	if live := c.apply(request).Live; !apply.OwnershipOf(live, nil).Adopted || !apply.IsForeign("agent", live) {
+	if live := c.apply(request).Live; !apply.OwnershipOf(live, ignore.Rules{}).Adopted || !apply.IsForeign("agent", live) {
 		t.Errorf("it passes for the agent's own: %v", live)
 	}
 
 	request.Name, request.Manifest = "new", []byte(strings.Replace(string(request.Manifest), "web", "new", 1))
-	if live := c.apply(request).Live; apply.OwnershipOf(live, nil).Adopted || apply.IsForeign("agent", live) {
+	if live := c.apply(request).Live; apply.OwnershipOf(live, ignore.Rules{}).Adopted || apply.IsForeign("agent", live) {
 		t.Errorf("what the agent made passes for adopted: %v", live)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 // discoverManagers gives a live object that has lost its field managers the one that an apply would, which shows its lists' keys.
@@ -106,7 +108,7 @@ func (r *rewrite) claim(ctx context.Context, written *unstructured.Unstructured)
 		claimed, err = r.client.resource(r.target).Patch(ctx, r.target.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 		if apierrors.IsConflict(err) {
 			current, _ = r.client.Get(ctx, r.target)
-			same = current != nil && current.GetUID() == written.GetUID() && fingerprint(fields, current, nil) == fingerprint(fields, written, nil)
+			same = current != nil && current.GetUID() == written.GetUID() && fingerprint(fields, current, ignore.Rules{}) == fingerprint(fields, written, ignore.Rules{})
 		}
 		return err
 	})

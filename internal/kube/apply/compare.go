@@ -2,11 +2,13 @@ package apply
 
 import (
 	"context"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/hubward/hubward/internal/kube/diff"
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 // Differs reports whether the live object lacks a value that an apply would give it. It writes nothing.
@@ -20,7 +22,12 @@ func (c *Client) Differs(ctx context.Context, request Request) (differs bool, ot
 		return true, nil, err
 	}
 	delete(wanted, "status")
-	keepLiveValues(wanted, live.Object, request.Ignore)
+	yieldPlaceholders(wanted, live.Object)
+	k, err := keepIgnored(maps.Clone(wanted), live, request)
+	if err != nil {
+		return true, nil, err
+	}
+	wanted = ignore.Mark(k.differences.Wanted).Without(wanted)
 	if _, scales := replicasOf(wanted); scales {
 		autoscaled, err := c.isAutoscaled(ctx, request, live)
 		if err != nil {
@@ -30,5 +37,5 @@ func (c *Client) Differs(ctx context.Context, request Request) (differs bool, ot
 			unstructured.RemoveNestedField(wanted, "spec", "replicas")
 		}
 	}
-	return !diff.Contains(live.Object, wanted), otherManagers(live), nil
+	return !diff.Contains(ignore.Mark(k.differences.Live).Without(live.Object), wanted), otherManagers(live), nil
 }

@@ -17,7 +17,7 @@ type merge struct {
 	// wanted is the manifest, and previous the one that was applied before it, if that is known.
 	wanted, previous map[string]any
 	// ignore has JSON pointers to what is never taken from others.
-	ignore []string
+	ignore []jsontext.Pointer
 	// repairs says that the live object has not had the manifest since others changed it.
 	repairs bool
 }
@@ -213,7 +213,7 @@ func (d *drafter) staysWhole(at spot, contested bool) bool {
 
 // isIgnored reports whether a place is, holds or lies in what is ignored.
 func (d *drafter) isIgnored(at spot) bool {
-	return slices.ContainsFunc(d.ignore, func(other string) bool {
-		return at.pointer.Contains(jsontext.Pointer(other)) || jsontext.Pointer(other).Contains(at.pointer)
+	return slices.ContainsFunc(d.ignore, func(other jsontext.Pointer) bool {
+		return at.pointer.Contains(other) || other.Contains(at.pointer)
 	})
 }

@@ -10,12 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/hubward/hubward/internal/kube/diff"
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 // Ownership sums up Hubward's part of a live object, so that drift can be seen without keeping the object.
@@ -31,22 +31,33 @@ type Ownership struct {
 	Adopted bool
 }
 
-// OwnershipOf reads an object's managed fields. The fingerprint leaves out what the JSON pointers name.
-func OwnershipOf(live *unstructured.Unstructured, ignore []string) Ownership {
+// OwnershipOf reads an object's managed fields. The fingerprint leaves out what the rules name.
+func OwnershipOf(live *unstructured.Unstructured, rules ignore.Rules) Ownership {
 	for _, entry := range managedFields(live) {
 		if entry["manager"] != FieldManager || entry["operation"] != string(metav1.ManagedFieldsOperationApply) {
 			continue
 		}
 		fields, _ := entry["fieldsV1"].(map[string]any)
 		at, _ := entry["time"].(string)
-		return Ownership{Fingerprint: fingerprint(fields, live, ignore), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
+		return Ownership{Fingerprint: fingerprint(fields, live, rules), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
 	}
 	return Ownership{Adopted: isMarked(live)}
 }
 
-func fingerprint(fields map[string]any, live *unstructured.Unstructured, ignore []string) uint64 {
+func fingerprint(fields map[string]any, live *unstructured.Unstructured, rules ignore.Rules) uint64 {
 	sum := fnv.New64a()
-	fieldWalk{out: sum, ignore: asStored(live.Object, ignore)}.walk(fields, live.Object, "", "")
+	// Where an expression is over a limit its fields count, and the repair that follows says why it fails.
+	ignored, _ := ignoredIn(live, rules)
+	writeFields(sum, fields, live.Object, "", ignore.Mark(ignored))
+	// Which fields a trusted manager has counts too, or nobody would notice a third party take one from it.
+	var trusted []string
+	for _, tree := range trustedFields(live, rules) {
+		tree = maps.Clone(tree)
+		delete(tree, "f:status")
+		trusted = append(trusted, fmt.Sprint(tree))
+	}
+	slices.Sort(trusted)
+	_, _ = io.WriteString(sum, strings.Join(trusted, "\n"))
 	return sum.Sum64()
 }
 
@@ -82,26 +93,18 @@ func otherManagers(live *unstructured.Unstructured) []string {
 	return names
 }
 
-type fieldWalk struct {
-	out    io.Writer
-	ignore []string
-}
-
-// walk writes each leaf of a FieldsV1 tree. The path names list items by key, and the pointer by position.
-func (w fieldWalk) walk(fields map[string]any, value any, path string, pointer jsontext.Pointer) {
+// writeFields writes each leaf of a FieldsV1 tree that is not ignored. The path names list items by key.
+func writeFields(out io.Writer, fields map[string]any, value any, path string, ignored *ignore.Marks) {
 	for _, element := range slices.Sorted(maps.Keys(fields)) {
 		if element == "." {
 			continue
 		}
 		member, token := locate(value, element)
-		var memberPointer jsontext.Pointer
-		if len(w.ignore) > 0 {
-			if memberPointer = pointer.AppendToken(token); slices.Contains(w.ignore, string(memberPointer)) {
-				continue
-			}
+		if ignored.At(token).IsWhole() {
+			continue
 		}
 		if children, _ := fields[element].(map[string]any); len(children) > 0 {
-			w.walk(children, member, path+element, memberPointer)
+			writeFields(out, children, member, path+element, ignored.At(token))
 			continue
 		}
 		if (element == "f:annotations" || element == "f:labels" || element == "f:data") && !isScalarOrList(member) {
@@ -112,7 +115,7 @@ func (w fieldWalk) walk(fields map[string]any, value any, path string, pointer j
 			// Others may fill a map that was applied empty. A change to an atomic one shows as a lost field.
 			member = nil
 		}
-		_, _ = fmt.Fprintf(w.out, "%s%s=%v\n", path, element, member)
+		_, _ = fmt.Fprintf(out, "%s%s=%v\n", path, element, member)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/ignore"
 )
 
 const (
@@ -17,10 +18,10 @@ func TestFingerprintsKeepTheirValues(t *testing.T) {
 	web := c.apply(c.request(deployment("replicas: 2", container))).Live
 	marked := c.apply(c.request("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {}, annotations: {a.test/b: x}, finalizers: [a.test/c]}, data: {k: v}}")).Live
 	got := [...]uint64{
-		apply.OwnershipOf(web, nil).Fingerprint,
-		apply.OwnershipOf(web, []string{image, "/spec/replicas"}).Fingerprint,
-		apply.OwnershipOf(marked, nil).Fingerprint,
-		apply.OwnershipOf(marked, []string{"/metadata/annotations/a.test~1b", "/metadata/finalizers/0"}).Fingerprint,
+		apply.OwnershipOf(web, ignore.Rules{}).Fingerprint,
+		apply.OwnershipOf(web, ignore.Rules{Pointers: []string{image, "/spec/replicas"}}).Fingerprint,
+		apply.OwnershipOf(marked, ignore.Rules{}).Fingerprint,
+		apply.OwnershipOf(marked, ignore.Rules{Pointers: []string{"/metadata/annotations/a.test~1b", "/metadata/finalizers/0"}}).Fingerprint,
 	}
 	if want := [...]uint64{0xbce00569459c6487, 0xa00e4bb917782e35, 0xc909e3741c3181d2, 0x800d72e25e238c49}; got != want {
 		t.Errorf("got %#x, want %#x", got, want)
@@ -39,8 +40,8 @@ func TestTheFingerprintFollowsOnlyOurFields(t *testing.T) {
 	} {
 		c := newCluster(t)
 		request := c.request(deployment("replicas: 2", container))
-		before := apply.OwnershipOf(c.apply(request).Live, nil)
-		after := apply.OwnershipOf(c.patchAs("someone", request.Target, patch), nil)
+		before := apply.OwnershipOf(c.apply(request).Live, ignore.Rules{})
+		after := apply.OwnershipOf(c.patchAs("someone", request.Target, patch), ignore.Rules{})
 		if got := after.Fingerprint != before.Fingerprint; got != drift {
 			t.Errorf("%s: drift is %t", patch, got)
 		}

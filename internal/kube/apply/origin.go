@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
@@ -120,9 +121,9 @@ func (c *Client) markForeign(ctx context.Context, request Request, live *unstruc
 }
 
 // Preview returns a manifest as it would be applied over an object, which may be nil.
-func Preview(encoded []byte, ignore []string, live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+func Preview(encoded []byte, rules ignore.Rules, live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
 	if live != nil {
-		if encoded, err = withLiveValues(Request{Manifest: encoded, Ignore: ignore}, live); err != nil {
+		if encoded, err = withLiveValues(Request{Manifest: encoded, Ignore: rules}, live); err != nil {
 			return nil, err
 		}
 	}
@@ -135,6 +136,8 @@ func withLiveValues(request Request, live *unstructured.Unstructured) ([]byte, e
 	if err := json.Unmarshal(request.Manifest, &wanted); err != nil {
 		return nil, err
 	}
-	keepLiveValues(wanted, live.Object, request.Ignore)
+	if _, err := keepLiveValues(wanted, live, request); err != nil {
+		return nil, err
+	}
 	return json.Marshal(wanted)
 }

@@ -122,7 +122,7 @@ func TestASecretsKeyIsIgnoredUnderEitherName(t *testing.T) {
 	for _, pointer := range []string{"/stringData/token", "/stringData", "/data/token", "/data"} {
 		c := newCluster(t)
 		request := c.of("v1", "Secret", "type: Opaque, data: {token: eA==}")
-		request.Ignore = []string{pointer}
+		request.Ignore.Pointers = []string{pointer}
 		created := c.apply(request).Live
 		edited := c.patchAs("kubectl-patch", request.Target, "{stringData: {token: z}}")
 		if c.differs(request) || apply.OwnershipOf(edited, request.Ignore).Fingerprint != apply.OwnershipOf(created, request.Ignore).Fingerprint {

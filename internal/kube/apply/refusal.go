@@ -83,7 +83,9 @@ func (c *Client) tryOverwrite(ctx context.Context, request Request, live *unstru
 	if err := json.Unmarshal(request.Manifest, &wanted); err != nil {
 		return err
 	}
-	keepIgnored(wanted, live.Object, request.Ignore)
+	if _, err := keepIgnored(wanted, live, request); err != nil {
+		return err
+	}
 	type operation struct {
 		Op    string           `json:"op"`
 		Path  jsontext.Pointer `json:"path"`

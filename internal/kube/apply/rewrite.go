@@ -57,7 +57,10 @@ func (c *Client) newRewrite(ctx context.Context, request Request, live *unstruct
 	// A placeholder that others have filled has not left git, although the fitted manifest lacks it.
 	yieldPlaceholders(r.previous, live.Object)
 
-	r.ignore = append([]string{"/status"}, asStored(live.Object, request.Ignore)...)
+	if r.ignore, err = ignoredIn(live, request.Ignore); err != nil {
+		return nil, err
+	}
+	r.ignore = append(r.ignore, "/status")
 	_, had := replicasOf(r.previous)
 	_, has := replicasOf(r.wanted)
 	keepsReplicas := has || !had

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/testkit/devtool"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -145,7 +146,7 @@ func TestAfterARewriteAppliesAndTheFingerprintWorkAsEver(t *testing.T) {
 	o.commit(deployment("minReadySeconds: 5", container))
 	manifest := deployment("minReadySeconds: 5, strategy: {type: Recreate}", container)
 	rewritten := o.commit(manifest)
-	if got, want := apply.OwnershipOf(rewritten, nil).Fingerprint, apply.OwnershipOf(track(t).commit(manifest), nil).Fingerprint; got != want {
+	if got, want := apply.OwnershipOf(rewritten, ignore.Rules{}).Fingerprint, apply.OwnershipOf(track(t).commit(manifest), ignore.Rules{}).Fingerprint; got != want {
 		t.Errorf("the fingerprint is %x, and that of a plain apply %x", got, want)
 	}
 	manifest = deployment("strategy: {type: Recreate}", "image: b")
@@ -201,7 +202,7 @@ func TestAFilledPlaceholderHasNotLeftGit(t *testing.T) {
 
 func TestARewriteKeepsWhatIsOthers(t *testing.T) {
 	o := track(t)
-	o.last.Ignore = []string{webContainer + "/image"}
+	o.last.Ignore.Pointers = []string{webContainer + "/image"}
 	manifest := func(spec, volume string) string {
 		return strings.Replace(withPod("volumes: [{name: v, "+volume+"}]", "livenessProbe: {httpGet: {port: 80}}"), "spec: {", "spec: {replicas: 2, "+spec, 1)
 	}
@@ -266,7 +267,7 @@ func TestAdoptionReplacesWhatClashes(t *testing.T) {
 		o.wantRefusal(strings.Replace(manifest, "image: a", "image: ''", 1), "image: Required")
 		live := o.commit(manifest)
 		o.wantFresh(manifest)
-		if live.GetUID() != old.GetUID() || !apply.OwnershipOf(live, nil).Adopted {
+		if live.GetUID() != old.GetUID() || !apply.OwnershipOf(live, ignore.Rules{}).Adopted {
 			t.Errorf("it is not the old object, marked as adopted: %v", live)
 		}
 	}

@@ -77,7 +77,7 @@ type ObjectView struct {
 	Live string `json:"live,omitempty"`
 	// Wanted is the YAML that the app renders, if an app was named and wants the object.
 	Wanted string `json:"wanted,omitempty"`
-	// Diff is a unified diff from Live to Wanted, over the fields that Wanted has. It is empty if they agree.
+	// Diff is a unified diff from Live to Wanted, over the fields that Wanted has and that are not ignored. It is empty if they agree.
 	Diff string `json:"diff,omitempty"`
 	// Uncompared says why the values of a Secret could not be compared, if so. They may then differ where Diff shows nothing.
 	Uncompared string `json:"uncompared,omitempty"`

@@ -112,6 +112,14 @@ type AppObject struct {
 	Upkeep *Upkeep `json:"upkeep,omitempty"`
 	// Comparison is given for the one Secret that the principal asked about.
 	Comparison *SecretComparison `json:"comparison,omitempty"`
+	// Ignored is given for the one object that the principal is about to show.
+	Ignored IgnoredFields `json:"ignored,omitzero"`
+}
+
+// IgnoredFields are where ignoreDifferences leaves a live object unlike its manifest, as JSON pointers into each.
+type IgnoredFields struct {
+	Wanted []string `json:"wanted,omitempty"`
+	Live   []string `json:"live,omitempty"`
 }
 
 // SecretComparison is how a live Secret differs from its manifest where both are masked. It has keys, and nothing of their values.

@@ -37,6 +37,9 @@ func (s *Server) getObject(c *call) error {
 	var secrets mask.Secrets
 	var wanted v1alpha1.AppObject
 	if asked := (resourceproxy.ObjectsQuery{App: query.Get("app")}); asked.App != "" {
+		if absence == nil {
+			asked.Shown = resourceproxy.ObjectName{Group: query.Get("group"), Resource: query.Get("resource"), Namespace: query.Get("namespace"), Name: query.Get("name")}
+		}
 		// Only the agent has a Secret's wanted values. It is asked about them for one who has just read the live ones.
 		if absence == nil && query.Get("group") == "" && query.Get("resource") == "secrets" {
 			asked.Secret = types.NamespacedName{Namespace: query.Get("namespace"), Name: query.Get("name")}
@@ -59,7 +62,7 @@ func (s *Server) getObject(c *call) error {
 	if err := s.addInputs(&secrets, c.PathValue("cluster"), query); err != nil {
 		return err
 	}
-	view, err := objectview.Of(live, wanted.Wanted, wanted.Comparison, &secrets)
+	view, err := objectview.Of(live, wanted, &secrets)
 	if err != nil {
 		return err
 	}

@@ -9,16 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/hubward/hubward/internal/kube/diff"
+	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // Of describes an object. Either side is nil if there is none. It adds the object's secrets to those that are
-// known, and masks them all wherever they have ended up. Comparison is the agent's, of a Secret.
-func Of(live, wanted map[string]any, comparison *v1alpha1.SecretComparison, secrets *mask.Secrets) (*v1alpha1.ObjectView, error) {
+// known, and masks them all wherever they have ended up. The object is as its agent lists it.
+func Of(live map[string]any, object v1alpha1.AppObject, secrets *mask.Secrets) (*v1alpha1.ObjectView, error) {
 	view := &v1alpha1.ObjectView{UID: string((&unstructured.Unstructured{Object: live}).GetUID())}
-	live, wanted = presentable(live), presentable(wanted)
+	live, wanted := presentable(live), presentable(object.Wanted)
 	secrets.AddObject(live)
 	secrets.AddObject(wanted)
 	secrets.AddEarlier(live, wanted)
@@ -32,9 +33,10 @@ func Of(live, wanted map[string]any, comparison *v1alpha1.SecretComparison, secr
 		return nil, err
 	}
 	if live != nil {
+		live, wanted = ignore.Mark(object.Ignored.Live).Without(live), ignore.Mark(object.Ignored.Wanted).Without(wanted)
 		narrowed := diff.Narrow(live, wanted)
 		if manifest.IsSecret(&unstructured.Unstructured{Object: wanted}) {
-			narrowed, view.Uncompared = withDifferences(narrowed, live, comparison)
+			narrowed, view.Uncompared = withDifferences(narrowed, live, object.Comparison)
 			view.Uncompared = secrets.Text(view.Uncompared)
 		}
 		live = narrowed

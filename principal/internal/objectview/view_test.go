@@ -23,7 +23,7 @@ func view(t *testing.T, live, wanted string) *v1alpha1.ObjectView {
 			t.Fatal(err)
 		}
 	}
-	described, err := Of(sides[0], sides[1], new(v1alpha1.SecretComparison), new(mask.Secrets))
+	described, err := Of(sides[0], v1alpha1.AppObject{Wanted: sides[1], Comparison: new(v1alpha1.SecretComparison)}, new(mask.Secrets))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,12 +88,13 @@ func TestAMaskedValueShowsAsChangedOnlyIfItIs(t *testing.T) {
 func TestASecretsDiffHasTheKeysThatItsAgentFoundToDiffer(t *testing.T) {
 	live := map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{"edited": "TUFSS0VS", "old": "TUFSS0VS", "same": "TUFSS0VS", "theirs": "TUFSS0VS"}}
 	wanted := map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"edited": "***", "new": "***", "same": "***"}}
-	described, err := Of(live, wanted, &v1alpha1.SecretComparison{Data: []string{"edited", "new"}, Dropped: []string{"old"}}, new(mask.Secrets))
+	comparison := &v1alpha1.SecretComparison{Data: []string{"edited", "new"}, Dropped: []string{"old"}}
+	described, err := Of(live, v1alpha1.AppObject{Wanted: wanted, Comparison: comparison}, new(mask.Secrets))
 	const want = " data:\n-  edited: '*** (before)'\n-  old: '***'\n+  edited: '*** (after)'\n+  new: '***'\n   same: '***'\n kind"
 	if err != nil || !strings.Contains(described.Diff, want) || described.Uncompared != "" {
 		t.Errorf("got %+v (%v)", described, err)
 	}
-	if described, err = Of(live, wanted, nil, new(mask.Secrets)); err != nil || !strings.Contains(described.Uncompared, "upgrade") {
+	if described, err = Of(live, v1alpha1.AppObject{Wanted: wanted}, new(mask.Secrets)); err != nil || !strings.Contains(described.Uncompared, "upgrade") {
 		t.Errorf("without a comparison, got %+v (%v)", described, err)
 	}
 }
