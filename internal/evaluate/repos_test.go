@@ -103,10 +103,12 @@ func TestAProjectsSecretServesOnlyItsApps(t *testing.T) {
 	charts.Publish("db", "1.0.0", "x")
 	var apps string
 	for _, project := range []string{"pay", "shop"} {
-		apps += argoApp(project+"-git", project, "repoURL: '"+server.URL+"', path: web, targetRevision: main") + argoApp(project+"-dependency", project, "path: chart")
+		apps += argoApp(project+"-git", project, "repoURL: '"+server.URL+"', path: web, targetRevision: main") + argoApp(project+"-dependency", project, "path: chart") +
+			argoApp(project+"-alias", project, "path: aliased")
 	}
 	control.Commit(files{
 		"clusters.yaml": "a: {}\n", "appsets/apps.yaml": apps,
+		"aliased/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '@internal'}]}\n",
 		"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + charts.URL + "'}]}\n",
 	})
 	secret := func(name, data string) string {
@@ -115,11 +117,12 @@ func TestAProjectsSecretServesOnlyItsApps(t *testing.T) {
 	secretsOf := func(project string) string {
 		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-tls-certs-cm}, data: {127.0.0.1: %q}}\n", server.Secret["ca.crt"]) +
 			secret("git", "url: '"+server.URL+"', password: token, project: "+project) + secret("lost", "url: ''") +
-			secret("helm", "url: '"+charts.URL+"', username: ci, password: "+charttest.Password+", project: "+project)
+			secret("helm", "url: '"+charts.URL+"', name: internal, username: ci, password: "+charttest.Password+", project: "+project)
 	}
 	e := New()
 	wantLines(t, fromRepos(t, e, control, secretsOf("pay"), Options{}),
-		"pay-git@main", "pay-dependency@", "shop-git: ...Secret git is only for project pay", "shop-dependency: ...Secret helm is only for project pay")
+		"pay-git@main", "pay-dependency@", "pay-alias@", `shop-alias: ...has the name "internal"`,
+		"shop-git: ...Secret git is only for project pay", "shop-dependency: ...Secret helm is only for project pay")
 	wantLines(t, fromRepos(t, e, control, secretsOf("shop"), Options{}),
 		"shop-git@main", "shop-dependency@", "pay-git: ...only for project shop", "pay-dependency: ...only for project shop")
 

@@ -110,12 +110,13 @@ func (c *chartPacker) addDependency(prefix string, dirs []string, dependency *ch
 	}
 	target := c.freeDir(prefix + subchartsDir + dependency.Name)
 	var err error
-	switch scheme, location, _ := strings.Cut(dependency.Repository, "://"); scheme {
-	case "file":
+	_, isAlias := source.RepoAlias(dependency.Repository)
+	switch scheme, location, _ := strings.Cut(dependency.Repository, "://"); {
+	case scheme == "file":
 		err = c.addLocalDependency(target, dirs, location)
-	case "http", "https", "oci":
+	case isAlias, scheme == "http", scheme == "https", scheme == "oci":
 		err = c.addRemoteDependency(target, dependency, lock)
-	case "":
+	case scheme == "":
 		err = errors.New("it has no repository, and is not in the charts directory")
 	default:
 		err = fmt.Errorf("repository %q must be an http, https, oci or file URL", mask.URL(dependency.Repository))

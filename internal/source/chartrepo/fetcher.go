@@ -91,7 +91,7 @@ type request struct {
 }
 
 func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Time, pinned string) (*source.Chart, error) {
-	location, err := repoaccess.ParseChart(ref.RepoURL)
+	location, err := f.keyring().LocateChart(ref.RepoURL, source.ProjectOf(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", ref.Name, err)
 	}
@@ -100,7 +100,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.ChartFetchTime, fmt.Errorf("the server did not finish within %s", limit.ChartFetchTime))
 	defer cancel()
-	r := request{Fetcher: f, named: location.In(source.ProjectOf(ctx)), name: ref.Name, version: ref.Version, pinned: pinned}.at(location.OfChart(ref.Name))
+	r := request{Fetcher: f, named: location, name: ref.Name, version: ref.Version, pinned: pinned}.at(location.OfChart(ref.Name))
 	var chart *source.Chart
 	if location.Scheme == repoaccess.OCI {
 		chart, err = r.fromRegistry(ctx)

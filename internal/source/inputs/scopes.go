@@ -31,7 +31,7 @@ func (r *Round) scopedBy(keyring repoaccess.Keyring, control repoaccess.Location
 	r.scoping.isOwn = func(q key) bool {
 		location, err := repoaccess.ParseGit(q.url, "/")
 		if q.kind != kindRepo && q.kind != kindBranches {
-			location, err = repoaccess.ParseChart(q.url)
+			location, err = keyring.LocateChart(q.url, q.project)
 			location = location.OfChart(q.name)
 		}
 		return err == nil && keyring.HasOwn(location.In(q.project))

@@ -114,7 +114,10 @@ func (m *chartMemory) check(q key, found answer, control filetree.Tree, now time
 func sumName(q key, version string) string {
 	location, _ := repoaccess.ParseChart(q.url) // A chart has come from there.
 	repository := location.Key() + "/" + q.name
-	if location.Query() != "" {
+	if alias, isAlias := source.RepoAlias(q.url); isAlias {
+		// Projects may mean different repositories by one name.
+		repository = q.project + "@" + alias + "/" + q.name
+	} else if location.Query() != "" {
 		repository += "?" + location.Query()
 	}
 	return key{kind: kindChart, url: repository, revision: strings.TrimPrefix(version, "v")}.pinName()

@@ -65,6 +65,8 @@ type registration struct {
 	prefix        string
 	wholeSegments bool
 	project       string
+	// alias is the name by which a chart may mean url.
+	alias, url string
 	// hasLogin says that it has credentials, and so inherits none.
 	hasLogin bool
 }
@@ -134,6 +136,10 @@ func (k *keys) register() (registration, Location, error) {
 		r.Insecure, r.AnyGitServer = false, false
 		r.passedOver = "insecure in Secret " + r.Secret + " is not used: as in Argo CD, it counts only in a repository Secret, and not in repo-creds"
 	}
+	if name := k.text("name"); r.kind != argoTemplate && prefix.Scheme != SSH && prefix.Scheme != File {
+		// What is secret in the URL is in the credential already.
+		r.alias, r.url = name, prefix.String()
+	}
 	k.checkType(prefix)
 	r.refusal = k.refusal
 	return r, prefix, nil
@@ -162,7 +168,6 @@ func (k *keys) credential() Credential {
 	k.number("depth")
 	k.flag("enableLfs")
 	k.flag("webhookManifestCacheWarmDisabled")
-	k.text("name")
 	return c
 }
 
