@@ -46,6 +46,8 @@ require (
 
 require github.com/chromedp/cdproto v0.160.1
 
+require github.com/google/go-jsonnet v0.22.0
+
 require (
 	cel.dev/cel-go v0.33.5
 	cel.dev/expr v0.25.3 // indirect

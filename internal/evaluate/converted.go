@@ -7,33 +7,70 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // converted is what is kept of an app whose document was written for another tool.
 type converted struct {
-	sources []v1alpha1.Source
-	wave    int
+	wave int
 	// stepped is what the app last came to beside the apps of other steps, if it has had to.
 	stepped *stepped
 	// warnings have no position yet, since the document may move while the app is reused.
 	warnings []error
-	checker  func(*v1alpha1.Source, filetree.Tree) error
-	standing func() bool
+	// consulted is what the app learnt from the files of its sources.
+	consulted []*consultation
+	standing  []func() bool
 }
 
-func newConverted(spec *v1alpha1.AppSpec, finished controlrepo.Finished) *converted {
-	c := &converted{wave: finished.Wave, warnings: finished.Warnings, checker: finished.Check, standing: finished.Stands}
-	for _, one := range spec.AllSources() {
-		one.Helm = nil // The values would be a second copy of the largest part of every app.
-		c.sources = append(c.sources, one)
+// findConverted settles the sources of such an app, and finds their files.
+func (f *fileFinder) findConverted(ctx context.Context, app *v1alpha1.App, made *rendering, rules bundle.Rules) (*converted, *appFiles, error) {
+	c := &converted{wave: made.Wave}
+	settled, err := made.Settle(func(one v1alpha1.Source) controlrepo.SourceFiles {
+		asked := newConsultation(f, one, rules)
+		// A source that is not fetched is noted too, for an evaluation that would fetch it.
+		if c.consulted = append(c.consulted, asked); !asked.reachable {
+			return nil
+		}
+		return consulting{ctx, f, asked}
+	})
+	if err != nil {
+		return nil, nil, err
 	}
-	return c
+	made.overrides = settled.Overrides
+	c.warnings = slices.Concat(made.Warnings, settled.Warnings)
+	c.standing = slices.DeleteFunc([]func() bool{made.Stands, settled.Stands}, func(stands func() bool) bool { return stands == nil })
+	if settled.Sources != nil {
+		if app.Spec.Source != nil {
+			app.Spec.Source = &settled.Sources[0]
+		} else {
+			app.Spec.Sources = settled.Sources
+		}
+		if err := checkApp(app); err != nil {
+			return nil, nil, err
+		}
+	}
+	foldTagPrefixes(&app.Spec, true)
+	sources := app.Spec.AllSources()
+	files, err := f.find(ctx, sources, rules)
+	if !f.localOnly || !errors.Is(err, fs.ErrNotExist) {
+		return c, files, err
+	}
+	// Where apps are only listed, one whose files are absent is listed too, as its own tool would.
+	c.warnings = append(c.warnings, err)
+	revisions := make([]string, len(sources))
+	for i, one := range sources {
+		revisions[i] = one.TargetRevision
+	}
+	return c, f.describe(sources, revisions, nil), nil
 }
 
-func (c *converted) stands() bool { return c == nil || c.standing == nil || c.standing() }
+// stands reports whether all that the app was made from, besides its row and the files that it is sent, is the same.
+func (c *converted) stands(ctx context.Context, finder *fileFinder) bool {
+	return c == nil || !slices.ContainsFunc(c.standing, func(stands func() bool) bool { return !stands() }) &&
+		!slices.ContainsFunc(c.consulted, func(asked *consultation) bool { return !asked.stands(ctx, finder) })
+}
 
 func (c *converted) warningsAt(node *document.Node) []v1alpha1.Problem {
 	problems := make([]v1alpha1.Problem, len(c.warnings))
@@ -42,40 +79,4 @@ func (c *converted) warningsAt(node *document.Node) []v1alpha1.Problem {
 		problems[i].Severity = v1alpha1.SeverityWarning
 	}
 	return problems
-}
-
-// admit has the last word on the search for an app's files. Where apps are only listed, one whose files are absent
-// is listed too, as its own tool would.
-func (c *converted) admit(ctx context.Context, finder *fileFinder, files *appFiles, err error) (*appFiles, error) {
-	if err == nil {
-		return files, c.check(ctx, finder)
-	} else if !finder.localOnly || !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	c.warnings = append(c.warnings, err)
-	revisions := make([]string, len(c.sources))
-	for i, one := range c.sources {
-		revisions[i] = one.TargetRevision
-	}
-	return finder.describe(slices.Clone(c.sources), revisions, nil), nil
-}
-
-func (c *converted) check(ctx context.Context, finder *fileFinder) error {
-	if c == nil || c.checker == nil {
-		return nil
-	}
-	for i := range c.sources {
-		one := &c.sources[i]
-		if url, revision := finder.inputs.canonical(one.RepoURL, one.TargetRevision); one.Path == "" || finder.localOnly && url+revision != "" {
-			continue
-		}
-		repo, err := finder.inputs.Repo(ctx, one.RepoURL, one.TargetRevision)
-		if err != nil {
-			return err
-		}
-		if err := c.checker(one, repo); err != nil {
-			return err
-		}
-	}
-	return nil
 }

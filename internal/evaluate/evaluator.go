@@ -135,6 +135,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	r.clusters = clusterMap.Clusters
 	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}
 	r.layers = &layer.Reader{Tree: control, Documents: &e.documents}
+	e.argo.ReadPlugins(control)
 	r.files = newFileFinder(e.packer, inputs, r.opts)
 
 	documents := e.loader.AppSets(control, config, clusterMap)

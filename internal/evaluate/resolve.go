@@ -69,8 +69,8 @@ func (j *job) node() *document.Node {
 // reusable reports whether the same row of the same set, with the same layers, would still give the same app.
 func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
 	ctx = source.WithProject(ctx, earlier.app.Project)
-	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) && earlier.converted.stands() &&
-		r.files.unchanged(ctx, earlier.files) && earlier.converted.check(ctx, r.files) == nil
+	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
+		r.files.unchanged(ctx, earlier.files) && earlier.converted.stands(ctx, r.files)
 }
 
 func (r *round) resolve(ctx context.Context, j *job) {
@@ -82,7 +82,7 @@ func (r *round) resolve(ctx context.Context, j *job) {
 	made, err := r.render(j)
 	j.cost, j.scope = made.cost, made.Scope
 	if err == nil {
-		err = r.complete(ctx, j, made)
+		err = r.complete(ctx, j, &made)
 	}
 	switch {
 	case r.clusters[j.id.cluster] != nil && !r.opts.wantsCluster(j.id.cluster):
@@ -99,6 +99,8 @@ type rendering struct {
 	controlrepo.Finished
 	// keys are the row's, with the layers in its values.
 	keys values.Map
+	// overrides are the files that went over the app's sources.
+	overrides []controlrepo.Override
 	cost
 }
 
@@ -147,7 +149,7 @@ func (j *job) partialIdentity(keys values.Map, complete bool) identity {
 }
 
 // complete checks a rendered app, finds its files and encodes it.
-func (r *round) complete(ctx context.Context, j *job, made rendering) error {
+func (r *round) complete(ctx context.Context, j *job, made *rendering) error {
 	var unidentified error
 	j.id, unidentified = identify(made.App, made.keys)
 	app, err := decodeApp(made.App, j.id.cluster)
@@ -162,12 +164,14 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 		return err
 	}
 	ctx = source.WithProject(ctx, cmp.Or(app.Spec.Project, defaultProject))
-	foldTagPrefixes(&app.Spec, j.set.Finish != nil)
 	var conversion *converted
-	files, err := r.files.find(ctx, app.Spec.AllSources(), bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil})
+	var files *appFiles
+	rules := bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil}
 	if j.set.Finish != nil {
-		conversion = newConverted(&app.Spec, made.Finished)
-		files, err = conversion.admit(ctx, r.files, files, err)
+		conversion, files, err = r.files.findConverted(ctx, app, made, rules)
+	} else {
+		foldTagPrefixes(&app.Spec, false)
+		files, err = r.files.find(ctx, app.Spec.AllSources(), rules)
 	}
 	if err != nil {
 		return blameSource(j.node(), &app.Spec, err)
@@ -181,6 +185,9 @@ func (r *round) complete(ctx context.Context, j *job, made rendering) error {
 
 func blameSource(node *document.Node, spec *v1alpha1.AppSpec, err error) error {
 	if _, placed := errors.AsType[v1alpha1.Problem](err); placed || errors.Is(err, source.ErrPending) {
+		return err
+	}
+	if _, inField := errors.AsType[*document.FieldError](err); inField {
 		return err
 	}
 	line := node.LineOf("spec", "sources")

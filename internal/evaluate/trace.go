@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/document"
@@ -25,6 +26,8 @@ type Trace struct {
 	Row    *generator.Row
 	Keys   values.Map
 	Layers []*layer.File
+	// Overrides are the files that went over the app's sources, in rising precedence.
+	Overrides []controlrepo.Override
 	// Steps are those steps of generation that may concern the app, in order of file and line.
 	Steps []Step
 }
@@ -110,6 +113,10 @@ func (o *observer) sawJob(j *job, made rendering) {
 		return
 	}
 	o.trace.Written, o.trace.Row, o.trace.Keys, o.trace.Layers = cmp.Or(j.row.App(), j.node()), j.row, made.keys, made.layers
+	o.trace.Overrides = made.overrides
+	for _, file := range made.overrides {
+		found.steps = append(found.steps, Step{j.set.Name, file.Node.File, file.Node.Line, "this file goes over the options of " + strings.Join(file.Field, ".")})
+	}
 }
 
 // steps returns those of the sets that name the app, or of all sets if none does.

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/render/bundle"
@@ -19,7 +21,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-var placeholder = regexp.MustCompile(`(?s)\{\{.*?\}\}|\$\{?ARGOCD_APP_[A-Z_]+\}?`)
+var placeholder = regexp.MustCompile(`(?s)\{\{.*?\}\}|\$\{?ARGOCD_APP_[A-Z_8]+\}?`)
 
 // valueFilesOf returns the value files and layers of the sets' apps. The answer is the same whichever clusters and sets
 // are evaluated, and what the documents say also covers the file of a cluster that has yet to be added.
@@ -32,6 +34,10 @@ func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) (a
 			Written: writtenFiles(set, nil),
 			Hidden:  set.Node.Get("spec", "templatePatch") != nil || slices.ContainsFunc(set.Generators, (*generator.Generator).PrintsApps),
 			Loaded:  func() ([]bundle.ValueFile, error) { return r.loadedFiles(ctx, set) },
+		}
+		if set.Finish != nil {
+			// Such a file holds one app's values, and lies among the files of a chart that others share.
+			files.Written = append(files.Written, bundle.ValueFile{Path: bundle.Wildcard, Name: argo.OverrideFile(bundle.Wildcard)})
 		}
 		if len(files.Written) > 0 || files.Hidden {
 			all = append(all, files)
@@ -143,7 +149,9 @@ func valueFilesOfSource(one, keys values.Map) (files []bundle.ValueFile) {
 		return nil
 	}
 	file := bundle.ValueFile{Chart: withWildcards(one["chart"], keys)}
-	if file.Chart == "" {
+	if url := withWildcards(one["repoURL"], keys); file.Chart == "" && strings.HasPrefix(url, "oci://") {
+		file.Chart = path.Base(url)
+	} else if file.Chart == "" {
 		// A generator's template may leave the path to the set's.
 		if file.Path = withWildcards(one["path"], keys); file.Path == "" {
 			file.Path = bundle.Wildcard

@@ -1,6 +1,8 @@
 package document
 
 import (
+	"iter"
+	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -22,6 +24,15 @@ func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
 	}
 	fieldsByType.Store(structure, fields)
 	return fields
+}
+
+// FieldNames yields the keys that Decode takes for a struct.
+func FieldNames(structure reflect.Type) iter.Seq[string] { return maps.Keys(fieldsOf(structure)) }
+
+// HasField reports whether a key is one of those.
+func HasField(structure reflect.Type, key string) bool {
+	_, known := fieldsOf(structure)[key]
+	return known
 }
 
 // MemberType returns the type that Decode wants for a member of a map or list which is to fill the given type.

@@ -2,14 +2,9 @@ package argo
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
-	"path"
-	"strconv"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/template"
@@ -25,6 +20,7 @@ type conversion struct {
 	owner    *compiled
 	places   *destinations
 	projects *projects
+	plugins  *plugins
 	from     application
 	// project is the name of the app's, once that is known to be usable.
 	project string
@@ -53,7 +49,7 @@ func (c *conversion) convert(rendered values.Map) (err error) {
 	if !template.Fits(rendered, limit.SpecBytes) {
 		return appspec.ErrTooLarge
 	}
-	if err := document.Decode(rendered, &c.from); err != nil {
+	if rendered, err = c.decode(rendered); err != nil {
 		return err
 	}
 	about, spec := c.from.Metadata, c.from.Spec
@@ -75,7 +71,7 @@ func (c *conversion) convert(rendered values.Map) (err error) {
 			return err
 		}
 	}
-	if err := c.sources(&app.Spec); err != nil {
+	if err := c.sources(rendered, &app.Spec); err != nil {
 		return err
 	}
 	if app.Spec.SyncPolicy, err = c.syncPolicy(); err != nil {
@@ -84,47 +80,10 @@ func (c *conversion) convert(rendered values.Map) (err error) {
 	if err := c.ignoreDifferences(&app.Spec); err != nil {
 		return err
 	}
-	c.Check = refuseOverrideFiles(about.Name)
 
 	encoded, err := json.Marshal(app)
 	if err != nil {
 		return err
 	}
 	return (*v1alpha1.Values)(&c.App).UnmarshalJSON(encoded)
-}
-
-func (c *conversion) sources(into *v1alpha1.AppSpec) error {
-	spec := c.from.Spec
-	if spec.SourceHydrator != nil {
-		return document.FieldErrorf("spec.sourceHydrator", "the source hydrator is not supported: name the dry source as source; `hubward render` prints its manifests")
-	}
-	if len(spec.Sources) == 0 && spec.Source != nil {
-		one, err := c.source(*spec.Source, "spec.source")
-		into.Source = &one
-		return err
-	}
-	for i, written := range spec.Sources {
-		one, err := c.source(written, "spec.sources."+strconv.Itoa(i))
-		if err != nil {
-			return err
-		}
-		into.Sources = append(into.Sources, one)
-	}
-	return nil
-}
-
-// refuseOverrideFiles refuses the files by which Argo CD, and its image updater, override a source's options.
-// To pass over one would put old images back.
-func refuseOverrideFiles(app string) func(*v1alpha1.Source, filetree.Tree) error {
-	return func(one *v1alpha1.Source, repo filetree.Tree) error {
-		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + app + ".yaml"} {
-			file := path.Join(one.Path, name)
-			if _, err := repo.Stat(file); err == nil {
-				return document.Errorf(file, 0, "%s is not supported: move its settings into the source's helm or kustomize options", name)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		return nil
-	}
 }

@@ -146,10 +146,7 @@ func TestWhatIsLackingIsRefusedByName(t *testing.T) {
 	}
 	for name, spec := range map[string]string{
 		"config management plugin": "source: {path: web, plugin: {}}",
-		"Jsonnet":                  "source: {path: web, directory: {jsonnet: {libs: [vendor]}}}",
 		"sourceHydrator":           "sourceHydrator: {}",
-		"$ARGOCD_APP_REVISION":     "source: {path: web, helm: {parameters: [{name: a, value: $ARGOCD_APP_REVISION}]}}",
-		"valueFiles":               "source: {path: web, helm: {valueFiles: ['*.yaml'], ignoreMissingValueFiles: true}}",
 	} {
 		scenarios[name] = scenario{
 			document: application("", "destination: {name: a}, "+spec),

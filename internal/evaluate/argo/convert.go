@@ -28,6 +28,7 @@ type Converter struct {
 	compiledProjects memo.Cache[*document.Node, *project]
 	// projects are those of the current evaluation.
 	projects *projects
+	plugins  plugins
 	// destinations are those of clusters, the map of the current evaluation.
 	clusters     *controlrepo.ClusterMap
 	destinations *destinations
@@ -52,7 +53,7 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 	set, places := done.set, c.destinations
 	set.Hash = set.Hash.And(places.hash)
 	set.Finish = func(rendered, row values.Map) (controlrepo.Finished, error) {
-		one := &conversion{owner: done, places: places, projects: c.projects}
+		one := &conversion{owner: done, places: places, projects: c.projects, plugins: &c.plugins}
 		err := one.finish(rendered, row)
 		if err == nil {
 			one.Stands = c.projectStands(one.project)

@@ -197,7 +197,7 @@ func TestAChangeReachesTheNextEvaluation(t *testing.T) {
 		{files: files{"c.yaml": "count: 2"}, want: list("a/web 2")},
 		{files: files{"c.yaml": "count: 2", "clusters.yaml": "a: {}\nb: {server: https://a.example.test}"}, want: list("b/web 2")},
 		{files: files{"c.yaml": "count: 2"}, want: list("a/web 2")},
-		{files: files{"c.yaml": "count: 2", "web/.argocd-source-web.yaml": "{}"}, want: list("hold a/web"), problems: list(".argocd-source-web.yaml is not supported")},
+		{files: files{"c.yaml": "count: 2", "web/.argocd-source-web.yaml": "[]"}, want: list("hold a/web"), problems: list(".argocd-source-web.yaml:1 … one map")},
 	} {
 		step.document = document
 		step.check(t, evaluator)

@@ -2,6 +2,7 @@ package argo
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/document"
@@ -36,7 +37,9 @@ func (c *compiled) applyPatch(app, row values.Map) (values.Map, error) {
 		}
 	}
 	patched := mergePatch(app, patch)
-	if err := document.Decode(mergePatch(nil, patch), new(application)); err != nil {
+	// Conversion warns of the strays.
+	known, _ := withoutStrays(mergePatch(nil, patch), reflect.TypeFor[application]())
+	if err := document.Decode(known, new(application)); err != nil {
 		return nil, c.patch.Node.Errorf("templatePatch, once rendered: %v", err)
 	}
 	return patched, nil

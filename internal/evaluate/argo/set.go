@@ -41,6 +41,7 @@ func compile(written *document.Node) *compiled {
 			c.set.Name = name
 		}
 		if node, err = asYAML11(written.Without("status"), reflect.TypeFor[applicationSet]()); err == nil {
+			node, c.warnings = withoutStrayNodes(node, reflect.TypeFor[applicationSet]())
 			c.set.Node = node
 			err = c.compileSet(node)
 		}

@@ -1,146 +1,141 @@
 package argo
 
 import (
-	"cmp"
 	"maps"
 	"path"
-	"regexp"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-func (c *conversion) source(from appSource, field string) (v1alpha1.Source, error) {
+const ociScheme = "oci://"
+
+// sourceConversion turns one source of an Application into ours. It changes nothing that it is given.
+type sourceConversion struct {
+	from  appSource
+	field string
+	env   environment
+	// refs are the names by which value files lead into other sources, and several says that the app has sources.
+	refs     []string
+	several  bool
+	warnings []error
+}
+
+func (s *sourceConversion) warnf(field, format string, args ...any) {
+	s.warnings = append(s.warnings, document.FieldErrorf(s.field+field, format, args...))
+}
+
+func (s *sourceConversion) errorf(field, format string, args ...any) error {
+	return document.FieldErrorf(s.field+field, format, args...)
+}
+
+func (s *sourceConversion) convert() (v1alpha1.Source, error) {
+	from := &s.from
+	one, err := s.place()
+	if err != nil {
+		return one, err
+	}
+	if from.Directory != nil {
+		one.Directory = s.directory(*from.Directory)
+	}
+	if from.Kustomize != nil {
+		one.Kustomize = s.kustomize(from.Kustomize)
+	}
+	if from.Helm != nil {
+		one.Helm, err = s.helm(from.Helm, one.Chart != "")
+	}
+	return one, err
+}
+
+// place returns where the source's files are.
+func (s *sourceConversion) place() (v1alpha1.Source, error) {
+	from := &s.from
 	one := v1alpha1.Source{RepoURL: from.RepoURL, TargetRevision: from.TargetRevision, Path: from.Path, Chart: from.Chart, Ref: from.Ref, TagPrefix: from.TagPrefix}
+	if registry, name, isArtifact := from.artifact(); isArtifact {
+		if from.Chart == "" && path.Clean(from.Path) != "." {
+			return one, s.errorf(".path", `an OCI artifact is supported only if it is a Helm chart, whose path is "."`)
+		}
+		one.RepoURL, one.Chart = registry, name
+	}
 	if one.Chart != "" {
 		one.Path, one.TagPrefix = "", ""
 	} else if strings.Contains(one.Path, "//") {
 		one.Path = path.Clean(one.Path)
 	}
-	switch {
-	case from.Plugin != nil:
-		return one, document.FieldErrorf(field+".plugin", "a config management plugin is not supported: commit its output, or use a chart with source.kustomize in an AppSet")
-	case from.Directory != nil && hasContent(from.Directory.Jsonnet):
-		return one, document.FieldErrorf(field+".directory.jsonnet", "Jsonnet is not supported: commit its output")
-	case strings.HasPrefix(one.RepoURL, "oci://") && one.Chart == "":
-		return one, document.FieldErrorf(field+".repoURL", "an OCI artifact is not supported as a source: for a Helm chart, move the last segment of the URL to chart")
-	}
-	env := &environment{app: &c.from, source: &from}
-	if from.Directory != nil {
-		one.Directory = &from.Directory.Directory
-	}
-	if from.Kustomize != nil {
-		one.Kustomize = c.kustomize(from.Kustomize, env, field+".kustomize")
-	}
-	if from.Helm != nil {
-		var err error
-		if one.Helm, err = c.helm(from.Helm, env, field+".helm"); err != nil {
-			return one, err
-		}
-	}
-	if env.lacking != "" {
-		return one, document.FieldErrorf(field, "the build variable $%s is not supported: write the value, or take it from a generator", env.lacking)
-	}
 	return one, nil
 }
 
-// hasContent reports whether there is a scalar anywhere in a value. A null counts only as an item of a list.
-func hasContent(value any) bool {
-	switch typed := value.(type) {
-	case []any:
-		return slices.ContainsFunc(typed, func(item any) bool { return item == nil || hasContent(item) })
-	case values.Map:
-		return slices.ContainsFunc(slices.Collect(maps.Values(typed)), hasContent)
-	}
-	return value != nil
+// artifact splits the URL of an OCI artifact. Argo CD passes over chart there, which people fill with the same name.
+func (s *appSource) artifact() (registry, name string, isArtifact bool) {
+	rest, isOCI := strings.CutPrefix(strings.TrimRight(s.RepoURL, "/"), ociScheme)
+	dir, name := path.Split(rest)
+	return ociScheme + strings.TrimSuffix(dir, "/"), name, isOCI && dir != "" && (s.Chart == "" || s.Chart == name)
 }
 
-func (c *conversion) helm(from *helmOptions, env *environment, field string) (*v1alpha1.Helm, error) {
-	helm := &from.Helm
-	if !slices.Contains([]string{"", "v3", "v4"}, from.Version) {
-		return nil, document.FieldErrorf(field+".version", "Helm %s is not supported: remove the field", from.Version)
+func (s *sourceConversion) directory(options v1alpha1.Directory) *v1alpha1.Directory {
+	written := options.Jsonnet
+	if options.Jsonnet = nil; isBlank(written) {
+		return &options
 	}
-	if from.PassCredentials {
-		c.warnf(field+".passCredentials", "it has no effect: credentials go only to the URL that they are registered for, so register the chart's host too")
-	}
-	// The two do not merge in Argo CD.
-	if helm.ValuesObject == nil {
-		var err error
-		if helm.ValuesObject, err = parseMap(from.Values); err != nil {
-			return nil, document.FieldErrorf(field+".values", "%v", err)
+	expand := func(field string, variables []v1alpha1.JsonnetVariable) []v1alpha1.JsonnetVariable {
+		variables = slices.Clone(variables)
+		for i := range variables {
+			variables[i].Value = s.expand(".directory.jsonnet."+field, variables[i].Value)
 		}
-	} else if from.Values != "" {
-		c.warnf(field+".values", "it has no effect beside valuesObject, as in Argo CD")
+		return variables
 	}
-	for i, file := range helm.ValueFiles {
-		if helm.ValueFiles[i] = env.expand(file); strings.ContainsAny(file, "*?[") {
-			return nil, document.FieldErrorf(field+".valueFiles", "the pattern %q is not supported: list the files, with ignoreMissingValueFiles", file)
-		}
-	}
-	for i, parameter := range helm.Parameters {
-		// Helm's --set takes this escape away, and we have no need of it.
-		helm.Parameters[i].Value = strings.ReplaceAll(env.expand(parameter.Value), `\,`, ",")
-	}
-	for i, parameter := range helm.FileParameters {
-		helm.FileParameters[i].Path = env.expand(parameter.Path)
-	}
-	return helm, nil
+	options.Jsonnet = &v1alpha1.Jsonnet{ExtVars: expand("extVars", written.ExtVars), TLAs: expand("tlas", written.TLAs), Libs: written.Libs}
+	return &options
 }
 
-func (c *conversion) kustomize(from *kustomizeOptions, env *environment, field string) *v1alpha1.Kustomize {
-	options := &from.Kustomize
+func (s *sourceConversion) kustomize(from *kustomizeOptions) *v1alpha1.Kustomize {
+	options := from.Kustomize
 	options.Edit = true
 	if from.Version != "" {
-		c.warnf(field+".version", "it has no effect: the built-in Kustomize renders every source")
+		s.warnf(".kustomize.version", "it has no effect: the built-in Kustomize renders every source")
 	}
+	options.Images = slices.Clone(options.Images)
 	for i, image := range options.Images {
-		options.Images[i] = env.expand(image)
+		options.Images[i] = s.expand(".kustomize.images", image)
 	}
-	for key, value := range options.CommonLabels {
-		options.CommonLabels[key] = env.expand(value)
-	}
+	options.CommonLabels = s.expandEach(".kustomize.commonLabels", options.CommonLabels)
 	if from.CommonAnnotationsEnvsubst {
-		for key, value := range options.CommonAnnotations {
-			options.CommonAnnotations[key] = env.expand(value)
-		}
+		options.CommonAnnotations = s.expandEach(".kustomize.commonAnnotations", options.CommonAnnotations)
 	}
-	return options
+	return &options
 }
 
-// environment is Argo CD's build environment for one source.
-type environment struct {
-	app    *application
-	source *appSource
-	// lacking is a variable that was asked for and that we do not have.
-	lacking string
+func (s *sourceConversion) expandEach(field string, texts map[string]string) map[string]string {
+	texts = maps.Clone(texts)
+	for key, text := range texts {
+		texts[key] = s.expand(field, text)
+	}
+	return texts
 }
 
-var variable = regexp.MustCompile(`\$(\$|\{(?:ARGOCD_APP|KUBE)_\w+\}|(?:ARGOCD_APP|KUBE)_\w+)`)
+// isBlank reports whether options say nothing, so that Argo CD drops them before it tells a source's kind by them.
+func isBlank[T any](options *T) bool { return isBlankValue(reflect.ValueOf(options)) }
 
-// expand fills in the build variables. Any other $name, such as a $ref, stays as it is.
-func (e *environment) expand(text string) string {
-	return variable.ReplaceAllStringFunc(text, func(written string) string {
-		switch name := strings.Trim(written[1:], "{}"); name {
-		case "$":
-			return name
-		case "ARGOCD_APP_NAME":
-			return e.app.Metadata.Name
-		case "ARGOCD_APP_NAMESPACE":
-			return e.app.Spec.Destination.Namespace
-		case "ARGOCD_APP_PROJECT_NAME":
-			return cmp.Or(e.app.Spec.Project, "default")
-		case "ARGOCD_APP_SOURCE_PATH":
-			return e.source.Path
-		case "ARGOCD_APP_SOURCE_REPO_URL":
-			return e.source.RepoURL
-		case "ARGOCD_APP_SOURCE_TARGET_REVISION":
-			return e.source.TargetRevision
-		default:
-			e.lacking = max(e.lacking, name)
-			return written
+func isBlankValue(value reflect.Value) bool {
+	switch value.Kind() {
+	case reflect.Pointer:
+		return value.IsNil() || isBlankValue(value.Elem())
+	case reflect.Struct:
+		for _, member := range value.Fields() {
+			if !isBlankValue(member) {
+				return false
+			}
 		}
-	})
+		return true
+	case reflect.Slice:
+		return value.Len() == 0
+	case reflect.Map:
+		// An empty valuesObject counts.
+		return value.IsNil() || value.Len() == 0 && value.Type() != valuesType
+	default:
+		return value.IsZero()
+	}
 }

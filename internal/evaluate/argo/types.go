@@ -18,12 +18,16 @@ type metadata struct {
 	Annotations map[string]string `json:"annotations"`
 	Finalizers  []string          `json:"finalizers"`
 
-	UID               any `json:"uid"`
-	ResourceVersion   any `json:"resourceVersion"`
-	Generation        any `json:"generation"`
-	CreationTimestamp any `json:"creationTimestamp"`
-	OwnerReferences   any `json:"ownerReferences"`
-	ManagedFields     any `json:"managedFields"`
+	GenerateName               any `json:"generateName"`
+	SelfLink                   any `json:"selfLink"`
+	DeletionTimestamp          any `json:"deletionTimestamp"`
+	DeletionGracePeriodSeconds any `json:"deletionGracePeriodSeconds"`
+	UID                        any `json:"uid"`
+	ResourceVersion            any `json:"resourceVersion"`
+	Generation                 any `json:"generation"`
+	CreationTimestamp          any `json:"creationTimestamp"`
+	OwnerReferences            any `json:"ownerReferences"`
+	ManagedFields              any `json:"managedFields"`
 }
 
 type applicationSet struct {
@@ -167,17 +171,23 @@ type destination struct {
 }
 
 type appSource struct {
-	Name           string            `json:"name"`
-	RepoURL        string            `json:"repoURL"`
-	TargetRevision string            `json:"targetRevision"`
-	TagPrefix      string            `json:"tagPrefix"`
-	Path           string            `json:"path"`
-	Chart          string            `json:"chart"`
-	Ref            string            `json:"ref"`
-	Helm           *helmOptions      `json:"helm"`
-	Kustomize      *kustomizeOptions `json:"kustomize"`
-	Directory      *directoryOptions `json:"directory"`
-	Plugin         any               `json:"plugin"`
+	Name           string              `json:"name"`
+	RepoURL        string              `json:"repoURL"`
+	TargetRevision string              `json:"targetRevision"`
+	TagPrefix      string              `json:"tagPrefix"`
+	Path           string              `json:"path"`
+	Chart          string              `json:"chart"`
+	Ref            string              `json:"ref"`
+	Helm           *helmOptions        `json:"helm"`
+	Kustomize      *kustomizeOptions   `json:"kustomize"`
+	Directory      *v1alpha1.Directory `json:"directory"`
+	Plugin         *pluginUse          `json:"plugin"`
+}
+
+type pluginUse struct {
+	Name       string       `json:"name"`
+	Env        []values.Map `json:"env"`
+	Parameters []values.Map `json:"parameters"`
 }
 
 type helmOptions struct {
@@ -196,12 +206,6 @@ type kustomizeOptions struct {
 	ForceCommonLabels         bool   `json:"forceCommonLabels"`
 	ForceCommonAnnotations    bool   `json:"forceCommonAnnotations"`
 	CommonAnnotationsEnvsubst bool   `json:"commonAnnotationsEnvsubst"`
-}
-
-type directoryOptions struct {
-	v1alpha1.Directory
-
-	Jsonnet values.Map `json:"jsonnet"`
 }
 
 type syncPolicy struct {

@@ -5,7 +5,6 @@ import (
 	"reflect"
 
 	"github.com/hubward/hubward/internal/data/document"
-	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
@@ -56,8 +55,8 @@ type Finished struct {
 	Wave int
 	// Warnings are about fields of the app, as a document.FieldError is.
 	Warnings []error
-	// Check, if set, may refuse the app for what is in the repo of one of its sources. It runs at every evaluation.
-	Check func(one *v1alpha1.Source, repo filetree.Tree) error
+	// Settle is called once, with a way to the files of each source, which gives nil for one that is not fetched.
+	Settle func(open func(v1alpha1.Source) SourceFiles) (Settled, error)
 }
 
 func compileDocument(node *document.Node) *AppSet {

@@ -83,6 +83,7 @@ func App(ctx context.Context, control filetree.Tree, in source.Inputs, opts eval
 		}
 		if withFiles, _ := find(fetched.Result, cluster, name); withFiles != nil {
 			app, trace.Result.Bundles = withFiles, fetched.Result.Bundles
+			trace.Overrides, e.Steps = fetched.Overrides, append([]evaluate.Step{}, fetched.Steps...)
 		} else {
 			e.Problems = append(e.Problems, unfetched(problemsOf(fetched.Result, app, name))...)
 		}
@@ -136,7 +137,7 @@ func (e *Explanation) addValues(trace *evaluate.Trace, app *evaluate.App) error 
 			return err
 		}
 		e.AppSet = app.AppSet
-		if e.Fields, err = fields(spec.App, trace.Written); err != nil {
+		if e.Fields, err = fields(spec.App, trace); err != nil {
 			return err
 		}
 		for i := range spec.Sources {
@@ -156,7 +157,7 @@ func (e *Explanation) addValues(trace *evaluate.Trace, app *evaluate.App) error 
 	return nil
 }
 
-func fields(app v1alpha1.App, written *document.Node) ([]Value, error) {
+func fields(app v1alpha1.App, trace *evaluate.Trace) ([]Value, error) {
 	encoded, err := json.Marshal(v1alpha1.AppTemplate{Metadata: app.Metadata, Spec: app.Spec})
 	if err != nil {
 		return nil, err
@@ -168,7 +169,7 @@ func fields(app v1alpha1.App, written *document.Node) ([]Value, error) {
 	var found []Value
 	for path, value := range leaves(values.Map(all)) {
 		if !slices.Contains(path, "valuesObject") {
-			found = append(found, explainValue(path, value, stack{{node: written}}.writes(path)))
+			found = append(found, explainValue(path, value, append(stack{{node: trace.Written}}.writes(path), overridesAt(trace, path)...)))
 		}
 	}
 	return found, nil

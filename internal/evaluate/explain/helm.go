@@ -91,8 +91,17 @@ func at(members values.Map, path []string) (value any, exists bool) {
 	return value, exists
 }
 
-// follow returns the write at a path of the template or, where that merely passes a key on, the writes of that key.
+// follow returns the writes at a path of the app: the template's, then those of the files that went over it.
 func (h helmSource) follow(field []string) []Write {
+	over := overridesAt(h.trace, field)
+	if node, rest := descend(h.trace.Written, field); len(over) > 0 && len(rest) > 0 && (node.Map() != nil || node.IsList()) {
+		return over
+	}
+	return append(h.written(field), over...)
+}
+
+// written returns the write at a path of the template or, where that merely passes a key on, the writes of that key.
+func (h helmSource) written(field []string) []Write {
 	node, rest := descend(h.trace.Written, field)
 	if key, isLookup := template.LookedUp(node.Text()); isLookup {
 		key = slices.Concat(key, rest)

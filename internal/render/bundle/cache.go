@@ -2,6 +2,8 @@ package bundle
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"sync"
 
 	"github.com/hubward/hubward/internal/data/digest"
@@ -40,11 +42,15 @@ type part struct {
 	Withholds bool
 	Misnamed  []misnamedFile
 	Mentions  appspec.Mentions
+	// Names are those of a remote chart's files, in order.
+	Names []string
 	// Incomplete says that something it needs was source.ErrNotFetched. The rest was checked, and Data is of no use.
 	Incomplete bool
 
 	// Outside has the Entry.ID of each path that was read and that the part's own ID does not cover.
 	Outside map[string]string
+	// Absent are such paths that were looked for in vain.
+	Absent []string
 	// Charts has the digest of each remote chart that went in.
 	Charts map[source.ChartRef]string
 }
@@ -121,6 +127,11 @@ func (r *Round) part(ctx context.Context, from place, what task) (*part, error) 
 func (r *Round) isCurrent(ctx context.Context, from place, made *part) bool {
 	for path, before := range made.Outside {
 		if now, err := from.id(path); err != nil || now == "" || now != before {
+			return false
+		}
+	}
+	for _, path := range made.Absent {
+		if _, err := from.tree.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 			return false
 		}
 	}

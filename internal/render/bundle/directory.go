@@ -13,12 +13,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/gobwas/glob"
 
+	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
-
-const jsonnetExtension = ".jsonnet"
 
 var (
 	manifestExtensions = []string{".yaml", ".yml", ".json", jsonnetExtension}
@@ -27,66 +26,105 @@ var (
 	skipMarker      = []byte("+argocd:skip-file-rendering")
 )
 
-func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Source, confined bool) ([]*part, error) {
-	var options v1alpha1.Directory
+// directoryTask says which files of a directory are manifests.
+type directoryTask struct {
+	v1alpha1.Directory
+	// Argo is as in Rules.
+	Argo bool
+}
+
+// key is equal for equal tasks.
+func (t directoryTask) key() string {
+	jsonnet := t.Jsonnet
+	t.Jsonnet = nil
+	return fmt.Sprintf("%#v%#v", t, jsonnet)
+}
+
+func (r *Round) packDirectory(ctx context.Context, from place, one v1alpha1.Source, rules Rules) ([]*part, error) {
+	options := directoryTask{Argo: rules.Argo}
 	if one.Directory != nil {
-		options = *one.Directory
+		options.Directory = *one.Directory
 	}
-	made, err := r.part(ctx, from, task{Area: AreaManifests, Path: Dir(one), Directory: options, Confined: confined})
+	made, err := r.part(ctx, from, task{Area: AreaManifests, Path: Dir(one), Directory: options, Confined: rules.Confined})
 	return []*part{made}, err
 }
 
-func (b *builder) addManifests(options v1alpha1.Directory) error {
-	included, err := matcher("include", options.Include, true)
+func (b *builder) addManifests(options directoryTask) error {
+	names, err := b.findManifests(options)
 	if err != nil {
 		return err
 	}
-	excluded, err := matcher("exclude", options.Exclude, false)
-	if err != nil {
-		return err
-	}
-	var misnamed error
-	names, err := b.walk(b.root, func(name string, entry filetree.Entry) bool {
-		extension := strings.ToLower(path.Ext(name))
-		// A glob such as *.yaml fits that extension in any case.
-		lowered := strings.TrimSuffix(name, path.Ext(name)) + extension
-		wanted := (included(name) || included(lowered)) && !excluded(name) && !excluded(lowered)
-		if wanted && !entry.Dir && misnamed == nil && !strings.HasPrefix(entry.Name, ".") {
-			misnamed = cmp.Or(b.refuseMisnamed(name), b.refuseMisspeltExtension(name))
-		}
-		switch {
-		case strings.HasPrefix(entry.Name, "."):
-			return false
-		case slices.Contains(manifestExtensions, extension) && !entry.Dir:
-			return wanted
-		default:
-			// A link that cannot be followed may have led to a directory of manifests.
-			return options.Recurse && (entry.Dir || entry.Err != nil && !excluded(name))
-		}
-	})
-	if err = cmp.Or(misnamed, err); err != nil {
-		return err
-	}
+	var programs *jsonnetRun
 	for _, name := range names {
-		if err := b.addManifest(path.Join(b.root, name)); err != nil {
+		file := path.Join(b.root, name)
+		if isHidden(name) && b.isSettings(file) {
+			continue
+		}
+		data, err := b.readWithin(b.root, file)
+		switch {
+		case err != nil, bytes.Contains(data, skipMarker):
+		case !isJsonnet(name):
+			err = b.addManifest(file, data, options.Argo)
+		default:
+			if programs == nil {
+				if programs, err = b.startJsonnet(options.Jsonnet); err != nil {
+					return err
+				}
+			}
+			err = programs.add(file, data)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *builder) addManifest(file string) error {
-	if strings.EqualFold(path.Ext(file), jsonnetExtension) {
-		return manifest.Problemf(file, 0, "Jsonnet is not supported: commit its output, or leave the file out with source.directory.exclude")
+func (b *builder) findManifests(options directoryTask) ([]string, error) {
+	included, err := matcher("include", options.Include, true, options.Argo)
+	if err != nil {
+		return nil, err
 	}
-	data, err := b.readWithin(b.root, file)
-	if err != nil || bytes.Contains(data, skipMarker) {
-		return err
+	excluded, err := matcher("exclude", options.Exclude, false, options.Argo)
+	if err != nil {
+		return nil, err
 	}
+	var misnamed error
+	names, err := b.walk(b.root, func(name string, entry filetree.Entry) bool {
+		if isHidden(name) && (!options.Argo || entry.Err != nil) {
+			return false
+		}
+		extension := strings.ToLower(path.Ext(name))
+		// A glob such as *.yaml fits that extension in any case.
+		lowered := strings.TrimSuffix(name, path.Ext(name)) + extension
+		wanted := (included(name) || included(lowered)) && !excluded(name) && !excluded(lowered)
+		if wanted && !entry.Dir && misnamed == nil && !isHidden(name) && !options.DisableExtensionFilter {
+			misnamed = cmp.Or(b.refuseMisnamed(name), b.refuseMisspeltExtension(name))
+		}
+		if !entry.Dir && (options.DisableExtensionFilter || slices.Contains(manifestExtensions, extension)) {
+			return wanted
+		}
+		// A link that cannot be followed may have led to a directory of manifests.
+		return options.Recurse && (entry.Dir || entry.Err != nil && !excluded(name))
+	})
+	return names, cmp.Or(misnamed, err)
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.Contains(name, "/.") }
+
+// isSettings reports whether a hidden file is some tool's own, which is not worth a warning.
+func (b *builder) isSettings(file string) bool {
+	data, err := b.tree.ReadFile(file)
+	return err == nil && !isJsonnet(file) && objectKeysIn(data) < len(objectKeys)
+}
+
+func isJsonnet(name string) bool { return strings.EqualFold(path.Ext(name), jsonnetExtension) }
+
+func (b *builder) addManifest(file string, data []byte, argo bool) error {
 	if err := refuseEncrypted(file, data); err != nil {
 		return err
 	}
-	if !plainlyManifest.Match(data) && manifest.IsData(file, data) {
+	if argo && isUnrelated(file, data) || !plainlyManifest.Match(data) && manifest.IsData(file, data) {
 		b.add(AreaSkipped, file, nil)
 	} else {
 		b.add(AreaManifests, file, data)
@@ -94,8 +132,34 @@ func (b *builder) addManifest(file string) error {
 	return nil
 }
 
-// matcher compiles a pattern in which * also crosses directories, as in Argo CD, and **/ also matches none.
-func matcher(field, pattern string, whenEmpty bool) (func(name string) bool, error) {
+var (
+	objectKeys = []*regexp.Regexp{regexp.MustCompile(`apiVersion["']?\s*:`), regexp.MustCompile(`kind["']?\s*:`), regexp.MustCompile(`metadata["']?\s*:`)}
+	// cutOff matches a text that ends before its second key does.
+	cutOff = regexp.MustCompile(`\A(?:\s*(?:#|---).*\n)*\s*.*\s*\w*\s*\z`)
+)
+
+func objectKeysIn(data []byte) (count int) {
+	data = manifest.UTF8(data)
+	for _, key := range objectKeys {
+		if key.Match(data) {
+			count++
+		}
+	}
+	return count
+}
+
+// isUnrelated reports whether a file is one that Argo CD passes over, such as a template or a Chart.yaml. It asks for
+// more than Argo CD does, so that a manifest with one key misspelt, or one that was cut off, is still an error.
+func isUnrelated(file string, data []byte) bool {
+	if document.IsJSON(file) || objectKeysIn(data) > 1 || cutOff.Match(manifest.UTF8(data)) {
+		return false
+	}
+	_, err := manifest.Parse(file, data)
+	return err != nil
+}
+
+// matcher compiles a pattern in which * also crosses directories, as in Argo CD. In our own documents **/ also matches none.
+func matcher(field, pattern string, whenEmpty, argo bool) (func(name string) bool, error) {
 	if pattern == "" {
 		return func(string) bool { return whenEmpty }, nil
 	}
@@ -109,7 +173,7 @@ func matcher(field, pattern string, whenEmpty bool) (func(name string) bool, err
 			// With the slashes hidden from it, doublestar's * crosses directories too.
 			matched = doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 		}
-		return matched || doublestar.MatchUnvalidated(pattern, name)
+		return matched || !argo && doublestar.MatchUnvalidated(pattern, name)
 	}, nil
 }
 

@@ -29,6 +29,9 @@ func firstSetting[T any](settings *T) string {
 	fields := reflect.ValueOf(settings).Elem()
 	for i := range fields.NumField() {
 		field := fields.Field(i)
+		if jsonnet, is := reflect.TypeAssert[*v1alpha1.Jsonnet](field); is && firstSetting(jsonnet) == "" {
+			continue
+		}
 		if field.IsZero() || (field.Kind() == reflect.Slice || field.Kind() == reflect.Map) && field.Len() == 0 {
 			continue
 		}

@@ -62,7 +62,7 @@ func (r *Round) Pack(ctx context.Context, sources []v1alpha1.Source) (*Packed, e
 type Rules struct {
 	// Confined says that the app has a permit, and may read only its own files.
 	Confined bool
-	// Argo says that the document is Argo CD's, where source.directory makes a source plain whatever files it has.
+	// Argo says that the document is Argo CD's, which has its own ways to tell a source's kind and pick its files.
 	Argo bool
 }
 
@@ -126,7 +126,7 @@ func filesKey(sources []v1alpha1.Source, rules Rules) string {
 			add('r', inlineReads(helm)...)
 		}
 		if directory := one.Directory; directory != nil {
-			add('d', strconv.FormatBool(directory.Recurse), directory.Include, directory.Exclude)
+			add('d', directoryTask{Directory: *directory}.key())
 		}
 		if options := one.Kustomize; options != nil {
 			add('m', strconv.FormatBool(options.IgnoreMissingComponents))
@@ -160,8 +160,10 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 	if err != nil {
 		return "", nil, fmt.Errorf("source path: %w", err)
 	}
-	if rules.Argo && from.chart == nil && firstSetting(one.Directory) != "" {
-		kind = appspec.KindDirectory
+	if rules.Argo && from.chart == nil {
+		if kind, err = kindInArgo(from.tree, one, kind); err != nil {
+			return "", nil, fmt.Errorf("source path: %w", err)
+		}
 	}
 	if err := checkFit(from, kind, one, rules); err != nil {
 		return "", nil, err
@@ -170,9 +172,11 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 	var kustomizations []reference
 	switch kind {
 	case appspec.KindHelm:
-		parts, err = r.packHelm(ctx, from, one, all, confined)
+		if one, err = r.withPlainValueFiles(ctx, from, one, all, rules); err == nil {
+			parts, err = r.packHelm(ctx, from, one, all, confined)
+		}
 	case appspec.KindDirectory:
-		parts, err = r.packDirectory(ctx, from, one, confined)
+		parts, err = r.packDirectory(ctx, from, one, rules)
 	case appspec.KindKustomize:
 		kustomizations = []reference{{Dir: Dir(one)}}
 	}
@@ -203,6 +207,20 @@ func detect(from place, name string) (appspec.Kind, error) {
 		return appspec.KindKustomize, err
 	}
 	return appspec.KindDirectory, nil
+}
+
+// kindInArgo corrects the kind that a directory's files suggest. To Argo CD source.directory makes a source plain, and a
+// chart with a kustomization beside it is a chart only with source.helm.
+func kindInArgo(tree filetree.Tree, one v1alpha1.Source, found appspec.Kind) (appspec.Kind, error) {
+	if firstSetting(one.Directory) != "" {
+		return appspec.KindDirectory, nil
+	}
+	if found == appspec.KindHelm && one.Helm == nil {
+		if file, err := kustomizationFile(tree, Dir(one)); file != "" || err != nil {
+			return appspec.KindKustomize, err
+		}
+	}
+	return found, nil
 }
 
 // kustomizationFile returns the path of a directory's kustomization, or "" if it has none.

@@ -18,7 +18,7 @@ type task struct {
 	Withhold []string
 	// Confined says that the app has a permit.
 	Confined  bool
-	Directory v1alpha1.Directory
+	Directory directoryTask
 	// Configures is as in reference.
 	Configures string
 	// Options, if it names any files, has them packed in place of a kustomization.
@@ -51,12 +51,15 @@ type recipe struct {
 	area                                       Area
 	path, reads, withhold, configures, options string
 	confined                                   bool
-	directory                                  v1alpha1.Directory
+	directory                                  string
 }
 
 func (t task) recipe() recipe {
-	key := recipe{area: t.Area, path: t.Path, reads: strings.Join(t.Reads, "\x00"), configures: t.Configures, directory: t.Directory}
+	key := recipe{area: t.Area, path: t.Path, reads: strings.Join(t.Reads, "\x00"), configures: t.Configures}
 	key.withhold, key.confined = strings.Join(t.Withhold, "\x00"), t.Confined
+	if t.Area == AreaManifests {
+		key.directory = t.Directory.key()
+	}
 	if !t.Options.empty() {
 		key.options = fmt.Sprintf("%#v", t.Options)
 	}
@@ -71,6 +74,8 @@ func (b *builder) fill(t task) error {
 		return b.addValueFile(t.Area)
 	case t.Area == AreaChart:
 		return b.addChart(t.Reads, t.Withhold)
+	case t.Area == areaNames:
+		return b.listChart()
 	case t.Area == AreaManifests:
 		return b.addManifests(t.Directory)
 	case t.Options.empty():

@@ -56,6 +56,10 @@ func (v ValueFile) compile() *valuePattern {
 	if chart != "" {
 		pattern.dir, pattern.remote = wildcards(chart, ""), v.Chart != ""
 	}
+	if isGlob(name) {
+		pattern.name = globs(name)
+		return pattern
+	}
 	dir, file := path.Split(name)
 	if file == Wildcard {
 		dir, file = name, ""
@@ -70,6 +74,23 @@ func wildcards(dir, file string) *regexp.Regexp {
 		return strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, Wildcard)), Wildcard, wildcard)
 	}
 	return regexp.MustCompile("(?s)^" + quote(dir, ".*") + quote(file, "[^/]*") + "$")
+}
+
+var globPiece = regexp.MustCompile(`(?s)\*\*/?|\[[^]]*\]|\{[^}]*\}|.`)
+
+// globs compiles a pattern of value files to what it matches, and for a class or a choice to somewhat more.
+func globs(name string) *regexp.Regexp {
+	return regexp.MustCompile("(?s)^" + globPiece.ReplaceAllStringFunc(strings.ToValidUTF8(name, Wildcard), func(piece string) string {
+		switch {
+		case piece == "**/":
+			return "(?:.*/)?"
+		case piece == "**", piece == Wildcard, piece[0] == '{':
+			return ".*"
+		case piece == "*", piece == "?", piece[0] == '[':
+			return "[^/]*"
+		}
+		return regexp.QuoteMeta(piece)
+	}) + "$")
 }
 
 func isValuesFormat(name string) bool {
@@ -98,7 +119,7 @@ type SetValueFiles struct {
 
 type valueSet struct {
 	SetValueFiles
-	// byName has the loaded files by the name that locate gives.
+	// byName has the loaded files by the name that locate gives, and the patterns under "".
 	byName func() (map[string][]ValueFile, error)
 }
 
@@ -115,6 +136,9 @@ func (s SetValueFiles) index() (map[string][]ValueFile, error) {
 	byName := map[string][]ValueFile{}
 	for _, file := range files {
 		_, name := file.locate()
+		if isGlob(name) {
+			name = ""
+		}
 		byName[name] = append(byName[name], file)
 	}
 	return byName, err
@@ -123,7 +147,7 @@ func (s SetValueFiles) index() (map[string][]ValueFile, error) {
 // loads reports whether one of the set's apps has the file.
 func (s *valueSet) loads(file readableFile) (bool, error) {
 	byName, err := s.byName()
-	for _, loaded := range slices.Concat(byName[file.Name], byName[file.path()]) {
+	for _, loaded := range slices.Concat(byName[file.Name], byName[file.path()], byName[""]) {
 		dir, _ := loaded.locate()
 		if (dir == "" || dir == file.Dir || strings.Contains(dir, Wildcard)) && loaded.compile().matches(file) {
 			return true, nil

@@ -25,6 +25,7 @@ type Helm struct {
 	// ReleaseName defaults to the app's name.
 	ReleaseName string `json:"releaseName,omitempty"`
 	// ValueFiles are relative to the chart. A leading / is the root of the repo, or of the control repo for a remote chart.
+	// A pattern stands for the files that it matches, in order of name.
 	ValueFiles              []string        `json:"valueFiles,omitempty"`
 	IgnoreMissingValueFiles bool            `json:"ignoreMissingValueFiles,omitempty"`
 	ValuesObject            Values          `json:"valuesObject,omitempty"`
@@ -116,4 +117,25 @@ type Directory struct {
 	Include string `json:"include,omitempty"`
 	// Exclude is a glob like include, and wins over it.
 	Exclude string `json:"exclude,omitempty"`
+	// DisableExtensionFilter reads the files that include and exclude pick, whatever their names end in.
+	DisableExtensionFilter bool     `json:"disableExtensionFilter,omitempty" level:"2"`
+	Jsonnet                *Jsonnet `json:"jsonnet,omitempty" level:"2"`
+}
+
+// Jsonnet is what the .jsonnet files of a directory are evaluated with.
+type Jsonnet struct {
+	// ExtVars are what std.extVar gives.
+	ExtVars []JsonnetVariable `json:"extVars,omitempty"`
+	// TLAs are the arguments of a file that is a function.
+	TLAs []JsonnetVariable `json:"tlas,omitempty"`
+	// Libs are directories to import from, relative to the root of the repo. A later one wins.
+	Libs []string `json:"libs,omitempty"`
+}
+
+// JsonnetVariable is one input of a Jsonnet program.
+type JsonnetVariable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// Code has the value evaluated as Jsonnet. Without it, the value is a string.
+	Code bool `json:"code,omitempty"`
 }
