@@ -114,6 +114,7 @@ func fillDefaults(app *v1alpha1.App, files *appFiles) {
 			one = &spec.Sources[i]
 		}
 		one.RepoURL, one.TargetRevision, one.FallbackRevisions = withoutCredentials(one.RepoURL), revision, nil
+		hideLinkCredentials(one)
 		if one.Helm == nil && (one.Chart != "" || files.sources[i].Kind == appspec.KindHelm) {
 			one.Helm = &v1alpha1.Helm{}
 		}

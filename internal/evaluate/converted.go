@@ -38,7 +38,7 @@ func (f *fileFinder) findConverted(ctx context.Context, app *v1alpha1.App, made 
 	if err != nil {
 		return nil, nil, err
 	}
-	made.overrides = settled.Overrides
+	made.overrides, rules.Overridden = settled.Overrides, len(settled.Overrides) > 0
 	c.warnings = slices.Concat(made.Warnings, settled.Warnings)
 	c.standing = slices.DeleteFunc([]func() bool{made.Stands, settled.Stands}, func(stands func() bool) bool { return stands == nil })
 	if settled.Sources != nil {

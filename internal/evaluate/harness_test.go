@@ -62,6 +62,14 @@ func (w world) Tag(ctx context.Context, url, revision string) (string, error) {
 
 func (world) Scopes() source.Scopes { return source.Scopes{} }
 
+func (w world) LinkedRepo(ctx context.Context, url, revision string) (filetree.Tree, error) {
+	return w.Repo(ctx, url, revision)
+}
+
+func (world) Download(context.Context, source.FileRef) (*source.Download, error) {
+	return nil, errUnreachable
+}
+
 func (world) Chart(context.Context, source.ChartRef) (*source.Chart, error) {
 	return nil, errUnreachable
 }

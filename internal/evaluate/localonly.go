@@ -20,6 +20,14 @@ func (unfetched) Repo(context.Context, string, string) (filetree.Tree, error) {
 	return nil, source.ErrNotFetched
 }
 
+func (unfetched) LinkedRepo(context.Context, string, string) (filetree.Tree, error) {
+	return nil, source.ErrNotFetched
+}
+
+func (unfetched) Download(context.Context, source.FileRef) (*source.Download, error) {
+	return nil, source.ErrNotFetched
+}
+
 func (unfetched) Chart(context.Context, source.ChartRef) (*source.Chart, error) {
 	return nil, source.ErrNotFetched
 }

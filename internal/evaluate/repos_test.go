@@ -109,7 +109,7 @@ func TestAProjectsSecretServesOnlyItsApps(t *testing.T) {
 	control.Commit(files{
 		"clusters.yaml": "a: {}\n", "appsets/apps.yaml": apps,
 		"aliased/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '@internal'}]}\n",
-		"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + charts.URL + "'}]}\n",
+		"chart/Chart.yaml":   "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + charts.URL + "'}]}\n",
 	})
 	secret := func(name, data string) string {
 		return "---\n{apiVersion: v1, kind: Secret, metadata: {name: " + name + ", labels: {argocd.argoproj.io/secret-type: repository}}, stringData: {" + data + "}}\n"

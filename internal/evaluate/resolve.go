@@ -166,7 +166,7 @@ func (r *round) complete(ctx context.Context, j *job, made *rendering) error {
 	ctx = source.WithProject(ctx, cmp.Or(app.Spec.Project, defaultProject))
 	var conversion *converted
 	var files *appFiles
-	rules := bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil}
+	rules := bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil, Repos: made.Repos}
 	if j.set.Finish != nil {
 		conversion, files, err = r.files.findConverted(ctx, app, made, rules)
 	} else {

@@ -17,7 +17,7 @@ const (
 	RepoFetchTime = 5 * time.Minute
 	// RepoFetchBytes is the most that one fetch from a git server may transfer.
 	RepoFetchBytes = 2 << 30
-	// CacheUnusedTime is how long a repo or a chart stays in the cache directory after it was last used.
+	// CacheUnusedTime is how long a repo, a chart or a remote file stays in the cache directory after it was last used.
 	CacheUnusedTime = 7 * 24 * time.Hour
 
 	// PluginOutputBytes is the largest answer of an HTTP plugin, and the most that an exec plugin may print.
@@ -34,6 +34,13 @@ const (
 	PluginTreeFiles = 500_000
 	// WebhookBytes is the largest body of a webhook.
 	WebhookBytes = 25 << 20
+
+	// SourceRemotes is the most remote bases and files that one source may lead to.
+	SourceRemotes = 200
+	// RemoteFileBytes is the largest file that is fetched by its URL.
+	RemoteFileBytes = 32 << 20
+	// RemoteFileTime is how long fetching one such file may take.
+	RemoteFileTime = 2 * time.Minute
 
 	// ChartArchiveBytes is the largest packaged chart that is fetched.
 	ChartArchiveBytes = 32 << 20

@@ -83,7 +83,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	case "":
 		return nil, nil
 	case appspec.KindKustomize:
-		return kustomizing{r, source, packed, files}.directory(ctx)
+		return kustomizing{r, bundle.WithVendoredOptions(source), packed, files}.directory(ctx)
 	case appspec.KindHelm:
 		objects, err = r.helm(ctx, source, packed.Numbers, files)
 	case appspec.KindDirectory:
@@ -98,7 +98,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 		return nil, err
 	}
 	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
-	return kustomizing{r, source, packed, files}.objects(ctx, objects)
+	return kustomizing{r, bundle.WithVendoredOptions(source), packed, files}.objects(ctx, objects)
 }
 
 func (r *renderer) unpack(bundles []digest.Digest) (bundle.Files, error) {

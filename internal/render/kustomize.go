@@ -108,7 +108,7 @@ func (d *memoryDisk) run(root string) ([][]byte, error) {
 	}
 	var output [][]byte
 	for _, resource := range built.Resources() {
-		if err := cmp.Or(nameVersion(resource), d.mendOrigin(resource)); err != nil {
+		if err := cmp.Or(nameVersion(resource), d.mendOrigin(resource), nameRemotes(resource, d.remotes)); err != nil {
 			return nil, err
 		}
 		encoded, err := resource.MarshalJSON()

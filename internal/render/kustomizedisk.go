@@ -12,7 +12,7 @@ import (
 
 // The directories of a memoryDisk.
 const (
-	repoRoot    = "/repo"
+	repoRoot    = bundle.KustomizeRoot
 	optionsRoot = "/options"
 )
 
@@ -23,11 +23,12 @@ type memoryDisk struct {
 	files map[string][]byte
 	dirs  map[string]bool
 	// charts are by the base name of the file that stands for each.
-	charts map[string]*inflatedChart
+	charts  map[string]*inflatedChart
+	remotes bundle.Origins
 }
 
 func newMemoryDisk(files bundle.Files) *memoryDisk {
-	disk := &memoryDisk{FileSystem: filesys.MakeFsInMemory(), files: map[string][]byte{}, dirs: map[string]bool{}}
+	disk := &memoryDisk{FileSystem: filesys.MakeFsInMemory(), files: map[string][]byte{}, dirs: map[string]bool{}, remotes: files.Origins()}
 	for _, file := range files.In(bundle.AreaKustomize) {
 		disk.add(path.Join(repoRoot, file.Name), file.Data)
 	}

@@ -36,6 +36,10 @@ type Inputs interface {
 	Branches(ctx context.Context, url string) ([]Branch, error)
 	// Chart returns a chart of a Helm repository or OCI registry.
 	Chart(ctx context.Context, ref ChartRef) (*Chart, error)
+	// LinkedRepo is Repo for a URL that an app's files hold, which may not lead everywhere that a document's may.
+	LinkedRepo(ctx context.Context, url, revision string) (filetree.Tree, error)
+	// Download returns a file from a web server, under the same bounds.
+	Download(ctx context.Context, ref FileRef) (*Download, error)
 	// Plugin returns the JSON list of rows that an HTTP plugin answered.
 	Plugin(ctx context.Context, call PluginCall) ([]byte, error)
 	// Exec returns the output, never blank, of a registered command that ran in a copy of tree and exited 0.

@@ -123,8 +123,13 @@ func (t *storedTree) ReadFile(name string) ([]byte, error) {
 }
 
 // RealPath returns the path of what name leads to once links are followed. For a tree from another package,
-// which shows no links, that is name itself.
+// that is what its own method RealPath says, or else name itself.
 func RealPath(tree Tree, name string) (string, error) {
+	if own, ok := tree.(interface {
+		RealPath(name string) (string, error)
+	}); ok {
+		return own.RealPath(name)
+	}
 	stored, ok := tree.(*storedTree)
 	if !ok {
 		return name, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -26,6 +27,7 @@ type projects struct {
 	hidden *v1alpha1.Problem
 	// controlURLs are those of a source that names no repo.
 	controlURLs []string
+	repos       memo.Cache[reposKey, *bundle.Repos]
 	urlsHash    values.Hash
 	bounds      memo.Cache[boundsKey, *bounds]
 }
@@ -152,6 +154,7 @@ func (c *conversion) confine(to *place) error {
 }
 
 func (c *conversion) checkRepos(p *project) error {
+	c.Repos = c.projects.reposWithin(c.Repos, p)
 	field, sources := "spec.sources", c.from.Spec.Sources
 	if one := c.from.Spec.Source; len(sources) == 0 && one != nil {
 		field, sources = "spec.source", []appSource{*one}

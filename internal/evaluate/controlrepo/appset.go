@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -47,6 +48,8 @@ type Finished struct {
 	KeepOnRemoval, Exclusive bool
 	Permit                   *v1alpha1.Permit
 	NamespaceMetadata        *appspec.NamespaceMetadata
+	// Repos, if set, are the only ones that its remote bases and files may come from.
+	Repos *bundle.Repos
 	// Scope, if set, is what the app may want if it fails. It also comes with an error.
 	Scope *v1alpha1.Permit
 	// Stands, if set, reports whether what else the app was made from is still the same in a later evaluation.

@@ -24,6 +24,8 @@ type Source struct {
 	Bundles []digest.Digest `json:"bundles,omitempty"`
 	// Withholds says that a chart lacks files which it may try to read, and which an older agent would read as empty.
 	Withholds bool `json:"withholds,omitempty" level:"2"`
+	// MapsRemotes says that source.kustomize or origin annotations name remote bases or files by URL, which the agent must look up in the bundles.
+	MapsRemotes bool `json:"mapsRemotes,omitempty" level:"2"`
 	// Numbers is set only for a chart whose inline values need it.
 	Numbers Numbers `json:"numbers,omitempty" level:"2"`
 	// Charts are those that the source's kustomizations inflate, in the order in which Bundles has their inflations.

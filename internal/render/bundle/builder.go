@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -23,7 +24,9 @@ type builder struct {
 	files      map[string][]byte
 	confined   bool
 	// realDirs has what each directory that confines a file leads to.
-	realDirs map[string]string
+	realDirs     map[string]string
+	relink       relinking
+	remotesAsked int
 
 	visited int
 	size    uint64
@@ -31,9 +34,12 @@ type builder struct {
 
 func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), what task) (part, error) {
 	b := &builder{place: from, fetchChart: fetchChart, root: what.Path, files: map[string][]byte{}, confined: what.Confined, realDirs: map[string]string{}}
-	if err := b.fill(what); errors.Is(err, source.ErrNotFetched) {
+	b.relink = newRelinking()
+	if err := b.fill(what); err == nil && b.relink.waiting == nil {
+		b.sealLinks()
+	} else if err = cmp.Or(err, b.relink.waiting); errors.Is(err, source.ErrNotFetched) {
 		b.made.Incomplete = true
-	} else if err != nil {
+	} else {
 		return part{}, err
 	}
 	made := b.made

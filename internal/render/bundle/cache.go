@@ -36,7 +36,8 @@ type part struct {
 	Blank []string
 	// Unended are those of its value files that end in the middle of a line.
 	Unended []string
-	from    placeName
+	// blank has both kinds, by where they came from.
+	blank []source.File
 	// Readable are the files that a chart has only for .Files, and Withholds says that it lacks some such.
 	Readable  []readableFile
 	Withholds bool
@@ -51,6 +52,12 @@ type part struct {
 	Outside map[string]string
 	// Absent are such paths that were looked for in vain.
 	Absent []string
+	// Remotes are the links that were followed out of the repo.
+	Remotes []usedRemote
+	// Relinked are Kustomize's files whose links were rewritten, and Verbatim those that must stay as they are.
+	Relinked, Verbatim []string
+	// Traced says that a kustomization asks for origin annotations, and mapsRemotes is as in appspec.Source.
+	Traced, mapsRemotes bool
 	// Charts has the digest of each remote chart that went in.
 	Charts map[source.ChartRef]string
 }
@@ -118,13 +125,16 @@ func (r *Round) part(ctx context.Context, from place, what task) (*part, error) 
 		if len(made.Blank)+len(made.Unended) > 0 {
 			// Equal content in two repos shares a cached part.
 			placed := *made
-			placed.from, made = from.name, &placed
+			placed.blank, made = from.blankFiles(made), &placed
 		}
 		return made, nil
 	})
 }
 
 func (r *Round) isCurrent(ctx context.Context, from place, made *part) bool {
+	if remount(from, made) != nil {
+		return false
+	}
 	for path, before := range made.Outside {
 		if now, err := from.id(path); err != nil || now == "" || now != before {
 			return false

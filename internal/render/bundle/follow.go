@@ -2,20 +2,17 @@ package bundle
 
 import (
 	"fmt"
-	"regexp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/kube/mask"
 )
-
-// remote matches every form of name that Kustomize would download or clone.
-var remote = regexp.MustCompile(`(?i)^(git::|https?:|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
 
 // follow adds the file that a link names and returns its content, or notes the directory that it names.
 func (b *builder) follow(dir string, to link) ([]byte, error) {
-	if remote.MatchString(to.name) {
-		return nil, fmt.Errorf("%q is remote, and a source is confined to its commit: copy it into the repo, or add it as another source",
-			mask.URL(to.name))
+	if wanted, isRemote, err := b.remoteLinkOf(dir, to); err != nil {
+		return nil, err
+	} else if isRemote {
+		return b.followRemote(dir, to, wanted)
 	}
 	name, err := join(dir, to.name)
 	if err != nil {
@@ -25,6 +22,10 @@ func (b *builder) follow(dir string, to link) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.addLinked(dir, name, entry, to)
+}
+
+func (b *builder) addLinked(dir, name string, entry filetree.Entry, to link) ([]byte, error) {
 	if entry.Dir {
 		return nil, b.addBase(name, to)
 	}
@@ -36,6 +37,7 @@ func (b *builder) follow(dir string, to link) ([]byte, error) {
 		return nil, err
 	}
 	if to.role == roleData {
+		b.made.Verbatim = append(b.made.Verbatim, name)
 		b.add(AreaKustomize, name, data)
 		return data, nil
 	}

@@ -46,6 +46,8 @@ const (
 	AreaSkipped Area = "skipped/"
 	// AreaKustomize holds what Kustomize may read, by path in the repo.
 	AreaKustomize Area = "kustomize/"
+	// AreaRemotes holds the Origin of each remote base or file, by the directory in which AreaKustomize has it.
+	AreaRemotes Area = "remotes/"
 	// AreaInflations holds, by a kustomization's directory, the list of what it asks of charts.
 	AreaInflations Area = "inflations/"
 )

@@ -12,7 +12,6 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -28,7 +27,7 @@ func (r *Round) packHelm(ctx context.Context, from place, one v1alpha1.Source, a
 			made, file, err := r.packValueFile(ctx, from, area, Dir(one), name, all, confined)
 			if err == nil {
 				values, what.Reads = append(values, made), append(what.Reads, made.Reads...)
-				if at, _, _ := r.locateValueFile(ctx, from, Dir(one), name, all); at.name == from.name {
+				if at, _, _ := r.locateValueFile(ctx, from, Dir(one), name, all); at.tree != nil && at.name == from.name {
 					own.targets = append(own.targets, from.target(file))
 				}
 			}
@@ -81,6 +80,9 @@ func addValueFiles(helm *v1alpha1.Helm, add func(area Area, name string) (string
 
 // packValueFile also returns the file's name in its bundle.
 func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, name string, all []v1alpha1.Source, confined bool) (*part, string, error) {
+	if strings.Contains(name, "://") {
+		return r.packRemoteValueFile(ctx, from, area, name)
+	}
 	sourceDir := dir
 	if strings.HasPrefix(name, "$") || from.chart != nil {
 		sourceDir = ""
@@ -106,7 +108,7 @@ func (r *Round) locateValueFile(ctx context.Context, from place, dir, name strin
 	var err error
 	switch {
 	case strings.Contains(name, "://"):
-		return from, "", fmt.Errorf("%q is a URL, and a value file must be in a repo", mask.URL(name))
+		return place{}, name, nil
 	case strings.HasPrefix(name, "$"):
 		ref, rest, _ := strings.Cut(name[1:], "/")
 		index := slices.IndexFunc(all, func(other v1alpha1.Source) bool { return other.Ref == ref })
@@ -131,7 +133,9 @@ func (r *Round) repoOf(ctx context.Context, from place) (place, error) {
 	if from.chart == nil {
 		return from, nil
 	}
-	return r.place(ctx, placeName{})
+	control, err := r.place(ctx, placeName{})
+	control.rules = from.rules
+	return control, err
 }
 
 func (b *builder) addValueFile(area Area) error {

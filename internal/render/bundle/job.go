@@ -35,12 +35,14 @@ const (
 	opReadFile
 	opRealPath
 	opChart
+	opMount
 )
 
 type query struct {
 	Operation operation
 	Path      string
 	Chart     source.ChartRef
+	Link      remoteLink
 }
 
 type reply struct {
@@ -67,6 +69,10 @@ func (r *Round) answer(ctx context.Context, from place, asked query) (answer rep
 		}
 	case from.tree == nil:
 		err = errors.New("a remote chart has no repo to read")
+	case asked.Operation == opMount:
+		var name string
+		name, err = mount(from.tree, asked.Link)
+		answer.Data = []byte(name)
 	case asked.Operation == opReadFile:
 		answer.Data, err = from.tree.ReadFile(asked.Path)
 	case asked.Operation == opRealPath:
@@ -127,4 +133,9 @@ func (p parentsInputs) realPath(path string) (string, error) {
 func (p parentsInputs) chart(ref source.ChartRef) (*source.Chart, error) {
 	answer, err := readInput.Ask(p.parent, query{Operation: opChart, Chart: ref})
 	return &answer.Chart, err
+}
+
+func (p parentsInputs) mount(to remoteLink) (string, error) {
+	answer, err := readInput.Ask(p.parent, query{Operation: opMount, Link: to})
+	return string(answer.Data), err
 }

@@ -67,7 +67,7 @@ func (b *builder) addKustomization(ref reference) error {
 			return locate(err, file, lineOf(text, to.name), to.field)
 		}
 	}
-	return packer.addInflations()
+	return cmp.Or(packer.addInflations(), b.relinkKustomization(file, text, &k))
 }
 
 // rewritesFields reports whether a kustomization could change or compute the paths in its resources, which would then
@@ -82,13 +82,13 @@ func rewritesFields(k *types.Kustomization) bool {
 
 func (b *kustomizationPacker) addLink(dir string, to link) error {
 	if to.role == roleConfig && isInline(to.name) {
-		return b.addPluginInputs(to, b.own, []byte(to.name))
+		return cmp.Or(b.addPluginInputs(to, b.own, []byte(to.name)), b.relinkPlugins(dir, to, []byte(to.name)))
 	}
 	data, err := b.follow(dir, to)
 	if err != nil || to.configures == "" {
 		return err
 	}
-	return b.addPluginInputs(to, File{path.Join(dir, mask.URL(to.name)), data}, data)
+	return cmp.Or(b.addPluginInputs(to, File{path.Join(dir, mask.URL(to.name)), data}, data), b.relinkPlugins(dir, to, data))
 }
 
 // addPluginInputs adds the files that the configurations of built-in plugins name, and refuses other plugins.

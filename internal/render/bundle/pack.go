@@ -64,6 +64,10 @@ type Rules struct {
 	Confined bool
 	// Argo says that the document is Argo CD's, which has its own ways to tell a source's kind and pick its files.
 	Argo bool
+	// Overridden says that the app's own files may have changed its sources, whose URLs are then trusted no more than those files.
+	Overridden bool
+	// Repos, if set, are the only ones that remote bases and files may come from.
+	Repos *Repos
 }
 
 // PackUnder is Pack for an app with rules.
@@ -83,12 +87,8 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				made.listIn(&packed.Sources[i])
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest], packed.Mentions = made.Data, packed.Mentions.Or(made.Mentions)
-				for _, name := range made.Blank {
-					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Project: made.from.project, Path: name})
-				}
-				for _, name := range made.Unended {
-					packed.Blank = append(packed.Blank, source.File{RepoURL: made.from.url, Revision: made.from.revision, Project: made.from.project, Path: name, Unended: true})
-				}
+				packed.Sources[i].MapsRemotes = packed.Sources[i].MapsRemotes || made.mapsRemotes
+				packed.Blank = append(packed.Blank, made.blank...)
 			}
 		}
 		if packed.Incomplete {
@@ -115,6 +115,7 @@ func filesKey(sources []v1alpha1.Source, rules Rules) string {
 			key = append(key, field...)
 		}
 	}
+	add('a', rules.Repos.id(), strconv.FormatBool(rules.Overridden))
 	for _, one := range sources {
 		add('s', one.RepoURL, one.TargetRevision, one.Path, one.Chart, one.Ref, firstSetting(one.Helm))
 		if helm := one.Helm; helm != nil {
@@ -153,6 +154,7 @@ func (r *Round) packSource(ctx context.Context, one v1alpha1.Source, all []v1alp
 	if err != nil {
 		return "", nil, err
 	}
+	from.rules = rules
 	kind, err := detect(from, one.Path)
 	if err == nil && confined && from.chart == nil {
 		err = checkNamedDir(from.tree, Dir(one))

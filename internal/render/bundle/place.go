@@ -20,12 +20,16 @@ type place struct {
 	name  placeName
 	tree  filetree.Tree
 	chart *source.Chart
+	// rules are those of the app whose source this is.
+	rules Rules
 }
 
 type placeName struct {
 	url, revision, chart string
 	// project keeps what was read with its Secrets, a chart's dependencies too, from other projects.
 	project string
+	// access is the key of the rules for remote links, where those are followed.
+	access string
 }
 
 func (r *Round) place(ctx context.Context, name placeName) (place, error) {
@@ -68,7 +72,7 @@ func (p place) target(name string) string {
 // join resolves a name against a directory, without leaving the repo.
 func join(dir, name string) (string, error) {
 	joined := path.Join(dir, name)
-	if path.IsAbs(name) || !fs.ValidPath(joined) {
+	if path.IsAbs(name) || !fs.ValidPath(joined) || mountOf(joined) != mountOf(dir) {
 		return "", fmt.Errorf("%q leads out of the repo", name)
 	}
 	return joined, nil

@@ -7,12 +7,13 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source/webfile"
 )
 
 // busyQueueTime is how long an answer waits for the other calls of its queue before evaluation is woken.
 const busyQueueTime = 2 * time.Second
 
-// callQueue runs the calls of one AppSet or chart repository, so that a slow one delays no other.
+// callQueue runs the calls of one AppSet, chart repository or web server, so that a slow one delays no other.
 // The table's lock guards its counts.
 type callQueue struct {
 	name string
@@ -31,6 +32,10 @@ func (q question) queueName() string {
 		return "AppSet " + q.plugin.AppSet
 	case q.exec != nil:
 		return "AppSet " + q.exec.AppSet
+	case q.kind == kindFile:
+		// The files of one server share a queue. One with a bad URL fails in any.
+		location, _ := webfile.Locate(q.url)
+		return location.Host
 	}
 	return q.url
 }

@@ -3,6 +3,7 @@ package inputs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,7 +14,7 @@ import (
 
 const defaultRequeue = 30 * time.Minute
 
-// callTable keeps the answers of plugins and chart repositories current.
+// callTable keeps the answers of plugins, chart repositories and web servers current.
 type callTable struct {
 	poller *poller
 
@@ -50,6 +51,8 @@ func (q question) pending() answer {
 		return answer{err: fmt.Errorf("plugin %s: %w", q.plugin.ConfigMap, source.ErrPending)}
 	case q.exec != nil:
 		return answer{err: fmt.Errorf("exec plugin %s: %w", q.exec.Name, source.ErrPending)}
+	case q.kind == kindFile:
+		return answer{err: fmt.Errorf("a remote file: %w", source.ErrPending)}
 	}
 	return answer{err: fmt.Errorf("chart %s: %w", q.name, source.ErrPending)}
 }
@@ -60,7 +63,7 @@ func (t *callTable) moveTo(v *view) {
 	defer t.mu.Unlock()
 	if v.number > t.round {
 		if v.commit != t.commit {
-			t.dropLocked(func(c *call) bool { return c.kind != kindChart })
+			t.dropLocked(func(c *call) bool { return !c.isFetch() })
 		}
 		t.commit, t.round = v.commit, v.number
 	}
@@ -69,7 +72,7 @@ func (t *callTable) moveTo(v *view) {
 func (t *callTable) answer(v *view, q question) answer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if q.kind != kindChart && v.commit != t.commit {
+	if !q.isFetch() && v.commit != t.commit {
 		return q.pending()
 	}
 	c := t.calls[q.key]
@@ -106,6 +109,8 @@ func (t *callTable) interval(c *call) time.Duration {
 		return cmp.Or(max(c.plugin.RequeueAfter, 0), defaultRequeue)
 	case c.exec != nil:
 		return cmp.Or(max(c.exec.RequeueAfter, 0), defaultRequeue)
+	case errors.Is(c.answer.err, source.ErrNoFile):
+		return repoPolls * t.poller.live.config.PollInterval
 	case c.answer.chart != nil && c.answer.chart.Version == c.revision:
 		return 0
 	}
@@ -149,12 +154,12 @@ func (t *callTable) run(ctx context.Context, c *call) (changed bool) {
 		return false
 	}
 
-	live.metrics.observe(c.kind, started, found.err != nil)
+	live.metrics.observe(c.kind, started, found.failed())
 	if changed = !c.answer.equal(found); changed {
 		c.answer = found
 	}
 	wait := t.interval(c)
-	if found.err != nil {
+	if found.failed() {
 		wait = c.backoff.Next()
 	} else {
 		c.backoff.Reset()

@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/source/webfile"
 )
 
 // outsiders is a project that no Secret can name. It keeps their view of the control repo apart from the principal's.
@@ -25,6 +26,7 @@ type clients struct {
 	keyring func() repoaccess.Keyring
 	repos   *gitrepo.Pool
 	charts  *chartrepo.Fetcher
+	files   *webfile.Fetcher
 	objects plugin.Objects
 	plugins *plugin.Client
 	exec    execRunner
@@ -35,6 +37,7 @@ func newClients(control repoaccess.Location, cacheDir string, keyring func() rep
 		control: control.AsControl(), keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
 		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
 		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
+		files:  webfile.NewFetcher(filepath.Join(cacheDir, "files"), keyring, control),
 	}
 }
 

@@ -169,7 +169,7 @@ func (l *Live) Run(ctx context.Context) error {
 				keyring = now
 				l.warnOfUnusable(keyring)
 				running.refreshRepos()
-				running.calls.askAgain(func(c *call) bool { return c.kind == kindChart }, true)
+				running.calls.askAgain(func(c *call) bool { return c.isFetch() }, true)
 				// A repoURL that was refused may be allowed now, or the other way round.
 				l.changed.Raise()
 			}

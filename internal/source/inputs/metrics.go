@@ -17,10 +17,10 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	factory := promauto.With(registerer)
 	return &metrics{
 		reads: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "hubward_input_reads_total", Help: "Reads of repos, charts and plugins, by kind and result.",
+			Name: "hubward_input_reads_total", Help: "Reads of repos, charts, remote files and plugins, by kind and result.",
 		}, []string{"kind", "result"}),
 		seconds: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "hubward_input_read_seconds", Help: "How long reads of repos, charts and plugins took, by kind.",
+			Name: "hubward_input_read_seconds", Help: "How long reads of repos, charts, remote files and plugins took, by kind.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 4, 8),
 		}, []string{"kind"}),
 		controlRead: factory.NewGauge(prometheus.GaugeOpts{

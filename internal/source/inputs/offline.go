@@ -77,7 +77,7 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
-	return newRound(o.tree, o.answer, func(bool) { release() }).scopedBy(keyring, o.origin), nil
+	return o.newRound(o.tree, o.answer, func(bool) { release() }).scopedBy(keyring, o.origin), nil
 }
 
 func (o *offline) openControl(ctx context.Context) (err error) {

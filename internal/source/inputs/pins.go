@@ -30,6 +30,7 @@ type pin struct {
 	Branches     []source.Branch `json:"branches,omitempty"`
 	ChartVersion string          `json:"chartVersion,omitempty"`
 	ChartDigest  string          `json:"chartDigest,omitempty"`
+	FileDigest   string          `json:"fileDigest,omitempty"`
 	Output       string          `json:"output,omitempty"`
 	Error        string          `json:"error,omitempty"`
 	Pending      bool            `json:"pending,omitempty"`
@@ -62,6 +63,8 @@ func (a answer) pin() pin {
 		return pin{Commit: a.tree.Commit(), Tag: a.tag}
 	case a.chart != nil:
 		return pin{ChartVersion: a.chart.Version, ChartDigest: a.chart.Digest}
+	case a.file != nil:
+		return pin{FileDigest: a.file.Digest}
 	}
 	return pin{Branches: a.branches, Output: string(a.output)}
 }
@@ -75,7 +78,7 @@ func (e pinnedError) Is(target error) bool {
 	return e.pin.Pending && target == source.ErrPending || e.pin.NoRevision && target == source.ErrNoRevision
 }
 
-// errUnavailable marks a commit or chart that was pinned and cannot be fetched now.
+// errUnavailable marks a commit, chart or file that was pinned and cannot be fetched now.
 var errUnavailable = errors.New("pinned content cannot be fetched")
 
 // Replay returns a round with the answers that pins hold. It needs no Run, and asks no plugin. Commits and
@@ -108,12 +111,14 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 			replayed.tag = pinned.Tag
 		case q.kind == kindChart:
 			replayed.chart, replayed.err = l.clients.pinnedChart(ctx, q.chart(), pinned)
+		case q.kind == kindFile:
+			replayed.file, replayed.err = l.clients.pinnedFile(ctx, q.file(), pinned)
 		default:
 			replayed = answer{branches: pinned.Branches, output: []byte(pinned.Output)}
 		}
 		return replayed
 	}
-	return newRound(control, replay, func(bool) {}).scopedAs(all), nil
+	return l.clients.newRound(control, replay, func(bool) {}).scopedAs(all), nil
 }
 
 // Unavailable returns why a replayed round could not give some pinned answer, or nil. The evaluation then

@@ -81,7 +81,7 @@ func (p *poller) begin() (*Round, error) {
 	v.commit, v.tree = state.control.Commit(), state.control
 	v.states.Store(p.control, state)
 	p.calls.moveTo(v)
-	return newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location), nil
+	return p.live.clients.newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location), nil
 }
 
 func (v *view) answer(ctx context.Context, q question) answer {

@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
 type kind string
@@ -22,6 +23,7 @@ const (
 	kindRepo     kind = "repo"
 	kindBranches kind = "branches"
 	kindChart    kind = "chart"
+	kindFile     kind = "file"
 	kindPlugin   kind = "plugin"
 	kindExec     kind = "exec"
 )
@@ -54,6 +56,7 @@ type answer struct {
 	tag      string
 	branches []source.Branch
 	chart    *source.Chart
+	file     *source.Download
 	output   []byte
 	err      error
 }
@@ -65,13 +68,18 @@ func (a answer) equal(b answer) bool {
 	if a.chart != nil && b.chart != nil {
 		return a.chart.Digest == b.chart.Digest && a.chart.Version == b.chart.Version
 	}
+	if a.file != nil && b.file != nil {
+		return a.file.Digest == b.file.Digest
+	}
 	return a.tree == b.tree && a.tag == b.tag && slices.Equal(a.branches, b.branches) && slices.Equal(a.output, b.output)
 }
 
 // Round is the inputs of one evaluation. It gives the same question the same answer.
 type Round struct {
 	control filetree.Tree
-	answer  func(context.Context, question) answer
+	// controlAt is where the control repo is.
+	controlAt repoaccess.Location
+	answer    func(context.Context, question) answer
 	// finish is told whether the round's questions are all that an evaluation of this commit needs.
 	finish  func(whole bool)
 	scoping scoping
@@ -90,8 +98,8 @@ type pendingAnswer struct {
 	abandoned bool
 }
 
-func newRound(control filetree.Tree, answer func(context.Context, question) answer, finish func(whole bool)) *Round {
-	return &Round{control: control, answer: answer, finish: finish, asked: map[key]*pendingAnswer{}}
+func (c *clients) newRound(control filetree.Tree, answer func(context.Context, question) answer, finish func(whole bool)) *Round {
+	return &Round{control: control, controlAt: c.control, answer: answer, finish: finish, asked: map[key]*pendingAnswer{}}
 }
 
 // Control returns the control repo's tree under evaluation.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/source/webfile"
 )
 
 // scoping decides which of a round's questions are a project's own. The rest are shared by all projects.
@@ -20,7 +21,10 @@ func (r *Round) Scopes() source.Scopes { return r.scoping.Scopes }
 
 // scoped gives a question the project that asks it, if that makes a difference.
 func (r *Round) scoped(ctx context.Context, q question) question {
-	if q.project = source.ProjectOf(ctx); q.url == "" || !slices.Contains(r.scoping.Projects, q.project) || !r.scoping.isOwn(q.key) {
+	if q.project = source.ProjectOf(ctx); q.project == source.Nobody {
+		return q
+	}
+	if q.url == "" || !slices.Contains(r.scoping.Projects, q.project) || !r.scoping.isOwn(q.key) {
 		q.project = ""
 	}
 	return q
@@ -33,6 +37,8 @@ func (r *Round) scopedBy(keyring repoaccess.Keyring, control repoaccess.Location
 		if q.kind != kindRepo && q.kind != kindBranches {
 			location, err = keyring.LocateChart(q.url, q.project)
 			location = location.OfChart(q.name)
+		} else if q.kind == kindFile {
+			location, err = webfile.Locate(q.url)
 		}
 		return err == nil && keyring.HasOwn(location.In(q.project))
 	}

@@ -36,6 +36,8 @@ type Credential struct {
 	hostCA, issuerCA string
 	// sharedHosts says that KnownHosts are from Argo CD's ConfigMap.
 	sharedHosts bool
+	// withheld says that the asker is given no Secret's credentials.
+	withheld bool
 	// refusal is why the Secret cannot be used.
 	refusal string
 	// passedOver tells of a Secret, or a key of one, that was not used and that someone may have counted on.
@@ -73,6 +75,8 @@ func (c Credential) TrustsAnyServer() bool { return c.Insecure || c.AnyGitServer
 func (c Credential) Origin() string {
 	text := "no repository Secret matches this URL"
 	switch {
+	case c.withheld:
+		text = "an app with a permit gets no credentials for this URL"
 	case c.Secret != "":
 		text = "the credentials are from Secret " + cmp.Or(c.Inherited, c.Secret)
 	case c.Username != "" || c.Password != "":

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hubward/hubward/internal/source"
 )
 
 // Keyring finds credentials by URL.
@@ -59,6 +61,9 @@ func (k Keyring) For(location Location) Credential {
 	found := k.choose(location).Credential
 	if found.passedOver == "" {
 		found.passedOver = k.passedOver(location, found)
+	}
+	if location.project == source.Nobody {
+		found = found.anonymous()
 	}
 	password, _ := location.user.Password()
 	found.Username = cmp.Or(found.Username, location.user.Username())

@@ -67,9 +67,13 @@ func (r reach) checkAddress(written netip.Addr) error {
 	return nil
 }
 
-func outOfReach(host, what string) error {
-	return fmt.Errorf("the server points to %s, which is %s, and that is never followed", host, what)
+type outOfReachError struct{ host, what string }
+
+func (e outOfReachError) Error() string {
+	return fmt.Sprintf("the server points to %s, which is %s, and that is never followed", e.host, e.what)
 }
+
+func outOfReach(host, what string) error { return outOfReachError{host, what} }
 
 type reachKey struct{}
 

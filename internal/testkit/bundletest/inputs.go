@@ -28,6 +28,9 @@ type Inputs struct {
 
 	Trees  map[string]filetree.Tree
 	Charts map[source.ChartRef][]byte
+	// Downloads are files by URL. Private are the URLs, of files or repos, that need the principal's credentials.
+	Downloads map[string]string
+	Private   []string
 }
 
 // Control returns inputs that have only a control repo.
@@ -45,6 +48,32 @@ func (in *Inputs) Repo(_ context.Context, url, _ string) (filetree.Tree, error) 
 
 // Scopes implements source.Inputs.
 func (in *Inputs) Scopes() source.Scopes { return source.Scopes{} }
+
+// LinkedRepo implements source.Inputs.
+func (in *Inputs) LinkedRepo(ctx context.Context, url, revision string) (filetree.Tree, error) {
+	if err := in.admit(ctx, url); err != nil {
+		return nil, err
+	}
+	return in.Repo(ctx, url, revision)
+}
+
+// Download implements source.Inputs.
+func (in *Inputs) Download(ctx context.Context, ref source.FileRef) (*source.Download, error) {
+	text, found := in.Downloads[ref.URL]
+	if err := in.admit(ctx, ref.URL); err != nil {
+		return nil, err
+	} else if !found {
+		return nil, source.ErrNoFile
+	}
+	return &source.Download{Digest: digest.Of([]byte(text)).String(), Data: []byte(text)}, nil
+}
+
+func (in *Inputs) admit(ctx context.Context, url string) error {
+	if source.ProjectOf(ctx) == source.Nobody && slices.Contains(in.Private, url) {
+		return errors.New("the server answered 401 Unauthorized")
+	}
+	return nil
+}
 
 // Chart implements source.Inputs. A chart that it lacks is pending.
 func (in *Inputs) Chart(_ context.Context, ref source.ChartRef) (*source.Chart, error) {
