@@ -141,6 +141,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: cmp.Or(set.Permit, finished.Permit), Sources: files.sources,
 		KeepOnRemoval: finished.KeepOnRemoval, Exclusive: finished.Exclusive, NamespaceMetadata: finished.NamespaceMetadata,
 	}
+	spec.SetSkipTests(files.mentions)
 	if set.Finish != nil {
 		spec.SetNumbers(appspec.NumbersAsFloats)
 		spec.SetArgoCD(files.mentions)

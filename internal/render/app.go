@@ -94,7 +94,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	if err != nil || !hasKustomizeOptions(source) {
 		return objects, err
 	}
-	if objects, err = distinct(objects); err != nil {
+	if objects, err = r.distinct(objects); err != nil {
 		return nil, err
 	}
 	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
@@ -145,16 +145,22 @@ func identify(object manifest.Located) (identity, bool) {
 	return identity{key, manifest.DirectivesOf(object.Object).Hooks}, key.Name != ""
 }
 
-// distinct drops exact repeats, and refuses two versions of one object.
-func distinct(objects []manifest.Located) ([]manifest.Located, error) {
-	seen := make(map[identity]manifest.Located, len(objects))
+// distinct drops exact repeats, and refuses two versions of one object. Under Argo CD the later one wins.
+func (r *renderer) distinct(objects []manifest.Located) ([]manifest.Located, error) {
+	seen := make(map[identity]int, len(objects))
 	kept := make([]manifest.Located, 0, len(objects))
 	for _, object := range objects {
 		id, named := identify(object)
-		if first, repeated := seen[id]; !named || !repeated {
-			seen[id], kept = object, append(kept, object)
-		} else if !reflect.DeepEqual(first.Object, object.Object) {
-			return nil, manifest.Problemf(object.File, object.Line, "%s is defined twice, differently; the other is at %s:%d", id.Key, first.File, first.Line)
+		at, repeated := seen[id]
+		switch {
+		case !named || !repeated:
+			seen[id], kept = len(kept), append(kept, object)
+		case reflect.DeepEqual(kept[at].Object, object.Object):
+		case r.Spec.ArgoCD:
+			r.warnf("%s is defined twice, differently: the one at %s:%d replaces that at %s:%d", id.Key, object.File, object.Line, kept[at].File, kept[at].Line)
+			kept[at] = object
+		default:
+			return nil, manifest.Problemf(object.File, object.Line, "%s is defined twice, differently; the other is at %s:%d", id.Key, kept[at].File, kept[at].Line)
 		}
 	}
 	return kept, nil
@@ -165,7 +171,7 @@ func (r *renderer) combine(sources [][]manifest.Located) ([]manifest.Located, er
 	var all []manifest.Located
 	position := map[identity]int{}
 	for _, objects := range sources {
-		objects, err := distinct(objects)
+		objects, err := r.distinct(objects)
 		if err != nil || len(sources) == 1 {
 			return objects, err
 		}

@@ -40,7 +40,15 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	if err != nil {
 		return nil, err
 	}
+	if options.SkipTests {
+		objects = slices.DeleteFunc(objects, isHelmTest)
+	}
 	return chart.withDefinitions(objects), nil
+}
+
+func isHelmTest(one manifest.Located) bool {
+	events := splitList(one.Object.GetAnnotations()["helm.sh/hook"])
+	return slices.Contains(events, "test") || slices.Contains(events, "test-success")
 }
 
 // runTemplates returns what each template printed, by Helm's name for it.

@@ -261,11 +261,37 @@ func TestTheKindOfASourceAndItsFiles(t *testing.T) {
 		"files of other tools": plain("recurse: true", files{
 			"d/sub/Chart.yaml": "apiVersion: v2\nname: x\nversion: 1.0.0\n", "d/notes.yaml": "{{ if }}\n{{ end }}\n", "d/empty.yaml": "---\n# none\n---\n",
 		}, "a", ""),
-		"a misspelt key":     plain("", files{"d/b.yaml": strings.Replace(object("b"), "kind", "knd", 1)}, "", "error d/b.yaml:1"),
-		"a manifest cut off": plain("", files{"d/b.yaml": "# b\napiVersion: v1\nki"}, "", "error d/b.yaml"),
-		"**/ needs a slash":  plain(`recurse: true, include: "**/*.yaml"`, files{"d/sub/b.yaml": object("b")}, "b", ""),
-		"any extension":      plain(`disableExtensionFilter: true, include: "*.sealed"`, files{"d/b.sealed": object("b")}, "b", ""),
+		"a misspelt key":        plain("", files{"d/b.yaml": strings.Replace(object("b"), "kind", "knd", 1)}, "", "error d/b.yaml:1"),
+		"a manifest cut off":    plain("", files{"d/b.yaml": "# b\napiVersion: v1\nki"}, "", "error d/b.yaml"),
+		"**/ needs a slash":     plain(`recurse: true, include: "**/*.yaml"`, files{"d/sub/b.yaml": object("b")}, "b", ""),
+		"the last version wins": plain("", files{"d/b.yaml": object("a") + "data: {shown: last}"}, "last", ""),
+		"any extension":         plain(`disableExtensionFilter: true, include: "*.sealed"`, files{"d/b.sealed": object("b")}, "b", ""),
 	})
+}
+
+func TestSkipTests(t *testing.T) {
+	for annotations, want := range map[string]bool{
+		"helm.sh/hook: test": false,
+		"helm.sh/hook: test, argocd.argoproj.io/hook: PostSync": true,
+		`helm.sh/hook: "post-install,test"`:                     true,
+	} {
+		in := deployment{spec: chartWith("skipTests: true"), files: files{"chart/templates/t.yaml": object("t, annotations: {\n  " + strings.ReplaceAll(annotations, ", ", ",\n  ") + "}")}}.inputs(t)
+		result, err := evaluate.New().Evaluate(t.Context(), in.Trees[""], in, evaluate.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		spec, err := appspec.Decode(result.Clusters["a"].Apps[0].Spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rendered, err := render.App(t.Context(), render.Request{Spec: spec, Bundles: result.Bundles})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(rendered.Hooks) > 0 || spec.App.Spec.Source.Helm.SkipTests != want {
+			t.Errorf("%s: %d hooks, and the spec has skipTests %v", annotations, len(rendered.Hooks), !want)
+		}
+	}
 }
 
 func TestPlugins(t *testing.T) {

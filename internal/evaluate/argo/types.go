@@ -196,7 +196,6 @@ type helmOptions struct {
 	Values          string `json:"values"`
 	Version         string `json:"version"`
 	PassCredentials bool   `json:"passCredentials"`
-	SkipTests       bool   `json:"skipTests"`
 }
 
 type kustomizeOptions struct {

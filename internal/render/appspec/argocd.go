@@ -14,6 +14,10 @@ type Mentions struct {
 	Revision bool
 	// Hooks says that there may be a hook or a weight of Helm's, or a Sync hook.
 	Hooks bool
+	// Repeats says that plain manifests may define one object twice, differently.
+	Repeats bool
+	// RunningTests says that one of Helm's tests may also be a hook of a kind that runs.
+	RunningTests bool
 }
 
 // Each of these matches what follows a mention that is harmless.
@@ -38,7 +42,8 @@ func MentionsIn(text []byte) Mentions {
 	return Mentions{
 		Revision: occurs(text, afterRelease, ".Release", `"Release`) || bytes.Contains(text, []byte("IsInstall")) || bytes.Contains(text, []byte("IsUpgrade")),
 		// A JSON patch spells the slash as ~1, and Helm's parameters escape the dots.
-		Hooks: occurs(text, afterHelmHook, ".sh/hook", ".sh~1hook") || occurs(text, afterArgoHook, ".io/hook", ".io~1hook"),
+		Hooks:        occurs(text, afterHelmHook, ".sh/hook", ".sh~1hook") || occurs(text, afterArgoHook, ".io/hook", ".io~1hook"),
+		RunningTests: mentionsRunningTests(text),
 	}
 }
 
@@ -57,7 +62,10 @@ func occurs(text []byte, harmless *regexp.Regexp, words ...string) bool {
 
 // Or returns what either has.
 func (m Mentions) Or(other Mentions) Mentions {
-	return Mentions{Revision: m.Revision || other.Revision, Hooks: m.Hooks || other.Hooks}
+	return Mentions{
+		Revision: m.Revision || other.Revision, Hooks: m.Hooks || other.Hooks,
+		Repeats: m.Repeats || other.Repeats, RunningTests: m.RunningTests || other.RunningTests,
+	}
 }
 
 // HasChart reports whether any source is a Helm chart.
@@ -68,7 +76,7 @@ func (s *Spec) HasChart() bool {
 // SetArgoCD marks an app of an Argo CD document, given what its files mention. It leaves the mark out wherever the app
 // comes to the same without, so that such a spec keeps its bytes and its level.
 func (s *Spec) SetArgoCD(inFiles Mentions) {
-	matters := func(m Mentions) bool { return m.Hooks || m.Revision && s.HasChart() }
+	matters := func(m Mentions) bool { return m.Hooks || m.Repeats || m.Revision && s.HasChart() }
 	if s.ArgoCD = matters(inFiles); !s.ArgoCD {
 		// What cannot be encoded fails when the whole spec is.
 		inline, _ := json.Marshal(s.App.Spec.AllSources())

@@ -77,6 +77,7 @@ func (b *builder) addManifests(options directoryTask) error {
 			return err
 		}
 	}
+	b.made.Mentions.Repeats = options.Argo && b.mayRepeatObjects()
 	return nil
 }
 

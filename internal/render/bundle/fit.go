@@ -35,7 +35,7 @@ func firstSetting[T any](settings *T) string {
 		if field.IsZero() || (field.Kind() == reflect.Slice || field.Kind() == reflect.Map) && field.Len() == 0 {
 			continue
 		}
-		if name, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ","); name != "ignoreMissingValueFiles" {
+		if name, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ","); name != "ignoreMissingValueFiles" && name != "skipTests" {
 			return name
 		}
 	}

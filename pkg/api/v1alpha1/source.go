@@ -41,6 +41,8 @@ type Helm struct {
 	KubeVersion string `json:"kubeVersion,omitempty"`
 	// APIVersions are what the chart sees, besides the built-in APIs, in place of the cluster's.
 	APIVersions []string `json:"apiVersions,omitempty"`
+	// SkipTests leaves out a test that is also a hook of another kind. One that is only a test never runs.
+	SkipTests bool `json:"skipTests,omitempty" level:"2"`
 }
 
 // HelmFileParameter sets one value, by its dotted path, to the content of a file.
