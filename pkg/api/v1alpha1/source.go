@@ -7,7 +7,7 @@ type Source struct {
 	// TargetRevision is a branch, tag, range of tags or commit; for a chart, a version or a range.
 	TargetRevision string `json:"targetRevision,omitempty"`
 	// TagPrefix starts the names of the git tags that a version or a range means, as in shop/v1.2.0.
-	TagPrefix string `json:"tagPrefix,omitempty"`
+	TagPrefix string `json:"tagPrefix,omitempty" level:"2"`
 	// FallbackRevisions are tried in order when targetRevision is confirmed absent.
 	FallbackRevisions []string `json:"fallbackRevisions,omitempty"`
 	Path              string   `json:"path,omitempty"`
