@@ -140,6 +140,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 	spec := appspec.Spec{
 		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: cmp.Or(set.Permit, finished.Permit), Sources: files.sources,
 		KeepOnRemoval: finished.KeepOnRemoval, Exclusive: finished.Exclusive, NamespaceMetadata: finished.NamespaceMetadata,
+		ReadsDocuments: finished.ReadsDocuments, Offered: finished.Offered,
 	}
 	spec.SetSkipTests(files.mentions)
 	if set.Finish != nil {
@@ -163,7 +164,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 	}
 	return &App{
 		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project, Namespace: unique.Make(app.Spec.Destination.Namespace).Value(),
-		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual, Level: uint16(spec.Level()),
+		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual || spec.Offered != "", Unrooted: finished.Unrooted, Level: uint16(spec.Level()),
 		Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles, Blank: files.blank, Incomplete: files.incomplete,
 	}, nil
 }

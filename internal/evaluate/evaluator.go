@@ -35,6 +35,8 @@ type Options struct {
 	ExtraClusters map[string]v1alpha1.Values
 	// ControlURLs are further URLs that mean the control repo.
 	ControlURLs []string
+	// Family is that of the evaluation before, if there was one. It says which children a parent had that now fails.
+	Family []byte
 	// Workers pack the apps' files. Without any that is done in this process, with no bound on time or memory.
 	Workers *worker.Pool
 }
@@ -48,6 +50,9 @@ type Evaluator struct {
 	packer    *bundle.Packer
 	// resolved has, for each set's hash, the app of each row.
 	resolved map[values.Hash]rowApps
+	// scouted is resolved for the search for apps of apps.
+	scouted map[values.Hash]rowApps
+	prober  prober
 }
 
 type rowApps map[values.Hash]*resolved
@@ -68,6 +73,9 @@ type round struct {
 	files    *fileFinder
 	// observer is nil unless an app is being explained.
 	observer *observer
+	// parentage is nil in a repo with no roots, and in the round that is scouting for it.
+	parentage *pass
+	scouting  bool
 }
 
 // Evaluate resolves the apps of every cluster. What goes wrong is in the result, as problems and holds:
@@ -78,11 +86,15 @@ func (e *Evaluator) Evaluate(ctx context.Context, control filetree.Tree, in sour
 
 func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in source.Inputs, r *round) (*Result, error) {
 	fleet := newFleet(control.Commit(), r.opts)
-	sets, err := e.load(ctx, control, in, r, fleet)
+	loaded, err := e.load(ctx, control, in, r, fleet)
 	if err != nil {
 		fleet.result.MapUnknown = true
 		fleet.holdEverything(err)
 		return fleet.finish(), ctx.Err()
+	}
+	sets, err := e.gather(ctx, r, fleet, loaded)
+	if err != nil {
+		return nil, err
 	}
 
 	outcomes := make([]*setOutcome, len(sets))
@@ -103,14 +115,25 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 		e.resolved[outcome.set.Hash] = outcome.resolved
 		fleet.add(outcome)
 	}
+	if r.parentage != nil {
+		fleet.conclude(r.parentage, outcomes)
+	}
+	e.prober.sweep()
 	e.documents.Sweep()
 	e.loader.Sweep()
 	fleet.result.Bundles = r.files.bundles
 	return fleet.finish(), nil
 }
 
+// loadedRepo is what the control repo's own files say.
+type loadedRepo struct {
+	config    *controlrepo.Config
+	clusters  *controlrepo.ClusterMap
+	documents *controlrepo.Documents
+}
+
 // load reads the control repo's own documents. An error leaves the cluster map unknown.
-func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.Inputs, r *round, fleet *fleet) ([]*controlrepo.AppSet, error) {
+func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.Inputs, r *round, fleet *fleet) (*loadedRepo, error) {
 	config, err := e.loader.Config(control)
 	if err != nil {
 		fleet.result.HealthUnknown = true
@@ -138,10 +161,22 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	e.argo.ReadPlugins(control)
 	r.files = newFileFinder(e.packer, inputs, r.opts)
 
-	documents := e.loader.AppSets(control, config, clusterMap)
+	return &loadedRepo{config, clusterMap, e.loader.AppSets(control, config, clusterMap)}, nil
+}
+
+// gather returns the sets to evaluate, with those that apps of apps make. Its errors are those of Evaluate.
+func (e *Evaluator) gather(ctx context.Context, r *round, fleet *fleet, repo *loadedRepo) (sets []*controlrepo.AppSet, err error) {
+	documents := repo.documents
+	if len(repo.config.Roots) == 0 {
+		e.scouted = nil
+		fleet.problems.add(e.argo.ReadProjects(documents, repo.config.RepoURLs)...)
+	} else if r.parentage, err = e.discover(ctx, r, repo.config, repo.clusters, documents); err != nil {
+		return nil, err
+	} else {
+		fleet.problems.add(r.parentage.addTo(documents)...)
+	}
 	r.files.packer.WithValueFiles(r.valueFilesOf(ctx, documents.Sets))
 	fleet.problems.add(documents.Warnings...)
-	fleet.problems.add(e.argo.ReadProjects(documents, config.RepoURLs)...)
 	for _, problem := range documents.Unreadable {
 		fleet.holdEverything(problem)
 	}

@@ -110,7 +110,7 @@ func (f *fleet) finish() *Result {
 }
 
 func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
-	if len(placed) > limit.AppsPerCluster {
+	if placed = f.dropUsurpers(cluster, placed); len(placed) > limit.AppsPerCluster {
 		placed = f.refuseLargest(cluster, placed)
 	}
 	slices.SortStableFunc(placed, func(a, b placement) int { return strings.Compare(a.app.Name, b.app.Name) })
@@ -179,7 +179,7 @@ func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
 	if one.set.Standalone == nil {
 		path = append([]string{"spec", "template"}, path...)
 	}
-	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s", message)
+	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s%s", message, one.set.Origin.Note())
 	if f.opts.listsProblemsOf(one.app.Name) {
 		f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
 	}

@@ -31,3 +31,19 @@ func (unfetched) Download(context.Context, source.FileRef) (*source.Download, er
 func (unfetched) Chart(context.Context, source.ChartRef) (*source.Chart, error) {
 	return nil, source.ErrNotFetched
 }
+
+// onlyControlRepo returns inputs for packing that have the control repo at any revision, and no other repo or chart.
+func (c *controlInputs) onlyControlRepo() *controlInputs {
+	local := *c
+	local.Inputs = nearby{unfetched{c.Inputs}}
+	return &local
+}
+
+type nearby struct{ unfetched }
+
+func (n nearby) Repo(ctx context.Context, url, revision string) (filetree.Tree, error) {
+	if url != "" {
+		return nil, source.ErrNotFetched
+	}
+	return n.Inputs.Repo(ctx, url, revision)
+}

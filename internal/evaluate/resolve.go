@@ -28,6 +28,9 @@ type resolved struct {
 	converted *converted
 }
 
+// elsewhere stands, while scouting, for a row whose app is for another cluster than Argo CD's own. The set's hash covers which that is.
+var elsewhere = new(resolved)
+
 // job is one row on its way to becoming an app.
 type job struct {
 	set *controlrepo.AppSet
@@ -41,6 +44,8 @@ type job struct {
 	resolved *resolved
 	err      error
 	id       identity
+	// namespace is the destination's, if the template was rendered.
+	namespace *string
 	// scope is what the app may want if it fails, where that is known better than for its set.
 	scope *v1alpha1.Permit
 	// cost is set once the job has been tried, or is known to cost what it did before.
@@ -86,7 +91,7 @@ func (r *round) resolve(ctx context.Context, j *job) {
 	}
 	switch {
 	case r.clusters[j.id.cluster] != nil && !r.opts.wantsCluster(j.id.cluster):
-	case errors.Is(err, source.ErrPending), errors.Is(err, generator.ErrBrokenCluster):
+	case errors.Is(err, source.ErrPending), errors.Is(err, generator.ErrBrokenCluster), errors.Is(err, errParentUnknown):
 		j.err = err
 	case err != nil:
 		j.err = maskRow(j.node().Blame(err), made.keys)
@@ -132,6 +137,9 @@ func (r *round) render(j *job) (made rendering, err error) {
 	if err != nil {
 		j.id = j.partialIdentity(keys, complete)
 	} else if j.set.Finish != nil {
+		namespace, _ := values.Lookup(made.App, "spec.destination.namespace")
+		text, _ := namespace.(string)
+		j.namespace = &text
 		if made.Finished, err = j.set.Finish(made.App, keys); err != nil {
 			j.id, _ = identify(made.App, nil)
 		}

@@ -33,6 +33,9 @@ type Result struct {
 	HealthLines []int
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
+	// Family is for the options of the next evaluation, and is nil for a repo with no roots. Recalled takes its place
+	// to get this result again. Both may hold a chart's random values, and so are secret.
+	Family, Recalled []byte
 
 	doubts doubts
 	found  problemList
@@ -57,7 +60,10 @@ type App struct {
 	// Namespace is the destination's.
 	Namespace string
 	Permit    *v1alpha1.Permit
-	Manual    bool
+	// Manual says that some or all of its changes wait for a person.
+	Manual bool
+	// Unrooted says that Argo CD would read the documents that it renders, and that the repo has no roots to do so here.
+	Unrooted bool
 	// Incomplete says that Options.LocalOnly left some of its files unfetched, so that it has no bundles and cannot be rendered.
 	Incomplete bool
 	// Level is the lowest of an agent that understands the spec.

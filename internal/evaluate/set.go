@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
+	"github.com/hubward/hubward/internal/evaluate/template"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
@@ -32,13 +33,16 @@ type setOutcome struct {
 	// scope is that of its holds.
 	scope  *v1alpha1.Permit
 	budget budget
+	// heldIn has the destination namespace of each app that failed, while scouting.
+	heldIn map[string]string
 }
 
 // placement is an app on its way to its cluster.
 type placement struct {
 	*resolved
-	set *controlrepo.AppSet
-	row *generator.Row
+	set      *controlrepo.AppSet
+	row      *generator.Row
+	template *template.Tree
 }
 
 func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlier rowApps) *setOutcome {
@@ -64,7 +68,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 		o = &setOutcome{set: set, scope: o.scope, resolved: o.resolved}
 		r.fail(o, &job{set: set, err: set.Node.Blame(err)})
 	}
-	if set.Rollout != nil {
+	if r.sift(o); set.Rollout != nil && !r.scouting {
 		r.assignWaves(o)
 		if set.Rollout.ByApps {
 			r.orderSteps(o)
@@ -114,6 +118,7 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 
 func (o *setOutcome) warn(warnings ...v1alpha1.Problem) {
 	for _, warning := range warnings {
+		warning.Message += o.set.Origin.Note()
 		o.problems.add(concerning(warning, o.set.Name, identity{}, nil))
 	}
 }
@@ -122,7 +127,10 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 	var fresh []*job
 	for i := range batch {
 		j := &batch[i]
-		if known := earlier[j.key()]; known != nil && known.stands(r.layers) {
+		if known := earlier[j.key()]; known == elsewhere {
+			o.resolved[j.key()] = elsewhere
+			continue
+		} else if known != nil && known.stands(r.layers) {
 			// A set that was too costly before is found so again without running it.
 			if j.cost = known.cost; known.app != nil && r.reusable(ctx, known) {
 				j.resolved = known
@@ -148,13 +156,15 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 	for i := range batch {
 		if j := &batch[i]; j.resolved != nil {
 			o.resolved[j.key()] = j.resolved
-			o.placed = append(o.placed, placement{j.resolved, o.set, j.row})
+			o.placed = append(o.placed, placement{j.resolved, o.set, j.row, j.template})
 			o.noteBlank(j.resolved)
 			if foreign := j.resolved.converted; foreign != nil && len(foreign.warnings) > 0 {
 				o.warn(foreign.warningsAt(j.node())...)
 			}
 		} else if j.err != nil {
 			r.fail(o, j)
+		} else if r.scouting && r.clusters[j.id.cluster] != nil {
+			o.resolved[j.key()] = elsewhere
 		}
 		// Layers that could not be opened are not known, and so cannot be seen to change.
 		if j := &batch[i]; j.resolved == nil && j.cost.excess() > 0 && len(j.cost.layers) == len(o.set.Layers) {
@@ -175,7 +185,7 @@ func (r *round) fail(o *setOutcome, j *job) {
 		if id.cluster == "" && j.id.cluster != "" && len(o.problems.listed) < limit.ProblemsPerLine {
 			problem.Message += values.SuggestIfLikely(j.id.cluster, maps.Keys(r.clusters))
 		}
-		if r.opts.listsProblemsOf(id.app) {
+		if problem.Message += o.set.Origin.Note(); r.opts.listsProblemsOf(id.app) {
 			o.problems.add(concerning(problem, o.set.Name, id, j.row))
 		}
 		// A hold on every cluster must not tell them all what one cluster's keys are.
@@ -192,6 +202,12 @@ func (r *round) fail(o *setOutcome, j *job) {
 	}
 	if id.cluster != "" && j.scope != nil {
 		hold.Permit = j.scope
+	}
+	if r.scouting && j.namespace != nil {
+		if o.heldIn == nil {
+			o.heldIn = map[string]string{}
+		}
+		o.heldIn[hold.App] = *j.namespace
 	}
 	o.holds.add(id.cluster, hold)
 }

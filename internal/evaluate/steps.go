@@ -65,7 +65,7 @@ func (r *resolved) inStep(wanted stepped) (*resolved, error) {
 		}
 		app := *r.app
 		app.Manual = app.Manual || wanted.manual
-		spec.App.Spec.DependsOn, spec.App.Spec.SyncPolicy.Manual = wanted.after, &app.Manual
+		spec.App.Spec.DependsOn, spec.App.Spec.SyncPolicy.Manual = wanted.after, new(*spec.App.Spec.SyncPolicy.Manual || wanted.manual)
 		if app.Spec, err = spec.Encode(); err != nil {
 			return nil, err
 		} else if len(app.Spec) > limit.SpecBytes {

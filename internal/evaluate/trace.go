@@ -28,6 +28,9 @@ type Trace struct {
 	Layers []*layer.File
 	// Overrides are the files that went over the app's sources, in rising precedence.
 	Overrides []controlrepo.Override
+	// Parents made the app's document. Children is set for an app of apps, and names the documents that it makes.
+	Parents  controlrepo.Origin
+	Children []string
 	// Steps are those steps of generation that may concern the app, in order of file and line.
 	Steps []Step
 }
@@ -45,8 +48,14 @@ func TraceApp(ctx context.Context, control filetree.Tree, in source.Inputs, opts
 	opts.Clusters, opts.Apps = []string{cluster}, []string{app}
 	o := &observer{wanted: identity{cluster, app}, sets: map[*controlrepo.AppSet]*setSteps{}}
 	var err error
-	if o.trace.Result, err = New().evaluate(ctx, control, in, &round{opts: opts, observer: o}); err != nil {
+	r := &round{opts: opts, observer: o}
+	if o.trace.Result, err = New().evaluate(ctx, control, in, r); err != nil {
 		return nil, err
+	}
+	if p := r.parentage; p != nil && p.parents[app] != nil && p.parents[app].cluster == cluster {
+		for _, m := range p.children[p.parents[app]] {
+			o.trace.Children = append(o.trace.Children, m.kind+" "+m.name)
+		}
 	}
 	o.trace.Steps = o.steps()
 	return &o.trace, nil
@@ -112,6 +121,7 @@ func (o *observer) sawJob(j *job, made rendering) {
 		found.elsewhere = append(found.elsewhere, j.id.cluster)
 		return
 	}
+	o.trace.Parents = j.set.Origin
 	o.trace.Written, o.trace.Row, o.trace.Keys, o.trace.Layers = cmp.Or(j.row.App(), j.node()), j.row, made.keys, made.layers
 	o.trace.Overrides = made.overrides
 	for _, file := range made.overrides {

@@ -198,6 +198,8 @@ func (r *renderer) keep(located manifest.Located) error {
 		return err
 	}
 	switch {
+	case r.Spec.ReadsDocuments && IsDocument(object):
+		return r.keepDocument(located)
 	case hook != nil:
 		r.result.Hooks = append(r.result.Hooks, *hook)
 	case object.GetName() == "":

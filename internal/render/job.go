@@ -125,6 +125,7 @@ func decodeObject(encoded []byte) (*unstructured.Unstructured, error) {
 type portableResult struct {
 	Objects          [][]byte
 	Hooks            []portableHook
+	Documents        []Document
 	Skipped          []manifest.Key
 	UsesCapabilities bool
 	Draws            []Draw
@@ -140,7 +141,7 @@ type portableHook struct {
 }
 
 func encodeResult(result *Result) (portableResult, error) {
-	out := portableResult{Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
+	out := portableResult{Documents: result.Documents, Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -159,7 +160,7 @@ func encodeResult(result *Result) (portableResult, error) {
 }
 
 func (p portableResult) decode() (*Result, error) {
-	result := &Result{Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
+	result := &Result{Documents: p.Documents, Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

@@ -51,6 +51,8 @@ type Result struct {
 	Hooks []Hook
 	// Skipped are the objects that the app has and leaves alone: they are neither applied nor pruned.
 	Skipped []manifest.Key
+	// Documents are left out of Objects and Hooks, where the spec has ReadsDocuments.
+	Documents []Document
 	// UsesCapabilities says that the result may change with the cluster's version or APIs: a chart asks
 	// for them, or the scope of some kind was not known.
 	UsesCapabilities bool

@@ -111,6 +111,7 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		DependsOn:       slices.Clone(app.DependsOn),
 		Ephemeral:       spec.Ephemeral,
 		KeepOnRemoval:   spec.KeepOnRemoval,
+		Offered:         spec.Offered,
 		Exclusive:       spec.Exclusive,
 		Prune:           unlessOff(app.SyncPolicy.Prune),
 		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),

@@ -91,6 +91,8 @@ type Policy struct {
 	Manual          bool     `json:"manual,omitempty"`
 	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
 	Exclusive       bool     `json:"exclusive,omitempty"`
+	// Offered stands for the document that a manual app of apps gave.
+	Offered string `json:"offered,omitempty"`
 	// ProgressTimeout is nil for the default, and zero for none.
 	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty"`
 }

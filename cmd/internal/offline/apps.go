@@ -10,8 +10,8 @@ func newAppsCommand() *cobra.Command {
 		Long: `List the apps that the control repo gives each cluster. With -o, each app is printed whole, with its
 final values and every default filled in.
 
-Nothing is rendered, and no chart or other repo is fetched for an app's source. An app that has an
-error is left out, the rest are still printed, and the exit code is 1.`,
+Only apps of apps are rendered, and no chart or other repo is fetched for any other app's source. An
+app that has an error is left out, the rest are still printed, and the exit code is 1.`,
 		Example: `  hubward apps
   hubward apps --cluster east-1 -o yaml
   hubward apps --revision origin/main --app web`,

@@ -101,12 +101,12 @@ func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report
 	if report.endpoints, err = asked.resolve(ctx, f.repo); err != nil {
 		return report, err
 	}
-	base, closeBase, err := f.side(ctx, evaluator, report.Base)
+	base, closeBase, err := f.side(ctx, evaluator, report.Base, nil)
 	if err != nil {
 		return report, fmt.Errorf("--base: %w", err)
 	}
 	defer closeBase()
-	head, closeHead, err := f.side(ctx, evaluator, report.Head)
+	head, closeHead, err := f.side(ctx, evaluator, report.Head, base.Result.Family)
 	if err != nil {
 		return report, err
 	}
@@ -119,12 +119,12 @@ func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report
 	return report, err
 }
 
-func (f *diffFlags) side(ctx context.Context, evaluator *evaluate.Evaluator, at endpoint) (side preview.Side, done func(), err error) {
+func (f *diffFlags) side(ctx context.Context, evaluator *evaluate.Evaluator, at endpoint, family []byte) (side preview.Side, done func(), err error) {
 	round, err := f.openAs(ctx, at.read, at.branch)
 	if err != nil {
 		return side, nil, err
 	}
-	fleet, err := f.evaluateIn(ctx, evaluator, round, false)
+	fleet, err := f.evaluateIn(ctx, evaluator, round, evaluate.Options{Family: family})
 	if err != nil {
 		round.Close()
 		return side, nil, err

@@ -29,6 +29,8 @@ func newExplainCommand() *cobra.Command {
 		Long: `Show each field and value of one app on one cluster, with the file and line that set it and those that
 it overrode: the cluster map, layers, generators, the chart's values and value files.
 
+For a child of an app of apps, show its chain of parents too.
+
 For an app that the cluster does not have, show which selector, pattern or fallback dropped it. The exit
 code is 1 only if an error may concern the app.`,
 		Example: `  hubward explain --cluster east-1 --app web
@@ -74,6 +76,7 @@ func printExplanation(out io.Writer, e *explain.Explanation, fleet *evaluate.Res
 	palette := cli.PaletteFor(out)
 	fmt.Fprintln(out, palette.Bold(cli.Printable(headline(e, fleet))))
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	printFamily(table, e)
 	printValues(table, palette, "FIELD", "default", e.Fields)
 	printValues(table, palette, "HELM VALUE", "the template", e.Values)
 	printValues(table, palette, "ROW KEY", "the generator", e.Keys)
@@ -97,6 +100,9 @@ func headline(e *explain.Explanation, fleet *evaluate.Result) string {
 	case explain.Held:
 		return fmt.Sprintf("App %s on cluster %s is held: an error leaves it unknown, so the cluster keeps what it has.", e.App, e.Cluster)
 	case explain.Absent:
+		if len(e.Children) > 0 {
+			return fmt.Sprintf("App %s is an app of apps with nothing else to apply, so cluster %s has only its children.", e.App, e.Cluster)
+		}
 		line := fmt.Sprintf("App %s is absent from cluster %s: no AppSet or App gives it there.", e.App, e.Cluster)
 		if nearest, likely := values.Nearest(e.App, slices.Values(appNames(fleet))); likely {
 			line += fmt.Sprintf(" The cluster has an app %s.", nearest)
@@ -111,6 +117,22 @@ func headline(e *explain.Explanation, fleet *evaluate.Result) string {
 		line += " (" + e.Row + ")"
 	}
 	return line
+}
+
+func printFamily(table io.Writer, e *explain.Explanation) {
+	if len(e.Parents) > 0 {
+		fmt.Fprint(table, "\nMADE BY\tAPPSET\tFROM\n")
+	}
+	for depth, parent := range e.Parents {
+		fmt.Fprintf(table, "%s%s\t%s\t%s\n", strings.Repeat("  ", depth), cell(parent.String()), cmp.Or(parent.AppSet, "-"),
+			position(explain.Write{File: parent.File, Line: parent.Line}))
+	}
+	if len(e.Children) > 0 {
+		fmt.Fprint(table, "\nMAKES\n")
+	}
+	for _, child := range e.Children {
+		fmt.Fprintln(table, cell(child))
+	}
 }
 
 func printValues(table io.Writer, palette cli.Palette, heading, unwritten string, found []explain.Value) {

@@ -85,11 +85,12 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 		return nil, err
 	}
 	defer round.Close()
-	return f.evaluateIn(ctx, evaluator, round, localOnly)
+	return f.evaluateIn(ctx, evaluator, round, evaluate.Options{LocalOnly: localOnly})
 }
 
-func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, localOnly bool) (*evaluate.Result, error) {
-	return evaluator.Evaluate(ctx, round.Control(), round, evaluate.Options{LocalOnly: localOnly, Clusters: f.Clusters, Apps: f.Apps, Workers: workers()})
+func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, opts evaluate.Options) (*evaluate.Result, error) {
+	opts.Clusters, opts.Apps, opts.Workers = f.Clusters, f.Apps, workers()
+	return evaluator.Evaluate(ctx, round.Control(), round, opts)
 }
 
 // evaluate resolves the control repo that the flags name, and checks that it has what they select.

@@ -45,6 +45,9 @@ func compareSpecs(before, after *appspec.Spec, secrets func() *mask.Secrets) (ch
 // policyOf is all of a spec but its sources.
 func policyOf(spec appspec.Spec) appspec.Spec {
 	spec.Sources, spec.App.Spec.Source, spec.App.Spec.Sources = nil, nil, nil
+	if spec.ReadsDocuments = false; spec.Offered != "" {
+		spec.Offered = "by a manual parent" // The digest changes with all else.
+	}
 	return spec
 }
 

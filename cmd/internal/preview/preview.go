@@ -61,7 +61,7 @@ func newJob(fleet *evaluate.Result, app *evaluate.App) (job, error) {
 		return job{}, err
 	}
 	its := spec.App.Spec
-	essence := appspec.Spec{Permit: spec.Permit, NamespaceMetadata: spec.NamespaceMetadata, Sources: spec.Sources}
+	essence := appspec.Spec{ReadsDocuments: spec.ReadsDocuments, Permit: spec.Permit, NamespaceMetadata: spec.NamespaceMetadata, Sources: spec.Sources}
 	essence.App.Metadata.Name = spec.App.Metadata.Name
 	essence.App.Spec = v1alpha1.AppSpec{Destination: v1alpha1.Destination{Namespace: its.Destination.Namespace}, Sources: its.AllSources()}
 	encoded, err := essence.Encode()

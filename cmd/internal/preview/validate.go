@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -64,6 +65,9 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 	for i, app := range apps {
 		validation.Objects += len(summaries[i].claims)
 		found.add(fleet, app, summaries[i].problems...)
+		if app.Unrooted {
+			found.add(fleet, app, summaries[i].unreadDocuments()...)
+		}
 		if end := i + 1; end == len(apps) || apps[end].Cluster != app.Cluster {
 			findConflicts(&found, fleet, apps[start:end], summaries[start:end])
 			validation.Clusters++
@@ -75,6 +79,18 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		validation.Problems = append(validation.Problems, controlrepo.MissedKinds(fleet.Health, fleet.HealthLines, kindsIn(summaries))...)
 	}
 	return validation, nil
+}
+
+// unreadDocuments refuses an app of apps whose children would not be deployed.
+func (s summary) unreadDocuments() []v1alpha1.Problem {
+	for _, claimed := range s.claims {
+		if key := claimed.key; key.Group == render.DocumentGroup && slices.Contains(render.DocumentKinds, key.Kind) {
+			return []v1alpha1.Problem{{Severity: v1alpha1.SeverityError, Message: fmt.Sprintf(
+				"this is an app of apps, and nothing reads the documents that it renders, such as %s %s: name its file in spec.roots of %s, as `hubward import argocd --root` does",
+				key.Kind, key.Name, controlrepo.ConfigFile)}}
+		}
+	}
+	return nil
 }
 
 func kindsIn(summaries []summary) map[schema.GroupKind]bool {

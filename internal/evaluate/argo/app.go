@@ -21,6 +21,7 @@ type conversion struct {
 	places   *destinations
 	projects *projects
 	plugins  *plugins
+	lineage  Lineage
 	from     application
 	// project is the name of the app's, once that is known to be usable.
 	project string

@@ -36,6 +36,19 @@ type Converter struct {
 
 // Convert is a controlrepo.Converter.
 func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMap) (*controlrepo.AppSet, []v1alpha1.Problem) {
+	return c.ConvertUnder(node, clusters, Lineage{})
+}
+
+func (c *Converter) placesOf(clusters *controlrepo.ClusterMap) *destinations {
+	if clusters != c.clusters {
+		c.compiled.Sweep()
+		c.clusters, c.destinations = clusters, newDestinations(clusters.Clusters)
+	}
+	return c.destinations
+}
+
+// ConvertUnder is Convert for a document that is among the roots, or descends from one.
+func (c *Converter) ConvertUnder(node *document.Node, clusters *controlrepo.ClusterMap, lineage Lineage) (*controlrepo.AppSet, []v1alpha1.Problem) {
 	version, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
 	if version != apiVersion || kind != kindApplicationSet && kind != kindApplication {
 		if err := misspelt(node, version, kind); err != nil {
@@ -44,19 +57,16 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 		}
 		return nil, nil
 	}
-	if clusters != c.clusters {
-		c.compiled.Sweep()
-		c.clusters, c.destinations = clusters, newDestinations(clusters.Clusters)
-	}
+	places := c.placesOf(clusters)
 	done, _ := c.compiled.Get(node, func() (*compiled, error) { return compile(node), nil })
 	done.expressions.Sweep()
-	set, places := done.set, c.destinations
-	set.Hash = set.Hash.And(places.hash)
+	set := done.set
+	set.Hash = set.Hash.And(places.hash).And(lineage.Hash())
 	set.Finish = func(rendered, row values.Map) (controlrepo.Finished, error) {
-		one := &conversion{owner: done, places: places, projects: c.projects, plugins: &c.plugins}
+		one := &conversion{owner: done, places: places, projects: c.projects, plugins: &c.plugins, lineage: lineage}
 		err := one.finish(rendered, row)
 		if err == nil {
-			one.Stands = c.projectStands(one.project)
+			one.Stands = c.projectsStand(append(slices.Clip(lineage.Within), one.project))
 		}
 		return one.Finished, err
 	}
@@ -64,11 +74,11 @@ func (c *Converter) Convert(node *document.Node, clusters *controlrepo.ClusterMa
 	return &set, done.warnings
 }
 
-// projectStands returns a test of whether a project is, in a later evaluation, what it is now.
-func (c *Converter) projectStands(name string) func() bool {
-	then, _ := c.projects.fingerprint(name)
+// projectsStand returns a test of whether some projects are, in a later evaluation, what they are now.
+func (c *Converter) projectsStand(names []string) func() bool {
+	then, _ := c.projects.fingerprint(names)
 	return func() bool {
-		now, usable := c.projects.fingerprint(name)
+		now, usable := c.projects.fingerprint(names)
 		return usable && now == then
 	}
 }

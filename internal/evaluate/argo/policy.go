@@ -61,7 +61,7 @@ func (c *conversion) syncPolicy() (v1alpha1.SyncPolicy, error) {
 		manual, selfHeal = true, false
 	}
 	manual = manual || c.owner.freezes(about.Name)
-	c.KeepOnRemoval = c.owner.policy.keepsObjects() || c.owner.deletesInReverse || !c.cascades()
+	c.KeepOnRemoval = c.owner.policy.keepsObjects() || c.owner.deletesInReverse || !c.cascades() || c.lineage.Keep
 
 	mayPrune, createNamespace, err := c.syncOptions()
 	if err == nil {

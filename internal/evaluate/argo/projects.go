@@ -25,6 +25,8 @@ type projects struct {
 	byName map[string]*project
 	// hidden, if set, is the problem of a file or document that may define any other project.
 	hidden *v1alpha1.Problem
+	// undefined, if set, decides about the apps of any other project.
+	undefined func(name string) error
 	// controlURLs are those of a source that names no repo.
 	controlURLs []string
 	repos       memo.Cache[reposKey, *bundle.Repos]
@@ -34,7 +36,8 @@ type projects struct {
 
 // ReadProjects takes in the AppProjects of an evaluation, and returns their errors. It comes before any app is finished.
 func (c *Converter) ReadProjects(documents *controlrepo.Documents, controlURLs []string) (problems []v1alpha1.Problem) {
-	found := &projects{byName: map[string]*project{}, hidden: documents.HidesProjects, controlURLs: controlURLs, urlsHash: values.HashOf(strings.Join(controlURLs, " "))}
+	found := &projects{byName: map[string]*project{}, hidden: documents.HidesProjects, undefined: documents.Undefined,
+		controlURLs: controlURLs, urlsHash: values.HashOf(strings.Join(controlURLs, " "))}
 	if len(controlURLs) == 0 {
 		found.controlURLs = []string{""}
 	}
@@ -47,7 +50,9 @@ func (c *Converter) ReadProjects(documents *controlrepo.Documents, controlURLs [
 			one = &project{name: one.name, node: node, err: node.Errorf("duplicate AppProject name %q: the %s says otherwise", one.name, other)}
 		}
 		if one.err != nil {
-			problems = append(problems, node.Blame(one.err))
+			problem := node.Blame(one.err)
+			problem.Message += documents.Origins[node].Note()
+			problems = append(problems, problem)
 		}
 		if one.name != "" {
 			found.byName[one.name] = one
@@ -70,19 +75,25 @@ func (all *projects) find(name string) (*project, error) {
 		return p, nil
 	case all.hidden != nil:
 		return nil, document.FieldErrorf(projectField, "it is not known what project %s allows, since %s cannot be read and may define it", name, all.hidden.File)
+	case all.undefined != nil:
+		return nil, all.undefined(name)
 	case name != defaultProject && len(all.byName) > 0:
 		return nil, document.FieldErrorf(projectField, "no AppProject named %q is in the files of appSets%s", name, values.SuggestIfLikely(name, maps.Keys(all.byName)))
 	}
 	return nil, nil
 }
 
-// fingerprint is equal for evaluations in which a project has the same effect. It is false for one that holds its apps.
-func (all *projects) fingerprint(name string) (values.Hash, bool) {
-	p, err := all.find(name)
-	if p == nil {
-		return values.Hash{}, err == nil
+// fingerprint is equal for evaluations in which some projects have the same effect. It is false if one holds its apps.
+func (all *projects) fingerprint(names []string) (hash values.Hash, usable bool) {
+	for _, name := range names {
+		p, err := all.find(name)
+		if err != nil {
+			return hash, false
+		} else if p != nil {
+			hash = hash.And(p.hash).And(all.urlsHash)
+		}
 	}
-	return p.hash.And(all.urlsHash), true
+	return hash, true
 }
 
 // urlsOf returns the names of a source's repo.
@@ -125,21 +136,38 @@ func (c *conversion) confine(to *place) error {
 	if err != nil {
 		return err
 	} else if p == nil && name != defaultProject {
-		c.warnf(projectField, "no AppProject is in the files of appSets, so project %s only groups apps; add its document to have it enforced", name)
+		c.warnf(projectField, "no AppProject is %s, so project %s only groups apps; add its document to have it enforced", c.whereProjectsAre(), name)
 	}
 	namespace := spec.Destination.Namespace
 	within := c.projects.boundsOf(p, to)
 	c.project, c.Permit, c.Scope = name, within.permit, within.scopeWith(namespace)
+	c.ReadsDocuments, c.Unrooted, c.Offered = to.isHome() && c.lineage.Rooted, to.isHome() && !c.lineage.Rooted, c.lineage.Offered
 	if !to.covers(namespace) {
 		return document.FieldErrorf("spec.destination.namespace", "%q is not among the cluster's %s.namespaces", namespace, extrasKey)
 	} else if p == nil {
-		return nil
+		return c.inherit(to)
 	}
-	if !within.allows(namespace) {
-		return document.FieldErrorf("spec.destination", "namespace %q on this cluster is not among the destinations of the %s", namespace, p)
+	if err := c.obey(p, within, to); err != nil {
+		return err
 	}
 	if home := cmp.Or(c.owner.namespace, c.from.Metadata.Namespace); !p.allowsDocumentIn(home) {
 		return document.FieldErrorf(projectField, "the document's namespace, %s, is not among the sourceNamespaces of the %s", home, p)
+	}
+	return c.inherit(to)
+}
+
+func (c *conversion) whereProjectsAre() string {
+	if c.lineage.Rooted {
+		return "known among the roots and what they make"
+	}
+	return "in the files of appSets"
+}
+
+// obey refuses an app for its destination or its sources, or for what a project asks and Hubward cannot do.
+func (c *conversion) obey(p *project, within *bounds, to *place) error {
+	namespace := c.from.Spec.Destination.Namespace
+	if !within.allows(namespace) {
+		return document.FieldErrorf("spec.destination", "namespace %q on this cluster is not among the destinations of the %s", namespace, p)
 	}
 	if err := c.checkRepos(p); err != nil {
 		return err

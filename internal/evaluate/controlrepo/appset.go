@@ -36,6 +36,10 @@ type AppSet struct {
 	// Reach, if set, returns what the apps that Finish makes may want, as Scope does.
 	Reach func() *v1alpha1.Permit
 
+	// Origin is what made the document, and Bound says that a project of one of those parents binds it.
+	Origin Origin
+	Bound  bool
+
 	Permit    *v1alpha1.Permit
 	Ephemeral bool
 	Rollout   *Rollout
@@ -48,8 +52,12 @@ type Finished struct {
 	KeepOnRemoval, Exclusive bool
 	Permit                   *v1alpha1.Permit
 	NamespaceMetadata        *appspec.NamespaceMetadata
+	ReadsDocuments           bool
+	Offered                  string
 	// Repos, if set, are the only ones that its remote bases and files may come from.
 	Repos *bundle.Repos
+	// Unrooted says that the app is for Argo CD's own cluster, in a repo with no roots.
+	Unrooted bool
 	// Scope, if set, is what the app may want if it fails. It also comes with an error.
 	Scope *v1alpha1.Permit
 	// Stands, if set, reports whether what else the app was made from is still the same in a later evaluation.

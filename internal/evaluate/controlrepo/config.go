@@ -41,6 +41,7 @@ type Config struct {
 	// node is nil when there is no file.
 	node     *document.Node
 	patterns []*pattern.Pattern
+	roots    []*pattern.Pattern
 }
 
 // DefaultGuard is the deletion guard of a repo that does not tune it.
@@ -110,7 +111,7 @@ func (c *Config) check() error {
 		}
 		c.patterns = append(c.patterns, parsed)
 	}
-	return nil
+	return c.parseRoots()
 }
 
 // position returns where a field of the spec is written, or nothing if there is no file.

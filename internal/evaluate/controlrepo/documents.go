@@ -32,42 +32,84 @@ type Documents struct {
 	Projects []*document.Node
 	// HidesProjects, if set, is one of Unreadable that might have held such a document.
 	HidesProjects *v1alpha1.Problem
+	// Undefined, if set, says what holds the apps of a project that is not among Projects, if anything does.
+	Undefined func(project string) error
+	// Origins has those of the Projects that a parent made.
+	Origins map[*document.Node]Origin
+
+	// Roots are Argo CD's documents in the files of a repo that has roots.
+	Roots           []*document.Node
+	RootDirectories []RootDirectory
 }
 
-// AppSets reads every file that the config's patterns match.
+// AppSets reads every file that the config's patterns match. With roots, it leaves Argo CD's documents unconverted.
 func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *ClusterMap) *Documents {
 	found := &Documents{}
+	rooted := len(config.Roots) > 0
+	// What merely lies in the default place is Argo CD's only if a root leads there.
+	byChance := rooted && config.node.Get("spec", "appSets").IsNull()
 	names := found.findFiles(control, config)
-	l.refuseMisnamed(control, config, names, found)
+	l.refuseMisnamed(control, config, names, reading{foreign: !byChance, mixed: byChance}, found)
+	files := map[string]reading{}
 	for _, name := range names {
+		files[name] = reading{foreign: !byChance, mixed: byChance}
+	}
+	for _, name := range found.findRoots(control, config) {
+		files[name] = reading{foreign: true, mixed: true}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if name == ConfigFile || clusters.files[name] {
 			continue
 		}
-		file, err := l.Documents.Load(control, name)
-		if err != nil {
-			found.Unreadable = append(found.Unreadable, inFile(name, err))
-			if content, err := control.ReadFile(name); err != nil || bytes.Contains(content, []byte(kindAppProject)) {
-				found.hideProjects()
-			}
-			continue
-		}
-		if file.Blank {
-			found.Unreadable = append(found.Unreadable, document.Errorf(name, 1, "the file is blank; restore it, or delete it to remove the apps that it gave"))
-			found.hideProjects()
-		}
-		for _, node := range file.Documents {
-			for _, node := range node.Objects() {
+		for _, node := range l.documentsOf(control, name, files[name], found) {
+			if rooted && isForeign(node) {
+				found.Roots = append(found.Roots, node)
+			} else {
 				l.read(node, clusters, found)
 			}
 		}
 	}
-	if len(found.Sets) == 0 && len(found.Unreadable) == 0 {
+	if len(found.Sets) == 0 && len(found.Unreadable) == 0 && !rooted {
 		file, line := config.position("appSets")
 		found.Warnings = append(found.Warnings, document.Warningf(file, line,
 			"no AppSet or App is in %s, so no cluster has any app; removing all of a cluster's apps waits for approval", strings.Join(config.AppSets, ", ")))
+	} else if len(found.Sets)+len(found.Roots)+len(found.RootDirectories)+len(found.Unreadable) == 0 {
+		found.Warnings = append(found.Warnings, document.Warningf(ConfigFile, config.RootsLine(),
+			"no Application or ApplicationSet is in %s, so no cluster has any app; removing all of a cluster's apps waits for approval", strings.Join(config.Roots, ", ")))
 	}
-	found.refuseDuplicates()
+	if !rooted {
+		found.RefuseDuplicates()
+	}
 	return found
+}
+
+// documentsOf returns the documents of a file that count.
+func (l *Loader) documentsOf(control filetree.Tree, name string, how reading, found *Documents) (nodes []*document.Node) {
+	file, err := l.Documents.Load(control, name)
+	if err != nil {
+		content, unread := control.ReadFile(name)
+		if unread != nil || how.concerns(content) {
+			found.Unreadable = append(found.Unreadable, inFile(name, err))
+			if how.foreign && (unread != nil || bytes.Contains(content, []byte(kindAppProject))) {
+				found.hideProjects()
+			}
+		}
+		return nil
+	}
+	if file.Blank {
+		found.Unreadable = append(found.Unreadable, document.Errorf(name, 1, "the file is blank; restore it, or delete it to remove the apps that it gave"))
+		if how.foreign {
+			found.hideProjects()
+		}
+	}
+	for _, outer := range file.Documents {
+		for _, node := range outer.Objects() {
+			if how.takes(node) {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	return nodes
 }
 
 func (d *Documents) findFiles(control filetree.Tree, config *Config) []string {
@@ -159,8 +201,8 @@ func unknownKind(node *document.Node, kind string) v1alpha1.Problem {
 	return node.Blame(document.FieldErrorf("kind", "unknown kind %q of %s%s", kind, node.Get("apiVersion").Text(), values.Suggest(kind, kinds)))
 }
 
-// refuseDuplicates fails every set that shares its name, since nothing says which of them is meant.
-func (d *Documents) refuseDuplicates() {
+// RefuseDuplicates fails every set that shares its name, since nothing says which of them is meant.
+func (d *Documents) RefuseDuplicates() {
 	first := map[string]int{}
 	for i, set := range d.Sets {
 		at, repeated := first[set.Name]
@@ -171,7 +213,7 @@ func (d *Documents) refuseDuplicates() {
 			continue
 		}
 		other := d.Sets[at].Node
-		err := set.Node.Blame(fmt.Errorf("duplicate AppSet name %q, also at %s:%d", set.Name, other.File, other.Line))
+		err := set.Node.Blame(fmt.Errorf("duplicate AppSet name %q, also at %s:%d%s", set.Name, other.File, other.Line, set.Origin.Note()))
 		d.Sets[at] = &AppSet{Name: set.Name, Node: other, Err: err, Permit: d.Sets[at].Permit}
 		d.Sets[i] = &AppSet{Name: set.Name, Node: set.Node, Err: err, Permit: set.Permit}
 	}

@@ -12,11 +12,11 @@ import (
 
 // refuseMisnamed takes for unreadable each file of apps or projects that is left out only for a slip in its extension.
 // The names of the files that are read are sorted.
-func (l *Loader) refuseMisnamed(control filetree.Tree, config *Config, read []string, found *Documents) {
+func (l *Loader) refuseMisnamed(control filetree.Tree, config *Config, read []string, how reading, found *Documents) {
 	misnamed := findMisnamed(control, config.patterns, read)
 	for _, name := range slices.Sorted(maps.Keys(misnamed)) {
 		content, err := control.ReadFile(name)
-		if err != nil {
+		if err != nil || !how.concerns(content) {
 			continue
 		}
 		file, err := l.Documents.Parse(misnamed[name], content)

@@ -33,6 +33,9 @@ type Explanation struct {
 	AppSet  string `json:"appSet,omitempty"`
 	// Row names the row that gave the app.
 	Row string `json:"row,omitempty"`
+	// Parents are the apps of apps that made its document, from the root down. Children are the documents that it makes itself.
+	Parents  []v1alpha1.Parent `json:"parents,omitempty"`
+	Children []string          `json:"children,omitempty"`
 	// Fields are the App's own, Values are what Helm is given, and Keys are the row's that are not among the Values.
 	Fields []Value `json:"fields"`
 	Values []Value `json:"values"`
@@ -68,9 +71,16 @@ func App(ctx context.Context, control filetree.Tree, in source.Inputs, opts eval
 	if err != nil {
 		return nil, nil, err
 	}
+	if trace.Written == nil && trace.Result.Family != nil {
+		// Its parent may be among what was not fetched.
+		if trace, err = evaluate.TraceApp(ctx, control, in, opts, cluster, name); err != nil {
+			return nil, nil, err
+		}
+	}
 	app, state := find(trace.Result, cluster, name)
 	e := &Explanation{
-		Cluster: cluster, App: name, State: state, Row: trace.Row.Label(), Fields: []Value{}, Values: []Value{}, Keys: []Value{},
+		Cluster: cluster, App: name, State: state, Parents: trace.Parents, Children: trace.Children,
+		Row: trace.Row.Label(), Fields: []Value{}, Values: []Value{}, Keys: []Value{},
 		Steps: append([]evaluate.Step{}, trace.Steps...), Problems: problemsOf(trace.Result, app, name),
 	}
 	if app != nil && len(app.Bundles) == 0 {

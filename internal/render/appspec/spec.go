@@ -35,6 +35,10 @@ type Spec struct {
 	// ArgoCD has each chart rendered as an install at revision 1, and Helm's hooks run as Argo CD's. It is no part of the
 	// content ID, so an app that gains or loses only this keeps its release.
 	ArgoCD bool `json:"argoCD,omitempty" level:"2"`
+	// ReadsDocuments says that the principal reads those of Argo CD's documents that the app renders, so that none is applied.
+	ReadsDocuments bool `json:"readsDocuments,omitempty" level:"2"`
+	// Offered stands for the app's document, where a manual app of apps gave it. What comes with a new one waits for a person.
+	Offered string `json:"offered,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
 }

@@ -22,6 +22,8 @@ type pins struct {
 	// Answers are by the digest of the question, which keeps a URL's password out.
 	Answers map[string]pin `json:"answers,omitempty"`
 	Scopes  source.Scopes  `json:"scopes,omitzero"`
+	// Recalled is what the evaluation took from the one before it.
+	Recalled json.RawMessage `json:"recalled,omitempty"`
 }
 
 type pin struct {
@@ -46,7 +48,7 @@ func (r *Round) Pins() ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pinned = true
-	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Scopes: r.Scopes(), Answers: make(map[string]pin, len(r.asked))}
+	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Scopes: r.Scopes(), Recalled: r.recalled, Answers: make(map[string]pin, len(r.asked))}
 	for key, asked := range r.asked {
 		if asked.finished() {
 			all.Answers[key.pinName()] = asked.pin()
@@ -118,7 +120,23 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 		}
 		return replayed
 	}
-	return l.clients.newRound(control, replay, func(bool) {}).scopedAs(all), nil
+	round := l.clients.newRound(control, replay, func(bool) {}).scopedAs(all)
+	round.recalled = all.Recalled
+	return round, nil
+}
+
+// Recall adds to the pins what the evaluation took from the one before it, as JSON.
+func (r *Round) Recall(recalled []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.recalled = recalled
+}
+
+// Recalled returns what Recall was given, in a replayed round too.
+func (r *Round) Recalled() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.recalled
 }
 
 // Unavailable returns why a replayed round could not give some pinned answer, or nil. The evaluation then

@@ -88,6 +88,8 @@ type Round struct {
 	asked  map[key]*pendingAnswer
 	pinned bool
 	closed bool
+	// recalled is what the evaluation took from the one before it.
+	recalled []byte
 }
 
 var _ source.Inputs = (*Round)(nil)

@@ -45,6 +45,8 @@ type AppValues struct {
 	Commit string `json:"commit"`
 	// Withheld says why every value is masked, if they are. Those that look secret always are.
 	Withheld string `json:"withheld,omitempty"`
+	// Parents are the apps of apps that made its document, from the root down.
+	Parents []Parent `json:"parents,omitempty"`
 	// Values are what Helm is given, Fields are the App's own, and Keys are the rest of its row's.
 	Values   []TracedValue `json:"values"`
 	Fields   []TracedValue `json:"fields"`

@@ -71,3 +71,22 @@ type DeletionGuard struct {
 func (g DeletionGuard) Trips(going, applied int) bool {
 	return going > 0 && going >= g.MinApps && going*100 > applied*g.Percent
 }
+
+// Parent is an app of apps, or a directory among the roots, that made one of Argo CD's documents.
+type Parent struct {
+	// App or Root is set. AppSet is the app's, if it has one.
+	App    string `json:"app,omitempty"`
+	AppSet string `json:"appSet,omitempty"`
+	Root   string `json:"root,omitempty"`
+	// File and Line are where the parent itself is written.
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// String names the parent in a message.
+func (p Parent) String() string {
+	if p.Root != "" {
+		return "root " + p.Root
+	}
+	return "app " + p.App
+}

@@ -42,5 +42,5 @@ func present(e *explain.Explanation, withheld string) *v1alpha1.AppValues {
 	for i := range problems {
 		problems[i].Message = secrets.Text(problems[i].Message)
 	}
-	return &v1alpha1.AppValues{Withheld: withheld, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: problems}
+	return &v1alpha1.AppValues{Withheld: withheld, Parents: e.Parents, Values: convert(e.Values), Fields: convert(e.Fields), Keys: convert(e.Keys), Problems: problems}
 }

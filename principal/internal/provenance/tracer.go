@@ -48,7 +48,9 @@ func (t *Tracer) Trace(ctx context.Context, pins []byte, cluster, app, withheld 
 		return nil, err
 	}
 	defer round.Close()
-	explanation, result, err := explain.App(ctx, round.Control(), round, t.options, cluster, app)
+	options := t.options
+	options.Family = round.Recalled()
+	explanation, result, err := explain.App(ctx, round.Control(), round, options, cluster, app)
 	if err != nil {
 		return nil, err
 	}

@@ -123,6 +123,7 @@ func (l *leader) load(ctx context.Context) error {
 		err := l.adopt(ctx, l.stored)
 		if different, differs := errors.AsType[*resultError](err); differs {
 			// What this version makes of the same inputs is a change like any other.
+			different.result.Family = l.stored.Family // The replay knew only a part of it.
 			l.evaluation = &evaluation{different.result, l.stored.Inputs[l.stored.Pins], l.stored.Emptied}
 			l.born = newBornBlank(different.result, l.stored.Emptied)
 		} else if err != nil {
@@ -183,10 +184,13 @@ func (l *leader) evaluateLatest(ctx context.Context) error {
 		return nil
 	}
 	defer round.Close()
-	result, err := l.evaluate(ctx, l.evaluator, round, l.Options)
+	options := l.Options
+	options.Family = l.stored.Family
+	result, err := l.evaluate(ctx, l.evaluator, round, options)
 	if err != nil {
 		return err
 	}
+	round.Recall(result.Recalled)
 	pins, err := round.Pins()
 	if err != nil {
 		return err

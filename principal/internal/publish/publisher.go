@@ -157,6 +157,7 @@ func (p *Publisher) replay(ctx context.Context, evaluator *evaluate.Evaluator, p
 		return nil, err
 	}
 	defer round.Close()
+	options.Family = round.Recalled()
 	result, err := p.evaluate(ctx, evaluator, round, options)
 	if err != nil {
 		return nil, err

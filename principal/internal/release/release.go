@@ -41,6 +41,8 @@ type Release struct {
 	Inputs map[digest.Digest]json.RawMessage `json:"inputs,omitempty"`
 	// Charts has what each chart version held when it was first used, so that one which is overwritten is held.
 	Charts source.ChartSums `json:"charts,omitempty"`
+	// Family says which children each app of apps has, for when it does not render.
+	Family json.RawMessage `json:"family,omitempty"`
 	// RepoError says why the control repo could not be read at the last try.
 	RepoError string `json:"repoError,omitempty"`
 	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
@@ -87,6 +89,9 @@ func (r *Release) Pin(result *evaluate.Result, pins []byte) {
 		r.Inputs = map[digest.Digest]json.RawMessage{}
 	}
 	r.Inputs[r.Pins] = pins
+	if !result.MapUnknown {
+		r.Family = result.Family
+	}
 	if len(r.Commits) == 0 || r.Commits[0] != commit {
 		older := slices.DeleteFunc(slices.Clone(r.Commits), func(other string) bool { return other == commit })
 		r.Commits = append([]string{commit}, older[:min(len(older), rememberedCommits-1)]...)

@@ -22,7 +22,8 @@
  *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[]}} AppDetails
  * @typedef {{value: string, file?: string, line?: number}} WrittenValue
  * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
- * @typedef {{commit: string, withheld?: string, values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues
+ * @typedef {{app?: string, appSet?: string, root?: string, file: string, line: number}} Parent
+ * @typedef {{commit: string, withheld?: string, parents?: Parent[], values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues
  * @typedef {{repairs?: boolean, replicas?: number, autoscaled?: boolean, restartedAt?: boolean}} Upkeep
  * @typedef {ObjectRef & {resource: string, health: string, healthMessage?: string, drifted?: boolean, upkeep?: Upkeep}} AppObject
  * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string, uncompared?: string}} ObjectView

@@ -8,7 +8,7 @@ import {position, sentence} from '../text.js';
 import {problemTable} from '../views/problems.js';
 
 /** @import {Reading} from '../api.js' */
-/** @import {AppValues, TracedValue} from '../types.js' */
+/** @import {AppValues, Parent, TracedValue} from '../types.js' */
 
 /**
  * @param {string} title
@@ -25,10 +25,18 @@ const section = (title, unwritten, values) => values.length > 0 && h('section', 
     ],
   ]}))));
 
+/** @param {Parent[]} parents */
+const chain = (parents) => h('section', {key: 'parents', class: 'card stack values'}, h('h2', {}, 'Made by, from the root down'),
+  table(['Parent', 'Written at'], parents.map((parent, depth) => ({key: String(depth), cells: [
+    [parent.root ? 'root ' : 'app ', h('code', {}, parent.root ?? parent.app), parent.appSet && h('div', {class: 'dim'}, 'from AppSet ', h('code', {}, parent.appSet))],
+    h('code', {}, position(parent)),
+  ]}))));
+
 /** @param {AppValues} traced */
-const sections = ({withheld, values, fields, keys, problems}) => [
+const sections = ({withheld, parents, values, fields, keys, problems}) => [
   withheld && notice('idle', 'You see where each value is from, but not the value', `${sentence(withheld)}.`),
   problems.length > 0 && h('section', {class: 'card'}, problemTable(problems)),
+  parents && chain(parents),
   section('Helm values', 'the template', values), section('The app’s fields', 'a default', fields), section('Keys of its row', 'the generator', keys),
   values.length + fields.length + keys.length === 0 && empty('No values', 'The control repo does not give this app at the moment.'),
 ];
