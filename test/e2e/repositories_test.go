@@ -71,8 +71,9 @@ func TestPrivateReposAndChartsAreDeployedWithCredentialsFromTheHub(t *testing.T)
 			"appsets/apps.yaml": standaloneApp("over-ssh", fmt.Sprintf("repoURL: %q, path: apps/over-ssh", overSSH.URL)) +
 				standaloneApp("indexed", fmt.Sprintf("repoURL: %q, chart: web, targetRevision: 1.x", repository.URL)) +
 				standaloneApp("pushed", fmt.Sprintf("repoURL: %q, chart: web, targetRevision: 1.0.0", registry.URL)) +
-				standaloneApp("umbrella", "path: umbrella"),
-			"umbrella/Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: umbrella\nversion: 1.0.0\ndependencies: [{name: web, version: ^1, repository: %q}]\n", registry.URL),
+				standaloneApp("umbrella", "path: umbrella") + standaloneApp("inflated", "path: inflated"),
+			"inflated/kustomization.yaml": fmt.Sprintf("helmCharts: [{name: web, version: ^1, repo: %q, releaseName: inflated}]\n", registry.URL),
+			"umbrella/Chart.yaml":         fmt.Sprintf("apiVersion: v2\nname: umbrella\nversion: 1.0.0\ndependencies: [{name: web, version: ^1, repository: %q}]\n", registry.URL),
 		},
 		Repo:           func(repo *gittest.Repo) string { control = repo.ServeHTTPS("MARKER-token"); return control.URL },
 		PrincipalFlags: []string{"--poll-interval", "1h"},
@@ -85,6 +86,7 @@ func TestPrivateReposAndChartsAreDeployedWithCredentialsFromTheHub(t *testing.T)
 	f.start()
 	f.waitValue("east", "over-ssh", "first")
 	f.waitValue("east", "umbrella", "pushed 1.0")
+	f.waitValue("east", "inflated", "pushed 1.0")
 	pushed := f.waitValue("east", "pushed", "pushed 1.0")
 
 	f.waitTrouble("east", "chart web of "+repository.URL)
@@ -100,6 +102,7 @@ func TestPrivateReposAndChartsAreDeployedWithCredentialsFromTheHub(t *testing.T)
 	f.waitValue("east", "over-ssh", "second")
 	f.waitValue("east", "indexed", "indexed 1.1")
 	f.waitValue("east", "umbrella", "pushed 1.1")
+	f.waitValue("east", "inflated", "pushed 1.1")
 	f.requireUntouched("east", pushed)
 
 	outputs := []string{f.onHub("get", "clusters,appsetstates", "--output", "yaml").ok()}
