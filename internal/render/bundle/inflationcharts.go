@@ -119,6 +119,22 @@ func (r *Round) findChart(ctx context.Context, from place, wanted wantedChart) (
 			return from, "", fmt.Errorf("it has no repo to be fetched from, and %w", missingError{wanted.Home, nearestPath(from.tree, wanted.Home)})
 		}
 	}
-	from, err := r.place(ctx, placeName{url: wanted.Ref.RepoURL, revision: wanted.Ref.Version, chart: wanted.Ref.Name})
+	from, err := r.fetchWithin(ctx, from.rules.Repos, wanted.Ref)
 	return from, "", err
+}
+
+// fetchWithin uses the principal's credentials only for a repo that the app's project allows. Any other must be public:
+// Argo CD pulls those with no credentials and no regard for sourceRepos, and so projects do not list them.
+func (r *Round) fetchWithin(ctx context.Context, allowed *Repos, ref source.ChartRef) (place, error) {
+	name := placeName{url: ref.RepoURL, revision: ref.Version, chart: ref.Name}
+	// Argo CD's lists have a registry without its scheme.
+	refusal := access{repos: allowed}.check(ref.RepoURL, strings.TrimPrefix(ref.RepoURL, "oci://"))
+	if refusal == nil {
+		return r.place(ctx, name)
+	}
+	found, err := r.place(source.Anonymously(ctx), name)
+	if err != nil {
+		err = fmt.Errorf("%w (the repo was asked with no credentials, as %w)", err, refusal)
+	}
+	return found, err
 }
