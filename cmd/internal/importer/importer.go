@@ -14,14 +14,15 @@ import (
 
 	"github.com/go-git/go-git/v5"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/importer/compare"
+	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate/argo"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/source/inputs"
 )
 
 // Command returns `import` with its subcommands.
@@ -39,6 +40,7 @@ func Command() *cobra.Command {
 type argoFlags struct {
 	cli.Kubeconfig
 	file, namespace, repo string
+	plugins               string
 	urls, roots           []string
 	force                 bool
 	format                cli.Format
@@ -48,21 +50,27 @@ type output struct {
 	Repo     string   `json:"repo"`
 	Files    []string `json:"files"`
 	Clusters []string `json:"clusters"`
+	Roots    []string `json:"roots,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
+	// Comparison is nil unless a running Argo CD has Applications.
+	Comparison *compare.Report `json:"comparison,omitempty"`
 }
 
 func newArgoCommand() *cobra.Command {
 	var f argoFlags
 	command := &cobra.Command{
 		Use:   "argocd [FILE]",
-		Short: "Write hubward.yaml and a cluster map from Argo CD's cluster Secrets",
+		Short: "Make a control repo of an Argo CD repo, and compare it with the running Argo CD",
 		Long: `Write hubward.yaml and clusters.yaml into a repo of ApplicationSets and Applications, which stay as they are.
 
 The clusters come from Argo CD's cluster Secrets, in a file or else in the cluster that the kubeconfig reaches.
-Their names, servers, labels and annotations are kept, and their credentials are left out. Nothing is changed
-in any cluster. If either file is there already, nothing is written.`,
+Their names, servers, labels and annotations are kept, and their credentials are left out. If a file is there
+already, nothing is written.
+
+With a kubeconfig the roots are the live documents that no other made, and a report says for each app whether
+Hubward would make the same app and the same objects. Run it again to compare again. Nothing is changed in any cluster.`,
 		Example: `  hubward import argocd --context management
-  hubward import argocd cluster-secrets.yaml --repo fleet --repo-url https://git.example.test/fleet.git`,
+  hubward import argocd cluster-secrets.yaml --root bootstrap/root.yaml --repo-url https://git.example.test/fleet.git`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 1 && f.file != "" {
@@ -83,6 +91,7 @@ in any cluster. If either file is there already, nothing is written.`,
 	flags.StringVar(&f.repo, "repo", ".", "`directory` of the repo, made if it is missing")
 	flags.StringSliceVar(&f.urls, "repo-url", nil, "`URL` by which documents mean this repo (default: its remote named origin)")
 	flags.StringArrayVar(&f.roots, "root", nil, "`path` in the repo where Argo CD starts: a file, a pattern, a chart or a kustomization; repeatable")
+	flags.StringVar(&f.plugins, "plugins", "", "`file` of plugin ConfigMaps and Secrets for the comparison, as for hubward apps")
 	flags.BoolVar(&f.force, "force", false, "replace the files if they exist")
 	cli.AddFormatFlag(command, &f.format)
 	return command
@@ -93,42 +102,86 @@ func (f *argoFlags) run(command *cobra.Command) error {
 	if f.file != "" {
 		read = f.fromFile
 	}
-	secrets, where, err := read(command)
+	found, where, err := read(command)
 	if err != nil {
 		return err
 	}
+	compares := slices.ContainsFunc(found.documents, argo.Live.IsApp)
+	done := &output{Repo: f.repo, Files: []string{}, Clusters: []string{}}
+	if _, absent := os.Lstat(filepath.Join(f.repo, controlrepo.ConfigFile)); absent != nil || !compares || f.force || len(f.roots) > 0 {
+		if done, err = f.importRepo(found, where); err != nil {
+			return err
+		}
+	}
+	out := command.OutOrStdout()
+	if f.format == "" {
+		fmt.Fprintln(out, done.text())
+	}
+	if compares {
+		if done.Comparison, err = f.compare(command, found); err != nil {
+			return fmt.Errorf("comparing with Argo CD: %w", err)
+		}
+	}
+	switch {
+	case f.format != "":
+		return f.format.Print(out, done)
+	case compares:
+		_, err = io.WriteString(out, done.Comparison.Text(cli.PaletteFor(out)))
+	default:
+		_, err = fmt.Fprintln(out, "Then, in that directory, compare `hubward apps` with Argo CD's list, and run `hubward validate`.")
+	}
+	return err
+}
+
+func (f *argoFlags) importRepo(found *running, where string) (*output, error) {
 	tree := filetree.Files(nil)
 	if _, err := os.Stat(f.repo); !errors.Is(err, fs.ErrNotExist) {
 		if tree, err = filetree.Dir(f.repo); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if f.urls == nil {
 		f.urls = originURLs(f.repo)
 	}
-	imported, err := argo.Import(tree, argo.Installation{URLs: f.urls, Secrets: secrets, Roots: f.roots})
+	imported, err := argo.Import(tree, argo.Installation{URLs: f.urls, Secrets: found.clusters, Roots: f.roots, Documents: found.documents})
 	if err != nil {
-		return err
+		return nil, err
 	} else if len(imported.Clusters) == 0 {
-		return fmt.Errorf("nothing was written, since %s has no Secret with the label %s", where, argo.ClusterSelector)
+		return nil, fmt.Errorf("nothing was written, since %s has no Secret with the label %s", where, argo.ClusterSelector)
 	}
-	done := output{Repo: f.repo, Files: slices.Sorted(maps.Keys(imported.Files)), Clusters: imported.Clusters, Notes: imported.Notes}
-	if err := f.write(done.Files, imported.Files); err != nil {
-		return err
-	}
-	if f.format != "" {
-		return f.format.Print(command.OutOrStdout(), done)
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(done.Files, " and "), f.repo, len(done.Clusters))
-	for _, note := range done.Notes {
-		fmt.Fprintf(&text, "  - %s\n", cli.Printable(note))
-	}
-	_, err = fmt.Fprintln(command.OutOrStdout(), text.String()+"\nThen, in that directory, compare `hubward apps` with Argo CD's list, and run `hubward validate`.")
-	return err
+	done := &output{Repo: f.repo, Files: slices.Sorted(maps.Keys(imported.Files)), Clusters: imported.Clusters, Roots: imported.Roots, Notes: imported.Notes}
+	return done, f.write(done.Files, imported.Files)
 }
 
-func (f *argoFlags) fromFile(command *cobra.Command) (secrets []corev1.Secret, where string, err error) {
+func (o *output) text() string {
+	if len(o.Files) == 0 {
+		return fmt.Sprintf("%s has a %s, so nothing was written; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, " and "), o.Repo, len(o.Clusters))
+	if len(o.Roots) > 0 {
+		fmt.Fprintf(&text, "Argo CD starts at %s.\n", cli.Printable(cli.SomeOf(o.Roots, len(o.Roots))))
+	}
+	for _, note := range o.Notes {
+		fmt.Fprintf(&text, "  - %s\n", cli.Printable(note))
+	}
+	return text.String()
+}
+
+func (f *argoFlags) compare(command *cobra.Command, found *running) (*compare.Report, error) {
+	progress := cli.StartProgress(command.ErrOrStderr(), "Comparing with Argo CD")
+	defer progress.Stop()
+	round, err := inputs.Offline(command.Context(), inputs.OfflineConfig{RepoDir: f.repo, PluginsFile: f.plugins, CacheDir: offline.CacheDir()})
+	if err != nil {
+		return nil, err
+	}
+	defer round.Close()
+	return compare.Run(command.Context(), compare.Request{
+		Control: round.Control(), Inputs: round, Documents: found.documents, Reach: reachBy(f.Kubeconfig), Workers: offline.Workers(), Progress: progress.Count,
+	})
+}
+
+func (f *argoFlags) fromFile(command *cobra.Command) (found *running, where string, err error) {
 	input, where := command.InOrStdin(), "standard input"
 	if f.file != "-" {
 		file, err := os.Open(f.file)
@@ -142,24 +195,17 @@ func (f *argoFlags) fromFile(command *cobra.Command) (secrets []corev1.Secret, w
 	if err != nil {
 		return nil, "", err
 	}
-	secrets, err = argo.ParseSecrets(where, content)
-	return secrets, where, err
+	secrets, err := argo.ParseSecrets(where, content)
+	return &running{clusters: secrets}, where, err
 }
 
-func (f *argoFlags) fromCluster(command *cobra.Command) (secrets []corev1.Secret, where string, err error) {
+func (f *argoFlags) fromCluster(command *cobra.Command) (found *running, where string, err error) {
 	config, err := f.RESTConfig()
 	if err != nil {
 		return nil, "", err
 	}
-	client, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil, "", err
-	}
-	list, err := client.Secrets(f.namespace).List(command.Context(), metav1.ListOptions{LabelSelector: argo.ClusterSelector})
-	if err != nil {
-		return nil, "", fmt.Errorf("listing Argo CD's cluster Secrets: %w", err)
-	}
-	return list.Items, "namespace " + f.namespace, nil
+	found, err = readRunning(command.Context(), config, f.namespace)
+	return found, "namespace " + f.namespace, err
 }
 
 // originURLs returns nothing for a directory that is no clone, or is a clone of another directory.

@@ -64,7 +64,7 @@ func (f *repoFlags) explain(command *cobra.Command) (*explain.Explanation, *eval
 		return nil, nil, err
 	}
 	defer round.Close()
-	explanation, fleet, err := explain.App(command.Context(), round.Control(), round, evaluate.Options{Workers: workers()}, f.Clusters[0], f.Apps[0])
+	explanation, fleet, err := explain.App(command.Context(), round.Control(), round, evaluate.Options{Workers: Workers()}, f.Clusters[0], f.Apps[0])
 	if err != nil {
 		return nil, nil, err
 	}

@@ -21,10 +21,19 @@ import (
 	"github.com/hubward/hubward/internal/source/inputs"
 )
 
-// workers end with the process, which runs one command. They leave it a quarter of its container's memory.
-var workers = sync.OnceValue(func() *worker.Pool {
+// Workers end with the process, which runs one command. They leave it a quarter of its container's memory.
+var Workers = sync.OnceValue(func() *worker.Pool {
 	return worker.NewPool(worker.Config{Memory: ops.ContainerMemory() / 4 * 3, Environment: os.Environ()})
 })
+
+// CacheDir keeps what was fetched for the next command. It is empty for a user who has no such place.
+func CacheDir() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "hubward")
+}
 
 // repoFlags are the flags that all offline commands share.
 type repoFlags struct {
@@ -67,11 +76,7 @@ func (f *repoFlags) openAs(ctx context.Context, revision, branch string) (*input
 	if err := f.checkPaths(); err != nil {
 		return nil, err
 	}
-	config := inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins}
-	if cache, err := os.UserCacheDir(); err == nil {
-		config.CacheDir = filepath.Join(cache, "hubward")
-	}
-	round, err := inputs.Offline(ctx, config)
+	round, err := inputs.Offline(ctx, inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins, CacheDir: CacheDir()})
 	if errors.Is(err, source.ErrNoRevision) {
 		return nil, cli.Usagef("%v", err)
 	}
@@ -89,7 +94,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 }
 
 func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, opts evaluate.Options) (*evaluate.Result, error) {
-	opts.Clusters, opts.Apps, opts.Workers = f.Clusters, f.Apps, workers()
+	opts.Clusters, opts.Apps, opts.Workers = f.Clusters, f.Apps, Workers()
 	return evaluator.Evaluate(ctx, round.Control(), round, opts)
 }
 
@@ -125,5 +130,5 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 func (f *renderFlags) options(progress *cli.Progress) preview.Options {
 	cluster := f.cluster
 	cluster.APIVersions = append(render.BuiltInAPIs(), cluster.APIVersions...)
-	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(workers()), Progress: progress.Count}
+	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(Workers()), Progress: progress.Count}
 }

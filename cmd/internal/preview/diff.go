@@ -84,7 +84,7 @@ func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
 func Diff(ctx context.Context, base, head Side, options Options) (Difference, error) {
 	pairs := changedPairs(base.Result, head.Result, options.Selection)
 	apps := appComparison{base: base.Result, head: head.Result, options: options}
-	err := options.forEach(ctx, len(pairs), func(i int) {
+	err := options.ForEach(ctx, len(pairs), func(i int) {
 		if err := apps.compare(ctx, pairs[i]); err != nil {
 			pairs[i].unknown, pairs[i].problems = "it does not render", problemsOf(nil, err)
 		}

@@ -22,7 +22,7 @@ func Render(ctx context.Context, fleet *evaluate.Result, options Options) ([]Man
 	apps := options.In(fleet)
 	rendered := make([]Manifests, len(apps))
 	problems := make([][]v1alpha1.Problem, len(apps))
-	err := options.forEach(ctx, len(apps), func(i int) {
+	err := options.ForEach(ctx, len(apps), func(i int) {
 		var result *render.Result
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {

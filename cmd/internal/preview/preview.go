@@ -26,8 +26,8 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// forEach runs work for 0 to count-1 on every core. It fails only when ctx ends.
-func (o Options) forEach(ctx context.Context, count int, work func(i int)) error {
+// ForEach runs work for 0 to count-1 on every core. It fails only when ctx ends.
+func (o Options) ForEach(ctx context.Context, count int, work func(i int)) error {
 	var group errgroup.Group
 	var next, done atomic.Int64
 	for range runtime.GOMAXPROCS(0) {

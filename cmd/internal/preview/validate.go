@@ -44,7 +44,7 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 	summaries := make([]summary, len(apps))
 	var alike memo.Cache[digest.Digest, summary]
 	var chance render.Chance
-	err := options.forEach(ctx, len(apps), func(i int) {
+	err := options.ForEach(ctx, len(apps), func(i int) {
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {
 			summaries[i], err = alike.Get(todo.key, func() (summary, error) {

@@ -56,6 +56,9 @@ func clusterOf(name string, keys values.Map) cluster {
 	return c
 }
 
+// ServerOf returns the server by which Argo CD's documents know a cluster of the map.
+func ServerOf(name string, keys values.Map) string { return clusterOf(name, keys).server }
+
 func scalars(value any) map[string]string {
 	members, _ := value.(values.Map)
 	texts := make(map[string]string, len(members))

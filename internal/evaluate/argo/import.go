@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -22,6 +24,8 @@ type Imported struct {
 	Files map[string][]byte
 	// Clusters are the sorted names in the map.
 	Clusters []string
+	// Roots are where Argo CD starts, unless the repo's documents are all read as they lie.
+	Roots []string
 	// Notes are what a person should look at.
 	Notes []string
 }
@@ -38,6 +42,8 @@ type Installation struct {
 	Secrets []corev1.Secret
 	// Roots are where it starts.
 	Roots []string
+	// Documents are its live ones.
+	Documents []Live
 }
 
 // Import describes a repo and its clusters, less their credentials.
@@ -47,7 +53,12 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := imported.entries(from.Secrets, found.namesLocalCluster || len(from.Roots) > 0)
+	own, guessed := found.ownURLs(repo, from.URLs)
+	roots, err := imported.roots(repo, found, from, own)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := imported.entries(from.Secrets, found.namesLocalCluster || len(roots) > 0)
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +67,14 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	}
 
 	spec := values.Map{"clusterMap": []string{clusterMapFile}}
-	if len(from.Roots) > 0 {
-		spec["roots"] = from.Roots
-	} else if len(found.patterns) > 0 {
+	switch imported.Roots = roots; {
+	case len(roots) > 0:
+		spec["roots"] = roots
+	case len(found.patterns) > 0:
 		spec["appSets"] = found.patterns
-	} else {
+	default:
 		imported.notef("The repo has no ApplicationSet or Application yet. They are looked for under appsets/.")
 	}
-	own, guessed := found.ownURLs(repo, from.URLs)
 	if len(own) > 0 {
 		spec["repoURLs"] = own
 	}
@@ -74,6 +85,42 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	}
 	imported.Files[controlrepo.ConfigFile], err = yaml.Marshal(values.Map{"apiVersion": v1alpha1.APIVersion, "kind": v1alpha1.KindControlRepo, "spec": spec})
 	return imported, err
+}
+
+// roots takes a person's word first, then the running Argo CD's, and only then goes by the look of the repo.
+func (i *Imported) roots(repo filetree.Tree, found *scan, from Installation, own []string) ([]string, error) {
+	for _, root := range from.Roots {
+		if err := checkRoot(repo, root); err != nil {
+			return nil, fmt.Errorf("--root %s: %w", root, err)
+		}
+	}
+	if len(from.Roots) > 0 {
+		return from.Roots, nil
+	}
+	if slices.ContainsFunc(from.Documents, func(one Live) bool { return !one.IsProject() }) {
+		return i.liveRoots(repo, found, from.Documents)
+	}
+	likely := found.likelyRoots(own)
+	if len(likely) > 0 {
+		i.notef("Some documents make others, so the roots in %s are those that nothing else leads to. Remove any that Argo CD was never given, or import with --root or a kubeconfig.", controlrepo.ConfigFile)
+	}
+	return likely, nil
+}
+
+func checkRoot(repo filetree.Tree, root string) error {
+	if root == "." {
+		return nil
+	}
+	parsed, err := pattern.Parse(root)
+	if err != nil {
+		return err
+	}
+	for _, kind := range []pattern.Kind{pattern.Files, pattern.Directories} {
+		if matches, err := parsed.Find(repo, kind); err != nil || len(matches) > 0 {
+			return err
+		}
+	}
+	return errors.New("the repo has no such file or directory; give the path from its top")
 }
 
 func (i *Imported) entries(secrets []corev1.Secret, needsLocal bool) (map[string]values.Map, error) {

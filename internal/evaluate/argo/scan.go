@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
+
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
 )
@@ -20,16 +22,29 @@ type scan struct {
 	// paths has, for each git URL that they name, the directories that they expect there.
 	paths             map[string][]string
 	namesLocalCluster bool
+	// urls are all that its files mention, as a chart's values may for the documents that it makes.
+	urls map[string]bool
+
+	// files are those that have documents.
+	files map[string]*scannedFile
+	// kustomizations have what each lists, by its directory.
+	kustomizations map[string][]string
+	// charts are those with a template for a document.
+	charts []string
 }
 
+type scannedFile struct{ reaches []reach }
+
 func scanRepo(repo filetree.Tree) (*scan, error) {
-	s := &scan{paths: map[string][]string{}}
+	s := &scan{paths: map[string][]string{}, urls: map[string]bool{}, files: map[string]*scannedFile{}, kustomizations: map[string][]string{}}
 	err := s.directory(repo, ".")
 	slices.Sort(s.patterns)
 	return s, err
 }
 
 var patternSyntax = regexp.MustCompile(`[*?\[\]{}<>\\]`)
+
+func literalPattern(name string) string { return patternSyntax.ReplaceAllString(name, `\$0`) }
 
 // directory takes a whole directory if all its files are Kubernetes documents, so that new ones are found too.
 func (s *scan) directory(repo filetree.Tree, dir string) error {
@@ -43,25 +58,61 @@ func (s *scan) directory(repo filetree.Tree, dir string) error {
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
 		switch {
-		case entry.Dir && !entry.Link && entry.Name[0] != '.' && (!isChart || entry.Name != "templates"):
+		case isChart && entry.Name == "templates":
+			if s.templates(repo, name) {
+				s.charts = append(s.charts, dir)
+			}
+		case entry.Dir && !entry.Link && entry.Name[0] != '.':
 			if err := s.directory(repo, name); err != nil {
 				return err
 			}
 		case !entry.Dir && document.IsDocument(name):
 			ours, clean := s.file(repo, name)
 			if whole = whole && clean; ours {
-				files = append(files, patternSyntax.ReplaceAllString(name, `\$0`))
+				files = append(files, literalPattern(name))
 			}
 		}
 	}
 	if whole && len(files) > 0 {
-		files = []string{patternSyntax.ReplaceAllString(dir, `\$0`) + "/*"}
+		files = []string{literalPattern(dir) + "/*"}
 	}
 	s.patterns = append(s.patterns, files...)
 	return nil
 }
 
-var ourKinds = regexp.MustCompile("kind: (" + kindApplication + "|" + kindAppProject + ")")
+var (
+	ourKinds = regexp.MustCompile(`kind: "?(` + kindApplication + "|" + kindAppProject + ")")
+	gitURLs  = regexp.MustCompile(`(?:\w+://|\w+@)[^\s"',{}\]]+`)
+)
+
+func mentionsDocuments(content []byte) bool {
+	return bytes.Contains(content, []byte(apiVersion)) && ourKinds.Match(content)
+}
+
+// templates reports whether a chart seems to make documents.
+func (s *scan) templates(repo filetree.Tree, dir string) (ours bool) {
+	entries, _ := repo.ReadDir(dir)
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name)
+		if entry.Dir && !entry.Link {
+			ours = s.templates(repo, name) || ours
+		} else if content, err := repo.ReadFile(name); err == nil && mentionsDocuments(content) {
+			s.noteURLs(content)
+			ours = true
+		}
+	}
+	return ours
+}
+
+func (s *scan) noteURLs(content []byte) {
+	for line := range bytes.Lines(content) {
+		if bytes.Contains(bytes.ToLower(line), []byte("repo")) {
+			for _, written := range gitURLs.FindAll(line, -1) {
+				s.urls[withoutPassword(string(written))] = true
+			}
+		}
+	}
+}
 
 // file reports whether a file has documents to convert, and whether it has only Kubernetes documents.
 func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
@@ -69,27 +120,49 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 	if err != nil {
 		return false, false
 	}
+	s.noteURLs(content)
 	documents, err := document.Parse(name, content)
 	if err != nil {
 		// Taking it gets the error reported, where leaving it out would lose its apps in silence.
-		return bytes.Contains(content, []byte(apiVersion)) && ourKinds.Match(content), false
+		if ours = mentionsDocuments(content); ours {
+			s.files[name] = &scannedFile{}
+		}
+		return ours, false
+	}
+	if len(documents) > 0 && slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+		s.kustomization(path.Dir(name), documents[0])
 	}
 	clean = true
+	about := &scannedFile{}
 	for _, outer := range documents {
 		for _, node := range outer.Objects() {
 			version, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
 			clean = clean && version != "" && kind != ""
 			if version == apiVersion && (kind == kindApplication || kind == kindApplicationSet) {
 				ours = true
-				s.visit(node.Get("spec"))
+				s.visit(node.Get("spec"), about)
 			}
 			ours = ours || version == apiVersion && kind == kindAppProject
 		}
 	}
+	if ours {
+		s.files[name] = about
+	}
 	return ours, clean
 }
 
-func (s *scan) visit(node *document.Node) {
+func (s *scan) kustomization(dir string, node *document.Node) {
+	s.kustomizations[dir] = nil
+	for _, field := range []string{"resources", "bases", "components"} {
+		if list := node.Get(field); list != nil {
+			for _, item := range list.Items {
+				s.kustomizations[dir] = append(s.kustomizations[dir], path.Join(dir, item.Text()))
+			}
+		}
+	}
+}
+
+func (s *scan) visit(node *document.Node, in *scannedFile) {
 	if node == nil {
 		return
 	}
@@ -98,19 +171,25 @@ func (s *scan) visit(node *document.Node) {
 	}
 	if written := node.Get("repoURL").Text(); written != "" && !strings.Contains(written, "{{") && node.Get("chart") == nil {
 		written = withoutPassword(written)
+		s.urls[written] = true
 		dirs := s.paths[written]
 		for _, item := range []*document.Node{node, node.Get("directories", "0"), node.Get("files", "0")} {
-			if dir := literalStart(item.Get("path").Text()); dir != "." {
+			named := item.Get("path").Text()
+			dir := literalStart(named)
+			if dir != "." {
 				dirs = append(dirs, dir)
+			}
+			if literal := dir == path.Clean(named); named != "" && (literal || dir != ".") {
+				in.reaches = append(in.reaches, reach{written, dir, !literal || node.Get("directory", "recurse").Text() == "true"})
 			}
 		}
 		s.paths[written] = dirs
 	}
 	for _, field := range node.Fields {
-		s.visit(field.Node)
+		s.visit(field.Node, in)
 	}
 	for _, item := range node.Items {
-		s.visit(item)
+		s.visit(item, in)
 	}
 }
 
@@ -151,7 +230,12 @@ func (s *scan) ownURLs(repo filetree.Tree, known []string) (own []string, guesse
 			_, err := repo.Stat(dir)
 			return err != nil
 		})
-		if len(known) == 0 && !absent && len(s.paths[written]) > 0 || slices.ContainsFunc(known, func(one string) bool { return place(one) == place(written) }) {
+		if len(known) == 0 && !absent && len(s.paths[written]) > 0 {
+			own = append(own, written)
+		}
+	}
+	for written := range s.urls {
+		if slices.ContainsFunc(known, func(one string) bool { return place(one) == place(written) }) {
 			own = append(own, written)
 		}
 	}

@@ -1,0 +1,94 @@
+package argo
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// reach is a directory whose documents an Application or ApplicationSet may render.
+type reach struct {
+	url, dir string
+	// deep says that those of the directories beneath it are meant too.
+	deep bool
+}
+
+// likelyRoots returns where Argo CD seems to start, or nothing if no document makes or changes another.
+// Which documents Argo CD was never given cannot be told from a repo.
+func (s *scan) likelyRoots(own []string) []string {
+	makes, layered := s.parts()
+	within := map[string][]string{}
+	for part := range makes {
+		dir := part
+		if _, isFile := s.files[part]; isFile {
+			dir = path.Dir(part)
+		}
+		within[dir] = append(within[dir], part)
+	}
+	for file, about := range s.files {
+		if _, isPart := makes[file]; !isPart {
+			continue
+		}
+		for _, to := range about.reaches {
+			if slices.Contains(own, to.url) {
+				made := to.parts(within)
+				makes[file], layered = append(makes[file], made...), layered || len(made) > 0
+			}
+		}
+	}
+	if !layered {
+		return nil
+	}
+	roots := origins(makes, func(part string) bool { _, isFile := s.files[part]; return !isFile })
+	for i, root := range roots {
+		roots[i] = literalPattern(root)
+	}
+	return roots
+}
+
+// parts returns the files, kustomizations and charts that give documents, each with the parts that it is built from.
+func (s *scan) parts() (builtFrom map[string][]string, layered bool) {
+	builtFrom = map[string][]string{}
+	for _, chart := range s.charts {
+		builtFrom[chart] = nil
+	}
+	gives := map[string]bool{}
+	var visit func(name string) bool
+	visit = func(name string) bool {
+		if known, visited := gives[name]; visited {
+			return known
+		}
+		_, gives[name] = s.files[name]
+		for _, resource := range s.kustomizations[name] {
+			if visit(resource) {
+				gives[name], builtFrom[name] = true, append(builtFrom[name], resource)
+			}
+		}
+		return gives[name]
+	}
+	for _, dir := range slices.Sorted(maps.Keys(s.kustomizations)) {
+		visit(dir)
+	}
+	layered = len(builtFrom) > 0
+	for file := range s.files {
+		// What lies beside a kustomization and is not listed is a patch, or out of use.
+		if _, beside := s.kustomizations[path.Dir(file)]; gives[file] || !beside {
+			builtFrom[file] = nil
+		}
+	}
+	return builtFrom, layered
+}
+
+func (r reach) parts(within map[string][]string) []string {
+	if !r.deep {
+		return within[r.dir]
+	}
+	var found []string
+	for dir, parts := range within {
+		if r.dir == "." || dir == r.dir || strings.HasPrefix(dir, r.dir+"/") {
+			found = append(found, parts...)
+		}
+	}
+	return found
+}
