@@ -158,7 +158,7 @@ func (o *output) text() string {
 		return fmt.Sprintf("%s has a %s, so nothing was written; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, " and "), o.Repo, len(o.Clusters))
+	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, ", "), o.Repo, len(o.Clusters))
 	if len(o.Roots) > 0 {
 		fmt.Fprintf(&text, "Argo CD starts at %s.\n", cli.Printable(cli.SomeOf(o.Roots, len(o.Roots))))
 	}
@@ -171,7 +171,9 @@ func (o *output) text() string {
 func (f *argoFlags) compare(command *cobra.Command, found *running) (*compare.Report, error) {
 	progress := cli.StartProgress(command.ErrOrStderr(), "Comparing with Argo CD")
 	defer progress.Stop()
-	round, err := inputs.Offline(command.Context(), inputs.OfflineConfig{RepoDir: f.repo, PluginsFile: f.plugins, CacheDir: offline.CacheDir()})
+	round, err := inputs.Offline(command.Context(), inputs.OfflineConfig{
+		RepoDir: f.repo, PluginsFile: f.plugins, Repositories: found.repositories, CacheDir: offline.CacheDir(),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -19,32 +19,22 @@ import (
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/importer/compare"
 	"github.com/hubward/hubward/internal/evaluate/argo"
+	"github.com/hubward/hubward/internal/source/plugin"
+	"github.com/hubward/hubward/internal/source/repoaccess"
 )
 
 // running is what was read of an Argo CD.
 type running struct {
 	clusters  []corev1.Secret
 	documents []argo.Live
-	// repositories are its Secrets for git and Helm.
-	repositories []corev1.Secret
+	// repositories are how it reaches git and Helm.
+	repositories plugin.Registry
 }
 
 func readRunning(ctx context.Context, config *rest.Config, namespace string) (*running, error) {
-	core, err := corev1client.NewForConfig(config)
+	found, err := readSettings(ctx, config, namespace)
 	if err != nil {
 		return nil, err
-	}
-	secrets, err := core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: argo.SecretTypeLabel})
-	if err != nil {
-		return nil, fmt.Errorf("listing Argo CD's Secrets: %w", err)
-	}
-	found := &running{}
-	for _, secret := range secrets.Items {
-		if secret.Labels[argo.SecretTypeLabel] == "cluster" {
-			found.clusters = append(found.clusters, secret)
-		} else {
-			found.repositories = append(found.repositories, secret)
-		}
 	}
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
@@ -68,6 +58,32 @@ func readRunning(ctx context.Context, config *rest.Config, namespace string) (*r
 		}
 	}
 	found.documents = append(found.documents, ownersAmong(elsewhere, found.documents)...)
+	return found, nil
+}
+
+func readSettings(ctx context.Context, config *rest.Config, namespace string) (*running, error) {
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: argo.SecretTypeLabel})
+	if err != nil {
+		return nil, fmt.Errorf("listing Argo CD's Secrets: %w", err)
+	}
+	found := &running{repositories: plugin.Registry{Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{}}}
+	for _, secret := range secrets.Items {
+		if secret.Labels[argo.SecretTypeLabel] == "cluster" {
+			found.clusters = append(found.clusters, secret)
+		} else {
+			found.repositories.Secrets[secret.Name] = &secret
+		}
+	}
+	for _, name := range []string{repoaccess.KnownHostsConfigMap, repoaccess.AuthoritiesConfigMap} {
+		// Without them, a repo that needs them is named as one that is not trusted.
+		if trusted, err := core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+			found.repositories.ConfigMaps[name] = trusted
+		}
+	}
 	return found, nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
@@ -32,6 +34,8 @@ type OfflineConfig struct {
 	Branch string
 	// PluginsFile, if set, has ConfigMap, Secret and ExecPlugin documents. Repository Secrets count as on the hub.
 	PluginsFile string
+	// Repositories has further repository Secrets, and the ConfigMaps of what to trust. The file's win.
+	Repositories plugin.Registry
 	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
 	CacheDir string
 }
@@ -70,7 +74,11 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	} else if registry, err = plugin.ReadFile(config.PluginsFile); err != nil {
 		return nil, err
 	}
-	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(registry.Secrets))).Trusting(registry.Objects(where).ConfigMap)
+	secrets := map[string]*corev1.Secret{}
+	maps.Copy(secrets, config.Repositories.Secrets)
+	maps.Copy(secrets, registry.Secrets)
+	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(secrets))).
+		Trusting(config.Repositories.Objects(where).ConfigMap).Trusting(registry.Objects(where).ConfigMap)
 	cacheDir, release := chooseCacheDir(config.CacheDir)
 	o := &offline{started: time.Now(), revision: config.Revision, branch: config.Branch, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
 	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))

@@ -12,6 +12,8 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/diff"
+	"github.com/hubward/hubward/internal/kube/ignore"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 )
 
@@ -104,8 +106,14 @@ func dropTracking(theirs, ours *unstructured.Unstructured) {
 }
 
 // keepingIgnored returns a manifest with the live values of the fields that its app leaves to others.
-func keepingIgnored(manifest, live *unstructured.Unstructured, _ *appspec.Spec) (*unstructured.Unstructured, error) {
-	manifest = manifest.DeepCopy()
-	apply.FoldStringData(manifest)
-	return manifest, nil
+func keepingIgnored(written, live *unstructured.Unstructured, spec *appspec.Spec) (*unstructured.Unstructured, error) {
+	written = written.DeepCopy()
+	if manifest.IsSecret(written) {
+		apply.FoldStringData(written)
+	}
+	encoded, err := written.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return apply.Preview(encoded, ignore.For(&spec.App.Spec, manifest.KeyOf(live)), live)
 }
