@@ -143,7 +143,7 @@ func (f *argoFlags) importRepo(found *running, where string) (*output, error) {
 	if f.urls == nil {
 		f.urls = originURLs(f.repo)
 	}
-	imported, err := argo.Import(tree, argo.Installation{URLs: f.urls, Secrets: found.clusters, Roots: f.roots, Documents: found.documents})
+	imported, err := argo.Import(tree, argo.Installation{URLs: f.urls, Secrets: found.clusters, Roots: f.roots, Documents: found.documents, Settings: found.settings})
 	if err != nil {
 		return nil, err
 	} else if len(imported.Clusters) == 0 {
@@ -179,7 +179,8 @@ func (f *argoFlags) compare(command *cobra.Command, found *running) (*compare.Re
 	}
 	defer round.Close()
 	return compare.Run(command.Context(), compare.Request{
-		Control: round.Control(), Inputs: round, Documents: found.documents, Reach: reachBy(f.Kubeconfig), Workers: offline.Workers(), Progress: progress.Count,
+		Control: round.Control(), Inputs: round, Documents: found.documents, Reach: reachBy(f.Kubeconfig), Workers: offline.Workers(),
+		TrackingLabel: found.settings["application.instanceLabelKey"], Progress: progress.Count,
 	})
 }
 

@@ -29,6 +29,8 @@ type running struct {
 	documents []argo.Live
 	// repositories are how it reaches git and Helm.
 	repositories plugin.Registry
+	// settings are those of argocd-cm.
+	settings map[string]string
 }
 
 func readRunning(ctx context.Context, config *rest.Config, namespace string) (*running, error) {
@@ -77,6 +79,9 @@ func readSettings(ctx context.Context, config *rest.Config, namespace string) (*
 		} else {
 			found.repositories.Secrets[secret.Name] = &secret
 		}
+	}
+	if settings, err := core.ConfigMaps(namespace).Get(ctx, argo.SettingsConfigMap, metav1.GetOptions{}); err == nil {
+		found.settings = settings.Data
 	}
 	for _, name := range []string{repoaccess.KnownHostsConfigMap, repoaccess.AuthoritiesConfigMap} {
 		// Without them, a repo that needs them is named as one that is not trusted.

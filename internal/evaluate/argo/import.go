@@ -3,6 +3,7 @@ package argo
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,6 +45,8 @@ type Installation struct {
 	Roots []string
 	// Documents are its live ones.
 	Documents []Live
+	// Settings are those of SettingsConfigMap.
+	Settings map[string]string
 }
 
 // Import describes a repo and its clusters, less their credentials.
@@ -78,6 +81,7 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	if len(own) > 0 {
 		spec["repoURLs"] = own
 	}
+	imported.noteSettings(from.Settings)
 	if guessed {
 		imported.notef("%s is taken for this repo, since the paths that go with it are here. If it is not, remove it from repoURLs.", own[0])
 	} else if len(own) == 0 {
@@ -85,6 +89,23 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	}
 	imported.Files[controlrepo.ConfigFile], err = yaml.Marshal(values.Map{"apiVersion": v1alpha1.APIVersion, "kind": v1alpha1.KindControlRepo, "spec": spec})
 	return imported, err
+}
+
+// SettingsConfigMap has the settings that apply to all of an Argo CD's apps.
+const SettingsConfigMap = "argocd-cm"
+
+// noteSettings names those that change what happens to apps, and that no document shows.
+func (i *Imported) noteSettings(settings map[string]string) {
+	for _, one := range []struct{ prefix, instead string }{
+		{"resource.customizations.ignoreDifferences", "Copy the rules into the ignoreDifferences of the apps that need them."},
+		{"resource.customizations.health", "Where a built-in rule does not do, write one under health in " + controlrepo.ConfigFile + "."},
+		{"globalProjects", "Copy their entries into each project."},
+	} {
+		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(key string) bool { return !strings.HasPrefix(key, one.prefix) })
+		if len(keys) > 0 {
+			i.notef("Hubward does not read %s of %s. %s", strings.Join(keys, ", "), SettingsConfigMap, one.instead)
+		}
+	}
 }
 
 // roots takes a person's word first, then the running Argo CD's, and only then goes by the look of the repo.

@@ -27,6 +27,8 @@ type Request struct {
 	Control   filetree.Tree
 	Inputs    source.Inputs
 	Documents []argo.Live
+	// TrackingLabel is set where Argo CD tracks objects by a label of its operator's choice.
+	TrackingLabel string
 	// Reach connects to a cluster by the server that Argo CD knows it by. It gives nil for one that the caller has no way into.
 	Reach    Reach
 	Workers  *worker.Pool

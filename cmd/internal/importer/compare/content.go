@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +19,7 @@ import (
 const argoManager = "argocd-controller"
 
 // differences returns what Argo CD applied and what Hubward would, or nothing if they come to the same.
-func differences(live, wanted *unstructured.Unstructured, spec *appspec.Spec) (theirs, ours *unstructured.Unstructured, err error) {
+func (c *comparison) differences(live, wanted *unstructured.Unstructured, spec *appspec.Spec) (theirs, ours *unstructured.Unstructured, err error) {
 	if ours, err = keepingIgnored(wanted, live, spec); err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +37,7 @@ func differences(live, wanted *unstructured.Unstructured, spec *appspec.Spec) (t
 		theirs = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(diff.Narrow(live.Object, ours.Object))}
 		addDropped(theirs.Object, live.Object, owned)
 	}
-	dropTracking(theirs, ours)
+	c.dropTracking(theirs, ours)
 	for _, side := range []*unstructured.Unstructured{theirs, ours} {
 		delete(side.Object, "status")
 	}
@@ -86,9 +85,9 @@ func addDropped(narrowed, live any, owned map[string]any) {
 }
 
 // dropTracking removes the marks that Argo CD adds to what it renders. A label that the manifest has too, it overwrites.
-func dropTracking(theirs, ours *unstructured.Unstructured) {
+func (c *comparison) dropTracking(theirs, ours *unstructured.Unstructured) {
 	for field, marks := range map[string][]string{
-		"labels":      {"app.kubernetes.io/instance", "argocd.argoproj.io/instance"},
+		"labels":      {"app.kubernetes.io/instance", "argocd.argoproj.io/instance", c.TrackingLabel},
 		"annotations": {"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id", corev1.LastAppliedConfigAnnotation},
 	} {
 		have, _, _ := unstructured.NestedMap(theirs.Object, "metadata", field)
@@ -100,7 +99,7 @@ func dropTracking(theirs, ours *unstructured.Unstructured) {
 			}
 		}
 		if have != nil {
-			_ = unstructured.SetNestedMap(theirs.Object, maps.Clone(have), "metadata", field) // It was read from there.
+			_ = unstructured.SetNestedMap(theirs.Object, have, "metadata", field) // It was read from there.
 		}
 	}
 }

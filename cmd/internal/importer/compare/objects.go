@@ -28,7 +28,7 @@ func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec 
 	if known {
 		var shared []*unstructured.Unstructured
 		shared, app.Objects = compareNames(status.Resources, rendered.Objects, to.unreached == nil)
-		if err := app.compareContent(ctx, to, shared, spec); err != nil {
+		if err := c.content(ctx, &app, to, shared, spec); err != nil {
 			return app.is(Unchecked, "%v", err)
 		}
 	}
@@ -86,7 +86,7 @@ func compareNames(theirs []argo.Resource, ours []*unstructured.Unstructured, sco
 	return shared, changes
 }
 
-func (a *App) compareContent(ctx context.Context, to *cluster, wanted []*unstructured.Unstructured, spec *appspec.Spec) error {
+func (c *comparison) content(ctx context.Context, a *App, to *cluster, wanted []*unstructured.Unstructured, spec *appspec.Spec) error {
 	if to.unreached != nil && len(wanted) > 0 {
 		a.NamesOnly = to.unreached.Error()
 		return nil
@@ -104,7 +104,7 @@ func (a *App) compareContent(ctx context.Context, to *cluster, wanted []*unstruc
 			a.NamesOnly = cmp.Or(a.NamesOnly, key.String()+" does not exist yet")
 			continue
 		}
-		theirs, ours, err := differences(live, object, spec)
+		theirs, ours, err := c.differences(live, object, spec)
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		} else if theirs != nil {
