@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -60,6 +61,7 @@ func (r *round) sift(o *setOutcome) {
 func (f *fleet) conclude(p *pass, outcomes []*setOutcome) {
 	held := p.known.heldBy(p.holds(), p)
 	f.holdChildren(held, p)
+	f.result.Parents = p.documentsByParent()
 	next := &family{Partial: p.known.Partial && len(p.files.Unreadable) > 0, Draws: map[string][]render.Draw{}}
 	for _, failed := range p.failures {
 		if p.hidesStrangers(failed) {
@@ -87,6 +89,20 @@ func (f *fleet) conclude(p *pass, outcomes []*setOutcome) {
 		recalled.Partial = false // It made no difference, and the same inputs are to give the same pins.
 	}
 	f.result.Recalled = recalled.encode()
+}
+
+func (p *pass) documentsByParent() map[string][]manifest.Key {
+	all := map[string][]manifest.Key{}
+	for name, one := range p.parents {
+		if one.unlisted {
+			all[name] = nil
+		}
+		for _, node := range one.documents {
+			key := p.keyOf(newMember(node))
+			all[name] = append(all[name], manifest.Key{Group: "argoproj.io", Kind: key.kind, Namespace: key.namespace, Name: key.name})
+		}
+	}
+	return all
 }
 
 func strangersHold(failed failure) event.Hold {

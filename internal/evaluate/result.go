@@ -5,6 +5,7 @@ package evaluate
 import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -33,6 +34,8 @@ type Result struct {
 	HealthLines []int
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
+	// Parents has the documents that each app of apps renders, by its name, whether or not it is listed.
+	Parents map[string][]manifest.Key
 	// Family is for the options of the next evaluation, and is nil for a repo with no roots. Recalled takes its place
 	// to get this result again. Both may hold a chart's random values, and so are secret.
 	Family, Recalled []byte

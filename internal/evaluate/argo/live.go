@@ -54,6 +54,11 @@ type Status struct {
 	} `json:"sync"`
 }
 
+// Rendered reports whether Resources are what Argo CD wants.
+func (s Status) Rendered() bool {
+	return s.Sync.Status != "Unknown" && (s.Sync.Status != "" || len(s.Resources) > 0)
+}
+
 // Resource is an object that an Application renders or tracks.
 type Resource struct {
 	manifest.Key `json:",inline"`

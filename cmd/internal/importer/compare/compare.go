@@ -184,10 +184,17 @@ func (c *comparison) unmade(app App, live argo.Live) App {
 		app.Cluster = cmp.Or(app.Cluster, problem.Cluster)
 		return app.is(Held, "%v", problem)
 	}
-	resources := live.Status().Resources
-	resources = slices.DeleteFunc(resources, func(one argo.Resource) bool { return one.RequiresPruning })
-	if len(resources) == 0 || slices.ContainsFunc(resources, func(one argo.Resource) bool { return !one.IsDocument() }) {
+	documents, isParent := c.repo.Parents[app.Name]
+	status := live.Status()
+	switch _, app.Objects = compareNames(status.Resources, documents, nil, true); {
+	case !isParent:
+		app.Objects = nil
 		return app.is(Missing, "nothing that the roots lead to makes it")
+	case !status.Rendered():
+		app.Objects = nil
+		return app.is(Unchecked, notRendered)
+	case len(app.Objects) > 0:
+		return app.is(Differs, "an app of apps")
 	}
 	return app.is(Same, "an app of apps; its apps are listed by themselves")
 }

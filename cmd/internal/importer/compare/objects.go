@@ -16,6 +16,8 @@ import (
 	"github.com/hubward/hubward/internal/render/appspec"
 )
 
+const notRendered = "Argo CD has not rendered it; see its conditions"
+
 // objects gives the verdict on an app that both sides have. Hooks are left out, since Argo CD lists only those that happen to exist.
 func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec *appspec.Spec) App {
 	to := c.clusters.open(argo.ServerOf(app.Cluster, c.repo.Clusters[app.Cluster].Keys))
@@ -24,10 +26,9 @@ func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec 
 		return app.is(Held, "%v", err)
 	}
 	status := live.Status()
-	known := status.Sync.Status != "Unknown" && (status.Sync.Status != "" || len(status.Resources) > 0)
-	if known {
+	if status.Rendered() {
 		var shared []*unstructured.Unstructured
-		shared, app.Objects = compareNames(status.Resources, rendered.Objects, to.unreached == nil)
+		shared, app.Objects = compareNames(status.Resources, c.repo.Parents[app.Name], rendered.Objects, to.unreached == nil)
 		if err := c.content(ctx, &app, to, shared, spec); err != nil {
 			return app.is(Unchecked, "%v", err)
 		}
@@ -35,8 +36,8 @@ func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec 
 	switch {
 	case len(app.Fields)+len(app.Objects) > 0:
 		return app.is(Differs, "%s", likelyCause(app, status, rendered))
-	case !known:
-		return app.is(Unchecked, "the app is the same, but Argo CD has not rendered it; see its conditions")
+	case !status.Rendered():
+		return app.is(Unchecked, notRendered)
 	}
 	return app.is(Same, "")
 }
@@ -57,13 +58,19 @@ func likelyCause(app App, status argo.Status, rendered *render.Result) string {
 
 // compareNames returns the objects that both sides make, and a change for each of the others. Without the cluster,
 // a render cannot know that a custom kind has no namespace.
-func compareNames(theirs []argo.Resource, ours []*unstructured.Unstructured, scopesKnown bool) (shared []*unstructured.Unstructured, changes []preview.ObjectChange) {
+func compareNames(theirs []argo.Resource, documents []manifest.Key, ours []*unstructured.Unstructured, scopesKnown bool) (shared []*unstructured.Unstructured, changes []preview.ObjectChange) {
 	judged := slices.ContainsFunc(theirs, func(one argo.Resource) bool { return one.Status != "" })
 	left := map[manifest.Key]argo.Resource{}
 	for _, one := range theirs {
 		if !one.Hook && !one.RequiresPruning {
 			left[one.Key] = one
 		}
+	}
+	for _, key := range documents {
+		if _, found := left[key]; !found {
+			changes = append(changes, preview.ObjectChange{Key: key, Action: preview.Added})
+		}
+		delete(left, key)
 	}
 	for _, object := range ours {
 		key := manifest.KeyOf(object)
@@ -78,7 +85,7 @@ func compareNames(theirs []argo.Resource, ours []*unstructured.Unstructured, sco
 		}
 	}
 	for key, one := range left {
-		if !one.IsDocument() && (one.Status != "" || !judged) {
+		if one.Status != "" || !judged {
 			changes = append(changes, preview.ObjectChange{Key: key, Action: preview.Removed})
 		}
 	}
