@@ -66,3 +66,18 @@ func TestAnnotationsMeanWhatTheyDoToArgoCD(t *testing.T) {
 		bundletest.WantError(t, err, "a/job.yaml:2", `did you mean "`+meant)
 	}
 }
+
+func TestAChartOfArgoCDIsWhatHelmTemplatePrints(t *testing.T) {
+	annotated := func(name, hook string) string {
+		return object("v1", "ConfigMap", "name: "+name+", annotations: {helm.sh/hook: "+hook+"}")
+	}
+	app := request(t, "-- a/Chart.yaml --\n{apiVersion: v2, name: a, version: 1.0.0}\n-- a/templates/all.yaml --\n"+
+		object("v1", "ConfigMap", `name: "at-{{ .Release.Revision }}-{{ .Release.IsInstall }}-{{ .Release.IsUpgrade }}"`)+
+		annotated("legacy", "crd-install")+annotated("odd", `"pre-install,smoke-check"`), "[{path: a}]")
+	app.Spec.ArgoCD, app.Revision = true, 5
+	result := mustRender(t, app)
+	wantKeys(t, result.Objects, "ConfigMap shop/at-1-true-false")
+	if len(result.Hooks) > 0 || len(result.Warnings) != 2 {
+		t.Errorf("the hooks are %v, and the warnings %q", result.Hooks, result.Warnings)
+	}
+}

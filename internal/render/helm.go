@@ -43,6 +43,9 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	if options.SkipTests {
 		objects = slices.DeleteFunc(objects, isHelmTest)
 	}
+	if r.Spec.ArgoCD {
+		objects = slices.DeleteFunc(objects, r.helmDrops)
+	}
 	return chart.withDefinitions(objects), nil
 }
 

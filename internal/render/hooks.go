@@ -90,6 +90,18 @@ func splitList(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
 }
 
+// helmDrops reports whether Argo CD never sees an object of a chart, as `helm template` does not know one of its hooks.
+// One that looks misspelt stays, to be refused.
+func (r *renderer) helmDrops(located manifest.Located) bool {
+	for _, name := range splitList(located.Object.GetAnnotations()[helmHook]) {
+		if _, known := helmsHooks[name]; !known && manifest.ArgoDirectivesOf(located.Object).Mistake == nil {
+			r.warnf("%s %s is left out, since Helm knows no hook %q", located.Object.GetKind(), located.Object.GetName(), name)
+			return true
+		}
+	}
+	return false
+}
+
 // hookOf returns nil for an ordinary object, and a hook without phases for one that is never applied.
 // It fails for an object that is to be applied, and whose directives have a mistake.
 func (r *renderer) hookOf(object *unstructured.Unstructured) (*Hook, error) {

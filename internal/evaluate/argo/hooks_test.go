@@ -44,6 +44,10 @@ func TestOnlyAnAppThatArgoCDWouldRunOtherwiseIsMarked(t *testing.T) {
 		"a kustomization's patch": {plain, files{
 			"web/kustomization.yaml": "resources: [web.yaml]\npatches: [{target: {name: web}, patch: '[{op: add, path: /metadata/annotations/helm.sh~1hook, value: pre-install}]'}]\n",
 		}, true},
+		"a chart in a kustomization": {plain, files{
+			"web/kustomization.yaml": "helmCharts: [{name: db}]\n", "web/charts/db/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}",
+			"web/charts/db/templates/a.yaml": "helm.sh/hook: pre-install\n",
+		}, true},
 		"an App of Hubward's own": {
 			"apiVersion: hubward.io/v1alpha1\nkind: App\nmetadata: {name: web}\nspec: {" + onA + "}\n", template("{{ .Release.Revision }}"), false,
 		},

@@ -24,7 +24,7 @@ type Mentions struct {
 var (
 	// afterRelease is a field that every revision has alike, or the rest of a longer word.
 	afterRelease  = regexp.MustCompile(`^(\.(Name|Namespace|Service)\b|\w)`)
-	afterHelmHook = regexp.MustCompile(`^(-delete-policy|-output-log-policy|` + literalList(`test|test-success|test-failure|crd-install`, "") + `)`)
+	afterHelmHook = regexp.MustCompile(`^(-delete-policy|-output-log-policy|` + literalList(`test|test-success|test-failure`, "") + `)`)
 	afterArgoHook = regexp.MustCompile(`^(-delete-policy|-finalizer|` + literalList(`PreSync|PostSync|SyncFail|PreDelete|PostDelete|Skip`, ", *") + `)`)
 )
 
