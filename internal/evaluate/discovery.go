@@ -63,8 +63,11 @@ type discovery struct {
 	founded    []*member
 	// strict is nil while more projects may come to light, and then has what holds the apps of one that has not.
 	strict *undefinedProjects
-	// causes are the errors of the parents that are unknown.
+	// lost are the failures that may hide children. They stand even once the failing parent is itself held. causes are their errors.
+	lost   []failure
 	causes []v1alpha1.Problem
+	// withheld are the roots that an unknown parent had replaced, so that their files must not come back into force.
+	withheld map[*member]bool
 
 	sets map[setKey]*converting
 	// earlier are the rows of the last evaluation, and rows those of this.
@@ -119,7 +122,7 @@ func (e *Evaluator) discover(ctx context.Context, r *round, config *controlrepo.
 		opts: r.opts, argo: &e.argo, prober: &e.prober, homes: e.argo.Homes(clusters), config: config, clusters: clusters, files: files,
 		ownSets: map[string]bool{}, known: readFamily(r.opts.Family), remembered: map[string]*brood{}, rootMembers: map[*parent][]*member{},
 		assumed: map[string]bool{defaultProject: true}, sets: map[setKey]*converting{}, earlier: e.scouted, rows: map[values.Hash]rowApps{},
-		draws: map[string][]render.Draw{},
+		draws: map[string][]render.Draw{}, withheld: map[*member]bool{},
 	}
 	d.prepare(e, r)
 	d.readRoots(ctx)
@@ -169,6 +172,10 @@ func (d *discovery) readRoots(ctx context.Context) {
 
 // settle walks until the projects stand, and then takes one further step at a time. Each trusts more than the one before.
 func (d *discovery) settle(ctx context.Context) *pass {
+	if d.hasLostHome() {
+		return d.abandon(document.Errorf(controlrepo.ConfigFile, d.config.RootsLine(),
+			"the roots have an app of apps, and no cluster is Argo CD's own any more: give its entry the server https://kubernetes.default.svc"))
+	}
 	projects := slices.DeleteFunc(slices.Clone(d.roots), func(m *member) bool { return m.kind != kindAppProject })
 	var p *pass
 	for range limit.ParentPasses {
@@ -236,7 +243,7 @@ func (d *discovery) assume(p *pass) (changed bool) {
 
 func (d *discovery) replaceRoots(p *pass) (changed bool) {
 	for index, m := range p.replacements {
-		if root := d.roots[index]; root.content() != m.content() || root.lineage.Hash() != m.lineage.Hash() {
+		if root := d.roots[index]; d.replaced[index] == 0 || root.content() != m.content() || root.lineage.Hash() != m.lineage.Hash() {
 			d.roots[index], changed = m, true
 			d.replaced[index]++
 		}
@@ -254,11 +261,42 @@ func (d *discovery) tighten(p *pass) (changed bool) {
 	for _, failed := range p.failures {
 		hides := d.hidesStrangers(failed) || strings.HasPrefix(failed.App, rootPrefix) ||
 			slices.ContainsFunc(held, func(b heldBrood) bool { return b.cause == failed.Hold })
-		if failed.problem != nil && hides && !slices.Contains(d.causes, *failed.problem) {
-			d.causes = append(d.causes, *failed.problem)
+		if hides && !slices.ContainsFunc(d.lost, func(other failure) bool { return other.App == failed.App && other.AppSet == failed.AppSet }) {
+			if d.lost = append(d.lost, failed); failed.problem != nil {
+				d.causes = append(d.causes, *failed.problem)
+			}
 		}
 	}
-	return len(now.named) != len(before.named) || (now.rest == nil) != (before.rest == nil) || now.someDefined != before.someDefined
+	return d.withholdRoots(held) || len(now.named) != len(before.named) || (now.rest == nil) != (before.rest == nil) || now.someDefined != before.someDefined
+}
+
+func (d *discovery) withholdRoots(held []heldBrood) (changed bool) {
+	children, projects := map[childName]bool{}, map[string]bool{}
+	for _, b := range held {
+		if strings.HasPrefix(b.Parent, rootPrefix) {
+			continue
+		}
+		for _, one := range b.Children {
+			children[one.childName] = children[one.childName] || one.childName != b.asName()
+		}
+		for _, name := range b.Projects {
+			projects[name] = true
+		}
+	}
+	for i, m := range d.roots {
+		given := m.kind == kindAppProject && projects[m.name] || m.kind != kindAppProject && children[m.childName()]
+		if given && d.replaced[i] == 0 && !d.withheld[m] {
+			d.withheld[m], changed = true, true
+		}
+	}
+	return changed
+}
+
+// hasLostHome reports whether a slip in the map would have a parent applied as it is, and its children removed.
+func (d *discovery) hasLostHome() bool {
+	return len(d.homes) == 0 && slices.ContainsFunc(d.known.Broods, func(b brood) bool {
+		return slices.ContainsFunc(d.roots, func(m *member) bool { return m.kind != kindAppProject && m.childName() == b.asName() })
+	})
 }
 
 func (d *discovery) undefined(p *pass) *undefinedProjects {
@@ -314,8 +352,13 @@ func (d *discovery) unsettled(last *pass) *pass {
 			problem = root.node.Errorf("%s %s does not settle: each version of it makes another", root.kind, root.name)
 		}
 	}
-	d.files.Unreadable = append(d.files.Unreadable, problem)
 	d.causes = append(d.causes, d.readProjects(last.projects)...)
+	return d.abandon(problem)
+}
+
+// abandon holds every app of Argo CD's documents.
+func (d *discovery) abandon(problem v1alpha1.Problem) *pass {
+	d.files.Unreadable = append(d.files.Unreadable, problem)
 	return &pass{discovery: d}
 }
 

@@ -156,9 +156,10 @@ func (p *pass) broods(outcomes []*setOutcome) (broods []brood) {
 		one := p.parents[name]
 		b := brood{Parent: name, AppSet: one.AppSet, Keeps: one.keeps}
 		for _, m := range p.children[one] {
-			if given, found := byName[m.childName()]; m.kind == kindAppProject {
+			// A project that was refused must not come to hold others' apps.
+			if given, found := byName[m.childName()]; m.kind == kindAppProject && len(m.lineage.Within) == 0 {
 				b.Projects = append(b.Projects, m.name)
-			} else if found {
+			} else if found && m.kind != kindAppProject {
 				b.Children = append(b.Children, given)
 			}
 		}

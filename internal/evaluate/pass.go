@@ -97,7 +97,7 @@ type pass struct {
 func (d *discovery) walk(ctx context.Context) *pass {
 	p := &pass{
 		discovery: d, parents: map[string]*parent{}, troubled: map[string]*parent{}, children: map[*parent][]*member{}, given: map[childName]bool{},
-		replacements: map[int]*member{}, deferred: map[string]bool{}, seen: map[objectKey][]*member{},
+		replacements: map[int]*member{}, deferred: map[string]bool{}, seen: map[objectKey][]*member{}, failures: slices.Clone(d.lost),
 	}
 	for _, root := range d.directories {
 		if p.note(root) {
@@ -106,7 +106,9 @@ func (d *discovery) walk(ctx context.Context) *pass {
 	}
 	var level, bound []*member
 	for _, m := range slices.Concat(d.roots, d.founded) {
-		level = p.add(level, m)
+		if !d.withheld[m] {
+			level = p.add(level, m)
+		}
 	}
 	for len(level)+len(bound) > 0 && ctx.Err() == nil {
 		var next []*member
