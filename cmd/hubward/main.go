@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/admin"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/handback"
 	"github.com/hubward/hubward/cmd/internal/importer"
 	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/cmd/internal/remote"
@@ -33,6 +34,7 @@ into each of them. Every connection is dialled outward from the workload cluster
 	}
 	addGroup(root, "Offline, on a control repo:", append(offline.Commands(), importer.Command())...)
 	addGroup(root, "With the management cluster's kubeconfig:", admin.Commands()...)
+	addGroup(root, "With a workload cluster's kubeconfig:", handback.Command())
 	addGroup(root, "Through the principal:", remote.Commands()...)
 	addGroup(root, "Servers:", serve.Commands()...)
 	root.AddCommand(newVersionCommand())

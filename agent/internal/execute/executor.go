@@ -14,6 +14,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
+	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
@@ -22,6 +23,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/agent/internal/volumes"
 	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 const (
@@ -53,6 +55,7 @@ type Executor struct {
 	Config
 	namespaces *namespaces
 	requests   *semaphore.Weighted
+	argo       argocd.Finder
 }
 
 // New returns an executor.
@@ -149,6 +152,10 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 		result.Volumes, result.Err = volumes.Find(ctx, e.Metadata, e.Kinds.View(), step.Object.Namespace)
 	case plan.FindClaims:
 		result.Claims, result.Err = volumes.ClaimsOn(ctx, e.Core, step.Object.Name)
+	case plan.FindApplications:
+		if resource, served := e.Kinds.View().Nearest(manifest.ArgoApplication.WithVersion("")); served {
+			result.Applications, result.Err = e.argo.Find(ctx, e.Client, resource.GroupVersionResource)
+		}
 	case plan.Discover:
 		result.Err = e.Kinds.Refresh(ctx)
 	case plan.Store:

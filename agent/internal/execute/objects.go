@@ -27,13 +27,19 @@ func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Resul
 	}
 	e.Live.Ignore(step.Object.Key(), request.Ignore)
 	applied, err := e.Client.Apply(ctx, request)
+	if err == nil && request.Argo != nil && request.Argo.Found != nil {
+		applied.Live, err = e.Client.Untrack(ctx, request.Target, applied.Live)
+	}
 	switch {
 	case err != nil:
 		return plan.Result{Err: err}
 	case applied.Live.GetDeletionTimestamp() != nil:
 		return plan.Result{Err: plan.ErrTerminating}
 	}
-	return plan.Result{Object: plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)}, OtherManagers: applied.OtherManagers}
+	return plan.Result{
+		Object:        plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)},
+		OtherManagers: applied.OtherManagers, TrackedAs: request.Argo.StillTrackedAs(applied.Live),
+	}
 }
 
 func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, error) {

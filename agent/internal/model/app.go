@@ -22,6 +22,7 @@ type App struct {
 	Observation
 	Removal Removal
 	Stall   Stall
+	Argo    Argo
 
 	// Busy says that steps planned for the app may be in flight.
 	Busy bool

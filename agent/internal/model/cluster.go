@@ -106,6 +106,7 @@ func (c *Cluster) KindsChanged(apiVersions []string) {
 func (c *Cluster) ObjectChanged(key manifest.Key, exists bool) {
 	claimants := c.Claims.On(key)
 	for _, claim := range claimants {
+		c.Apps[claim.App].noticeArgoOn(c.Apps[claim.App].Inventory[key])
 		if c.Wake(claim.App); !exists && c.Apps[claim.App].Removed {
 			c.Wake(Pruner)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/model"
@@ -31,6 +32,8 @@ type facts struct {
 	// volumes are by namespace, and claims by PersistentVolume.
 	volumes map[string]Volumes
 	claims  map[string][]state.Ref
+	// argo has the cluster's Applications.
+	argo *argocd.Applications
 	// turns has the phases whose turn the stage has taken, and concluded how those ended that it has left, both by mark.
 	turns     map[string]turn
 	concluded map[string][]Step

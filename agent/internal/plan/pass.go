@@ -21,10 +21,11 @@ type stage struct {
 var (
 	appStages = []stage{
 		{plan: release},
-		{plan: converge, prepare: (*model.App).NoticeClearedWay, stands: stillConverging},
-		{plan: syncFail, stands: stillConverging},
+		{plan: standoff, prepare: (*model.App).NoticeArgo},
+		{plan: unlessArgos(converge), prepare: (*model.App).NoticeClearedWay, stands: stillConverging},
+		{plan: unlessArgos(syncFail), stands: stillConverging},
 		{plan: tend},
-		{plan: repair, prepare: (*model.App).FindDrift, stands: stillDrifted},
+		{plan: repairUnlessArgos, prepare: (*model.App).FindDrift, stands: stillDrifted},
 	}
 	pruneStages = []stage{{plan: prune}, {plan: tend}}
 )
@@ -124,7 +125,7 @@ func (p *Pass) leaveTurns() {
 
 // Begin is called just before a step's request is sent, and reports whether it still may be. If so, Record must follow.
 func (p *Pass) Begin(step *Step) bool {
-	if stands := p.stages[0].stands; p.isVoid() || stands != nil && !stands(p.in, *step) {
+	if stands := p.stages[0].stands; p.isVoid() || isForbiddenByStandoff(step) || stands != nil && !stands(p.in, *step) {
 		return false
 	}
 	switch {
@@ -148,6 +149,9 @@ func (p *Pass) Begin(step *Step) bool {
 
 // Record notes what came of a step.
 func (p *Pass) Record(step *Step, result Result, now time.Time) {
+	if step.Action == Apply {
+		noteArgo(step, result, now)
+	}
 	if result.Err != nil && (step.Request != nil || step.Action == RunHook) {
 		result.Err = step.App.MaskRefusal(step.Object, result.Err)
 	}

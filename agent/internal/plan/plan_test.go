@@ -92,7 +92,7 @@ func play(t *testing.T, a spec, stories map[string][]move) {
 func (w *world) said() string {
 	var text strings.Builder
 	for _, a := range w.cluster.Apps {
-		if fmt.Fprint(&text, a.Drifted, a.Removal.Note, a.Removal.Failure); a.Progress != nil {
+		if fmt.Fprint(&text, a.StandoffMessage(), a.Drifted, a.Removal.Note, a.Removal.Failure); a.Progress != nil {
 			text.WriteString(cmp.Or(a.Progress.Failure, a.Progress.Waiting))
 		}
 	}

@@ -77,8 +77,10 @@ func prune(in input) []Step {
 	decision := guard.Decision{Plans: in.Pruning.Plans, Passing: in.Pruning.Passing}
 	steps := first(
 		in.forgetRetained,
+		func() []Step { return abandon(removals) },
 		func() []Step { return in.sortOut(removals) },
 		func() []Step { return in.confirm(removals) },
+		func() []Step { return in.spareArgos(removals) },
 		func() []Step { return in.keepVolumes(removals) },
 		func() []Step { return in.findVolumes(removals) },
 		func() []Step {
@@ -140,7 +142,7 @@ func mayConcern(a *model.App, leaving map[string]*model.App) bool {
 
 // mayPrune reports whether it is certain what an app no longer wants: it is removed, or its content is applied whole.
 func mayPrune(a *model.App) bool {
-	return a.Removed || a.Hold == "" && a.Pending == nil && a.Proposal == nil && a.RenderFailure == "" && a.Departure == nil
+	return a.Removed || a.Hold == "" && a.Standoff == nil && a.Pending == nil && a.Proposal == nil && a.RenderFailure == "" && a.Departure == nil
 }
 
 func (in input) storeRemovals(removals []*removal) []Step {

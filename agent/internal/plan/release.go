@@ -39,7 +39,7 @@ func release(in input) []Step {
 		return in.render(a)
 	case a.Proposal != nil:
 		return []Step{{Action: Ask, App: a, Plan: &a.Proposal.Plan, Reason: a.Proposal.Plan.Reasons[0], Until: a.RenewAt()}}
-	case a.Pending == nil && a.Applied != nil && a.Applied.Helm.Unretired() != nil:
+	case a.Pending == nil && a.Applied != nil && a.Standoff == nil && a.Applied.Helm.Unretired() != nil:
 		return in.retireRecords(&a.Applied.Helm)
 	case !a.RenewAt().IsZero():
 		return wait(a, "its generated certificates are good for now", a.RenewAt())

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
@@ -47,6 +48,8 @@ const (
 	// FindClaims finds the claims on a PersistentVolume.
 	FindClaims Action = "find claims"
 	Discover   Action = "discover"
+	// FindApplications lists those of an Argo CD on this cluster.
+	FindApplications Action = "find applications"
 	// Note only changes the model. Store waits until the state is written, and Verify checks that no other pod has written it.
 	Note   Action = "note"
 	Store  Action = "store"
@@ -115,6 +118,9 @@ type Result struct {
 	Differs       bool
 	Volumes       Volumes
 	Claims        []state.Ref
+	Applications  *argocd.Applications
+	// TrackedAs is the Application whose tracking label an Apply has had to leave on an object that it took over.
+	TrackedAs string
 }
 
 // Reading is what the API server has just said of an object.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
@@ -101,6 +102,7 @@ type world struct {
 	// owners have a volume, and refusals answer applies until the object has been deleted.
 	owners   map[types.UID]bool
 	refusals map[manifest.Key]error
+	argo     *argocd.Applications
 	made     int
 	trace    []string
 	// check is called before each step has its effect.
@@ -289,6 +291,8 @@ func (w *world) do(step *Step) Result {
 	switch step.Action {
 	case Store:
 		w.flush()
+	case FindApplications:
+		return Result{Applications: w.argo}
 	case FindVolumes:
 		return Result{Volumes: w}
 	case Compare:
@@ -325,6 +329,7 @@ func (w *world) write(step *Step) Result {
 		}
 	}
 	written := w.objects[key]
+	written.Argo = nil
 	written.Fingerprint, written.IsHook, written.Mark = fingerprint(step.Object), step.Action == RunHook, step.Mark
 	return Result{Object: *written}
 }

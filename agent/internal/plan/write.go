@@ -88,9 +88,13 @@ func (in input) request(object *state.Object) *apply.Request {
 	request := &apply.Request{Manifest: object.Manifest, Ignore: object.Ignore, Autoscalers: apply.Autoscalers{Targeted: object.Autoscaled}}
 	entry, seen := in.app.Inventory[object.Key()], in.Live.Get(object.Ref)
 	request.UID, request.Drifted = entry.UID, seen.Exists && entry.Manifest != nil && !seen.Matches(entry)
-	request.Previous = entry.Manifest
+	request.Previous, request.Argo = entry.Manifest, in.app.Encounter(object)
+	request.Drifted = request.Drifted || seen.Argo != nil
 	if request.Adopted = entry.Adopted; seen.Exists && seen.AppliedAt != "" {
 		request.Seen = seen.UID
+	}
+	if entry.Retake {
+		request.UID, request.Drifted = "", true
 	}
 	// Until the watch has said otherwise, assume so: dropping the field unawares would scale a workload to one.
 	request.OwnsReplicas = seen.Replicas || seen.IsPending() && entry.UID != ""

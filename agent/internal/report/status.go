@@ -59,6 +59,9 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 		Received: a.Want.String(), Health: a.Verdict.Health, HealthMessage: a.Verdict.Message, Objects: a.Count, SyncToken: a.SyncToken,
 	}
 	status.Sync, status.Message = syncState(c, a)
+	if isLeftToArgo(a) {
+		status.HeldFor = v1alpha1.HeldForArgoCD
+	}
 	if latest := a.Latest(); latest != nil {
 		status.Warnings = slices.Concat(a.Conflicts, latest.Helm.Warnings, latest.Warnings)
 		if a.Want.IsZero() && !a.Removed {
@@ -81,11 +84,16 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	return status
 }
 
+// isLeftToArgo is false while what keeps the app from being taken over is no longer Argo CD, which the status then tells.
+func isLeftToArgo(a *model.App) bool { return a.Standoff != nil && !a.Removed && !a.Argo.HasLetGo }
+
 func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 	p := a.Progress
 	switch {
 	case a.Removed:
 		return v1alpha1.SyncRemoving, cmp.Or(a.Removal.Failure, a.Removal.Note)
+	case isLeftToArgo(a):
+		return v1alpha1.SyncHeld, a.StandoffMessage()
 	case a.Hold != "":
 		return v1alpha1.SyncHeld, a.Hold
 	case a.Stuck() != "":

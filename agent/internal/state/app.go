@@ -29,6 +29,8 @@ type App struct {
 	Headway *Headway `json:"headway,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
 	Departure *Departure `json:"departure,omitempty"`
+	// Standoff is set while the app is left to Argo CD.
+	Standoff *Standoff `json:"standoff,omitempty"`
 }
 
 // Doubts are what looks like a slip in the inputs of an app's applied content, of its pending release, and of its AppSet.

@@ -142,6 +142,10 @@ type Entry struct {
 	Outcome
 	// Rerun says that a sync has asked for such a failed Job again, which the pending release is to create in its order.
 	Rerun bool `json:"rerun,omitempty"`
+	// Retake says that the object was left to Argo CD, and is to be taken over again.
+	Retake bool `json:"retake,omitempty"`
+	// TrackedAs is the Application that it was taken from, if the label that Argo CD tracked it by has had to stay.
+	TrackedAs string `json:"trackedAs,omitempty"`
 	// Dropped says that the content which was rendered last, and is not applied yet, no longer has the object.
 	Dropped bool `json:"dropped,omitempty"`
 	// Unconfirmed says that this process has not seen the UID on the cluster. The one before may have made the object

@@ -36,6 +36,8 @@ type Request struct {
 	OwnsReplicas bool
 	// Autoscalers are the changes that the object's own app is making to autoscalers.
 	Autoscalers Autoscalers
+	// Argo says what to do about Argo CD's marks. Nil takes the object over.
+	Argo *Encounter
 	// Leaving are the app's objects of the same kind that it no longer wants. Only CheckReplacement heeds them.
 	Leaving []types.NamespacedName
 }
@@ -91,6 +93,9 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		var refusal error
 		if live != nil {
 			result.OtherManagers = otherManagers(live)
+			if err := c.meetArgo(ctx, request, live); err != nil {
+				return err
+			}
 			if refusal = c.markForeign(ctx, request, live); refusal != nil && !mayRewrite(refusal) {
 				return refusal
 			}

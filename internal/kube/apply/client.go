@@ -50,6 +50,11 @@ func (c *Client) Get(ctx context.Context, target Target) (*unstructured.Unstruct
 	return object, err
 }
 
+// List reads a page of a kind's objects, in all namespaces.
+func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	return c.dynamic.Resource(resource).List(ctx, options)
+}
+
 // Create makes an object that must not exist yet.
 func (c *Client) Create(ctx context.Context, target Target, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.resource(target).Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager})

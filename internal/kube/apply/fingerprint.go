@@ -29,6 +29,8 @@ type Ownership struct {
 	Replicas bool
 	// Adopted says that the object is marked as one that Hubward found, and did not make.
 	Adopted bool
+	// Argo is nil unless Argo CD has left its marks on the object.
+	Argo *ArgoMarks
 }
 
 // OwnershipOf reads an object's managed fields. The fingerprint leaves out what the rules name.
@@ -39,9 +41,9 @@ func OwnershipOf(live *unstructured.Unstructured, rules ignore.Rules) Ownership 
 		}
 		fields, _ := entry["fieldsV1"].(map[string]any)
 		at, _ := entry["time"].(string)
-		return Ownership{Fingerprint: fingerprint(fields, live, rules), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live)}
+		return Ownership{Fingerprint: fingerprint(fields, live, rules), AppliedAt: at, Replicas: ownsReplicas(entry), Adopted: isMarked(live), Argo: ArgoMarksOf(live)}
 	}
-	return Ownership{Adopted: isMarked(live)}
+	return Ownership{Adopted: isMarked(live), Argo: ArgoMarksOf(live)}
 }
 
 func fingerprint(fields map[string]any, live *unstructured.Unstructured, rules ignore.Rules) uint64 {
@@ -86,7 +88,7 @@ func otherManagers(live *unstructured.Unstructured) []string {
 	var names []string
 	for _, entry := range entries {
 		name, _ := entry["manager"].(string)
-		if name != FieldManager && name != adoptionManager && name != rewriteManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
+		if name != FieldManager && name != adoptionManager && name != keepingManager && name != rewriteManager && entry["subresource"] != "status" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

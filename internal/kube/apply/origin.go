@@ -58,18 +58,12 @@ func isHelms(live *unstructured.Unstructured) bool {
 		hasManager(live, func(name string) bool { return strings.Contains(strings.ToLower(name), "helm") })
 }
 
-// isArgos heeds a tracking ID only if it names this very object, as Argo CD does.
+// isArgos takes an object with another's tracking ID for a copy. Any label may be the one that Argo CD tracks by.
 func isArgos(live *unstructured.Unstructured) bool {
-	key := manifest.KeyOf(live)
-	if _, tracked, found := strings.Cut(live.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":"); found {
-		// An object without a namespace is tracked under its app's.
-		place, isKind := strings.CutPrefix(tracked, key.Group+"/"+key.Kind+":")
-		namespace, name, _ := strings.Cut(place, "/")
-		return isKind && name == key.Name && (key.Namespace == "" || namespace == key.Namespace)
+	if live.GetAnnotations()[argoTrackingID] != "" {
+		return trackedApplication(live) != ""
 	}
-	labels := live.GetLabels()
-	return (labels["app.kubernetes.io/instance"] != "" || labels["argocd.argoproj.io/instance"] != "") &&
-		hasManager(live, func(name string) bool { return name == "argocd-controller" || name == "argocd-application-controller" })
+	return len(live.GetLabels()) > 0 && ArgoMarksOf(live) != nil
 }
 
 // isPristineAccount is true of the account that Kubernetes gives each namespace, and gives it again, while nobody has changed it.

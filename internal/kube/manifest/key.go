@@ -8,6 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// ArgoApplication is the kind of Argo CD's Applications.
+var ArgoApplication = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+
 // Key is an object's identity in a cluster. It has no version, since every version is the same object.
 type Key struct {
 	Group     string `json:"group,omitempty"`

@@ -17,11 +17,14 @@ const (
 	SyncDrifted SyncState = "Drifted"
 	// SyncFailed: it does not render or apply, or has waited too long. The agent tries again by itself.
 	SyncFailed SyncState = "Failed"
-	// SyncHeld: what the app should be is unknown, so its last good state is kept.
+	// SyncHeld: what the app should be is unknown, so its last good state is kept; or it is left to the tool in HeldFor.
 	SyncHeld SyncState = "Held"
 	// SyncRemoving: the app is no longer wanted, and some of its objects are still to go.
 	SyncRemoving SyncState = "Removing"
 )
+
+// HeldForArgoCD is the one value of AppStatus.HeldFor.
+const HeldForArgoCD = "Argo CD"
 
 // Health says whether an app's objects work.
 type Health string
@@ -43,6 +46,8 @@ type AppStatus struct {
 	Sync      SyncState `json:"sync"`
 	// Message gives the cause of any state but Applied.
 	Message string `json:"message,omitempty"`
+	// HeldFor names the other tool that manages objects of a held app. The agent then changes nothing of that app.
+	HeldFor string `json:"heldFor,omitempty"`
 	// Received is the content that the agent was last told to have, and that Sync is about.
 	Received string `json:"received,omitempty"`
 	// Applied is the content that was last applied whole, and that Health is about.

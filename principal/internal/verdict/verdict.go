@@ -66,8 +66,10 @@ func ofContent(app *evaluate.App, reported *v1alpha1.AppStatus) Verdict {
 	}
 	v := Verdict{State: v1alpha1.AppPending, Message: reported.Message, Received: true}
 	switch {
+	case reported.Sync == v1alpha1.SyncHeld && reported.HeldFor != "":
+		v.State = v1alpha1.AppHeld
 	case reported.Sync == v1alpha1.SyncHeld:
-		// Only the hub holds an app, so the agent repeats a reason that has ended.
+		// Any other hold is the hub's, so the agent repeats a reason that has ended.
 		v.Message = "the agent has not reported since this content was released"
 	case reported.Sync == v1alpha1.SyncFailed:
 		v.State = v1alpha1.AppFailed

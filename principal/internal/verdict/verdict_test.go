@@ -76,6 +76,15 @@ func TestHealthyMeansThatTheWantedContentWasSeenHealthy(t *testing.T) {
 	})
 }
 
+func TestAnAppThatIsLeftToArgoCDIsHeldHoweverHealthy(t *testing.T) {
+	held := report(newer, newer, v1alpha1.SyncHeld, v1alpha1.HealthHealthy)
+	held.HeldFor, held.Message = v1alpha1.HeldForArgoCD, "Argo CD has written it"
+	got, counts := Of(open, held, true), v1alpha1.AppCounts{}
+	if got.Count(&counts); got.State != v1alpha1.AppHeld || got.Message != held.Message || counts != (v1alpha1.AppCounts{Total: 1, Held: 1}) {
+		t.Errorf("got %+v, counted as %+v", got, counts)
+	}
+}
+
 func TestTheReasonOfAHoldThatHasEndedIsNotRepeated(t *testing.T) {
 	held := report(newer, newer, v1alpha1.SyncHeld, v1alpha1.HealthHealthy)
 	held.Message = "the rollout of pay was aborted"
