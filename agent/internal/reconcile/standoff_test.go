@@ -20,8 +20,8 @@ func labelledConfigMap(name, labels string) string {
 	return object("v1", "ConfigMap", name, "labels: {"+labels+"}", `data: {value: "1"}`)
 }
 
-// freeze returns a check that the objects have not been written since.
-func (w *world) freeze(paths ...string) (requireUnwritten func()) {
+// pinVersions returns a check that the objects have not been written since.
+func (w *world) pinVersions(paths ...string) (requireUnwritten func()) {
 	versions := func() (all string) {
 		for _, path := range paths {
 			all += fmt.Sprintln(path, w.get(path).GetResourceVersion())
@@ -63,7 +63,7 @@ func TestTheAgentStopsWhenArgoCDWritesAnObjectAgain(t *testing.T) {
 				w.set("a", configMap("one", "1")+configMap("two", "1"))
 				w.converge()
 				writes(w)
-				requireUnwritten := w.freeze("cm/one", "cm/two")
+				requireUnwritten := w.pinVersions("cm/one", "cm/two")
 				w.waitApp("a", v1alpha1.SyncHeld, "Application shop has written ConfigMap "+w.ns+"/one", "hubward sync a", v1alpha1.HeldForArgoCD)
 				w.restart()
 				w.set("a", configMap("one", "1")+configMap("two", "3"))
@@ -95,7 +95,7 @@ func TestARenameIsNoWayAroundAStandoff(t *testing.T) {
 	w.set("a", configMap("one", "1"))
 	w.converge()
 	w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1"))
-	requireUnwritten := w.freeze("cm/one")
+	requireUnwritten := w.pinVersions("cm/one")
 	w.waitApp("a", v1alpha1.SyncHeld)
 	w.remove("a")
 	w.set("b", configMap("one", "1"))

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
 // HandBack gives Hubward's fields of an object to Argo CD's manager, and takes off the label of the agent in that namespace.
@@ -17,7 +18,15 @@ func (c *Client) HandBack(ctx context.Context, target Target, agent string) erro
 		if err != nil || live == nil || !WrittenBy(agent, live) {
 			return err
 		}
-		var entries []metav1.ManagedFieldsEntry
+		// An entry with no field is dropped, so an object that has only its name would show nothing to a running agent.
+		mark := metav1.ManagedFieldsEntry{
+			Manager: argoManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: live.GetAPIVersion(),
+			Time: new(metav1.Now()), FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
+		}
+		if err := setFields(mark, fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "name"))); err != nil {
+			return err
+		}
+		entries := []metav1.ManagedFieldsEntry{mark}
 		for _, entry := range live.GetManagedFields() {
 			switch entry.Manager {
 			case FieldManager, rewriteManager, keepingManager, adoptionManager:
@@ -33,7 +42,7 @@ func (c *Client) HandBack(ctx context.Context, target Target, agent string) erro
 		if err != nil {
 			return err
 		}
-		_, err = c.resource(target).Patch(ctx, target.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: argoManager})
+		_, err = c.resource(target).Patch(ctx, target.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 		return err
 	})
 }
