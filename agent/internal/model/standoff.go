@@ -78,9 +78,8 @@ func (a *App) noticeArgoOn(entry *state.Entry) {
 	}
 }
 
-// takenBack passes over what the app is giving up, and over a namespace of which it has only some labels.
 func (a *App) takenBack(entry *state.Entry) *apply.ArgoMarks {
-	if a.Standoff != nil || entry == nil || entry.Manifest == nil || entry.Retake || entry.Dropped || entry.MetadataOnly {
+	if a.Standoff != nil || entry == nil || !entry.IsHubwards() {
 		return nil
 	}
 	if seen := a.cluster.Live.Get(entry.Ref); seen.Exists {
@@ -124,7 +123,7 @@ func (a *App) IsRetaking() bool {
 func (a *App) NeedsSurvey() bool { return a.IsConverging() && a.Argo.surveyed != a.Progress }
 
 // NoteSurveyed lets the pending release go ahead.
-func (a *App) NoteSurveyed() { a.Argo.surveyed = a.Progress }
+func (a *App) NoteSurveyed() { a.Argo.surveyed, a.Progress.Unread = a.Progress, false }
 
 // Encounter says what applying an object is to do about Argo CD's marks.
 func (a *App) Encounter(object *state.Object) *apply.Encounter {

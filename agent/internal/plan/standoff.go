@@ -24,7 +24,7 @@ func standoff(in input) []Step {
 	case a.Standoff != nil:
 		steps = in.reviewStandoff()
 	case a.NeedsSurvey():
-		steps = in.surveyRelease()
+		steps = first(in.awaitWatches, in.surveyApplied, in.surveyRelease)
 	}
 	if steps == nil || acts(steps) {
 		return actionsFirst(steps)
@@ -34,7 +34,10 @@ func standoff(in input) []Step {
 	}
 	return reported(steps, a, func() {
 		if p := a.Progress; p != nil {
-			p.Attempted, p.Excused, p.Failure, p.Plans, p.Waiting = true, a.Standoff != nil, "", nil, steps[0].Reason
+			p.Attempted, p.Excused, p.Unread, p.Failure, p.Plans = true, a.Standoff != nil, steps[0].quiet, "", nil
+			if p.Waiting = steps[0].Reason; p.Unread {
+				p.Waiting = ""
+			}
 		}
 	})
 }
@@ -63,6 +66,37 @@ func (in input) managing(apps *argocd.Applications, object *state.Object) (strin
 		return "", explain(steps, "reading %s to see whether it is Argo CD's", object.Ref)
 	}
 	return apps.Managing(object.Key(), reading.Argo), nil
+}
+
+// awaitWatches keeps an agent that has just started from writing before it has seen what Argo CD did meanwhile.
+func (in input) awaitWatches() (steps []Step) {
+	for _, entry := range in.app.Inventory {
+		// Asking is what starts each watch, so none is left out.
+		if entry.IsHubwards() && in.Live.Get(entry.Ref).IsPending() && steps == nil {
+			steps = []Step{{Action: Wait, App: in.app, Reason: "its objects have not been read yet", quiet: true}}
+		}
+	}
+	return steps
+}
+
+// surveyApplied reads the objects that seem to be missing too, since Argo CD takes the agent's label off one that it replaces.
+func (in input) surveyApplied() (reads []Step) {
+	for _, entry := range in.app.Inventory.Sorted() {
+		if !entry.IsHubwards() {
+			continue
+		}
+		seen := in.Look(entry)
+		if seen.IsMissing() && !seen.Expired {
+			reading, steps := in.read(in.app, new(entry.Object), "")
+			if seen.Argo = reading.Argo; acts(steps) {
+				reads = append(reads, steps...)
+			}
+		}
+		if seen.Argo != nil {
+			return standDown(in.app, entry.Ref, seen.Argo.Application, state.SignWritten)
+		}
+	}
+	return reads
 }
 
 // surveyRelease stands down before a release's first hook or write, if an Application on this cluster has one of its objects.
@@ -142,6 +176,9 @@ func repairUnlessArgos(in input) []Step {
 	steps := repair(in)
 	if !acts(steps) {
 		return steps
+	}
+	if unread := in.awaitWatches(); unread != nil {
+		return unread
 	}
 	if entry := a.KeptDeleted(in.now); entry != nil {
 		return standDown(a, entry.Ref, entry.TrackedAs, state.SignDeleted)

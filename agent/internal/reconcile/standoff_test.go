@@ -40,7 +40,7 @@ func (w *world) pinVersions(paths ...string) (requireUnwritten func()) {
 func TestTheAgentStopsWhenArgoCDWritesAnObjectAgain(t *testing.T) {
 	for name, writes := range map[string]func(*world){
 		"server-side":         func(w *world) { w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1")) },
-		"with a custom label": func(w *world) { w.applyAs("cm/one", argoManager, labelledConfigMap("one", "example.test/app: shop")) },
+		"with a custom label": func(w *world) { w.applyAs("cm/one", argoManager, labelledConfigMap("one", "tier: web, example.test/app: shop")) },
 		"only its tracking": func(w *world) {
 			w.edit("cm/one", "metadata: {annotations: {argocd.argoproj.io/tracking-id: 'shop:/ConfigMap:$ns/one'}}")
 		},
@@ -55,18 +55,18 @@ func TestTheAgentStopsWhenArgoCDWritesAnObjectAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.set("a", configMap("one", "1")+configMap("two", "1"))
+			w.set("a", labelledConfigMap("one", "tier: web")+configMap("two", "1"))
 			w.set("stays", configMap("stays", "1"))
 			w.converge()
 			requireSame := w.pin("cm/one", "cm/two")
 			for _, value := range []string{"2", "1"} {
-				w.set("a", configMap("one", "1")+configMap("two", "1"))
+				w.set("a", labelledConfigMap("one", "tier: web")+configMap("two", "1"))
 				w.converge()
 				writes(w)
 				requireUnwritten := w.pinVersions("cm/one", "cm/two")
 				w.waitApp("a", v1alpha1.SyncHeld, "Application shop has written ConfigMap "+w.ns+"/one", "hubward sync a", v1alpha1.HeldForArgoCD)
 				w.restart()
-				w.set("a", configMap("one", "1")+configMap("two", "3"))
+				w.set("a", labelledConfigMap("one", "tier: web")+configMap("two", "3"))
 				w.set("stays", configMap("stays", value))
 				w.commit()
 				w.waitField("cm/stays", "data.value", value)
@@ -90,15 +90,29 @@ func TestTheAgentStopsWhenArgoCDWritesAnObjectAgain(t *testing.T) {
 	}
 }
 
+func TestWhatArgoCDWroteWhileTheAgentWasAwayStopsANewRelease(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", labelledConfigMap("one", "tier: web")+deployment("web", "1", "web:1"))
+	w.converge()
+	w.kill()
+	w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1"))
+	w.set("a", labelledConfigMap("one", "tier: web")+deployment("web", "1", "web:2")+configMap("migrate", "1", preSync))
+	w.start()
+	w.commit()
+	w.waitApp("a", v1alpha1.SyncHeld, "Application shop")
+	w.requireImage("deploy/web", "web:1")
+	w.requireAbsent("cm/migrate")
+}
+
 func TestARenameIsNoWayAroundAStandoff(t *testing.T) {
 	w := newWorld(t)
-	w.set("a", configMap("one", "1"))
+	w.set("a", labelledConfigMap("one", "tier: web"))
 	w.converge()
 	w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1"))
 	requireUnwritten := w.pinVersions("cm/one")
 	w.waitApp("a", v1alpha1.SyncHeld)
 	w.remove("a")
-	w.set("b", configMap("one", "1"))
+	w.set("b", labelledConfigMap("one", "tier: web"))
 	w.commit()
 	w.waitApp("b", v1alpha1.SyncHeld, "Application shop")
 	requireUnwritten()

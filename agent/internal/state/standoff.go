@@ -22,3 +22,9 @@ const (
 	// SignDeleted: an object that Argo CD may still track by a label keeps being deleted.
 	SignDeleted Sign = "deleted"
 )
+
+// IsHubwards reports whether any mark of Argo CD's on the object means that it has been taken back. That is not so of
+// what the app is giving up, nor of a namespace of which it has only some labels.
+func (e *Entry) IsHubwards() bool {
+	return e.Manifest != nil && !e.Retake && !e.Dropped && !e.MetadataOnly
+}
