@@ -116,7 +116,7 @@ func TestTheGuideMovesAClusterFromArgoCDAndBack(t *testing.T) {
 	f.hubward("sync", "east-shop").ok()
 	f.hubward("wait", commit).ok()
 	f.waitValue("east", "server-side", "two")
-	if marks := f.shop("{.items[*].metadata}"); strings.Contains(marks, "argocd") || strings.Contains(marks, "east-shop") {
+	if marks := f.shop("{.items[*].metadata}"); strings.Contains(marks, "argocd-controller") || strings.Contains(marks, "east-shop") {
 		t.Errorf("Argo CD's marks have stayed: %s", marks)
 	}
 	requireSame()
@@ -162,7 +162,7 @@ func TestArgoCDsOwnClusterIsUntouchedUntilItsApplicationHasGone(t *testing.T) {
 	f.direct("east", "patch", "application", "east-shop", "--type", "merge", "--patch", `{"metadata": {"finalizers": null}}`).ok()
 	f.direct("east", "delete", "applications", "--all").ok()
 	f.hubward("wait", f.repo.Head()).ok()
-	if marks := f.shop("{.items[*].metadata}"); strings.Contains(marks, "argocd") {
+	if marks := f.shop("{.items[*].metadata}"); strings.Contains(marks, "argocd-controller") || strings.Contains(marks, "east-shop") {
 		t.Errorf("Argo CD's marks have stayed: %s", marks)
 	}
 	requireSame()

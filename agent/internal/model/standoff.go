@@ -3,7 +3,6 @@ package model
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hubward/hubward/agent/internal/state"
@@ -142,19 +141,13 @@ func (a *App) Encounter(object *state.Object) *apply.Encounter {
 	return encounter
 }
 
-// selectorsOf decodes nothing until an object of Argo CD's is met, by when the objects may have changed.
+// selectorsOf takes the manifests now, since the objects may change while a request is in flight.
 func selectorsOf(objects []*state.Object) func() apply.Selectors {
 	manifests := make([][]byte, len(objects))
 	for i, object := range objects {
 		manifests[i] = object.Manifest
 	}
-	return sync.OnceValue(func() apply.Selectors {
-		selectors := apply.Selectors{}
-		for _, encoded := range manifests {
-			selectors.Add(encoded)
-		}
-		return selectors
-	})
+	return apply.SelectorsOf(manifests)
 }
 
 // NoteRemade counts a repair that has made an object again.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,8 +19,19 @@ type selected struct {
 	anyValue, ofPods bool
 }
 
-// Add reads the selectors of a manifest, as JSON. In a custom resource only a field's name tells what is one.
-func (s Selectors) Add(manifest []byte) {
+// SelectorsOf reads manifests, as JSON, only once their selectors are asked for.
+func SelectorsOf(manifests [][]byte) func() Selectors {
+	return sync.OnceValue(func() Selectors {
+		selectors := Selectors{}
+		for _, manifest := range manifests {
+			selectors.add(manifest)
+		}
+		return selectors
+	})
+}
+
+// add goes by the names of fields, as nothing else tells a selector in a custom resource.
+func (s Selectors) add(manifest []byte) {
 	var object unstructured.Unstructured
 	if !bytes.Contains(manifest, []byte("elector")) || object.UnmarshalJSON(manifest) != nil {
 		return
