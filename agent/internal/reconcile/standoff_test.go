@@ -39,8 +39,10 @@ func (w *world) pinVersions(paths ...string) (requireUnwritten func()) {
 
 func TestTheAgentStopsWhenArgoCDWritesAnObjectAgain(t *testing.T) {
 	for name, writes := range map[string]func(*world){
-		"server-side":         func(w *world) { w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1")) },
-		"with a custom label": func(w *world) { w.applyAs("cm/one", argoManager, labelledConfigMap("one", "tier: web, example.test/app: shop")) },
+		"server-side": func(w *world) { w.applyAs("cm/one", argoManager, trackedConfigMap("one", "1")) },
+		"with a custom label": func(w *world) {
+			w.applyAs("cm/one", argoManager, labelledConfigMap("one", "tier: web, example.test/app: shop"))
+		},
 		"only its tracking": func(w *world) {
 			w.edit("cm/one", "metadata: {annotations: {argocd.argoproj.io/tracking-id: 'shop:/ConfigMap:$ns/one'}}")
 		},
