@@ -49,6 +49,11 @@ require github.com/chromedp/cdproto v0.160.1
 require github.com/google/go-jsonnet v0.22.0
 
 require (
+	filippo.io/age v1.4.0
+	filippo.io/hpke v0.4.0 // indirect
+)
+
+require (
 	cel.dev/cel-go v0.33.5
 	cel.dev/expr v0.25.3 // indirect
 	github.com/antlr4-go/antlr/v4 v4.13.1 // indirect

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/memo"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -42,6 +43,7 @@ type portableRequest struct {
 	APIVersions                    []string
 	HasScope, HasLookup, HasChance bool
 	Answers                        Answers
+	Keys                           sops.Keys
 	// Scopes answers for commonKinds, in order.
 	Scopes []scopeAnswer
 }
@@ -64,7 +66,7 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 	if err != nil {
 		return portableResult{}, err
 	}
-	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers, Keys: in.Keys}
 	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
@@ -130,6 +132,7 @@ type portableResult struct {
 	UsesCapabilities bool
 	Draws            []Draw
 	Warnings         []string
+	Secrets          []string
 }
 
 type portableHook struct {
@@ -142,6 +145,7 @@ type portableHook struct {
 
 func encodeResult(result *Result) (portableResult, error) {
 	out := portableResult{Documents: result.Documents, Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
+	out.Secrets = result.Secrets
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -161,6 +165,7 @@ func encodeResult(result *Result) (portableResult, error) {
 
 func (p portableResult) decode() (*Result, error) {
 	result := &Result{Documents: p.Documents, Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
+	result.Secrets = p.Secrets
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

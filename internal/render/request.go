@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 )
@@ -28,6 +29,8 @@ type Request struct {
 	Chance *Chance
 	// Answers has values that were generated before, for the chart to be given again.
 	Answers Answers
+	// Keys open the spec's encrypted files. One that they do not open fails the render.
+	Keys sops.Keys
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -59,4 +62,7 @@ type Result struct {
 	// Draws are the calls of functions such as randAlphaNum and now, in order. They are secret.
 	Draws    []Draw
 	Warnings []string
+	// Secrets are the values that were decrypted, for masking what others say of the objects. Where Spec.Sensitive holds,
+	// any object may have them; no warning or error of the render does.
+	Secrets []string
 }

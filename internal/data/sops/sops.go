@@ -14,7 +14,8 @@ import (
 var ErrEncrypted = errors.New("is encrypted with SOPS, which Hubward does not decrypt")
 
 const (
-	ciphertext = "ENC[AES256_GCM,"
+	byteOrderMark = "\uFEFF"
+	ciphertext    = "ENC[AES256_GCM,"
 	// operatorKind ends the kinds of the objects that carry SOPS data to an operator in the cluster.
 	operatorKind = "SopsSecret"
 )
@@ -38,7 +39,7 @@ func Encrypted(text []byte) bool {
 	if !bytes.Contains(text, []byte(ciphertext)) {
 		return false
 	}
-	return slices.ContainsFunc(separator.Split(strings.TrimPrefix(string(text), "\uFEFF"), -1), func(document string) bool {
+	return slices.ContainsFunc(separator.Split(strings.TrimPrefix(string(text), byteOrderMark), -1), func(document string) bool {
 		var object struct {
 			Kind json.RawMessage `json:"kind"`
 			SOPS struct {

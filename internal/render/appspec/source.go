@@ -30,6 +30,8 @@ type Source struct {
 	Numbers Numbers `json:"numbers,omitempty" level:"2"`
 	// Charts are those that the source's kustomizations inflate, in the order in which Bundles has their inflations.
 	Charts []Chart `json:"charts,omitempty" level:"2"`
+	// Encrypted are the files that the agent must decrypt, sorted by name.
+	Encrypted []EncryptedFile `json:"encrypted,omitempty" level:"2"`
 }
 
 // Effective returns source.kustomize without its capabilities if there is no chart to see them, so that such a spec keeps

@@ -28,6 +28,8 @@ var (
 
 	Helm      = Tool{Name: "helm", Version: "4.2.0", conda: "kubernetes-helm", fallback: goInstall("helm.sh/helm/v4/cmd/helm")}
 	Kustomize = Tool{Name: "kustomize", Version: "5.8.1", conda: "kustomize", fallback: goInstall("sigs.k8s.io/kustomize/kustomize/v5")}
+	SOPS      = Tool{Name: "sops", Version: "3.13.1", conda: "go-sops", fallback: goInstall("github.com/getsops/sops/v3/cmd/sops")}
+	AgeKeygen = Tool{Name: "age-keygen", Version: "1.3.1", conda: "age", fallback: goInstall("filippo.io/age/cmd/age-keygen")}
 	Buf       = Tool{Name: "buf", Version: "1.66.0", conda: "buf", fallback: goInstall("github.com/bufbuild/buf/cmd/buf")}
 	Linter    = Tool{
 		Name: "golangci-lint", Version: "2.12.2", conda: "golangci-lint",
@@ -40,7 +42,7 @@ var Helm3 = Tool{Name: "helm", Version: "3.19.0", conda: "kubernetes-helm", fall
 
 // All lists the tools.
 func All() []Tool {
-	return []Tool{APIServer, ControllerManager, Kubectl, Etcd, Helm, Kustomize, Buf, Linter}
+	return []Tool{APIServer, ControllerManager, Kubectl, Etcd, Helm, Kustomize, SOPS, AgeKeygen, Buf, Linter}
 }
 
 func kubernetesTool(name, conda string) Tool {
