@@ -123,6 +123,11 @@ func (d *discovery) looksLikeParent(from *member, namespace string) bool {
 // complete resolves again an app that LocalOnly left without files, and returns who has them. It goes beyond the control
 // repo only for one that looks like an app of apps.
 func (d *discovery) complete(ctx context.Context, p *parent, one placement) *fileFinder {
+	// A set often gives one namespace to directories that each name their own.
+	p.likely = p.likely && (one.set.Standalone != nil || slices.ContainsFunc(one.files.written, func(written v1alpha1.Source) bool {
+		url, _ := d.fetching.inputs.canonical(written.RepoURL, "")
+		return url != ""
+	}))
 	wider := *d.round
 	if wider.files = d.nearby; p.likely {
 		wider.files = d.fetching

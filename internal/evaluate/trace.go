@@ -31,6 +31,8 @@ type Trace struct {
 	// Parents made the app's document. Children is set for an app of apps, and names the documents that it makes.
 	Parents  controlrepo.Origin
 	Children []string
+	// Unlisted says that it has nothing else to apply.
+	Unlisted bool
 	// Steps are those steps of generation that may concern the app, in order of file and line.
 	Steps []Step
 }
@@ -53,6 +55,7 @@ func TraceApp(ctx context.Context, control filetree.Tree, in source.Inputs, opts
 		return nil, err
 	}
 	if p := r.parentage; p != nil && p.parents[app] != nil && p.parents[app].cluster == cluster {
+		o.trace.Unlisted = p.parents[app].unlisted
 		for _, m := range p.children[p.parents[app]] {
 			o.trace.Children = append(o.trace.Children, m.kind+" "+m.name)
 		}

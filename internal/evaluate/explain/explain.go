@@ -78,6 +78,9 @@ func App(ctx context.Context, control filetree.Tree, in source.Inputs, opts eval
 		}
 	}
 	app, state := find(trace.Result, cluster, name)
+	if trace.Unlisted {
+		state = Absent
+	}
 	e := &Explanation{
 		Cluster: cluster, App: name, State: state, Parents: trace.Parents, Children: trace.Children,
 		Row: trace.Row.Label(), Fields: []Value{}, Values: []Value{}, Keys: []Value{},
