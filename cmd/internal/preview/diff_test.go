@@ -15,6 +15,7 @@ import (
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/worker"
+	"github.com/hubward/hubward/internal/source"
 )
 
 func TestMain(m *testing.M) {
@@ -40,6 +41,11 @@ var choices = [][]string{
 	{"{}", "{deletionGuard: {minApps: 2}}"},
 }
 
+// noInputs is for repos that refer to nothing outside themselves.
+type noInputs struct{ source.Inputs }
+
+func (noInputs) Scopes() source.Scopes { return source.Scopes{} }
+
 func sideOf(t *testing.T, parts []string) Side {
 	t.Helper()
 	object := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web, namespace: web}\n" + parts[8] + "\n"
@@ -50,7 +56,7 @@ func sideOf(t *testing.T, parts []string) Side {
 		"copy/all.yaml":    object,
 		"hubward.yaml":     "{apiVersion: hubward.io/v1alpha1, kind: ControlRepo, spec: " + parts[9] + "}\n",
 	})
-	fleet, err := evaluate.New().Evaluate(t.Context(), control, nil, evaluate.Options{})
+	fleet, err := evaluate.New().Evaluate(t.Context(), control, noInputs{}, evaluate.Options{})
 	if err != nil || len(fleet.Holds) > 0 {
 		t.Fatalf("%q: %v, %v", parts, err, fleet)
 	}
