@@ -80,7 +80,10 @@ func addValueFiles(helm *v1alpha1.Helm, add func(area Area, name string) (string
 
 // packValueFile also returns the file's name in its bundle.
 func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, name string, all []v1alpha1.Source, confined bool) (*part, string, error) {
-	if strings.Contains(name, "://") {
+	name, viaPlugin, err := cutSecretsScheme(name)
+	if err != nil {
+		return nil, "", err
+	} else if strings.Contains(name, "://") {
 		return r.packRemoteValueFile(ctx, from, area, name)
 	}
 	sourceDir := dir
@@ -101,12 +104,15 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 	case err == nil && confined:
 		err = checkNamedFile(func(name string) (string, error) { return filetree.RealPath(from.tree, name) }, sourceDir, file)
 	}
+	if err == nil && viaPlugin {
+		err = refuseSecretReferences(made)
+	}
 	return made, file, err
 }
 
 func (r *Round) locateValueFile(ctx context.Context, from place, dir, name string, all []v1alpha1.Source) (place, string, error) {
 	var err error
-	switch {
+	switch name = strings.TrimPrefix(name, secretsScheme); {
 	case strings.Contains(name, "://"):
 		return place{}, name, nil
 	case strings.HasPrefix(name, "$"):

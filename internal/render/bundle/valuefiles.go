@@ -30,7 +30,7 @@ type valuePattern struct {
 
 // locate returns the file's name in the chart dir, or without a dir its path in the repo.
 func (v ValueFile) locate() (dir, name string) {
-	switch name = path.Clean(v.Name); {
+	switch name = path.Clean(strings.TrimPrefix(v.Name, secretsScheme)); {
 	case strings.HasPrefix(name, "$"):
 		_, name, _ = strings.Cut(name, "/")
 	case strings.HasPrefix(name, "/"):

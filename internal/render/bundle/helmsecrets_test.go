@@ -1,0 +1,22 @@
+package bundle_test
+
+import (
+	"testing"
+
+	"github.com/hubward/hubward/internal/testkit/bundletest"
+)
+
+func TestValueFilesOfHelmSecrets(t *testing.T) {
+	in := repo("-- a/Chart.yaml --\nname: a\n-- plain.yaml --\na: 1\n-- a/vals.yaml --\na: 1\nb: ref+vault://shop#/key\n")
+	with := func(name string) string { return `[{path: a, helm: {valueFiles: ["` + name + `"]}}]` }
+	wantBundles(t, in, with("secrets://../plain.yaml"), "chart/Chart.yaml", "values/plain.yaml")
+	for name, want := range map[string]string{
+		"secrets://vals.yaml":                 "a/vals.yaml:2",
+		"secrets://vals!../plain.yaml":        "only secrets://PATH",
+		"secrets:///plain.yaml":               "only secrets://PATH",
+		"secrets+age-import:///key?vals.yaml": "only secrets://PATH",
+	} {
+		_, err := pack(t, in, with(name))
+		bundletest.WantError(t, err, want)
+	}
+}
