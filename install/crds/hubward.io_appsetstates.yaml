@@ -176,6 +176,10 @@ spec:
                       description: Omitted is set on an entry that only stands for
                         so many problems that are not listed.
                       type: integer
+                    project:
+                      description: Project is that of the documents or apps at fault,
+                        where it is known.
+                      type: string
                     severity:
                       description: Severity says whether a Problem stops something.
                       type: string

@@ -55,3 +55,15 @@ func projectOf(written *document.Node) string {
 	}
 	return ""
 }
+
+// project returns that of all the set's apps, or nothing if they have several or it is not known.
+func (o *setOutcome) project() string {
+	if len(o.placed) == 0 {
+		return projectOf(o.set.Node.Get("spec", "template"))
+	}
+	first := o.placed[0].app.Project
+	if slices.ContainsFunc(o.placed, func(one placement) bool { return one.app.Project != first }) {
+		return ""
+	}
+	return first
+}

@@ -95,7 +95,9 @@ func (a *App) Hold(kind event.HoldKind, reason string) event.Hold {
 
 // AppSet is what the principal needs to know of an AppSet beyond its apps.
 type AppSet struct {
-	Name      string
+	Name string
+	// Project is that of all its apps. It is empty where that is unknown, or differs between them.
+	Project   string
 	File      string
 	Line      int
 	Ephemeral bool

@@ -39,6 +39,11 @@ type Spec struct {
 	ReadsDocuments bool `json:"readsDocuments,omitempty" level:"2"`
 	// Offered stands for the app's document, where a manual app of apps gave it. What comes with a new one waits for a person.
 	Offered string `json:"offered,omitempty" level:"2"`
+	// KeysOf is the Project or AppProject whose keys open the app's encrypted files. It is empty for an app that has no such
+	// project, or no such files.
+	KeysOf string `json:"keysOf,omitempty" level:"2"`
+	// ServiceAccount, if set, is who reads and writes the cluster for the app, in the agent's place.
+	ServiceAccount *v1alpha1.ServiceAccount `json:"serviceAccount,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
 }

@@ -31,7 +31,7 @@ type Metadata struct {
 
 // AppSpec says what to deploy, where, and how.
 type AppSpec struct {
-	// Project groups apps in status and filters. It grants and denies nothing.
+	// Project names the Project or AppProject that bounds the app. In a repo that has none, it only groups apps.
 	Project     string      `json:"project,omitempty"`
 	Destination Destination `json:"destination"`
 	// Source is what to render. Exactly one of source and sources is given.

@@ -28,6 +28,8 @@ type Problem struct { //nolint:errname // A record of the API first, and an erro
 	AppSet  string `json:"appSet,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
 	App     string `json:"app,omitempty"`
+	// Project is that of the documents or apps at fault, where it is known.
+	Project string `json:"project,omitempty"`
 	// Omitted is set on an entry that only stands for so many problems that are not listed.
 	Omitted int `json:"omitted,omitempty"`
 }
