@@ -3,6 +3,7 @@ package evaluate
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -70,6 +71,23 @@ func tracesIn(text []byte) (found traces) {
 	return found
 }
 
+// tracesInSpec goes by the sources alone: a permit or an ignored field may name the kinds, and renders nothing.
+func tracesInSpec(encoded []byte) traces {
+	found := tracesIn(encoded)
+	if found == 0 {
+		return 0
+	}
+	spec, err := appspec.Decode(encoded)
+	if err != nil {
+		return found
+	}
+	sources, err := json.Marshal(spec.App.Spec.AllSources())
+	if err != nil {
+		return found
+	}
+	return tracesIn(sources)
+}
+
 func (t traces) mayGiveDocuments() bool { return t&namesGroup != 0 && t&namesKind != 0 }
 
 // prober finds what apps render of Argo CD's documents, and remembers that while their content stays the same.
@@ -84,7 +102,7 @@ func (p *prober) sweep() {
 }
 
 func (p *prober) tracesOf(app *App, bundles map[digest.Digest][]byte) traces {
-	found := tracesIn(app.Spec)
+	found := tracesInSpec(app.Spec)
 	for _, name := range app.Bundles {
 		inBundle, _ := p.traces.Get(name, func() (found traces, _ error) {
 			files, err := bundle.Unpack(bundles[name])

@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -313,7 +314,20 @@ func (p *pass) membersOf(one *parent) (members []*member) {
 		p.problems = append(p.problems, warning)
 	}
 	p.children[one] = members
+	if inSeveralWaves(members) {
+		p.problems = append(p.problems, one.from.node.Warningf("the sync-waves of the apps that %s makes do not order them; dependsOn in an AppSet or App does", one.Parent))
+	}
 	return members
+}
+
+func inSeveralWaves(members []*member) bool {
+	waves := map[string]bool{}
+	for _, m := range members {
+		if m.kind != kindAppProject {
+			waves[cmp.Or(m.node.Get("metadata", "annotations", manifest.ArgoWave).Text(), "0")] = true
+		}
+	}
+	return len(waves) > 1
 }
 
 // homeOf returns the namespace that some documents take for Argo CD's, or "" if none names one.

@@ -62,12 +62,17 @@ func (c *conversion) syncPolicy() (v1alpha1.SyncPolicy, error) {
 	}
 	manual = manual || c.owner.freezes(about.Name)
 	c.KeepOnRemoval = c.owner.policy.keepsObjects() || c.owner.deletesInReverse || !c.cascades() || c.lineage.Keep
+	if written.PreserveResourcesOnDeletion {
+		c.KeepOnRemoval = true
+		c.warnf("spec.syncPolicy.preserveResourcesOnDeletion", "Argo CD reads this only in an ApplicationSet's own syncPolicy; here too it keeps the objects of a removed app")
+	}
 
 	mayPrune, createNamespace, err := c.syncOptions()
 	if err == nil {
 		createNamespace, err = c.manageNamespace(createNamespace)
 	}
-	if _, ordered := about.Annotations[manifest.ArgoWave]; ordered {
+	// Only a parent gives a wave any meaning. A set's apps have none, and with roots the parent gets the warning.
+	if _, ordered := about.Annotations[manifest.ArgoWave]; ordered && c.owner.set.Standalone != nil && !c.lineage.Rooted {
 		c.warnf("metadata.annotations", "a sync-wave on an Application does not order apps; dependsOn in an AppSet or App does")
 	}
 	prune = prune && mayPrune && !c.owner.policy.freezesApps()

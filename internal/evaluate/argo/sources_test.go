@@ -348,11 +348,16 @@ func TestStrayFields(t *testing.T) {
 		}
 	}
 	for _, slip := range list("syncPolicy: {automated: {selfheal: true}}", "syncOptions: [Prune=false]", "syncPolicy: {automated: {}, enabled: false}",
-		"syncPolicy: {preserveResourcesOnDeletion: true}", "helm: {valueFiles: [a.yaml]}", "permit: {namespaces: [shop]}") {
+		"syncPolicy: {applicationsSync: create-only}", "helm: {valueFiles: [a.yaml]}", "permit: {namespaces: [shop]}") {
 		scenarios[slip] = scenario{document: set(oneRow, "metadata: {name: web}, spec: {"+onA+", "+slip+"}"), want: setHeld, problems: list("error appsets/web.yaml:6 … unknown field")}
 	}
 	for _, generator := range list("{clusters: {matchLabels: {env: prod}}}", "{clusters: {selector: {env: prod}}}") {
 		scenarios[generator] = scenario{document: set(generator, showing("web", "")), want: setHeld, problems: list("error appsets/web.yaml:5 … unknown field")}
+	}
+	scenarios["a set's protection in its template"] = scenario{
+		document: set(oneRow, "metadata: {name: web}, spec: {"+onA+", syncPolicy: {automated: {prune: true}, preserveResourcesOnDeletion: true}}"),
+		show:     func(spec *appspec.Spec) string { return fmt.Sprint("kept ", spec.KeepOnRemoval) },
+		want:     list("a/web kept true"), problems: list("warning appsets/web.yaml:6 … only in an ApplicationSet's own syncPolicy"),
 	}
 	scenarios["from a patch"] = scenario{
 		document: set(oneRow, showing("web", ""), goTemplate, `templatePatch: "spec: {owner: shop}"`), want: list("a/web"), problems: list("warning … spec.owner … no such field"),

@@ -217,4 +217,6 @@ type syncPolicy struct {
 	SyncOptions              []string                  `json:"syncOptions"`
 	ManagedNamespaceMetadata appspec.NamespaceMetadata `json:"managedNamespaceMetadata"`
 	Retry                    any                       `json:"retry"`
+	// PreserveResourcesOnDeletion belongs to a set, and is often written here.
+	PreserveResourcesOnDeletion bool `json:"preserveResourcesOnDeletion"`
 }
