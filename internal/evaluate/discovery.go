@@ -199,7 +199,7 @@ func (d *discovery) readProjects(projects []*member) []v1alpha1.Problem {
 		documents.Projects, documents.Origins[m.node] = append(slices.Clip(documents.Projects), m.node), m.origin
 	}
 	d.epoch++
-	return d.argo.ReadProjects(&documents, d.config.RepoURLs)
+	return d.argo.ReadProjects(&documents, d.config)
 }
 
 // found keeps an assumed project once it is defined, even if it then refuses the app that made it.

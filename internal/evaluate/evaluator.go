@@ -169,7 +169,7 @@ func (e *Evaluator) gather(ctx context.Context, r *round, fleet *fleet, repo *lo
 	documents := repo.documents
 	if len(repo.config.Roots) == 0 {
 		e.scouted = nil
-		fleet.problems.add(e.argo.ReadProjects(documents, repo.config.RepoURLs)...)
+		fleet.problems.add(e.argo.ReadProjects(documents, repo.config)...)
 	} else if r.parentage, err = e.discover(ctx, r, repo.config, repo.clusters, documents); err != nil {
 		return nil, err
 	} else {

@@ -32,6 +32,10 @@ func inNamespace(namespace, document string) string {
 	return strings.Replace(document, "metadata: {", "metadata: {namespace: "+namespace+", ", 1)
 }
 
+func inWave(wave, document string) string {
+	return strings.Replace(document, "metadata: {", "metadata: {annotations: {argocd.argoproj.io/sync-wave: '"+wave+"'}, ", 1)
+}
+
 func appProject(name, spec string, namespaces ...string) string {
 	var destinations []string
 	for _, namespace := range namespaces {
@@ -70,7 +74,18 @@ func TestRootsLeadToTheAppsThatArgoCDWouldMake(t *testing.T) {
 	t.Parallel()
 	runScenarios(t, map[string]scenario{
 		"a parent with nothing else is not listed": {files: rooted(files{"apps/all.yaml": leaf("mail") + leaf("wiki")}), want: list("b/mail", "b/wiki")},
-		"one with more is":                         {files: rooted(files{"apps/all.yaml": leaf("mail"), "apps/more.yaml": configMap}), want: list("a/root", "b/mail")},
+		"waves are mentioned once": {files: rooted(files{"apps/all.yaml": inWave("1", leaf("mail")) + inWave("2", leaf("wiki"))}),
+			want: list("b/mail", "b/wiki"), problems: list("warning root.yaml:2 … sync-waves of the apps that app root makes")},
+		"one wave orders nothing": {files: rooted(files{"apps/all.yaml": inWave("1", leaf("mail")) + inWave("1", leaf("wiki"))}), want: list("b/mail", "b/wiki")},
+		"to ignore a document's field is not to render one": {files: rooted(files{
+			"apps/all.yaml": application("db", "default", "db", "db", "ignoreDifferences: [{group: argoproj.io, kind: Application, jsonPointers: [/status]}]"),
+			"db/Chart.yaml": chartFile, "db/templates/a.yaml": "{{ fail `only on the cluster` }}",
+		}), want: list("a/db")},
+		"a parent makes the global project of its own": {files: rooted(files{
+			"hubward.yaml":  rootsFile("root.yaml") + "  globalProjects: [{projectName: shared}]\n",
+			"apps/all.yaml": appProject("shared", anyKind, "mail") + appProject("team", "") + application("mail", "team", "b/mail", "web"),
+		}), want: list("b/mail")},
+		"one with more is": {files: rooted(files{"apps/all.yaml": leaf("mail"), "apps/more.yaml": configMap}), want: list("a/root", "b/mail")},
 		"what lies in appsets is only Hubward's own": {files: rooted(files{
 			"apps/all.yaml": leaf("mail"), "appsets/unused.yaml": leaf("unused"), "appsets/template.yaml": "{{ a: [", "appsets/own.yaml": standalone("own", "b", plain),
 		}), want: list("b/mail", "b/own")},

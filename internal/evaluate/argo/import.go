@@ -81,6 +81,12 @@ func Import(repo filetree.Tree, from Installation) (*Imported, error) {
 	if len(own) > 0 {
 		spec["repoURLs"] = own
 	}
+	globals, err := imported.globalProjects(found, from)
+	if err != nil {
+		return nil, err
+	} else if len(globals) > 0 {
+		spec[globalsKey] = globals
+	}
 	imported.noteSettings(from.Settings)
 	if guessed {
 		imported.notef("%s is taken for this repo, since the paths that go with it are here. If it is not, remove it from repoURLs.", own[0])
@@ -99,7 +105,6 @@ func (i *Imported) noteSettings(settings map[string]string) {
 	for _, one := range []struct{ prefix, instead string }{
 		{"resource.customizations.ignoreDifferences", "Copy the rules into the ignoreDifferences of the apps that need them."},
 		{"resource.customizations.health", "Where a built-in rule does not do, write one under health in " + controlrepo.ConfigFile + "."},
-		{"globalProjects", "Copy their entries into each project."},
 	} {
 		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(key string) bool { return !strings.HasPrefix(key, one.prefix) })
 		if len(keys) > 0 {

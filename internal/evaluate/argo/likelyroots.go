@@ -71,13 +71,28 @@ func (s *scan) parts() (builtFrom map[string][]string, layered bool) {
 		visit(dir)
 	}
 	layered = len(builtFrom) > 0
-	for file := range s.files {
-		// What lies beside a kustomization and is not listed is a patch, or out of use.
-		if _, beside := s.kustomizations[path.Dir(file)]; gives[file] || !beside {
+	for file, about := range s.files {
+		if gives[file] || !about.partial && !about.templated && !s.passedOver(file, gives) {
 			builtFrom[file] = nil
 		}
 	}
 	return builtFrom, layered
+}
+
+// passedOver reports whether a file that no kustomization lists lies in or beneath one that lists other documents.
+// Beside one that only installs Argo CD, it is more likely what was applied by hand.
+func (s *scan) passedOver(file string, gives map[string]bool) bool {
+	for dir := path.Dir(file); ; dir = path.Dir(dir) {
+		if _, has := s.kustomizations[dir]; has {
+			return gives[dir] && !s.files[file].leadsTo(dir)
+		} else if dir == "." {
+			return false
+		}
+	}
+}
+
+func (f *scannedFile) leadsTo(dir string) bool {
+	return slices.ContainsFunc(f.reaches, func(to reach) bool { return to.dir == dir })
 }
 
 func (r reach) parts(within map[string][]string) []string {

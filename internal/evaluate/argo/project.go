@@ -77,7 +77,10 @@ type project struct {
 	// hash is equal for projects that say the same.
 	hash             values.Hash
 	sourceNamespaces []nameGlob
+	labels           values.Map
 	err              error
+	// lacksGlobal says that err is about one of its global projects.
+	lacksGlobal bool
 }
 
 func compileProject(written *document.Node) *project {
@@ -109,7 +112,7 @@ func (p *project) compile() error {
 	case p.name == "":
 		return document.FieldErrorf("metadata.name", "an AppProject needs a name")
 	}
-	p.projectSpec = written.Spec
+	p.projectSpec, p.labels = written.Spec, node.Get("metadata", "labels").Map()
 	for i := range p.NamespaceResourceBlacklist {
 		p.NamespaceResourceBlacklist[i].Name = "" // Argo CD has no names in this list, and denies the whole kind.
 	}

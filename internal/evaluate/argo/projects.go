@@ -35,7 +35,8 @@ type projects struct {
 }
 
 // ReadProjects takes in the AppProjects of an evaluation, and returns their errors. It comes before any app is finished.
-func (c *Converter) ReadProjects(documents *controlrepo.Documents, controlURLs []string) (problems []v1alpha1.Problem) {
+func (c *Converter) ReadProjects(documents *controlrepo.Documents, config *controlrepo.Config) (problems []v1alpha1.Problem) {
+	controlURLs := config.RepoURLs
 	found := &projects{byName: map[string]*project{}, hidden: documents.HidesProjects, undefined: documents.Undefined,
 		controlURLs: controlURLs, urlsHash: values.HashOf(strings.Join(controlURLs, " "))}
 	if len(controlURLs) == 0 {
@@ -60,6 +61,7 @@ func (c *Converter) ReadProjects(documents *controlrepo.Documents, controlURLs [
 			found.hidden = new(node.Blame(one.err))
 		}
 	}
+	found.inheritGlobals(config.Globals)
 	c.compiledProjects.Sweep()
 	c.projects = found
 	return problems
@@ -69,6 +71,8 @@ func (c *Converter) ReadProjects(documents *controlrepo.Documents, controlURLs [
 // only the default one can be such: any other name may be a slip, or of a document that was lost.
 func (all *projects) find(name string) (*project, error) {
 	switch p := all.byName[name]; {
+	case p != nil && p.lacksGlobal:
+		return nil, p.err
 	case p != nil && p.err != nil:
 		return nil, document.FieldErrorf(projectField, "the %s has an error", p)
 	case p != nil:

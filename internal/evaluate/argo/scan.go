@@ -13,6 +13,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // scan is what a repo's documents say of themselves.
@@ -31,12 +32,21 @@ type scan struct {
 	kustomizations map[string][]string
 	// charts are those with a template for a document.
 	charts []string
+	// globals are the settings of global projects, by the files that have one.
+	globals map[string][]v1alpha1.GlobalProject
 }
 
-type scannedFile struct{ reaches []reach }
+type scannedFile struct {
+	reaches []reach
+	// partial says that no document of it could stand alone, as those of a patch cannot, and templated that it is not YAML until it is rendered.
+	partial, templated bool
+}
 
 func scanRepo(repo filetree.Tree) (*scan, error) {
-	s := &scan{paths: map[string][]string{}, urls: map[string]bool{}, files: map[string]*scannedFile{}, kustomizations: map[string][]string{}}
+	s := &scan{
+		paths: map[string][]string{}, urls: map[string]bool{}, files: map[string]*scannedFile{}, kustomizations: map[string][]string{},
+		globals: map[string][]v1alpha1.GlobalProject{},
+	}
 	err := s.directory(repo, ".")
 	slices.Sort(s.patterns)
 	return s, err
@@ -66,6 +76,10 @@ func (s *scan) directory(repo filetree.Tree, dir string) error {
 			if err := s.directory(repo, name); err != nil {
 				return err
 			}
+		case !entry.Dir && isGlobalsFile(name):
+			content, _ := repo.ReadFile(name)
+			s.noteGlobals(name, content)
+			whole = whole && !document.IsDocument(name)
 		case !entry.Dir && document.IsDocument(name):
 			ours, clean := s.file(repo, name)
 			if whole = whole && clean; ours {
@@ -125,7 +139,7 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 	if err != nil {
 		// Taking it gets the error reported, where leaving it out would lose its apps in silence.
 		if ours = mentionsDocuments(content); ours {
-			s.files[name] = &scannedFile{}
+			s.files[name] = &scannedFile{templated: bytes.Contains(content, []byte("{{"))}
 		}
 		return ours, false
 	}
@@ -133,8 +147,9 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 		s.kustomization(path.Dir(name), documents[0])
 	}
 	clean = true
-	about := &scannedFile{}
+	about := &scannedFile{partial: true}
 	for _, outer := range documents {
+		s.findGlobals(outer)
 		for _, node := range outer.Objects() {
 			version, kind := node.Get("apiVersion").Text(), node.Get("kind").Text()
 			clean = clean && version != "" && kind != ""
@@ -143,12 +158,25 @@ func (s *scan) file(repo filetree.Tree, name string) (ours, clean bool) {
 				s.visit(node.Get("spec"), about)
 			}
 			ours = ours || version == apiVersion && kind == kindAppProject
+			about.partial = about.partial && !standsAlone(node)
 		}
 	}
 	if ours {
 		s.files[name] = about
 	}
 	return ours, clean
+}
+
+// standsAlone reports whether a document has what Argo CD requires of its kind.
+func standsAlone(node *document.Node) bool {
+	spec := node.Get("spec")
+	switch node.Get("kind").Text() {
+	case kindApplication:
+		return spec.Get("destination") != nil
+	case kindApplicationSet:
+		return spec.Get("generators") != nil && spec.Get("template") != nil
+	}
+	return node.Get("kind").Text() == kindAppProject
 }
 
 func (s *scan) kustomization(dir string, node *document.Node) {

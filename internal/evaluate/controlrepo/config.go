@@ -37,6 +37,8 @@ func (l *Loader) Sweep() { l.sets.Sweep() }
 // Config is hubward.yaml, with its defaults filled in.
 type Config struct {
 	v1alpha1.ControlRepoSpec
+	// Globals are GlobalProjects, compiled.
+	Globals []GlobalProject
 
 	// node is nil when there is no file.
 	node     *document.Node
@@ -111,7 +113,7 @@ func (c *Config) check() error {
 		}
 		c.patterns = append(c.patterns, parsed)
 	}
-	return c.parseRoots()
+	return cmp.Or(c.parseRoots(), c.parseGlobalProjects())
 }
 
 // position returns where a field of the spec is written, or nothing if there is no file.

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The kinds of document in a control repo.
 const (
@@ -26,11 +30,21 @@ type ControlRepoSpec struct {
 	// Roots are where Argo CD starts: patterns for files with its documents, or directories that are charts or kustomizations.
 	// The Applications, ApplicationSets and AppProjects that their apps render for Argo CD's own cluster are read too.
 	Roots []string `json:"roots,omitempty"`
+	// GlobalProjects is the setting of that name in Argo CD's argocd-cm.
+	GlobalProjects []GlobalProject `json:"globalProjects,omitempty"`
 	// RepoURLs are the URLs by which documents mean this very repo.
 	RepoURLs      []string      `json:"repoURLs,omitempty"`
 	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
 	// Health has rules for judging objects, which rank over the built-in ones.
 	Health []HealthRule `json:"health,omitempty"`
+}
+
+// GlobalProject adds the entries of one AppProject to others.
+type GlobalProject struct {
+	// ProjectName is the AppProject that gives the entries.
+	ProjectName string `json:"projectName"`
+	// LabelSelector matches the AppProjects that take them. An empty one matches all.
+	LabelSelector metav1.LabelSelector `json:"labelSelector,omitzero"`
 }
 
 // ClusterMapFile is one file of the cluster map. It may be written as its path alone.

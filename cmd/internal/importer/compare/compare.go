@@ -139,7 +139,9 @@ func withDocuments(control filetree.Tree, documents []argo.Live) (filetree.Tree,
 	}
 	content := map[string]any{controlrepo.ConfigFile: v1alpha1.ControlRepo{
 		APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.KindControlRepo,
-		Spec: v1alpha1.ControlRepoSpec{ClusterMap: config.ClusterMap, RepoURLs: config.RepoURLs, AppSets: []string{dir + "/**"}},
+		Spec: v1alpha1.ControlRepoSpec{
+			ClusterMap: config.ClusterMap, RepoURLs: config.RepoURLs, GlobalProjects: config.GlobalProjects, AppSets: []string{dir + "/**"},
+		},
 	}}
 	for _, one := range documents {
 		if one.IsApp() || one.IsProject() {
