@@ -23,6 +23,9 @@ func (s *scan) likelyRoots(own []string) []string {
 		dir := part
 		if _, isFile := s.files[part]; isFile {
 			dir = path.Dir(part)
+			if _, built := s.kustomizations[dir]; built {
+				continue // An app of that directory gets only what the kustomization lists.
+			}
 		}
 		within[dir] = append(within[dir], part)
 	}

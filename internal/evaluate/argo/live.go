@@ -204,7 +204,8 @@ func liveDocumentsIn(repo filetree.Tree, file string, live map[string]Live) (nam
 			continue
 		}
 		name := written.GetKind() + "/" + written.GetName()
-		if twin, isLive := live[name]; !isLive || !sameContent(twin.Object["spec"], written.Object["spec"]) {
+		// An empty automated says something, as no other empty field does.
+		if twin, isLive := live[name]; !isLive || !sameContent(twin.Object["spec"], written.Object["spec"]) || twin.Automated() != (Live{written}).Automated() {
 			return nil
 		}
 		names = append(names, name)
