@@ -70,6 +70,8 @@ func scalarTypes(goType reflect.Type) *jsonschema.Schema {
 		return anyOf(&jsonschema.Schema{Type: "integer"}, &jsonschema.Schema{Type: "string", Pattern: `^[0-9]+%$`})
 	case reflect.TypeFor[v1alpha1.WaveApproval]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.WaveApprovalAutomatic, v1alpha1.WaveApprovalManual}}
+	case reflect.TypeFor[v1alpha1.ValuesKind]():
+		return &jsonschema.Schema{Enum: []any{v1alpha1.ValuesConfigMap, v1alpha1.ValuesSecret}}
 	case reflect.TypeFor[metav1.LabelSelectorOperator]():
 		return &jsonschema.Schema{Enum: []any{
 			metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist,

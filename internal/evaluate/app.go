@@ -68,7 +68,7 @@ func checkApp(app *v1alpha1.App) error {
 			return document.FieldErrorf(sourceField(spec, i)+field, "%s", mistake)
 		}
 	}
-	return nil
+	return checkValuesFrom(spec)
 }
 
 func sourceField(spec *v1alpha1.AppSpec, index int) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -108,6 +109,11 @@ func (d *discovery) probe(ctx context.Context, from *member, one placement) *par
 	policy := spec.App.Spec.SyncPolicy
 	p.manual, p.prunes, p.allowsEmpty, p.keeps = *policy.Manual, *policy.Prune, *policy.AllowEmpty, spec.KeepOnRemoval || !*policy.Prune
 	p.likely = p.likely || found&writesKind != 0
+	if len(spec.ValuesFrom()) > 0 && (found&writesKind != 0 || d.remembered[p.name()] != nil) {
+		// Without those values it may render no documents, which would remove its children.
+		p.err = render.ErrParentReadsValues
+		return p
+	}
 	d.render(ctx, p, bundles)
 	// An ordinary app that has become empty must not pass for one that was removed.
 	p.unlisted = p.err == nil && !p.hasMore && (len(p.documents) > 0 || found&writesKind != 0)

@@ -15,4 +15,6 @@ const (
 	RenderedBytes = 64 << 20
 	// ChartLookups is the most different objects and lists that a chart may look up in one render.
 	ChartLookups = 2_000
+	// ValuesFrom is the most entries in the valuesFrom of one app's sources together.
+	ValuesFrom = 32
 )

@@ -86,6 +86,9 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 		return kustomizing{r, bundle.WithVendoredOptions(source), packed, files}.directory(ctx)
 	case appspec.KindHelm:
 		objects, err = r.helm(ctx, source, packed.Numbers, files)
+		if errors.Is(err, errUnchecked) {
+			return nil, nil
+		}
 	case appspec.KindDirectory:
 		objects, err = r.directory(files)
 	default:

@@ -30,6 +30,9 @@ func IsDocument(object *unstructured.Unstructured) bool {
 }
 
 func (r *renderer) keepDocument(located manifest.Located) error {
+	if len(r.Spec.ValuesFrom()) > 0 {
+		return ErrParentReadsValues
+	}
 	encoded, err := json.Marshal(located.Object.Object)
 	r.result.Documents = append(r.result.Documents, Document{encoded, located.File, located.Line})
 	return err

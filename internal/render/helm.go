@@ -28,7 +28,7 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	if err != nil {
 		return nil, err
 	}
-	values, err := helmValues(options, numbers, files)
+	values, err := r.helmValues(options, numbers, files)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers app
 	}
 	objects, err := chart.parseOutput(output)
 	if err != nil {
-		return nil, err
+		return nil, r.excuse(options, err)
 	}
 	if options.SkipTests {
 		objects = slices.DeleteFunc(objects, isHelmTest)
@@ -69,12 +69,16 @@ func (r *renderer) runTemplates(ctx context.Context, chart *loadedChart, options
 	}
 	functions := r.templateFunctions(ctx, chart)
 	maps.Copy(functions, numberFunctions(values))
+	maps.Copy(functions, r.standIns(options))
 	output, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, chart.Chart, scope)
 	r.parent.WorkingOn(chart.dir)
-	if err != nil {
+	switch {
+	case err == nil:
+		return output, nil
+	case ctx.Err() != nil, strings.HasPrefix(err.Error(), "parse error"):
 		return nil, cmp.Or(ctx.Err(), chart.templateProblem(err, values))
 	}
-	return output, nil
+	return nil, r.excuse(options, chart.templateProblem(err, values))
 }
 
 // templateScope prepares the chart's dependencies, and returns what its templates see as dot.
@@ -110,7 +114,11 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, rel
 	if options.SkipSchemaValidation {
 		return scope, nil
 	}
-	return scope, r.checkSchemas(chart, chart.Chart, final)
+	if err = r.checkSchemas(chart, chart.Chart, final); err != nil && r.lacksValues(options) {
+		r.warnf("only the cluster's values can tell whether this stays so: %v", err)
+		err = nil
+	}
+	return scope, err
 }
 
 func (c Cluster) capabilities() (*common.Capabilities, error) {

@@ -18,7 +18,7 @@ import (
 )
 
 // helmValues merges an app's values. Nulls stay, for Helm to drop the chart's defaults.
-func helmValues(options *v1alpha1.Helm, numbers appspec.Numbers, files bundle.Files) (map[string]any, error) {
+func (r *renderer) helmValues(options *v1alpha1.Helm, numbers appspec.Numbers, files bundle.Files) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, file := range files.In(bundle.AreaValues) {
 		loaded, err := loadValues(file.Name, file.Data)
@@ -26,6 +26,10 @@ func helmValues(options *v1alpha1.Helm, numbers appspec.Numbers, files bundle.Fi
 			return nil, err
 		}
 		merged = loader.MergeMaps(merged, loaded)
+	}
+	merged, err := r.withClusterValues(merged, options)
+	if err != nil {
+		return nil, err
 	}
 	// Convert copies the values, which Helm and templates change.
 	merged = loader.MergeMaps(merged, values.Convert(options.ValuesObject, chartNumber(numbers)))

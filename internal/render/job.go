@@ -44,6 +44,7 @@ type portableRequest struct {
 	HasScope, HasLookup, HasChance bool
 	Answers                        Answers
 	Keys                           sops.Keys
+	Values                         ClusterValues
 	// Scopes answers for commonKinds, in order.
 	Scopes []scopeAnswer
 }
@@ -66,7 +67,7 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 	if err != nil {
 		return portableResult{}, err
 	}
-	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers, Keys: in.Keys}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers, Keys: in.Keys, Values: in.Values}
 	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
@@ -133,6 +134,7 @@ type portableResult struct {
 	Draws            []Draw
 	Warnings         []string
 	Secrets          []string
+	Unchecked        bool
 }
 
 type portableHook struct {
@@ -145,7 +147,7 @@ type portableHook struct {
 
 func encodeResult(result *Result) (portableResult, error) {
 	out := portableResult{Documents: result.Documents, Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
-	out.Secrets = result.Secrets
+	out.Secrets, out.Unchecked = result.Secrets, result.Unchecked
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -165,7 +167,7 @@ func encodeResult(result *Result) (portableResult, error) {
 
 func (p portableResult) decode() (*Result, error) {
 	result := &Result{Documents: p.Documents, Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
-	result.Secrets = p.Secrets
+	result.Secrets, result.Unchecked = p.Secrets, p.Unchecked
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

@@ -31,6 +31,8 @@ type Request struct {
 	Answers Answers
 	// Keys open the spec's encrypted files. One that they do not open fails the render.
 	Keys sops.Keys
+	// Values are for the spec's valuesFrom.
+	Values ClusterValues
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -59,6 +61,8 @@ type Result struct {
 	// UsesCapabilities says that the result may change with the cluster's version or APIs: a chart asks
 	// for them, or the scope of some kind was not known.
 	UsesCapabilities bool
+	// Unchecked says that a chart's objects are left out, as it does not render without values that only its cluster has.
+	Unchecked bool
 	// Draws are the calls of functions such as randAlphaNum and now, in order. They are secret.
 	Draws    []Draw
 	Warnings []string

@@ -84,6 +84,8 @@ func (c *appComparison) render(ctx context.Context, before, after job, secrets *
 	// A failure at the base is no error: this may be the very change that mends it.
 	if older, failure := before.render(ctx, c.options, &c.chance); failure != nil {
 		compared.unknown = "it does not render at the base"
+	} else if older.Unchecked || newer.Unchecked {
+		compared.unknown = "it does not render without the values on its cluster"
 	} else {
 		compared.objects, err = CompareObjects(withHooks(older), withHooks(newer), secrets)
 		if after.spec == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -152,6 +153,9 @@ func (e *Explanation) addValues(trace *evaluate.Trace, app *evaluate.App) error 
 		e.AppSet = app.AppSet
 		if e.Fields, err = fields(spec.App, trace); err != nil {
 			return err
+		}
+		for _, reference := range spec.ValuesFrom() {
+			e.Problems = append(e.Problems, document.Warningf(trace.Written.File, trace.Written.Line, "%s", render.UnknownValues(spec.KeyOf(reference))))
 		}
 		for i := range spec.Sources {
 			chart := helmSource{spec: spec, index: i, trace: trace, row: row, shown: shown}

@@ -47,6 +47,11 @@ func (h helmSource) values() ([]Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, reference := range source.Helm.ValuesFrom {
+		if reference.TargetPath != "" {
+			sets = append(sets, h.standIn(reference.TargetPath, "(not known here: "+h.spec.KeyOf(reference).String()+")", field, "valuesFrom", i))
+		}
+	}
 	sets = append(sets, valueSet{source.Helm.ValuesObject, func(path []string) []Write {
 		return h.follow(slices.Concat(field, []string{"valuesObject"}, path))
 	}})
@@ -57,11 +62,7 @@ func (h helmSource) values() ([]Value, error) {
 	}
 	for i, parameter := range source.Helm.FileParameters {
 		// Such a file is often a key, so it is only named.
-		standIn := "(the content of " + parameter.Path + ")"
-		line := h.trace.Written.LineOf(slices.Concat(field, []string{"fileParameters", strconv.Itoa(i)})...)
-		sets = append(sets, valueSet{nested(parameter.Name, standIn), func([]string) []Write {
-			return []Write{{Value: standIn, File: h.trace.Written.File, Line: line}}
-		}})
+		sets = append(sets, h.standIn(parameter.Name, "(the content of "+parameter.Path+")", field, "fileParameters", i))
 	}
 
 	merged := values.Map{}
@@ -79,6 +80,14 @@ func (h helmSource) values() ([]Value, error) {
 		found = append(found, explainValue(path, final, writes))
 	}
 	return found, nil
+}
+
+// standIn puts a description at a dotted path, as written by an item of one of the source's lists.
+func (h helmSource) standIn(path, description string, field []string, list string, item int) valueSet {
+	line := h.trace.Written.LineOf(slices.Concat(field, []string{list, strconv.Itoa(item)})...)
+	return valueSet{nested(path, description), func([]string) []Write {
+		return []Write{{Value: description, File: h.trace.Written.File, Line: line}}
+	}}
 }
 
 func at(members values.Map, path []string) (value any, exists bool) {

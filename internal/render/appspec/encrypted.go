@@ -23,5 +23,5 @@ func (s *Spec) EncryptedFiles() (files []EncryptedFile) {
 
 // Sensitive reports whether the app has an input whose text must not leave the cluster. Any of its objects may then hold that text.
 func (s *Spec) Sensitive() bool {
-	return slices.ContainsFunc(s.Sources, func(source Source) bool { return len(source.Encrypted) > 0 })
+	return len(s.ValuesFrom()) > 0 || slices.ContainsFunc(s.Sources, func(source Source) bool { return len(source.Encrypted) > 0 })
 }

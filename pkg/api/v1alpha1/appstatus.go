@@ -17,14 +17,19 @@ const (
 	SyncDrifted SyncState = "Drifted"
 	// SyncFailed: it does not render or apply, or has waited too long. The agent tries again by itself.
 	SyncFailed SyncState = "Failed"
-	// SyncHeld: what the app should be is unknown, so its last good state is kept; or it is left to the tool in HeldFor.
+	// SyncHeld: what the app should be is unknown, so its last good state is kept; or the agent holds it, for what HeldFor says.
 	SyncHeld SyncState = "Held"
 	// SyncRemoving: the app is no longer wanted, and some of its objects are still to go.
 	SyncRemoving SyncState = "Removing"
 )
 
-// HeldForArgoCD is the one value of AppStatus.HeldFor.
-const HeldForArgoCD = "Argo CD"
+// The values of AppStatus.HeldFor.
+const (
+	// HeldForArgoCD: Argo CD manages objects of the app, so the agent changes nothing of it.
+	HeldForArgoCD = "Argo CD"
+	// HeldForValues: the cluster lacks what the app's valuesFrom names. The agent still repairs what the app has.
+	HeldForValues = "valuesFrom"
+)
 
 // Health says whether an app's objects work.
 type Health string
@@ -46,7 +51,7 @@ type AppStatus struct {
 	Sync      SyncState `json:"sync"`
 	// Message gives the cause of any state but Applied.
 	Message string `json:"message,omitempty"`
-	// HeldFor names the other tool that manages objects of a held app. The agent then changes nothing of that app.
+	// HeldFor says what the agent itself holds the app for. It is empty where the hold is the hub's.
 	HeldFor string `json:"heldFor,omitempty"`
 	// Received is the content that the agent was last told to have, and that Sync is about.
 	Received string `json:"received,omitempty"`

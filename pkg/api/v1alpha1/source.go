@@ -43,6 +43,8 @@ type Helm struct {
 	APIVersions []string `json:"apiVersions,omitempty"`
 	// SkipTests leaves out a test that is also a hook of another kind. One that is only a test never runs.
 	SkipTests bool `json:"skipTests,omitempty" level:"2"`
+	// ValuesFrom are read on the workload cluster. They go on top of valueFiles, in order, and under valuesObject.
+	ValuesFrom []ValuesReference `json:"valuesFrom,omitempty" level:"2"`
 }
 
 // HelmFileParameter sets one value, by its dotted path, to the content of a file.
