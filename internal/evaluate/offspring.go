@@ -162,6 +162,8 @@ func renderParent(ctx context.Context, workers *worker.Pool, app *App, bundles m
 	found := &offspring{hasMore: len(result.Objects)+len(result.Hooks) > 0}
 	if len(result.Documents) == 0 {
 		return found, nil
+	} else if len(spec.ValuesFrom()) > 0 {
+		return nil, render.ErrParentReadsValues
 	}
 	size := 0
 	for _, draw := range result.Draws {

@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -286,7 +287,8 @@ func (p *pass) note(one *parent) bool {
 
 // isParent reports whether an app that does not render has, or is to be taken to have, children.
 func (p *pass) isParent(one *parent) bool {
-	return len(one.documents) > 0 || errors.Is(one.err, errTooManyDocuments) || p.remembered[one.name()] != nil || p.known.Partial && one.likely
+	return len(one.documents) > 0 || errors.Is(one.err, errTooManyDocuments) || errors.Is(one.err, render.ErrParentReadsValues) ||
+		p.remembered[one.name()] != nil || p.known.Partial && one.likely
 }
 
 // membersOf returns the documents of a parent that Argo CD would heed.

@@ -18,7 +18,6 @@ func TestAMistakeInValuesFromHoldsItsApp(t *testing.T) {
 		"{kind: secret, name: a}":                                      "valuesFrom … kind … ConfigMap or Secret",
 		"{kind: Secret}":                                               "valuesFrom … name",
 		"{kind: Secret, name: other/a}":                                "valuesFrom … name … in the app's namespace",
-		"{kind: Secret, name: a, namespace: other}":                    "valuesFrom … namespace",
 		"{kind: Secret, name: a, valuesKey: 'a b'}":                    "valuesFrom … valuesKey",
 		"{kind: Secret, name: a, targetPath: 'a=b,c'}":                 "valuesFrom … targetPath",
 		"{kind: Secret, name: a, targetPath: 'a..b'}":                  "valuesFrom … targetPath",

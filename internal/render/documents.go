@@ -30,7 +30,8 @@ func IsDocument(object *unstructured.Unstructured) bool {
 }
 
 func (r *renderer) keepDocument(located manifest.Located) error {
-	if len(r.Spec.ValuesFrom()) > 0 {
+	if len(r.Values.Texts) > 0 {
+		// The principal refuses a parent with valuesFrom, but has not seen a document that only those values bring.
 		return ErrParentReadsValues
 	}
 	encoded, err := json.Marshal(located.Object.Object)
