@@ -148,6 +148,7 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
 		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers,
+		Values:  render.ClusterValues{Read: true},
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {
