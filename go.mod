@@ -49,6 +49,11 @@ require github.com/chromedp/cdproto v0.160.1
 require github.com/google/go-jsonnet v0.22.0
 
 require (
+	github.com/joho/godotenv v1.5.1
+	gopkg.in/ini.v1 v1.67.3
+)
+
+require (
 	filippo.io/age v1.4.0
 	filippo.io/hpke v0.4.0 // indirect
 )

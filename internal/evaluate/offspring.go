@@ -147,7 +147,7 @@ func renderParent(ctx context.Context, workers *worker.Pool, app *App, bundles m
 	if err != nil {
 		return nil, err
 	}
-	request := render.Request{Spec: spec, Bundles: bundles, Cluster: parentsCluster(), Answers: render.Answers{}}
+	request := render.Request{Spec: spec, Bundles: bundles, Cluster: parentsCluster(), Answers: render.Answers{}, Placeholders: true}
 	for _, draw := range drawn {
 		request.Answers[draw.ID] = append(request.Answers[draw.ID], draw)
 	}

@@ -7,6 +7,8 @@ const (
 	BundleFiles = 50_000
 	// SourceDepth is the deepest nesting of directories, subcharts or Kustomize bases in an app's source.
 	SourceDepth = 64
+	// EncryptedFileBytes is the largest file that SOPS has encrypted.
+	EncryptedFileBytes = 16 << 20
 	// KustomizationCharts is the most charts that one kustomization may inflate.
 	KustomizationCharts = 100
 	// ManifestAliasNodes is the most nodes that YAML aliases may copy in one file that Kustomize reads.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
@@ -19,8 +20,9 @@ import (
 // renderer is the state of one render.
 type renderer struct {
 	Request
-	result Result
-	at     position
+	result    Result
+	at        position
+	encrypted decryption
 	// parent is nil outside a worker.
 	parent *worker.Parent
 }
@@ -38,6 +40,7 @@ func (r *renderer) render(ctx context.Context) (result *Result, err error) {
 		if cause := recover(); cause != nil {
 			result, err = nil, fmt.Errorf("rendering failed: %v", cause)
 		}
+		err = r.conclude(ctx, err)
 	}()
 	sources := r.Spec.App.Spec.AllSources()
 	if len(sources) != len(r.Spec.Sources) {
@@ -49,7 +52,7 @@ func (r *renderer) render(ctx context.Context) (result *Result, err error) {
 			return nil, err
 		}
 		if rendered[i], err = r.source(ctx, source, r.Spec.Sources[i]); err != nil {
-			return nil, err
+			return nil, r.encrypted.placeInGit(err)
 		}
 	}
 	r.assignNamespaces(slices.Concat(rendered...))
@@ -59,11 +62,20 @@ func (r *renderer) render(ctx context.Context) (result *Result, err error) {
 	}
 	for _, object := range r.withNamespace(objects) {
 		if err := r.keep(object); err != nil {
-			file, line := r.locate(object, err)
-			return nil, manifest.Problemf(file, line, "%s: %v", manifest.KeyOf(object.Object), err)
+			return nil, r.refusal(object, err)
 		}
 	}
 	return &r.result, nil
+}
+
+// refusal places the reason why an object was not kept.
+func (r *renderer) refusal(object manifest.Located, cause error) error {
+	file, line := r.locate(object, cause)
+	problem := manifest.Problemf(file, line, "%s", r.masked(fmt.Sprintf("%s: %v", manifest.KeyOf(object.Object), cause)))
+	if isDiscreet(cause) {
+		return discreet(problem)
+	}
+	return problem
 }
 
 func (r *renderer) warnf(format string, args ...any) {
@@ -78,19 +90,23 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 	if err != nil {
 		return nil, err
 	}
+	plain, err := r.decrypted(files)
+	if err != nil {
+		return nil, err
+	}
 	var objects []manifest.Located
 	switch packed.Kind {
 	case "":
 		return nil, nil
 	case appspec.KindKustomize:
-		return kustomizing{r, bundle.WithVendoredOptions(source), packed, files}.directory(ctx)
+		return kustomizing{r, bundle.WithVendoredOptions(source), packed, plain}.directory(ctx)
 	case appspec.KindHelm:
 		objects, err = r.helm(ctx, source, packed.Numbers, files)
 		if errors.Is(err, errUnchecked) {
 			return nil, nil
 		}
 	case appspec.KindDirectory:
-		objects, err = r.directory(files)
+		objects, err = r.directory(plain)
 	default:
 		err = fmt.Errorf("this program cannot render a source of kind %q: upgrade it", packed.Kind)
 	}
@@ -101,7 +117,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 		return nil, err
 	}
 	r.parent.WorkingOn(cmp.Or(source.Chart, bundle.Dir(source)))
-	return kustomizing{r, bundle.WithVendoredOptions(source), packed, files}.objects(ctx, objects)
+	return kustomizing{r, bundle.WithVendoredOptions(source), packed, plain}.objects(ctx, objects)
 }
 
 func (r *renderer) unpack(bundles []digest.Digest) (bundle.Files, error) {
@@ -130,6 +146,9 @@ func (r *renderer) directory(files bundle.Files) ([]manifest.Located, error) {
 		parsed, err := manifest.Parse(file.Name, file.Data)
 		if err != nil {
 			return nil, err
+		}
+		for i := range parsed {
+			parsed[i].Line = r.encrypted.lineInGit(file.Name, parsed[i].Line)
 		}
 		objects = append(objects, parsed...)
 	}
@@ -163,7 +182,8 @@ func (r *renderer) distinct(objects []manifest.Located) ([]manifest.Located, err
 			r.warnf("%s is defined twice, differently: the one at %s:%d replaces that at %s:%d", id.Key, object.File, object.Line, kept[at].File, kept[at].Line)
 			kept[at] = object
 		default:
-			return nil, manifest.Problemf(object.File, object.Line, "%s is defined twice, differently; the other is at %s:%d", id.Key, kept[at].File, kept[at].Line)
+			return nil, discreet(manifest.Problemf(object.File, object.Line, "%s is defined twice, differently; the other is at %s:%d",
+				r.masked(id.String()), kept[at].File, kept[at].Line))
 		}
 	}
 	return kept, nil
@@ -197,8 +217,10 @@ func (r *renderer) keep(located manifest.Located) error {
 	if err != nil || hook != nil && len(hook.Phases) == 0 {
 		return err
 	}
-	if err := cmp.Or(PermitsObject(r.Spec.Permit, manifest.KeyOf(object)), refuseCiphertext(object)); err != nil {
-		return err
+	if key := manifest.KeyOf(object); !r.Placeholders || key.Group != sops.UnknownGroup {
+		if err := cmp.Or(PermitsObject(r.Spec.Permit, key), refuseCiphertext(object)); err != nil {
+			return discreet(err)
+		}
 	}
 	switch {
 	case r.Spec.ReadsDocuments && IsDocument(object):

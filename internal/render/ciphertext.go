@@ -27,7 +27,7 @@ func refuseCiphertext(object *unstructured.Unstructured) error {
 				value = []byte(text)
 			}
 			if sops.EncryptedValue(value) {
-				return fmt.Errorf("%s.%s %w", field, key, sops.ErrEncrypted)
+				return fmt.Errorf("%s.%s is encrypted with SOPS, and cannot be decrypted outside the file that it came from", field, key)
 			}
 		}
 	}

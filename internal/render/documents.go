@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,7 +33,10 @@ func IsDocument(object *unstructured.Unstructured) bool {
 func (r *renderer) keepDocument(located manifest.Located) error {
 	if len(r.Values.Texts) > 0 {
 		// The principal refuses a parent with valuesFrom, but has not seen a document that only those values bring.
-		return ErrParentReadsValues
+		return discreet(ErrParentReadsValues)
+	}
+	if files := r.Spec.EncryptedFiles(); len(files) > 0 {
+		return discreet(fmt.Errorf("the principal reads what an app of apps renders, and has no key for %s, which is encrypted with SOPS: move that file to an app of its own", files[0].Name))
 	}
 	encoded, err := json.Marshal(located.Object.Object)
 	r.result.Documents = append(r.result.Documents, Document{encoded, located.File, located.Line})

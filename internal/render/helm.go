@@ -24,8 +24,12 @@ import (
 
 func (r *renderer) helm(ctx context.Context, source v1alpha1.Source, numbers appspec.Numbers, files bundle.Files) ([]manifest.Located, error) {
 	options := cmp.Or(source.Helm, &v1alpha1.Helm{})
+	// The chart is loaded with what the principal saw of the values, as that decided which files it was sent.
 	chart, err := loadChart(source, files)
 	if err != nil {
+		return nil, discreet(err)
+	}
+	if files, err = r.decrypted(files); err != nil {
 		return nil, err
 	}
 	values, err := r.helmValues(options, numbers, files)
@@ -92,7 +96,7 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, rel
 		return nil, err
 	}
 	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
-		return nil, chart.problemf("Chart.yaml", "the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion.Version)
+		return nil, discreet(chart.problemf("Chart.yaml", "the chart needs Kubernetes %s, and the cluster has %s", wanted, capabilities.KubeVersion.Version))
 	}
 	var scope common.Values
 	if err = chartutil.ProcessDependencies(chart.Chart, withChartNulls(chart.Chart, values)); err == nil {
@@ -114,7 +118,7 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, rel
 	if options.SkipSchemaValidation {
 		return scope, nil
 	}
-	if err = r.checkSchemas(chart, chart.Chart, final); err != nil && r.lacksValues(options) {
+	if err = discreet(r.checkSchemas(chart, chart.Chart, final, r.sealedValues(options))); err != nil && r.lacksValues(options) {
 		r.warnf("only the cluster's values can tell whether this stays so: %v", err)
 		err = nil
 	}

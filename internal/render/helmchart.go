@@ -147,8 +147,11 @@ func (c *loadedChart) templateProblem(err error, values map[string]any) error {
 	message := tplText.ReplaceAllString(err.Error(), "$1 a value")
 	file, line := c.dir, 0
 	if place := templatePlace.FindStringSubmatch(message); place != nil {
-		file = cmp.Or(files[place[1]], place[1])
-		line, _ = strconv.Atoi(place[2])
+		// The text of an error may look like a place too.
+		if inRepo, known := files[place[1]]; known {
+			file = inRepo
+			line, _ = strconv.Atoi(place[2])
+		}
 	}
 	message = errorLead.ReplaceAllString(message, "")
 	for name, inRepo := range files {

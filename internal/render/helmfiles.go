@@ -16,6 +16,8 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/internal/data/sops"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/bundle"
 )
 
@@ -28,7 +30,7 @@ func (c *loadedChart) addWithheld(files bundle.Files) {
 	own := slices.Concat(files.In(bundle.AreaValues), files.In(bundle.AreaParameter))
 	for _, file := range files.In(bundle.AreaWithheld) {
 		inRepo := c.repoPath(file.Name)
-		if at := slices.IndexFunc(own, func(other bundle.File) bool { return other.Name == inRepo }); at >= 0 {
+		if at := slices.IndexFunc(own, func(other bundle.File) bool { return other.Name == inRepo }); at >= 0 && !sops.Encrypted(manifest.UTF8(own[at].Data)) {
 			file.Data = bytes.TrimPrefix(own[at].Data, []byte("\uFEFF"))
 		} else {
 			file.Data, c.lacksFiles = []byte(withheldMark+inRepo+" "+string(file.Data)), true

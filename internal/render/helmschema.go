@@ -19,7 +19,7 @@ import (
 const schemaURL = "file:///values.schema.json"
 
 // checkSchemas checks final values against the values.schema.json of a chart and of its subcharts.
-func (r *renderer) checkSchemas(root *loadedChart, chart *helmchart.Chart, values map[string]any) error {
+func (r *renderer) checkSchemas(root *loadedChart, chart *helmchart.Chart, values map[string]any, sealed sealedValues) error {
 	if len(chart.Schema) > 0 {
 		file := root.fileOf(chart.Schema)
 		schema, err := r.compileSchema(file, chart.Schema)
@@ -27,17 +27,17 @@ func (r *renderer) checkSchemas(root *loadedChart, chart *helmchart.Chart, value
 			return err
 		}
 		err = schema.Validate(withPlainNumbers(values))
-		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-			faults := schemaFaults(nil, invalid)
+		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok && !sealed.excuse(invalid) {
+			faults := r.schemaFaults(nil, invalid)
 			slices.Sort(faults)
 			return manifest.Problemf(file, 0, "the values do not fit the chart's schema: %s", strings.Join(slices.Compact(faults), "; "))
-		} else if err != nil {
+		} else if err != nil && !ok {
 			return manifest.Problemf(file, 0, "%v", err)
 		}
 	}
 	for _, subchart := range chart.Dependencies() {
 		if its, ok := values[subchart.Name()].(map[string]any); ok {
-			if err := r.checkSchemas(root, subchart, its); err != nil {
+			if err := r.checkSchemas(root, subchart, its, sealed); err != nil {
 				return err
 			}
 		}
@@ -101,9 +101,9 @@ func dropReferences(node any) {
 }
 
 // schemaFaults describes each failure without the value, which may be a password.
-func schemaFaults(faults []string, invalid *jsonschema.ValidationError) []string {
+func (r *renderer) schemaFaults(faults []string, invalid *jsonschema.ValidationError) []string {
 	for _, cause := range invalid.Causes {
-		faults = schemaFaults(faults, cause)
+		faults = r.schemaFaults(faults, cause)
 	}
 	if len(invalid.Causes) > 0 {
 		return faults
@@ -116,6 +116,9 @@ func schemaFaults(faults []string, invalid *jsonschema.ValidationError) []string
 		fault = "is not a valid " + typed.Want
 	default:
 		fault = typed.LocalizedString(message.NewPrinter(language.English))
+	}
+	if text, replaced := discreetFault(invalid.ErrorKind); replaced && r.seesSecrets() {
+		fault = text
 	}
 	return append(faults, "."+strings.Join(invalid.InstanceLocation, ".")+": "+fault)
 }

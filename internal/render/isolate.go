@@ -30,7 +30,8 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 	in := portableRequest{
 		Spec: spec, Bundles: map[digest.Digest][]byte{}, Revision: request.Revision, HasChance: request.Chance != nil, Answers: request.Answers,
 		Revisions: request.Revisions, KubeVersion: request.Cluster.KubeVersion, APIVersions: request.Cluster.APIVersions,
-		HasScope: request.Cluster.Scope != nil, HasLookup: request.Cluster.Lookup != nil, Keys: request.Keys, Values: request.Values,
+		HasScope: request.Cluster.Scope != nil, HasLookup: request.Cluster.Lookup != nil,
+		Keys: request.Keys, Placeholders: request.Placeholders, Values: request.Values,
 	}
 	for _, name := range request.Spec.Bundles() {
 		if data, found := request.Bundles[name]; found {
@@ -42,7 +43,7 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 			in.Scopes = append(in.Scopes, request.Cluster.scopeAnswer(kind))
 		}
 	}
-	key := digest.Of(fmt.Append(spec, in.Revision, in.Revisions, in.KubeVersion, len(in.APIVersions), in.Keys.Recipients(), in.Values))
+	key := digest.Of(fmt.Append(spec, in.Revision, in.Revisions, in.KubeVersion, len(in.APIVersions), in.Keys.Recipients(), in.Placeholders, in.Values))
 	remembered, _ := i.workers.Deadly.Get(key)
 	if death, died := remembered.(error); died {
 		return nil, death

@@ -44,6 +44,7 @@ type portableRequest struct {
 	HasScope, HasLookup, HasChance bool
 	Answers                        Answers
 	Keys                           sops.Keys
+	Placeholders                   bool
 	Values                         ClusterValues
 	// Scopes answers for commonKinds, in order.
 	Scopes []scopeAnswer
@@ -67,7 +68,8 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 	if err != nil {
 		return portableResult{}, err
 	}
-	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers, Keys: in.Keys, Values: in.Values}
+	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers}
+	request.Keys, request.Placeholders, request.Values = in.Keys, in.Placeholders, in.Values
 	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
@@ -134,6 +136,7 @@ type portableResult struct {
 	Draws            []Draw
 	Warnings         []string
 	Secrets          []string
+	Sealed           []Sealed
 	Unchecked        bool
 }
 
@@ -147,7 +150,7 @@ type portableHook struct {
 
 func encodeResult(result *Result) (portableResult, error) {
 	out := portableResult{Documents: result.Documents, Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
-	out.Secrets, out.Unchecked = result.Secrets, result.Unchecked
+	out.Secrets, out.Sealed, out.Unchecked = result.Secrets, result.Sealed, result.Unchecked
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -167,7 +170,7 @@ func encodeResult(result *Result) (portableResult, error) {
 
 func (p portableResult) decode() (*Result, error) {
 	result := &Result{Documents: p.Documents, Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
-	result.Secrets, result.Unchecked = p.Secrets, p.Unchecked
+	result.Secrets, result.Sealed, result.Unchecked = p.Secrets, p.Sealed, p.Unchecked
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

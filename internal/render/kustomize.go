@@ -68,6 +68,11 @@ func (k kustomizing) directory(ctx context.Context) ([]manifest.Located, error) 
 
 // build runs the kustomization in root. The objects, and errors with no better place, are put down to file.
 func (k kustomizing) build(ctx context.Context, d *memoryDisk, root, file string) ([]manifest.Located, error) {
+	if len(k.packed.Encrypted) > 0 {
+		if err := d.runKSOPS(); err != nil {
+			return nil, err
+		}
+	}
 	if err := k.inflateCharts(ctx, d, root); err != nil {
 		return nil, err
 	}

@@ -37,9 +37,9 @@ func (in *inflater) inflate(ctx context.Context, wanted *inflatedChart, namespac
 	source := v1alpha1.Source{Path: cmp.Or(wanted.packed.Dir, wanted.Chart), Helm: &v1alpha1.Helm{ValuesObject: wanted.Inline}}
 	chart, err := loadChart(source, slices.Concat(files, wanted.ValueFiles()))
 	if err != nil {
-		return nil, err
+		return nil, discreet(err)
 	}
-	values, err := wanted.values(wanted.valuesFile(chart, files))
+	values, err := in.valuesOf(wanted, chart, files)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +57,19 @@ func (in *inflater) inflate(ctx context.Context, wanted *inflatedChart, namespac
 		return nil, err
 	}
 	return in.print(wanted, chart, output)
+}
+
+func (in *inflater) valuesOf(wanted *inflatedChart, chart *loadedChart, files bundle.Files) (map[string]any, error) {
+	packed, err := in.decrypted(files)
+	if err != nil {
+		return nil, err
+	}
+	plain := *wanted
+	if plain.Inflation, err = in.decryptedValues(wanted.Inflation); err != nil {
+		return nil, err
+	}
+	defer func() { wanted.secrets = plain.secrets }()
+	return plain.values(plain.valuesFile(chart, packed))
 }
 
 func (c *inflatedChart) problem(cause error) error {

@@ -33,6 +33,9 @@ type Request struct {
 	Keys sops.Keys
 	// Values are for the spec's valuesFrom.
 	Values ClusterValues
+	// Placeholders has those stand for all encrypted values. Keys then only check the files that they open. Objects
+	// rendered so must not be applied.
+	Placeholders bool
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -69,4 +72,6 @@ type Result struct {
 	// Secrets are the values that were decrypted, for masking what others say of the objects. Where Spec.Sensitive holds,
 	// any object may have them; no warning or error of the render does.
 	Secrets []string
+	// Sealed are the files that had placeholders.
+	Sealed []Sealed
 }

@@ -78,7 +78,7 @@ func (r *renderer) withClusterValues(merged map[string]any, options *v1alpha1.He
 	if len(options.ValuesFrom) == 0 {
 		return merged, nil
 	} else if err := PermitsValues(r.Spec); err != nil {
-		return nil, err
+		return nil, discreet(err)
 	}
 	for _, reference := range options.ValuesFrom {
 		key := r.Spec.KeyOf(reference)
@@ -94,7 +94,7 @@ func (r *renderer) withClusterValues(merged map[string]any, options *v1alpha1.He
 			err = errors.New("it does not exist")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("source.helm.valuesFrom: %s: %w", key, err)
+			return nil, discreet(fmt.Errorf("source.helm.valuesFrom: %s: %w", key, err))
 		}
 	}
 	return merged, nil
@@ -160,6 +160,6 @@ func (r *renderer) excuse(options *v1alpha1.Helm, err error) error {
 		return err
 	}
 	r.result.Unchecked = true
-	r.warnf("%v, so its objects are left out: %v", errUnchecked, err)
+	r.warnf("%v, so its objects are left out: %v", errUnchecked, r.shown(err))
 	return errUnchecked
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/cli"
 	"github.com/hubward/hubward/cmd/internal/preview"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/render"
@@ -113,6 +114,7 @@ func (f *repoFlags) evaluate(command *cobra.Command, localOnly bool) (*evaluate.
 type renderFlags struct {
 	repoFlags
 	cluster render.Cluster
+	keys    sops.Keys
 }
 
 func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
@@ -123,12 +125,14 @@ func (f *renderFlags) add(command *cobra.Command, further ...cli.Format) {
 		if _, err := version.ParseGeneric(f.cluster.KubeVersion); f.cluster.KubeVersion != "" && err != nil {
 			return cli.Usagef("--kube-version: %q is not a version such as 1.34.0", f.cluster.KubeVersion)
 		}
-		return nil
+		var err error
+		f.keys, err = ageKeys()
+		return err
 	}
 }
 
 func (f *renderFlags) options(progress *cli.Progress) preview.Options {
 	cluster := f.cluster
 	cluster.APIVersions = append(render.BuiltInAPIs(), cluster.APIVersions...)
-	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(Workers()), Progress: progress.Count}
+	return preview.Options{Selection: f.Selection, Cluster: cluster, Renderer: render.Isolate(Workers()), Keys: f.keys, Progress: progress.Count}
 }

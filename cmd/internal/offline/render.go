@@ -28,6 +28,9 @@ func newRenderCommand() *cobra.Command {
 filled in, hooks included, tests left out. Secrets are printed as they are. With -o the objects
 are the items of one List.
 
+Encrypted files are decrypted with the keys in SOPS_AGE_KEY and SOPS_AGE_KEY_FILE, and their values
+are printed too. With no key, placeholders stand for them.
+
 No cluster is asked, so a chart's lookup finds nothing. Problems go to standard error.`,
 		Example: `  hubward render --cluster east-1
   hubward render --cluster east-1 --app web --kube-version 1.34.0 -o json`,

@@ -29,6 +29,9 @@ func newValidateCommand() *cobra.Command {
 		Long: `Evaluate the control repo, render every app for every cluster, and list every problem: in the cluster
 map, in AppSets, in charts and manifests, and objects that two apps of a cluster define differently.
 
+Encrypted files are decrypted with the keys in SOPS_AGE_KEY and SOPS_AGE_KEY_FILE. With no key,
+placeholders stand for their values. A Secret that git has in plain text gets a warning.
+
 The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 		Example: `  hubward validate
   hubward validate --plugins plugins.yaml -o json`,

@@ -87,11 +87,14 @@ func (c *appComparison) render(ctx context.Context, before, after job, secrets *
 	} else if older.Unchecked || newer.Unchecked {
 		compared.unknown = "it does not render without the values on its cluster"
 	} else {
+		addPlaceholders(secrets, older)
+		addPlaceholders(secrets, newer)
 		compared.objects, err = CompareObjects(withHooks(older), withHooks(newer), secrets)
 		if after.spec == nil {
 			compared.hooks = hooksNote(older.Hooks, render.PreDelete, render.PostDelete)
 		} else if before.spec != nil {
 			compared.hooks = hooksNote(newer.Hooks, render.PreUpgrade, render.Sync, render.PostUpgrade)
+			compared.encrypted = encryptedNote(older, newer)
 		}
 	}
 	return compared, err

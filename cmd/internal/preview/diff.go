@@ -72,10 +72,12 @@ type pair struct {
 }
 
 type comparison struct {
-	objects  []ObjectChange
-	hooks    string
-	unknown  string
-	problems []v1alpha1.Problem
+	objects []ObjectChange
+	hooks   string
+	// encrypted names the encrypted values that changed.
+	encrypted string
+	unknown   string
+	problems  []v1alpha1.Problem
 }
 
 func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
@@ -83,6 +85,7 @@ func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
 // Diff compares the policy of two sides, renders each selected app whose content differs, and groups identical changes.
 func Diff(ctx context.Context, base, head Side, options Options) (Difference, error) {
 	pairs := changedPairs(base.Result, head.Result, options.Selection)
+	options.sealed = true
 	apps := appComparison{base: base.Result, head: head.Result, options: options}
 	err := options.ForEach(ctx, len(pairs), func(i int) {
 		if err := apps.compare(ctx, pairs[i]); err != nil {
@@ -119,7 +122,7 @@ func (p *pair) addTo(policy, same *policyList) {
 		}
 		policy.add(about, app.Name, p.cluster, p.policy...)
 	}
-	if p.newInputs && len(p.objects) == 0 && p.unknown == "" {
+	if p.newInputs && len(p.objects) == 0 && p.unknown == "" && p.encrypted == "" {
 		same.add(subject{KindInputs, Changed, app.AppSet, "new files or values give the same objects"}, app.Name, p.cluster, p.places...)
 	}
 }
@@ -174,7 +177,7 @@ func group(pairs []*pair) []Change {
 	var order []item
 	clusters := map[item][]string{}
 	for _, p := range pairs {
-		title, objects := heading{app: p.app().Name, appSet: p.app().AppSet, note: p.hooks, action: Changed}, p.objects
+		title, objects := heading{app: p.app().Name, appSet: p.app().AppSet, note: strings.TrimSpace(p.encrypted + " " + p.hooks), action: Changed}, p.objects
 		switch {
 		case p.unknown != "":
 			title.action, title.reason, title.note, objects = Unknown, p.unknown, "", nil
@@ -185,7 +188,7 @@ func group(pairs []*pair) []Change {
 		case p.head == nil:
 			title.action = Removed
 		}
-		if len(objects) == 0 && title.action != Changed {
+		if len(objects) == 0 && (title.action != Changed || p.encrypted != "") {
 			objects = []ObjectChange{{}}
 		}
 		for _, object := range objects {

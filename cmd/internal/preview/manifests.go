@@ -15,6 +15,8 @@ import (
 type Manifests struct {
 	App     string
 	Objects []*unstructured.Unstructured
+
+	sealed []string
 }
 
 // Render renders the selected apps of one cluster. An app that fails gives a problem and no objects.
@@ -29,16 +31,18 @@ func Render(ctx context.Context, fleet *evaluate.Result, options Options) ([]Man
 			result, err = todo.render(ctx, options, nil)
 		}
 		if problems[i] = problemsOf(result, err); err == nil {
-			rendered[i] = Manifests{apps[i].Name, withHooks(result)}
+			rendered[i] = Manifests{apps[i].Name, withHooks(result), sealedNames(result)}
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	var found report
+	var sealed []string
 	clusterScoped := map[schema.GroupKind]bool{}
 	for i, app := range apps {
 		found.add(fleet, app, problems[i]...)
+		sealed = append(sealed, rendered[i].sealed...)
 		for _, kind := range clusterScopedKinds(rendered[i].Objects) {
 			clusterScoped[kind] = true
 		}
@@ -51,7 +55,7 @@ func Render(ctx context.Context, fleet *evaluate.Result, options Options) ([]Man
 			}
 		}
 	}
-	return rendered, found.problems(), nil
+	return rendered, append(found.problems(), placeholderWarning(sealed)...), nil
 }
 
 func clusterScopedKinds(objects []*unstructured.Unstructured) []schema.GroupKind {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -22,6 +23,10 @@ type Options struct {
 	Selection
 	Cluster  render.Cluster
 	Renderer *render.Isolated
+	// Keys open encrypted files. With none, placeholders stand for their values.
+	Keys sops.Keys
+	// sealed has placeholders stand for them even with keys.
+	sealed bool
 	// Progress, if set, is told of each finished app. It is called concurrently.
 	Progress func(done, total int)
 }
@@ -72,7 +77,9 @@ func (j job) render(ctx context.Context, options Options, chance *render.Chance)
 	if j.spec == nil {
 		return &render.Result{}, nil
 	}
-	return options.Renderer.App(ctx, render.Request{Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance})
+	return options.Renderer.App(ctx, render.Request{
+		Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance, Keys: options.Keys, Placeholders: options.sealed || len(options.Keys) == 0,
+	})
 }
 
 func withHooks(result *render.Result) []*unstructured.Unstructured {

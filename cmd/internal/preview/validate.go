@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/internal/render/appsecrets"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -30,6 +31,8 @@ type summary struct {
 	claims        []claim
 	clusterScoped []schema.GroupKind
 	problems      []v1alpha1.Problem
+	// sealed are the files that had placeholders.
+	sealed []string
 }
 
 type claim struct {
@@ -48,7 +51,11 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {
 			summaries[i], err = alike.Get(todo.key, func() (summary, error) {
-				return summarize(todo.render(ctx, options, &chance))
+				summed, err := summarize(todo.render(ctx, options, &chance))
+				if err == nil {
+					summed.problems = append(summed.problems, appsecrets.FindPlain(todo.spec, todo.bundles)...)
+				}
+				return summed, err
 			})
 		}
 		if err != nil {
@@ -61,8 +68,10 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 
 	validation := Validation{Apps: len(apps)}
 	var found report
+	var sealed []string
 	start := 0
 	for i, app := range apps {
+		sealed = append(sealed, summaries[i].sealed...)
 		validation.Objects += len(summaries[i].claims)
 		found.add(fleet, app, summaries[i].problems...)
 		if app.Unrooted {
@@ -74,7 +83,7 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 			start = end
 		}
 	}
-	validation.Problems = found.problems()
+	validation.Problems = append(found.problems(), placeholderWarning(sealed)...)
 	if len(fleet.Health) > 0 {
 		validation.Problems = append(validation.Problems, controlrepo.MissedKinds(fleet.Health, fleet.HealthLines, kindsIn(summaries))...)
 	}
@@ -107,7 +116,7 @@ func summarize(result *render.Result, err error) (summary, error) {
 	if err != nil {
 		return summary{}, err
 	}
-	summed := summary{clusterScoped: clusterScopedKinds(result.Objects), problems: problemsOf(result, nil)}
+	summed := summary{clusterScoped: clusterScopedKinds(result.Objects), problems: problemsOf(result, nil), sealed: sealedNames(result)}
 	for _, object := range result.Objects {
 		key := manifest.KeyOf(object)
 		// The key has the namespace, which may yet turn out not to apply.

@@ -1,4 +1,4 @@
-// Package sops recognises files that SOPS has encrypted.
+// Package sops recognises files that SOPS has encrypted, and decrypts those that have age keys.
 package sops
 
 import (
@@ -11,7 +11,7 @@ import (
 )
 
 // ErrEncrypted follows the name of a file that would be used as ciphertext.
-var ErrEncrypted = errors.New("is encrypted with SOPS, which Hubward does not decrypt")
+var ErrEncrypted = errors.New("is encrypted with SOPS, and agents decrypt only manifests, Kustomize's inputs and Helm's value files")
 
 const (
 	byteOrderMark = "\uFEFF"
@@ -22,12 +22,12 @@ const (
 
 var (
 	separator = regexp.MustCompile(`(?m)^---(?:\s|$)`)
-	// metadata matches the MAC that SOPS gives every file: as YAML, as flow YAML, as dotenv and as INI. One that is
-	// indented is only quoted by the file.
-	metadata = regexp.MustCompile(`(?m)(?:^["']?sops["']?:.*\n(?:(?:[ \t#].*|\r?)\n)*?[ \t]+mac:\s*` +
-		`|^(?:\{.*[\s,]|\{)?sops:\s*\{.*\bmac:\s*` +
-		`|^sops_mac=` +
-		`|^\[sops\]\s*\n(?:.*\n)*?mac\s*=\s*)["']?` + regexp.QuoteMeta(ciphertext))
+	// metadata matches the MAC or the time that SOPS gives every file: as YAML, as flow YAML, as dotenv and as INI. One
+	// that is indented is only quoted by the file.
+	metadata = regexp.MustCompile(`(?m)(?:^["']?sops["']?:.*\n(?:(?:[ \t#].*|\r?)\n)*?[ \t]+` +
+		`|^(?:\{.*[\s,]|\{)?sops:\s*\{.*\b` +
+		`|^sops_` +
+		`|^\[sops\]\s*\n(?:.*\n)*?)(?:mac\s*[:=]\s*["']?` + regexp.QuoteMeta(ciphertext) + `|lastmodified\s*[:=])`)
 	// encryptedValue is the form in which SOPS writes one value.
 	encryptedValue = regexp.MustCompile(`^\s*` + regexp.QuoteMeta(ciphertext) + `data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:\w+\]\s*$`)
 	operatorObject = regexp.MustCompile(`(?m)^kind:\s*["']?\w*` + operatorKind + `\b`)
@@ -43,11 +43,12 @@ func Encrypted(text []byte) bool {
 		var object struct {
 			Kind json.RawMessage `json:"kind"`
 			SOPS struct {
-				MAC string `json:"mac"`
+				MAC      string `json:"mac"`
+				Modified string `json:"lastmodified"`
 			} `json:"sops"`
 		}
 		if json.Unmarshal([]byte(document), &object) == nil {
-			return strings.HasPrefix(object.SOPS.MAC, ciphertext) && !bytes.HasSuffix(object.Kind, []byte(operatorKind+`"`))
+			return (strings.HasPrefix(object.SOPS.MAC, ciphertext) || object.SOPS.Modified != "") && !bytes.HasSuffix(object.Kind, []byte(operatorKind+`"`))
 		}
 		return metadata.MatchString(document) && !operatorObject.MatchString(document)
 	})

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/template"
@@ -169,6 +170,15 @@ func valueFile(name string, content []byte) valueSet {
 	var members v1alpha1.Values
 	if asJSON, err := yaml.YAMLToJSON(content); err != nil || members.UnmarshalJSON(asJSON) != nil {
 		return valueSet{}
+	}
+	if sops.Encrypted(content) {
+		delete(members, "sops")
+		members = values.Convert(members, func(scalar any) any {
+			if text, _ := scalar.(string); sops.EncryptedValue([]byte(text)) {
+				return "(encrypted)"
+			}
+			return scalar
+		})
 	}
 	documents, _ := document.Parse(name, content)
 	return valueSet{members, func(path []string) []Write {

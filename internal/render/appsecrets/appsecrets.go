@@ -9,6 +9,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -63,7 +64,7 @@ func addChart(secrets *mask.Secrets, files bundle.Files) {
 }
 
 func addFile(secrets *mask.Secrets, content []byte) {
-	if document.CheckAliases(string(content)) != nil {
+	if sops.Encrypted(content) || document.CheckAliases(string(content)) != nil {
 		return
 	}
 	var values v1alpha1.Values

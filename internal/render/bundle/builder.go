@@ -43,6 +43,8 @@ func build(from place, fetchChart func(source.ChartRef) (*source.Chart, error), 
 		return part{}, err
 	}
 	made := b.made
+	// What an encrypted file mentions cannot be seen.
+	made.Mentions.Repeats = made.Mentions.Repeats || len(made.Encrypted) > 0
 	for _, data := range b.files {
 		made.Mentions = made.Mentions.Or(appspec.MentionsIn(manifest.UTF8(data)))
 	}

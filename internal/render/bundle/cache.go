@@ -43,6 +43,8 @@ type part struct {
 	Withholds bool
 	Misnamed  []misnamedFile
 	Mentions  appspec.Mentions
+	// Encrypted are its files that the agent must decrypt.
+	Encrypted []appspec.EncryptedFile
 	// Names are those of a remote chart's files, in order.
 	Names []string
 	// Incomplete says that something it needs was source.ErrNotFetched. The rest was checked, and Data is of no use.

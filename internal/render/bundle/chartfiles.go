@@ -9,7 +9,6 @@ import (
 	"github.com/gobwas/glob"
 
 	"github.com/hubward/hubward/internal/data/sops"
-	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
 // othersValues is a reason for a file to be in AreaWithheld.
@@ -84,11 +83,4 @@ func (c *chartPacker) pathOf(full string, from chartFileOrigin) string {
 		return path.Join(c.root, full)
 	}
 	return path.Join(from.dir, from.name)
-}
-
-func refuseEncrypted(file string, data []byte) error {
-	if sops.Encrypted(manifest.UTF8(data)) {
-		return manifest.Problemf(file, 0, "this file %v", sops.ErrEncrypted)
-	}
-	return nil
 }

@@ -112,22 +112,15 @@ name: lib
 	}
 }
 
-func TestASOPSFileIsRefusedByNameWhereverItIsUsed(t *testing.T) {
+func TestASOPSFileIsRefusedByNameWhereNoAgentDecryptsIt(t *testing.T) {
 	const chart = "-- a/Chart.yaml --\nname: a\n"
 	for _, c := range []struct{ made, file, files, source string }{
-		{"secret.yaml", "a/s.yaml", "", ""},
-		{"whole.yaml", "a/s.yaml", "", ""},
-		{"key.bin", "a/s.json", "", ""},
-		{"values.yaml", "a/s.yaml", chart, "helm: {valueFiles: [s.yaml], ignoreMissingValueFiles: true}"},
-		{"key.bin", "a/key", chart, "helm: {fileParameters: [{name: n, path: key}]}"},
 		{"values.yaml", "a/values.yaml", chart, ""},
 		{"secret.yaml", "a/templates/s.yaml", chart, ""},
 		{"app.ini", "a/app.ini", chart + "-- a/templates/t.yaml --\n{{ .Files.Get \"app.ini\" }}\n", ""},
-		{"secret.yaml", "a/s.yaml", kustomization + "resources: [s.yaml]\n", ""},
-		{"secret.yaml", "a/s.yaml", kustomization + "patches: [{path: s.yaml}]\n", ""},
-		{"secret.yaml", "a/s.yaml", kustomization, "kustomize: {patches: [{path: s.yaml}]}"},
-		{"app.env", "a/.env", kustomization + "secretGenerator: [{name: s, envs: [.env]}]\n", ""},
-		{"values.json", "a/c.json", kustomization + "secretGenerator: [{name: s, files: [c.json]}]\n", ""},
+		{"values.yaml", "a/kustomization.yaml", "", ""},
+		{"secret.yaml", "a/s.yaml", kustomization + "generators: [s.yaml]\n", ""},
+		{"values.json", "a/s.libsonnet", "-- a/a.jsonnet --\nimport 's.libsonnet'\n", ""},
 	} {
 		_, err := pack(t, repo(c.files+encrypted(t, c.file, c.made)), "[{path: a, "+c.source+"}]")
 		bundletest.WantError(t, err, c.file, "encrypted with SOPS")

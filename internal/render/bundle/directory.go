@@ -122,15 +122,17 @@ func (b *builder) isSettings(file string) bool {
 func isJsonnet(name string) bool { return strings.EqualFold(path.Ext(name), jsonnetExtension) }
 
 func (b *builder) addManifest(file string, data []byte, argo bool) error {
-	if err := refuseEncrypted(file, data); err != nil {
+	encrypted, err := ParseEncrypted(file, data)
+	if err != nil {
 		return err
 	}
-	if argo && isUnrelated(file, data) || !plainlyManifest.Match(data) && manifest.IsData(file, data) {
+	opaque := encrypted != nil && encrypted.Binary
+	if !opaque && (argo && isUnrelated(file, data) || !plainlyManifest.Match(data) && manifest.IsData(file, data)) {
 		b.add(AreaSkipped, file, nil)
-	} else {
-		b.add(AreaManifests, file, data)
+		return nil
 	}
-	return nil
+	b.add(AreaManifests, file, data)
+	return b.noteEncrypted(file, data)
 }
 
 var (

@@ -30,8 +30,11 @@ func (b *builder) addLinked(dir, name string, entry filetree.Entry, to link) ([]
 		return nil, b.addBase(name, to)
 	}
 	data, err := b.readLinked(dir, name, to)
-	if err == nil {
+	if err == nil && to.configures != "" {
+		// A plugin's configuration names further files.
 		err = refuseEncrypted(name, data)
+	} else if err == nil {
+		err = b.noteEncrypted(name, data)
 	}
 	if err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func addValueFiles(helm *v1alpha1.Helm, add func(area Area, name string) (string
 	var skipped []missingError
 	for _, name := range helm.ValueFiles {
 		file, err := add(AreaValues, name)
-		if missing, is := errors.AsType[missingError](err); is && helm.IgnoreMissingValueFiles {
+		if missing, is := errors.AsType[missingError](err); is && (helm.IgnoreMissingValueFiles || isOptionalSecret(name)) {
 			skipped = append(skipped, missing)
 		} else if err != nil {
 			return nil, fmt.Errorf("source.helm.valueFiles: %w", err)
@@ -112,7 +112,7 @@ func (r *Round) packValueFile(ctx context.Context, from place, area Area, dir, n
 
 func (r *Round) locateValueFile(ctx context.Context, from place, dir, name string, all []v1alpha1.Source) (place, string, error) {
 	var err error
-	switch name = strings.TrimPrefix(name, secretsScheme); {
+	switch name = withoutSecretsScheme(name); {
 	case strings.Contains(name, "://"):
 		return place{}, name, nil
 	case strings.HasPrefix(name, "$"):
@@ -161,7 +161,7 @@ func (b *builder) addValueFile(area Area) error {
 	} else if err != nil {
 		return err
 	}
-	if err := refuseEncrypted(name, data); err != nil {
+	if err := b.noteEncrypted(name, data); err != nil {
 		return err
 	}
 	if area == AreaValues {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
@@ -99,25 +100,34 @@ func (b *kustomizationPacker) addPluginInputs(from link, holder File, configs []
 		return errors.New("this is not a valid configuration of a transformer or generator")
 	}
 	for _, resource := range resources {
-		kind := resource.GetKind()
-		if resource.GetApiVersion() != konfig.BuiltinPluginApiVersion || !slices.Contains(krusty.GetBuiltinPluginNames(), kind) {
-			return fmt.Errorf("plugin %s %q is refused: only Kustomize's built-in transformers and generators run, never a program", kind, resource.GetName())
+		if err := b.addPlugin(from, holder, resource); err != nil {
+			return err
 		}
-		if kind == ChartGenerator {
-			if err := b.addChartGenerator(from, holder, resource); err != nil {
-				return err
-			}
-			continue
-		}
-		var config pluginConfig
-		text, err := resource.AsYAML()
-		if cmp.Or(err, yaml.Unmarshal(text, &config)) != nil {
-			return fmt.Errorf("%s %q has a field of the wrong type", kind, resource.GetName())
-		}
-		for _, to := range config.links() {
-			if _, err := b.follow(from.configures, to); err != nil {
-				return fmt.Errorf("%s %q: %w", kind, resource.GetName(), err)
-			}
+	}
+	return nil
+}
+
+func (b *kustomizationPacker) addPlugin(from link, holder File, resource *resource.Resource) error {
+	kind := resource.GetKind()
+	if generator, err := KSOPSOf(resource); err != nil {
+		return err
+	} else if generator != nil {
+		return b.addKSOPS(from, generator)
+	}
+	if resource.GetApiVersion() != konfig.BuiltinPluginApiVersion || !slices.Contains(krusty.GetBuiltinPluginNames(), kind) {
+		return fmt.Errorf("plugin %s %q is refused: only Kustomize's built-in transformers and generators run, never a program", kind, resource.GetName())
+	}
+	if kind == ChartGenerator {
+		return b.addChartGenerator(from, holder, resource)
+	}
+	var config pluginConfig
+	text, err := resource.AsYAML()
+	if cmp.Or(err, yaml.Unmarshal(text, &config)) != nil {
+		return fmt.Errorf("%s %q has a field of the wrong type", kind, resource.GetName())
+	}
+	for _, to := range config.links() {
+		if _, err := b.follow(from.configures, to); err != nil {
+			return fmt.Errorf("%s %q: %w", kind, resource.GetName(), err)
 		}
 	}
 	return nil

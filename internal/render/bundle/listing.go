@@ -72,7 +72,7 @@ func (r *Round) readFromRemoteChart(ctx context.Context, from place, name string
 	if err != nil {
 		return nil, false, err
 	}
-	return files[0].Data, true, nil
+	return files[0].Data, true, refuseEncrypted(files[0].Name, files[0].Data)
 }
 
 // SourceHas reports whether any file in the directory or remote chart of a source fits a pattern.

@@ -81,7 +81,7 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 			} else if err != nil {
 				return nil, err
 			}
-			packed.Sources[i].Kind = kind
+			packed.Sources[i].Kind, packed.Sources[i].Encrypted = kind, encryptedIn(parts)
 			for _, made := range parts {
 				packed.Incomplete = packed.Incomplete || made.Incomplete
 				made.listIn(&packed.Sources[i])

@@ -30,7 +30,7 @@ type valuePattern struct {
 
 // locate returns the file's name in the chart dir, or without a dir its path in the repo.
 func (v ValueFile) locate() (dir, name string) {
-	switch name = path.Clean(strings.TrimPrefix(v.Name, secretsScheme)); {
+	switch name = path.Clean(withoutSecretsScheme(v.Name)); {
 	case strings.HasPrefix(name, "$"):
 		_, name, _ = strings.Cut(name, "/")
 	case strings.HasPrefix(name, "/"):

@@ -109,6 +109,9 @@ func cutMount(name string) (mount, rest string) {
 	return segments[0] + "/" + segments[1], segments[2]
 }
 
+// IsVendored reports whether a file of a bundle comes from a remote base or file.
+func IsVendored(name string) bool { return strings.HasPrefix(name, vendorDir+"/") }
+
 func mountOf(name string) string {
 	mount, _ := cutMount(name)
 	return mount

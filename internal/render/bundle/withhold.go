@@ -101,6 +101,7 @@ func (r *Round) partWithout(ctx context.Context, from place, what task, files []
 // hasUnforeseen reports whether an app has a value file in its chart that no document shows, as when a plugin prints the app.
 func (r *Round) hasUnforeseen(from place, what task, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
+		name = withoutSecretsScheme(name)
 		file := readableFile{Dir: what.Path, Name: path.Clean(name), Remote: from.chart != nil}
 		if file.Remote {
 			file.Dir = from.name.chart

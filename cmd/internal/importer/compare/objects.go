@@ -21,7 +21,7 @@ const notRendered = "Argo CD has not rendered it; see its conditions"
 // objects gives the verdict on an app that both sides have. Hooks are left out, since Argo CD lists only those that happen to exist.
 func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec *appspec.Spec) App {
 	to := c.clusters.open(argo.ServerOf(app.Cluster, c.repo.Clusters[app.Cluster].Keys))
-	rendered, err := c.renderer.App(ctx, render.Request{Spec: spec, Bundles: c.repo.Bundles, Cluster: to.Cluster})
+	rendered, err := c.renderer.App(ctx, render.Request{Spec: spec, Bundles: c.repo.Bundles, Cluster: to.Cluster, Placeholders: true})
 	if err != nil {
 		return app.is(Held, "%v", err)
 	}
@@ -34,6 +34,9 @@ func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec 
 		}
 	}
 	switch {
+	case len(rendered.Sealed) > 0 && len(app.Fields) == 0 && len(app.Objects) > 0:
+		app.Objects = nil
+		return app.is(Unchecked, "the names of its objects may depend on encrypted values")
 	case len(app.Fields)+len(app.Objects) > 0:
 		return app.is(Differs, "%s", likelyCause(app, status, rendered))
 	case !status.Rendered():
@@ -96,6 +99,9 @@ func compareNames(theirs []argo.Resource, documents []manifest.Key, ours []*unst
 func (c *comparison) content(ctx context.Context, a *App, to *cluster, wanted []*unstructured.Unstructured, spec *appspec.Spec) error {
 	if to.unreached != nil && len(wanted) > 0 {
 		a.NamesOnly = to.unreached.Error()
+		return nil
+	} else if spec.Sensitive() {
+		a.NamesOnly = "its objects may hold secrets"
 		return nil
 	}
 	var before, after []*unstructured.Unstructured
