@@ -101,13 +101,13 @@ func TestAProjectsSecretServesOnlyItsApps(t *testing.T) {
 	other.Commit(files{"web/a.yaml": plainObject})
 	server := other.ServeHTTPS("token")
 	charts.Publish("db", "1.0.0", "x")
-	var apps string
+	var apps []string
 	for _, project := range []string{"pay", "shop"} {
-		apps += argoApp(project+"-git", project, "repoURL: '"+server.URL+"', path: web, targetRevision: main") + argoApp(project+"-dependency", project, "path: chart") +
-			argoApp(project+"-alias", project, "path: aliased")
+		apps = append(apps, argoApp(project+"-git", project, "repoURL: '"+server.URL+"', path: web, targetRevision: main")+argoApp(project+"-dependency", project, "path: chart")+
+			argoApp(project+"-alias", project, "path: aliased"))
 	}
 	control.Commit(files{
-		"clusters.yaml": "a: {}\n", "appsets/apps.yaml": apps,
+		"clusters.yaml": "a: {}\n", "appsets/apps.yaml": strings.Join(apps, ""),
 		"aliased/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '@internal'}]}\n",
 		"chart/Chart.yaml":   "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + charts.URL + "'}]}\n",
 	})

@@ -158,8 +158,8 @@ func (a *App) NoteRemade(entry *state.Entry, now time.Time) {
 	if a.Argo.remade == nil {
 		a.Argo.remade = map[manifest.Key][]time.Time{}
 	}
-	times := append(a.Argo.remade[entry.Key()], now)
-	a.Argo.remade[entry.Key()] = times[max(0, len(times)-freeRemakes):]
+	times := a.Argo.remade[entry.Key()]
+	a.Argo.remade[entry.Key()] = append(times[max(0, len(times)+1-freeRemakes):], now)
 }
 
 // KeptDeleted returns an object that is missing yet again, or nil. Kubernetes does not say who deleted it.

@@ -141,27 +141,32 @@ func TestArgosDeletePoliciesGoByTheWholeSync(t *testing.T) {
 	})
 }
 
+func drawWaves(t *rapid.T) (s spec, waves map[state.Ref]int, isHook map[state.Ref]bool) {
+	s, waves, isHook = app("ConfigMap/x/a"), map[state.Ref]int{}, map[state.Ref]bool{}
+	for i := range rapid.IntRange(1, 7).Draw(t, "count") {
+		text, wave := fmt.Sprintf("%s/x/%d", rapid.SampledFrom([]string{"Job", "Deployment", "ExternalSecret"}).Draw(t, "kind"), i), rapid.IntRange(-1, 2).Draw(t, "wave")
+		ref := object(text).Ref
+		if waves[ref], isHook[ref] = wave, rapid.Bool().Draw(t, "hook"); isHook[ref] {
+			s = s.argo(inSync, wave, text, render.HookSucceeded)
+		} else {
+			s = s.inWave(wave, text)
+		}
+	}
+	return s, waves, isHook
+}
+
 func TestWavesKeepTheirOrderAndRunEachHookOnceThroughAnyKills(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, s := newWorld(t), app("ConfigMap/x/a")
-		waves, isHook := map[state.Ref]int{}, map[state.Ref]bool{}
-		for i := range rapid.IntRange(1, 7).Draw(t, "count") {
-			text, wave := fmt.Sprintf("%s/x/%d", rapid.SampledFrom([]string{"Job", "Deployment", "ExternalSecret"}).Draw(t, "kind"), i), rapid.IntRange(-1, 2).Draw(t, "wave")
-			ref := object(text).Ref
-			if waves[ref], isHook[ref] = wave, rapid.Bool().Draw(t, "hook"); isHook[ref] {
-				s = s.argo(inSync, wave, text, render.HookSucceeded)
-			} else {
-				s = s.inWave(wave, text)
-			}
-		}
+		w := newWorld(t)
+		s, waves, isHook := drawWaves(t)
 		refs := slices.SortedFunc(maps.Keys(waves), state.Ref.Compare)
 		made, ended := map[state.Ref]int{}, map[state.Ref]bool{}
 		w.check = func(step *Step) {
-			for _, ref := range refs {
-				writes := step.Action == Apply || step.Action == RunHook
-				if !ended[ref] && (writes && waves[ref] < waves[step.Object.Ref] || step.Action == Delete && isHook[ref]) {
-					t.Fatalf("%s %s comes before the end of %s", step.Action, step.Object.Ref, ref)
-				}
+			writes := step.Action == Apply || step.Action == RunHook
+			if at := slices.IndexFunc(refs, func(ref state.Ref) bool {
+				return !ended[ref] && (writes && waves[ref] < waves[step.Object.Ref] || step.Action == Delete && isHook[ref])
+			}); at >= 0 {
+				t.Fatalf("%s %s comes before the end of %s", step.Action, step.Object.Ref, refs[at])
 			}
 			if step.Action == RunHook {
 				made[step.Object.Ref]++

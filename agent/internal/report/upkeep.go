@@ -43,7 +43,7 @@ func keptFields(object *state.Object) *v1alpha1.Upkeep {
 		return upkeep
 	}
 	// A manager's field is not ignored once a person has taken it, and an expression over a limit ignores nothing.
-	pointers, _ := object.Ignore.Find(manifest.Object)
+	pointers, _ := object.Find(manifest.Object)
 	ignored := ignore.Mark(pointers)
 	kept := func(pointer jsontext.Pointer) any {
 		if ignored.Covers(pointer) {

@@ -106,7 +106,7 @@ func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report
 		return report, fmt.Errorf("--base: %w", err)
 	}
 	defer closeBase()
-	head, closeHead, err := f.side(ctx, evaluator, report.Head, base.Result.Family)
+	head, closeHead, err := f.side(ctx, evaluator, report.Head, base.Family)
 	if err != nil {
 		return report, err
 	}

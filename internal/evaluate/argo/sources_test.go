@@ -216,7 +216,7 @@ func TestOverrideFiles(t *testing.T) {
 		},
 		"another repo":   {spec: `source: {repoURL: "` + otherURL + `", path: .}`, remote: files{own: sets("a: 1")}, want: `{"a":1}`},
 		"an OCI chart":   {spec: `source: {repoURL: "` + registry + `/web", path: ., targetRevision: 1.0.0}`, remote: files{shared: sets("a: 1")}, want: `{"a":1}`},
-		"a slip":         {spec: "source: {path: chart}", files: files{"chart/" + own: "helm:\n  paramters: []"}, problem: "error chart/" + own + `:2 … "parameters"`},
+		"a slip":         {spec: "source: {path: chart}", files: files{"chart/" + own: "helm:\n  parametrs: []"}, problem: "error chart/" + own + `:2 … "parameters"`},
 		"an emptied one": {spec: "source: {path: chart}", files: files{"chart/" + own: ""}, problem: "error chart/" + own + ":1"},
 	})
 

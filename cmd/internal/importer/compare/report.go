@@ -115,7 +115,7 @@ func (a App) write(text *strings.Builder, palette cli.Palette) {
 	}
 	for _, object := range a.Objects {
 		how := map[preview.Action]string{preview.Added: "only Hubward makes it", preview.Removed: "only Argo CD makes it", preview.Changed: "it differs"}
-		indent(12, object.Key.String()+": "+how[object.Action])
+		indent(12, object.String()+": "+how[object.Action])
 		indent(14, object.Diff)
 	}
 }
