@@ -85,6 +85,8 @@ type Status struct {
 	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
 	Retained      []v1alpha1.ObjectRef `json:"retained,omitempty"`
 	RetainedCount int                  `json:"retainedCount,omitempty"`
+	// Keyring has the public halves of the cluster's keys. It is nil until the agent has read them, and at level 1.
+	Keyring *v1alpha1.Keyring `json:"keyring,omitempty"`
 	// Message is trouble that belongs to no app.
 	Message string `json:"message,omitempty"`
 }

@@ -20,6 +20,7 @@ const appObjectsPath = "/v1/objects"
 
 // ObjectsQuery asks for the objects of an app.
 type ObjectsQuery struct {
+	// App is empty to ask only whether Shown may have a sensitive app's secrets. An agent of level 1 then finds no app.
 	App string
 	// Secret, if set, is one of them that the agent is to compare with the live one. An agent of level 1 does not.
 	Secret types.NamespacedName

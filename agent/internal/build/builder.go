@@ -17,6 +17,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/helmrelease"
+	"github.com/hubward/hubward/agent/internal/keyring"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
@@ -36,6 +37,7 @@ type Config struct {
 	Client dynamic.Interface
 	Kinds  *kinds.Catalog
 	Helm   *helmrelease.Reader
+	Keys   keyring.Reader
 	// Agent is the agent's namespace.
 	Agent string
 	// Version is the agent's, which tells the releases that it rendered from those that another did.
@@ -113,6 +115,8 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		KeepOnRemoval:   spec.KeepOnRemoval,
 		Offered:         spec.Offered,
 		Exclusive:       spec.Exclusive,
+		Sensitive:       spec.Sensitive(),
+		KeysOf:          spec.KeysOf,
 		Prune:           unlessOff(app.SyncPolicy.Prune),
 		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),
 		Manual:          ifOn(app.SyncPolicy.Manual),

@@ -22,6 +22,8 @@ type helming struct {
 	helm state.Helm
 	// taken has those that the app goes on from, while it is rendered for that.
 	taken []*helmrelease.Release
+	// withheldFields are those that the last comparison with them kept out of its differences.
+	withheldFields []string
 	// suspectsHelm says that the objects are worth reading, for a release that one request could not find.
 	suspectsHelm bool
 	// surveyed has the objects that were read for that, nil if absent.

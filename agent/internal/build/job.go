@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
@@ -35,6 +36,7 @@ type job struct {
 	// content has what the spec alone says.
 	content state.Content
 	bundles map[digest.Digest][]byte
+	keys    sops.Keys
 	view    *kinds.View
 	// traces has those of a chart that varies, by revision.
 	traces map[int]*generated.Trace
@@ -87,8 +89,11 @@ func (j *job) build(ctx context.Context) (_ *Result, err error) {
 		result := j.blank()
 		result.Generated, err = j.recordOf(stored)
 		return result, err
-	case request.Mode == Follow && stored != nil && stored.Whole:
+	case request.Mode == Follow && stored != nil && stored.Whole && stored.KeysOf == j.content.KeysOf:
 		return j.keep(stored)
+	}
+	if j.keys, err = j.Keys.KeysFor(ctx, j.spec); err != nil {
+		return nil, err
 	}
 	if j.bundles, err = j.fetchBundles(ctx, j.spec); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
@@ -147,7 +152,7 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
-		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers,
+		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers, Keys: j.keys,
 		Values:  render.ClusterValues{Read: true},
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})

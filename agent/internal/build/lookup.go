@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/agent/internal/withheld"
 	"github.com/hubward/hubward/internal/identity/agentidentity"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -87,14 +88,14 @@ func (j *job) hasLookedUp(object state.Ref) bool {
 }
 
 // reveal reports whether a chart may see an object. In the agent's namespace, which a principal may share,
-// it sees only the Secrets that apps have put there.
+// it sees only the Secrets that apps have put there, and never keys.
 func (j *job) reveal(object *unstructured.Unstructured) bool {
 	if j.noticeHelm(object); j.hidden[manifest.KeyOf(object)] {
 		return false
 	} else if !manifest.IsSecret(object) {
 		return true
 	}
-	if j.isHubwards(object) || object.GetNamespace() == j.Agent && (!apply.WrittenBy(j.Agent, object) || isAccountToken(object)) {
+	if j.isHubwards(object) || j.isKeys(object) || object.GetNamespace() == j.Agent && (!apply.WrittenBy(j.Agent, object) || isAccountToken(object)) {
 		return false
 	}
 	j.secrets.AddDocument(object.Object)
@@ -109,7 +110,7 @@ func (j *job) isHubwards(secret *unstructured.Unstructured) bool {
 	}
 	_, inStore := secret.GetLabels()[secretstore.LabelStore]
 	return inStore || strings.HasPrefix(secretType, "hubward.io/") ||
-		secret.GetName() == agentidentity.SecretName || strings.HasPrefix(secret.GetName(), state.StoreName)
+		secret.GetName() == agentidentity.SecretName || secret.GetName() == withheld.SecretName || strings.HasPrefix(secret.GetName(), state.StoreName)
 }
 
 func isAccountToken(secret *unstructured.Unstructured) bool {

@@ -68,6 +68,8 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	object.Ref = refOf(rendered)
 	if manifest.IsSecret(rendered) && j.isHubwards(rendered) {
 		return object, errors.New("an app may not write the agent's own Secrets")
+	} else if err := j.checkKeys(rendered); err != nil {
+		return object, err
 	}
 	metadata, _ := rendered.Object["metadata"].(map[string]any)
 	fillBlanks(metadata, "annotations")

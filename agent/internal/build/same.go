@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -150,7 +151,8 @@ func (j *job) keep(stored *Stored) (_ *Result, err error) {
 	slices.SortStableFunc(result.Objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 
 	for i := range result.Hooks {
-		if err := render.PermitsObject(j.spec.Permit, result.Hooks[i].Key()); err != nil {
+		hook, err := result.Hooks[i].Decode()
+		if err = cmp.Or(err, render.PermitsObject(j.spec.Permit, result.Hooks[i].Key()), j.checkKeys(hook)); err != nil {
 			return nil, fmt.Errorf("hook %s: %w", result.Hooks[i].Ref, err)
 		}
 	}
@@ -160,6 +162,9 @@ func (j *job) keep(stored *Stored) (_ *Result, err error) {
 		err := render.PermitsObject(j.spec.Permit, object.Key())
 		if err == nil {
 			decoded[i], err = object.Decode()
+		}
+		if err == nil {
+			err = j.checkKeys(decoded[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.Ref, err)

@@ -27,6 +27,8 @@ type Takeover struct {
 	// Differences say what would change that must not unasked. Without any, the release is Helm's own revision again,
 	// and runs no hook. With some it is the next, and waits for approval.
 	Differences []string
+	// Fields are where the objects of a sensitive app would change, which Differences then leaves out.
+	Fields []string
 }
 
 // takeOver renders Helm's revision again, or the next one if that would change pods or Secrets.
@@ -47,10 +49,11 @@ func (j *job) takeOver(ctx context.Context) (*Result, error) {
 	}
 
 	result, differences, err := j.renderAsHelm(ctx, last, true)
+	fields := j.withheldFields
 	if (err != nil || len(differences) > 0) && slices.ContainsFunc(j.taken, func(r *helmrelease.Release) bool { return r.Revision == 1 }) {
 		// Helm rendered that revision as an install, which may be all the difference.
 		if install, its, itsErr := j.renderAsHelm(ctx, last, false); itsErr == nil && len(its) == 0 {
-			result, differences, err = install, nil, nil
+			result, differences, fields, err = install, nil, nil, nil
 		}
 	}
 	if err == nil && len(differences) > 0 {
@@ -59,7 +62,7 @@ func (j *job) takeOver(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Takeover = &Takeover{From: strings.Join(from, " and "), Differences: differences}
+	result.Takeover = &Takeover{From: strings.Join(from, " and "), Differences: differences, Fields: fields}
 	j.helm.Dropped, err = j.dropped(ctx, result)
 	return result, err
 }
@@ -81,6 +84,7 @@ func (j *job) place(revision, more int, upgrade bool) {
 
 func (j *job) renderAsHelm(ctx context.Context, revision int, upgrade bool) (*Result, []string, error) {
 	j.place(revision, 0, upgrade)
+	j.withheldFields = nil
 	result, err := j.release(ctx, revision, &Stored{})
 	if err != nil {
 		return nil, nil, err
@@ -243,13 +247,18 @@ func (j *job) changed(ctx context.Context, objects []state.Object, helms map[man
 		}
 		wanted, err := apply.Preview(object.Manifest, object.Ignore, live)
 		if err != nil {
-			return nil, err
+			return nil, j.refusal(err)
 		}
 		if paths := helmrelease.Changes(wanted, live, helms[object.Key()]...); len(paths) > 0 {
 			if len(paths) > namedFields {
 				paths = append(paths[:namedFields], fmt.Sprintf("and %d more", len(paths)-namedFields))
 			}
-			changed = append(changed, fmt.Sprintf("%s would change at %s", object.Ref, strings.Join(paths, ", ")))
+			change := fmt.Sprintf("%s would change at %s", object.Ref, strings.Join(paths, ", "))
+			if j.content.Sensitive {
+				// A path has the keys of maps and the names of items.
+				j.withheldFields, change = append(j.withheldFields, change), object.String()+" would change"
+			}
+			changed = append(changed, change)
 		}
 	}
 	return changed, nil

@@ -109,6 +109,16 @@ func (v *View) Nearest(kind schema.GroupVersionKind) (Resource, bool) {
 	return versions[0], true
 }
 
+// KindOf returns the kind that is served under a plural name, or "".
+func (v *View) KindOf(served schema.GroupResource) string {
+	for kind, versions := range v.resources {
+		if versions[0].GroupResource() == served {
+			return kind.Kind
+		}
+	}
+	return ""
+}
+
 // Scope says whether a kind is namespaced, if the cluster has the kind.
 func (v *View) Scope(kind schema.GroupKind) (namespaced, known bool) {
 	resource, known := v.Nearest(kind.WithVersion(""))

@@ -40,7 +40,8 @@ type App struct {
 	// wantedDoubts are those that come with the wanted content.
 	wantedDoubts []string
 	// secrets are the app's own, decoded when an error first needs them masked.
-	secrets []*unstructured.Unstructured
+	secrets     []*unstructured.Unstructured
+	withholding withholding
 }
 
 // Target is what the latest snapshot says of an app. It is zero before the first.

@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // Pruner is the key under which the whole cluster's deletions are planned, as each app is under its name.
@@ -35,7 +36,9 @@ type Config struct {
 	Live           Live
 	// Wake asks for an app, or the Pruner, to be planned again.
 	Wake func(key string)
-	Log  logrus.FieldLogger
+	// PostWithheld replaces the texts that are kept on the cluster for a sensitive app.
+	PostWithheld func(app, text string)
+	Log          logrus.FieldLogger
 }
 
 // Cluster is the apps of one cluster, and what they have to settle among them. It is not safe for concurrent use.
@@ -51,6 +54,8 @@ type Cluster struct {
 	Retained map[manifest.Key]state.Retained
 	Turns    Turns
 	Pruning  Pruning
+	// Keyring is nil until the key Secrets have been listed.
+	Keyring *v1alpha1.Keyring
 
 	// converging has the apps with content on its way, which wait for things that they have no claim on.
 	converging map[string]bool

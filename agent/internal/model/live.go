@@ -89,6 +89,8 @@ func (c *Cluster) Look(entry *state.Entry) Observed {
 // Unseen is the failure of a Job or Pod that nobody saw end.
 const Unseen = "it went while the agent was not watching, so whether it succeeded is unknown"
 
+const runAgain = "; hubward sync runs it again"
+
 // outcome says how a Job has ended. It may do so while nobody watches, so only one seen to go unfinished runs again.
 func (c *Cluster) outcome(entry *state.Entry, seen Observed) state.Outcome {
 	outcome := entry.Outcome
@@ -116,7 +118,7 @@ func (c *Cluster) outcome(entry *state.Entry, seen Observed) state.Outcome {
 		outcome.Failure = cmp.Or(outcome.Failure, last.Message, "it has failed")
 	}
 	if outcome.Expired = seen.IsMissing(); outcome.Expired && !outcome.Succeeded {
-		outcome.Failure = cmp.Or(outcome.Failure, Unseen+"; hubward sync runs it again")
+		outcome.Failure = cmp.Or(outcome.Failure, Unseen+runAgain)
 	}
 	return outcome
 }

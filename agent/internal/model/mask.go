@@ -11,14 +11,21 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 )
 
-// MaskRefusal masks the app's Secrets in an error: charts copy their values into other objects too.
-func (a *App) MaskRefusal(object *state.Object, err error) error {
+// MaskRefusal masks the app's Secrets in an error: charts copy their values into other objects too. A sensitive
+// app may have a secret anywhere and in any form, so its error is withheld.
+func (a *App) MaskRefusal(action string, object *state.Object, err error) error {
+	if a.IsSensitive() {
+		return a.keepWithheld(action+" "+object.String(), apply.Withhold(err))
+	}
 	refused, _ := object.Decode() // See ownSecrets.
 	return apply.MaskRefusal(err, refused, slices.Clip(a.ownSecrets())...)
 }
 
 // HealthOf returns the health of one of the app's objects, with the app's Secrets masked in what a pod says.
-func (a *App) HealthOf(seen Observed) health.Verdict {
+func (a *App) HealthOf(object state.Ref, seen Observed) health.Verdict {
+	if a.IsSensitive() {
+		return a.withheldHealth(object, seen)
+	}
 	verdict := seen.Judgement()
 	if seen.QuotesPod {
 		var known mask.Secrets

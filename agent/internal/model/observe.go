@@ -52,6 +52,7 @@ func (a *App) Observe(now time.Time) (again time.Time) {
 	if len(shown) > 1 {
 		a.Drifted += fmt.Sprintf(" (and %d more objects)", len(shown)-1)
 	}
+	a.settleSensitive()
 	if ready := a.isReady(); ready != a.wasReady {
 		a.wasReady = ready
 		a.cluster.WakeConverging()
@@ -90,7 +91,7 @@ func (a *App) judge() {
 	case a.Applied == nil:
 		worst = health.Verdict{Health: v1alpha1.HealthUnknown}
 	case worst.Health != v1alpha1.HealthHealthy:
-		worst.Message = culprit.String() + ": " + a.HealthOf(culpable).Message
+		worst.Message = culprit.String() + ": " + a.HealthOf(culprit, culpable).Message
 	}
 	a.Verdict = worst
 }

@@ -81,6 +81,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	if !result.Manual && (how.Synced || isNew && a.Applied != nil && !a.Applied.Manual) {
 		a.WasManual = false
 	}
+	a.WasSensitive = a.WasSensitive || result.Sensitive
 	a.stageDoubts(&result.Content)
 	a.Pending, a.Stale = &result.Release, false
 	if how.Synced {

@@ -180,11 +180,15 @@ func (a *App) reinstate() {
 func (a *App) Drop(key manifest.Key) {
 	delete(a.Inventory, key)
 	a.Unsaved = true
+	a.settleSensitive()
 }
 
 // Forget ends the record of a removed app that has nothing left.
 func (c *Cluster) Forget(a *App) {
 	a.Log().Info("Removed")
+	if a.IsSensitive() {
+		a.clearWithheld()
+	}
 	delete(c.Apps, a.Name)
 	delete(c.converging, a.Name)
 	c.Store.DropApp(a.Name)

@@ -44,6 +44,8 @@ type Job struct {
 	Token   int64
 	// Informed says that the app's dependencies were ready when the render began.
 	Informed bool
+	// KeysChanged says that a key Secret has changed since it began.
+	KeysChanged bool
 	// Permit is set once the spec has been read, if it has one.
 	Permit *v1alpha1.Permit
 	// Result is set once the render has ended, also with an error.
@@ -166,8 +168,10 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}
-	a.RenderRetry.Fail(now)
-	a.Permit = job.Result.Permit
+	if a.RenderRetry.Fail(now); job.KeysChanged && a.Policy.Sensitive {
+		a.RenderRetry.Hurry()
+	}
+	a.Permit, job.Err = job.Result.Permit, a.keepWithheld("the render", job.Err)
 	if message := job.Err.Error(); message != a.RenderFailure && (!unfetched || a.RenderRetry.Failures >= quietFetchFailures) {
 		a.RenderFailure = message
 		a.Log().WithError(job.Err).Error("The app does not render; its objects are left as they are")

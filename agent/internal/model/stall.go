@@ -125,7 +125,7 @@ func (a *App) showStall(awaited *state.Entry) {
 	case a.IsConverging():
 		a.Progress.overdue = why
 	case a.Verdict.Health != v1alpha1.HealthDegraded && awaited != nil:
-		message := why + ": " + awaited.String() + ": " + a.HealthOf(a.cluster.Look(awaited)).Message
+		message := why + ": " + awaited.String() + ": " + a.HealthOf(awaited.Ref, a.cluster.Look(awaited)).Message
 		a.Verdict = health.Verdict{Health: v1alpha1.HealthDegraded, Message: message}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,9 +78,12 @@ func takeoverPlan(a *model.App, result *build.Result) *v1alpha1.Plan {
 	for i := range result.Objects {
 		plan.Objects = append(plan.Objects, result.Objects[i].Of(a.Name))
 	}
-	terms = addHelmsDropped(plan, a, result, terms)
+	terms = a.Salted(slices.Concat(addHelmsDropped(plan, a, result, terms), result.Takeover.Fields))
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
 	plan.Reasons = []string{fmt.Sprintf("app %s differs from %s: taking it over is an upgrade, which runs its hooks", a.Name, result.Takeover.From)}
+	if fields := result.Takeover.Fields; len(fields) > 0 {
+		plan.Reasons[0] = a.Withhold("taking over Helm's release", plan.Reasons[0], strings.Join(fields, "; "))
+	}
 	for i, difference := range result.Takeover.Differences {
 		if rest := len(result.Takeover.Differences) - i; len(plan.Reasons) == limit.PlanReasons-1 && rest > 1 {
 			plan.Reasons = append(plan.Reasons, fmt.Sprintf("and %d more differences", rest))

@@ -95,7 +95,7 @@ func (in input) missHook(a *model.App, e *hooks.Execution) []Step {
 // judge returns what a hook's own object means now, and why.
 func (in input) judge(a *model.App, e *hooks.Execution, object live.Object, waited time.Duration) hooks.Judgement {
 	judged := e.Judge(object, waited)
-	judged.Why = cmp.Or(judged.Why, a.HealthOf(model.Observed{Object: object, Exists: true}).Message)
+	judged.Why = cmp.Or(judged.Why, a.HealthOf(e.Ref, model.Observed{Object: object, Exists: true}).Message)
 	return judged
 }
 

@@ -152,10 +152,10 @@ func (in input) awaitHealth(objects span) (steps []Step) {
 		}
 		switch seen := in.Look(entry); {
 		case seen.Judgement().Health == v1alpha1.HealthDegraded:
-			reason := fmt.Sprintf("%s is degraded, so what comes after it is not applied: %s", object.Ref, a.HealthOf(seen).Message)
+			reason := fmt.Sprintf("%s is degraded, so what comes after it is not applied: %s", object.Ref, a.HealthOf(object.Ref, seen).Message)
 			return []Step{{Action: Fail, App: a, Object: object, Reason: reason}}
 		case seen.Judgement().Health != v1alpha1.HealthHealthy && steps == nil:
-			steps = wait(a, fmt.Sprintf("waiting for %s to be healthy: %s", object.Ref, a.HealthOf(seen).Message), time.Time{})
+			steps = wait(a, fmt.Sprintf("waiting for %s to be healthy: %s", object.Ref, a.HealthOf(object.Ref, seen).Message), time.Time{})
 		}
 	}
 	return steps

@@ -152,8 +152,8 @@ func (p *Pass) Record(step *Step, result Result, now time.Time) {
 	if step.Action == Apply {
 		noteArgo(step, result, now)
 	}
-	if result.Err != nil && (step.Request != nil || step.Action == RunHook) {
-		result.Err = step.App.MaskRefusal(step.Object, result.Err)
+	if result.Err != nil && step.mayBeQuoted(result.Err) {
+		result.Err = step.App.MaskRefusal(string(step.Action), step.Object, result.Err)
 	}
 	p.in.results[step.id()] = result.Err
 	if step.Prunes {

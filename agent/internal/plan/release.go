@@ -127,7 +127,7 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 	if len(plan.Objects) == 0 && sameHooks {
 		return nil
 	}
-	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, terms), len(plan.Objects)
+	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, a.Salted(terms)), len(plan.Objects)
 	cause := "its new content"
 	if result.Takeover != nil {
 		cause = "taking over " + result.Takeover.From

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
@@ -153,6 +154,14 @@ const recheckAfter = 5 * time.Second
 // stops reports whether the step does nothing but say why.
 func (s Step) stops() bool {
 	return s.Action == Wait || s.Action == Ask || s.Action == Fail || s.Action == Report
+}
+
+// mayBeQuoted reports whether the step's error may have values of its object. Admission sees the object of a deletion too.
+func (s Step) mayBeQuoted(err error) bool {
+	if errors.Is(err, ErrTerminating) || errors.Is(err, kinds.ErrUnserved) {
+		return false
+	}
+	return s.Request != nil || s.Action == RunHook || s.Action == Delete && s.App.IsSensitive()
 }
 
 // stepID is the same for steps that come to the same.

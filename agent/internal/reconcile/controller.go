@@ -6,17 +6,20 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/execute"
 	"github.com/hubward/hubward/agent/internal/helmrelease"
+	"github.com/hubward/hubward/agent/internal/keyring"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // The bounds of the pause after a pass of the pruner has failed.
@@ -66,11 +69,14 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 	c.builder = build.NewBuilder(build.Config{
 		Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: catalog, Agent: agent, Version: r.config.Version,
 		Helm: &helmrelease.Reader{Client: r.clients.dynamic, Metadata: r.clients.metadata, Kinds: catalog},
+		Keys: keyring.Reader{Secrets: r.clients.core.Secrets(agent), Namespace: agent},
 	})
 	c.executor = execute.New(execute.Config{
 		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
 	})
-	c.model = model.Restore(model.Config{Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Wake: c.queue.Add, Log: log}, stored)
+	c.model = model.Restore(model.Config{
+		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Wake: c.queue.Add, PostWithheld: r.withheld.Post, Log: log,
+	}, stored)
 	return c, catalog.Refresh(ctx)
 }
 
@@ -90,6 +96,15 @@ func (c *controller) objectChanged(key manifest.Key) {
 	c.withModel(func(cluster *model.Cluster) { cluster.ObjectChanged(key, exists) })
 }
 
+func (c *controller) followKeys(ctx context.Context) {
+	r := c.reconciler
+	secrets := r.clients.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(r.config.Namespace)
+	c.builder.Keys.Follow(ctx, secrets, r.config.Log, func(keys *v1alpha1.Keyring, changed []string) {
+		c.withModel(func(cluster *model.Cluster) { cluster.KeysChanged(keys, changed) })
+		r.changed.Raise()
+	})
+}
+
 func (c *controller) run(ctx context.Context) error {
 	r := c.reconciler
 	// The store stops last, to write what the others did on their way out.
@@ -106,6 +121,8 @@ func (c *controller) run(ctx context.Context) error {
 	stored.Go(func() { c.abort(c.store.Run(storing, written)) })
 
 	c.running.Go(func() { c.watches.kinds.Follow(ctx, r.clients.metadata, r.config.Log) })
+	c.running.Go(func() { c.followKeys(ctx) })
+	c.running.Go(func() { r.withheld.Run(ctx, r.config.Log) })
 	// Each pass has a goroutine, so that no app waits for another's requests. The executor bounds those.
 	c.running.Go(func() {
 		for key, ended := c.queue.Get(); !ended; key, ended = c.queue.Get() {

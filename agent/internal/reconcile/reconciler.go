@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/report"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/agent/internal/withheld"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
@@ -44,9 +45,10 @@ type Config struct {
 
 // Reconciler keeps one cluster at what the latest snapshot says.
 type Reconciler struct {
-	config  Config
-	clients clients
-	metrics *metrics
+	config   Config
+	clients  clients
+	metrics  *metrics
+	withheld *withheld.Board
 
 	latest    atomic.Pointer[event.Snapshot]
 	delivered wake.Signal
@@ -63,6 +65,7 @@ func New(config Config) (*Reconciler, error) {
 		return nil, err
 	}
 	r := &Reconciler{config: config, clients: clients, delivered: wake.NewSignal(), changed: wake.NewSignal()}
+	r.withheld = withheld.NewBoard(clients.core.Secrets(config.Namespace))
 	r.metrics = newMetrics(config.Metrics, r.Status)
 	return r, nil
 }

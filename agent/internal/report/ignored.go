@@ -17,7 +17,7 @@ func (l *Listing) FindIgnored(name resourceproxy.ObjectName, read func(apply.Tar
 	at := slices.IndexFunc(l.objects, func(object v1alpha1.AppObject) bool {
 		return name == resourceproxy.ObjectName{Group: object.Group, Resource: object.Resource, Namespace: object.Namespace, Name: object.Name}
 	})
-	if at < 0 || l.wanted[at].IsEmpty() {
+	if at < 0 || l.sensitive || l.wanted[at].IsEmpty() {
 		return
 	}
 	wanted := &l.wanted[at]

@@ -16,11 +16,13 @@ type Listing struct {
 	wanted  []state.Object
 	// applied has the objects as they were last applied.
 	applied map[manifest.Key]state.Object
+	// sensitive says that nothing of a manifest may be told, nor where it differs.
+	sensitive bool
 }
 
 // List returns the objects of the content that an app has, is getting or proposes. It starts no watch.
 func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
-	listing := &Listing{wanted: wantedBy(a), applied: map[manifest.Key]state.Object{}}
+	listing := &Listing{wanted: wantedBy(a), applied: map[manifest.Key]state.Object{}, sensitive: a.IsSensitive()}
 	listing.objects = make([]v1alpha1.AppObject, len(listing.wanted))
 	for i := range listing.wanted {
 		object := &listing.wanted[i]
@@ -31,7 +33,7 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 			seen.Recall(&entry.Object, entry.Outcome)
 			listing.applied[object.Key()] = entry.Object
 		}
-		verdict := a.HealthOf(seen)
+		verdict := a.HealthOf(object.Ref, seen)
 		listing.objects[i] = v1alpha1.AppObject{
 			ObjectRef: object.Of(a.Name), Resource: resource.Resource,
 			Health: verdict.Health, HealthMessage: verdict.Message, Drifted: a.Drifts[object.Key()].IsShown(),
@@ -58,6 +60,9 @@ func wantedBy(a *model.App) (objects []state.Object) {
 
 // Answer adds the manifests, masked. That takes a while for a big app, and does not need the model.
 func (l *Listing) Answer() *v1alpha1.AppObjects {
+	if l.sensitive {
+		return l.withheldAnswer()
+	}
 	for i := range l.wanted {
 		l.objects[i].Upkeep = withKeptFields(l.objects[i].Upkeep, l.applied[l.wanted[i].Key()])
 		if decoded, err := l.wanted[i].Decode(); err == nil {

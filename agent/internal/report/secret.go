@@ -18,7 +18,7 @@ import (
 func (l *Listing) CompareSecret(name types.NamespacedName, read func() (*corev1.Secret, error)) {
 	key := manifest.Key{Kind: state.SecretKind.Kind, Namespace: name.Namespace, Name: name.Name}
 	at := slices.IndexFunc(l.wanted, func(object state.Object) bool { return object.Key() == key })
-	if at < 0 {
+	if at < 0 || l.sensitive {
 		return
 	}
 	if live, err := read(); err != nil {

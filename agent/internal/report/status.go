@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -19,7 +20,7 @@ const unlistedMessage = "this cluster is not in the cluster map of the control r
 
 // Status returns all that the agent has to report. StoreErr is why its state cannot be written, if so.
 func Status(c *model.Cluster, storeErr error) *event.Status {
-	status := &event.Status{Apps: make([]v1alpha1.AppStatus, 0, len(c.Apps)), Plans: slices.Clone(c.Pruning.Plans)}
+	status := &event.Status{Apps: make([]v1alpha1.AppStatus, 0, len(c.Apps)), Plans: slices.Clone(c.Pruning.Plans), Keyring: c.Keyring}
 	if c.Snapshot != nil {
 		status.Hub, status.Sequence, status.Commit = c.Snapshot.Hub, c.Snapshot.Sequence, c.Snapshot.Commit
 		if c.Snapshot.Unlisted {
@@ -39,6 +40,9 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 		status.Plans = append(status.Plans, a.Plans()...)
 	}
 	for _, object := range c.Unwanted() {
+		if object.Sensitive {
+			object.Name = mask.ContentHashes(object.Name)
+		}
 		status.Retained = append(status.Retained, object.Of(object.App))
 	}
 	status.RetainedCount = len(status.Retained)
@@ -48,6 +52,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 	for i := range status.Plans {
 		plan := &status.Plans[i]
 		plan.Objects = plan.Objects[:min(len(plan.Objects), room)]
+		*plan = planWithoutHashes(c, *plan)
 		room -= len(plan.Objects)
 	}
 	return status
@@ -80,6 +85,9 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	if !c.Store.Durable(a.Completion) {
 		// A crash now would take the cluster back to the content before, so the new one is not reported yet.
 		status.Applied, status.Health, status.HealthMessage = a.AppliedBefore.String(), v1alpha1.HealthUnknown, ""
+	}
+	if a.IsSensitive() {
+		return statusWithoutHashes(status)
 	}
 	return status
 }

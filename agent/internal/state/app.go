@@ -25,6 +25,8 @@ type App struct {
 	// WasManual keeps the app's removal waiting for a person after a commit has turned manual off, until a sync or later content.
 	WasManual bool   `json:"wasManual,omitempty"`
 	Doubts    Doubts `json:"doubts,omitzero"`
+	// WasSensitive is set from when sensitive content is staged until none of its objects is left.
+	WasSensitive bool `json:"wasSensitive,omitempty"`
 	// Headway is set once the app has not been healthy for a while.
 	Headway *Headway `json:"headway,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
@@ -95,6 +97,9 @@ type Policy struct {
 	Exclusive       bool     `json:"exclusive,omitempty"`
 	// Offered stands for the document that a manual app of apps gave.
 	Offered string `json:"offered,omitempty"`
+	// Sensitive says that any of its objects may have a secret, and KeysOf is the project whose keys open its files.
+	Sensitive bool   `json:"sensitive,omitempty"`
+	KeysOf    string `json:"keysOf,omitempty"`
 	// ProgressTimeout is nil for the default, and zero for none.
 	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty"`
 }
@@ -184,4 +189,6 @@ type Retained struct {
 	App string `json:"app"`
 	// UID tells it from one that someone has made in its place. Release 1 stored none.
 	UID types.UID `json:"uid,omitempty"`
+	// Sensitive says that its app was.
+	Sensitive bool `json:"sensitive,omitempty"`
 }

@@ -31,7 +31,7 @@ var ErrSuperseded = errors.New("another agent has written this cluster's state")
 // ErrNotStored marks a write of the state that failed, which says nothing about the app that waited for it.
 var ErrNotStored = errors.New("storing the agent's state")
 
-// Position is where the agent stood when it last wrote. It goes along with every write, and only its rules cause one.
+// Position is where the agent stood when it last wrote. It goes along with every write, and only its rules and its salt cause one.
 type Position struct {
 	Hub      string `json:"hub,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
@@ -40,6 +40,8 @@ type Position struct {
 	APIVersions []string `json:"apiVersions,omitempty"`
 	// Health has the control repo's rules for judging objects.
 	Health []v1alpha1.HealthRule `json:"health,omitempty"`
+	// Salt goes into the IDs of sensitive apps' plans, and never leaves the cluster.
+	Salt string `json:"salt,omitempty"`
 }
 
 // Stored is what an earlier process left.
@@ -95,7 +97,7 @@ type Store struct {
 func (s *Store) SetPosition(position Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Equal(s.position.Health, position.Health) && len(s.pages) > 0 {
+	if (!slices.Equal(s.position.Health, position.Health) || s.position.Salt != position.Salt) && len(s.pages) > 0 {
 		s.pages[0].dirty = true
 		s.issued++
 		s.dirtied.Raise()

@@ -24,6 +24,8 @@ type Upkeep struct {
 	Repairs bool `json:"repairs,omitempty"`
 	// Replicas is the count that it sets, unless that is left to others. It also gives way to an autoscaler that is not the app's.
 	Replicas *int64 `json:"replicas,omitempty"`
+	// ReplicasWithheld says that it sets a count, which is not given because the app is sensitive.
+	ReplicasWithheld bool `json:"replicasWithheld,omitempty"`
 	// Autoscaled says that the app has an autoscaler for the object.
 	Autoscaled bool `json:"autoscaled,omitempty"`
 	// RestartedAt says that it sets the annotation by which kubectl restarts a workload.
@@ -83,4 +85,6 @@ type ObjectView struct {
 	Diff string `json:"diff,omitempty"`
 	// Uncompared says why the values of a Secret could not be compared, if so. They may then differ where Diff shows nothing.
 	Uncompared string `json:"uncompared,omitempty"`
+	// Withheld says why there is nothing but the UID, if so.
+	Withheld string `json:"withheld,omitempty"`
 }

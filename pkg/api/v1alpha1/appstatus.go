@@ -106,6 +106,8 @@ type Plan struct {
 // AppObjects is an agent's answer about the objects of one app.
 type AppObjects struct {
 	Objects []AppObject `json:"objects"`
+	// Sensitive says that their manifests stay on the cluster. In an answer about no app, it is about the one object shown.
+	Sensitive bool `json:"sensitive,omitempty"`
 }
 
 // AppObject is one object that an app wants.
@@ -116,7 +118,7 @@ type AppObject struct {
 	Health        Health `json:"health"`
 	HealthMessage string `json:"healthMessage,omitempty"`
 	Drifted       bool   `json:"drifted,omitempty"`
-	// Wanted is the rendered manifest, with the data of Secrets masked.
+	// Wanted is the rendered manifest, with the data of Secrets masked. A sensitive app has none.
 	Wanted Values `json:"wanted,omitempty"`
 	// Upkeep is absent if the agent is too old to say.
 	Upkeep *Upkeep `json:"upkeep,omitempty"`

@@ -1,0 +1,61 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hubward/hubward/internal/kube/apply"
+	"github.com/hubward/hubward/internal/kube/manifest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// isKeys reports whether an object is one of the agent's key Secrets, which no app may read.
+func (j *job) isKeys(object *unstructured.Unstructured) bool {
+	return manifest.IsSecret(object) && object.GetNamespace() == j.Agent && v1alpha1.IsKeySecretName(object.GetName())
+}
+
+// checkKeys keeps an app with a permit from the key Secrets. One without may write them, and so hand out the teams' keys.
+func (j *job) checkKeys(object *unstructured.Unstructured) error {
+	if j.spec.Permit == nil || object.GetNamespace() != j.Agent {
+		return nil
+	} else if j.isKeys(object) {
+		return errors.New("an app with a permit may not write the agent's key Secrets")
+	}
+	for field, value := range object.Object {
+		if field != "metadata" && namesKeys(value) {
+			return fmt.Errorf("an app with a permit may not refer to the agent's key Secrets, as its %s does", field)
+		}
+	}
+	return nil
+}
+
+// namesKeys finds the name of a key Secret, as in a pod's volume or a role's rule.
+func namesKeys(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return v1alpha1.IsKeySecretName(value)
+	case []any:
+		for _, item := range value {
+			if namesKeys(item) {
+				return true
+			}
+		}
+	case map[string]any:
+		for _, member := range value {
+			if namesKeys(member) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// refusal makes the failure of a request with one of the app's manifests fit for a status.
+func (j *job) refusal(err error) error {
+	if j.content.Sensitive {
+		return apply.Withhold(err)
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+package v1alpha1
+
+import "strings"
+
+const (
+	// keySecret has the keys of the apps that are in no Project, and begins the names of the others.
+	keySecret = "hubward-sops"
+	// KeyEntrySuffix ends the entries of a key Secret that hold age keys.
+	KeyEntrySuffix = ".agekey"
+)
+
+// KeySecretName returns the Secret, in an agent's namespace, whose keys open the files of a Project's apps, or with no
+// project those of the rest.
+func KeySecretName(project string) string {
+	if project == "" {
+		return keySecret
+	}
+	return keySecret + "-" + project
+}
+
+// IsKeySecretName reports whether a Secret of that name in an agent's namespace holds keys, or would.
+func IsKeySecretName(name string) bool {
+	return name == keySecret || strings.HasPrefix(name, keySecret+"-")
+}
+
+// KeySecret is what is public of one of a cluster's key Secrets.
+type KeySecret struct {
+	Name string `json:"name"`
+	// Recipients are the public halves of its keys, sorted.
+	Recipients []string `json:"recipients"`
+	// Problem names the first entry that cannot be used.
+	Problem string `json:"problem,omitempty"`
+	// Unlisted says that its recipients are not known, for the reason in Problem.
+	Unlisted bool `json:"unlisted,omitempty"`
+}
+
+// Keyring is the key Secrets of one cluster.
+type Keyring struct {
+	// Secrets are sorted by name.
+	Secrets []KeySecret `json:"secrets"`
+	// Omitted counts those that are not listed, as they are over the limit.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// MissingKey is an encrypted file that some clusters are given, or will be, and cannot open.
+type MissingKey struct {
+	File string `json:"file"`
+	// Secret is where those clusters look for its key.
+	Secret string `json:"secret"`
+	// EncryptedFor names the file's first few recipients, and its other types of key.
+	EncryptedFor string `json:"encryptedFor"`
+	// Clusters has them all, and Apps the first few of AppCount names.
+	Clusters []string `json:"clusters"`
+	Apps     []string `json:"apps"`
+	AppCount int      `json:"appCount"`
+}
+
+// KeyProblem is a key Secret that has the same fault on some clusters.
+type KeyProblem struct {
+	Secret   string   `json:"secret"`
+	Message  string   `json:"message"`
+	Clusters []string `json:"clusters"`
+}
