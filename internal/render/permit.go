@@ -43,7 +43,7 @@ func PermitsObject(permit *v1alpha1.Permit, object manifest.Key) error {
 
 func permitsKind(kinds v1alpha1.KindFilter, object manifest.Key) error {
 	if !kinds.Allows(object.Group, object.Kind, object.Name) {
-		return fmt.Errorf("this %s is not permitted by the lists of kinds in the app's permit or AppProject", schema.GroupKind{Group: object.Group, Kind: object.Kind})
+		return fmt.Errorf("this %s is not permitted by the lists of kinds in the app's permit or AppProject, or in that of a parent", schema.GroupKind{Group: object.Group, Kind: object.Kind})
 	}
 	return nil
 }
