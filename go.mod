@@ -48,6 +48,8 @@ require github.com/chromedp/cdproto v0.160.1
 
 require github.com/google/go-jsonnet v0.22.0
 
+require github.com/hiddeco/sshsig v0.2.0 // indirect
+
 require (
 	github.com/joho/godotenv v1.5.1
 	gopkg.in/ini.v1 v1.67.3

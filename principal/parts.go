@@ -116,7 +116,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Log: log, Metrics: metrics})
 	p.sessions = p.newSessions(authority)
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
-		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval,
+		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval, Signers: config.Signers,
 		CacheDir: config.CacheDir, PluginSocket: config.PluginSocket, Caches: p.caches, Log: log, Metrics: metrics,
 	})
 	if err != nil {

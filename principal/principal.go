@@ -21,6 +21,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/render/worker"
+	"github.com/hubward/hubward/internal/source/signers"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -37,6 +38,8 @@ type Config struct {
 	RepoURL      string
 	Revision     string
 	PollInterval time.Duration
+	// Signers, if set, must have signed every commit of the control repo that is used.
+	Signers *signers.File
 	// CacheDir takes clones and charts. Losing it costs only time.
 	CacheDir string
 	// PluginSocket is where the plugin server listens, if there is one.
@@ -117,7 +120,7 @@ func (p *Principal) Ready() error {
 	switch {
 	case !p.serving.Load():
 		return errors.New("not serving")
-	case !state.Evaluated() && state.Trouble == "" && (state.Release == nil || state.Release.RepoError == ""):
+	case !state.Evaluated() && state.Trouble == "" && state.Refusal() == nil && (state.Release == nil || state.Release.RepoError == ""):
 		return errors.New(state.Outage())
 	}
 	return nil

@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: The control repo has not been read for over ten minutes.
           description: The fleet stays at the last commit that was read. `hubward status` gives the cause.
+      - alert: HubwardRefusesTheControlRepo
+        expr: max(hubward_control_repo_refused) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The head of the control repo is not signed by an allowed signer, or their file is bad.
+          description: The fleet keeps what it has. `hubward status` names the commit and the cause.
       - alert: HubwardEvaluationHasErrors
         expr: max(hubward_evaluation_errors) > 0
         for: 10m

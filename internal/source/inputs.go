@@ -50,6 +50,8 @@ type Inputs interface {
 type Branch struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
+	// MustBeSigned says that the branch counts only if Repo gives its head.
+	MustBeSigned bool `json:"mustBeSigned,omitempty"`
 }
 
 // ChartRef names a remote chart. Version may be a range.

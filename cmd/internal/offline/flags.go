@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/internal/render/worker"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/inputs"
+	"github.com/hubward/hubward/internal/source/signers"
 )
 
 // Workers end with the process, which runs one command. They leave it a quarter of its container's memory.
@@ -41,6 +42,7 @@ type repoFlags struct {
 	repo     string
 	revision string
 	plugins  string
+	signers  *signers.File
 	preview.Selection
 	format cli.Format
 }
@@ -77,7 +79,7 @@ func (f *repoFlags) openAs(ctx context.Context, revision, branch string) (*input
 	if err := f.checkPaths(); err != nil {
 		return nil, err
 	}
-	round, err := inputs.Offline(ctx, inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins, CacheDir: CacheDir()})
+	round, err := inputs.Offline(ctx, inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins, CacheDir: CacheDir(), Signers: f.signers})
 	if errors.Is(err, source.ErrNoRevision) {
 		return nil, cli.Usagef("%v", err)
 	}

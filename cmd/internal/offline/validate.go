@@ -36,7 +36,10 @@ The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 		Example: `  hubward validate
   hubward validate --plugins plugins.yaml -o json`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if flags.signers, err = cli.Signers(command); err != nil {
+				return err
+			}
 			fleet, err := flags.evaluate(command, false)
 			if err != nil {
 				return err
@@ -58,6 +61,7 @@ The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 		},
 	}
 	flags.add(command)
+	cli.AddSignersFlag(command)
 	return command
 }
 

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ chosen apps there are applied and healthy. A rollout must have reached them, and
 may hide one. Without a commit it waits for whichever the principal has.
 
 When time runs out it shows what stands in the way, and exits 1. It does so at once if the commit's change was
-reverted before its rollout completed.`,
+reverted before its rollout completed, or if the principal refuses the commit for its signature.`,
 		Example: `  hubward wait 4f2a9c1 --timeout 20m
   hubward wait 4f2a9c1 -l env=staging --app streams --fail-fast`,
 		Args: cobra.MaximumNArgs(1),
@@ -78,7 +79,7 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	)
 	err = watch(ctx, client, "/fleet", query, func(status *v1alpha1.FleetStatus) (bool, error) {
 		last = status
-		if err := f.reverted(status); err != nil {
+		if err := cmp.Or(f.refused(status), f.reverted(status)); err != nil {
 			return false, err
 		}
 		now, done := f.progress(status)
@@ -115,6 +116,14 @@ func (f *waitFlags) isCommit(commit string) bool {
 
 func (f *waitFlags) hasCommit(status *v1alpha1.FleetStatus) bool {
 	return f.isCommit(status.Commit) || slices.ContainsFunc(status.EarlierCommits, f.isCommit)
+}
+
+// refused ends the wait for a head that the principal will not follow.
+func (f *waitFlags) refused(status *v1alpha1.FleetStatus) error {
+	if refusal := status.Refusal; refusal != nil && f.commit != "" && f.isCommit(refusal.Commit) {
+		return fmt.Errorf("commit %s is refused: %s", shortCommit(refusal.Commit), oneLine(refusal.Reason))
+	}
+	return nil
 }
 
 // reverted keeps the health of a revert from passing for that of the change which it took back.

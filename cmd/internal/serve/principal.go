@@ -40,6 +40,10 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 			case (config.CertFile == "") != (config.KeyFile == ""):
 				return cli.Usagef("--tls-cert and --tls-key go together")
 			}
+			var err error
+			if config.Signers, err = cli.Signers(command); err != nil {
+				return err
+			}
 			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer, workers *worker.Pool) (built server, err error) {
 				if config.Hub, err = shared.kubeconfig.RESTConfig(); err != nil {
 					return nil, err
@@ -65,6 +69,7 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 	flags.StringVar(&config.CertFile, "tls-cert", "", "certificate `file` to show people in place of the principal's own; reloaded on change")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "its key `file`")
 	flags.DurationVar(&config.AgentCertificateLifetime, "agent-cert-ttl", enroll.DefaultCertificateLifetime, "how long an agent's certificate lasts")
+	cli.AddSignersFlag(command)
 	shared.add(flags, "the management cluster")
 	return command
 }

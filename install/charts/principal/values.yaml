@@ -5,6 +5,10 @@ repo:
   revision: ""
   # Such as 30s. Empty means the principal's default.
   pollInterval: ""
+  # SSH allowed signers and armored OpenPGP keys, as text. With them, only commits that one of them signed are followed.
+  allowedSigners: null
+  # In their place, a ConfigMap of your own that has the file under the key allowed-signers.
+  allowedSignersConfigMap: ""
 
 # HOST:PORT at which agents and people reach the principal. Empty means the Service's name, which only this cluster can reach.
 address: ""

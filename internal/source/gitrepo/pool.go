@@ -45,6 +45,8 @@ type Repo interface {
 	Tree(ctx context.Context, refs *Refs, revision string) (filetree.Tree, error)
 	// Cached is Tree without the network; where that will not do, it fails with ErrNotFetched.
 	Cached(refs *Refs, revision string) (filetree.Tree, error)
+	// CommitObject returns the bytes of a commit that is at hand, as they were signed.
+	CommitObject(commit string) ([]byte, error)
 
 	// closeFiles frees the open files until the next read.
 	closeFiles()

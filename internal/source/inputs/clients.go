@@ -30,6 +30,10 @@ type clients struct {
 	objects plugin.Objects
 	plugins *plugin.Client
 	exec    execRunner
+	// origin is where an offline command's checkout was cloned from.
+	origin repoaccess.Location
+	// signatures is nil unless the control repo's commits must be signed.
+	signatures *signatures
 }
 
 func newClients(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *clients {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,6 +20,7 @@ import (
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/source/pluginserver"
 	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/source/signers"
 )
 
 // DefaultPollInterval is how often repos and chart ranges are looked at when nothing prompts it.
@@ -29,6 +31,8 @@ type LiveConfig struct {
 	RepoURL string
 	// Revision is a branch, tag, range of tags or commit. Empty means the default branch.
 	Revision string
+	// Signers, if set, must have signed every commit of the control repo that is used.
+	Signers *signers.File
 	// CacheDir keeps fetched commits and charts. Empty means a temporary directory, until Close.
 	CacheDir string
 	// PluginSocket is where the plugin server listens. Without it exec plugins fail.
@@ -50,6 +54,7 @@ type Live struct {
 	refresh      wake.Signal
 	edited       *wake.Keys
 	sums         chartMemory
+	accepted     atomic.Pointer[signedHead]
 
 	mu sync.Mutex
 	// running is nil outside Run, so that a principal that leads again never starts from old answers.
@@ -89,6 +94,7 @@ func NewLive(config LiveConfig) (*Live, error) {
 	}
 	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
 	l.clients = newClients(control, cacheDir, keyring, objects, l.exec)
+	l.clients.signatures = newSignatures(config.Signers)
 	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(secretPrefix + name) })
 	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(configMapPrefix + name) })
 	return l, nil
@@ -104,7 +110,7 @@ func (l *Live) exec(ctx context.Context, tree filetree.Tree, call source.ExecCal
 // Close removes the cache if it is a temporary one.
 func (l *Live) Close() { l.releaseCache() }
 
-// Changed wakes one reader when some input, or Err, has changed.
+// Changed wakes one reader when some input, Err or Refusal has changed.
 func (l *Live) Changed() <-chan struct{} { return l.changed }
 
 // Refresh asks repos and plugins again now. It does not block, and bursts collapse.
@@ -148,6 +154,10 @@ func (l *Live) Run(ctx context.Context) error {
 		running.workers.start(func() {
 			l.sidecar.Watch(ctx, func() { running.calls.askAgain(func(c *call) bool { return c.exec != nil }, true) })
 		})
+	}
+
+	if l.clients.signatures != nil {
+		running.workers.start(func() { l.watchSigners(ctx, running) })
 	}
 
 	// However many webhooks arrive, servers are asked no more often than this.

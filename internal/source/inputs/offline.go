@@ -22,6 +22,7 @@ import (
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/source/pluginserver"
 	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/internal/source/signers"
 )
 
 // OfflineConfig says what an offline command evaluates.
@@ -38,6 +39,8 @@ type OfflineConfig struct {
 	Repositories plugin.Registry
 	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
 	CacheDir string
+	// Signers, if set, must have signed the revision, or HEAD, and every other commit of the control repo that is used.
+	Signers *signers.File
 }
 
 // offline asks each question as it comes, and waits for the answer.
@@ -45,8 +48,6 @@ type offline struct {
 	*clients
 	started  time.Time
 	checkout gitrepo.Checkout
-	// origin is where the checkout was cloned from.
-	origin   repoaccess.Location
 	revision string
 	branch   string
 	tree     filetree.Tree
@@ -84,6 +85,12 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
+	}
+	if o.signatures = newSignatures(config.Signers); o.signatures != nil {
+		if err := o.vetHead(ctx); err != nil {
+			release()
+			return nil, err
+		}
 	}
 	return o.newRound(o.tree, o.answer, func(bool) { release() }).scopedBy(keyring, o.origin), nil
 }
@@ -123,13 +130,13 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 	if location.Key() != o.control.Key() && location.Key() != o.origin.Key() {
 		repo := o.repos.Open(location)
 		refs, err := o.list(ctx, repo)
-		return askRepo(ctx, location, repo, refs, err, q.key)
+		return o.vet(location, repo, askRepo(ctx, location, repo, refs, err, q.key))
 	}
 	refs, err := o.list(ctx, o.checkout)
 	if q.kind == kindRepo && o.meansControl(q.revision, refs) {
 		return answer{tree: o.tree}
 	}
-	return askRepo(ctx, o.control, o.checkout, refs, err, q.key)
+	return o.vet(o.control, o.checkout, askRepo(ctx, o.control, o.checkout, refs, err, q.key))
 }
 
 func (o *offline) askLimited(ctx context.Context, q question) answer {

@@ -24,6 +24,7 @@ type pins struct {
 	Scopes  source.Scopes  `json:"scopes,omitzero"`
 	// Recalled is what the evaluation took from the one before it.
 	Recalled json.RawMessage `json:"recalled,omitempty"`
+	Signed   *signedHead     `json:"signed,omitempty"`
 }
 
 type pin struct {
@@ -48,7 +49,7 @@ func (r *Round) Pins() ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pinned = true
-	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Scopes: r.Scopes(), Recalled: r.recalled, Answers: make(map[string]pin, len(r.asked))}
+	all := pins{Version: pinsVersion, Commit: r.control.Commit(), Scopes: r.Scopes(), Recalled: r.recalled, Signed: r.signed, Answers: make(map[string]pin, len(r.asked))}
 	for key, asked := range r.asked {
 		if asked.finished() {
 			all.Answers[key.pinName()] = asked.pin()
@@ -160,9 +161,13 @@ func (w *clients) pinnedTree(ctx context.Context, url, commit string) (filetree.
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	tree, err := w.repos.Open(location).Tree(ctx, nil, commit)
+	repo := w.repos.Open(location)
+	tree, err := repo.Tree(ctx, nil, commit)
 	if err != nil {
 		return nil, unavailable(repoError(location, err))
+	}
+	if err := w.vet(location, repo, answer{tree: tree}).err; err != nil {
+		return nil, unavailable(err)
 	}
 	return tree, nil
 }

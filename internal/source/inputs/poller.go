@@ -67,21 +67,28 @@ type view struct {
 	commit string
 	tree   filetree.Tree
 	states sync.Map // *repoWatch to *repoState
+	// controlState is the control repo's among them.
+	controlState *repoState
 }
 
 func (p *poller) begin() (*Round, error) {
 	p.mu.Lock()
 	state := p.control.latest()
 	p.rounds++
-	v := &view{poller: p, number: p.rounds, began: time.Now()}
+	v := &view{poller: p, number: p.rounds, began: time.Now(), controlState: state}
 	p.mu.Unlock()
+	if err := p.mayEvaluate(state); err != nil {
+		return nil, err
+	}
 	if state.control == nil {
 		return nil, cmp.Or(state.err, repoError(p.control.location, source.ErrPending))
 	}
 	v.commit, v.tree = state.control.Commit(), state.control
 	v.states.Store(p.control, state)
 	p.calls.moveTo(v)
-	return p.live.clients.newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location), nil
+	round := p.live.clients.newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location)
+	round.signed = state.signed
+	return round, nil
 }
 
 func (v *view) answer(ctx context.Context, q question) answer {
@@ -96,10 +103,11 @@ func (v *view) answer(ctx context.Context, q question) answer {
 		return answer{err: err}
 	}
 	v.mu.Lock()
-	defer v.mu.Unlock()
 	watch := v.watchOf(location)
 	state, _ := v.states.LoadOrStore(watch, watch.latest())
-	return watch.answer(state.(*repoState), key{kind: q.kind, revision: q.revision}, v.number)
+	found := watch.answer(state.(*repoState), key{kind: q.kind, revision: q.revision}, v.number)
+	v.mu.Unlock()
+	return v.vet(watch, q.revision, found)
 }
 
 // watchOf needs the lock.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/repoaccess"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // repoWatch polls one repo, and answers all questions about it from one listing.
@@ -36,6 +38,9 @@ type repoState struct {
 	err error
 	// control is the tree to evaluate.
 	control filetree.Tree
+	// With allowed signers, signed describes that tree, and refusal says why it is not the head's.
+	signed  *signedHead
+	refusal *v1alpha1.Refusal
 }
 
 type subscription struct {
@@ -66,6 +71,9 @@ func (w *repoWatch) latest() *repoState {
 }
 
 func (w *repoWatch) answer(state *repoState, q key, round uint64) answer {
+	if state.refusal != nil && q.kind == kindRepo && (q.revision == "" || w.poller.live.namesHead(state.refs, q.revision)) {
+		return answer{tree: state.control, tag: state.signed.Tag}
+	}
 	if w.isControl && q.kind == kindRepo && (q.revision == "" || q.revision == w.poller.live.config.Revision) {
 		return treeAnswer(w.location, state.refs, q.revision)(state.control, nil)
 	}
@@ -155,12 +163,16 @@ func (w *repoWatch) read(ctx context.Context) *repoState {
 	}
 	if err != nil {
 		state.refs, state.control, state.err = last.refs, last.control, repoError(w.location, err)
+		state.signed, state.refusal = last.signed, last.refusal
 		if errors.Is(err, source.ErrNoRevision) {
 			// The control branch being gone says nothing about the revisions that were asked for.
 			err = errors.New(err.Error())
 		}
 	} else if w.isControl {
 		live.metrics.controlRead.SetToCurrentTime()
+		if live.clients.signatures != nil {
+			live.judgeHead(ctx, repo, state)
+		}
 	}
 	for _, q := range questions {
 		if err != nil && w.isControl {
@@ -183,7 +195,8 @@ func (w *repoWatch) publish(state *repoState) {
 	last := w.state
 	w.state = state
 	sameError := answer{err: last.err}.equal(answer{err: state.err})
-	changed := w.isControl && (last.control != state.control || !sameError)
+	sameRefusal := reflect.DeepEqual(last.refusal, state.refusal)
+	changed := w.isControl && (last.control != state.control || !sameError || !sameRefusal)
 	for q, found := range state.answers {
 		if subscription := w.subscriptions[q]; subscription != nil && !subscription.told.equal(found) {
 			subscription.told, changed = found, true
@@ -196,6 +209,9 @@ func (w *repoWatch) publish(state *repoState) {
 		log.WithError(state.err).Error("Cannot read the repo; what comes from it stays as it is")
 	} else if !sameError {
 		log.Info("The repo can be read again")
+	}
+	if !sameRefusal && state.refusal != nil {
+		log.WithField("commit", state.refusal.Commit).WithField("reason", state.refusal.Reason).Error("The head is refused; the fleet keeps what it has")
 	}
 	if changed && w.isControl {
 		w.poller.live.changed.Raise()

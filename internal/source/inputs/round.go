@@ -83,6 +83,7 @@ type Round struct {
 	// finish is told whether the round's questions are all that an evaluation of this commit needs.
 	finish  func(whole bool)
 	scoping scoping
+	signed  *signedHead
 
 	mu     sync.Mutex
 	asked  map[key]*pendingAnswer

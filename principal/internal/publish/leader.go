@@ -85,6 +85,7 @@ func (p *Publisher) lead(ctx context.Context) error {
 	}
 	defer l.ledger.flush(ctx)
 	p.Inputs.RememberCharts(l.stored.Charts, l.stored.Inputs, l.stored.Pins)
+	p.Inputs.Resume(l.stored.Inputs[l.stored.Pins])
 
 	// The stored inputs go first, so that what newer ones change is told from what this version does.
 	if l.evaluation != nil {
@@ -211,10 +212,8 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	now := time.Now()
 	current := l.Feed.Current()
 	next := &wanted.State{Release: l.stored.Draft()}
-	next.Release.RepoError, next.Release.StoredIn = "", l.revision.UID()
-	if err := l.Inputs.Err(); err != nil {
-		next.Release.RepoError = limit.Clip(ownSocket.ReplaceAllString(err.Error(), ""), limit.MessageBytes)
-	}
+	next.Release.StoredIn = l.revision.UID()
+	l.noteRepo(next.Release)
 
 	switch {
 	case l.evaluation != nil:
@@ -260,6 +259,17 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	}
 	l.serve(current, next)
 	return again, nil
+}
+
+// noteRepo records why the control repo is not followed, if it is not.
+func (l *leader) noteRepo(next *release.Release) {
+	next.RepoError = ""
+	if err := l.Inputs.Err(); err != nil {
+		next.RepoError = limit.Clip(ownSocket.ReplaceAllString(err.Error(), ""), limit.MessageBytes)
+	}
+	if refusal, known := l.Inputs.Refusal(); known {
+		next.Refusal = refusal
+	}
 }
 
 func (l *leader) serve(current, next *wanted.State) {

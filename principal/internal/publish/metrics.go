@@ -22,6 +22,14 @@ func newMetrics(config Config) *metrics {
 	}, func() float64 {
 		return float64(v1alpha1.CountProblems(config.Feed.Current().Problems(), v1alpha1.SeverityError))
 	})
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_control_repo_refused", Help: "1 while the allowed signers keep the control repo's head from being followed, else 0.",
+	}, func() float64 {
+		if config.Feed.Current().Refusal() != nil {
+			return 1
+		}
+		return 0
+	})
 	inPhase := func(phase v1alpha1.RolloutPhase) func() float64 {
 		return func() (count float64) {
 			for _, rollout := range config.Feed.Current().Rollouts {

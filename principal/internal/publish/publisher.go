@@ -126,6 +126,10 @@ func (p *Publisher) adopt(ctx context.Context, stored *release.Release) error {
 	default:
 		result, err := p.replay(ctx, p.evaluator, stored.Inputs[stored.Pins], p.Options)
 		if err != nil {
+			if stored.Refusal != nil && !current.Evaluated() && (current.Release == nil || current.Release.Sequence != stored.Sequence) {
+				// There is nothing to serve, but people are to hear of the refusal from every replica.
+				p.Feed.Publish(&wanted.State{Release: stored, Trouble: current.Trouble})
+			}
 			return p.troubled(err)
 		}
 		if result.ID() != stored.Result {

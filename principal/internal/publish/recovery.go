@@ -15,6 +15,7 @@ func (l *leader) distrust() {
 	l.Log.Warn("The hub has been restored from a backup; the fleet keeps what it has until the control repo is evaluated")
 	l.stored = l.stored.Restored()
 	l.stored.Uncounted, l.rebuilt, l.evaluation, l.found = l.joined(), true, nil, nil
+	l.Inputs.Resume(nil)
 }
 
 // noticeRestore looks in some clusters' reports for a release that the hub has forgotten.

@@ -33,7 +33,7 @@ func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.Stat
 	if l.archive.incomplete {
 		again = now.Add(rebuildAfter)
 	}
-	if next.Result.MapUnknown {
+	if refusal := next.Refusal(); next.Result.MapUnknown || refusal != nil && refusal.Withdrawn {
 		return again
 	}
 

@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.
@@ -45,6 +46,8 @@ type Release struct {
 	Family json.RawMessage `json:"family,omitempty"`
 	// RepoError says why the control repo could not be read at the last try.
 	RepoError string `json:"repoError,omitempty"`
+	// Refusal says why its head is not followed, where commits must be signed.
+	Refusal *v1alpha1.Refusal `json:"refusal,omitempty"`
 	// Guarded has, for each cluster, the AppSets whose apps may not be removed without approval.
 	Guarded map[string][]string `json:"guarded,omitempty"`
 	// Manual has, for each cluster whose agent would remove them unasked, the manual apps that it has and the

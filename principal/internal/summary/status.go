@@ -63,7 +63,7 @@ func (f Fleet) Status(filter *Filter, now time.Time) *v1alpha1.FleetStatus {
 // status lets visit read and trim each cluster before it is added.
 func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1alpha1.FleetStatus {
 	status := &v1alpha1.FleetStatus{
-		Commit: f.State.Commit(), AppStates: map[v1alpha1.AppState]int{},
+		Commit: f.State.Commit(), Refusal: f.State.Refusal(), AppStates: map[v1alpha1.AppState]int{},
 		Clusters: []v1alpha1.ClusterSummary{},
 	}
 	if f.State.Evaluated() {

@@ -62,11 +62,21 @@ func (s *State) Rollout(appSet string) *Rollout {
 	return s.Rollouts[index]
 }
 
+// Refusal says why the head of the control repo is not followed, or is nil.
+func (s *State) Refusal() *v1alpha1.Refusal {
+	if s.Release == nil {
+		return nil
+	}
+	return s.Release.Refusal
+}
+
 // Outage says why the fleet is not following the control repo, or nothing when it is.
 func (s *State) Outage() string {
 	switch {
 	case s.Release != nil && s.Release.RepoError != "":
 		return "the control repo cannot be read, so nothing changes: " + s.Release.RepoError
+	case s.Refusal() != nil:
+		return s.Refusal().String()
 	case s.Trouble != "":
 		return s.Trouble
 	case !s.Evaluated():

@@ -1,4 +1,5 @@
 {{- $address := .Values.address | default (printf "%s.%s.svc:%d" .Chart.Name .Release.Namespace (int .Values.service.port)) -}}
+{{- $signers := .Values.repo.allowedSignersConfigMap | default (.Values.repo.allowedSigners | empty | ternary "" "hubward-allowed-signers") -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,6 +37,9 @@ spec:
             {{- with .Values.repo.pollInterval }}
             - {{ print "--poll-interval=" . | quote }}
             {{- end }}
+            {{- if $signers }}
+            - --allowed-signers=/etc/hubward/signers/allowed-signers
+            {{- end }}
             - {{ print "--address=" $address | quote }}
             - --listen=:8443
             - --ops-listen=:8080
@@ -65,6 +69,9 @@ spec:
             - {name: service-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             - {name: cache, mountPath: /var/cache/hubward}
             - {name: tmp, mountPath: /tmp}
+            {{- if $signers }}
+            - {name: signers, mountPath: /etc/hubward/signers, readOnly: true}
+            {{- end }}
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/hubward/tls, readOnly: true}
             {{- end }}
@@ -100,6 +107,9 @@ spec:
               - configMap: {name: kube-root-ca.crt}
         - {name: cache, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
+        {{- with $signers }}
+        - {name: signers, configMap: {name: {{ quote . }}}}
+        {{- end }}
         {{- with .Values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
         {{- end }}
