@@ -5,6 +5,7 @@ go 1.26.8
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/Masterminds/sprig/v3 v3.3.0
+	github.com/ProtonMail/go-crypto v1.4.1
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/briandowns/spinner v1.23.2
 	github.com/chromedp/chromedp v0.24.0
@@ -48,7 +49,7 @@ require github.com/chromedp/cdproto v0.160.1
 
 require github.com/google/go-jsonnet v0.22.0
 
-require github.com/hiddeco/sshsig v0.2.0 // indirect
+require github.com/hiddeco/sshsig v0.2.0
 
 require (
 	github.com/joho/godotenv v1.5.1
@@ -72,7 +73,6 @@ require (
 	github.com/BurntSushi/toml v1.6.0 // indirect
 	github.com/Masterminds/goutils v1.1.1 // indirect
 	github.com/Microsoft/go-winio v0.6.2 // indirect
-	github.com/ProtonMail/go-crypto v1.4.1 // indirect
 	github.com/anmitsu/go-shlex v0.0.0-20200514113438-38f4b401e2be // indirect
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect

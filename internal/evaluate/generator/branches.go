@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/source"
@@ -41,11 +42,13 @@ func (r *run) branches(ctx context.Context, node *document.Node, spec v1alpha1.G
 		keys := captureKeys(captures)
 		keys["branch"], keys["branchNormalized"] = name, values.Normalize(name)
 		if spec.RepoURLs == nil {
-			keys["sha"] = heads[name]
+			keys["sha"] = heads[name].commit
 		}
 		row := newRow("branch "+name, keys)
 		if _, excluded := firstMatch(excludes, name); excluded {
 			r.notef(written, r.within(outer, row), "the branch %s is excluded", name)
+		} else if err := r.checkSigned(ctx, name, heads[name]); err != nil {
+			rows = append(rows, failedRow(row.Label(), keys, written.Blame(err)))
 		} else {
 			rows = append(rows, row)
 		}
@@ -54,9 +57,26 @@ func (r *run) branches(ctx context.Context, node *document.Node, spec v1alpha1.G
 	return rows, nil
 }
 
-// heads returns the commit of each branch in any of the repos. Every repo is asked, even after one has failed,
+// head is where a branch stands.
+type head struct {
+	commit string
+	// signedIn are the repos in which it must be signed.
+	signedIn []string
+}
+
+// checkSigned keeps whoever can push a branch from making a row with it, even where no app reads the branch.
+func (r *run) checkSigned(ctx context.Context, branch string, at head) error {
+	for _, url := range at.signedIn {
+		if _, err := call(ctx, r, func() (filetree.Tree, error) { return r.Inputs.Repo(ctx, url, "refs/heads/"+branch) }); err != nil {
+			return fmt.Errorf("branch %s: %w", branch, err)
+		}
+	}
+	return nil
+}
+
+// heads returns the head of each branch in any of the repos. Every repo is asked, even after one has failed,
 // so that their answers are awaited together.
-func (r *run) heads(ctx context.Context, spec v1alpha1.GitGenerator) (map[string]string, error) {
+func (r *run) heads(ctx context.Context, spec v1alpha1.GitGenerator) (map[string]head, error) {
 	urls := spec.RepoURLs
 	switch {
 	case urls == nil:
@@ -64,7 +84,7 @@ func (r *run) heads(ctx context.Context, spec v1alpha1.GitGenerator) (map[string
 	case len(urls) == 0 || spec.RepoURL != "":
 		return nil, errors.New("git takes either a repoURL or at least one in repoURLs")
 	}
-	heads := map[string]string{}
+	heads := map[string]head{}
 	var failed error
 	for _, url := range urls {
 		branches, err := call(ctx, r, func() ([]source.Branch, error) { return r.Inputs.Branches(ctx, url) })
@@ -72,7 +92,11 @@ func (r *run) heads(ctx context.Context, spec v1alpha1.GitGenerator) (map[string
 			failed = fmt.Errorf("listing branches: %w", err)
 		}
 		for _, branch := range branches {
-			heads[branch.Name] = branch.Commit
+			at := heads[branch.Name]
+			if at.commit = branch.Commit; branch.MustBeSigned {
+				at.signedIn = append(at.signedIn, url)
+			}
+			heads[branch.Name] = at
 		}
 	}
 	return heads, failed

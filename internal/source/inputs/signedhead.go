@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -142,7 +143,7 @@ func (p *poller) mayEvaluate(state *repoState) error {
 	case p.live.clients.signatures == nil:
 		return nil
 	case state.refusal != nil && (state.control == nil || p.live.accepted.Load() == nil):
-		return fmt.Errorf("%s", state.refusal)
+		return errors.New(state.refusal.String())
 	case state.control == nil:
 		return nil
 	}
