@@ -14,6 +14,7 @@ import (
 
 	"github.com/hubward/hubward/internal/testkit/child"
 	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/gittest"
 	"github.com/hubward/hubward/internal/testkit/localcluster"
 	"github.com/hubward/hubward/internal/testkit/localfleet"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -135,8 +136,11 @@ func TestTheChartsAndTheImageRunAFleet(t *testing.T) {
 		}),
 	})
 	f.onHub("delete", "customresourcedefinitions", "--all").ok()
+	key := gittest.NewSSHKey(t, "ed25519")
+	f.repo.SignWith(key)
+	f.commit(nil)
 	f.helmInstall(f.Hub, "principal", fmt.Sprintf(`
-repo: {url: %q, pollInterval: 100ms}
+repo: {allowedSigners: "test `+key.Public+`", url: %q, pollInterval: 100ms}
 address: %q
 image: {repository: registry.example.test/hubward, tag: v1}
 plugins: {exec: {rows: {command: [cat, rows.yaml]}}}`, f.repo.Dir, f.Address))
