@@ -50,6 +50,7 @@ type parts struct {
 	gate      *access.Gate
 	sessions  *session.Keeper
 	revoked   *revocation.Ledger
+	bindings  *access.Bindings
 	issuer    *issue.Issuer
 	enroller  *enroll.Service
 	streams   *stream.Server
@@ -82,6 +83,7 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { return parts.enroller.Run(ctx) })
 	group.Go(func() error { parts.revoked.Run(ctx); return nil })
 	group.Go(func() error { parts.issuer.Run(ctx); return nil })
+	group.Go(func() error { parts.bindings.Start(ctx); return nil })
 	group.Go(func() error { parts.streams.Run(ctx); return nil })
 	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
 	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
@@ -113,7 +115,8 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Log: log}); err != nil {
 		return err
 	}
-	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Log: log, Metrics: metrics})
+	p.bindings = access.NewBindings(p.hub)
+	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Bindings: p.bindings, Log: log, Metrics: metrics})
 	p.sessions = p.newSessions(authority)
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
 		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval, Signers: config.Signers,

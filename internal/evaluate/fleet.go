@@ -74,6 +74,7 @@ func (f *fleet) addClusters(clusterMap *controlrepo.ClusterMap) {
 func (f *fleet) add(o *setOutcome) {
 	if set := o.set; set.Name != "" {
 		described := &AppSet{Name: set.Name, Project: o.project(), File: set.Node.File, Line: set.Node.Line, Ephemeral: set.Ephemeral, Empty: len(o.placed) == 0, Wave: o.waves}
+		described.AnyProject = rowsChooseProject(set)
 		if set.Rollout != nil {
 			described.Rollout = set.Rollout.Spec
 		}

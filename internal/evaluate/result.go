@@ -101,6 +101,8 @@ type AppSet struct {
 	File      string
 	Line      int
 	Ephemeral bool
+	// AnyProject says that its rows choose their project, so that one which fails may be meant for any.
+	AnyProject bool
 	// Empty says that it gives no app.
 	Empty bool
 	// Rollout is nil for a set whose changes go everywhere at once.

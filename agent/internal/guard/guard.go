@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	// unknownGroup has the objects that wait only for something to become known.
-	unknownGroup = "unknown"
+	// unknownGroup starts the name of a group of objects that wait only for something to become known.
+	unknownGroup = "unknown/"
 	uncounted    = "the hub has lost its count of the fleet's apps, and some clusters have yet to report theirs"
 )
 
@@ -34,8 +35,8 @@ type Input struct {
 
 // App is an app with something to lose.
 type App struct {
-	Name, AppSet string
-	Ephemeral    bool
+	Name, AppSet, Project string
+	Ephemeral             bool
 	// Doubts are what still looks like a slip in its inputs.
 	Doubts []string
 	// Uncounted says that the hub cannot tell yet whether the app's AppSet loses too many across the fleet.
@@ -116,7 +117,7 @@ func Decide(input Input) Decision {
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(drafts)) {
-		decision.settle(drafts[group], group == unknownGroup, input.Snapshot.Approvals)
+		decision.settle(drafts[group], strings.HasPrefix(group, unknownGroup), input.Snapshot.Approvals)
 	}
 	return decision
 }
@@ -164,11 +165,11 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 	return append(reasons, holds.reasons(object.Ref, app.Ephemeral)...)
 }
 
-// groupOf names the objects that share a plan.
+// groupOf names the objects that share a plan. Projects share none, so that a team can approve its own.
 func groupOf(app App, object Object, removal string) string {
 	switch {
 	case removal != "":
-		return "removal"
+		return "removal/" + app.Project
 	case app.isManual():
 		return "manual/" + app.Name
 	case object.Guard != "", object.Doubt != "", app.SkipsHooks:
@@ -176,7 +177,7 @@ func groupOf(app App, object Object, removal string) string {
 	case object.Data != "" && !app.Ephemeral, object.Adopted:
 		return "data/" + app.Name
 	}
-	return unknownGroup
+	return unknownGroup + app.Project
 }
 
 // count returns the removed apps that are too many, with the reason. It counts those that wait for any other reason too.

@@ -37,6 +37,19 @@ func TestTheCountTripsAtItsStatedBounds(t *testing.T) {
 	}
 }
 
+func TestEachProjectsRemovalsAreAPlanOfTheirOwn(t *testing.T) {
+	input := removing(3, 3)
+	input.Apps[1].Project = "pay"
+	plans := Decide(input).Plans
+	if len(plans) != 2 || fmt.Sprint(plans[0].Apps, plans[1].Apps) != "[app-0 app-2] [app-1]" {
+		t.Fatalf("the plans are %+v", plans)
+	}
+	input.Snapshot.Approvals = []string{plans[1].ID}
+	if decision := Decide(input); len(decision.Approved) != 1 || len(decision.Plans) != 1 || decision.Plans[0].ID != plans[0].ID {
+		t.Errorf("one project's approval gives %+v", decision)
+	}
+}
+
 func TestEphemeralAppsWaitOnlyForAnUnlistedClusterOrAnEmptyRender(t *testing.T) {
 	input := removing(6, 6)
 	input.Holds = []Hold{{Reason: "an app is held"}}

@@ -69,7 +69,7 @@ func (in input) guardInput(removals []*removal) guard.Input {
 	}
 	for _, r := range removals {
 		app := guard.App{Name: r.app.Name, AppSet: r.policy.AppSet, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
-		app.Doubts = r.app.PresentDoubts()
+		app.Project, app.Doubts = r.policy.Project, r.app.PresentDoubts()
 		app.Uncounted = in.Snapshot.Uncounted && r.policy.AppSet != ""
 		app.Lost = r.app.Removal.HadApplied && app.Departure != nil && !app.Departure.Moved
 		app.SkipsHooks = r.app.SkipsPreDelete() && slices.ContainsFunc(r.candidates, (*candidate).isOrdinary)

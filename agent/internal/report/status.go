@@ -81,6 +81,9 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	}
 	if a.Applied != nil {
 		status.Applied = a.Applied.Digest.String()
+		if a.Applied.Project != status.Project {
+			status.AppliedProject = a.Applied.Project
+		}
 	}
 	if !c.Store.Durable(a.Completion) {
 		// A crash now would take the cluster back to the content before, so the new one is not reported yet.

@@ -8,6 +8,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -40,6 +41,7 @@ func agentPermissions(namespace string) []permission {
 func principalPermissions(namespace string) []permission {
 	type on = authorizationv1.ResourceAttributes
 	const cannotStart, cannotJoin, noKubeconfig = "the principal cannot start", "clusters cannot join", "nobody gets a kubeconfig"
+	const costlyTeams = "a grant by project costs an access review for each cluster, and is not enough to make a kubeconfig"
 	return []permission{
 		{"get list watch create update delete", on{Namespace: namespace, Resource: "secrets"}, Failed, cannotStart},
 		{"list watch", on{Namespace: namespace, Resource: "configmaps"}, Failed, cannotStart},
@@ -51,6 +53,10 @@ func principalPermissions(namespace string) []permission {
 		{"watch", on{Group: certificatesv1.GroupName, Resource: "certificatesigningrequests"}, Failed, noKubeconfig},
 		{"update", on{Group: certificatesv1.GroupName, Resource: "certificatesigningrequests", Subresource: "status"}, Failed, noKubeconfig},
 		{"sign", on{Group: certificatesv1.GroupName, Resource: "signers", Name: issue.SignerName(namespace)}, Failed, noKubeconfig},
+		{"list watch", on{Namespace: namespace, Group: rbacv1.GroupName, Resource: "roles"}, Warning, costlyTeams},
+		{"list watch", on{Namespace: namespace, Group: rbacv1.GroupName, Resource: "rolebindings"}, Warning, costlyTeams},
+		{"list watch", on{Group: rbacv1.GroupName, Resource: "clusterroles"}, Warning, costlyTeams},
+		{"list watch", on{Group: rbacv1.GroupName, Resource: "clusterrolebindings"}, Warning, costlyTeams},
 		{"create", on{Group: "authentication.k8s.io", Resource: "tokenreviews"}, Warning, "the management cluster's tokens are not accepted"},
 	}
 }

@@ -119,16 +119,22 @@ func (f *approveFlags) find(status *v1alpha1.FleetStatus) ([]clusterPlan, error)
 
 // decide asks, and then approves the plans or withdraws their approvals. It notes in each plan what came of that.
 func (f *approveFlags) decide(command *cobra.Command, client *client, plans []clusterPlan) (failures error) {
-	open := len(withApproval(plans, f.withdraw))
-	if open == 0 {
+	open := withApproval(plans, f.withdraw)
+	if len(open) == 0 {
 		return nil
 	}
-	if err := f.confirm(command, open); err != nil {
+	own := len(slices.DeleteFunc(slices.Clone(open), func(plan clusterPlan) bool { return plan.ReadOnly }))
+	// A plan that was named, or that is all there is, is sent for the principal to say why not.
+	sendsAll := len(f.plans) > 0 || own == 0
+	if sendsAll {
+		own = len(open)
+	}
+	if err := f.confirm(command, own); err != nil {
 		return err
 	}
 	var decided []clusterPlan
 	for i := range plans {
-		if plans[i].Approved != f.withdraw {
+		if plans[i].Approved != f.withdraw || plans[i].ReadOnly && !sendsAll {
 			continue
 		}
 		if err := f.send(command.Context(), client, &plans[i]); err != nil {
@@ -139,6 +145,9 @@ func (f *approveFlags) decide(command *cobra.Command, client *client, plans []cl
 	}
 	if f.format == "" && len(decided) > 0 {
 		fmt.Fprintf(command.OutOrStdout(), "\n%s\n", f.outcome(decided))
+		if left := len(open) - own; left > 0 {
+			fmt.Fprintf(command.OutOrStdout(), "Left %s that you may not decide on.\n", cli.Count(left, "plan"))
+		}
 	}
 	return failures
 }

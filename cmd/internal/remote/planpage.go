@@ -39,7 +39,7 @@ func groupPlans(plans []clusterPlan) []*planGroup {
 	var groups []*planGroup
 	byContent := map[string]*planGroup{}
 	for _, plan := range plans {
-		key := fmt.Sprint(plan.Action, plan.Reasons, plan.Apps, plan.Objects, plan.ObjectCount)
+		key := fmt.Sprint(plan.Action, plan.Reasons, plan.Apps, plan.Objects, plan.ObjectCount, plan.ReadOnly)
 		if byContent[key] == nil {
 			byContent[key] = &planGroup{plan: plan.Plan}
 			groups = append(groups, byContent[key])
@@ -93,6 +93,9 @@ func drawExactPlans(p *page, plans []clusterPlan) {
 			p.line("")
 		}
 		p.line("%s", p.Bold(planTitle(group.plan)+", on "+cli.Count(len(group.clusters), "cluster")))
+		if group.plan.ReadOnly {
+			p.line("  %s", p.Dim("You may not approve this."))
+		}
 		for _, member := range group.members {
 			p.line("  on %s: plan %s%s", oneLine(member.Cluster), oneLine(member.ID), approvalNote(member.Approval))
 		}

@@ -33,6 +33,7 @@ func newSyncCommand() *cobra.Command {
 		Short: "Have agents render and apply apps now, manual ones too",
 		Long: `Sync has each chosen app rendered and applied again. That brings a manual app up to date, repairs drift
 where selfHeal is off, and retries a failure at once. Given its name, it lets a manual app's removal go ahead.
+Apps of projects that you may not operate are left out.
 It never lets a guarded deletion through. Before it syncs the whole fleet, or regenerates several apps, it asks.
 
 The passwords, keys and certificates that a chart has generated stay as they are. --regenerate makes them all
@@ -109,10 +110,14 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 
 // choose leaves of each joined cluster the apps to sync, and drops the clusters that have none.
 func (f *syncFlags) choose(clusters []v1alpha1.ClusterSummary) (chosen []v1alpha1.ClusterSummary) {
+	// If the person may sync none, the principal is left to say why.
+	maySyncSome := slices.ContainsFunc(clusters, func(cluster v1alpha1.ClusterSummary) bool {
+		return slices.ContainsFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool { return !app.ReadOnly })
+	})
 	for _, cluster := range clusters {
 		// A sync lets a manual app's removal go ahead, so it takes that app's very name.
 		cluster.Apps = slices.DeleteFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool {
-			return app.State == v1alpha1.AppRemoving && !slices.Contains(f.apps, app.Name)
+			return (app.State == v1alpha1.AppRemoving || app.ReadOnly && maySyncSome) && !slices.Contains(f.apps, app.Name)
 		})
 		if len(cluster.Apps) > 0 && cluster.Connection != v1alpha1.ConnectionNotJoined {
 			chosen = append(chosen, cluster)

@@ -163,11 +163,21 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	if settled < chosen || chosen == 0 {
 		return text, false
 	}
+	if status.Obscured {
+		return text + ", and an error in the control repo may hide an app on another", false
+	}
+	if len(f.projects) > 0 && slices.ContainsFunc(status.Problems, isErrorOfProject) {
+		return text + ", and the project has an error that may leave an app out", false
+	}
 	// What a pipeline does next, such as a promotion or another commit, would still find the wave under way.
 	if i := slices.IndexFunc(status.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.Due }); i >= 0 {
 		return fmt.Sprintf("%s, which the rollout of %s has yet to record", text, oneLine(status.Rollouts[i].AppSet)), false
 	}
 	return text, true
+}
+
+func isErrorOfProject(problem v1alpha1.Problem) bool {
+	return problem.Severity == v1alpha1.SeverityError && problem.Project != "" && problem.App != ""
 }
 
 // failed leaves out what fails on earlier content, which the commit may be on its way to mend.

@@ -303,6 +303,10 @@ spec:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
+                  readOnly:
+                    description: ReadOnly, in the principal's API, tells a person
+                      who has grants by project that they may not steer it.
+                    type: boolean
                   returning:
                     description: Returning counts those of both kinds that are still
                       on their way, and need no person so far.
@@ -698,6 +702,7 @@ rules:
   # The hub says who a person is and what they may do.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [list, watch]}
   # People ask for kubeconfigs with signing requests. It can answer those for its own signer, and approve none.
   - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [watch]}
   - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/status], verbs: [update]}
@@ -746,6 +751,8 @@ rules:
   # The registrations of HTTP plugins.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Which clusters and projects a person's roles name, and so are worth an access review.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [list, watch]}
   # Replicas elect a leader and find each other.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
 ---

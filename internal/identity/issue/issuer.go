@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/kube/hub"
@@ -31,9 +32,11 @@ const (
 
 // Config is what an Issuer needs.
 type Config struct {
-	Hub     *hub.Client
-	Log     logrus.FieldLogger
-	Metrics prometheus.Registerer
+	Hub *hub.Client
+	// Bindings may be nil. A grant on named projects then gets nobody a kubeconfig.
+	Bindings *access.Bindings
+	Log      logrus.FieldLogger
+	Metrics  prometheus.Registerer
 }
 
 // Issuer answers requests for kubeconfigs. Every replica may run one: the first answer stands.
@@ -150,7 +153,7 @@ func (i *Issuer) issue(ctx context.Context, spec certificatesv1.CertificateSigni
 	if err != nil {
 		return nil, "", err
 	}
-	allowed, err := i.allowedAny(ctx, person, listClusters, getCluster(names[0], ""), getCluster(names[0], "proxy"))
+	allowed, err := i.allowedAny(ctx, person, append([]access.Permission{listClusters, getCluster(names[0], ""), getCluster(names[0], "proxy")}, i.getProjects(person)...)...)
 	answer.Powerless = !allowed && err == nil
 	sealed, err := answer.seal(key)
 	if err != nil {

@@ -70,7 +70,15 @@ func (i *Issuer) require(ctx context.Context, requester authenticationv1.UserInf
 
 // chooseClusters returns the names that a request comes to, sorted. They tell a requester nothing that RBAC keeps from them.
 func (i *Issuer) chooseClusters(ctx context.Context, requester authenticationv1.UserInfo, request Request) ([]string, error) {
-	if err := i.checkVisible(ctx, auth.Person{Hub: requester}, request.Clusters); err != nil {
+	person := auth.Person{Hub: requester}
+	if err := i.checkVisible(ctx, person, request.Clusters); err != nil {
+		if len(request.Clusters) > 0 || request.Selector != "" {
+			return nil, err
+		}
+		// A team needs a way to the principal, and no cluster's name.
+		if inTeam, _ := i.allowedAny(ctx, person, i.getProjects(person)...); inTeam {
+			err = nil
+		}
 		return nil, err
 	}
 	list, err := i.config.Hub.Clusters.List(ctx, metav1.ListOptions{LabelSelector: request.Selector})
@@ -117,6 +125,17 @@ var listClusters = access.Permission{Verb: "list", Resource: "clusters"}
 
 func getCluster(name, subresource string) access.Permission {
 	return access.Permission{Verb: "get", Resource: "clusters", Subresource: subresource, Name: name}
+}
+
+// getProjects returns the grants on projects that a person may have.
+func (i *Issuer) getProjects(person auth.Person) []access.Permission {
+	permissions := []access.Permission{{Verb: "get", Resource: "projects"}}
+	if mentions := i.config.Bindings.Of(person.Hub); mentions != nil {
+		for project := range mentions.Projects {
+			permissions = append(permissions, access.Permission{Verb: "get", Resource: "projects", Name: project})
+		}
+	}
+	return permissions
 }
 
 func (i *Issuer) allowedAny(ctx context.Context, person auth.Person, permissions ...access.Permission) (bool, error) {

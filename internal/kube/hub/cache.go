@@ -91,7 +91,7 @@ func start(ctx context.Context, informers ...cache.SharedIndexInformer) error {
 
 // Get returns the object of that name.
 func (c *Cache[T]) Get(name string) (T, bool) {
-	item, _, _ := c.informer.GetStore().GetByKey(c.namespace + "/" + name)
+	item, _, _ := c.informer.GetStore().GetByKey(cache.NewObjectName(c.namespace, name).String())
 	object, found := item.(T)
 	return object, found
 }

@@ -16,6 +16,8 @@ type AppDetails struct {
 	Sources    []SourceSummary `json:"sources,omitempty"`
 	SyncPolicy SyncPolicy      `json:"syncPolicy,omitzero"`
 	DependsOn  []string        `json:"dependsOn,omitempty"`
+	// DeniedProxyVerbs tells a person who has grants by project which of get, patch and delete they lack on the cluster's proxy.
+	DeniedProxyVerbs []string `json:"deniedProxyVerbs,omitempty"`
 }
 
 // Upkeep says what an agent would undo, were someone else to change an object.

@@ -49,6 +49,8 @@ type AppStatus struct {
 	Project   string    `json:"project,omitempty"`
 	Ephemeral bool      `json:"ephemeral,omitempty"`
 	Sync      SyncState `json:"sync"`
+	// AppliedProject is that of the applied content, while Project is another.
+	AppliedProject string `json:"appliedProject,omitempty"`
 	// Message gives the cause of any state but Applied.
 	Message string `json:"message,omitempty"`
 	// HeldFor says what the agent itself holds the app for. It is empty where the hold is the hub's.
@@ -101,6 +103,10 @@ type Plan struct {
 	ObjectCount int `json:"objectCount"`
 	// Approval is set by the hub while the plan is approved and the agent has yet to carry it out.
 	Approval *Approval `json:"approval,omitempty"`
+	// Shared says that the plan has more than is shown, in projects that the person may not see.
+	Shared bool `json:"shared,omitempty"`
+	// ReadOnly tells a person who has grants by project that they may not approve it.
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // AppObjects is an agent's answer about the objects of one app.

@@ -13,6 +13,10 @@ type FleetGrid struct {
 	Legend map[string]AppState `json:"legend"`
 	// Waves has an entry for each of Rollouts.
 	Waves []GridWaves `json:"waves"`
+	// Projects are those of which the person sees something, whatever the filter, sorted.
+	Projects []string `json:"projects,omitempty"`
+	// ByProject says that they see some or all of it by grants on projects.
+	ByProject bool `json:"byProject,omitempty"`
 }
 
 // GridColumn is the apps of one name.

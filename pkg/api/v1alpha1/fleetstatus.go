@@ -21,6 +21,8 @@ type FleetStatus struct {
 	AppStates map[AppState]int `json:"appStates"`
 	// FailingEarlier counts the Failed and Degraded apps that are so on earlier content, which a rollout has yet to replace.
 	FailingEarlier int `json:"failingEarlier,omitempty"`
+	// Obscured says that a hold may hide some of the apps that were asked for, on a cluster that is not listed.
+	Obscured bool `json:"obscured,omitempty"`
 	// Problems are the first of the ProblemCount that evaluation found, errors first.
 	Problems     []Problem `json:"problems"`
 	ProblemCount int       `json:"problemCount"`
@@ -136,6 +138,8 @@ type AppSummary struct {
 	Commit string `json:"commit,omitempty"`
 	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout or level.
 	Gate string `json:"gate,omitempty"`
+	// ReadOnly tells a person who has grants by project that they may not sync the app.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Reported is the agent's last word on the app.
 	Reported *AppStatus `json:"reported,omitempty"`
 }

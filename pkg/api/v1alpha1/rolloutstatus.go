@@ -29,6 +29,8 @@ type RolloutStatus struct {
 	State string `json:"state,omitempty"`
 	// Due says that the clusters' reports call for another phase or wave, and the leader has yet to record it.
 	Due bool `json:"due,omitempty"`
+	// ReadOnly, in the principal's API, tells a person who has grants by project that they may not steer it.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Wave is the wave whose turn it is, or that halted the rollout.
 	Wave    string `json:"wave,omitempty"`
 	Message string `json:"message,omitempty"`

@@ -22,6 +22,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/testkit/authtest"
+	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -40,6 +41,14 @@ type rig struct {
 	server *Server
 }
 
+func evaluated(t *testing.T, files map[string]string) *evaluate.Result {
+	t.Helper()
+	control := filetree.Files(files)
+	result, err := evaluate.New().Evaluate(t.Context(), control, bundletest.Control(control), evaluate.Options{})
+	authtest.Must(t, err)
+	return result
+}
+
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
@@ -50,13 +59,12 @@ func newRig(t *testing.T) *rig {
 	caches := client.NewCaches()
 	authtest.Must(t, caches.Start(t.Context()))
 
-	result, err := evaluate.New().Evaluate(t.Context(), filetree.Files(map[string]string{
+	result := evaluated(t, map[string]string{
 		"clusters.yaml": "east: {}\nwest: {}\n",
 		"web/web.yaml":  "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}",
 		"appsets/web.yaml": `{apiVersion: hubward.io/v1alpha1, kind: AppSet, metadata: {name: web},
 			spec: {generators: [{clusters: {}}], template: {metadata: {name: web}, spec: {source: {path: web}}}}}`,
-	}), nil, evaluate.Options{})
-	authtest.Must(t, err)
+	})
 	state := &wanted.State{Release: release.New(), Result: result}
 	state.Release.Pin(result, []byte("{}"))
 	feed := wanted.NewFeed()

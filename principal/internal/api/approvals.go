@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -11,22 +13,28 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/summary"
 )
 
-const (
-	// recordedApps is how many of a plan's apps its approval names.
-	recordedApps = 10
-	// cacheLag is the longest that an answer waits for this replica to show what was written.
-	cacheLag = time.Second
-)
+// cacheLag is the longest that an answer waits for this replica to show what was written.
+const cacheLag = time.Second
+
+// clusterOfPlan returns the cluster in a call's path, if the person may decide on one of its plans.
+func (s *Server) clusterOfPlan(c *call, id string) (*summary.Cluster, error) {
+	rights := s.rights(c)
+	lacking := fmt.Sprintf("no plan %q waits there that is only about projects which they may operate: if one did, look again", id)
+	return rights.actOnCluster("approve", lacking, func(cluster *summary.Cluster) []string {
+		if at := slices.IndexFunc(cluster.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == id }); at >= 0 {
+			return rights.view.Approvers(cluster, &cluster.Plans[at])
+		}
+		return nil
+	})
+}
 
 func (s *Server) approve(c *call) error {
-	cluster, err := s.cluster(c, "create", "approve")
-	if err != nil {
-		return err
-	}
-	body, err := readBody[v1alpha1.ApproveCall](c)
-	if err != nil {
+	body, unreadable := readBody[v1alpha1.ApproveCall](c)
+	cluster, err := s.clusterOfPlan(c, body.Plan)
+	if err = cmp.Or(err, unreadable); err != nil {
 		return err
 	}
 	at := slices.IndexFunc(cluster.Plans, func(plan v1alpha1.Plan) bool { return plan.ID == body.Plan })
@@ -45,7 +53,7 @@ func (s *Server) approve(c *call) error {
 		}
 		approval = v1alpha1.Approval{
 			Plan: plan.ID, By: c.person.Name, At: metav1.Now(), Unsent: cluster.Connection != v1alpha1.ConnectionConnected,
-			Action: plan.Action, ObjectCount: plan.ObjectCount, Apps: plan.Apps[:min(len(plan.Apps), recordedApps)],
+			Action: plan.Action, ObjectCount: plan.ObjectCount, Apps: plan.Apps[:min(len(plan.Apps), summary.RecordedApps)],
 		}
 		spec.Approvals = append(spec.Approvals, approval)
 		return nil
@@ -61,11 +69,11 @@ func (s *Server) approve(c *call) error {
 // withdraw can vouch for its answer because the leader, too, must write the Cluster before any replica sends the
 // approval, and only one of the two writes succeeds.
 func (s *Server) withdraw(c *call) error {
-	cluster, err := s.cluster(c, "create", "approve")
+	plan := c.PathValue("plan")
+	cluster, err := s.clusterOfPlan(c, plan)
 	if err != nil {
 		return err
 	}
-	plan := c.PathValue("plan")
 	var approval *v1alpha1.Approval
 	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
 		if approval = approvalOf(spec, plan).DeepCopy(); approval != nil && approval.Unsent {

@@ -7,10 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hubward/hubward/internal/data/filetree"
-	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/testkit/authtest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 )
@@ -70,14 +67,12 @@ func TestAnAppsOwnErrorIsShownHoweverManyShareItsLine(t *testing.T) {
 		rows = append(rows, fmt.Sprintf("{app: app-%d}", i))
 	}
 	state := *r.server.Feed.Current()
-	var err error
-	state.Result, err = evaluate.New().Evaluate(t.Context(), filetree.Files(map[string]string{
+	state.Result = evaluated(t, map[string]string{
 		"clusters.yaml": "east: {}\nwest: {}\n",
 		"appsets/web.yaml": `{apiVersion: hubward.io/v1alpha1, kind: AppSet, metadata: {name: web}, spec: {
 			generators: [{matrix: {generators: [{clusters: {}}, {list: {elements: [` + strings.Join(rows, ", ") + `]}}]}}],
 			template: {metadata: {name: "{{app}}"}, spec: {source: {path: "no-{{app}}"}}}}}`,
-	}), nil, evaluate.Options{})
-	authtest.Must(t, err)
+	})
 	r.server.Feed.Publish(&state)
 
 	for query, count := range map[string]int{"app=app-79": 2, "app=app-79&cluster=west": 1, "cluster=west": 80} {

@@ -18,47 +18,68 @@ import (
 // placedApp is an app with the one view of the fleet in which it was found.
 type placedApp struct {
 	*summary.App
+	*rights
 	cluster *summary.Cluster
-	view    summary.Fleet
+	// seenBy is set if the person sees it by its project, and not by its cluster.
+	seenBy *summary.Team
 }
 
-// app returns the app in a call's path, if the person may get each of these subresources of its cluster.
-func (s *Server) app(c *call, subresources ...string) (*placedApp, error) {
-	cluster, name, view := c.PathValue("cluster"), c.PathValue("app"), s.view()
-	for _, subresource := range append([]string{""}, subresources...) {
-		if err := s.allow(c, "get", "clusters", subresource, cluster); err != nil {
-			return nil, err
-		}
+// app returns the app of that name on the cluster in a call's path, if the person may see it.
+func (s *Server) app(c *call, name string) (*placedApp, error) {
+	placed := &placedApp{rights: s.rights(c)}
+	var err error
+	if placed.cluster, placed.seenBy, err = placed.rights.cluster(); placed.cluster != nil {
+		placed.App = placed.cluster.App(name)
 	}
-	if !view.State.Evaluated() {
-		return nil, apierrors.NewServiceUnavailable(view.State.Outage())
-	}
-	if !view.Has(cluster) {
-		return nil, apistatus.Errorf(http.StatusNotFound, "there is no cluster %q", cluster)
-	}
-	placed := &placedApp{cluster: view.Cluster(cluster, nil), view: view}
-	if placed.App = placed.cluster.App(name); placed.App == nil {
-		return nil, apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", cluster, name)
+	switch state := placed.view.State; {
+	case placed.seenBy != nil && !state.Evaluated():
+		return nil, apierrors.NewServiceUnavailable("the control repo has not been evaluated yet")
+	case placed.seenBy != nil && placed.App == nil:
+		return nil, alsoLacking(err, fmt.Sprintf("no project that they may get has an app %q there", name))
+	case placed.cluster == nil && !apierrors.IsNotFound(err):
+		return nil, err
+	case !state.Evaluated():
+		return nil, apierrors.NewServiceUnavailable(state.Outage())
+	case placed.cluster == nil:
+		return nil, err
+	case placed.App == nil:
+		return nil, apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", placed.cluster.Name, name)
 	}
 	return placed, nil
 }
 
+// openApp is app for what takes the proxy too, which no project's grant opens.
+func (s *Server) openApp(c *call, name string) (*placedApp, error) {
+	if err := s.allow(c, "get", "clusters", "proxy", c.PathValue("cluster")); err != nil {
+		return nil, err
+	}
+	app, err := s.app(c, name)
+	if err == nil && app.Withheld {
+		return nil, apistatus.Errorf(http.StatusForbidden, "cluster %s has another project's content under the name %q so far", app.cluster.Name, name)
+	}
+	return app, err
+}
+
 func (s *Server) getApp(c *call) error {
 	return answerOrWatch(s, c, func() (*v1alpha1.AppDetails, error) {
-		app, err := s.app(c)
+		app, err := s.app(c, c.PathValue("app"))
 		if err != nil {
 			return nil, err
 		}
 		details, err := app.view.Details(app.cluster, app.App)
-		if err == nil {
-			details.RunningCommit = details.AppSummary.Commit
+		if err != nil {
+			return nil, err
 		}
-		return details, err
+		if details.RunningCommit = details.AppSummary.Commit; app.hasProjects(app.seenBy) {
+			details.ReadOnly = !app.mayOnCluster("create", "sync", details.Cluster) && !app.mayOperate(app.view.Syncers(app.App, false))
+			details.DeniedProxyVerbs = app.deniedProxyVerbs(details.Cluster)
+		}
+		return details, nil
 	})
 }
 
 func (s *Server) getValues(c *call) error {
-	app, err := s.app(c, "proxy")
+	app, err := s.openApp(c, c.PathValue("app"))
 	if err != nil {
 		return err
 	}
@@ -71,7 +92,10 @@ func (s *Server) getValues(c *call) error {
 	if err != nil {
 		return apierrors.NewServiceUnavailable("the values cannot be traced now: " + err.Error())
 	}
-	if s.allow(c, "list", "clusters", "", "") != nil {
+	if app.seenBy != nil {
+		// A row has its cluster's keys, and a parent may be any project's.
+		traced.Keys, traced.Parents, traced.Problems = []v1alpha1.TracedValue{}, nil, app.view.ProblemsFor(app.seenBy, traced.Problems)
+	} else if s.allow(c, "list", "clusters", "", "") != nil {
 		// As in the fleet's status: a problem that belongs to no one cluster may name any of them.
 		traced.Problems = slices.DeleteFunc(traced.Problems, func(problem v1alpha1.Problem) bool { return problem.Cluster != details.Cluster })
 	}
@@ -97,7 +121,7 @@ func (s *Server) whyWithhold(c *call, app *v1alpha1.AppDetails) string {
 
 // getObjects leaves out the manifests, for which the cluster is asked one object at a time.
 func (s *Server) getObjects(c *call) error {
-	app, err := s.app(c, "proxy")
+	app, err := s.openApp(c, c.PathValue("app"))
 	if err != nil {
 		return err
 	}

@@ -17,13 +17,16 @@ func (s *Server) getGrid(c *call) error {
 		c.w = packed
 	}
 	return answerOrWatch(s, c, func() (*v1alpha1.FleetGrid, error) {
-		view := s.view()
-		filter, err := s.filter(c, view)
+		rights := s.rights(c)
+		filter, err := rights.filter(false)
 		if err != nil {
 			return nil, err
 		}
-		filter.WithApps = false
-		return view.Grid(filter, time.Now()), nil
+		grid := rights.view.Grid(filter, time.Now())
+		if grid.Projects, grid.ByProject = s.projects.of(rights.view), filter.Team != nil; filter.Visible != nil {
+			grid.Projects = rights.view.ProjectsSeen(filter)
+		}
+		return grid, nil
 	})
 }
 

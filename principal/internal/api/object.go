@@ -28,6 +28,9 @@ func (s *Server) getObject(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkCompared(c, query.Get("app")); err != nil {
+		return err
+	}
 	// An API server judges permission before existence, so a 404 too shows that the person may see the object.
 	var live v1alpha1.Values
 	absence := s.askCluster(c, http.MethodGet, location, nil, &live)
@@ -67,6 +70,21 @@ func (s *Server) getObject(c *call) error {
 		return err
 	}
 	return answer(c, view)
+}
+
+// checkCompared keeps a person who sees a cluster by its projects from asking what another project's app wants there.
+func (s *Server) checkCompared(c *call, app string) error {
+	if app == "" {
+		return nil
+	}
+	_, team, err := s.rights(c).cluster()
+	if team != nil {
+		_, err = s.openApp(c, app)
+	} else if !apierrors.IsServiceUnavailable(err) {
+		// The proxy judges everybody else.
+		err = nil
+	}
+	return err
 }
 
 // addInputs adds the secrets among a cluster's keys and its apps' values, which a chart may put under any name.

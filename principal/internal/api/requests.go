@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -14,13 +16,26 @@ import (
 	"github.com/hubward/hubward/principal/internal/summary"
 )
 
+// clusterToSync returns the cluster in a call's path, if the person may sync the apps there that a request names.
+func (s *Server) clusterToSync(c *call, request v1alpha1.SyncCall) (*summary.Cluster, error) {
+	rights := s.rights(c)
+	return rights.actOnCluster("sync", "not every app that was named is there, in a project that they may operate", func(cluster *summary.Cluster) (projects []string) {
+		for _, name := range slices.AppendSeq(slices.Clone(request.Apps), maps.Keys(request.Wanted)) {
+			app := cluster.App(name)
+			if app == nil {
+				return nil
+			}
+			projects = append(projects, rights.view.Syncers(app, request.Regenerate)...)
+		}
+		slices.Sort(projects)
+		return slices.Compact(projects)
+	})
+}
+
 func (s *Server) sync(c *call) error {
-	cluster, err := s.cluster(c, "create", "sync")
-	if err != nil {
-		return err
-	}
-	body, err := readBody[v1alpha1.SyncCall](c)
-	if err != nil {
+	body, unreadable := readBody[v1alpha1.SyncCall](c)
+	cluster, err := s.clusterToSync(c, body)
+	if err = cmp.Or(err, unreadable); err != nil {
 		return err
 	}
 	if len(body.Apps) == 0 {

@@ -35,8 +35,9 @@ var (
 
 func (s *Server) getRollouts(c *call) error {
 	return answerOrWatch(s, c, func() (*v1alpha1.RolloutList, error) {
-		view := s.view()
-		filter, err := s.filter(c, view)
+		rights := s.rights(c)
+		view := rights.view
+		filter, err := rights.filter(false)
 		if err != nil {
 			return nil, err
 		}
@@ -44,22 +45,43 @@ func (s *Server) getRollouts(c *call) error {
 			// The status has just the AppSets on the clusters that the person may see.
 			return &v1alpha1.RolloutList{Rollouts: view.Status(filter, time.Now()).Rollouts}, nil
 		}
-		chosen := func(r *wanted.Rollout) bool { return summary.Matches(filter.AppSets, r.AppSet) }
-		return &v1alpha1.RolloutList{Rollouts: view.Rollouts(chosen, true, time.Now())}, nil
+		rollouts := view.Rollouts(func(r *wanted.Rollout) bool { return summary.Matches(filter.AppSets, r.AppSet) }, time.Now())
+		if filter.MarkRollouts != nil {
+			filter.MarkRollouts(rollouts)
+		}
+		return &v1alpha1.RolloutList{Rollouts: rollouts}, nil
 	})
+}
+
+// steer returns nil if the person may steer an AppSet's rollout, and their team if that is by its projects.
+func (r *rights) steer(appSet string) (*summary.Team, error) {
+	denied := r.server.allow(r.call, "create", "appsetstates", "rollout", appSet)
+	if !apierrors.IsForbidden(denied) || r.call.person.Only != nil {
+		return nil, denied
+	}
+	var projects []string
+	if rollout := r.view.State.Rollout(appSet); rollout != nil {
+		projects = r.view.Steerers(rollout)
+	}
+	team := &summary.Team{Projects: map[string]bool{}}
+	for _, project := range projects {
+		team.Projects[project] = true
+	}
+	return team, r.operate(projects, denied, "no rollout of that name is only about projects which they may operate")
 }
 
 // actOnRollout leaves a request for the leader, which alone may change a rollout, and waits until it has.
 func (s *Server) actOnRollout(c *call) error {
-	appSet := c.PathValue("appSet")
-	if err := s.allow(c, "create", "appsetstates", "rollout", appSet); err != nil {
+	appSet, rights := c.PathValue("appSet"), s.rights(c)
+	team, err := rights.steer(appSet)
+	if err != nil {
 		return err
 	}
 	body, err := readBody[v1alpha1.RolloutCall](c)
 	if err != nil {
 		return err
 	}
-	state := s.Feed.Current()
+	state := rights.view.State
 	rollout := state.Rollout(appSet)
 	if rollout == nil {
 		return apistatus.Errorf(http.StatusNotFound, "there is no AppSet %q with a rollout", appSet)
@@ -76,7 +98,7 @@ func (s *Server) actOnRollout(c *call) error {
 		return hubFailure(err)
 	}
 	s.audit(c, "rollout "+string(request.Action), logrus.Fields{"appSet": appSet, "wave": request.Wave})
-	return s.awaitLeader(c, appSet, request)
+	return s.awaitLeader(c, appSet, request, team)
 }
 
 func refusal(appSet string, request v1alpha1.RolloutRequest, cause string) error {
@@ -121,13 +143,14 @@ func answerEnded(c *call, appSet string, request v1alpha1.RolloutRequest) error 
 	})
 }
 
-func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutRequest) error {
+func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutRequest, team *summary.Team) error {
 	ctx, cancel := context.WithTimeout(c.Context(), leaderPatience)
 	defer cancel()
 	changed := wake.NewKeys()
 	s.Feed.Changes.Subscribe(ctx, changed)
 	for {
-		state := s.Feed.Current()
+		view := s.view()
+		state := view.State
 		rollout := state.Rollout(appSet)
 		if renamed := slices.IndexFunc(state.Rollouts, func(r *wanted.Rollout) bool { return r.GoesBy(appSet) }); rollout == nil && renamed >= 0 {
 			rollout = state.Rollouts[renamed]
@@ -140,7 +163,7 @@ func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutReq
 			case answered && cause != "":
 				return refusal(appSet, request, cause)
 			case answered:
-				return answer(c, waves.Status(state, rollout, s.Roster, time.Now()))
+				return answer(c, view.RolloutFor(team, rollout, time.Now()))
 			}
 		}
 		select {

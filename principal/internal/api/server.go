@@ -36,7 +36,9 @@ type Config struct {
 	Proxy     *resourceproxy.Front
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
-	Log       logrus.FieldLogger
+	// Bindings may be nil, which costs a person who has projects a review for each cluster.
+	Bindings *access.Bindings
+	Log      logrus.FieldLogger
 }
 
 // Server serves everything under v1alpha1.APIPath.
@@ -44,7 +46,8 @@ type Server struct {
 	Config
 	routes *http.ServeMux
 	// records wakes those who wait for a Cluster to reach this replica's cache.
-	records *hub.Waiters
+	records  *hub.Waiters
+	projects projectNames
 }
 
 // call is one request, and whose it is.

@@ -220,6 +220,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		next.Result = l.evaluation.result
 		next.Release.Pin(next.Result, l.evaluation.pins)
 		next.Release.Emptied, next.Release.Charts = l.evaluation.emptied, l.Inputs.ChartSums()
+		next.Release.Owners = formerOwners(l.stored.Owners, current, next, l.Roster)
 		l.followContent(ctx, current, next, now)
 		suspectRollouts(next, l.seenCommit)
 	case current.Serves(l.stored):

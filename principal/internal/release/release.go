@@ -54,6 +54,8 @@ type Release struct {
 	// latest evaluation lacks, each with its AppSet.
 	Manual   map[string]map[string]string `json:"manual,omitempty"`
 	Rollouts map[string]*rollout.Progress `json:"rollouts,omitempty"`
+	// Owners has the projects of apps that the latest evaluation lacks, and that some cluster may still have.
+	Owners Owners `json:"owners,omitempty"`
 	// Emptied names, in order, the blank files of the latest evaluation that have had content.
 	Emptied []string `json:"emptied,omitempty"`
 	// Uncounted are the clusters, sorted, that have yet to report their apps since the hub's state was lost or put back.

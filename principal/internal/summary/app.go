@@ -20,6 +20,13 @@ type App struct {
 	Warning string
 	// Commit is the one whose content for the app was last applied whole, if that is known.
 	Commit string
+	// Withheld says that the content which the cluster has or is sent is of a project that the person may not see.
+	Withheld bool
+	// ReadOnly is for the summary.
+	ReadOnly bool
+
+	// owners are kept once the app has been changed for a team's eyes.
+	owners *Owners
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
@@ -59,7 +66,7 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 func (a *App) Summary() v1alpha1.AppSummary {
 	summary := v1alpha1.AppSummary{
 		Name: a.Name, AppSet: a.AppSet, Project: a.Project, State: a.Verdict.State, Message: a.Verdict.Message, Reported: a.Reported,
-		Commit: a.Commit,
+		Commit: a.Commit, ReadOnly: a.ReadOnly,
 	}
 	if a.Released != nil {
 		summary.Wanted = a.Released.Digest.String()

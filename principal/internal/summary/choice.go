@@ -13,7 +13,9 @@ import (
 // could not be evaluated has no name or project to match, and must not pass for one that is not wanted.
 type Choice struct {
 	filter *Filter
-	state  *wanted.State
+	fleet  Fleet
+	// team, if set, is all that the person may see of the clusters that the choice is for.
+	team *Team
 	// census takes a pass over the fleet, which only a hold calls for.
 	census func() *census
 }
@@ -26,20 +28,21 @@ type census struct {
 	missing bool
 }
 
-// choose returns nil for a filter that picks every app.
-func (f Fleet) choose(filter *Filter) *Choice {
-	if !filter.narrowsApps() {
+// choose returns nil for a filter that picks every app. The team is nil for clusters that the person sees whole.
+func (f Fleet) choose(filter *Filter, team *Team) *Choice {
+	if !filter.narrowsApps() && team == nil {
 		return nil
 	}
-	return &Choice{filter: filter, state: f.State, census: sync.OnceValue(func() *census { return f.takeCensus(filter) })}
+	return &Choice{filter: filter, fleet: f, team: team, census: sync.OnceValue(func() *census { return f.takeCensus(filter, team) })}
 }
 
-func (f Fleet) takeCensus(filter *Filter) *census {
+func (f Fleet) takeCensus(filter *Filter, team *Team) *census {
 	c := &census{picked: map[string]bool{}}
 	missing := slices.DeleteFunc(slices.Clone(filter.Apps), isGlob)
 	note := func(name, appSet, project string) {
-		c.picked[appSet] = c.picked[appSet] || Matches(filter.Apps, name) && Matches(filter.Projects, project)
-		missing = slices.DeleteFunc(missing, func(other string) bool { return other == name })
+		visible := team == nil || team.Projects[project]
+		c.picked[appSet] = c.picked[appSet] || visible && Matches(filter.Apps, name) && Matches(filter.Projects, project)
+		missing = slices.DeleteFunc(missing, func(other string) bool { return visible && other == name })
 	}
 	for _, name := range f.Names() {
 		if cluster := f.State.Cluster(name); cluster != nil {
@@ -61,9 +64,19 @@ func (f Fleet) takeCensus(filter *Filter) *census {
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
 
-func (c *Choice) keeps(app *App) bool {
+func (c *Choice) byProject() bool { return len(c.filter.Projects) > 0 || c.team != nil }
+
+func (c *Choice) picks(project string) bool {
+	return Matches(c.filter.Projects, project) && (c.team == nil || c.team.Projects[project])
+}
+
+func (c *Choice) keeps(cluster string, app *App) bool {
 	if !Matches(c.filter.Apps, app.Name) || !Matches(c.filter.AppSets, app.AppSet) {
 		return false
+	}
+	if c.team != nil {
+		owners := c.fleet.OwnersOf(app)
+		return c.picks(owners.Latest) || c.picks(owners.Running)
 	}
 	if Matches(c.filter.Projects, app.Project) {
 		return true
@@ -87,22 +100,48 @@ func (c *Choice) hiddenBy(hold event.Hold, local bool) bool {
 	case hold.Kind == event.HoldLevel:
 		return false
 	case hold.AppSet != "":
-		return Matches(c.filter.AppSets, hold.AppSet) && c.mayBeIn(hold.AppSet)
+		return Matches(c.filter.AppSets, hold.AppSet) && c.mayBeAmong(hold.AppSet, hold.Project)
+	case hold.Project != "" && !c.picks(hold.Project):
+		return false
 	case local:
 		return true
 	}
 	// It is for a file that cannot be read, and an AppSet that was found is not in that.
-	unfound := func(appSet string) bool { return !c.state.Evaluated() || c.state.Result.AppSets[appSet] == nil }
+	state := c.fleet.State
+	unfound := func(appSet string) bool {
+		return !state.Evaluated() || state.Result.AppSets[appSet] == nil || c.team != nil && c.fleet.hidesSet(c.team, appSet)
+	}
 	return (len(c.filter.AppSets) == 0 || slices.ContainsFunc(c.filter.AppSets, unfound)) && c.isOpen()
 }
 
-// mayBeIn reports whether an AppSet may have apps of the chosen names and projects, by those that it is known to have.
+// mayBeAmong is mayBeIn for the apps of an error, whose project may be known.
+func (c *Choice) mayBeAmong(appSet, project string) bool {
+	switch {
+	case project == "" || !c.byProject():
+		return c.mayBeIn(appSet)
+	case c.picks(project):
+		return c.isOpen() || c.mayBeIn(appSet)
+	}
+	// The set may be on its way from a chosen project to that one.
+	return appSet != "" && c.census().picked[appSet]
+}
+
+// mayBeIn reports whether an AppSet may have apps of the chosen names and projects, by those that it is known to have
+// and by the project that it names.
 func (c *Choice) mayBeIn(appSet string) bool {
-	if len(c.filter.Apps)+len(c.filter.Projects) == 0 {
+	if len(c.filter.Apps) == 0 && !c.byProject() {
 		return true
 	}
 	picked, known := c.census().picked[appSet]
-	return picked || c.census().missing || (!known || appSet == "") && c.isOpen()
+	if picked {
+		return true
+	}
+	if state := c.fleet.State; c.byProject() && state.Evaluated() && state.Result.AppSets[appSet] != nil {
+		if set := state.Result.AppSets[appSet]; set.AnyProject || set.Project != "" {
+			return (set.AnyProject || c.picks(set.Project)) && c.isOpen()
+		}
+	}
+	return c.census().missing || (!known || appSet == "") && c.isOpen()
 }
 
 // isOpen reports whether the filter may pick apps that nobody has heard of.
@@ -118,6 +157,28 @@ func (c *Choice) firstHiding(holds []event.Hold, local bool) *event.Hold {
 		}
 	}
 	return nil
+}
+
+// firstUnlisted returns a hold on an app that may be a chosen one, and that the cluster's chosen apps lack: its
+// name is also another project's, or its project is not known. The choice may be nil.
+func (c *Choice) firstUnlisted(holds []event.Hold, cluster *Cluster) *event.Hold {
+	if c == nil || !c.byProject() {
+		return nil
+	}
+	for i, hold := range holds {
+		if hold.App == "" || cluster.App(hold.App) != nil || !Matches(c.filter.Apps, hold.App) || !Matches(c.filter.AppSets, hold.AppSet) {
+			continue
+		}
+		if hold.Project != "" && c.picks(hold.Project) || hold.Project == "" && c.isNew(cluster.Name, hold.App) && c.mayBeIn(hold.AppSet) {
+			return &holds[i]
+		}
+	}
+	return nil
+}
+
+func (c *Choice) isNew(cluster, app string) bool {
+	reported := c.fleet.Roster.Get(cluster).App(app)
+	return reported == nil || reported.Project == ""
 }
 
 // concerning notes the rollouts that have to do with a cluster's chosen apps.

@@ -32,7 +32,14 @@ type Cluster struct {
 	Heard bool
 	// obscured says that a hold of this cluster's own may keep some chosen app unknown.
 	obscured bool
+	// hiding says that any hold may, also one that the person is not to know of.
+	hiding bool
+	// screen and approvers, which are by plan, are set for a cluster that has been confined to a team.
+	screen    *screen
+	approvers map[string][]string
 }
+
+func (c *Cluster) isChosen() bool { return len(c.All) > 0 || c.obscured }
 
 // Names returns every cluster that is in the map or on the hub, sorted.
 func (f Fleet) Names() []string {
@@ -72,9 +79,12 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	censor := f.Censor(name)
 	cluster.All = apps(targets, report, connected, censor, cluster.Plans)
 	if choice != nil {
+		if choice.team != nil {
+			f.confine(cluster, choice.team)
+		}
 		// The record's is about the whole cluster, and may be from before the chosen apps.
 		cluster.RunningCommit = ""
-		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !choice.keeps(&app) })
+		cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return !choice.keeps(name, &app) })
 		cluster.Plans = slices.DeleteFunc(slices.Clone(cluster.Plans), func(plan v1alpha1.Plan) bool {
 			return !slices.ContainsFunc(cluster.All, func(app App) bool { return slices.Contains(plan.Apps, app.Name) })
 		})
@@ -82,11 +92,7 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	if cluster.Heard && (choice == nil || len(cluster.All) > 0) {
 		f.noteCommits(cluster, report.Status)
 	}
-	var hiding *event.Hold
-	if own := f.State.Cluster(name); own != nil {
-		hiding = choice.firstHiding(own.Holds, true)
-	}
-	cluster.obscured, hiding = hiding != nil, cmp.Or(hiding, choice.firstHiding(targets.Holds, false))
+	hiding := f.findHiding(cluster, choice, targets)
 	// An agent that has restarted reports what it stored, and names no commit until it has had a snapshot.
 	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && report.Status.Commit == f.State.Commit() &&
 		len(cluster.Plans) == 0 && hiding == nil
@@ -96,6 +102,20 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	}
 	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), cluster.awaited(hiding)))
 	return cluster
+}
+
+// findHiding returns a hold that may keep some chosen app of the cluster unknown, or nil.
+func (f Fleet) findHiding(cluster *Cluster, choice *Choice, targets *wanted.Targets) (hiding *event.Hold) {
+	if own := f.State.Cluster(cluster.Name); own != nil {
+		hiding = cmp.Or(choice.firstHiding(own.Holds, true), choice.firstUnlisted(own.Holds, cluster))
+	}
+	cluster.obscured, hiding = hiding != nil, cmp.Or(hiding, choice.firstHiding(targets.Holds, false))
+	if cluster.hiding = hiding != nil; hiding == nil || cluster.screen == nil {
+		return hiding
+	}
+	// No hold tells a team of a cluster where it has no app.
+	cluster.obscured = false
+	return &event.Hold{Reason: cluster.screen.text(f.reasonFor(choice.team, *hiding, Owners{}))}
 }
 
 func (c *Cluster) readReport(report *fleet.Report) {
@@ -110,15 +130,21 @@ func (c *Cluster) readReport(report *fleet.Report) {
 
 // trouble returns the most pressing thing that is wrong.
 func (c *Cluster) trouble(report *fleet.Report, outage string) string {
+	told := func(cause, toTeam string) string {
+		if c.screen != nil {
+			return toTeam
+		}
+		return cause
+	}
 	switch {
 	case report != nil && report.Conflict != "":
-		return report.Conflict
+		return told(report.Conflict, foreignTrouble)
 	case !c.Listed:
 		return fmt.Sprintf("cluster %q is not in the cluster map, so it gets no apps", c.Name)
 	case outage != "":
-		return outage
+		return told(outage, foreignOutage)
 	case c.Heard && report.Status.Message != "":
-		return report.Status.Message
+		return told(report.Status.Message, foreignTrouble)
 	}
 	worst := new(App)
 	for i := range c.All {

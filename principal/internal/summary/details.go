@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 
 // App returns the cluster's app of that name, or nil.
 func (c *Cluster) App(name string) *App {
-	if index := slices.IndexFunc(c.All, func(app App) bool { return app.Name == name }); index >= 0 {
+	if index, found := slices.BinarySearchFunc(c.All, name, func(app App, name string) int { return cmp.Compare(app.Name, name) }); found {
 		return &c.All[index]
 	}
 	return nil
@@ -20,7 +21,7 @@ func (c *Cluster) App(name string) *App {
 // Details describes one of a cluster's apps.
 func (f Fleet) Details(cluster *Cluster, app *App) (*v1alpha1.AppDetails, error) {
 	details := &v1alpha1.AppDetails{AppSummary: app.Summary(), Cluster: cluster.Name, Connection: cluster.Connection}
-	if app.Released == nil {
+	if app.Released == nil || app.Withheld {
 		return details, nil
 	}
 	spec, err := appspec.Decode(app.Released.Spec)

@@ -6,6 +6,9 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+// RecordedApps is how many of a plan's apps its approval names.
+const RecordedApps = 10
+
 const unreportedPlan = "the agent has not reported this plan since it was last connected, so its objects are not known here"
 
 // addApprovals gives a cluster's plans the approvals on the hub's record, whatever the agent says of them.
@@ -21,7 +24,7 @@ func (f Fleet) addApprovals(c *Cluster) {
 func withApprovals(reported []v1alpha1.Plan, approvals []v1alpha1.Approval, heard bool) []v1alpha1.Plan {
 	plans := slices.Clone(reported)
 	for i := range plans {
-		plans[i].Approval = nil
+		plans[i].Approval, plans[i].Shared, plans[i].ReadOnly = nil, false, false
 	}
 	for _, approval := range approvals {
 		if at := slices.IndexFunc(plans, func(plan v1alpha1.Plan) bool { return plan.ID == approval.Plan }); at >= 0 {
@@ -35,6 +38,8 @@ func withApprovals(reported []v1alpha1.Plan, approvals []v1alpha1.Approval, hear
 	}
 	return plans
 }
+
+func isUnreported(plan *v1alpha1.Plan) bool { return slices.Contains(plan.Reasons, unreportedPlan) }
 
 // ApprovedPlans counts those of the cluster's plans that wait for the agent, and no longer for a person.
 func (c *Cluster) ApprovedPlans() (count int) {

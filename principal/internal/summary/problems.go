@@ -16,6 +16,9 @@ const shownProblems = 200
 // those that rest on agents' reports.
 func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1alpha1.Problem, count int) {
 	if outage := f.State.Outage(); outage != "" {
+		if filter.Team != nil && !slices.ContainsFunc(f.Names(), filter.seesWhole) {
+			outage = foreignOutage
+		}
 		shown = append(shown, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
 	}
 	if f.State.Evaluated() {
@@ -26,7 +29,11 @@ func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1
 			slices.SortStableFunc(found, func(a, b v1alpha1.Problem) int { return cmp.Compare(vagueness(a), vagueness(b)) })
 		}
 		all := slices.Concat(found, warnings, f.State.Warnings())
-		shown = append(shown, slices.DeleteFunc(all, func(problem v1alpha1.Problem) bool { return !concerns(problem) })...)
+		all = slices.DeleteFunc(all, func(problem v1alpha1.Problem) bool { return !concerns(problem) })
+		if filter.Team != nil {
+			f.screenProblems(filter.Team, all, filter.seesProblem)
+		}
+		shown = append(shown, all...)
 	}
 	slices.SortStableFunc(shown, func(a, b v1alpha1.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
 	return append([]v1alpha1.Problem{}, shown[:min(len(shown), shownProblems)]...), v1alpha1.CountProblems(shown)
@@ -41,22 +48,30 @@ func vagueness(problem v1alpha1.Problem) int {
 
 // concerns returns the test of whether a problem may concern what a filter asks for, and may be shown.
 func (f Fleet) concerns(filter *Filter) func(v1alpha1.Problem) bool {
-	admitted, choice := map[string]bool{}, f.choose(filter)
+	admitted, choice := map[string]bool{}, f.choose(filter, nil)
 	admits := func(name string) bool {
 		if _, known := admitted[name]; !known {
-			admitted[name] = Matches(filter.Clusters, name) && (filter.Visible == nil || filter.Visible(name)) &&
-				(filter.Selector == nil || filter.Selector.Matches(labels.Set(f.Keys(name))))
+			admitted[name] = Matches(filter.Clusters, name) && (filter.Selector == nil || filter.Selector.Matches(labels.Set(f.Keys(name))))
 		}
 		return admitted[name]
 	}
 	return func(problem v1alpha1.Problem) bool {
-		// A problem that belongs to no one cluster may name any of them.
-		if problem.Cluster == "" && filter.Visible != nil {
-			return false
-		}
-		return (problem.Cluster == "" || admits(problem.Cluster)) &&
+		return (filter.seesProblem(problem) || f.showsProblem(filter.Team, problem)) &&
+			(problem.Cluster == "" || admits(problem.Cluster)) &&
 			(problem.App == "" || Matches(filter.Apps, problem.App)) &&
 			(problem.AppSet == "" || Matches(filter.AppSets, problem.AppSet)) &&
-			(problem.AppSet == "" || problem.App != "" || choice == nil || choice.mayBeIn(problem.AppSet))
+			(choice == nil || choice.mayConcern(problem))
 	}
+}
+
+// seesProblem goes by the grants on clusters. A problem that belongs to no one cluster may name any of them.
+func (f *Filter) seesProblem(problem v1alpha1.Problem) bool {
+	return f.Visible == nil || problem.Cluster != "" && f.Visible(problem.Cluster)
+}
+
+func (c *Choice) mayConcern(problem v1alpha1.Problem) bool {
+	if problem.AppSet != "" && problem.App == "" {
+		return c.mayBeAmong(problem.AppSet, problem.Project)
+	}
+	return problem.Project == "" || c.picks(problem.Project)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/wanted"
-	"github.com/hubward/hubward/principal/internal/waves"
 )
 
 // Filter narrows a status. Its zero value lets everything through.
@@ -17,8 +16,13 @@ type Filter struct {
 	// Clusters and Apps are names or globs.
 	Clusters, Apps, Projects, AppSets []string
 	Selector                          labels.Selector
-	// Visible says which clusters the person may see. It is nil if all.
+	// Visible says which clusters the person may see whole. It is nil if all.
 	Visible func(cluster string) bool
+	// Team, if set, is what they may see of the others.
+	Team *Team
+	// MarkCluster and MarkRollouts, if set, note what the person may not act on.
+	MarkCluster  func(*Cluster)
+	MarkRollouts func([]v1alpha1.RolloutStatus)
 	// WithApps lists each cluster's apps.
 	WithApps bool
 }
@@ -31,28 +35,38 @@ func Matches(patterns []string, name string) bool {
 	})
 }
 
+func (f *Filter) seesWhole(cluster string) bool { return f.Visible == nil || f.Visible(cluster) }
+
 func (f *Filter) narrowsApps() bool { return len(f.Apps)+len(f.Projects)+len(f.AppSets) > 0 }
 
 func (f *Filter) narrowsClusters() bool {
 	return len(f.Clusters) > 0 || f.Selector != nil || f.Visible != nil
 }
 
-// Each calls visit for each cluster that passes the filter, in order of name.
-func (f Fleet) Each(filter *Filter, visit func(*Cluster)) {
-	choice := f.choose(filter)
+// Each calls visit for each cluster that passes the filter, in order of name. It reports whether a hold may hide
+// a chosen app on one that does not pass.
+func (f Fleet) Each(filter *Filter, visit func(*Cluster)) (obscured bool) {
+	ofWhole, ofPart := f.choose(filter, nil), f.choose(filter, filter.Team)
 	for _, name := range f.Names() {
-		if !Matches(filter.Clusters, name) {
+		whole := filter.seesWhole(name)
+		if !Matches(filter.Clusters, name) || !whole && !filter.Team.reaches(name) {
 			continue
 		}
-		keys := f.Keys(name)
-		if filter.Selector != nil && !filter.Selector.Matches(labels.Set(keys)) || filter.Visible != nil && !filter.Visible(name) {
+		keys, choice := f.Keys(name), ofWhole
+		if filter.Selector != nil && !filter.Selector.Matches(labels.Set(keys)) {
 			continue
 		}
-		if cluster := f.Cluster(name, choice); choice == nil || len(cluster.All) > 0 || cluster.obscured {
+		if !whole {
+			keys, choice = nil, ofPart
+		}
+		if cluster := f.Cluster(name, choice); choice == nil || cluster.isChosen() {
 			cluster.Keys = keys
 			visit(cluster)
+		} else {
+			obscured = obscured || cluster.hiding
 		}
 	}
+	return obscured
 }
 
 // Status summarises the fleet.
@@ -71,8 +85,9 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	}
 	var said causes
 	blank := f.blankFiles()
-	narrowed, concerned := filter.narrowsApps() || filter.narrowsClusters(), map[*wanted.Rollout]bool{}
-	f.Each(filter, func(cluster *Cluster) {
+	narrowed := filter.narrowsApps() || filter.narrowsClusters()
+	concerned := concern{whole: map[*wanted.Rollout]bool{}, partial: map[*wanted.Rollout]bool{}}
+	status.Obscured = f.Each(filter, func(cluster *Cluster) {
 		blank.add(cluster)
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
@@ -84,7 +99,10 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 			said.add(cluster.Name, app)
 		}
 		if narrowed {
-			f.concerning(filter, cluster, concerned)
+			f.concerning(filter, cluster, concerned.of(cluster))
+		}
+		if filter.MarkCluster != nil {
+			filter.MarkCluster(cluster)
 		}
 		if filter.WithApps {
 			cluster.Apps = cluster.Summaries()
@@ -94,28 +112,10 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, blank.warnings)
-	status.Rollouts = f.Rollouts(func(r *wanted.Rollout) bool { return !narrowed || concerned[r] }, filter.Visible == nil, now)
-	return status
-}
-
-// Rollouts describes the rollouts of some AppSets. A person who may not see every cluster gets counts and no names.
-func (f Fleet) Rollouts(keep func(*wanted.Rollout) bool, nameClusters bool, now time.Time) []v1alpha1.RolloutStatus {
-	statuses := []v1alpha1.RolloutStatus{}
-	for _, rollout := range f.State.Rollouts {
-		if !keep(rollout) {
-			continue
-		}
-		status := waves.Status(f.State, rollout, f.Roster, now)
-		if !nameClusters {
-			status.Message, status.Failures, status.History = "", nil, nil
-			status.NotBack, status.Unhealthy = nil, nil
-			for i := range status.Waves {
-				status.Waves[i].OfflineClusters = nil
-			}
-		}
-		statuses = append(statuses, *status)
+	if status.Rollouts = f.rolloutsFor(filter, concerned, now); filter.MarkRollouts != nil {
+		filter.MarkRollouts(status.Rollouts)
 	}
-	return statuses
+	return status
 }
 
 func countConnection(counts *v1alpha1.ClusterCounts, connection v1alpha1.Connection) {

@@ -276,6 +276,10 @@ spec:
                     description: RolloutPhase says what a rollout, or one of its waves,
                       is doing.
                     type: string
+                  readOnly:
+                    description: ReadOnly, in the principal's API, tells a person
+                      who has grants by project that they may not steer it.
+                    type: boolean
                   returning:
                     description: Returning counts those of both kinds that are still
                       on their way, and need no person so far.

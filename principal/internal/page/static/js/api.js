@@ -153,7 +153,7 @@ export function watch(route, signal, show) {
     const giveUp = () => silence.abort(new Error('The principal has stopped answering.'));
     let timer = setTimeout(giveUp, silenceMs);
     try {
-      for await (const lines of linesOf(await send(`${API}${route}?watch=true`, {signal: AbortSignal.any([signal, silence.signal])}))) {
+      for await (const lines of linesOf(await send(`${API}${route}${route.includes('?') ? '&' : '?'}watch=true`, {signal: AbortSignal.any([signal, silence.signal])}))) {
         clearTimeout(timer);
         timer = setTimeout(giveUp, silenceMs);
         const latest = lines.findLast(Boolean);

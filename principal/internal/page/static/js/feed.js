@@ -2,6 +2,8 @@
 // The one watch on the fleet, which the top bar and most views share.
 
 import {watch} from './api.js';
+import {inProject} from './project.js';
+import {onAddress, slot} from './router.js';
 
 /** @import {Reading} from './api.js' */
 /** @import {FleetGrid} from './types.js' */
@@ -12,10 +14,18 @@ let latest = {};
 
 /** @param {AbortSignal} signal */
 export function startFeed(signal) {
-  watch('/grid', signal, (/** @type {Reading<FleetGrid>} */ reading) => {
+  /** @param {Reading<FleetGrid>} reading */
+  const show = (reading) => {
     latest = reading;
     changes.dispatchEvent(new Event('change'));
+  };
+  const feed = slot(signal);
+  const follow = () => feed(inProject('/grid'), (running) => {
+    show({});
+    watch(inProject('/grid'), running, show);
   });
+  onAddress(signal, follow);
+  follow();
 }
 
 /**

@@ -37,7 +37,10 @@ export function withParams(changed) {
 
 /** @param {string} address */
 function go(address) {
-  history.pushState(null, '', address);
+  // The project that was chosen stays so from one view to the next.
+  const url = new URL(address, location.href);
+  if (param('project') && !url.searchParams.has('project')) url.searchParams.set('project', param('project'));
+  history.pushState(null, '', url.pathname + url.search);
   changes.dispatchEvent(new Event('change'));
 }
 

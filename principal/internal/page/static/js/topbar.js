@@ -5,6 +5,7 @@ import {decisions, problemTally, stuckRollouts} from './attention.js';
 import {h, render} from './dom.js';
 import {onFleet} from './feed.js';
 import {button, commit} from './parts.js';
+import {projectChooser} from './project.js';
 import {ROOT, onAddress} from './router.js';
 import {count, sentence} from './text.js';
 
@@ -54,6 +55,8 @@ function links(fleet) {
 export function showTopBar(root, signal, session, signOut) {
   /** @type {Reading<FleetGrid>} */
   let fleet = {};
+  /** @type {string[]} */
+  let projects = [];
   const nextTheme = () => {
     localStorage.setItem('theme', themes[(themes.indexOf(theme()) + 1) % themes.length]);
     applyTheme();
@@ -62,6 +65,7 @@ export function showTopBar(root, signal, session, signOut) {
   const draw = () => {
     const live = fleet.data && !fleet.failure;
     render(root, brand(), h('nav', {'aria-label': 'Views'}, links(fleet.data)), h('div', {class: 'standing'},
+      projectChooser(projects),
       h('span', {class: live ? 'pulse live' : 'pulse', role: 'status'}, live ? 'Live' : fleet.failure ? 'Not live' : 'Connecting'),
       h('span', {}, commit(fleet.data?.commit)),
       h('span', {class: 'user', title: session.groups && `Groups: ${session.groups.join(', ')}`}, session.user),
@@ -70,6 +74,7 @@ export function showTopBar(root, signal, session, signOut) {
   onAddress(signal, draw);
   onFleet(signal, (reading) => {
     fleet = reading;
+    projects = reading.data ? reading.data.projects ?? [] : projects;
     draw();
   });
 }

@@ -10,16 +10,17 @@
  * @typedef {{state: AppState, message: string, count: number, apps: string[], appCount: number, clusters: string[], clusterCount: number}} FailureGroup
  * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string, action?: string}} ObjectRef
  * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number,
- *   approval?: {by?: string, at?: string, unsent?: boolean}}} Plan
+ *   approval?: {by?: string, at?: string, unsent?: boolean}, shared?: boolean, readOnly?: boolean}} Plan
  */
 
 /**
  * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[]}} AppStatus
  * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, wanted?: string, commit?: string,
- *   reported?: AppStatus}} AppSummary
+ *   readOnly?: boolean, reported?: AppStatus}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
  * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
- *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[]}} AppDetails
+ *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[],
+ *   deniedProxyVerbs?: string[]}} AppDetails
  * @typedef {{value: string, file?: string, line?: number}} WrittenValue
  * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
  * @typedef {{app?: string, appSet?: string, root?: string, file: string, line: number}} Parent
@@ -38,13 +39,13 @@
  * @typedef {{cluster: string, message: string}} ClusterFailure
  * @typedef {{appSet: string, id: string, phase: string, state?: string, wave?: string, message?: string, commit?: string, completedCommit?: string,
  *   startedAt?: string, waves?: Wave[], failures?: ClusterFailure[], notBack?: ClusterFailure[], notBackCount?: number,
- *   unhealthy?: ClusterFailure[], unhealthyCount?: number,
+ *   unhealthy?: ClusterFailure[], unhealthyCount?: number, readOnly?: boolean,
  *   history?: {serial: number, at: string, message: string, by?: string}[]}} Rollout
  * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
  *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
  * @typedef {{appSet?: string, project?: string}} Owner
  * @typedef {Owner & {name: string, perCluster?: boolean, others?: (Owner & {rows: number[]})[], warned?: number[]}} Column
- * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>,
+ * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>, projects?: string[], byProject?: boolean,
  *   waves: {appSet: string, names: string[], of: number[]}[]}} FleetGrid
  */
 

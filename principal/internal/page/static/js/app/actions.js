@@ -107,7 +107,8 @@ async function remove({cluster, news, node, what, url, uid}) {
  * @param {string} uid That of the object that the person is looking at.
  */
 export function actionsFor(subject, uid) {
-  const {cluster, node: {group, kind, name}} = subject;
+  const {cluster, denied, node: {group, kind, name}} = subject;
+  const patchable = group === 'apps' && !denied.includes('patch');
   const what = `${kind} ${name}`;
   /**
    * @param {string} verb
@@ -117,8 +118,8 @@ export function actionsFor(subject, uid) {
   const offer = (verb, ask, style) => button(`${verb}…`, () => ask({...subject, uid, what, url: kubeURL(cluster, subject.node)})
     .catch((error) => refuse(`Cannot ${verb.toLowerCase()} ${what}`, explain(Failure.of(error)))), style);
   return [
-    group === 'apps' && restartable.includes(kind) && offer('Restart', restart),
-    group === 'apps' && scalable.includes(kind) && offer('Scale', scale),
-    offer('Delete', remove, 'danger'),
+    patchable && restartable.includes(kind) && offer('Restart', restart),
+    patchable && scalable.includes(kind) && offer('Scale', scale),
+    !denied.includes('delete') && offer('Delete', remove, 'danger'),
   ];
 }

@@ -18,7 +18,8 @@ import {showLogs} from './logs.js';
 
 /**
  * The tree keeps the node up to date. News fires 'change' when the app's objects may have changed.
- * @typedef {{cluster: string, app: string, news: EventTarget, node: TreeNode}} Subject
+ * Denied are the verbs that the person is known to lack on the proxy.
+ * @typedef {{cluster: string, app: string, news: EventTarget, denied: string[], node: TreeNode}} Subject
  */
 
 const refreshMs = 3000;

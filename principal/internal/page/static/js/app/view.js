@@ -80,20 +80,23 @@ export function showApp(root, signal, cluster, name) {
   const draw = () => {
     const {data} = app;
     const onValues = param('tab') === 'values';
+    const denied = data?.deniedProxyVerbs ?? [];
+    const closed = denied.includes('get');
     holdStill(body.querySelector('.resources'), () => render(head,
       h('div', {class: 'spread'},
         h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), h('a', {class: 'crumb', href: clusterLink(cluster)}, cluster), name, data && badge(data.state)),
-        data && button('Sync…', () => sync(data))),
+        data && !data.readOnly && button('Sync…', () => sync(data))),
       shown(app, summary),
-      data && tabs('Parts of the app', [
+      data && !closed && tabs('Parts of the app', [
         {name: 'resources', href: appLink(cluster, name), current: !onValues},
         {name: 'values', href: `${appLink(cluster, name)}?tab=values`, current: onValues},
       ])));
-    section(data ? `${data.connection} ${onValues && data.commit}` : '', (running) => {
+    section(data ? `${data.connection} ${onValues && data.commit} ${denied}` : '', (running) => {
       const content = h('div', {class: 'stack'});
       replace(body, content);
-      if (data && onValues) showValues(content, running, cluster, name);
-      else if (data) showResources(content, running, {cluster, app: name, news});
+      if (closed) content.append(notice('idle', 'Its resources and values are not shown', `They take access to ${cluster} through the proxy, which a project’s role does not give.`));
+      else if (data && onValues) showValues(content, running, cluster, name);
+      else if (data) showResources(content, running, {cluster, app: name, news, denied});
     });
   };
   onAddress(signal, draw);

@@ -117,7 +117,9 @@ function stateFilters({counts}) {
 /** @param {FleetGrid} fleet */
 const nothing = (fleet) => (fleet.clusters.length > 0
   ? empty('Nothing matches', h('a', {href: ROOT}, 'Clear the search and the filters'))
-  : empty('No clusters yet', 'Add one to the control repo’s cluster map, then let its agent in with ', h('code', {}, 'hubward cluster join-token'), '.'));
+  : param('project') || fleet.byProject
+    ? empty('No apps', `No cluster has an app of ${param('project') ? `project ${param('project')}` : 'your projects'}.`)
+    : empty('No clusters yet', 'Add one to the control repo’s cluster map, then let its agent in with ', h('code', {}, 'hubward cluster join-token'), '.'));
 
 /**
  * @param {HTMLElement} root

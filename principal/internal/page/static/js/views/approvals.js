@@ -7,7 +7,8 @@ import {ago} from '../clock.js';
 import {confirm} from '../confirm.js';
 import {h, render} from '../dom.js';
 import {button, commit, empty, facts, notice, objectTable, shown} from '../parts.js';
-import {clusterLink} from '../router.js';
+import {inProject} from '../project.js';
+import {clusterLink, onAddress, slot} from '../router.js';
 import {badge} from '../states.js';
 import {count, plural, sentence} from '../text.js';
 import {wavesLink} from './rollouts.js';
@@ -54,7 +55,9 @@ export function planCard({name, connection}, plan) {
   return h('section', {key: `${name}/${id}`, class: 'card stack plan'},
     h('div', {class: 'spread'},
       h('h2', {}, h('span', {}, work, h('a', {href: clusterLink(name)}, name)), h('code', {class: 'dim', title: 'The plan’s ID'}, id)),
-      approval ? approval.unsent && button('Withdraw…', withdraw) : button('Approve…', approve, danger ? 'danger' : 'primary')),
+      plan.readOnly
+        ? !approval && h('span', {class: 'dim'}, 'You may not approve this')
+        : approval ? approval.unsent && button('Withdraw…', withdraw) : button('Approve…', approve, danger ? 'danger' : 'primary')),
     approval && notice('busy', `Approved, and waiting for the agent${connection === 'Connected' ? '' : ', which is offline'}`,
       approval.by && [`By ${approval.by}`, approval.at && [', ', ago(approval.at)], '.'],
       !approval.unsent && 'The agent may have the approval already, so it cannot be withdrawn.'),
@@ -64,12 +67,12 @@ export function planCard({name, connection}, plan) {
 /** @param {Rollout} rollout */
 function waveCard(rollout) {
   const {appSet, phase, wave, waves = []} = rollout;
-  const size = waves.find(({name}) => name === wave)?.clusters ?? 0;
+  const size = waves.find(({name}) => name === wave)?.clusters;
   return h('section', {key: `rollout ${appSet}`, class: 'card stack'},
     h('div', {class: 'spread'}, h('h2', {}, `Wave ${wave} of ${appSet}`, badge(phase)), promoteButton(rollout)),
     facts({
       Commit: commit(rollout.commit), 'Last completed': commit(rollout.completedCommit), Started: ago(rollout.startedAt),
-      [plural(size, 'cluster')]: wavesLink(rollout),
+      [size === undefined ? 'Clusters' : plural(size, 'cluster')]: wavesLink(rollout),
     }));
 }
 
@@ -97,9 +100,16 @@ export function showApprovals(root, signal) {
       all.length > listed && h('p', {}, button(`Show more of the other ${count(all.length - listed)}`, listMore)),
     ];
   }));
-  draw();
-  watch('/fleet', signal, (/** @type {Reading<FleetStatus>} */ reading) => {
+  /** @param {Reading<FleetStatus>} reading */
+  const show = (reading) => {
     fleet = reading;
     draw();
+  };
+  const feed = slot(signal);
+  const follow = () => feed(inProject('/fleet'), (running) => {
+    show({});
+    watch(inProject('/fleet'), running, show);
   });
+  onAddress(signal, follow);
+  follow();
 }

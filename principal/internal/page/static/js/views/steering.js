@@ -43,12 +43,12 @@ function steer(rollout, action, effect, kind, force = false) {
 }
 
 /** @param {Rollout} rollout */
-export const promoteButton = (rollout) => steer(rollout, 'promote', `Wave ${rollout.wave} gets the change.`, 'primary');
+export const promoteButton = (rollout) => !rollout.readOnly && steer(rollout, 'promote', `Wave ${rollout.wave} gets the change.`, 'primary');
 
 /** @param {Rollout} rollout */
 export function steering(rollout) {
   const {appSet, phase, wave, completedCommit} = rollout;
-  if (phase === 'Complete') return [];
+  if (phase === 'Complete' || rollout.readOnly) return [];
   if (phase === 'Aborted') return [steer(rollout, 'resume', 'The change that was aborted starts again from the first wave.')];
   return [
     phase === 'AwaitingApproval' && promoteButton(rollout),

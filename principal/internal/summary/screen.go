@@ -1,0 +1,67 @@
+package summary
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const namePattern = `"?([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"?`
+
+// These follow the words in which agents of every release, and evaluation, speak of other apps.
+var (
+	appMention = regexp.MustCompile(`\bapp ` + namePattern)
+	setMention = regexp.MustCompile(`(?:the row \[[^\]]*\] of )?\bAppSet ` + namePattern + `(?: at \S+:\d+)?`)
+	suggestion = regexp.MustCompile(`; did you mean ` + namePattern + `\?`)
+	appCount   = regexp.MustCompile(`\d+ of the cluster's \d+ apps`)
+	// obstacle has an app or an AppSet, or neither, and then the cause of its hold.
+	obstacle = regexp.MustCompile(`(?s)(?:\bapp (\S+) (?:is held|does not render)|\bAppSet (\S+) is held|\bsome apps are held), and might want these objects: .*`)
+)
+
+// screen keeps other projects out of the texts about a team's apps. A nil screen leaves them as they are.
+type screen struct {
+	hidesApp, hidesSet func(name string) bool
+}
+
+func (s *screen) text(text string) string {
+	if s == nil || text == "" {
+		return text
+	}
+	if match := obstacle.FindStringSubmatch(text); match != nil && (match[1]+match[2] == "" || s.hidesApp(match[1]) || s.hidesSet(match[2])) {
+		text = strings.TrimSuffix(text, match[0]) + "apps that you do not see are held or do not render, and might want these objects"
+	}
+	text = replaceHidden(text, suggestion, s.hidesApp, "")
+	text = replaceHidden(text, appMention, s.hidesApp, "another project's app")
+	text = replaceHidden(text, setMention, s.hidesSet, "another project's AppSet")
+	return appCount.ReplaceAllLiteralString(text, "too many of the cluster's apps")
+}
+
+func replaceHidden(text string, mention *regexp.Regexp, hides func(string) bool, with string) string {
+	return mention.ReplaceAllStringFunc(text, func(found string) string {
+		if hides(mention.FindStringSubmatch(found)[1]) {
+			return with
+		}
+		return found
+	})
+}
+
+func (s *screen) texts(texts []string) []string {
+	screened := slices.Clone(texts)
+	for i, text := range screened {
+		screened[i] = s.text(text)
+	}
+	return slices.Compact(screened)
+}
+
+// report returns a copy that has the project and AppSet by which the team knows the app.
+func (s *screen) report(reported *v1alpha1.AppStatus, project, appSet string) *v1alpha1.AppStatus {
+	if reported == nil {
+		return nil
+	}
+	screened := *reported
+	screened.Project, screened.AppliedProject, screened.AppSet = project, "", appSet
+	screened.Message, screened.HealthMessage, screened.Warnings = s.text(reported.Message), s.text(reported.HealthMessage), s.texts(reported.Warnings)
+	return &screened
+}
