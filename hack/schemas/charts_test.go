@@ -105,6 +105,8 @@ func TestHelmRefusesValuesThatTheChartsWouldIgnore(t *testing.T) {
 		{"agent", "rbac: {proxyGroups: [sre]}", "rbac.proxyGroups needs rbac.namespaces"},
 		{"agent", "rbac: {proxyUsers: null}", "rbac.proxyUsers needs rbac.namespaces"},
 		{"agent", "rbac: {clusterRules: [{verbs: [get]}]}", "rbac.clusterRules needs rbac.namespaces"},
+		{"agent", "rbac: {serviceAccounts: [{namespace: pay, name: deployer}]}", "rbac.serviceAccounts needs rbac.namespaces"},
+		{"agent", "rbac: {namespaces: [pay], serviceAccounts: [{namespace: pay}]}", "missing property 'name'"},
 		{"principal", "{repo: {url: u}, service: {typ: ClusterIP}}", "'typ' not allowed"},
 		{"principal", "{repo: {url: u, branch: stable}}", "'branch' not allowed"},
 		{"principal", "{repo: {url: u}, installCRDs: 'false'}", "want boolean"},

@@ -93,7 +93,7 @@ func (j *job) areAsWanted(ctx context.Context, objects []state.Object) (bool, er
 				return err
 			}
 			request := apply.Request{Target: target, Manifest: object.Manifest, Ignore: object.Ignore, Autoscalers: apply.Autoscalers{Targeted: object.Autoscaled}}
-			if same, err := apply.NewClient(j.Client).InSync(ctx, request, j.surveyed[object.Ref]); err != nil {
+			if same, err := j.access.Objects.InSync(ctx, request, j.surveyed[object.Ref]); err != nil {
 				return fmt.Errorf("comparing %s with what Argo CD has synced: %w", object.Ref, j.refusal(err))
 			} else if !same {
 				differs.Store(true)

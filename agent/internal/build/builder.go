@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,17 +14,16 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 
+	"github.com/hubward/hubward/agent/internal/access"
 	"github.com/hubward/hubward/agent/internal/generated"
-	"github.com/hubward/hubward/agent/internal/helmrelease"
-	"github.com/hubward/hubward/agent/internal/keyring"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // ErrFetch marks a failure to get a spec or bundle, which says nothing about the app itself.
@@ -33,11 +33,9 @@ var ErrFetch = errors.New("fetching from the principal")
 type Config struct {
 	Fetch func(context.Context, digest.Digest) ([]byte, error)
 	// Render has renders take turns for the workers.
-	Render func(context.Context, render.Request) (*render.Result, error)
-	Client dynamic.Interface
-	Kinds  *kinds.Catalog
-	Helm   *helmrelease.Reader
-	Keys   keyring.Reader
+	Render  func(context.Context, render.Request) (*render.Result, error)
+	Cluster *access.Cluster
+	Kinds   *kinds.Catalog
 	// Agent is the agent's namespace.
 	Agent string
 	// Version is the agent's, which tells the releases that it rendered from those that another did.
@@ -47,7 +45,8 @@ type Config struct {
 // Builder builds releases. It is safe for concurrent use.
 type Builder struct {
 	Config
-	builds *semaphore.Weighted
+	builds        *semaphore.Weighted
+	decodingHelms sync.Mutex
 }
 
 // NewBuilder returns a builder.
@@ -121,6 +120,7 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),
 		Manual:          ifOn(app.SyncPolicy.Manual),
 		AllowEmpty:      ifOn(app.SyncPolicy.AllowEmpty),
+		ServiceAccount:  *cmp.Or(spec.ServiceAccount, &v1alpha1.ServiceAccount{}),
 		ProgressTimeout: app.SyncPolicy.ProgressTimeout,
 		CreateNamespace: unlessOff(app.SyncPolicy.CreateNamespace) && app.Destination.Namespace != "" &&
 			render.Permits(spec.Permit, app.Destination.Namespace) == nil,

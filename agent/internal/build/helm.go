@@ -112,7 +112,7 @@ func (j *job) listOwn(ctx context.Context, begun []state.HelmRecord) (releases [
 		names[own.Namespace] = append(names[own.Namespace], own.Name)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(names)) {
-		histories, err := j.Helm.Histories(ctx, namespace, names[namespace], begun)
+		histories, err := j.releases.Histories(ctx, namespace, names[namespace], begun)
 		if apierrors.IsForbidden(err) {
 			// The objects say whether there is a release. If there is, the app fails for want of its record.
 			j.suspectsHelm = true
@@ -121,7 +121,7 @@ func (j *job) listOwn(ctx context.Context, begun []state.HelmRecord) (releases [
 		}
 		for _, name := range slices.Sorted(maps.Keys(histories)) {
 			owner := state.HelmOwner{ReleaseName: render.ReleaseName{Name: name, Namespace: namespace}}
-			if release, err := j.Helm.Read(ctx, owner, histories[name]); err != nil {
+			if release, err := j.releases.Read(ctx, owner, histories[name]); err != nil {
 				return nil, notTaken(owner, err)
 			} else if release != nil {
 				releases = append(releases, release)
@@ -142,7 +142,7 @@ func (j *job) locateOwn(ctx context.Context, releases []*helmrelease.Release, ow
 		if known || !slices.Contains(j.ownReleases(), owner.ReleaseName) {
 			continue
 		}
-		if release, err := j.Helm.Locate(ctx, owner, begun); err != nil {
+		if release, err := j.releases.Locate(ctx, owner, begun); err != nil {
 			return nil, notTaken(owner, err)
 		} else if release != nil {
 			releases = append(releases, release)
@@ -175,7 +175,7 @@ func (j *job) settleOthers(ctx context.Context, objects []state.Object) error {
 		var release *helmrelease.Release
 		err := render.Permits(j.spec.Permit, owner.Namespace)
 		if err == nil {
-			release, err = j.Helm.Locate(ctx, owner, nil)
+			release, err = j.releases.Locate(ctx, owner, nil)
 		}
 		if release != nil {
 			err = j.supersede(ctx, release, objects)
@@ -220,7 +220,7 @@ func (j *job) reviewEarlier(ctx context.Context, objects []state.Object) error {
 		if render.Permits(j.spec.Permit, namespace) != nil {
 			continue
 		}
-		histories, err := j.Helm.Histories(ctx, namespace, nil, nil)
+		histories, err := j.releases.Histories(ctx, namespace, nil, nil)
 		if apierrors.IsForbidden(err) && len(own) > 0 {
 			j.helm.Warnings = append(slices.Clip(j.helm.Warnings), "if Helm installed this app, helm uninstall may still delete it: "+err.Error())
 		} else if err != nil && !apierrors.IsForbidden(err) {
@@ -236,7 +236,7 @@ func (j *job) reviewEarlier(ctx context.Context, objects []state.Object) error {
 
 // reviewOne says nothing of a release that cannot be read and has another name: most in a namespace are unrelated.
 func (j *job) reviewOne(ctx context.Context, owner state.HelmOwner, history helmrelease.History, objects []state.Object) {
-	release, err := j.Helm.Read(ctx, owner, history)
+	release, err := j.releases.Read(ctx, owner, history)
 	if release != nil {
 		err = j.supersede(ctx, release, objects)
 	}

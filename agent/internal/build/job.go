@@ -11,13 +11,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hubward/hubward/agent/internal/access"
 	"github.com/hubward/hubward/agent/internal/generated"
 	"github.com/hubward/hubward/agent/internal/guard"
+	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/sops"
-	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
@@ -35,9 +36,13 @@ type job struct {
 	now     time.Time
 	// content has what the spec alone says.
 	content state.Content
-	bundles map[digest.Digest][]byte
-	keys    sops.Keys
-	view    *kinds.View
+	// access is the app's, and every request of the build goes through it. releases does too.
+	access   *access.Access
+	releases *helmrelease.Reader
+	keys     sops.Keys
+	values   render.ClusterValues
+	bundles  map[digest.Digest][]byte
+	view     *kinds.View
 	// traces has those of a chart that varies, by revision.
 	traces map[int]*generated.Trace
 	helming
@@ -50,6 +55,8 @@ type job struct {
 	// secrets has the data of the Secrets and the generated values that the chart was given.
 	secrets             mask.Secrets
 	lookedUp, lacksKind bool
+	// forbidden is the refusal of the last lookup, if RBAC has refused that.
+	forbidden error
 
 	// encoded has, by Secret, the keys that its manifest gave as data.
 	encoded sync.Map
@@ -60,11 +67,24 @@ func (j *job) blank() *Result {
 	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit}
 }
 
+// open takes the app's identity, and reads its values, on which it depends whether a stored release will do.
+func (j *job) open(ctx context.Context) (err error) {
+	if j.access, err = j.Cluster.As(j.content.ServiceAccount); err != nil {
+		return err
+	}
+	j.releases = &helmrelease.Reader{Client: j.access.Dynamic, Metadata: j.access.Metadata, Kinds: j.Kinds, Decoding: &j.decodingHelms}
+	j.values, j.content.Values, err = j.access.Values(ctx, j.spec)
+	return err
+}
+
 func (j *job) run(ctx context.Context) (*Result, error) {
+	if err := j.open(ctx); err != nil {
+		return nil, err
+	}
 	latest := cmp.Or(j.request.Pending, j.request.Applied)
 	if j.view = j.Kinds.View(); latest != nil {
 		j.helm = latest.Helm
-		j.helm.Surveyed = j.helm.Surveyed && !j.request.Survey && latest == j.request.match(j.content.ContentID)
+		j.helm.Surveyed = j.helm.Surveyed && !j.request.Survey && latest == j.request.match(&j.content)
 	}
 	result, err := j.build(ctx)
 	if err != nil {
@@ -83,7 +103,7 @@ func (j *job) run(ctx context.Context) (*Result, error) {
 
 func (j *job) build(ctx context.Context) (_ *Result, err error) {
 	request := j.request
-	stored := request.match(j.content.ContentID)
+	stored := request.match(&j.content)
 	switch {
 	case request.Mode == Identify:
 		result := j.blank()
@@ -92,7 +112,7 @@ func (j *job) build(ctx context.Context) (_ *Result, err error) {
 	case request.Mode == Follow && stored != nil && stored.Whole && stored.KeysOf == j.content.KeysOf:
 		return j.keep(stored)
 	}
-	if j.keys, err = j.Keys.KeysFor(ctx, j.spec); err != nil {
+	if j.keys, err = j.access.Keys(ctx, j.spec); err != nil {
 		return nil, err
 	}
 	if j.bundles, err = j.fetchBundles(ctx, j.spec); err != nil {
@@ -106,7 +126,7 @@ func (j *job) build(ctx context.Context) (_ *Result, err error) {
 
 func (j *job) render(ctx context.Context) (*Result, error) {
 	request := j.request
-	stored := request.match(j.content.ContentID)
+	stored := request.match(&j.content)
 	if request.Regenerate {
 		return j.regenerate(ctx)
 	}
@@ -153,13 +173,17 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
 		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers, Keys: j.keys,
-		Values:  render.ClusterValues{Read: true},
+		Values:  j.values,
 		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
 	})
 	if err != nil {
 		// A render that was cut short may have left a lookup under way.
 		j.reading.Lock()
 		defer j.reading.Unlock()
+		if j.forbidden != nil && j.content.Sensitive {
+			// The render has withheld its error, and with it who was refused.
+			return nil, fmt.Errorf("the chart's lookup fails: %w", j.refusal(j.forbidden))
+		}
 		for _, given := range answers {
 			j.secrets.AddLines(strings.Join(generated.Secrets(given[0]), "\n"))
 		}
@@ -191,7 +215,7 @@ func (j *job) isRunning(ctx context.Context, objects []state.Object) (bool, erro
 		if unserved != nil || found == probes {
 			break
 		}
-		live, err := apply.NewClient(j.Client).Get(ctx, target)
+		live, err := j.access.Objects.Get(ctx, target)
 		if err != nil || live == nil {
 			return false, err
 		}

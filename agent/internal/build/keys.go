@@ -7,20 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/kube/apply"
-	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
-
-// isKeys reports whether an object is one of the agent's key Secrets, which no app may read.
-func (j *job) isKeys(object *unstructured.Unstructured) bool {
-	return manifest.IsSecret(object) && object.GetNamespace() == j.Agent && v1alpha1.IsKeySecretName(object.GetName())
-}
 
 // checkKeys keeps an app with a permit from the key Secrets. One without may write them, and so hand out the teams' keys.
 func (j *job) checkKeys(object *unstructured.Unstructured) error {
 	if j.spec.Permit == nil || object.GetNamespace() != j.Agent {
 		return nil
-	} else if j.isKeys(object) {
+	} else if j.access.IsKeys(object) {
 		return errors.New("an app with a permit may not write the agent's key Secrets")
 	}
 	for field, value := range object.Object {

@@ -3,20 +3,14 @@ package build
 import (
 	"context"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/agent/internal/withheld"
-	"github.com/hubward/hubward/internal/identity/agentidentity"
-	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
-	"github.com/hubward/hubward/internal/kube/secretstore"
 )
 
 type query struct {
@@ -29,10 +23,13 @@ type query struct {
 func (j *job) lookup(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
 	j.reading.Lock()
 	defer j.reading.Unlock()
-	j.lookedUp = true
+	j.lookedUp, j.forbidden = true, nil
 	asked := query{kind, namespace, name}
 	if _, known := j.seen[asked]; !known {
 		found, err := j.read(ctx, kind, namespace, name)
+		if apierrors.IsForbidden(err) {
+			j.forbidden = err
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +55,7 @@ func (j *job) read(ctx context.Context, kind schema.GroupVersionKind, namespace,
 	if !resource.Namespaced {
 		namespace = ""
 	}
-	client := j.Client.Resource(resource.GroupVersionResource).Namespace(namespace)
+	client := j.access.Dynamic.Resource(resource.GroupVersionResource).Namespace(namespace)
 
 	if name == "" {
 		list, err := client.List(ctx, metav1.ListOptions{})
@@ -87,32 +84,13 @@ func (j *job) hasLookedUp(object state.Ref) bool {
 	return false
 }
 
-// reveal reports whether a chart may see an object. In the agent's namespace, which a principal may share,
-// it sees only the Secrets that apps have put there, and never keys.
+// reveal reports whether a chart may see an object, and has a Secret that it sees masked in its errors.
 func (j *job) reveal(object *unstructured.Unstructured) bool {
-	if j.noticeHelm(object); j.hidden[manifest.KeyOf(object)] {
-		return false
-	} else if !manifest.IsSecret(object) {
-		return true
-	}
-	if j.isHubwards(object) || j.isKeys(object) || object.GetNamespace() == j.Agent && (!apply.WrittenBy(j.Agent, object) || isAccountToken(object)) {
+	if j.noticeHelm(object); j.hidden[manifest.KeyOf(object)] || j.access.Withholds(object) {
 		return false
 	}
-	j.secrets.AddDocument(object.Object)
+	if manifest.IsSecret(object) {
+		j.secrets.AddDocument(object.Object)
+	}
 	return true
-}
-
-// isHubwards reports whether a Secret holds, or would take the place of, an agent's identity or state.
-func (j *job) isHubwards(secret *unstructured.Unstructured) bool {
-	secretType, _ := secret.Object["type"].(string)
-	if secret.GetNamespace() != j.Agent {
-		return false
-	}
-	_, inStore := secret.GetLabels()[secretstore.LabelStore]
-	return inStore || strings.HasPrefix(secretType, "hubward.io/") ||
-		secret.GetName() == agentidentity.SecretName || secret.GetName() == withheld.SecretName || strings.HasPrefix(secret.GetName(), state.StoreName)
-}
-
-func isAccountToken(secret *unstructured.Unstructured) bool {
-	return secret.Object["type"] == string(corev1.SecretTypeServiceAccountToken)
 }

@@ -66,7 +66,7 @@ func (j *job) hook(rendered render.Hook) (state.Hook, error) {
 
 func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, err error) {
 	object.Ref = refOf(rendered)
-	if manifest.IsSecret(rendered) && j.isHubwards(rendered) {
+	if j.access.IsHubwards(rendered) {
 		return object, errors.New("an app may not write the agent's own Secrets")
 	} else if err := j.checkKeys(rendered); err != nil {
 		return object, err

@@ -14,7 +14,7 @@ type Mode int
 
 // The modes.
 const (
-	// Follow is for a changed spec. The stored release is kept as it is, under the new policy.
+	// Follow is for a changed spec, or changed values on the cluster. The stored release is kept as it is, under the new policy.
 	Follow Mode = iota + 1
 	// Force renders the content again, as a sync asks.
 	Force
@@ -52,7 +52,7 @@ type Stored struct {
 type Result struct {
 	state.Release
 	Permit *v1alpha1.Permit
-	// Of is the spec digest of the stored release that this is another form of, and zero for a new release.
+	// Of is the Inputs of the stored release that this is another form of, and zero for a new release.
 	Of digest.Digest
 	// Kept says that the objects and hooks are that release's own.
 	Kept bool
@@ -70,16 +70,19 @@ type Result struct {
 
 // Continues reports whether the result is the same release as some content, so that its hooks are not run anew.
 func (r *Result) Continues(content *state.Content) bool {
-	return content != nil && !r.Anew && r.Takeover == nil && (content.Digest == r.Digest || content.Digest == r.Of)
+	return content != nil && !r.Anew && r.Takeover == nil && (content.Inputs() == r.Inputs() || content.Inputs() == r.Of)
 }
+
+// BringsValues reports whether the result is a new release that may be due to the cluster's values.
+func (r *Result) BringsValues() bool { return r.Of.IsZero() && len(r.Values) > 0 }
 
 // DiffersFromHelm reports whether the result is a takeover that would change pods or Secrets.
 func (r *Result) DiffersFromHelm() bool { return r.Takeover != nil && len(r.Takeover.Differences) > 0 }
 
-// match returns the stored release that was rendered from the same content, or nil.
-func (r Request) match(contentID digest.Digest) *Stored {
+// match returns the stored release that was rendered from the same content and values, or nil.
+func (r Request) match(content *state.Content) *Stored {
 	for _, stored := range []*Stored{r.Pending, r.Applied} {
-		if stored != nil && (stored.Digest == r.Digest || stored.ContentID == contentID) {
+		if stored != nil && (stored.Digest == r.Digest || stored.ContentID == content.ContentID) && slices.Equal(stored.Values, content.Values) {
 			return stored
 		}
 	}

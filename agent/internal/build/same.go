@@ -39,7 +39,7 @@ func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Resu
 	case err != nil:
 		return nil, err
 	}
-	result.Of = stored.Digest
+	result.Of = stored.Inputs()
 	return result, nil
 }
 
@@ -98,6 +98,11 @@ func (j *job) mayReadRevision() bool {
 			return true
 		}
 	}
+	for _, text := range j.values.Texts {
+		if mentions([]byte(text)) {
+			return true
+		}
+	}
 	encoded, err := j.spec.Encode()
 	return err != nil || mentions(encoded)
 }
@@ -142,8 +147,8 @@ func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
 // keep returns a stored release under the spec's policy. The manifests stay byte for byte.
 func (j *job) keep(stored *Stored) (_ *Result, err error) {
 	result := j.blank()
-	result.Content, result.Of, result.Kept = stored.Content, stored.Digest, true
-	result.Digest, result.ContentID, result.Policy = j.content.Digest, j.content.ContentID, j.content.Policy
+	result.Content, result.Of, result.Kept = stored.Content, stored.Inputs(), true
+	result.Digest, result.ContentID, result.Values, result.Policy = j.content.Digest, j.content.ContentID, j.content.Values, j.content.Policy
 	if result.Generated, err = j.recordOf(stored); err != nil {
 		return nil, err
 	}

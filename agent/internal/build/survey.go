@@ -21,7 +21,7 @@ const readsAtOnce = 8
 func (j *job) get(ctx context.Context, ref state.Ref) (*unstructured.Unstructured, error) {
 	target, _, err := j.view.Find(ref)
 	if err == nil {
-		return apply.NewClient(j.Client).Get(ctx, target)
+		return j.access.Objects.Get(ctx, target)
 	} else if j.view.Failing(ref.Group) {
 		return nil, err
 	}

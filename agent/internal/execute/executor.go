@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 
+	"github.com/hubward/hubward/agent/internal/access"
 	"github.com/hubward/hubward/agent/internal/argocd"
 	"github.com/hubward/hubward/agent/internal/helmrelease"
 	"github.com/hubward/hubward/agent/internal/kinds"
@@ -40,12 +40,11 @@ const (
 
 // Config is what an Executor needs.
 type Config struct {
-	Client   *apply.Client
-	Metadata metadata.Interface
-	Core     corev1client.CoreV1Interface
-	Kinds    *kinds.Catalog
-	Live     *live.Cache
-	Store    *state.Store
+	Cluster *access.Cluster
+	Core    corev1client.CoreV1Interface
+	Kinds   *kinds.Catalog
+	Live    *live.Cache
+	Store   *state.Store
 	// Agent is the agent's namespace.
 	Agent string
 }
@@ -60,7 +59,7 @@ type Executor struct {
 
 // New returns an executor.
 func New(config Config) *Executor {
-	return &Executor{Config: config, namespaces: newNamespaces(config.Client, config.Agent), requests: semaphore.NewWeighted(requestsAtOnce)}
+	return &Executor{Config: config, namespaces: newNamespaces(config.Cluster.Own.Objects, config.Agent), requests: semaphore.NewWeighted(requestsAtOnce)}
 }
 
 // Recorder is asked whether each step still stands just before its request, and is told what came of those that did.
@@ -119,13 +118,18 @@ func (e *Executor) run(ctx context.Context, step *plan.Step, recorder Recorder, 
 	recorder.Record(step, result)
 }
 
-// do sends a step's requests. A watch that it starts lasts as long as ctx.
+// do sends a step's requests. A watch that it starts lasts as long as ctx. What an app's content asks for is done as its
+// account, and what only safeguards the cluster or keeps the agent's record with the agent's own rights.
 func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result) {
 	if step.Mark != "" || step.Action == plan.Apply && step.Object.Expires {
 		if _, resource, err := e.Kinds.View().Find(step.Object.Ref); err == nil {
 			// A Job may end and go at once. A watch that fails says so in the log, and the planner's timer then takes its place.
 			e.Live.AwaitWatch(ctx, resource, step.Object.Namespace, watchPatience)
 		}
+	}
+	as, err := e.Cluster.As(step.Account)
+	if err != nil {
+		return plan.Result{Err: err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -134,27 +138,27 @@ func (e *Executor) do(ctx context.Context, step *plan.Step) (result plan.Result)
 	}
 	switch step.Action {
 	case plan.Apply, plan.Compare, plan.DryRun:
-		return e.send(ctx, step)
+		return e.send(ctx, as.Objects, step)
 	case plan.RunHook:
-		result.Object, result.Err = e.runHook(ctx, step)
+		result.Object, result.Err = e.runHook(ctx, as.Objects, step)
 	case plan.Read:
-		result.Object, result.Err = e.read(ctx, step)
+		result.Object, result.Err = e.read(ctx, as.Objects, step)
 	case plan.Delete:
-		result.Object, result.Err = e.delete(ctx, step.Clearance)
+		result.Object, result.Err = e.delete(ctx, as.Objects, step.Clearance)
 	case plan.ReadNamespace:
 		result.Object.Exists, result.Err = e.namespaces.exists(ctx, step.Object.Name)
 	case plan.CreateNamespace:
-		object, err := e.namespaces.create(ctx, step.Object.Name)
+		object, err := e.namespaces.create(ctx, as.Objects, step.Object.Name)
 		result.Object, result.Err = e.reading(object), err
 	case plan.RetireRecord:
-		result.Err = helmrelease.Retire(ctx, e.Metadata, *step.Record)
+		result.Err = helmrelease.Retire(ctx, as.Metadata, *step.Record)
 	case plan.FindVolumes:
-		result.Volumes, result.Err = volumes.Find(ctx, e.Metadata, e.Kinds.View(), step.Object.Namespace)
+		result.Volumes, result.Err = volumes.Find(ctx, e.Cluster.Own.Metadata, e.Kinds.View(), step.Object.Namespace)
 	case plan.FindClaims:
 		result.Claims, result.Err = volumes.ClaimsOn(ctx, e.Core, step.Object.Name)
 	case plan.FindApplications:
 		if resource, served := e.Kinds.View().Nearest(manifest.ArgoApplication.WithVersion("")); served {
-			result.Applications, result.Err = e.argo.Find(ctx, e.Client, resource.GroupVersionResource)
+			result.Applications, result.Err = e.argo.Find(ctx, e.Cluster.Own.Objects, resource.GroupVersionResource)
 		}
 	case plan.Discover:
 		result.Err = e.Kinds.Refresh(ctx)

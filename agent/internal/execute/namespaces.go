@@ -20,6 +20,7 @@ const namespaceMemory = time.Second
 
 // namespaces reads and creates destination namespaces, once for all the apps that ask together.
 type namespaces struct {
+	// client is the agent's own, and only reads.
 	client *apply.Client
 	agent  string
 
@@ -60,7 +61,7 @@ func (n *namespaces) exists(ctx context.Context, name string) (bool, error) {
 }
 
 // create makes a namespace that was absent a moment ago, and returns it whoever was first.
-func (n *namespaces) create(ctx context.Context, name string) (*unstructured.Unstructured, error) {
+func (n *namespaces) create(ctx context.Context, as *apply.Client, name string) (*unstructured.Unstructured, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if object := n.recent[name].object; object != nil {
@@ -70,7 +71,7 @@ func (n *namespaces) create(ctx context.Context, name string) (*unstructured.Uns
 	object.SetGroupVersionKind(state.NamespaceRef(name).GroupVersionKind())
 	object.SetName(name)
 	object.SetLabels(map[string]string{apply.LabelAgent: n.agent})
-	object, err := n.client.Create(ctx, namespaceTarget(name), object)
+	object, err := as.Create(ctx, namespaceTarget(name), object)
 	if apierrors.IsAlreadyExists(err) {
 		object, err = n.client.Get(ctx, namespaceTarget(name))
 	}

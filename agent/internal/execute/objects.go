@@ -13,22 +13,22 @@ import (
 )
 
 // send applies a manifest, or only asks what that would do.
-func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Result) {
+func (e *Executor) send(ctx context.Context, client *apply.Client, step *plan.Step) (result plan.Result) {
 	request := *step.Request
 	if request.Target, _, result.Err = e.Kinds.View().Locate(step.Object.Ref); result.Err != nil {
 		return result
 	}
 	switch step.Action {
 	case plan.Compare:
-		result.Differs, result.OtherManagers, result.Err = e.Client.Differs(ctx, request)
+		result.Differs, result.OtherManagers, result.Err = client.Differs(ctx, request)
 		return result
 	case plan.DryRun:
-		return plan.Result{Err: e.Client.CheckReplacement(ctx, request)}
+		return plan.Result{Err: client.CheckReplacement(ctx, request)}
 	}
 	e.Live.Ignore(step.Object.Key(), request.Ignore)
-	applied, err := e.Client.Apply(ctx, request)
+	applied, err := client.Apply(ctx, request)
 	if err == nil && request.Argo != nil && request.Argo.Found != nil {
-		applied.Live, err = e.Client.Untrack(ctx, request.Target, applied.Live)
+		applied.Live, err = client.Untrack(ctx, request.Target, applied.Live)
 	}
 	switch {
 	case err != nil:
@@ -42,7 +42,7 @@ func (e *Executor) send(ctx context.Context, step *plan.Step) (result plan.Resul
 	}
 }
 
-func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, error) {
+func (e *Executor) runHook(ctx context.Context, client *apply.Client, step *plan.Step) (plan.Reading, error) {
 	target, _, err := e.Kinds.View().Locate(step.Object.Ref)
 	if err != nil {
 		return plan.Reading{}, err
@@ -59,7 +59,7 @@ func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, 
 	if err != nil {
 		return plan.Reading{}, err
 	}
-	applied, err := e.Client.Apply(ctx, apply.Request{Target: target, Manifest: encoded})
+	applied, err := client.Apply(ctx, apply.Request{Target: target, Manifest: encoded})
 	if err != nil {
 		return plan.Reading{}, err
 	}
@@ -69,7 +69,7 @@ func (e *Executor) runHook(ctx context.Context, step *plan.Step) (plan.Reading, 
 	return reading, nil
 }
 
-func (e *Executor) read(ctx context.Context, step *plan.Step) (plan.Reading, error) {
+func (e *Executor) read(ctx context.Context, client *apply.Client, step *plan.Step) (plan.Reading, error) {
 	view := e.Kinds.View()
 	target, _, err := view.Find(step.Object.Ref)
 	if err != nil && view.Failing(step.Object.Group) {
@@ -78,7 +78,7 @@ func (e *Executor) read(ctx context.Context, step *plan.Step) (plan.Reading, err
 	if err != nil {
 		return plan.Reading{}, err
 	}
-	object, err := e.Client.Get(ctx, target)
+	object, err := client.Get(ctx, target)
 	reading := e.reading(object)
 	if reading.Mark != "" && reading.Mark == step.Mark {
 		reading.Object = e.Live.Record(step.Object.Key(), object)

@@ -42,9 +42,8 @@ type Reader struct {
 	Client   dynamic.Interface
 	Metadata metadata.Interface
 	Kinds    *kinds.Catalog
-
-	// decoding bounds the memory that large records take.
-	decoding sync.Mutex
+	// Decoding is shared by an agent's readers, to bound the memory that large records take.
+	Decoding *sync.Mutex
 }
 
 // OwnerOf returns the release that an object's annotations name, if they do.
@@ -121,8 +120,8 @@ func (r *Reader) read(ctx context.Context, name render.ReleaseName, at revision)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", at.Ref, err)
 	}
-	r.decoding.Lock()
-	defer r.decoding.Unlock()
+	r.Decoding.Lock()
+	defer r.Decoding.Unlock()
 	release := &Release{Revision: at.number, Deployed: at.status == statusDeployed}
 	decoded, err := decode(stored)
 	if err == nil {

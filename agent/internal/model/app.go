@@ -102,7 +102,7 @@ func (a *App) Plans() []v1alpha1.Plan {
 
 // isReady reports whether the apps that depend on this one may go ahead.
 func (a *App) isReady() bool {
-	current := a.Want.IsZero() || a.Proposal != nil || a.Applied != nil && a.Want == a.Applied.Digest
+	current := a.Want.IsZero() || a.Proposal != nil || a.Applied != nil && a.Want == a.Applied.Digest && !a.HasNewValues()
 	return current && !a.Removed && (a.Progress == nil || a.Progress.Background) && a.Verdict.Health == v1alpha1.HealthHealthy
 }
 

@@ -34,6 +34,7 @@ type Config struct {
 	Agent, Version string
 	Store          Store
 	Live           Live
+	Values         Values
 	// Wake asks for an app, or the Pruner, to be planned again.
 	Wake func(key string)
 	// PostWithheld replaces the texts that are kept on the cluster for a sensitive app.

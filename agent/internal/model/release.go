@@ -155,9 +155,10 @@ func (a *App) Complete() {
 	if a.Applied != nil && c.Store.Durable(a.Completion) {
 		a.AppliedBefore = a.Applied.Digest
 	}
-	if a.Applied == nil || a.Applied.Digest != content.Digest {
+	if a.Applied == nil || a.Applied.Inputs() != content.Inputs() {
 		a.Log().WithField("objects", len(a.Pending.Objects)).Info("Applied")
 	}
+	c.noteGrants(a.Pending.Objects)
 	a.Applied, a.Pending, a.Progress = &content, nil, nil
 	a.Doubts.Applied, a.Doubts.Pending = a.Doubts.Pending, nil
 	delete(c.converging, a.Name)

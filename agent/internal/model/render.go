@@ -35,6 +35,7 @@ type Rendering struct {
 	refreshed bool
 	// overdue is set once an app that has failed early has waited too long.
 	overdue string
+	values  valuesRead
 }
 
 // Job is a render. It runs apart from the app's other steps, which go on repairing while the principal is away.
@@ -42,6 +43,8 @@ type Job struct {
 	Request build.Request
 	Cancel  func()
 	Token   int64
+	// ValuesSerial is that of the watches on values when the render began.
+	ValuesSerial uint64
 	// Informed says that the app's dependencies were ready when the render began.
 	Informed bool
 	// KeysChanged says that a key Secret has changed since it began.
@@ -64,7 +67,7 @@ func (a *App) IsBehind() bool {
 	switch {
 	case a.Want.IsZero():
 		return false
-	case a.Token > a.SyncToken:
+	case a.HasNewValues(), a.Token > a.SyncToken:
 		return true
 	case a.Proposal != nil:
 		return false
@@ -147,6 +150,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	}
 	if !job.Result.Digest.IsZero() {
 		a.Policy = job.Result.Policy
+		a.nameAccount(a.Policy.ServiceAccount)
 	}
 	if !a.WasManual && (a.Policy.Manual || a.RemovalIsManual()) {
 		a.WasManual, a.Unsaved = true, true
@@ -163,7 +167,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 		a.cluster.converging[a.Name] = true
 	}
 	if job.Err == nil {
-		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh}
+		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh, values: valuesRead{serial: job.ValuesSerial}}
 		a.protect(job.Result)
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
@@ -172,6 +176,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 		a.RenderRetry.Hurry()
 	}
 	a.Permit, job.Err = job.Result.Permit, a.keepWithheld("the render", job.Err)
+	a.noteFailedValues(job)
 	if message := job.Err.Error(); message != a.RenderFailure && (!unfetched || a.RenderRetry.Failures >= quietFetchFailures) {
 		a.RenderFailure = message
 		a.Log().WithError(job.Err).Error("The app does not render; its objects are left as they are")

@@ -104,6 +104,10 @@ func (a *App) retarget(next Target) {
 		}
 		a.Rendering = Rendering{Policy: a.Policy}
 		a.noteReturnTo(next.Want)
+		if latest := a.Latest(); latest != nil && latest.Digest == next.Want {
+			// That spec is not read again.
+			a.nameAccount(latest.ServiceAccount)
+		}
 		// Apps that yielded to this one while it was changing must look again.
 		a.cluster.WakeConverging()
 	}

@@ -148,7 +148,7 @@ func (a *App) Stuck() string {
 func (a *App) standing() (at standing) {
 	if at.attempt = health.MilestoneOf(a.Want, a.SyncToken); !a.FailedEarly {
 		at = a.standingOfObjects()
-		at.attempt = health.MilestoneOf(a.Latest().Digest, a.SyncToken)
+		at.attempt = health.MilestoneOf(a.Latest().Inputs(), a.SyncToken)
 	}
 	if name := a.awaitedApp(); name != "" {
 		at.milestones = append(at.milestones, health.MilestoneOf("awaits", name))

@@ -46,6 +46,8 @@ func (in input) confirmOne(a *model.App, c *candidate) (steps []Step) {
 			return drop(a, c.entry, "the cluster no longer has its kind")
 		case c.entry.UID == "" && apierrors.IsForbidden(err):
 			return drop(a, c.entry, "what the agent may not even read, it has not written")
+		case apierrors.IsForbidden(err) && in.Live.Get(c.object.Ref).IsMissing():
+			return drop(a, c.entry, "it has gone, as its account may have with it")
 		}
 		return steps
 	}

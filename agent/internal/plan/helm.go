@@ -71,7 +71,7 @@ func (in input) retireRecords(helm *state.Helm) []Step {
 func takeoverPlan(a *model.App, result *build.Result) *v1alpha1.Plan {
 	plan := &v1alpha1.Plan{Action: v1alpha1.PlanApply, Apps: []string{a.Name}}
 	// The objects' hashes are no terms: a random annotation would make each render another plan.
-	terms := slices.Concat([]string{fmt.Sprintf("%s %s %d", a.Name, result.Digest, result.Revision)}, result.Takeover.Differences)
+	terms := slices.Concat([]string{fmt.Sprintf("%s %s %d", a.Name, result.Inputs(), result.Revision)}, result.Takeover.Differences)
 	for _, record := range result.Helm.Records {
 		terms = append(terms, fmt.Sprint(record.UID, " ", record.Status))
 	}

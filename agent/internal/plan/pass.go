@@ -128,6 +128,9 @@ func (p *Pass) Begin(step *Step) bool {
 	if stands := p.stages[0].stands; p.isVoid() || isForbiddenByStandoff(step) || stands != nil && !stands(p.in, *step) {
 		return false
 	}
+	if step.App != nil {
+		step.Account = step.App.Account()
+	}
 	switch {
 	case step.Action == Apply && step.App.NeedsIntent(step.Object):
 		// It has gone since it was planned.

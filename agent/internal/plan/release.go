@@ -24,10 +24,10 @@ func release(in input) []Step {
 		return note(a, "its render has ended", func() {
 			mode := a.Job.Request.Mode
 			if result, synced := a.EndJob(in.now); result != nil {
-				offer(a, result, model.Staging{RunHooks: true, Synced: synced, Background: mode == build.Refresh && !result.Anew})
+				offer(a, result, model.Staging{RunHooks: true, Synced: synced, Background: mode == build.Refresh && !result.Anew && !result.BringsValues()})
 			}
 		})
-	case a.Proposal != nil && slices.Contains(in.Approvals(), a.Proposal.Plan.ID):
+	case a.Proposal != nil && slices.Contains(in.Approvals(), a.Proposal.Plan.ID) && !a.HasNewValues():
 		return note(a, "its plan is approved", func() {
 			result := a.Proposal.Result
 			a.Proposal, result.Repair, a.Unsaved = nil, true, true
@@ -48,7 +48,7 @@ func release(in input) []Step {
 }
 
 var buildReasons = map[build.Mode]string{
-	build.Follow:   "its spec has changed",
+	build.Follow:   "its spec or its values have changed",
 	build.Force:    "a sync or its dependencies call for it",
 	build.Refresh:  "it may render otherwise now",
 	build.Identify: "its stored release has no content ID",
@@ -65,7 +65,8 @@ func (in input) render(a *model.App) []Step {
 }
 
 // offer stages a release, or has it wait for approval if it differs from the Helm release that it takes over, or if its
-// app is manual and it would change something.
+// app is manual and it would change something. Every release passes here, also one that only the cluster's values have
+// brought about, and that the hub has so had no chance to gate.
 func offer(a *model.App, result *build.Result, how model.Staging) {
 	if result.DiffersFromHelm() {
 		a.Proposal = &model.Proposal{Result: result, Plan: *takeoverPlan(a, result)}
@@ -102,7 +103,7 @@ func makePending(a *model.App, result *build.Result, how model.Staging) {
 // proposal returns what a release of a manual app would change, or nil for nothing.
 func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 	plan := &v1alpha1.Plan{Action: v1alpha1.PlanApply, Apps: []string{a.Name}}
-	terms := []string{fmt.Sprintf("%s %s %d", a.Name, result.Digest, result.Revision)}
+	terms := []string{fmt.Sprintf("%s %s %d", a.Name, result.Inputs(), result.Revision)}
 	wanted := make(map[manifest.Key]bool, len(result.Objects))
 	for i := range result.Objects {
 		object := &result.Objects[i]
@@ -133,6 +134,8 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 		cause = "taking over " + result.Takeover.From
 	} else if result.Anew {
 		cause = "remaking a certificate that nears expiry"
+	} else if a.Applied != nil && a.Applied.Digest == result.Digest && result.BringsValues() {
+		cause = "a change to its values on the cluster"
 	}
 	why := "is manual"
 	if !result.Manual {

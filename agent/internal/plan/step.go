@@ -82,6 +82,8 @@ type Step struct {
 	Mark string
 	// Request is filled in by Pass.Begin for Apply, Compare and DryRun, but for its target.
 	Request *apply.Request
+	// Account is filled in by Pass.Begin: the service account that the step's app acts as, if it has one.
+	Account v1alpha1.ServiceAccount
 	// SparesHelms has an Apply refuse an object of a Helm release, and Record is what a RetireRecord retires.
 	SparesHelms bool
 	Record      *state.HelmRecord

@@ -9,15 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/hubward/hubward/agent/internal/access"
 	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/execute"
-	"github.com/hubward/hubward/agent/internal/helmrelease"
-	"github.com/hubward/hubward/agent/internal/keyring"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/live"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
-	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -31,6 +29,7 @@ type controller struct {
 	reconciler *Reconciler
 	store      *state.Store
 	watches    *watches
+	values     *access.ValuesWatch
 	builder    *build.Builder
 	executor   *execute.Executor
 	// queue has the apps that are to be planned again, and the pruner.
@@ -66,16 +65,17 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 		}
 	}
 	c.watches = &watches{Cache: cache, kinds: catalog, lifetime: ctx}
+	c.values = r.clients.access.WatchValues(ctx, func(key manifest.Key) {
+		c.withModel(func(cluster *model.Cluster) { cluster.ValuesChanged(key) })
+	})
 	c.builder = build.NewBuilder(build.Config{
-		Fetch: r.config.Fetch, Render: r.config.Render, Client: r.clients.dynamic, Kinds: catalog, Agent: agent, Version: r.config.Version,
-		Helm: &helmrelease.Reader{Client: r.clients.dynamic, Metadata: r.clients.metadata, Kinds: catalog},
-		Keys: keyring.Reader{Secrets: r.clients.core.Secrets(agent), Namespace: agent},
+		Fetch: r.config.Fetch, Render: r.config.Render, Cluster: r.clients.access, Kinds: catalog, Agent: agent, Version: r.config.Version,
 	})
 	c.executor = execute.New(execute.Config{
-		Client: apply.NewClient(r.clients.dynamic), Metadata: r.clients.metadata, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
+		Cluster: r.clients.access, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
 	})
 	c.model = model.Restore(model.Config{
-		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Wake: c.queue.Add, PostWithheld: r.withheld.Post, Log: log,
+		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Values: c.values, Wake: c.queue.Add, PostWithheld: r.withheld.Post, Log: log,
 	}, stored)
 	return c, catalog.Refresh(ctx)
 }
@@ -99,7 +99,7 @@ func (c *controller) objectChanged(key manifest.Key) {
 func (c *controller) followKeys(ctx context.Context) {
 	r := c.reconciler
 	secrets := r.clients.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(r.config.Namespace)
-	c.builder.Keys.Follow(ctx, secrets, r.config.Log, func(keys *v1alpha1.Keyring, changed []string) {
+	r.clients.keys.Follow(ctx, secrets, r.config.Log, func(keys *v1alpha1.Keyring, changed []string) {
 		c.withModel(func(cluster *model.Cluster) { cluster.KeysChanged(keys, changed) })
 		r.changed.Raise()
 	})
@@ -142,6 +142,7 @@ func (c *controller) run(ctx context.Context) error {
 	}
 	c.running.Wait()
 	c.watches.Wait()
+	c.values.Wait()
 	stopStoring()
 	stored.Wait()
 	return context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/model"
@@ -22,21 +23,33 @@ func (r *Reconciler) Objects(ctx context.Context, query resourceproxy.ObjectsQue
 		return &v1alpha1.AppObjects{Sensitive: r.withholds(query.Shown)}, true
 	}
 	var listing *report.Listing
+	var account v1alpha1.ServiceAccount
 	if c := r.controller.Load(); c != nil {
 		c.withModel(func(cluster *model.Cluster) {
 			if a := cluster.Apps[query.App]; a != nil {
-				listing = report.List(a, c.watches.kinds.View(), c.watches.Cache)
+				listing, account = report.List(a, c.watches.kinds.View(), c.watches.Cache), a.Account()
 			}
 		})
 	}
 	if listing == nil {
 		return nil, false
 	}
+	// The app's content says what is read, and so its account must be allowed that.
+	as, err := r.clients.access.As(account)
+	if err != nil {
+		return listing.Answer(), true
+	}
 	listing.CompareSecret(query.Secret, func() (*corev1.Secret, error) {
-		return r.clients.core.Secrets(query.Secret.Namespace).Get(ctx, query.Secret.Name, metav1.GetOptions{})
+		secrets := as.Dynamic.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(query.Secret.Namespace)
+		live, err := secrets.Get(ctx, query.Secret.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		secret := new(corev1.Secret)
+		return secret, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, secret)
 	})
 	listing.FindIgnored(query.Shown, func(target apply.Target) (*unstructured.Unstructured, error) {
-		return apply.NewClient(r.clients.dynamic).Get(ctx, target)
+		return as.Objects.Get(ctx, target)
 	})
 	return listing.Answer(), true
 }

@@ -33,7 +33,10 @@ func (c *controller) pass(ctx context.Context, key string) {
 	var again time.Time
 	var err error
 	c.withModel(func(cluster *model.Cluster) {
-		if again, err = pass.End(); key == model.Pruner && cluster.Pruning.Swept {
+		if again, err = pass.End(); key != model.Pruner {
+			return
+		}
+		if c.values.Retain(cluster.ValuesObjects()); cluster.Pruning.Swept {
 			c.watches.stopIdle(cluster)
 		}
 	})
@@ -57,6 +60,7 @@ func (c *controller) pass(ctx context.Context, key string) {
 // startRender builds in the background. It is called with the model on loan.
 func (c *controller) startRender(ctx context.Context, step plan.Step) {
 	job := step.Job
+	job.ValuesSerial = c.values.Serial()
 	ctx, job.Cancel = context.WithCancel(ctx)
 	c.running.Go(func() {
 		defer job.Cancel()

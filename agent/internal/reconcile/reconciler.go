@@ -60,7 +60,7 @@ type Reconciler struct {
 
 // New returns a reconciler that has not started.
 func New(config Config) (*Reconciler, error) {
-	clients, err := newClients(config.Cluster)
+	clients, err := newClients(config.Cluster, config.Namespace)
 	if err != nil {
 		return nil, err
 	}

@@ -66,9 +66,11 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	status.Sync, status.Message = syncState(c, a)
 	if isLeftToArgo(a) {
 		status.HeldFor = v1alpha1.HeldForArgoCD
+	} else if status.Sync == v1alpha1.SyncHeld && a.LacksValues() {
+		status.HeldFor = v1alpha1.HeldForValues
 	}
 	if latest := a.Latest(); latest != nil {
-		status.Warnings = slices.Concat(a.Conflicts, latest.Helm.Warnings, latest.Warnings)
+		status.Warnings = slices.Concat(a.Conflicts, a.ValuesWarnings(), latest.Helm.Warnings, latest.Warnings)
 		if a.Want.IsZero() && !a.Removed {
 			status.Received = latest.Digest.String()
 		}
@@ -111,9 +113,13 @@ func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncFailed, a.Stuck()
 	case a.RenderFailure != "" && a.FailedEarly:
 		return v1alpha1.SyncWaiting, cmp.Or(c.AwaitedDependency(a.Policy), "trying again") + "; so far it does not render: " + a.RenderFailure
+	case a.LacksValues():
+		return v1alpha1.SyncHeld, a.RenderFailure
 	case a.RenderFailure != "":
 		return v1alpha1.SyncFailed, a.RenderFailure
-	case a.IsBehind():
+	case a.HasNewValues():
+		return v1alpha1.SyncPending, "its values on the cluster have changed"
+	case a.IsBehind(), a.HasUnseenValues():
 		return v1alpha1.SyncPending, ""
 	case a.Proposal != nil && a.Proposal.Result.DiffersFromHelm():
 		return v1alpha1.SyncManual, "taking over Helm's release waits for hubward approve of plan " + a.Proposal.Plan.ID + ": " + a.Proposal.Plan.Reasons[1]

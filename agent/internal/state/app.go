@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/render"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // App is all that is stored of one app.
@@ -31,6 +32,8 @@ type App struct {
 	Headway *Headway `json:"headway,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
 	Departure *Departure `json:"departure,omitempty"`
+	// NamedAccount is the service account of the last spec that was read, which need not have become a release.
+	NamedAccount v1alpha1.ServiceAccount `json:"namedAccount,omitzero"`
 	// Standoff is set while the app is left to Argo CD.
 	Standoff *Standoff `json:"standoff,omitempty"`
 }
@@ -100,6 +103,8 @@ type Policy struct {
 	// Sensitive says that any of its objects may have a secret, and KeysOf is the project whose keys open its files.
 	Sensitive bool   `json:"sensitive,omitempty"`
 	KeysOf    string `json:"keysOf,omitempty"`
+	// ServiceAccount is zero for an app that has the agent's own rights.
+	ServiceAccount v1alpha1.ServiceAccount `json:"serviceAccount,omitzero"`
 	// ProgressTimeout is nil for the default, and zero for none.
 	ProgressTimeout *metav1.Duration `json:"progressTimeout,omitempty"`
 }

@@ -11,6 +11,8 @@ type Content struct {
 	Digest digest.Digest `json:"digest"`
 	// ContentID names what the app was rendered from. State of release 1 has none until the spec is read again.
 	ContentID digest.Digest `json:"contentID,omitzero"`
+	// Values are those of the cluster that it was rendered from too.
+	Values []Value `json:"values,omitempty"`
 	// Renderer is the version of the agent that rendered it, or of a later one that was seen to render the same.
 	Renderer string `json:"renderer,omitempty"`
 	Policy   `json:"policy"`

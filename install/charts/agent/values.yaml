@@ -20,6 +20,8 @@ rbac:
   proxyGroups: []
   # This too needs namespaces: more rules for the whole cluster, such as for cluster-wide kinds that apps have.
   clusterRules: []
+  # And so does this: the Projects' service accounts that are in other namespaces than those, each as {namespace, name}.
+  serviceAccounts: []
 
 # Build it with `make image`.
 image:

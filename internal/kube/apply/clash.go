@@ -88,7 +88,7 @@ func (c *Client) cedeToLeaving(ctx context.Context, request Request, wanted map[
 			continue
 		}
 		listed[leaving.Namespace] = true
-		list, err := c.dynamic.Resource(request.Resource).Namespace(leaving.Namespace).List(ctx, metav1.ListOptions{LabelSelector: LabelAgent})
+		list, err := c.around.Resource(request.Resource).Namespace(leaving.Namespace).List(ctx, metav1.ListOptions{LabelSelector: LabelAgent})
 		if err != nil {
 			return nil, fmt.Errorf("looking for an object in its way: %w", err)
 		}

@@ -32,10 +32,18 @@ type Target struct {
 // Client writes to one cluster.
 type Client struct {
 	dynamic dynamic.Interface
+	// around lists the neighbours that bear on how an object is applied.
+	around dynamic.Interface
 }
 
 // NewClient returns a client that writes through the given one.
-func NewClient(client dynamic.Interface) *Client { return &Client{dynamic: client} }
+func NewClient(client dynamic.Interface) *Client { return &Client{dynamic: client, around: client} }
+
+// LookingAround returns a client that looks for autoscalers and clashes through another. A writer that may not list
+// autoscalers would otherwise fight them.
+func (c *Client) LookingAround(client dynamic.Interface) *Client {
+	return &Client{dynamic: c.dynamic, around: client}
+}
 
 func (c *Client) resource(target Target) dynamic.ResourceInterface {
 	return c.dynamic.Resource(target.Resource).Namespace(target.Namespace)

@@ -28,7 +28,8 @@ var (
 		`User "[\w.:@/-]+" cannot \w+ resource "[\w/]+" in API group "[\w.-]*"(?: in the namespace "[\w-]+"| at the cluster scope)?`,
 		`(?:field is )?(?i:immutable)`, `exceeded quota`, `failed to create typed patch object`, `field not declared in schema`,
 		`expected (?:string|numeric|boolean|list|map)`, `violates PodSecurity`, `is being terminated`, `already allocated`,
-		`is attempting to grant RBAC permissions not currently held`,
+		`service account [\w.-]+/[\w.-]+, which the app's project acts as, does not exist`,
+		`system:serviceaccount:[\w.-]+:[\w.-]+`, `is attempting to grant RBAC permissions not currently held`,
 	)
 	// fieldPath ends before the key of a map, which a template may have made from a value.
 	fieldPath   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z\d]*(?:\.[a-zA-Z][a-zA-Z\d]*|\[\d{1,3}\])*`)

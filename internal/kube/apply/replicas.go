@@ -71,7 +71,7 @@ func (c *Client) isAutoscaled(ctx context.Context, request Request, live *unstru
 	if request.Autoscalers.Targeted || request.Namespace == "" {
 		return request.Autoscalers.Targeted, nil
 	}
-	autoscalers, err := c.dynamic.Resource(autoscalingv1.SchemeGroupVersion.WithResource("horizontalpodautoscalers")).
+	autoscalers, err := c.around.Resource(autoscalingv1.SchemeGroupVersion.WithResource("horizontalpodautoscalers")).
 		Namespace(request.Namespace).List(ctx, metav1.ListOptions{})
 	if apierrors.IsForbidden(err) {
 		return false, nil

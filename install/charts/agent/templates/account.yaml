@@ -4,6 +4,9 @@
 {{- fail (printf "rbac.%s needs rbac.namespaces: with none, the agent is a cluster administrator and may act as anyone" $key) }}
 {{- end }}
 {{- end }}
+{{- if .Values.rbac.serviceAccounts }}
+{{- fail "rbac.serviceAccounts needs rbac.namespaces: with none, the agent is a cluster administrator and may act as anyone" }}
+{{- end }}
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
