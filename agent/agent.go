@@ -44,6 +44,8 @@ type Config struct {
 	Principal string
 	// Proxy is "off", "read-only" or "full", which is the default.
 	Proxy string
+	// BarSecrets keeps the proxy from Secrets, and from running commands in pods.
+	BarSecrets bool
 	// Heartbeat is how often each side speaks on an idle connection; zero means the default.
 	Heartbeat time.Duration
 	// Render renders an app, where no chart can stop this process.
@@ -94,7 +96,8 @@ func New(config Config) (*Agent, error) {
 		return nil, err
 	}
 	a.proxy, err = resourceproxy.NewBack(resourceproxy.BackConfig{
-		Cluster: config.Cluster, Mode: mode, Namespace: config.Namespace, Objects: a.reconciler.Objects, Log: config.Log, Metrics: config.Metrics,
+		Cluster: config.Cluster, Mode: mode, BarSecrets: config.BarSecrets, Namespace: config.Namespace, Objects: a.reconciler.Objects,
+		Log: config.Log, Metrics: config.Metrics,
 	})
 	if err != nil {
 		return nil, err

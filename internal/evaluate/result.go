@@ -75,6 +75,8 @@ type App struct {
 	Spec    []byte
 	Digest  digest.Digest
 	Bundles []digest.Digest
+	// Locks is nil unless it has encrypted files.
+	Locks *Locks
 	// Blank are the files of its sources that are blank.
 	Blank []source.File
 }

@@ -3,7 +3,9 @@ package limit
 const (
 	// KeysPerSecret is the most age keys in one key Secret; one with more opens nothing.
 	KeysPerSecret = 100
-	// KeySecrets is the most key Secrets that an agent's status lists; the rest are counted, and work all the same.
+	// KeySecretBodyBytes is the largest request that writes a key Secret through the proxy.
+	KeySecretBodyBytes = 2 << 20
+	// KeySecrets is the most key Secrets that an agent's status lists; the rest work all the same.
 	KeySecrets = 1000
 	// RecipientBytes is the most text of recipients in an agent's status; the keys beyond it work all the same.
 	RecipientBytes = 512 << 10

@@ -13,8 +13,7 @@ import (
 // unless it is marked as one that cannot hold a value.
 
 const (
-	withheldText = "the app does not render, and the error's text is withheld, as it may quote a secret; " +
-		"hubward validate shows it when run with no age key, unless only the real values cause it"
+	withheldText     = "the app does not render, and the error's text is withheld, as it may quote a secret"
 	withPlaceholders = " (the app's encrypted values were placeholders)"
 	notChecked       = "the app is not checked, as it does not render while whole objects or files are encrypted: "
 )
@@ -47,7 +46,8 @@ func (r *renderer) shown(err error) error {
 		return err
 	}
 	problem, _ := errors.AsType[v1alpha1.Problem](err)
-	return v1alpha1.Problem{Severity: v1alpha1.SeverityError, File: problem.File, Line: problem.Line, Message: withheldText}
+	place := v1alpha1.Problem{Severity: v1alpha1.SeverityError, File: problem.File, Line: problem.Line, Message: withheldText}
+	return &mask.WithheldError{Gist: place.Error(), Text: err.Error(), Cause: place}
 }
 
 // masked hides the secrets in a text that names objects or files, since a chart may put one into a name.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,6 +25,8 @@ type BackConfig struct {
 	// Cluster is the agent's own access to its API server. It must be allowed to impersonate.
 	Cluster *rest.Config
 	Mode    Mode
+	// BarSecrets narrows any mode.
+	BarSecrets bool
 	// Namespace is the agent's own, whose Secrets the proxy does not serve.
 	Namespace string
 	// Objects answers Front.AppObjects.
@@ -105,11 +108,9 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := b.config.Mode.check(request); err != nil {
-		return err
-	}
 	target := b.upstream.resolve(r.URL)
-	if err := guardSecrets(request, target, b.config.Namespace); err != nil {
+	ofKeys, err := b.admit(r, request, target)
+	if err != nil {
 		return err
 	}
 	leftOut := b.leaveOutGroups(r.Context(), caller.GetPerson())
@@ -133,12 +134,29 @@ func (b *Back) forward(w *responseWriter, r *http.Request) error {
 				return apistatus.Errorf(http.StatusBadGateway, "the cluster's API server does not accept its agent's credentials")
 			}
 			b.upstream.relativize(response.Header)
+			if ofKeys {
+				return withoutKeys(response, request)
+			}
 			warnOfLeftOutGroups(response, leftOut)
 			return nil
 		},
 		fail: func(err error) { failed = b.upstreamFailure(r.Context(), err) },
 	}.serve(w, r)
 	return failed
+}
+
+// admit applies the cluster owner's rules, and reports whether the request is one that writes a key Secret.
+func (b *Back) admit(r *http.Request, request apiRequest, target *url.URL) (ofKeys bool, err error) {
+	if err = b.config.Mode.check(request); err == nil && b.config.BarSecrets {
+		err = barSecrets(request)
+	}
+	if err != nil {
+		return false, err
+	} else if writesKeys(r, request, b.config.Namespace) {
+		askPlainly(r.Header)
+		return true, nil
+	}
+	return false, guardSecrets(request, target, b.config.Namespace)
 }
 
 func (b *Back) upstreamFailure(ctx context.Context, err error) error {

@@ -165,6 +165,7 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
 		result.Capabilities = j.view.Capabilities
 	}
+	result.InNames = j.secretsInNames(rendered)
 	j.keepHelmsMarks(rendered.Objects, revision)
 	result.Objects, result.Hooks, err = j.prepare(rendered)
 	return result, err

@@ -64,6 +64,8 @@ type Result struct {
 	InSync bool
 	// Skipped are the objects that the app has and leaves alone.
 	Skipped []manifest.Key
+	// InNames are the secrets that its objects' names have.
+	InNames []string
 	// Takeover is set for an app's first release, if that goes on from Helm's.
 	Takeover *Takeover
 }

@@ -72,7 +72,7 @@ func (f *follower) catchUp(ctx context.Context, latest map[string]string) (chang
 		found, failure := f.Reader.read(ctx, name)
 		if failure != nil {
 			err = errors.Join(err, failure)
-			f.public[name] = v1alpha1.KeySecret{Name: name, Recipients: []string{}, Problem: "the agent cannot read it", Unlisted: true}
+			f.public[name] = v1alpha1.KeySecret{Name: name, Problem: "the agent cannot read it", Unlisted: true}
 			continue
 		}
 		f.read[name], f.public[name] = version, v1alpha1.KeySecret{Name: name, Recipients: found.keys.Recipients(), Problem: found.problem}
@@ -88,16 +88,16 @@ func (f *follower) catchUp(ctx context.Context, latest map[string]string) (chang
 // keyringOf bounds what a status carries.
 func keyringOf(public map[string]v1alpha1.KeySecret) *v1alpha1.Keyring {
 	names := slices.Sorted(maps.Keys(public))
-	keyring := &v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{}, Omitted: max(len(names)-limit.KeySecrets, 0)}
+	keyring := &v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{}, Partial: len(names) > limit.KeySecrets}
 	room := limit.RecipientBytes
-	for _, name := range names[:len(names)-keyring.Omitted] {
+	for _, name := range names[:min(len(names), limit.KeySecrets)] {
 		secret, size := public[name], 0
 		for _, recipient := range secret.Recipients {
 			size += len(recipient)
 		}
 		if size > room {
 			problem := fmt.Sprintf("its recipients are not listed, as the cluster's are over the limit of %d KiB", limit.RecipientBytes>>10)
-			secret, size = v1alpha1.KeySecret{Name: name, Recipients: []string{}, Problem: problem, Unlisted: true}, 0
+			secret, size = v1alpha1.KeySecret{Name: name, Problem: problem, Unlisted: true}, 0
 		}
 		keyring.Secrets, room = append(keyring.Secrets, secret), room-size
 	}

@@ -169,6 +169,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	if job.Err == nil {
 		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh, values: valuesRead{serial: job.ValuesSerial}}
 		a.protect(job.Result)
+		a.noteInNames(job.Result.InNames)
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}

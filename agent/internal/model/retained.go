@@ -29,7 +29,7 @@ func (c *Cluster) Unwanted() []state.Retained {
 		a := c.Apps[name]
 		for _, object := range a.Removal.Retained {
 			if entry := a.Inventory[object.Key()]; entry != nil && entry.Leaving != nil {
-				note(state.Retained{Ref: object, App: name, UID: entry.UID, Sensitive: a.IsSensitive()})
+				note(a.Retaining(object, entry.UID))
 			}
 		}
 	}

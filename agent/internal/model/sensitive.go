@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/agent/internal/withheld"
 	"github.com/hubward/hubward/internal/kube/health"
@@ -29,6 +31,35 @@ type withheldText struct{ subject, text string }
 // IsSensitive reports whether any of the app's objects may have a secret in any field, so that neither they nor what
 // others say of them may leave the cluster.
 func (a *App) IsSensitive() bool { return a.Policy.Sensitive || a.WasSensitive }
+
+// Public masks what the names in a sensitive app's text give away: a secret that a template has put there, and the hash
+// of its content with which Kustomize ends a Secret's name.
+func (a *App) Public(text string) string {
+	if !a.IsSensitive() {
+		return text
+	}
+	for _, secret := range a.InNames {
+		text = strings.ReplaceAll(text, secret, mask.Placeholder)
+	}
+	return mask.ContentHashes(text)
+}
+
+func (a *App) noteInNames(secrets []string) {
+	for _, secret := range secrets {
+		if !slices.Contains(a.InNames, secret) {
+			a.InNames = append(a.InNames, secret)
+		}
+	}
+}
+
+// Retaining returns the record of one of the app's objects that is left in place.
+func (a *App) Retaining(object state.Ref, uid types.UID) state.Retained {
+	retained := state.Retained{Ref: object, App: a.Name, UID: uid}
+	if a.IsSensitive() {
+		retained.PublicName = a.Public(object.Name)
+	}
+	return retained
+}
 
 // Withhold keeps a text on the cluster, and returns its gist with where to find the rest.
 func (a *App) Withhold(subject, gist, text string) string {
@@ -84,7 +115,7 @@ func (a *App) settleSensitive() {
 		}
 	}
 	a.clearWithheld()
-	a.WasSensitive, a.Unsaved = false, true
+	a.WasSensitive, a.InNames, a.Unsaved = false, nil, true
 }
 
 func (a *App) clearWithheld() {
@@ -123,10 +154,10 @@ func (c *Cluster) Withholds(object manifest.Key) bool {
 		}
 	}
 	for key, retained := range c.Retained {
-		if retained.Sensitive && key == object {
+		if retained.PublicName != "" && key == object {
 			return true
 		}
-		beside = beside || retained.Sensitive && object.Namespace != "" && key.Namespace == object.Namespace
+		beside = beside || retained.PublicName != "" && object.Namespace != "" && key.Namespace == object.Namespace
 	}
 	if !beside {
 		return false

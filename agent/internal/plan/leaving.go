@@ -102,7 +102,7 @@ func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {
 	default:
 		return note(a, entry.String()+" is retained", func() {
 			if _, listed := in.Retained[key]; seen.Exists && !listed {
-				in.Retained[key] = state.Retained{Ref: entry.Ref, App: a.Name, UID: seen.UID, Sensitive: a.IsSensitive()}
+				in.Retained[key] = a.Retaining(entry.Ref, seen.UID)
 				a.Log().WithField("object", entry.String()).Info("Retained")
 			}
 			a.Drop(key)

@@ -4,50 +4,46 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/agent/internal/model"
-	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// The name that Kustomize gives to a Secret ends in a hash of its content. These functions keep that from the hub.
-
-func withoutHashes(texts []string) []string {
+func publicTexts(a *model.App, texts []string) []string {
 	texts = slices.Clone(texts)
 	for i, text := range texts {
-		texts[i] = mask.ContentHashes(text)
+		texts[i] = a.Public(text)
 	}
 	return texts
 }
 
-func statusWithoutHashes(status v1alpha1.AppStatus) v1alpha1.AppStatus {
-	status.Message, status.HealthMessage = mask.ContentHashes(status.Message), mask.ContentHashes(status.HealthMessage)
-	status.Warnings = withoutHashes(status.Warnings)
+func publicStatus(a *model.App, status v1alpha1.AppStatus) v1alpha1.AppStatus {
+	status.Message, status.HealthMessage, status.Warnings = a.Public(status.Message), a.Public(status.HealthMessage), publicTexts(a, status.Warnings)
 	return status
 }
 
-func planWithoutHashes(c *model.Cluster, plan v1alpha1.Plan) v1alpha1.Plan {
-	if !slices.ContainsFunc(plan.Apps, func(app string) bool { return isSensitive(c, app) }) {
-		return plan
+func publicPlan(c *model.Cluster, plan v1alpha1.Plan) v1alpha1.Plan {
+	concernsSensitive := false
+	for _, name := range plan.Apps {
+		if a := c.Apps[name]; a != nil && a.IsSensitive() {
+			plan.Reasons, concernsSensitive = publicTexts(a, plan.Reasons), true
+		}
 	}
-	plan.Reasons, plan.Objects = withoutHashes(plan.Reasons), slices.Clone(plan.Objects)
-	for i := range plan.Objects {
-		if object := &plan.Objects[i]; isSensitive(c, object.App) {
-			object.Name = mask.ContentHashes(object.Name)
+	if concernsSensitive {
+		plan.Objects = slices.Clone(plan.Objects)
+		for i := range plan.Objects {
+			if a := c.Apps[plan.Objects[i].App]; a != nil {
+				plan.Objects[i].Name = a.Public(plan.Objects[i].Name)
+			}
 		}
 	}
 	return plan
 }
 
-func isSensitive(c *model.Cluster, app string) bool {
-	return c.Apps[app] != nil && c.Apps[app].IsSensitive()
-}
-
 // withheldAnswer lists a sensitive app's objects, and has nothing of their manifests.
 func (l *Listing) withheldAnswer() *v1alpha1.AppObjects {
 	for i := range l.objects {
-		object := &l.objects[i]
-		object.Name, object.HealthMessage = mask.ContentHashes(object.Name), mask.ContentHashes(object.HealthMessage)
-		object.Upkeep = withKeptFields(object.Upkeep, l.applied[l.wanted[i].Key()])
-		object.Upkeep.ReplicasWithheld, object.Upkeep.Replicas = object.Upkeep.Replicas != nil, nil
+		upkeep := withKeptFields(l.objects[i].Upkeep, l.applied[l.wanted[i].Key()])
+		upkeep.ReplicasWithheld, upkeep.Replicas = upkeep.Replicas != nil, nil
+		l.objects[i].Upkeep = upkeep
 	}
 	return &v1alpha1.AppObjects{Objects: l.objects, Sensitive: true}
 }

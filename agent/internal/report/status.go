@@ -8,7 +8,6 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/internal/event"
-	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -40,9 +39,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 		status.Plans = append(status.Plans, a.Plans()...)
 	}
 	for _, object := range c.Unwanted() {
-		if object.Sensitive {
-			object.Name = mask.ContentHashes(object.Name)
-		}
+		object.Name = cmp.Or(object.PublicName, object.Name)
 		status.Retained = append(status.Retained, object.Of(object.App))
 	}
 	status.RetainedCount = len(status.Retained)
@@ -52,7 +49,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 	for i := range status.Plans {
 		plan := &status.Plans[i]
 		plan.Objects = plan.Objects[:min(len(plan.Objects), room)]
-		*plan = planWithoutHashes(c, *plan)
+		*plan = publicPlan(c, *plan)
 		room -= len(plan.Objects)
 	}
 	return status
@@ -92,7 +89,7 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 		status.Applied, status.Health, status.HealthMessage = a.AppliedBefore.String(), v1alpha1.HealthUnknown, ""
 	}
 	if a.IsSensitive() {
-		return statusWithoutHashes(status)
+		return publicStatus(a, status)
 	}
 	return status
 }

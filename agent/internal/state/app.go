@@ -28,6 +28,8 @@ type App struct {
 	Doubts    Doubts `json:"doubts,omitzero"`
 	// WasSensitive is set from when sensitive content is staged until none of its objects is left.
 	WasSensitive bool `json:"wasSensitive,omitempty"`
+	// InNames are the secrets that its renders have put into names meanwhile.
+	InNames []string `json:"inNames,omitempty"`
 	// Headway is set once the app has not been healthy for a while.
 	Headway *Headway `json:"headway,omitempty"`
 	// Departure is set from when a snapshot drops the app until one has it again.
@@ -194,6 +196,6 @@ type Retained struct {
 	App string `json:"app"`
 	// UID tells it from one that someone has made in its place. Release 1 stored none.
 	UID types.UID `json:"uid,omitempty"`
-	// Sensitive says that its app was.
-	Sensitive bool `json:"sensitive,omitempty"`
+	// PublicName is set if its app was sensitive.
+	PublicName string `json:"publicName,omitempty"`
 }

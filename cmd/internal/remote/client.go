@@ -29,7 +29,9 @@ const (
 
 // Commands returns the package's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newUICommand()}
+	return []*cobra.Command{
+		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
+	}
 }
 
 // connection is the flags that say which principal to ask, and as whom.

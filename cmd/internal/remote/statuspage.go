@@ -25,6 +25,7 @@ func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 		drawProblems(p, status)
 	}
 	drawFailures(p, status)
+	drawMissingKeys(p, status)
 	if stuck {
 		drawActiveRollouts(p, status.Rollouts)
 	}

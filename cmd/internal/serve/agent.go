@@ -15,8 +15,9 @@ import (
 
 func newAgentCommand() *cobra.Command {
 	var (
-		shared = serverFlags{memory: 36 << 20, workerPercent: 75, workerIdle: limit.WorkerIdleTime}
-		config agent.Config
+		shared       = serverFlags{memory: 36 << 20, workerPercent: 75, workerIdle: limit.WorkerIdleTime}
+		config       agent.Config
+		proxySecrets bool
 	)
 	command := &cobra.Command{
 		Use:   "agent",
@@ -38,7 +39,7 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 					return nil, err
 				}
 				config.Namespace, config.Heartbeat, config.Log, config.Metrics = shared.namespace, shared.heartbeat, log, metrics
-				config.Render = render.Isolate(workers).App
+				config.Render, config.BarSecrets = render.Isolate(workers).App, !proxySecrets
 				return agent.New(config)
 			})
 		},
@@ -49,6 +50,7 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 	flags.StringVar(&config.Name, "name", "", "the cluster's name in the map; needed only with a reusable token")
 	flags.StringVar(&config.Principal, "principal", "", "`HOST:PORT` to dial (default: the one in the token)")
 	flags.StringVar(&config.Proxy, "proxy", string(resourceproxy.ModeFull), "what kubectl may do through this agent: off, read-only or full")
+	flags.BoolVar(&proxySecrets, "proxy-secrets", true, "let the proxy reach Secrets, and run commands in pods, where RBAC allows")
 	shared.add(flags, "the workload cluster")
 	return command
 }

@@ -9,6 +9,8 @@ principal: ""
 
 # What kubectl may do through the principal: "off", read-only or full.
 proxy: full
+# With false, it may neither reach Secrets nor run commands in pods.
+proxySecrets: true
 
 rbac:
   # With [], the agent may do anything on the cluster. With some, which must exist, it may do anything in those.

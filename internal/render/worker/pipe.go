@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -78,6 +79,8 @@ type Error struct {
 	Pending  bool
 	// NotFetched narrows Pending.
 	NotFetched bool
+	// Withheld is the text that Message stands for, if it may quote a secret.
+	Withheld string
 }
 
 // Portable returns an error in the form that can cross the pipe, or nil for nil.
@@ -90,6 +93,9 @@ func Portable(err error) *Error {
 	if problem, placed := errors.AsType[v1alpha1.Problem](err); placed {
 		problem.Message = limit.Clip(problem.Message, errorBytes)
 		portable.Problem = &problem
+	}
+	if kept, withholds := errors.AsType[*mask.WithheldError](err); withholds {
+		portable.Withheld = limit.Clip(kept.Text, errorBytes)
 	}
 	return portable
 }
@@ -109,6 +115,9 @@ func (e *Error) Unwrap() []error {
 	}
 	if e.NotFetched {
 		causes = append(causes, source.ErrNotFetched)
+	}
+	if e.Withheld != "" {
+		causes = append(causes, &mask.WithheldError{Gist: e.Message, Text: e.Withheld})
 	}
 	return causes
 }

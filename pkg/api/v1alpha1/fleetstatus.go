@@ -28,6 +28,9 @@ type FleetStatus struct {
 	ProblemCount int       `json:"problemCount"`
 	// Failures groups the apps that need attention by cause, the most pressing state first and then the largest group.
 	Failures []FailureGroup `json:"failures"`
+	// MissingKeys are the encrypted files that clusters cannot open, and KeyProblems the faults in their key Secrets.
+	MissingKeys []MissingKey `json:"missingKeys,omitempty"`
+	KeyProblems []KeyProblem `json:"keyProblems,omitempty"`
 	// Warnings groups what agents say of apps that need no attention otherwise, and Unfinished the apps that are on their way.
 	Warnings   []FailureGroup   `json:"warnings,omitempty"`
 	Unfinished []FailureGroup   `json:"unfinished,omitempty"`
@@ -86,6 +89,8 @@ type ClusterSummary struct {
 	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
 	Retained      []ObjectRef `json:"retained,omitempty"`
 	RetainedCount int         `json:"retainedCount,omitempty"`
+	// Keyring is absent until an agent of level 2 has reported it to a running principal.
+	Keyring *Keyring `json:"keyring,omitempty"`
 	// Apps is given only when asked for.
 	Apps []AppSummary `json:"apps,omitempty"`
 }
@@ -140,6 +145,8 @@ type AppSummary struct {
 	Gate string `json:"gate,omitempty"`
 	// ReadOnly tells a person who has grants by project that they may not sync the app.
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// UnopenedFiles are those of its encrypted files, present or wanted, for which the cluster has no key.
+	UnopenedFiles []string `json:"unopenedFiles,omitempty"`
 	// Reported is the agent's last word on the app.
 	Reported *AppStatus `json:"reported,omitempty"`
 }

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	// keySecret has the keys of the apps that are in no Project, and begins the names of the others.
@@ -27,7 +30,7 @@ func IsKeySecretName(name string) bool {
 type KeySecret struct {
 	Name string `json:"name"`
 	// Recipients are the public halves of its keys, sorted.
-	Recipients []string `json:"recipients"`
+	Recipients []string `json:"recipients,omitempty"`
 	// Problem names the first entry that cannot be used.
 	Problem string `json:"problem,omitempty"`
 	// Unlisted says that its recipients are not known, for the reason in Problem.
@@ -38,8 +41,20 @@ type KeySecret struct {
 type Keyring struct {
 	// Secrets are sorted by name.
 	Secrets []KeySecret `json:"secrets"`
-	// Omitted counts those that are not listed, as they are over the limit.
-	Omitted int `json:"omitted,omitempty"`
+	// Partial says that there may be others, which are over the limit or are not the asker's to see.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Recipients returns those of one Secret, which has none if it does not exist. A nil keyring knows of none.
+func (k *Keyring) Recipients(name string) (recipients []string, known bool) {
+	if k == nil {
+		return nil, false
+	}
+	at, found := slices.BinarySearchFunc(k.Secrets, name, func(secret KeySecret, name string) int { return strings.Compare(secret.Name, name) })
+	if !found {
+		return nil, !k.Partial
+	}
+	return k.Secrets[at].Recipients, !k.Secrets[at].Unlisted
 }
 
 // MissingKey is an encrypted file that some clusters are given, or will be, and cannot open.

@@ -31,6 +31,11 @@ func (s *Server) getObject(c *call) error {
 	if err := s.checkCompared(c, query.Get("app")); err != nil {
 		return err
 	}
+	if view, err := s.withheldView(c, location, query); err != nil {
+		return err
+	} else if view != nil {
+		return answer(c, view)
+	}
 	// An API server judges permission before existence, so a 404 too shows that the person may see the object.
 	var live v1alpha1.Values
 	absence := s.askCluster(c, http.MethodGet, location, nil, &live)
@@ -121,6 +126,10 @@ func objectPath(query url.Values) (string, error) {
 
 // askCluster sends a request through the proxy as the person, so it is judged and logged as any of theirs.
 func (s *Server) askCluster(c *call, method, location string, question, into any) error {
+	return s.askClusterFor(c, "application/json", method, location, question, into)
+}
+
+func (s *Server) askClusterFor(c *call, accept, method, location string, question, into any) error {
 	var body []byte
 	authorization, err := s.Sessions.Authorization(c.Request)
 	if err == nil && question != nil {
@@ -134,7 +143,7 @@ func (s *Server) askCluster(c *call, method, location string, question, into any
 		return err
 	}
 	request.RemoteAddr = c.RemoteAddr
-	request.Header = http.Header{"Authorization": {authorization}, "Accept": {"application/json"}, "Content-Type": {"application/json"}}
+	request.Header = http.Header{"Authorization": {authorization}, "Accept": {accept}, "Content-Type": {"application/json"}}
 
 	response := &keptResponse{header: http.Header{}}
 	s.Proxy.ServeHTTP(response, request)

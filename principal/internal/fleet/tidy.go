@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"unique"
 
 	"github.com/hubward/hubward/internal/event"
@@ -30,5 +31,22 @@ func Tidy(status *event.Status) *event.Status {
 			app.Applied = app.Received
 		}
 	}
+	if status.Keyring != nil {
+		tidyKeyring(status.Keyring)
+	}
 	return status
+}
+
+// tidyKeyring drops whatever is no recipient, since people paste these into their .sops.yaml.
+func tidyKeyring(keyring *v1alpha1.Keyring) {
+	kept := min(len(keyring.Secrets), limit.KeySecrets)
+	keyring.Partial, keyring.Secrets = keyring.Partial || kept < len(keyring.Secrets), append([]v1alpha1.KeySecret{}, keyring.Secrets[:kept]...)
+	slices.SortFunc(keyring.Secrets, func(a, b v1alpha1.KeySecret) int { return cmp.Compare(a.Name, b.Name) })
+	for i := range keyring.Secrets {
+		secret := &keyring.Secrets[i]
+		secret.Name, secret.Problem = limit.Clip(secret.Name, 253), limit.Clip(secret.Problem, limit.MessageBytes)
+		secret.Recipients = slices.DeleteFunc(secret.Recipients[:min(len(secret.Recipients), limit.KeysPerSecret)], func(recipient string) bool {
+			return !strings.HasPrefix(recipient, "age1") || strings.Trim(recipient, "abcdefghijklmnopqrstuvwxyz0123456789") != ""
+		})
+	}
 }

@@ -27,6 +27,8 @@ type App struct {
 
 	// owners are kept once the app has been changed for a team's eyes.
 	owners *Owners
+	// unopened are its files for which the cluster has no key.
+	unopened []unopened
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
@@ -66,7 +68,7 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 func (a *App) Summary() v1alpha1.AppSummary {
 	summary := v1alpha1.AppSummary{
 		Name: a.Name, AppSet: a.AppSet, Project: a.Project, State: a.Verdict.State, Message: a.Verdict.Message, Reported: a.Reported,
-		Commit: a.Commit, ReadOnly: a.ReadOnly,
+		Commit: a.Commit, ReadOnly: a.ReadOnly, UnopenedFiles: a.unopenedFiles(),
 	}
 	if a.Released != nil {
 		summary.Wanted = a.Released.Digest.String()

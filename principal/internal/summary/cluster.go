@@ -89,6 +89,9 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 			return !slices.ContainsFunc(cluster.All, func(app App) bool { return slices.Contains(plan.Apps, app.Name) })
 		})
 	}
+	if cluster.Heard {
+		cluster.noteKeys(report.Status.Keyring, choice)
+	}
 	if cluster.Heard && (choice == nil || len(cluster.All) > 0) {
 		f.noteCommits(cluster, report.Status)
 	}

@@ -55,7 +55,7 @@ func (f Fleet) Grid(filter *Filter, now time.Time) *v1alpha1.FleetGrid {
 			}
 		}
 		rows = append(rows, row)
-		cluster.Retained, cluster.Plans = nil, slices.Clone(cluster.Plans)
+		cluster.Retained, cluster.Keyring, cluster.Plans = nil, nil, slices.Clone(cluster.Plans)
 		for i := range cluster.Plans {
 			cluster.Plans[i].Objects = []v1alpha1.ObjectRef{}
 		}

@@ -84,11 +84,12 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.EarlierCommits = f.State.Release.Commits[1:]
 	}
 	var said causes
-	blank := f.blankFiles()
+	blank, keys := f.blankFiles(), newKeyTrouble()
 	narrowed := filter.narrowsApps() || filter.narrowsClusters()
 	concerned := concern{whole: map[*wanted.Rollout]bool{}, partial: map[*wanted.Rollout]bool{}}
 	status.Obscured = f.Each(filter, func(cluster *Cluster) {
 		blank.add(cluster)
+		keys.add(cluster)
 		countConnection(&status.ClusterCounts, cluster.Connection)
 		for i := range cluster.All {
 			app := &cluster.All[i]
@@ -111,6 +112,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
+	status.MissingKeys, status.KeyProblems = keys.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, blank.warnings)
 	if status.Rollouts = f.rolloutsFor(filter, concerned, now); filter.MarkRollouts != nil {
 		filter.MarkRollouts(status.Rollouts)

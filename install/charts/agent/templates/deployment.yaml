@@ -27,6 +27,9 @@ spec:
             - --token-file=/etc/hubward/join/token
             - --ops-listen=:8080
             - --proxy={{ $proxy }}
+            {{- if not .Values.proxySecrets }}
+            - --proxy-secrets=false
+            {{- end }}
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.name }}
             - {{ print "--name=" . | quote }}

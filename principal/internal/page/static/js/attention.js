@@ -22,4 +22,5 @@ export const stuckRollouts = ({rollouts}) => [
 ];
 
 /** @param {FleetStatus} fleet */
-export const problemTally = (fleet) => fleet.problemCount + fleet.failures.length + (fleet.warnings?.length ?? 0) + stuckRollouts(fleet).length;
+export const problemTally = (fleet) => fleet.problemCount + fleet.failures.length + (fleet.warnings?.length ?? 0) + stuckRollouts(fleet).length +
+  (fleet.missingKeys?.length ?? 0) + (fleet.keyProblems?.length ?? 0);

@@ -8,6 +8,9 @@
  * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string,
  *   omitted?: number}} Problem
  * @typedef {{state: AppState, message: string, count: number, apps: string[], appCount: number, clusters: string[], clusterCount: number}} FailureGroup
+ * @typedef {{file: string, secret: string, encryptedFor: string, clusters: string[], apps: string[], appCount: number}} MissingKey
+ * @typedef {{secret: string, message: string, clusters: string[]}} KeyProblem
+ * @typedef {{secrets: {name: string, recipients?: string[], problem?: string}[]}} Keyring
  * @typedef {{group?: string, version?: string, kind: string, namespace?: string, name: string, app?: string, action?: string}} ObjectRef
  * @typedef {{id: string, action: 'Delete'|'Apply', reasons: string[]|null, apps: string[]|null, objects: ObjectRef[]|null, objectCount: number,
  *   approval?: {by?: string, at?: string, unsent?: boolean}, shared?: boolean, readOnly?: boolean}} Plan
@@ -16,7 +19,7 @@
 /**
  * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[]}} AppStatus
  * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, wanted?: string, commit?: string,
- *   readOnly?: boolean, reported?: AppStatus}} AppSummary
+ *   readOnly?: boolean, unopenedFiles?: string[], reported?: AppStatus}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
  * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
  *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[],
@@ -25,15 +28,15 @@
  * @typedef {WrittenValue & {key: string, template?: string, overrode?: WrittenValue[]}} TracedValue
  * @typedef {{app?: string, appSet?: string, root?: string, file: string, line: number}} Parent
  * @typedef {{commit: string, withheld?: string, parents?: Parent[], values: TracedValue[], fields: TracedValue[], keys: TracedValue[], problems: Problem[]}} AppValues
- * @typedef {{repairs?: boolean, replicas?: number, autoscaled?: boolean, restartedAt?: boolean}} Upkeep
+ * @typedef {{repairs?: boolean, replicas?: number, replicasWithheld?: boolean, autoscaled?: boolean, restartedAt?: boolean}} Upkeep
  * @typedef {ObjectRef & {resource: string, health: string, healthMessage?: string, drifted?: boolean, upkeep?: Upkeep}} AppObject
- * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string, uncompared?: string}} ObjectView
+ * @typedef {{uid?: string, live?: string, wanted?: string, diff?: string, uncompared?: string, withheld?: string}} ObjectView
  */
 
 /**
  * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string, runningCommit?: string,
  *   agentVersion?: string, agentProtocol?: number, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
- *   retainedCount?: number, apps?: AppSummary[]}} Cluster
+ *   retainedCount?: number, keyring?: Keyring, apps?: AppSummary[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
  *   offlineClusters?: string[], soakUntil?: string}} Wave
  * @typedef {{cluster: string, message: string}} ClusterFailure
@@ -42,7 +45,8 @@
  *   unhealthy?: ClusterFailure[], unhealthyCount?: number, readOnly?: boolean,
  *   history?: {serial: number, at: string, message: string, by?: string}[]}} Rollout
  * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
- *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
+ *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], missingKeys?: MissingKey[], keyProblems?: KeyProblem[],
+ *   rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
  * @typedef {{appSet?: string, project?: string}} Owner
  * @typedef {Owner & {name: string, perCluster?: boolean, others?: (Owner & {rows: number[]})[], warned?: number[]}} Column
  * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>, projects?: string[], byProject?: boolean,

@@ -98,6 +98,9 @@ export function showResource(root, signal, subject) {
       if (current === 'logs') showLogs(content, running, subject);
       if (current === 'events') showEvents(content, running, subject);
     });
+    if (view.data?.withheld && (current === 'difference' || current === 'YAML')) {
+      return render(content, empty('Not shown', `${sentence(view.data.withheld)}. Read it with kubectl.`));
+    }
     if (current === 'difference') render(content, shown(view, diffBlock));
     if (current === 'YAML') {
       render(content, shown(view, ({live}) => (live ? yamlBlock(live) : empty('Not found on the cluster', 'The app wants this object, and it does not exist now.'))));

@@ -39,14 +39,15 @@ function byAutoscaler(autoscaler) {
 export function afterScaling(node, live, autoscalers) {
   const autoscaler = autoscalers?.find(({spec: {scaleTargetRef: target}}) => target.kind === node.kind && target.name === node.name);
   if (autoscaler) return byAutoscaler(autoscaler);
-  const {repairs, replicas, autoscaled} = node.wanted?.upkeep ?? {};
+  const {repairs, replicas, replicasWithheld, autoscaled} = node.wanted?.upkeep ?? {};
   if (autoscaled) return notice('warn', 'An autoscaler will override this', 'The app has one that chooses the count.');
   const unread = !autoscalers && h('p', {}, 'The namespace’s autoscalers cannot be read. If one targets this, it chooses the count instead.');
-  if (replicas === undefined) return [byOthers(node, live, 'put the count back'), unread];
+  const wantedCount = replicasWithheld ? 'the manifest’s' : replicas;
+  if (wantedCount === undefined) return [byOthers(node, live, 'put the count back'), unread];
   return [
     repairs
-      ? notice('warn', 'The agent will undo this', `The app heals itself, and will put the count back to ${replicas}. To change it for good, change it in git.`)
-      : h('p', {}, `With any count but ${replicas} the app shows as drifted, until its next sync or release puts that back.`),
+      ? notice('warn', 'The agent will undo this', `The app heals itself, and will put the count back to ${wantedCount}. To change it for good, change it in git.`)
+      : h('p', {}, `With any count but ${wantedCount} the app shows as drifted, until its next sync or release puts that back.`),
     unread,
   ];
 }

@@ -9,6 +9,7 @@ import {ROOT, appLink, fleetLink} from '../router.js';
 import {appStates, badge} from '../states.js';
 import {count, sentence} from '../text.js';
 import {planCard} from './approvals.js';
+import {keyringCard} from './keys.js';
 
 /** @import {Reading} from '../api.js' */
 /** @import {AppSummary, Cluster, Connection} from '../types.js' */
@@ -35,6 +36,8 @@ const appRow = (cluster, app) => ({
   key: app.name,
   cells: [h('a', {href: appLink(cluster, app.name)}, app.name), badge(app.state), commit(app.commit), app.appSet, [
     app.message && h('p', {class: 'message'}, app.message),
+    app.unopenedFiles?.map((file) => !app.message?.includes(file) &&
+      h('p', {key: file, class: 'message'}, badge('Warning'), ` The cluster has no key for ${file}.`)),
     app.reported?.warnings?.map((warning) => !app.message?.includes(warning) && h('p', {key: warning, class: 'message'}, badge('Warning'), ' ', warning)),
   ]],
 });
@@ -53,6 +56,7 @@ function sections(cluster) {
     plans.map((plan) => planCard(cluster, plan)),
     apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : card('Apps', table(['App', 'State', 'Runs', 'AppSet', 'Reason'],
       apps.toSorted((a, b) => appStates.indexOf(a.state) - appStates.indexOf(b.state)).map((app) => appRow(name, app)))),
+    keyringCard(cluster.keyring),
     retainedCount > 0 && card(`Retained: ${count(retainedCount)}`,
       h('p', {class: 'dim'}, 'No app wants these any more, and they were left in place.'), objectTable(retained)),
   ];

@@ -8,6 +8,7 @@ import {card, empty, notice, shown, table} from '../parts.js';
 import {ROOT, appLink, clusterLink, fleetLink} from '../router.js';
 import {badge} from '../states.js';
 import {count, plural, position, sentence} from '../text.js';
+import {keyTrouble} from './keys.js';
 import {obstacles} from './rollouts.js';
 
 /** @import {FailureGroup, FleetGrid, Problem} from '../types.js' */
@@ -52,7 +53,7 @@ function sections(fleet) {
       ['No agent is connected on ', h('a', {href: fleetLink({state: 'Unknown'})}, unknown === 1 ? 'its cluster' : 'their clusters'), '.']),
     mistaken && inRepo, halted && inRollouts,
     failures.length > 0 && card('On clusters, by cause', table(['State', 'Cause', 'Apps', 'Clusters'], failures.map(groupRow))),
-    !halted && inRollouts, !mistaken && inRepo,
+    ...keyTrouble(fleet), !halted && inRollouts, !mistaken && inRepo,
     warnings.length > 0 && card('Warnings from agents', table(['State', 'Warning', 'Apps', 'Clusters'], warnings.map(groupRow))),
   ];
 }
