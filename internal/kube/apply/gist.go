@@ -29,7 +29,7 @@ var (
 		`(?:field is )?(?i:immutable)`, `exceeded quota`, `failed to create typed patch object`, `field not declared in schema`,
 		`expected (?:string|numeric|boolean|list|map)`, `violates PodSecurity`, `is being terminated`, `already allocated`,
 		`service account [\w.-]+/[\w.-]+, which the app's project acts as, does not exist`,
-		`system:serviceaccount:[\w.-]+:[\w.-]+`, `is attempting to grant RBAC permissions not currently held`,
+		`system:serviceaccount:[\w.-]+:[\w.-]+`, `is attempting to grant RBAC permissions not currently held`, `service account [\w./-]+, which the app's project acts as, does not exist`,
 	)
 	// fieldPath ends before the key of a map, which a template may have made from a value.
 	fieldPath   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z\d]*(?:\.[a-zA-Z][a-zA-Z\d]*|\[\d{1,3}\])*`)
