@@ -24,6 +24,8 @@ var decryptedAreas = []bundle.Area{bundle.AreaManifests, bundle.AreaKustomize, b
 // decryption is what a render knows of its encrypted files.
 type decryption struct {
 	texts map[encryptedFile]*sops.Text
+	// latest has, by name, the file that was last asked for.
+	latest map[string]*sops.Text
 	// guessed says that placeholders stand for more than values: for an object's name or kind, or for a whole value file.
 	guessed bool
 }
@@ -66,10 +68,11 @@ func (r *renderer) decrypt(area bundle.Area, from bundle.File) ([]byte, error) {
 			return nil, discreet(bundle.SOPSProblem(from.Name, err))
 		}
 		if r.encrypted.texts == nil {
-			r.encrypted.texts = map[encryptedFile]*sops.Text{}
+			r.encrypted.texts, r.encrypted.latest = map[encryptedFile]*sops.Text{}, map[string]*sops.Text{}
 		}
 		r.encrypted.texts[id] = text
 	}
+	r.encrypted.latest[from.Name] = text
 	if r.Placeholders && (text.Nameless && area == bundle.AreaKustomize || file.Binary && area == bundle.AreaValues) {
 		r.encrypted.guessed = true
 	}
@@ -123,10 +126,8 @@ func (r *renderer) decryptedValues(inflation bundle.Inflation) (_ bundle.Inflati
 
 // lineInGit turns a line of a file's plain text into the one at which its document starts in the encrypted file.
 func (d *decryption) lineInGit(file string, line int) int {
-	for id, text := range d.texts {
-		if id.name == file && line > 0 {
-			return text.LineOf(line)
-		}
+	if text := d.latest[file]; text != nil && line > 0 {
+		return text.LineOf(line)
 	}
 	return line
 }

@@ -60,6 +60,7 @@ func (f *File) rewrite(key cipher.AEAD, placeholders *placeholders) (*Text, erro
 	if r.text.Data, err = f.write(documents); err != nil {
 		return nil, errorf(0, "this file has a value that its format cannot hold")
 	}
+	r.text.separators = separatorsIn(r.text.Data)
 	return &r.text, nil
 }
 

@@ -90,8 +90,8 @@ type Text struct {
 	// Nameless says that a placeholder stands for an object's kind or name.
 	Nameless bool
 
-	// starts has the line on which each document starts in the encrypted file.
-	starts []int
+	// starts has the line on which each document starts in the encrypted file, and separators those that part them in Data.
+	starts, separators []int
 }
 
 // Value is one of a Text's.
@@ -113,13 +113,16 @@ func (v Value) Path() string { return strings.Join(v.Keys, ".") }
 
 // LineOf returns the line of the encrypted file that starts the document which has a line of Data.
 func (t *Text) LineOf(line int) int {
-	document := 0
-	for text := range bytes.Lines(t.Data) {
-		if line--; line <= 0 {
-			break
-		} else if string(text) == "---\n" {
-			document++
+	document, _ := slices.BinarySearch(t.separators, line)
+	return t.starts[min(document, len(t.starts)-1)]
+}
+
+func separatorsIn(data []byte) (lines []int) {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; string(line) == "---\n" {
+			lines = append(lines, number)
 		}
 	}
-	return t.starts[min(document, len(t.starts)-1)]
+	return lines
 }

@@ -23,8 +23,9 @@ import (
 // FindPlain warns of each Secret whose values an app's manifests or kustomizations have in plain text. It leaves out
 // remote bases, which are others' to mend. Call it only for an app that has rendered, since it parses in this process.
 func FindPlain(spec *appspec.Spec, bundles map[digest.Digest][]byte) (warnings []v1alpha1.Problem) {
-	for _, source := range spec.Sources {
-		if source.Kind == appspec.KindHelm && len(source.Bundles) == 1 {
+	written := spec.App.Spec.AllSources()
+	for i, source := range spec.Sources {
+		if source.Kind == appspec.KindHelm && written[i].Kustomize == nil {
 			continue
 		}
 		files := unpack(bundles, source.Bundles)
