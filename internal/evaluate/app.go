@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/kube/ignore"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/limit"
@@ -21,7 +22,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-const defaultProject = "default"
+const defaultProject = tenancy.Default
 
 // decodeApp checks a rendered app, whose destination is known.
 func decodeApp(rendered values.Map, cluster string) (*v1alpha1.App, error) {
@@ -138,7 +139,8 @@ func withoutCredentials(url string) string {
 func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo.Finished, files *appFiles) (*App, error) {
 	fillDefaults(app, files)
 	spec := appspec.Spec{
-		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: cmp.Or(set.Permit, finished.Permit), Sources: files.sources,
+		App: *app, AppSet: set.Name, Ephemeral: set.Ephemeral, Permit: tenancy.Both(finished.Permit, set.Permit), Sources: files.sources,
+		ServiceAccount: finished.ServiceAccount, Isolated: finished.Isolated,
 		KeepOnRemoval: finished.KeepOnRemoval, Exclusive: finished.Exclusive, NamespaceMetadata: finished.NamespaceMetadata,
 		ReadsDocuments: finished.ReadsDocuments, Offered: finished.Offered,
 	}
@@ -153,7 +155,10 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 		if app.Spec.Destination.Namespace == "" {
 			return nil, document.FieldErrorf("spec.destination", "an ephemeral app needs a namespace, since it is permitted nothing else")
 		}
-		spec.Permit = &v1alpha1.Permit{Namespaces: []string{app.Spec.Destination.Namespace}}
+		spec.Permit = tenancy.Both(finished.Permit, &v1alpha1.Permit{Namespaces: []string{app.Spec.Destination.Namespace}})
+	}
+	if len(spec.EncryptedFiles()) > 0 {
+		spec.KeysOf = finished.Keys
 	}
 	encoded, err := spec.Encode()
 	if err != nil {

@@ -26,11 +26,17 @@ func (c cost) stands(reader *layer.Reader) bool {
 
 // budget bounds an AppSet as a whole, since a row that takes all that it may can come a million times. Whether it
 // is overspent depends neither on the order of the rows nor on which were remembered, so every replica finds the same.
-type budget struct{ work, bytes atomic.Int64 }
+type budget struct {
+	work, bytes atomic.Int64
+	// shared, if set, is that of the set's team, and is spent in place of this one.
+	shared *budget
+}
 
 // err says why the set's further rows are not to be tried, if they are not.
 func (b *budget) err() error {
 	switch {
+	case b.shared != nil:
+		return b.shared.err()
 	case b.work.Load() > limit.AppSetWorkBytes:
 		return fmt.Errorf("the AppSet's templates are over the limit of %d GiB for all that they read and make: is there a long loop?", limit.AppSetWorkBytes>>30)
 	case b.bytes.Load() > limit.AppSetBytes:
@@ -41,6 +47,9 @@ func (b *budget) err() error {
 
 // spend counts a job's app, and its cost but for what has been counted already.
 func (b *budget) spend(j *job, counted cost) {
+	if b.shared != nil {
+		b = b.shared
+	}
 	b.work.Add(j.cost.excess() - counted.excess())
 	if j.resolved != nil {
 		b.bytes.Add(int64(len(j.resolved.app.Spec)))

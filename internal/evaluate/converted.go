@@ -21,7 +21,7 @@ type converted struct {
 	warnings []error
 	// consulted is what the app learnt from the files of its sources.
 	consulted []*consultation
-	standing  []func() bool
+	standing  func() bool
 }
 
 // findConverted settles the sources of such an app, and finds their files.
@@ -40,7 +40,7 @@ func (f *fileFinder) findConverted(ctx context.Context, app *v1alpha1.App, made 
 	}
 	made.overrides, rules.Overridden = settled.Overrides, len(settled.Overrides) > 0
 	c.warnings = slices.Concat(made.Warnings, settled.Warnings)
-	c.standing = slices.DeleteFunc([]func() bool{made.Stands, settled.Stands}, func(stands func() bool) bool { return stands == nil })
+	c.standing = settled.Stands
 	if settled.Sources != nil {
 		if app.Spec.Source != nil {
 			app.Spec.Source = &settled.Sources[0]
@@ -68,7 +68,7 @@ func (f *fileFinder) findConverted(ctx context.Context, app *v1alpha1.App, made 
 
 // stands reports whether all that the app was made from, besides its row and the files that it is sent, is the same.
 func (c *converted) stands(ctx context.Context, finder *fileFinder) bool {
-	return c == nil || !slices.ContainsFunc(c.standing, func(stands func() bool) bool { return !stands() }) &&
+	return c == nil || (c.standing == nil || c.standing()) &&
 		!slices.ContainsFunc(c.consulted, func(asked *consultation) bool { return !asked.stands(ctx, finder) })
 }
 

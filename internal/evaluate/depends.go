@@ -36,8 +36,12 @@ func (f *fleet) checkDependencies(cluster *Cluster, sorted []placement) {
 			names[i] = sorted[at].app.Name
 		}
 		message := "dependsOn: there is a cycle through " + limit.Clip(strings.Join(names, ", "), limit.MessageBytes)
+		// A team that closes a cycle must not hold the platform's apps.
+		ofTeam := slices.ContainsFunc(cycle, func(at int) bool { return sorted[at].set.Team != nil })
 		for _, at := range cycle {
-			f.refuse(cluster, sorted[at], dependsOnField, message)
+			if !ofTeam || sorted[at].set.Team != nil {
+				f.refuse(cluster, sorted[at], dependsOnField, message)
+			}
 		}
 	}
 }

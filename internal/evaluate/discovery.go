@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/argo"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
@@ -135,10 +136,14 @@ func (d *discovery) prepare(e *Evaluator, r *round) {
 	// The empty name is no cluster's, and keeps an empty list from meaning all.
 	opts := Options{LocalOnly: r.opts.LocalOnly, Workers: r.opts.Workers, Clusters: append([]string{""}, d.homes...)}
 	inputs := r.files.inputs
-	d.round = &round{opts: opts, clusters: r.clusters, env: r.env, layers: r.layers, files: newFileFinder(e.packer, inputs, opts), scouting: true}
+	d.round = &round{opts: opts, clusters: r.clusters, env: r.env, layers: r.layers, projects: r.projects, files: newFileFinder(e.packer, inputs, opts), scouting: true}
 	if d.fetching, d.nearby = d.round.files, d.round.files; opts.LocalOnly {
 		opts.LocalOnly = false
 		d.fetching, d.nearby = newFileFinder(e.packer, inputs, opts), newFileFinder(e.packer, inputs.onlyControlRepo(), opts)
+	}
+	if len(d.files.Teams) > 0 {
+		layout := d.files.Layout(d.config, projectOf)
+		d.round.files.layout, d.fetching.layout, d.nearby.layout = layout, layout, layout
 	}
 	for _, set := range d.files.Sets {
 		d.ownSets[set.Name] = set.Name != ""
@@ -367,7 +372,13 @@ func (d *discovery) setOf(m *member) *converting {
 	key := setKey{m.node, m.lineage.Hash(), fmt.Sprint(m.origin)}
 	if d.sets[key] == nil {
 		set, warnings := d.argo.ConvertUnder(m.node, d.clusters, m.lineage)
-		set.Origin, set.Bound = m.origin, len(m.lineage.Within) > 0
+		set.Origin = m.origin
+		for _, name := range m.lineage.Within {
+			// What a team's app renders is that team's writing.
+			if p := d.files.Team(name); p != nil && set.Team == nil {
+				set = set.OfTeam(p, tenancy.Home{})
+			}
+		}
 		d.sets[key] = &converting{set: set, warnings: warnings}
 	}
 	return d.sets[key]
@@ -402,6 +413,6 @@ func (d *discovery) outcomes(ctx context.Context, members []*member) []*setOutco
 
 func (d *discovery) stands(ctx context.Context, o *setOutcome) bool {
 	return len(o.holds.byCluster) == 0 && !slices.ContainsFunc(o.placed, func(one placement) bool {
-		return !one.converted.stands(source.WithProject(ctx, one.app.Project), d.round.files)
+		return !d.round.isStillAdmitted(o.set, one.resolved) || !one.converted.stands(source.WithProject(ctx, one.app.Project), d.round.files.of(one.app.Project))
 	})
 }

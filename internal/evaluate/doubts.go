@@ -80,7 +80,7 @@ func (o *setOutcome) noteBlank(made *resolved) {
 	}
 	for _, file := range made.layers {
 		if file.Blank || file.Unended {
-			o.doubts.addBlank(source.File{Path: file.Path, Unended: file.Unended}).readBy(o.set.Name, made.cluster)
+			o.doubts.addBlank(source.File{RepoURL: o.set.Home.RepoURL, Revision: o.set.Home.Revision, Project: ownerOf(o.set), Path: file.Path, Unended: file.Unended}).readBy(o.set.Name, made.cluster)
 		}
 	}
 }

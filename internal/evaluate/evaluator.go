@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -31,11 +32,14 @@ type Options struct {
 	Apps []string
 	// AppSets, if set, are the only ones that are evaluated, and dependsOn is not checked.
 	AppSets []string
+	// Projects, if set, are the only ones whose problems are sure to be listed. Other apps are resolved as with LocalOnly.
+	Projects []string
 	// ExtraClusters are added to the map where it lacks their names.
 	ExtraClusters map[string]v1alpha1.Values
 	// ControlURLs are further URLs that mean the control repo.
 	ControlURLs []string
-	// Family is that of the evaluation before, if there was one. It says which children a parent had that now fails.
+	// Family is that of the evaluation before, if there was one. It says which children a parent had that now fails,
+	// and which names each team had.
 	Family []byte
 	// Workers pack the apps' files. Without any that is done in this process, with no bound on time or memory.
 	Workers *worker.Pool
@@ -71,6 +75,9 @@ type round struct {
 	env      *generator.Env
 	layers   *layer.Reader
 	files    *fileFinder
+	// projects returns those that are known so far. teams are by name, and nil while scouting.
+	projects func() *tenancy.Set
+	teams    map[string]*team
 	// observer is nil unless an app is being explained.
 	observer *observer
 	// parentage is nil in a repo with no roots, and in the round that is scouting for it.
@@ -110,6 +117,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 		return nil, err
 	}
 
+	fleet.refuseCostly(outcomes)
 	e.resolved = make(map[values.Hash]rowApps, len(sets))
 	for _, outcome := range outcomes {
 		e.resolved[outcome.set.Hash] = outcome.resolved
@@ -122,7 +130,10 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 	e.documents.Sweep()
 	e.loader.Sweep()
 	fleet.result.Bundles = r.files.bundles
-	return fleet.finish(), nil
+	fleet.holdTeams()
+	result := fleet.finish()
+	fleet.remember()
+	return result, nil
 }
 
 // loadedRepo is what the control repo's own files say.
@@ -141,6 +152,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	}
 	fleet.result.Guard, fleet.result.Health, fleet.result.HealthLines = config.DeletionGuard, config.Health, config.HealthLines()
 	inputs := newControlInputs(in, control, slices.Concat(config.RepoURLs, r.opts.ControlURLs))
+	config.ControlURLs, config.IsControl = r.opts.ControlURLs, func(url string) bool { return inputs.RepoName(url) == "" }
 	clusterMap, err := e.loader.ClusterMap(ctx, config, inputs)
 	if err != nil {
 		return nil, err
@@ -155,7 +167,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 		fleet.result.doubts.addBlank(inputs.canonicalFile(file)).readBy("", "")
 	}
 
-	r.clusters = clusterMap.Clusters
+	r.clusters, r.projects = clusterMap.Clusters, e.argo.Projects
 	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}
 	r.layers = &layer.Reader{Tree: control, Documents: &e.documents}
 	e.argo.ReadPlugins(control)
@@ -167,6 +179,8 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 // gather returns the sets to evaluate, with those that apps of apps make. Its errors are those of Evaluate.
 func (e *Evaluator) gather(ctx context.Context, r *round, fleet *fleet, repo *loadedRepo) (sets []*controlrepo.AppSet, err error) {
 	documents := repo.documents
+	fleet.addTeams(documents)
+	r.teams = fleet.teamsByName
 	if len(repo.config.Roots) == 0 {
 		e.scouted = nil
 		fleet.problems.add(e.argo.ReadProjects(documents, repo.config)...)
@@ -175,7 +189,14 @@ func (e *Evaluator) gather(ctx context.Context, r *round, fleet *fleet, repo *lo
 	} else {
 		fleet.problems.add(r.parentage.addTo(documents)...)
 	}
-	r.files.packer.WithValueFiles(r.valueFilesOf(ctx, documents.Sets))
+	fleet.describeProjects(r.projects())
+	fleet.platformUnknown = len(documents.Unreadable) > 0
+	if len(documents.Teams) > 0 {
+		r.files.layout = documents.Layout(repo.config, projectOf)
+		documents.Sets = append(documents.Sets, e.readTeams(ctx, r, fleet, documents)...)
+	}
+	r.files.teamValues = r.valueFilesOf(ctx, documents.Sets)
+	r.files.packer.WithValueFiles(r.files.teamValues[""])
 	fleet.problems.add(documents.Warnings...)
 	for _, problem := range documents.Unreadable {
 		fleet.holdEverything(problem)

@@ -25,6 +25,8 @@ type family struct {
 	Orphans []brood `json:"orphans,omitempty"`
 	// Draws are what the random and clock functions of each parent gave.
 	Draws map[string][]render.Draw `json:"draws,omitempty"`
+	// Teams is nil in a repo that has never had a Project.
+	Teams *tenure `json:"teams,omitempty"`
 }
 
 // brood is what one parent gave.

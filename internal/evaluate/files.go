@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/source"
@@ -41,7 +42,18 @@ type fileFinder struct {
 	localOnly bool
 	found     memo.Cache[filesKey, *appFiles]
 	rechecked memo.Cache[*appFiles, *appFiles]
+	*bundleStore
 
+	// layout is nil in a repo with no Project. wanted, if set, are the only projects whose apps' files are fetched.
+	layout     *tenancy.Layout
+	wanted     []string
+	teamValues map[string][]bundle.SetValueFiles
+	teams      memo.Cache[string, *fileFinder]
+	homes      memo.Cache[homeKey, *round]
+}
+
+// bundleStore has the bundles of a finder, and of those for its teams.
+type bundleStore struct {
 	mu      sync.Mutex
 	bundles map[digest.Digest][]byte
 }
@@ -61,7 +73,10 @@ func newFileFinder(packer *bundle.Packer, inputs *controlInputs, opts Options) *
 	if opts.LocalOnly {
 		packedFrom = inputs.withoutFetching()
 	}
-	return &fileFinder{packer: packer.Begin(packedFrom).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly, bundles: map[digest.Digest][]byte{}}
+	return &fileFinder{
+		packer: packer.Begin(packedFrom).WithWorkers(opts.Workers), inputs: inputs, localOnly: opts.LocalOnly,
+		bundleStore: &bundleStore{bundles: map[digest.Digest][]byte{}}, wanted: opts.Projects,
+	}
 }
 
 func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules bundle.Rules) (*appFiles, error) {

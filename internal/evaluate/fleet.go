@@ -27,11 +27,28 @@ type fleet struct {
 	strays []event.Hold
 	// suggestions counts the searches for a near name.
 	suggestions int
+
+	// teams are in the order of their files.
+	teams       []*team
+	teamsByName map[string]*team
+	// platformUnknown says that one of the platform's files cannot be read.
+	platformUnknown bool
+	// teamHolds have yet to be given to their clusters. missing are those on apps that only the tenure knows.
+	teamHolds, missing map[string][]event.Hold
+	// tenure is from the last evaluation, and past has its apps by cluster and name.
+	tenure *tenure
+	past   map[string]map[string]owned
+	// setOwners are by AppSet, and given has each cluster's apps. Both are for the next tenure.
+	setOwners map[string]*string
+	given     map[string][]owned
 }
 
 func newFleet(commit string, opts Options) *fleet {
 	result := &Result{Commit: commit, Clusters: map[string]*Cluster{}, AppSets: map[string]*AppSet{}, Guard: controlrepo.DefaultGuard()}
-	return &fleet{result: result, opts: opts, placed: map[string][]placement{}, broken: map[string]bool{}}
+	return &fleet{
+		result: result, opts: opts, placed: map[string][]placement{}, broken: map[string]bool{}, teamsByName: map[string]*team{}, tenure: new(tenure),
+		teamHolds: map[string][]event.Hold{}, missing: map[string][]event.Hold{}, setOwners: map[string]*string{}, given: map[string][]owned{},
+	}
 }
 
 // holdEverything holds every app that a snapshot lacks. An error that is no problem is an input that is on its way.
@@ -78,10 +95,17 @@ func (f *fleet) add(o *setOutcome) {
 		if set.Rollout != nil {
 			described.Rollout = set.Rollout.Spec
 		}
-		f.result.AppSets[set.Name] = described
+		f.result.AppSets[set.Name], f.setOwners[set.Name] = described, new(ownerOf(set))
 	}
 	f.problems.merge(&o.problems)
 	f.result.doubts.merge(&o.doubts)
+	for _, placed := range o.placed {
+		f.placed[placed.cluster] = append(f.placed[placed.cluster], placed)
+	}
+	if t := f.teamOf(o.set); t != nil {
+		f.addForTeam(t, o)
+		return
+	}
 	for name, holds := range o.holds.byCluster {
 		if name == "" {
 			for _, hold := range holds {
@@ -90,9 +114,6 @@ func (f *fleet) add(o *setOutcome) {
 		} else if cluster := f.result.Clusters[name]; !f.broken[name] {
 			cluster.Holds = append(cluster.Holds, holds...)
 		}
-	}
-	for _, placed := range o.placed {
-		f.placed[placed.cluster] = append(f.placed[placed.cluster], placed)
 	}
 }
 
@@ -104,15 +125,18 @@ func (f *fleet) finish() *Result {
 	}
 	f.result.found = f.problems
 	f.result.maskKeys()
-	if f.result.Problems = f.result.found.finish(); len(f.opts.Clusters)+len(f.opts.Apps) > 0 {
+	if f.result.Problems = f.result.found.finish(); len(f.opts.Clusters)+len(f.opts.Apps)+len(f.opts.Projects) > 0 {
 		f.result.Problems = f.result.ProblemsWhere(func(v1alpha1.Problem) bool { return true })
 	}
 	return f.result
 }
 
 func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
+	if len(f.teams) > 0 {
+		placed = f.settleAppNames(cluster, placed)
+	}
 	if placed = f.dropUsurpers(cluster, placed); len(placed) > limit.AppsPerCluster {
-		placed = f.refuseLargest(cluster, placed)
+		placed = f.refuseLargest(cluster, f.refuseNewcomers(cluster, placed))
 	}
 	slices.SortStableFunc(placed, func(a, b placement) int { return strings.Compare(a.app.Name, b.app.Name) })
 	for i := 1; i < len(placed); i++ {
@@ -134,7 +158,9 @@ func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
 	for _, one := range placed {
 		switch hold, isHeld := held[one.app.Name]; {
 		case !isHeld:
-			cluster.Apps = append(cluster.Apps, one.app)
+			if cluster.Apps = append(cluster.Apps, one.app); len(f.teams) > 0 {
+				f.given[cluster.Name] = append(f.given[cluster.Name], owned{childName{one.app.Name, one.app.AppSet}, ownerOf(one.set)})
+			}
 		case hold.Permit != nil && (hold.AppSet != one.app.AppSet || !reflect.DeepEqual(hold.Permit, one.app.Permit)):
 			// Another app of the same name holds this one, which may want more than that is permitted.
 			cluster.Holds = append(cluster.Holds, one.app.Hold(hold.Kind, hold.Reason))
@@ -167,8 +193,9 @@ func (f *fleet) refuseLargest(cluster *Cluster, placed []placement) []placement 
 			}
 		}
 		problem := largest.Node.Errorf("the cluster would have %d apps, which is over the limit of %d", total, limit.AppsPerCluster)
+		problem.Project = projectOfSet(largest)
 		f.problems.add(concerning(problem, largest.Name, identity{cluster: cluster.Name}, nil))
-		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Kind: event.HoldError, Permit: largest.Scope(), Reason: problem.Error()})
+		cluster.Holds = append(cluster.Holds, event.Hold{AppSet: largest.Name, Kind: event.HoldError, Project: problem.Project, Permit: largest.Scope(), Reason: problem.Error()})
 		placed = slices.DeleteFunc(placed, func(one placement) bool { return one.set.Name == largest.Name })
 	}
 	return placed
@@ -176,17 +203,23 @@ func (f *fleet) refuseLargest(cluster *Cluster, placed []placement) []placement 
 
 // refuse holds an app that was resolved, for a mistake that only shows beside the cluster's other apps.
 func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
+	problem := f.blame(cluster, one, field, message)
+	if last := len(cluster.Holds) - 1; last < 0 || cluster.Holds[last].App != one.app.Name {
+		cluster.Holds = append(cluster.Holds, one.app.Hold(event.HoldError, limit.Clip(problem.Error(), limit.MessageBytes)))
+	}
+}
+
+// blame reports a mistake in a field of an app that was resolved.
+func (f *fleet) blame(cluster *Cluster, one placement, field, message string) v1alpha1.Problem {
 	path := strings.Split(field, ".")
 	if one.set.Standalone == nil {
 		path = append([]string{"spec", "template"}, path...)
 	}
 	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s%s", message, one.set.Origin.Note())
-	if f.opts.listsProblemsOf(one.app.Name) {
+	if problem.Project = one.app.Project; f.opts.listsProblemsOf(one.app.Name) {
 		f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
 	}
-	if last := len(cluster.Holds) - 1; last < 0 || cluster.Holds[last].App != one.app.Name {
-		cluster.Holds = append(cluster.Holds, one.app.Hold(event.HoldError, limit.Clip(problem.Error(), limit.MessageBytes)))
-	}
+	return problem
 }
 
 func (p placement) describe() string {

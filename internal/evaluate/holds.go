@@ -1,11 +1,14 @@
 package evaluate
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 )
@@ -26,7 +29,7 @@ func (l *holdList) add(cluster string, hold event.Hold) {
 	}
 	holds := l.byCluster[cluster]
 	if len(holds) >= limit.AppHoldsPerAppSet {
-		hold.App, hold.Project = "", ""
+		hold.App = ""
 	}
 	same := slices.IndexFunc(holds, func(other event.Hold) bool { return other.App == hold.App })
 	if same >= 0 && !reflect.DeepEqual(holds[same].Permit, hold.Permit) {
@@ -48,18 +51,33 @@ func (l *holdList) add(cluster string, hold event.Hold) {
 	}
 }
 
-// projectOf returns the project that an app's document names, unless that depends on the row.
-func projectOf(written *document.Node) string {
-	if project := written.Get("spec", "project").Text(); !strings.Contains(project, "{{") {
-		return project
+// projectOf returns the project that a document gives its apps, unless that depends on the row.
+func projectOf(node *document.Node) string {
+	spec := node.Get("spec")
+	if spec.Get("generators") != nil {
+		// A generator's own template, and a whole App that one prints, may name another.
+		if generators := values.JSON(spec.Get("generators").Value); strings.Contains(generators, `"exec":`) || strings.Contains(generators, `"template":`) {
+			return ""
+		}
+		spec = spec.Get("template", "spec")
+	}
+	if project := spec.Get("project").Text(); spec.Map() != nil && !strings.Contains(project, "{{") {
+		return cmp.Or(project, defaultProject)
 	}
 	return ""
+}
+
+func projectOfSet(set *controlrepo.AppSet) string {
+	if set.Team != nil {
+		return set.Team.Name
+	}
+	return projectOf(set.Node)
 }
 
 // project returns that of all the set's apps, or nothing if they have several or it is not known.
 func (o *setOutcome) project() string {
 	if len(o.placed) == 0 {
-		return projectOf(o.set.Node.Get("spec", "template"))
+		return projectOfSet(o.set)
 	}
 	first := o.placed[0].app.Project
 	if slices.ContainsFunc(o.placed, func(one placement) bool { return one.app.Project != first }) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hubward/hubward/internal/data/filetree"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -14,6 +15,9 @@ type controlInputs struct {
 	source.Inputs
 	control filetree.Tree
 	urls    map[string]bool
+	// fence, if set, is around control, which without it is unfenced.
+	fence    *tenancy.Fence
+	unfenced filetree.Tree
 }
 
 func newControlInputs(in source.Inputs, control filetree.Tree, urls []string) *controlInputs {
@@ -53,7 +57,8 @@ func (c *controlInputs) Repo(ctx context.Context, url, revision string) (filetre
 	if url, revision = c.canonical(url, revision); url == "" && revision == "" {
 		return c.control, nil
 	}
-	return c.Inputs.Repo(ctx, url, revision)
+	tree, err := c.Inputs.Repo(ctx, url, revision)
+	return c.guard(url, tree, err)
 }
 
 func (c *controlInputs) Branches(ctx context.Context, url string) ([]source.Branch, error) {

@@ -22,7 +22,8 @@ func (c *controlInputs) RepoName(url string) string {
 
 func (c *controlInputs) LinkedRepo(ctx context.Context, url, revision string) (filetree.Tree, error) {
 	if c.RepoName(url) != "" {
-		return c.Inputs.LinkedRepo(ctx, url, revision)
+		tree, err := c.Inputs.LinkedRepo(ctx, url, revision)
+		return c.guard(url, tree, err)
 	}
 	if owners := c.Scopes().Control; len(owners) > 0 && !slices.Contains(owners, source.ProjectOf(ctx)) {
 		return nil, fmt.Errorf("the control repo's Secret is only for project %s", strings.Join(owners, " and "))

@@ -172,15 +172,15 @@ func (p *pass) broods(outcomes []*setOutcome) (broods []brood) {
 
 // dropUsurpers takes away each app of a bound parent that has the name of an app which no project so binds.
 func (f *fleet) dropUsurpers(cluster *Cluster, placed []placement) []placement {
-	if !slices.ContainsFunc(placed, func(one placement) bool { return one.set.Bound }) {
+	if !slices.ContainsFunc(placed, func(one placement) bool { return one.isBound() }) {
 		return placed
 	}
 	free := map[string]bool{}
 	for _, one := range placed {
-		free[one.app.Name] = free[one.app.Name] || !one.set.Bound
+		free[one.app.Name] = free[one.app.Name] || !one.isBound()
 	}
 	return slices.DeleteFunc(placed, func(one placement) bool {
-		if !one.set.Bound || !free[one.app.Name] {
+		if !one.isBound() || !free[one.app.Name] {
 			return false
 		}
 		problem := one.set.Node.Errorf("the name %s is taken on cluster %s, so this app is left out%s", one.app.Name, cluster.Name, one.set.Origin.Note())
@@ -188,3 +188,5 @@ func (f *fleet) dropUsurpers(cluster *Cluster, placed []placement) []placement {
 		return true
 	})
 }
+
+func (p placement) isBound() bool { return len(p.set.Within) > 0 }

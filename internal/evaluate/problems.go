@@ -43,6 +43,10 @@ type problemList struct {
 	unlistedBytes int
 	// wholeLines lifts the limit for each line.
 	wholeLines bool
+	// project is given to the problems that name none.
+	project string
+	// quotas say how many more may be listed for each team.
+	quotas map[string]int
 }
 
 // problemOverhead is about what a problem takes besides its message.
@@ -50,13 +54,13 @@ const problemOverhead = 128
 
 // place is a problem less its message and its subject within a set.
 type place struct {
-	severity     v1alpha1.Severity
-	file, appSet string
-	line         int
+	severity              v1alpha1.Severity
+	file, appSet, project string
+	line                  int
 }
 
 func placeOf(problem v1alpha1.Problem) place {
-	return place{problem.Severity, problem.File, problem.AppSet, problem.Line}
+	return place{problem.Severity, problem.File, problem.AppSet, problem.Project, problem.Line}
 }
 
 // tally counts the problems of a place. Those that are lost are among the unlisted ones, and were not kept.
@@ -77,18 +81,30 @@ func (l *problemList) tally(at place) *tally {
 
 func (l *problemList) add(problems ...v1alpha1.Problem) {
 	for _, problem := range problems {
+		problem.Project = cmp.Or(problem.Project, l.project)
 		count := l.tally(placeOf(problem))
+		quota, hasQuota := l.quotas[problem.Project]
 		// Warnings may fill only half of the list, so that they cannot crowd out errors.
 		full := len(l.listed) >= limit.Problems || problem.Severity == v1alpha1.SeverityWarning && len(l.listed) >= limit.Problems/2
 		problem.Message = limit.Clip(problem.Message, limit.ProblemBytes)
 		switch {
-		case count.listed >= limit.ProblemsPerLine && !l.wholeLines || full:
+		case count.listed >= limit.ProblemsPerLine && !l.wholeLines || full || hasQuota && quota <= quotaKeptFor(problem):
 			l.count(count, problem)
 		case count.listed == 0 || !slices.Contains(l.listed, problem):
-			count.listed++
+			if count.listed++; hasQuota {
+				l.quotas[problem.Project]--
+			}
 			l.listed = append(l.listed, problem)
 		}
 	}
+}
+
+// quotaKeptFor returns how much of a team's quota a problem must leave for errors.
+func quotaKeptFor(problem v1alpha1.Problem) int {
+	if problem.Severity == v1alpha1.SeverityWarning {
+		return limit.ProblemsPerProject / 2
+	}
+	return 0
 }
 
 // count takes in a problem that is not listed.
@@ -134,7 +150,7 @@ func (r *Result) ProblemsWhere(keep func(v1alpha1.Problem) bool) []v1alpha1.Prob
 		}
 	}
 	for at, count := range r.found.places {
-		if keep(v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet}) {
+		if keep(v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Project: at.project}) {
 			chosen.lose(at, count.lost)
 		}
 	}
@@ -149,7 +165,7 @@ func (l *problemList) finish() []v1alpha1.Problem {
 	for at, count := range l.places {
 		if count.unlisted > 0 && count.listed > 0 && at.file != "" {
 			message := fmt.Sprintf("and %d more %ss on this line; --cluster and --app show those of one cluster or app", count.unlisted, at.severity)
-			counts = append(counts, v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Message: message, Omitted: count.unlisted})
+			counts = append(counts, v1alpha1.Problem{Severity: at.severity, File: at.file, Line: at.line, AppSet: at.appSet, Project: at.project, Message: message, Omitted: count.unlisted})
 		} else {
 			elsewhere[at.severity] += count.unlisted
 		}

@@ -26,6 +26,8 @@ type resolved struct {
 	files *appFiles
 	// converted is nil for an app of one of our own documents.
 	converted *converted
+	// admitted is the hash of what its projects allowed it.
+	admitted values.Hash
 }
 
 // elsewhere stands, while scouting, for a row whose app is for another cluster than Argo CD's own. The set's hash covers which that is.
@@ -72,10 +74,11 @@ func (j *job) node() *document.Node {
 }
 
 // reusable reports whether the same row of the same set, with the same layers, would still give the same app.
-func (r *round) reusable(ctx context.Context, earlier *resolved) bool {
+func (r *round) reusable(ctx context.Context, set *controlrepo.AppSet, earlier *resolved) bool {
 	ctx = source.WithProject(ctx, earlier.app.Project)
-	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) &&
-		r.files.unchanged(ctx, earlier.files) && earlier.converted.stands(ctx, r.files)
+	finder := r.files.of(earlier.app.Project)
+	return r.clusters[earlier.cluster] != nil && r.opts.wantsCluster(earlier.cluster) && r.isStillAdmitted(set, earlier) &&
+		finder.unchanged(ctx, earlier.files) && earlier.converted.stands(ctx, finder)
 }
 
 func (r *round) resolve(ctx context.Context, j *job) {
@@ -136,7 +139,17 @@ func (r *round) render(j *job) (made rendering, err error) {
 	made.keys = keys
 	if err != nil {
 		j.id = j.partialIdentity(keys, complete)
-	} else if j.set.Finish != nil {
+		return made, err
+	}
+	if j.set.Team != nil {
+		if made.App, err = j.set.Team.Adopt(made.App, j.set.Home); err != nil {
+			if j.set.Finish == nil {
+				j.id, _ = identify(made.App, keys)
+			}
+			return made, err
+		}
+	}
+	if j.set.Finish != nil {
 		namespace, _ := values.Lookup(made.App, "spec.destination.namespace")
 		text, _ := namespace.(string)
 		j.namespace = &text
@@ -171,22 +184,28 @@ func (r *round) complete(ctx context.Context, j *job, made *rendering) error {
 	case err != nil || !r.opts.wantsCluster(j.id.cluster):
 		return err
 	}
+	if j.set.Finish == nil {
+		if made.Admission, err = r.admit(app); err != nil {
+			return err
+		}
+	}
 	ctx = source.WithProject(ctx, cmp.Or(app.Spec.Project, defaultProject))
+	finder := r.files.of(source.ProjectOf(ctx))
 	var conversion *converted
 	var files *appFiles
 	rules := bundle.Rules{Confined: j.set.Permit != nil || j.set.Ephemeral || made.Permit != nil, Argo: j.set.Finish != nil, Repos: made.Repos}
 	if j.set.Finish != nil {
-		conversion, files, err = r.files.findConverted(ctx, app, made, rules)
+		conversion, files, err = finder.findConverted(ctx, app, made, rules)
 	} else {
 		foldTagPrefixes(&app.Spec, false)
-		files, err = r.files.find(ctx, app.Spec.AllSources(), rules)
+		files, err = finder.find(ctx, app.Spec.AllSources(), rules)
 	}
 	if err != nil {
 		return blameSource(j.node(), &app.Spec, err)
 	}
 	encoded, err := encodeApp(app, j.set, &made.Finished, files)
 	if err == nil {
-		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, cost: made.cost, files: files, converted: conversion}
+		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, cost: made.cost, files: files, converted: conversion, admitted: made.Hash}
 	}
 	return err
 }

@@ -21,6 +21,9 @@ type Result struct {
 	MapUnknown bool
 	// AppSets has every AppSet that could be named, the held ones too.
 	AppSets map[string]*AppSet
+	// Projects has the Projects and AppProjects. ProjectsUnknown says that a file which cannot be read may have more.
+	Projects        map[string]*Project
+	ProjectsUnknown bool
 	// Holds apply to every cluster.
 	Holds []event.Hold
 	// Problems has the first few of each line and a count of the rest, unless the options name clusters or apps.
@@ -36,7 +39,7 @@ type Result struct {
 	Bundles map[digest.Digest][]byte
 	// Parents has the documents that each app of apps renders, by its name, whether or not it is listed.
 	Parents map[string][]manifest.Key
-	// Family is for the options of the next evaluation, and is nil for a repo with no roots. Recalled takes its place
+	// Family is for the options of the next evaluation, and is nil for a repo with no roots or Projects. Recalled takes its place
 	// to get this result again. Both may hold a chart's random values, and so are secret.
 	Family, Recalled []byte
 
@@ -107,8 +110,16 @@ type AppSet struct {
 	AnyProject bool
 	// Empty says that it gives no app.
 	Empty bool
+	// Held says that it is a team's, and is held on all that team's clusters. Another set would be in Result.Holds.
+	Held bool
 	// Rollout is nil for a set whose changes go everywhere at once.
 	Rollout *v1alpha1.Rollout
 	// Wave gives each cluster's index in Rollout.Waves, or len(Rollout.Waves) where no wave matches.
 	Wave map[string]int
+}
+
+// Project is a Project or an AppProject, as it is written.
+type Project struct {
+	Kind string
+	Spec v1alpha1.Values
 }

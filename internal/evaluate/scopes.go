@@ -14,7 +14,7 @@ import (
 
 // asProjectOf lets a set's generators use the repository Secrets of the project that its template names outright.
 func asProjectOf(ctx context.Context, set *controlrepo.AppSet) context.Context {
-	return source.WithProject(ctx, cmp.Or(set.Node.Get("spec", "template", "spec", "project").Text(), defaultProject))
+	return source.WithProject(ctx, cmp.Or(ownerOf(set), set.Node.Get("spec", "template", "spec", "project").Text(), defaultProject))
 }
 
 // sharing drops a project that has no Secrets of its own, so that all such share what is packed.

@@ -47,6 +47,11 @@ type placement struct {
 
 func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlier rowApps) *setOutcome {
 	o := &setOutcome{set: set, scope: set.Scope(), resolved: make(rowApps, len(earlier)), placed: make([]placement, 0, len(earlier))}
+	o.problems.project = projectOfSet(set)
+	if t := r.teams[ownerOf(set)]; t != nil {
+		o.budget.shared = &t.spent
+	}
+	r = r.within(ctx, set)
 	switch {
 	case set.Err != nil:
 		r.fail(o, &job{set: set, err: set.Err})
@@ -65,7 +70,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 		}
 	}
 	if err := o.budget.err(); err != nil {
-		o = &setOutcome{set: set, scope: o.scope, resolved: o.resolved}
+		o = &setOutcome{set: set, scope: o.scope, resolved: o.resolved, problems: problemList{project: o.problems.project}}
 		r.fail(o, &job{set: set, err: set.Node.Blame(err)})
 	}
 	if r.sift(o); set.Rollout != nil && !r.scouting {
@@ -92,6 +97,7 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 			mu.Lock()
 			defer mu.Unlock()
 			file.Project = source.ProjectOf(ctx)
+			file.RepoURL, file.Revision = o.set.Home.Resolve(file.RepoURL, file.Revision)
 			o.doubts.addBlank(r.files.inputs.canonicalFile(file)).readBy(o.set.Name, "")
 		},
 		NearMiss: func(cluster string, warning v1alpha1.Problem) {
@@ -132,7 +138,7 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 			continue
 		} else if known != nil && known.stands(r.layers) {
 			// A set that was too costly before is found so again without running it.
-			if j.cost = known.cost; known.app != nil && r.reusable(ctx, known) {
+			if j.cost = known.cost; known.app != nil && r.reusable(ctx, o.set, known) {
 				j.resolved = known
 			}
 			o.budget.spend(j, cost{})
@@ -196,12 +202,16 @@ func (r *round) fail(o *setOutcome, j *job) {
 	} else if errors.Is(j.err, source.ErrPending) {
 		kind, reason = event.HoldPending, waitingReason
 	}
-	hold := event.Hold{AppSet: o.set.Name, Kind: kind, Permit: o.scope, Reason: reason}
+	hold := event.Hold{AppSet: o.set.Name, Kind: kind, Project: o.problems.project, Permit: o.scope, Reason: reason}
 	if id.cluster != "" || o.set.Standalone != nil {
-		hold.App, hold.Project = id.app, projectOf(j.node())
+		hold.App = id.app
 	}
 	if id.cluster != "" && j.scope != nil {
 		hold.Permit = j.scope
+	}
+	// Of a project that is there, but has an error, not even the bounds are known.
+	if p := r.projects().ByName[hold.Project]; hold.Permit == nil && p != nil && p.Team != nil && p.Err == nil {
+		hold.Permit = p.Team.Permit
 	}
 	if r.scouting && j.namespace != nil {
 		if o.heldIn == nil {

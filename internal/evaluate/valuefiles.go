@@ -25,7 +25,9 @@ var placeholder = regexp.MustCompile(`(?s)\{\{.*?\}\}|\$\{?ARGOCD_APP_[A-Z_8]+\}
 
 // valueFilesOf returns the value files and layers of the sets' apps. The answer is the same whichever clusters and sets
 // are evaluated, and what the documents say also covers the file of a cluster that has yet to be added.
-func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) (all []bundle.SetValueFiles) {
+// They are by owner, since what a team writes must withhold no file from anyone else's chart.
+func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) map[string][]bundle.SetValueFiles {
+	byOwner := map[string][]bundle.SetValueFiles{}
 	for _, set := range sets {
 		if set.Node == nil {
 			continue
@@ -33,17 +35,17 @@ func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) (a
 		files := bundle.SetValueFiles{
 			Written: writtenFiles(set, nil),
 			Hidden:  set.Node.Get("spec", "templatePatch") != nil || slices.ContainsFunc(set.Generators, (*generator.Generator).PrintsApps),
-			Loaded:  func() ([]bundle.ValueFile, error) { return r.loadedFiles(ctx, set) },
+			Loaded:  func() ([]bundle.ValueFile, error) { return r.within(ctx, set).loadedFiles(ctx, set) },
 		}
 		if set.Finish != nil {
 			// Such a file holds one app's values, and lies among the files of a chart that others share.
 			files.Written = append(files.Written, bundle.ValueFile{Path: bundle.Wildcard, Name: argo.OverrideFile(bundle.Wildcard)})
 		}
 		if len(files.Written) > 0 || files.Hidden {
-			all = append(all, files)
+			byOwner[ownerOf(set)] = append(byOwner[ownerOf(set)], files)
 		}
 	}
-	return all
+	return byOwner
 }
 
 // writtenFiles returns the files that a set's document names, with those placeholders filled in that are one of keys.
@@ -80,7 +82,7 @@ func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet) ([]bun
 		}
 		unknown = cmp.Or(unknown, spent.err(), ctx.Err())
 	}
-	for _, cluster := range r.clusters {
+	for _, cluster := range r.env.Clusters {
 		add(writtenFiles(set, cluster.Keys))
 	}
 	if unknown != nil && !errors.Is(unknown, source.ErrPending) {

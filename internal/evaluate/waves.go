@@ -8,7 +8,9 @@ func (r *round) assignWaves(o *setOutcome) {
 		return
 	}
 	var warnings []v1alpha1.Problem
-	o.waves, warnings = o.set.Rollout.Assign(r.clusters)
+	// A team's selectors see only its own clusters.
+	o.waves, warnings = o.set.Rollout.Assign(r.env.Clusters)
+	r.placeRest(o)
 	o.warn(warnings...)
 }
 
@@ -30,9 +32,14 @@ func (r *round) assignByApps(o *setOutcome) {
 		}
 		o.waves[one.cluster] = max(wave, o.waves[one.cluster])
 	}
+	r.placeRest(o)
+}
+
+// placeRest puts the clusters that have no wave yet past the last.
+func (r *round) placeRest(o *setOutcome) {
 	for name := range r.clusters {
 		if _, assigned := o.waves[name]; !assigned {
-			o.waves[name] = len(waves)
+			o.waves[name] = len(o.set.Rollout.Spec.Waves)
 		}
 	}
 }

@@ -29,18 +29,23 @@ type Hold struct {
 	Kind   HoldKind `json:"kind,omitempty"`
 	// Project is that of the held apps, where it is known.
 	Project string `json:"project,omitempty"`
+	// OnlyProject narrows a hold with neither App nor AppSet to the apps of Project. An agent that does not know it holds more.
+	OnlyProject bool `json:"onlyProject,omitempty"`
 	// Permit bounds what the held apps may turn out to want, so that only deletions within it need wait. Nil is anything.
 	Permit *v1alpha1.Permit `json:"permit,omitempty"`
 	Reason string           `json:"reason"`
 }
 
-// Covers reports whether the hold keeps an app that the snapshot lacks.
+// Covers reports whether the hold keeps an app that the snapshot lacks, whatever its project.
 func (h Hold) Covers(app, appSet string) bool {
 	if h.App != "" {
 		return h.App == app
 	}
-	return h.AppSet == "" || h.AppSet == appSet
+	return !h.OnlyProject && (h.AppSet == "" || h.AppSet == appSet)
 }
+
+// CoversProject reports whether the hold keeps every app of a project that the snapshot lacks.
+func (h Hold) CoversProject(project string) bool { return h.OnlyProject && h.Project == project }
 
 // Equal reports whether two holds say the same.
 func (h Hold) Equal(other Hold) bool {

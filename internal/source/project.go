@@ -25,3 +25,13 @@ type Scopes struct {
 	// Control, unless it is empty, has the only projects whose apps may have a source in the control repo.
 	Control []string `json:"control,omitempty"`
 }
+
+type documentsKey struct{}
+
+// ForDocuments says that a repo is asked for because a Project has its documents there.
+func ForDocuments(ctx context.Context) context.Context {
+	return context.WithValue(ctx, documentsKey{}, true)
+}
+
+// IsForDocuments reports whether ForDocuments was called.
+func IsForDocuments(ctx context.Context) bool { return ctx.Value(documentsKey{}) != nil }

@@ -68,7 +68,7 @@ func (c *conversion) convert(rendered values.Map) (err error) {
 	}
 	// A cluster that is not in the map fails later, with a suggestion.
 	if to := c.places.byCluster[app.Spec.Destination.Name]; to != nil {
-		if err := c.confine(to); err != nil {
+		if err := c.confine(app.Spec.Destination.Name, to); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,11 @@ package argo
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -11,7 +15,9 @@ type bounds struct {
 	// permit is nil if they may do anything.
 	permit *v1alpha1.Permit
 	// namespaces are those of the destinations that concern the cluster.
-	namespaces []nameGlob
+	namespaces []tenancy.Glob
+	// hash is equal for bounds that say the same.
+	hash values.Hash
 }
 
 type boundsKey struct {
@@ -31,15 +37,49 @@ func (all *projects) boundsOf(p *project, to *place) *bounds {
 			b.permit.Namespaces = slices.DeleteFunc(slices.Clone(to.namespaces), func(name string) bool { return p != nil && !b.allows(name) })
 			b.permit.ClusterResources = b.permit.ClusterResources && to.clusterResources
 		}
-		b.permit = unlessOpen(b.permit)
+		b.permit = tenancy.UnlessOpen(b.permit)
+		b.hash = values.HashOf(values.JSON(b.permit))
 		return b, nil
 	})
 	return found
 }
 
 func (b *bounds) allows(namespace string) bool {
-	return slices.ContainsFunc(b.namespaces, func(g nameGlob) bool { return g.allows(namespace) }) &&
-		!slices.ContainsFunc(b.namespaces, func(g nameGlob) bool { return g.forbids(namespace) })
+	return slices.ContainsFunc(b.namespaces, func(g tenancy.Glob) bool { return g.Allows(namespace) }) &&
+		!slices.ContainsFunc(b.namespaces, func(g tenancy.Glob) bool { return g.Forbids(namespace) })
+}
+
+// grant is the tenancy.Project's.
+func (all *projects) grant(p *project, to *place, namespace string) (tenancy.Grant, error) {
+	within := all.boundsOf(p, to)
+	grant := tenancy.Grant{Permit: within.permit, Hash: within.hash}
+	if !within.allows(namespace) {
+		return grant, document.FieldErrorf("spec.destination", "namespace %q on this cluster is not among the destinations of the %s", namespace, p)
+	}
+	var err error
+	grant.ServiceAccount, err = p.accountFor(to, namespace)
+	return grant, err
+}
+
+// accountFor takes the first of destinationServiceAccounts that fits. In a project that has some, an app that none fits
+// is applied as the default account of its namespace, and so never as the agent.
+func (p *project) accountFor(to *place, namespace string) (*v1alpha1.ServiceAccount, error) {
+	if len(p.DestinationServiceAccounts) == 0 {
+		return nil, nil
+	}
+	account := &v1alpha1.ServiceAccount{Namespace: namespace, Name: "default"}
+	if at := slices.IndexFunc(p.DestinationServiceAccounts, func(one serviceAccount) bool {
+		return one.Server.Fits(to.servers...) && one.Namespace.Fits(namespace)
+	}); at >= 0 {
+		account.Name = p.DestinationServiceAccounts[at].DefaultServiceAccount
+	}
+	if its, name, qualified := strings.Cut(account.Name, ":"); qualified {
+		account.Namespace, account.Name = its, name
+	}
+	if err := tenancy.CheckAccount(account); err != nil {
+		return nil, document.FieldErrorf(projectField, "the destinationServiceAccounts of the %s give the app no usable account: %v", p, err)
+	}
+	return account, nil
 }
 
 // scopeWith returns what a refused app may want. That includes its own namespace, since it may be the project
@@ -52,18 +92,14 @@ func (b *bounds) scopeWith(namespace string) *v1alpha1.Permit {
 	if namespace != "" && !slices.Contains(scope.Namespaces, namespace) {
 		scope.Namespaces = append(slices.Clip(scope.Namespaces), namespace)
 	}
-	return unlessOpen(scope)
+	return tenancy.UnlessOpen(scope)
 }
 
 // everyNamespace is what a cluster that belongs to a project adds to its destinations.
-var everyNamespace = func() nameGlob {
-	glob := nameGlob{text: "*"}
-	_ = glob.compile(".") // It is valid.
-	return glob
-}()
+var everyNamespace, _ = tenancy.NewGlob("*")
 
 // namespacesOn returns the namespaces of the destinations that concern a cluster. A denial wins wherever it stands.
-func (p *project) namespacesOn(to *place) (namespaces []nameGlob) {
+func (p *project) namespacesOn(to *place) (namespaces []tenancy.Glob) {
 	if to.project == p.name {
 		namespaces = append(namespaces, everyNamespace)
 	} else if p.PermitOnlyProjectScopedClusters {
@@ -71,23 +107,21 @@ func (p *project) namespacesOn(to *place) (namespaces []nameGlob) {
 	}
 	for _, one := range p.Destinations {
 		switch namespace := one.Namespace; {
-		case one.Name.forbids(to.names...), one.Server.forbids(to.servers...) && namespace.denies:
+		case one.Name.Forbids(to.names...), one.Server.Forbids(to.servers...) && namespace.Denies:
 			return nil
-		case one.Server.forbids(to.servers...):
-			namespace.denies, namespace.only = true, true
+		case one.Server.Forbids(to.servers...):
+			namespace.Denies, namespace.Only = true, true
 			namespaces = append(namespaces, namespace)
-		case one.Name.allows(to.names...), one.Server.allows(to.servers...):
+		case one.Name.Allows(to.names...), one.Server.Allows(to.servers...):
 			namespaces = append(namespaces, namespace)
 		}
 	}
 	return namespaces
 }
 
-var everyKind = v1alpha1.KindPattern{Group: "*", Kind: "*"}
-
-func (p *project) permit(namespaces []nameGlob) *v1alpha1.Permit {
+func (p *project) permit(namespaces []tenancy.Glob) *v1alpha1.Permit {
 	filter := func(allow, deny []v1alpha1.KindPattern) (f v1alpha1.KindFilter) {
-		if !slices.Contains(allow, everyKind) && !slices.Contains(allow, v1alpha1.KindPattern{Group: "*", Kind: "*", Name: "*"}) {
+		if !slices.Contains(allow, tenancy.EveryKind) && !slices.Contains(allow, v1alpha1.KindPattern{Group: "*", Kind: "*", Name: "*"}) {
 			f.Allow = append(f.Allow, allow...)
 		}
 		f.Deny = append(f.Deny, deny...)
@@ -95,28 +129,18 @@ func (p *project) permit(namespaces []nameGlob) *v1alpha1.Permit {
 	}
 	permit := &v1alpha1.Permit{NamespacedKinds: filter(p.NamespaceResourceWhitelist, p.NamespaceResourceBlacklist)}
 	if p.NamespaceResourceWhitelist != nil && len(p.NamespaceResourceWhitelist) == 0 {
-		permit.NamespacedKinds.Deny = []v1alpha1.KindPattern{everyKind}
+		permit.NamespacedKinds.Deny = []v1alpha1.KindPattern{tenancy.EveryKind}
 	}
 	if len(p.ClusterResourceWhitelist) > 0 {
 		permit.ClusterResources, permit.ClusterKinds = true, filter(p.ClusterResourceWhitelist, p.ClusterResourceBlacklist)
 	}
 	for _, one := range namespaces {
-		if glob := one.allowed(); glob != "" && !slices.Contains(permit.Namespaces, glob) {
+		if glob := one.Allowed(); glob != "" && !slices.Contains(permit.Namespaces, glob) {
 			permit.Namespaces = append(permit.Namespaces, glob)
 		}
-		if one.denies && one.text != "" {
-			permit.DeniedNamespaces = append(permit.DeniedNamespaces, one.text)
+		if one.Denies && one.Text != "" {
+			permit.DeniedNamespaces = append(permit.DeniedNamespaces, one.Text)
 		}
-	}
-	return permit
-}
-
-// unlessOpen returns nil for a permit that restricts nothing.
-func unlessOpen(permit *v1alpha1.Permit) *v1alpha1.Permit {
-	namespaced, cluster := permit.NamespacedKinds, permit.ClusterKinds
-	rules := len(permit.DeniedNamespaces) + len(namespaced.Allow) + len(namespaced.Deny) + len(cluster.Allow) + len(cluster.Deny)
-	if rules == 0 && permit.ClusterResources && slices.Contains(permit.Namespaces, "*") {
-		return nil
 	}
 	return permit
 }

@@ -65,22 +65,11 @@ func (c *Converter) ConvertUnder(node *document.Node, clusters *controlrepo.Clus
 	set.Finish = func(rendered, row values.Map) (controlrepo.Finished, error) {
 		one := &conversion{owner: done, places: places, projects: c.projects, plugins: &c.plugins, lineage: lineage}
 		err := one.finish(rendered, row)
-		if err == nil {
-			one.Stands = c.projectsStand(append(slices.Clip(lineage.Within), one.project))
-		}
 		return one.Finished, err
 	}
+	set.Within = lineage.Within
 	set.Reach = func() *v1alpha1.Permit { return c.projects.reach(done.templates(), places) }
 	return &set, done.warnings
-}
-
-// projectsStand returns a test of whether some projects are, in a later evaluation, what they are now.
-func (c *Converter) projectsStand(names []string) func() bool {
-	then, _ := c.projects.fingerprint(names)
-	return func() bool {
-		now, usable := c.projects.fingerprint(names)
-		return usable && now == then
-	}
 }
 
 // misspelt tells a slip in the type of one of Argo CD's documents from a document of another kind.

@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"reflect"
@@ -137,4 +138,45 @@ func overridden(base, over any, of reflect.Type) any {
 		return merged
 	}
 	return over
+}
+
+// namedFiles returns the paths that a source's options name, which may lead anywhere in a repo.
+func namedFiles(one v1alpha1.Source) (names []string) {
+	if helm := one.Helm; helm != nil {
+		names = slices.Clone(helm.ValueFiles)
+		for _, parameter := range helm.FileParameters {
+			names = append(names, parameter.Path)
+		}
+	}
+	if options := one.Kustomize; options != nil {
+		for _, patch := range options.Patches {
+			names = append(names, patch.Path)
+		}
+	}
+	if one.Directory != nil && one.Directory.Jsonnet != nil {
+		for _, lib := range one.Directory.Jsonnet.Libs {
+			// These start at the root of the repo.
+			if rest, own := strings.CutPrefix(path.Clean(lib)+"/", path.Clean(one.Path)+"/"); own || path.Clean(one.Path) == "." {
+				names = append(names, rest)
+			} else {
+				names = append(names, "/"+lib)
+			}
+		}
+	}
+	return names
+}
+
+// checkOwnFiles keeps the override files of an app with a permit from naming more than its other files may.
+func checkOwnFiles(names, inDocument []string) error {
+	for _, name := range names {
+		file := strings.TrimPrefix(name, "secrets://")
+		// A URL is fetched as one in any other of its files is.
+		if slices.Contains(inDocument, name) || strings.Contains(file, "://") {
+			continue
+		}
+		if strings.IndexAny(file, "/$") == 0 || strings.Contains(file, "..") {
+			return fmt.Errorf("%q is not in the source's directory, and an app with a permit reads only its own files: name it in the app's document", name)
+		}
+	}
+	return nil
 }

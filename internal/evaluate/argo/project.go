@@ -3,7 +3,6 @@ package argo
 import (
 	"cmp"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -22,7 +22,7 @@ type appProject struct {
 }
 
 type projectSpec struct {
-	SourceRepos                     []repoGlob           `json:"sourceRepos"`
+	SourceRepos                     tenancy.Repos        `json:"sourceRepos"`
 	SourceNamespaces                []string             `json:"sourceNamespaces"`
 	Destinations                    []projectDestination `json:"destinations"`
 	PermitOnlyProjectScopedClusters bool                 `json:"permitOnlyProjectScopedClusters"`
@@ -47,20 +47,20 @@ type projectSpec struct {
 }
 
 type projectDestination struct {
-	Name      nameGlob `json:"name"`
-	Server    nameGlob `json:"server"`
-	Namespace nameGlob `json:"namespace"`
+	Name      tenancy.Glob `json:"name"`
+	Server    tenancy.Glob `json:"server"`
+	Namespace tenancy.Glob `json:"namespace"`
 }
 
 type serviceAccount struct {
-	Server                nameGlob `json:"server"`
-	Namespace             nameGlob `json:"namespace"`
-	DefaultServiceAccount string   `json:"defaultServiceAccount"`
+	Server                tenancy.Glob `json:"server"`
+	Namespace             tenancy.Glob `json:"namespace"`
+	DefaultServiceAccount string       `json:"defaultServiceAccount"`
 }
 
 type integrityPolicy struct {
 	Repos []struct {
-		URL nameGlob `json:"url"`
+		URL tenancy.Glob `json:"url"`
 	} `json:"repos"`
 	GPG *struct {
 		Mode string `json:"mode"`
@@ -76,7 +76,7 @@ type project struct {
 	node            *document.Node
 	// hash is equal for projects that say the same.
 	hash             values.Hash
-	sourceNamespaces []nameGlob
+	sourceNamespaces []tenancy.Glob
 	labels           values.Map
 	err              error
 	// lacksGlobal says that err is about one of its global projects.
@@ -123,8 +123,8 @@ func (p *project) compile() error {
 
 func (p *project) checkDestinations() error {
 	for i, one := range p.Destinations {
-		if glob := one.Namespace; glob.text != "" || glob.denies {
-			if err := controlrepo.CheckNamespaceGlob("spec.destinations."+strconv.Itoa(i)+".namespace", glob.text); err != nil {
+		if glob := one.Namespace; glob.Text != "" || glob.Denies {
+			if err := controlrepo.CheckNamespaceGlob("spec.destinations."+strconv.Itoa(i)+".namespace", glob.Text); err != nil {
 				return err
 			}
 		}
@@ -135,11 +135,11 @@ func (p *project) checkDestinations() error {
 // compileSourceNamespaces takes what stands between slashes for a regular expression.
 func (p *project) compileSourceNamespaces() (err error) {
 	for i, text := range p.SourceNamespaces {
-		glob := nameGlob{text: text}
+		var glob tenancy.Glob
 		if len(text) > 1 && text[0] == '/' && strings.HasSuffix(text, "/") {
-			glob.expression, err = regexp.Compile(text[1 : len(text)-1])
+			glob, err = tenancy.NewExpression(text[1 : len(text)-1])
 		} else {
-			err = glob.compile(".")
+			glob, err = tenancy.NewGlob(text)
 		}
 		if err != nil {
 			return document.FieldErrorf("spec.sourceNamespaces."+strconv.Itoa(i), "%v", err)
@@ -150,29 +150,17 @@ func (p *project) compileSourceNamespaces() (err error) {
 }
 
 // String names the project in a message.
-func (p *project) String() string {
-	return "AppProject " + p.name + " at " + p.node.File + ":" + strconv.Itoa(p.node.Line)
-}
-
-// allowsRepo takes the URLs of one repo.
-func (p *project) allowsRepo(urls []string) bool {
-	normal := make([]string, len(urls))
-	for i, url := range urls {
-		normal[i] = normalizeRepo(url)
-	}
-	return slices.ContainsFunc(p.SourceRepos, func(one repoGlob) bool { return one.glob.allows(normal...) }) &&
-		!slices.ContainsFunc(p.SourceRepos, func(one repoGlob) bool { return one.glob.forbids(normal...) })
-}
+func (p *project) String() string { return tenancy.Describe(kindAppProject, p.name, p.node) }
 
 // wantsSignatures takes the URLs of one git repo.
 func (p *project) wantsSignatures(urls []string) bool {
 	return len(p.SignatureKeys) > 0 || slices.ContainsFunc(p.SourceIntegrity.Git.Policies, func(policy integrityPolicy) bool {
 		included := false
 		for _, repo := range policy.Repos {
-			if repo.URL.forbids(urls...) {
+			if repo.URL.Forbids(urls...) {
 				return false
 			}
-			included = included || repo.URL.fits(urls...)
+			included = included || repo.URL.Fits(urls...)
 		}
 		return included && policy.GPG != nil && policy.GPG.Mode != "none"
 	})
@@ -184,5 +172,5 @@ func (p *project) allowsDocumentIn(namespace string) bool {
 	if own == "" && len(p.sourceNamespaces) > 0 {
 		own = "argocd"
 	}
-	return own == "" || namespace == "" || namespace == own || anyFits(p.sourceNamespaces, namespace)
+	return own == "" || namespace == "" || namespace == own || tenancy.AnyFits(p.sourceNamespaces, namespace)
 }

@@ -3,15 +3,13 @@ package argo
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
-	"github.com/hubward/hubward/internal/render/bundle"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -23,25 +21,18 @@ const (
 // projects are the AppProjects of one evaluation.
 type projects struct {
 	byName map[string]*project
-	// hidden, if set, is the problem of a file or document that may define any other project.
-	hidden *v1alpha1.Problem
-	// undefined, if set, decides about the apps of any other project.
-	undefined func(name string) error
-	// controlURLs are those of a source that names no repo.
-	controlURLs []string
-	repos       memo.Cache[reposKey, *bundle.Repos]
-	urlsHash    values.Hash
-	bounds      memo.Cache[boundsKey, *bounds]
+	// set has them as they are enforced, with the Projects.
+	set    *tenancy.Set
+	bounds memo.Cache[boundsKey, *bounds]
 }
 
-// ReadProjects takes in the AppProjects of an evaluation, and returns their errors. It comes before any app is finished.
+// Projects returns what ReadProjects last took in.
+func (c *Converter) Projects() *tenancy.Set { return c.projects.set }
+
+// ReadProjects takes in the projects of an evaluation, and returns their errors. It comes before any app is finished.
 func (c *Converter) ReadProjects(documents *controlrepo.Documents, config *controlrepo.Config) (problems []v1alpha1.Problem) {
-	controlURLs := config.RepoURLs
-	found := &projects{byName: map[string]*project{}, hidden: documents.HidesProjects, undefined: documents.Undefined,
-		controlURLs: controlURLs, urlsHash: values.HashOf(strings.Join(controlURLs, " "))}
-	if len(controlURLs) == 0 {
-		found.controlURLs = []string{""}
-	}
+	set := documents.NewProjectSet(config)
+	found := &projects{byName: map[string]*project{}, set: set}
 	for _, node := range documents.Projects {
 		one, _ := c.compiledProjects.Get(node, func() (*project, error) { return compileProject(node), nil })
 		if other := found.byName[one.name]; other != nil && one.err == nil {
@@ -50,62 +41,58 @@ func (c *Converter) ReadProjects(documents *controlrepo.Documents, config *contr
 			}
 			one = &project{name: one.name, node: node, err: node.Errorf("duplicate AppProject name %q: the %s says otherwise", one.name, other)}
 		}
+		if other := documents.Team(one.name); other != nil {
+			one = &project{name: one.name, node: node, err: node.Errorf("duplicate project name %q: there is also the %s", one.name, other)}
+		}
 		if one.err != nil {
 			problem := node.Blame(one.err)
+			problem.Project = one.name
 			problem.Message += documents.Origins[node].Note()
 			problems = append(problems, problem)
 		}
 		if one.name != "" {
 			found.byName[one.name] = one
-		} else if found.hidden == nil {
-			found.hidden = new(node.Blame(one.err))
+		} else if set.Hidden == nil {
+			set.Hidden = new(node.Blame(one.err))
 		}
 	}
-	found.inheritGlobals(config.Globals)
+	if len(found.byName)+len(config.Globals) > 0 {
+		places := c.placesOf(documents.Clusters)
+		found.enforce(places)
+		found.inheritGlobals(config.Globals)
+		found.enforce(places)
+	}
 	c.compiledProjects.Sweep()
 	c.projects = found
 	return problems
 }
 
-// find returns nil for a project that restricts nothing because it is not defined. In a repo that defines some,
-// only the default one can be such: any other name may be a slip, or of a document that was lost.
-func (all *projects) find(name string) (*project, error) {
-	switch p := all.byName[name]; {
-	case p != nil && p.lacksGlobal:
-		return nil, p.err
-	case p != nil && p.err != nil:
-		return nil, document.FieldErrorf(projectField, "the %s has an error", p)
-	case p != nil:
-		return p, nil
-	case all.hidden != nil:
-		return nil, document.FieldErrorf(projectField, "it is not known what project %s allows, since %s cannot be read and may define it", name, all.hidden.File)
-	case all.undefined != nil:
-		return nil, all.undefined(name)
-	case name != defaultProject && len(all.byName) > 0:
-		return nil, document.FieldErrorf(projectField, "no AppProject named %q is in the files of appSets%s", name, values.SuggestIfLikely(name, maps.Keys(all.byName)))
-	}
-	return nil, nil
-}
-
-// fingerprint is equal for evaluations in which some projects have the same effect. It is false if one holds its apps.
-func (all *projects) fingerprint(names []string) (hash values.Hash, usable bool) {
-	for _, name := range names {
-		p, err := all.find(name)
-		if err != nil {
-			return hash, false
-		} else if p != nil {
-			hash = hash.And(p.hash).And(all.urlsHash)
+// enforce puts the AppProjects in the set.
+func (all *projects) enforce(places *destinations) {
+	for name, p := range all.byName {
+		all.set.ByName[name] = &tenancy.Project{
+			Kind: kindAppProject, Name: name, Node: p.node, Hash: p.hash, Err: p.err, Inherited: p.lacksGlobal, Repos: p.SourceRepos,
+			Grant: func(cluster, namespace string) (tenancy.Grant, error) {
+				return all.grant(p, places.byCluster[cluster], namespace)
+			},
+			Check: p.checkSignatures,
 		}
 	}
-	return hash, true
 }
 
-// urlsOf returns the names of a source's repo.
-func (all *projects) urlsOf(one appSource) []string {
-	if one.RepoURL == "" {
-		return all.controlURLs
+func (p *project) checkSignatures(urls []string) error {
+	if p.wantsSignatures(urls) {
+		return fmt.Errorf("the %s wants signed commits of it, and signatureKeys and sourceIntegrity are not supported", p)
 	}
-	return []string{one.RepoURL}
+	return nil
+}
+
+// find returns nil for a name that no AppProject has.
+func (all *projects) find(name string) (*project, error) {
+	if _, err := all.set.Find(name); err != nil {
+		return nil, err
+	}
+	return all.byName[name], nil
 }
 
 // reach returns what the apps of some templates may want on any cluster, if they all name one project outright.
@@ -125,39 +112,40 @@ func (all *projects) reach(templates []*document.Node, places *destinations) *v1
 		return nil
 	}
 	for _, one := range p.Destinations {
-		if glob := one.Namespace.allowed(); glob != "" {
+		if glob := one.Namespace.Allowed(); glob != "" {
 			namespaces = append(namespaces, glob)
 		}
 	}
-	return unlessOpen(&v1alpha1.Permit{Namespaces: namespaces, ClusterResources: len(p.ClusterResourceWhitelist) > 0})
+	return tenancy.UnlessOpen(&v1alpha1.Permit{Namespaces: namespaces, ClusterResources: len(p.ClusterResourceWhitelist) > 0})
 }
 
-// confine bounds an app by its project and its cluster, or refuses it.
-func (c *conversion) confine(to *place) error {
+// confine bounds an app by its project, those of its parents and its cluster, or refuses it.
+func (c *conversion) confine(cluster string, to *place) error {
 	spec := &c.from.Spec
-	name := cmp.Or(spec.Project, defaultProject)
+	name, namespace := cmp.Or(spec.Project, defaultProject), spec.Destination.Namespace
 	p, err := c.projects.find(name)
 	if err != nil {
 		return err
-	} else if p == nil && name != defaultProject {
+	} else if c.projects.set.ByName[name] == nil && name != defaultProject {
 		c.warnf(projectField, "no AppProject is %s, so project %s only groups apps; add its document to have it enforced", c.whereProjectsAre(), name)
 	}
-	namespace := spec.Destination.Namespace
 	within := c.projects.boundsOf(p, to)
-	c.project, c.Permit, c.Scope = name, within.permit, within.scopeWith(namespace)
+	c.project, c.Scope = name, within.scopeWith(namespace)
 	c.ReadsDocuments, c.Unrooted, c.Offered = to.isHome() && c.lineage.Rooted, to.isHome() && !c.lineage.Rooted, c.lineage.Offered
 	if !to.covers(namespace) {
 		return document.FieldErrorf("spec.destination.namespace", "%q is not among the cluster's %s.namespaces", namespace, extrasKey)
-	} else if p == nil {
-		return c.inherit(to)
 	}
-	if err := c.obey(p, within, to); err != nil {
+	request := tenancy.Request{Project: name, Within: c.lineage.Within, Cluster: cluster, Namespace: namespace, Argo: true}
+	if c.Admission, err = c.projects.set.Admit(request); err != nil {
 		return err
 	}
-	if home := cmp.Or(c.owner.namespace, c.from.Metadata.Namespace); !p.allowsDocumentIn(home) {
-		return document.FieldErrorf(projectField, "the document's namespace, %s, is not among the sourceNamespaces of the %s", home, p)
+	if p == nil {
+		c.Permit = tenancy.Both(c.Permit, within.permit)
 	}
-	return c.inherit(to)
+	if err := c.checkSources(); err != nil {
+		return err
+	}
+	return c.obey(p, to)
 }
 
 func (c *conversion) whereProjectsAre() string {
@@ -167,39 +155,29 @@ func (c *conversion) whereProjectsAre() string {
 	return "in the files of appSets"
 }
 
-// obey refuses an app for its destination or its sources, or for what a project asks and Hubward cannot do.
-func (c *conversion) obey(p *project, within *bounds, to *place) error {
-	namespace := c.from.Spec.Destination.Namespace
-	if !within.allows(namespace) {
-		return document.FieldErrorf("spec.destination", "namespace %q on this cluster is not among the destinations of the %s", namespace, p)
+func (c *conversion) checkSources() error {
+	field, written := "spec.sources", c.from.Spec.Sources
+	if one := c.from.Spec.Source; len(written) == 0 && one != nil {
+		field, written = "spec.source", []appSource{*one}
 	}
-	if err := c.checkRepos(p); err != nil {
-		return err
-	}
-	for _, account := range p.DestinationServiceAccounts {
-		if account.Server.fits(to.servers...) && account.Namespace.fits(namespace) {
-			return document.FieldErrorf(projectField, "the %s has the app applied as %s, and destinationServiceAccounts are not supported: bound the app by the project's destinations and kinds instead",
-				p, account.DefaultServiceAccount)
+	for _, one := range written {
+		if err := c.CheckSource(field, one.RepoURL, one.Chart); err != nil {
+			return err
 		}
 	}
-	return c.obeyWindows(p, to)
+	return nil
 }
 
-func (c *conversion) checkRepos(p *project) error {
-	c.Repos = c.projects.reposWithin(c.Repos, p)
-	field, sources := "spec.sources", c.from.Spec.Sources
-	if one := c.from.Spec.Source; len(sources) == 0 && one != nil {
-		field, sources = "spec.source", []appSource{*one}
+// obey refuses an app for what only an AppProject can ask: its own, which may be nil, or a parent's.
+func (c *conversion) obey(p *project, to *place) error {
+	if home := cmp.Or(c.owner.namespace, c.from.Metadata.Namespace); p != nil && !p.allowsDocumentIn(home) {
+		return document.FieldErrorf(projectField, "the document's namespace, %s, is not among the sourceNamespaces of the %s", home, p)
 	}
-	for _, one := range sources {
-		urls, repo := c.projects.urlsOf(one), "the control repo"
-		if one.RepoURL != "" {
-			repo = fmt.Sprintf("repo %q", withoutPassword(one.RepoURL))
-		}
-		if !p.allowsRepo(urls) {
-			return document.FieldErrorf(field, "%s is not among the sourceRepos of the %s", repo, p)
-		} else if one.Chart == "" && p.wantsSignatures(urls) {
-			return document.FieldErrorf(field, "the %s wants signed commits of %s, and signatureKeys and sourceIntegrity are not supported", p, repo)
+	for _, name := range append([]string{c.project}, c.lineage.Within...) {
+		if one := c.projects.byName[name]; one != nil {
+			if err := c.obeyWindows(one, to); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -170,7 +170,7 @@ func (c *conversion) override(one *pendingSource, files controlrepo.SourceFiles,
 	if err != nil || len(overrides) == 0 {
 		return false, err
 	}
-	merged := one.written
+	merged, named := one.written, namedFiles(one.converted)
 	for _, file := range overrides {
 		merged = overridden(merged, file.node.Value, sourceType)
 		settled.Overrides = append(settled.Overrides, controlrepo.Override{Field: strings.Split(one.field, "."), Node: file.node})
@@ -179,6 +179,9 @@ func (c *conversion) override(one *pendingSource, files controlrepo.SourceFiles,
 	one.from = appSource{}
 	if err = document.Decode(merged, &one.from); err == nil {
 		err = one.convertAgain()
+	}
+	if err == nil && c.Permit != nil {
+		err = checkOwnFiles(namedFiles(one.converted), named)
 	}
 	if err != nil {
 		return false, fmt.Errorf("with %s over it: %w", overrides[len(overrides)-1].node.File, err)

@@ -6,17 +6,18 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/data/document"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 )
 
 type syncWindow struct {
-	Kind         string     `json:"kind"`
-	Schedule     string     `json:"schedule"`
-	Duration     string     `json:"duration"`
-	Applications []nameGlob `json:"applications"`
-	Namespaces   []nameGlob `json:"namespaces"`
-	Clusters     []nameGlob `json:"clusters"`
-	AndOperator  bool       `json:"andOperator"`
-	ManualSync   bool       `json:"manualSync"`
+	Kind         string         `json:"kind"`
+	Schedule     string         `json:"schedule"`
+	Duration     string         `json:"duration"`
+	Applications []tenancy.Glob `json:"applications"`
+	Namespaces   []tenancy.Glob `json:"namespaces"`
+	Clusters     []tenancy.Glob `json:"clusters"`
+	AndOperator  bool           `json:"andOperator"`
+	ManualSync   bool           `json:"manualSync"`
 
 	TimeZone    any `json:"timeZone"`
 	Description any `json:"description"`
@@ -25,9 +26,9 @@ type syncWindow struct {
 
 func (w syncWindow) concerns(app, namespace string, on *place) bool {
 	var answers []bool
-	ask := func(globs []nameGlob, names ...string) {
+	ask := func(globs []tenancy.Glob, names ...string) {
 		if len(globs) > 0 {
-			answers = append(answers, anyFits(globs, names...))
+			answers = append(answers, tenancy.AnyFits(globs, names...))
 		}
 	}
 	ask(w.Applications, app)

@@ -9,8 +9,8 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
 	"github.com/hubward/hubward/internal/evaluate/template"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/render/appspec"
-	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -36,9 +36,12 @@ type AppSet struct {
 	// Reach, if set, returns what the apps that Finish makes may want, as Scope does.
 	Reach func() *v1alpha1.Permit
 
-	// Origin is what made the document, and Bound says that a project of one of those parents binds it.
+	// Origin is what made the document, and Within are the projects of those parents that bind it.
 	Origin Origin
-	Bound  bool
+	Within []string
+	// Team, if set, is the Project whose document it is, and Home where that was read.
+	Team *tenancy.Project
+	Home tenancy.Home
 
 	Permit    *v1alpha1.Permit
 	Ephemeral bool
@@ -50,24 +53,28 @@ type Finished struct {
 	App values.Map
 	// These go into the app's spec.
 	KeepOnRemoval, Exclusive bool
-	Permit                   *v1alpha1.Permit
 	NamespaceMetadata        *appspec.NamespaceMetadata
 	ReadsDocuments           bool
 	Offered                  string
-	// Repos, if set, are the only ones that its remote bases and files may come from.
-	Repos *bundle.Repos
+	// Admission is what its projects allow it.
+	tenancy.Admission
 	// Unrooted says that the app is for Argo CD's own cluster, in a repo with no roots.
 	Unrooted bool
 	// Scope, if set, is what the app may want if it fails. It also comes with an error.
 	Scope *v1alpha1.Permit
-	// Stands, if set, reports whether what else the app was made from is still the same in a later evaluation.
-	Stands func() bool
 	// Wave is the app's index in a rollout that goes by apps.
 	Wave int
 	// Warnings are about fields of the app, as a document.FieldError is.
 	Warnings []error
 	// Settle is called once, with a way to the files of each source, which gives nil for one that is not fetched.
 	Settle func(open func(v1alpha1.Source) SourceFiles) (Settled, error)
+}
+
+// OfTeam returns a copy of the set as one of a team's documents.
+func (s *AppSet) OfTeam(team *tenancy.Project, home tenancy.Home) *AppSet {
+	its := *s
+	its.Team, its.Home, its.Hash = team, home, s.Hash.And(values.HashOf([]any{team.Name, home.RepoURL, home.Revision}))
+	return &its
 }
 
 func compileDocument(node *document.Node) *AppSet {
@@ -88,7 +95,8 @@ func (s *AppSet) compile() error {
 		s.Name = name
 	}
 	// The permit comes first, so that a set with any other mistake is still confined.
-	permitErr := s.compilePermit()
+	var permitErr error
+	s.Permit, permitErr = compilePermit(s.Node)
 	var written v1alpha1.AppSet
 	if err := document.DecodeTemplate(s.Node.Value, &written); err != nil {
 		return err

@@ -37,6 +37,9 @@ func (l *Loader) Sweep() { l.sets.Sweep() }
 // Config is hubward.yaml, with its defaults filled in.
 type Config struct {
 	v1alpha1.ControlRepoSpec
+	// ControlURLs are further URLs of this repo, and IsControl knows all its spellings. The caller sets both.
+	ControlURLs []string
+	IsControl   func(url string) bool
 	// Globals are GlobalProjects, compiled.
 	Globals []GlobalProject
 

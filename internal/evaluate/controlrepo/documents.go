@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -37,6 +38,17 @@ type Documents struct {
 	// Origins has those of the Projects that a parent made.
 	Origins map[*document.Node]Origin
 
+	// Clusters is the map that they were read with.
+	Clusters *ClusterMap
+	// Teams are the Projects. HasTeams is also true if one is in a file that cannot be read.
+	Teams    []*tenancy.Project
+	HasTeams bool
+	// RemovedTeams are the Projects that an earlier evaluation had.
+	RemovedTeams []string
+	// contested are the files that are both the platform's and a team's. teamFiles are those that a team has read so far.
+	contested map[string]bool
+	teamFiles map[tenancy.Home]map[string]bool
+
 	// Roots are Argo CD's documents in the files of a repo that has roots.
 	Roots           []*document.Node
 	RootDirectories []RootDirectory
@@ -44,12 +56,13 @@ type Documents struct {
 
 // AppSets reads every file that the config's patterns match. With roots, it leaves Argo CD's documents unconverted.
 func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *ClusterMap) *Documents {
-	found := &Documents{}
+	found := &Documents{Clusters: clusters, contested: map[string]bool{}}
 	rooted := len(config.Roots) > 0
 	// What merely lies in the default place is Argo CD's only if a root leads there.
 	byChance := rooted && config.node.Get("spec", "appSets").IsNull()
 	names := found.findFiles(control, config)
-	l.refuseMisnamed(control, config, names, reading{foreign: !byChance, mixed: byChance}, found)
+	l.readTeams(control, names, config, found)
+	l.refuseMisnamed(control, config.patterns, names, reading{foreign: !byChance, mixed: byChance}, found)
 	files := map[string]reading{}
 	for _, name := range names {
 		files[name] = reading{foreign: !byChance, mixed: byChance}
@@ -57,23 +70,26 @@ func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *Cluste
 	for _, name := range found.findRoots(control, config) {
 		files[name] = reading{foreign: true, mixed: true}
 	}
+	found.RootDirectories = slices.DeleteFunc(found.RootDirectories, func(dir RootDirectory) bool { return found.refuseTeamsFile(control, dir.Path) })
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if name == ConfigFile || clusters.files[name] {
+		if name == ConfigFile || clusters.files[name] || found.refuseTeamsFile(control, name) {
 			continue
 		}
 		for _, node := range l.documentsOf(control, name, files[name], found) {
-			if rooted && isForeign(node) {
+			if isProject(node) {
+				continue
+			} else if rooted && isForeign(node) {
 				found.Roots = append(found.Roots, node)
 			} else {
 				l.read(node, clusters, found)
 			}
 		}
 	}
-	if len(found.Sets) == 0 && len(found.Unreadable) == 0 && !rooted {
+	if len(found.Sets)+len(found.Teams)+len(found.Unreadable) == 0 && !rooted {
 		file, line := config.position("appSets")
 		found.Warnings = append(found.Warnings, document.Warningf(file, line,
 			"no AppSet or App is in %s, so no cluster has any app; removing all of a cluster's apps waits for approval", strings.Join(config.AppSets, ", ")))
-	} else if len(found.Sets)+len(found.Roots)+len(found.RootDirectories)+len(found.Unreadable) == 0 {
+	} else if len(found.Sets)+len(found.Teams)+len(found.Roots)+len(found.RootDirectories)+len(found.Unreadable) == 0 {
 		found.Warnings = append(found.Warnings, document.Warningf(ConfigFile, config.RootsLine(),
 			"no Application or ApplicationSet is in %s, so no cluster has any app; removing all of a cluster's apps waits for approval", strings.Join(config.Roots, ", ")))
 	}
@@ -197,7 +213,7 @@ func unknownKind(node *document.Node, kind string) v1alpha1.Problem {
 		}
 		return node.Errorf("the document needs both apiVersion and kind")
 	}
-	kinds := slices.Values([]string{v1alpha1.KindAppSet, v1alpha1.KindApp})
+	kinds := slices.Values([]string{v1alpha1.KindAppSet, v1alpha1.KindApp, v1alpha1.KindProject})
 	return node.Blame(document.FieldErrorf("kind", "unknown kind %q of %s%s", kind, node.Get("apiVersion").Text(), values.Suggest(kind, kinds)))
 }
 
@@ -214,7 +230,7 @@ func (d *Documents) RefuseDuplicates() {
 		}
 		other := d.Sets[at].Node
 		err := set.Node.Blame(fmt.Errorf("duplicate AppSet name %q, also at %s:%d%s", set.Name, other.File, other.Line, set.Origin.Note()))
-		d.Sets[at] = &AppSet{Name: set.Name, Node: other, Err: err, Permit: d.Sets[at].Permit}
-		d.Sets[i] = &AppSet{Name: set.Name, Node: set.Node, Err: err, Permit: set.Permit}
+		d.Sets[at] = &AppSet{Name: set.Name, Node: other, Err: err, Permit: d.Sets[at].Permit, Team: d.Sets[at].Team}
+		d.Sets[i] = &AppSet{Name: set.Name, Node: set.Node, Err: err, Permit: set.Permit, Team: set.Team}
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 // refuseMisnamed takes for unreadable each file of apps or projects that is left out only for a slip in its extension.
 // The names of the files that are read are sorted.
-func (l *Loader) refuseMisnamed(control filetree.Tree, config *Config, read []string, how reading, found *Documents) {
-	misnamed := findMisnamed(control, config.patterns, read)
+func (l *Loader) refuseMisnamed(control filetree.Tree, patterns []*pattern.Pattern, read []string, how reading, found *Documents) {
+	misnamed := findMisnamed(control, patterns, read)
 	for _, name := range slices.Sorted(maps.Keys(misnamed)) {
 		content, err := control.ReadFile(name)
 		if err != nil || !how.concerns(content) {
@@ -63,7 +63,7 @@ func describedIn(file *document.File) (apps, projects bool) {
 	for _, node := range file.Documents {
 		for _, node := range node.Objects() {
 			apps = apps || DescribesApps(node)
-			projects = projects || describesProject(node, path.Dir(node.Get("apiVersion").Text()), node.Get("kind").Text())
+			projects = projects || isProject(node) || describesProject(node, path.Dir(node.Get("apiVersion").Text()), node.Get("kind").Text())
 		}
 	}
 	return apps, projects

@@ -9,42 +9,44 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/pattern"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-func (s *AppSet) compilePermit() error {
-	written := s.Node.Get("spec", "permit")
+// compilePermit gives nil for a document that has none.
+func compilePermit(node *document.Node) (*v1alpha1.Permit, error) {
+	written := node.Get("spec", "permit")
 	if written.IsNull() {
-		return nil
+		return nil, nil
 	}
 	var settings v1alpha1.AppSet
 	if err := document.Decode(values.Map{"spec": values.Map{"permit": written.Value}}, &settings); err != nil {
-		return err
+		return nil, err
 	}
 	const field = "spec.permit."
 	permit := settings.Spec.Permit
 	for i, glob := range permit.Namespaces {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.Contains(glob, "{{") {
-			return document.FieldErrorf(field+"namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
+			return nil, document.FieldErrorf(field+"namespaces."+strconv.Itoa(i), "%q is not a glob; permit takes no templates", glob)
 		}
 	}
 	for i, glob := range permit.DeniedNamespaces {
 		if err := CheckNamespaceGlob(field+"deniedNamespaces."+strconv.Itoa(i), glob); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, kinds := range []string{"namespacedKinds", "clusterKinds"} {
 		if allow := written.Get(kinds, "allow"); allow != nil && len(allow.Items) == 0 {
-			return document.FieldErrorf(field+kinds+".allow", "it is empty; to allow every kind, take the line away")
+			return nil, document.FieldErrorf(field+kinds+".allow", "it is empty; to allow every kind, take the line away")
 		}
 	}
 	err := cmp.Or(
 		CheckKinds(field+"namespacedKinds.allow", permit.NamespacedKinds.Allow), CheckKinds(field+"namespacedKinds.deny", permit.NamespacedKinds.Deny),
 		CheckKinds(field+"clusterKinds.allow", permit.ClusterKinds.Allow), CheckKinds(field+"clusterKinds.deny", permit.ClusterKinds.Deny))
-	if err == nil {
-		s.Permit = permit
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return permit, nil
 }
 
 // CheckNamespaceGlob refuses a glob that cannot be matched, and so would deny nothing.
@@ -74,6 +76,8 @@ func CheckKinds(field string, kinds []v1alpha1.KindPattern) error {
 // Scope returns what the set's apps may want, even if it has an error. Nil is anything.
 func (s *AppSet) Scope() *v1alpha1.Permit {
 	switch {
+	case s.Team != nil:
+		return tenancy.Both(s.Team.Team.Permit, s.Permit)
 	case s.Reach != nil:
 		return s.Reach()
 	case s.Permit == nil && s.Ephemeral && s.Err == nil:

@@ -20,9 +20,10 @@ type Settled struct {
 	// Sources is nil where they stay as they were.
 	Sources   []v1alpha1.Source
 	Overrides []Override
-	// Warnings and Stands are as in Finished.
+	// Warnings are as in Finished.
 	Warnings []error
-	Stands   func() bool
+	// Stands, if set, reports whether what else the app was made from is still the same in a later evaluation.
+	Stands func() bool
 }
 
 // Override is a file that was merged over a source.

@@ -44,6 +44,9 @@ type Spec struct {
 	KeysOf string `json:"keysOf,omitempty" level:"2"`
 	// ServiceAccount, if set, is who reads and writes the cluster for the app, in the agent's place.
 	ServiceAccount *v1alpha1.ServiceAccount `json:"serviceAccount,omitempty" level:"2"`
+	// Isolated says that a Project binds the app. It then takes no object of another project's app, and is kept out of
+	// the agent's namespace whatever its permit.
+	Isolated bool `json:"isolated,omitempty" level:"2"`
 	// Sources has an entry for each of App.Spec.AllSources.
 	Sources []Source `json:"sources"`
 }

@@ -22,6 +22,8 @@ type Repos struct {
 	Check func(urls []string) error
 	// Lists reports whether it is allowed by name, and not by an entry that allows every repo.
 	Lists func(urls []string) bool
+	// Closed says that not even a public chart may come from elsewhere.
+	Closed bool
 }
 
 func (r *Repos) id() string {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -87,7 +89,12 @@ func (p *Packer) Begin(in source.Inputs) *Round {
 			delete(p.parts, key)
 		}
 	}
-	round := &Round{packer: p, in: in}
+	return (&Round{packer: p, unavailable: new(atomic.Pointer[error])}).Through(in)
+}
+
+// Through returns a part of the round that reads other inputs, such as a team's. It starts with the round's value files.
+func (r *Round) Through(in source.Inputs) *Round {
+	round := &Round{packer: r.packer, in: in, valueSets: slices.Clip(r.valueSets), workers: r.workers, unavailable: r.unavailable}
 	round.valuePatterns = sync.OnceValue(round.compileValueFiles)
 	return round
 }
@@ -107,7 +114,7 @@ func (p *Packer) store(key partKey, made *part) {
 // part does a task, unless an earlier run read the same content.
 func (r *Round) part(ctx context.Context, from place, what task) (*part, error) {
 	recipe := what.recipe()
-	return r.parts.Get(placedRecipe{from.name, recipe}, func() (*part, error) {
+	return r.parts.Get(placedRecipe{from.name, from.rules.Repos.id(), recipe}, func() (*part, error) {
 		id, err := from.id(what.Path)
 		if err != nil {
 			return nil, err
@@ -148,7 +155,7 @@ func (r *Round) isCurrent(ctx context.Context, from place, made *part) bool {
 		}
 	}
 	for ref, before := range made.Charts {
-		if now, err := r.in.Chart(ctx, ref); err != nil || now.Digest != before {
+		if now, err := r.chartWithin(ctx, from.rules.Repos, ref); err != nil || now.Digest != before {
 			return false
 		}
 	}

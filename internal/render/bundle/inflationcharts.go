@@ -131,10 +131,18 @@ func (r *Round) fetchWithin(ctx context.Context, allowed *Repos, ref source.Char
 	refusal := access{repos: allowed}.check(ref.RepoURL, strings.TrimPrefix(ref.RepoURL, "oci://"))
 	if refusal == nil {
 		return r.place(ctx, name)
+	} else if allowed.Closed {
+		return place{}, fmt.Errorf("repo %q: %w", ShownURL(ref.RepoURL), refusal)
 	}
 	found, err := r.place(source.Anonymously(ctx), name)
 	if err != nil {
 		err = fmt.Errorf("%w (the repo was asked with no credentials, as %w)", err, refusal)
 	}
 	return found, err
+}
+
+// chartWithin is fetchWithin for a chart's dependency.
+func (r *Round) chartWithin(ctx context.Context, allowed *Repos, ref source.ChartRef) (*source.Chart, error) {
+	found, err := r.fetchWithin(ctx, allowed, ref)
+	return found.chart, err
 }

@@ -46,9 +46,9 @@ type deathKey struct {
 func (r *Round) build(ctx context.Context, from place, what task) (part, error) {
 	// A repo's value file is only copied, and a fleet may have one for each cluster.
 	if r.workers == nil || what.isValueFile() && from.chart == nil {
-		return build(from, func(ref source.ChartRef) (*source.Chart, error) { return r.in.Chart(ctx, ref) }, what)
+		return build(from, func(ref source.ChartRef) (*source.Chart, error) { return r.chartWithin(ctx, from.rules.Repos, ref) }, what)
 	}
-	key := deathKey{placedRecipe: placedRecipe{from.name, what.recipe()}}
+	key := deathKey{placedRecipe: placedRecipe{from.name, from.rules.Repos.id(), what.recipe()}}
 	if from.chart != nil {
 		key.chart = from.chart.Digest
 	}

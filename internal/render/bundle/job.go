@@ -64,7 +64,7 @@ func (r *Round) answer(ctx context.Context, from place, asked query) (answer rep
 	switch {
 	case asked.Operation == opChart:
 		var chart *source.Chart
-		if chart, err = r.in.Chart(ctx, asked.Chart); err == nil {
+		if chart, err = r.chartWithin(ctx, from.rules.Repos, asked.Chart); err == nil {
 			answer.Chart = *chart
 		}
 	case from.tree == nil:

@@ -33,11 +33,13 @@ type Round struct {
 	sharedCharts  memo.Cache[sharedChartKey, sharedChart]
 	// workers is nil for a round that packs in this process.
 	workers     *worker.Pool
-	unavailable atomic.Pointer[error]
+	unavailable *atomic.Pointer[error]
 }
 
 type placedRecipe struct {
 	place placeName
+	// repos is the ID of those that dependencies may come from.
+	repos string
 	recipe
 }
 
