@@ -21,6 +21,7 @@ var kinds = []kind{
 	{v1alpha1.KindControlRepo, reflect.TypeFor[v1alpha1.ControlRepo]()},
 	{v1alpha1.KindAppSet, reflect.TypeFor[v1alpha1.AppSet]()},
 	{v1alpha1.KindApp, reflect.TypeFor[v1alpha1.App]()},
+	{v1alpha1.KindProject, reflect.TypeFor[v1alpha1.Project]()},
 	{v1alpha1.KindExecPlugin, reflect.TypeFor[v1alpha1.ExecPlugin]()},
 }
 

@@ -60,7 +60,6 @@ func (f *fleet) addTeams(documents *controlrepo.Documents) {
 		}
 	}
 	documents.RemovedTeams = slices.DeleteFunc(f.tenure.teamNames(), func(name string) bool { return f.teamsByName[name] != nil })
-	f.tenure.consulted = len(documents.RemovedTeams) > len(f.tenure.Removed) && len(documents.Unreadable) > 0
 }
 
 // readTeams returns the sets of the teams' documents.

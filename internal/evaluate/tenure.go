@@ -130,7 +130,7 @@ func (f *fleet) nextTenure() *tenure {
 		switch {
 		case name == "":
 		case t == nil && f.platformUnknown:
-			next.Owners[name] = had
+			next.Owners[name], before.consulted = had, true
 		case t == nil:
 			next.Removed = append(next.Removed, name)
 			next.Losses = append(next.Losses, loss{fmt.Sprintf("Project %s has been removed", name), had.Apps})

@@ -38,7 +38,7 @@ func TestDocumentsOfOurKindsLoad(t *testing.T) {
 }
 
 func TestAMistakeInADocumentIsNoticed(t *testing.T) {
-	for _, kind := range []string{"ControlRepo", "AppSet", "App", "ExecPlugin", "Cluster", "Nonsense"} {
+	for _, kind := range []string{"ControlRepo", "AppSet", "App", "Project", "ExecPlugin", "Cluster", "Nonsense"} {
 		if load("apiVersion: hubward.io/v1alpha1\nkind: "+kind+"\nspec: {nonsense: 1}\n") == nil {
 			t.Errorf("a wrong %s loaded", kind)
 		}
@@ -54,7 +54,7 @@ func load(text string) error {
 	switch kind[1] {
 	case v1alpha1.KindControlRepo:
 		return loadRepo(controlrepo.ConfigFile, text)
-	case v1alpha1.KindAppSet:
+	case v1alpha1.KindAppSet, v1alpha1.KindProject:
 		return loadRepo("appsets/example.yaml", text)
 	case v1alpha1.KindApp:
 		return decode(text, new(v1alpha1.App))
@@ -83,9 +83,13 @@ func loadRepo(path, text string) error {
 	if err != nil {
 		return err
 	}
+	config.IsControl = func(url string) bool { return url == "" }
 	documents := loader.AppSets(tree, config, new(controlrepo.ClusterMap))
 	for _, problem := range documents.Unreadable {
 		err = errors.Join(err, problem)
+	}
+	for _, team := range documents.Teams {
+		err = errors.Join(err, team.Err)
 	}
 	for _, set := range documents.Sets {
 		if set.Err != nil {

@@ -69,6 +69,7 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
+	spec.KeepFromAgent(b.Agent)
 	if request.OnPermit != nil && spec.Permit != nil {
 		request.OnPermit(spec.Permit)
 	}
@@ -116,6 +117,7 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		Exclusive:       spec.Exclusive,
 		Sensitive:       spec.Sensitive(),
 		KeysOf:          spec.KeysOf,
+		Isolated:        spec.Isolated,
 		Prune:           unlessOff(app.SyncPolicy.Prune),
 		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),
 		Manual:          ifOn(app.SyncPolicy.Manual),

@@ -92,12 +92,12 @@ func (a *App) Stage(result *build.Result, how Staging) {
 }
 
 func (a *App) begin(next *Progress) {
-	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive
+	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive || a.Pending.Isolated
 	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
 	a.claimPending()
 }
 
-// ClaimRelease lets the release of an exclusive app go ahead.
+// ClaimRelease lets the release of an exclusive or isolated app go ahead.
 func (a *App) ClaimRelease() {
 	a.Progress.MayShare = false
 	a.claimPending()

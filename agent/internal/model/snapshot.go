@@ -79,7 +79,10 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 		}
 		// An app that is moving between sets is safe under a hold on either.
 		covering := slices.IndexFunc(broad, func(hold event.Hold) bool {
-			return hold.Covers(name, a.Policy.AppSet) || a.Applied != nil && hold.Covers(name, a.Applied.AppSet)
+			covers := func(policy state.Policy) bool {
+				return hold.Covers(name, policy.AppSet) || hold.CoversProject(policy.Project)
+			}
+			return covers(a.Policy) || a.Applied != nil && covers(a.Applied.Policy)
 		})
 		if all[name] = (Target{Removed: true}); covering >= 0 {
 			all[name] = Target{Hold: HoldReason(broad[covering])}

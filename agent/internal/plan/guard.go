@@ -100,6 +100,8 @@ func (in input) holds() (holds []guard.Hold) {
 			add(in.Apps[hold.App], hold.Permit, "app "+hold.App+" is held", model.HoldReason(hold))
 		case hold.AppSet != "":
 			add(nil, hold.Permit, "AppSet "+hold.AppSet+" is held", model.HoldReason(hold))
+		case hold.OnlyProject:
+			add(nil, hold.Permit, "some apps of project "+hold.Project+" are held", model.HoldReason(hold))
 		default:
 			add(nil, hold.Permit, "some apps are held", model.HoldReason(hold))
 		}

@@ -100,6 +100,7 @@ type Policy struct {
 	Manual          bool     `json:"manual,omitempty"`
 	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
 	Exclusive       bool     `json:"exclusive,omitempty"`
+	Isolated        bool     `json:"isolated,omitempty"`
 	// Offered stands for the document that a manual app of apps gave.
 	Offered string `json:"offered,omitempty"`
 	// Sensitive says that any of its objects may have a secret, and KeysOf is the project whose keys open its files.

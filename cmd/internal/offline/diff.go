@@ -41,12 +41,16 @@ With only a base, the working tree is compared with the merge base of that and H
 base has gained since does not show. Two revisions, A..B and A...B mean what they do in git diff.
 The revisions may be given as arguments, or as --base and --revision.
 
+With --source, a checkout of another repo is compared with where it parted from the branch that the
+fleet follows. No base is then needed: the revisions are the control repo's, which stays the same.
+
 The exit code is 0 whether or not anything differs, unless --exit-code is given. It is 1 if the new
 side has an error.`,
 		Example: `  hubward diff --base HEAD
   hubward diff --base origin/main -o markdown > comment.md
   hubward diff origin/main...feature
-  hubward diff --base v1 --revision v2 --cluster east-1 --exit-code`,
+  hubward diff --base v1 --revision v2 --cluster east-1 --exit-code
+  hubward diff --repo ../control --project payments --source https://git.example.test/payments.git=.`,
 		Args: cobra.MaximumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			asked, err := flags.revisions(args)
@@ -88,6 +92,9 @@ func (f *diffFlags) revisions(args []string) (revisionRange, error) {
 		}
 		given[i] = arg
 	}
+	if given[0] == "" && len(f.sources.given) > 0 {
+		return revisionRange{head: given[1]}, nil
+	}
 	return parseRange(given[0], given[1], f.direct)
 }
 
@@ -101,12 +108,12 @@ func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report
 	if report.endpoints, err = asked.resolve(ctx, f.repo); err != nil {
 		return report, err
 	}
-	base, closeBase, err := f.side(ctx, evaluator, report.Base, nil)
+	base, closeBase, err := f.side(ctx, evaluator, report.Base, true, nil)
 	if err != nil {
 		return report, fmt.Errorf("--base: %w", err)
 	}
 	defer closeBase()
-	head, closeHead, err := f.side(ctx, evaluator, report.Head, base.Family)
+	head, closeHead, err := f.side(ctx, evaluator, report.Head, false, base.Family)
 	if err != nil {
 		return report, err
 	}
@@ -116,11 +123,12 @@ func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report
 	}
 	report.Difference, err = preview.Diff(ctx, base, head, f.options(progress))
 	report.Problems = append(f.Problems(head.Result), slices.Concat(report.Problems, report.warnings)...)
+	report.Problems = append(report.Problems, f.unreadSources(report.Problems)...)
 	return report, err
 }
 
-func (f *diffFlags) side(ctx context.Context, evaluator *evaluate.Evaluator, at endpoint, family []byte) (side preview.Side, done func(), err error) {
-	round, err := f.openAs(ctx, at.read, at.branch)
+func (f *diffFlags) side(ctx context.Context, evaluator *evaluate.Evaluator, at endpoint, isBase bool, family []byte) (side preview.Side, done func(), err error) {
+	round, err := f.openAs(ctx, at.read, at.branch, isBase)
 	if err != nil {
 		return side, nil, err
 	}

@@ -19,7 +19,7 @@ const checkedOut = "HEAD"
 
 // revisionRange is what a diff was asked to compare.
 type revisionRange struct {
-	// head is empty for the working tree.
+	// head is empty for the working tree. base is empty where only the checkouts of --source differ.
 	base, head string
 	mergeBase  bool
 }
@@ -50,6 +50,8 @@ type endpoints struct {
 	Head endpoint `json:"head"`
 
 	warnings []v1alpha1.Problem
+	// onlySources says that the control repo is the same on both sides.
+	onlySources bool
 }
 
 type endpoint struct {
@@ -81,6 +83,9 @@ func (e endpoint) String() string {
 }
 
 func (e endpoints) sentence() string {
+	if e.onlySources {
+		return cli.Printable(fmt.Sprintf("Compared the fleet without and with the changes of --source. The control repo is %s.", e.Head))
+	}
 	return cli.Printable(fmt.Sprintf("Compared %s with %s.", e.Base, e.Head))
 }
 
@@ -92,6 +97,11 @@ func (r revisionRange) resolve(ctx context.Context, dir string) (ends endpoints,
 	checkout := gitrepo.NewPool("", nil).OpenCheckout(dir)
 	ends.Base = endpoint{Revision: r.base, read: r.base}
 	ends.Head = endpoint{Revision: cmp.Or(r.head, checkedOut), read: r.head, WorkingTree: r.head == "" && !checkout.IsBare()}
+	if r.base == "" {
+		ends.Head.Commit, _ = checkout.Commit(ctx, ends.Head.Revision) // It need not be a clone, and reading it says what else is wrong.
+		ends.Base, ends.onlySources = ends.Head, true
+		return ends, nil
+	}
 	if ends.Base.Commit, err = checkout.Commit(ctx, r.base); err != nil {
 		return ends, revisionError(dir, r.base, err)
 	}

@@ -43,6 +43,7 @@ type repoFlags struct {
 	revision string
 	plugins  string
 	signers  *signers.File
+	sources  sourceFlag
 	preview.Selection
 	format cli.Format
 }
@@ -54,10 +55,13 @@ func (f *repoFlags) add(command *cobra.Command, further ...cli.Format) {
 	flags.StringVar(&f.plugins, "plugins", "", "`file` of ConfigMap, Secret and ExecPlugin documents, as the principal would have them")
 	flags.StringSliceVar(&f.Clusters, "cluster", nil, "only the cluster of this `name`")
 	flags.StringSliceVar(&f.Apps, "app", nil, "only apps of this `name`")
+	flags.StringSliceVar(&f.Projects, "project", nil, "only the apps and problems of the project of this `name`")
+	flags.StringArrayVar(&f.sources.given, "source", nil, "read a repo from its checkout, given as `URL=DIR`")
 	cli.AddFormatFlag(command, &f.format, further...)
 	cobra.CheckErr(command.MarkFlagDirname("repo"))
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("cluster", f.complete(clusterNames)))
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("app", f.complete(appNames)))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("project", f.complete(projectNames)))
 }
 
 func (f *repoFlags) checkPaths() error {
@@ -71,15 +75,21 @@ func (f *repoFlags) checkPaths() error {
 
 // open returns the inputs of the control repo at a revision. The caller closes them.
 func (f *repoFlags) open(ctx context.Context, revision string) (*inputs.Round, error) {
-	return f.openAs(ctx, revision, "")
+	return f.openAs(ctx, revision, "", false)
 }
 
-// openAs is open, for a revision that stands for a branch.
-func (f *repoFlags) openAs(ctx context.Context, revision, branch string) (*inputs.Round, error) {
+// openAs is open, for a revision that stands for a branch. With before, it leaves out the changes in the checkouts of --source.
+func (f *repoFlags) openAs(ctx context.Context, revision, branch string, before bool) (*inputs.Round, error) {
 	if err := f.checkPaths(); err != nil {
 		return nil, err
 	}
-	round, err := inputs.Offline(ctx, inputs.OfflineConfig{RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins, CacheDir: CacheDir(), Signers: f.signers})
+	checkouts, err := f.sources.checkouts(before)
+	if err != nil {
+		return nil, err
+	}
+	round, err := inputs.Offline(ctx, inputs.OfflineConfig{
+		RepoDir: f.repo, Revision: revision, Branch: branch, PluginsFile: f.plugins, Checkouts: checkouts, CacheDir: CacheDir(), Signers: f.signers,
+	})
 	if errors.Is(err, source.ErrNoRevision) {
 		return nil, cli.Usagef("%v", err)
 	}
@@ -97,7 +107,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 }
 
 func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, opts evaluate.Options) (*evaluate.Result, error) {
-	opts.Clusters, opts.Apps, opts.Workers = f.Clusters, f.Apps, Workers()
+	opts.Clusters, opts.Apps, opts.Projects, opts.Workers = f.Clusters, f.Apps, f.Projects, Workers()
 	return evaluator.Evaluate(ctx, round.Control(), round, opts)
 }
 

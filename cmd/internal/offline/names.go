@@ -39,6 +39,9 @@ func checkSelection(selected preview.Selection, fleets ...*evaluate.Result) erro
 			return cli.Usagef("the cluster map has no cluster %q%s", name, values.Suggest(name, slices.Values(clusters)))
 		}
 	}
+	if err := checkProjects(selected.Projects, fleets); err != nil {
+		return err
+	}
 	where := "there is"
 	if len(selected.Clusters) > 0 {
 		where = fmt.Sprintf("on %s there is", preview.Clusters(selected.Clusters))
@@ -49,6 +52,40 @@ func checkSelection(selected preview.Selection, fleets ...*evaluate.Result) erro
 		}
 	}
 	return nil
+}
+
+func checkProjects(selected []string, fleets []*evaluate.Result) error {
+	var known []string
+	for _, fleet := range fleets {
+		if fleet.ProjectsUnknown {
+			return nil
+		}
+		known = append(known, projectNames(fleet)...)
+	}
+	for _, name := range selected {
+		if !slices.Contains(known, name) {
+			return cli.Usagef("there is no project %q%s", name, values.Suggest(name, slices.Values(known)))
+		}
+	}
+	return nil
+}
+
+// projectNames has those that only group apps too.
+func projectNames(fleet *evaluate.Result) []string {
+	names := map[string]bool{}
+	for name := range fleet.Projects {
+		names[name] = true
+	}
+	for _, problem := range fleet.Problems {
+		names[problem.Project] = true
+	}
+	for _, cluster := range fleet.Clusters {
+		for _, app := range cluster.Apps {
+			names[app.Project] = true
+		}
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
 }
 
 func clusterNames(fleet *evaluate.Result) []string { return slices.Sorted(maps.Keys(fleet.Clusters)) }

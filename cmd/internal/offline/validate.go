@@ -32,9 +32,11 @@ map, in AppSets, in charts and manifests, and objects that two apps of a cluster
 Encrypted files are decrypted with the keys in SOPS_AGE_KEY and SOPS_AGE_KEY_FILE. With no key,
 placeholders stand for their values. A Secret that git has in plain text gets a warning.
 
-The exit code is 1 if there is an error, and 0 if there are only warnings.`,
+The exit code is 1 if there is an error, and 0 if there are only warnings. With --project, only that
+project's apps are rendered, and only its problems count.`,
 		Example: `  hubward validate
-  hubward validate --plugins plugins.yaml -o json`,
+  hubward validate --plugins plugins.yaml -o json
+  hubward validate --repo ../control --project payments --source https://git.example.test/payments.git=.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if flags.signers, err = cli.Signers(command); err != nil {
@@ -51,6 +53,7 @@ The exit code is 1 if there is an error, and 0 if there are only warnings.`,
 				return err
 			}
 			output := validateOutput{checked{found.Clusters, found.Apps, found.Objects}, append(flags.Problems(fleet), found.Problems...)}
+			output.Problems = append(output.Problems, flags.unreadSources(output.Problems)...)
 			out := command.OutOrStdout()
 			if flags.format != "" {
 				return outcome(flags.format.Print(out, output), output.Problems)

@@ -33,7 +33,7 @@ func (c *fleetComparison) run() error {
 			return err
 		}
 	}
-	return c.settings()
+	return cmp.Or(c.settings(), c.projects())
 }
 
 func (c *fleetComparison) settings() error {
@@ -92,7 +92,7 @@ func rolloutOf(fleet *evaluate.Result, appSet string) (spec *v1alpha1.Rollout, k
 	if set != nil && set.Rollout != nil {
 		return set.Rollout, true
 	}
-	return nil, !slices.ContainsFunc(fleet.Holds, func(hold event.Hold) bool {
+	return nil, (set == nil || !set.Held) && !slices.ContainsFunc(fleet.Holds, func(hold event.Hold) bool {
 		return hold.AppSet == appSet || hold.AppSet == "" && set == nil
 	})
 }
@@ -101,7 +101,7 @@ func (c *fleetComparison) rollout(appSet string) error {
 	before, knownBefore := rolloutOf(c.base.Result, appSet)
 	after, knownAfter := rolloutOf(c.head.Result, appSet)
 	members := slices.Sorted(maps.Keys(c.extent.members[appSet]))
-	if narrowed := len(c.selection.Apps)+len(c.selection.Clusters) > 0; !knownBefore || !knownAfter || narrowed && len(members) == 0 {
+	if narrowed := len(c.selection.Apps)+len(c.selection.Clusters)+len(c.selection.Projects) > 0; !knownBefore || !knownAfter || narrowed && len(members) == 0 {
 		return nil
 	}
 	type block = map[string]*v1alpha1.Rollout
@@ -136,7 +136,7 @@ func (c *fleetComparison) waves(appSet string, members []string) {
 // waveOf is not known for a cluster that the map lacks, or whose entry has an error.
 func waveOf(fleet *evaluate.Result, appSet, cluster string) (name string, known bool) {
 	its, set := fleet.Clusters[cluster], fleet.AppSets[appSet]
-	if its == nil || slices.ContainsFunc(its.Holds, func(hold event.Hold) bool { return hold.App == "" && hold.AppSet == "" }) {
+	if its == nil || slices.ContainsFunc(its.Holds, func(hold event.Hold) bool { return hold.Covers("", "") }) {
 		return "", false
 	}
 	if set.Rollout == nil {
@@ -171,7 +171,9 @@ func (c *fleetComparison) compareHolds(cluster string, before, after []event.Hol
 		}
 		for _, hold := range one.holds {
 			about := subject{KindHold, one.action, hold.AppSet, one.summary}
-			if hold.App == "" && hold.AppSet == "" {
+			if hold.OnlyProject {
+				about.summary = "apps of project " + hold.Project + " are " + about.summary
+			} else if hold.App == "" && hold.AppSet == "" {
 				about.summary = "apps are " + about.summary
 			}
 			if !others[appOfSet{hold.AppSet, hold.App}] && c.concernsHold(hold) {
@@ -182,7 +184,9 @@ func (c *fleetComparison) compareHolds(cluster string, before, after []event.Hol
 }
 
 func (c *fleetComparison) concernsHold(hold event.Hold) bool {
-	if hold.App != "" || len(c.selection.Apps) == 0 {
+	if !c.selection.hasProject(hold.Project) {
+		return false
+	} else if hold.App != "" || len(c.selection.Apps) == 0 {
 		return c.selection.hasApp(hold.App)
 	}
 	// An app that neither side has may be hidden by any hold.

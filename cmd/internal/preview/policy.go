@@ -13,6 +13,7 @@ type PolicyKind string
 // The kinds, in the order in which they are listed. KindInputs is only that of Difference.SameObjects.
 const (
 	KindSettings PolicyKind = "settings"
+	KindProject  PolicyKind = "project"
 	KindCluster  PolicyKind = "cluster"
 	KindRollout  PolicyKind = "rollout"
 	KindWave     PolicyKind = "wave"
@@ -22,7 +23,7 @@ const (
 	KindInputs   PolicyKind = "inputs"
 )
 
-var kindOrder = []PolicyKind{KindSettings, KindCluster, KindRollout, KindWave, KindApp, KindHold, KindDoubt}
+var kindOrder = []PolicyKind{KindSettings, KindProject, KindCluster, KindRollout, KindWave, KindApp, KindHold, KindDoubt}
 
 // PolicyChange alters what Hubward does, and is no change to an object.
 type PolicyChange struct {

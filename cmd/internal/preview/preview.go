@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -65,6 +66,7 @@ func newJob(fleet *evaluate.Result, app *evaluate.App) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
+	spec.KeepFromAgent(hub.DefaultNamespace)
 	its := spec.App.Spec
 	essence := appspec.Spec{ReadsDocuments: spec.ReadsDocuments, Permit: spec.Permit, NamespaceMetadata: spec.NamespaceMetadata, Sources: spec.Sources}
 	essence.App.Metadata.Name = spec.App.Metadata.Name

@@ -35,7 +35,7 @@ type report struct {
 
 func (r *report) add(fleet *evaluate.Result, app Placed, problems ...v1alpha1.Problem) {
 	for _, problem := range problems {
-		problem.App, problem.AppSet = app.Name, app.AppSet
+		problem.App, problem.AppSet, problem.Project = app.Name, app.AppSet, app.Project
 		if cluster := fleet.Clusters[app.Cluster]; cluster != nil {
 			var secrets mask.Secrets
 			secrets.AddDocument(cluster.Keys)

@@ -12,6 +12,7 @@ import (
 type Selection struct {
 	Clusters []string
 	Apps     []string
+	Projects []string
 }
 
 func (s Selection) hasCluster(name string) bool {
@@ -19,6 +20,18 @@ func (s Selection) hasCluster(name string) bool {
 }
 
 func (s Selection) hasApp(name string) bool { return len(s.Apps) == 0 || slices.Contains(s.Apps, name) }
+
+func (s Selection) hasProject(name string) bool {
+	return len(s.Projects) == 0 || slices.Contains(s.Projects, name)
+}
+
+// hidesProjects reports whether a problem of no project may be why nothing is known of those that are selected.
+func (s Selection) hidesProjects(fleet *evaluate.Result, problem v1alpha1.Problem) bool {
+	isUnknown := func(name string) bool {
+		return fleet.MapUnknown || fleet.ProjectsUnknown && fleet.Projects[name] == nil
+	}
+	return problem.Project == "" && problem.Severity == v1alpha1.SeverityError && slices.ContainsFunc(s.Projects, isUnknown)
+}
 
 // Placed is an app and the cluster that it is for.
 type Placed struct {
@@ -31,7 +44,7 @@ func (s Selection) In(fleet *evaluate.Result) []Placed {
 	var selected []Placed
 	for _, cluster := range slices.Sorted(maps.Keys(fleet.Clusters)) {
 		for _, app := range fleet.Clusters[cluster].Apps {
-			if s.hasCluster(cluster) && s.hasApp(app.Name) {
+			if s.hasCluster(cluster) && s.hasApp(app.Name) && s.hasProject(app.Project) {
 				selected = append(selected, Placed{cluster, app})
 			}
 		}
@@ -50,6 +63,7 @@ func (s Selection) Problems(fleet *evaluate.Result) []v1alpha1.Problem {
 	problems := []v1alpha1.Problem{}
 	for _, problem := range fleet.Problems {
 		switch {
+		case !s.hasProject(problem.Project) && !s.hidesProjects(fleet, problem):
 		case problem.Cluster != "" && !s.hasCluster(problem.Cluster):
 		case problem.App != "" && !s.hasApp(problem.App):
 		case problem.AppSet != "" && problem.App == "" && allAppsFound && !sets[problem.AppSet]:

@@ -139,8 +139,11 @@ func findConflicts(found *report, fleet *evaluate.Result, apps []Placed, summari
 		}
 	}
 	type owner struct {
-		app     string
-		content digest.Digest
+		app, project string
+		content      digest.Digest
+	}
+	isTeam := func(project string) bool {
+		return fleet.Projects[project] != nil && fleet.Projects[project].Kind == v1alpha1.KindProject
 	}
 	owners := map[manifest.Key]owner{}
 	for i, app := range apps {
@@ -150,11 +153,16 @@ func findConflicts(found *report, fleet *evaluate.Result, apps []Placed, summari
 				key.Namespace = ""
 			}
 			if first, taken := owners[key]; !taken {
-				owners[key] = owner{app.Name, claimed.content}
+				owners[key] = owner{app.Name, app.Project, claimed.content}
 			} else if first.content != claimed.content {
 				found.add(fleet, app, v1alpha1.Problem{
 					Severity: v1alpha1.SeverityError,
 					Message:  fmt.Sprintf("conflict: apps %s and %s both define %s, differently", first.app, app.Name, key),
+				})
+			} else if first.project != app.Project && (isTeam(first.project) || isTeam(app.Project)) {
+				found.add(fleet, app, v1alpha1.Problem{
+					Severity: v1alpha1.SeverityError,
+					Message:  fmt.Sprintf("conflict: apps %s and %s both define %s, and a Project's apps share no object with another project's", first.app, app.Name, key),
 				})
 			}
 		}

@@ -61,18 +61,18 @@ func (all *projects) grant(p *project, to *place, namespace string) (tenancy.Gra
 	return grant, err
 }
 
-// accountFor takes the first of destinationServiceAccounts that fits. In a project that has some, an app that none fits
-// is applied as the default account of its namespace, and so never as the agent.
+// accountFor takes the first of destinationServiceAccounts that fits. As in Argo CD, one must if the project has any.
 func (p *project) accountFor(to *place, namespace string) (*v1alpha1.ServiceAccount, error) {
 	if len(p.DestinationServiceAccounts) == 0 {
 		return nil, nil
 	}
-	account := &v1alpha1.ServiceAccount{Namespace: namespace, Name: "default"}
-	if at := slices.IndexFunc(p.DestinationServiceAccounts, func(one serviceAccount) bool {
+	at := slices.IndexFunc(p.DestinationServiceAccounts, func(one serviceAccount) bool {
 		return one.Server.Fits(to.servers...) && one.Namespace.Fits(namespace)
-	}); at >= 0 {
-		account.Name = p.DestinationServiceAccounts[at].DefaultServiceAccount
+	})
+	if at < 0 {
+		return nil, document.FieldErrorf(projectField, "none of the destinationServiceAccounts of the %s is for the app's destination", p)
 	}
+	account := &v1alpha1.ServiceAccount{Namespace: namespace, Name: p.DestinationServiceAccounts[at].DefaultServiceAccount}
 	if its, name, qualified := strings.Cut(account.Name, ":"); qualified {
 		account.Namespace, account.Name = its, name
 	}

@@ -151,8 +151,7 @@ func TestWhatAProjectAsksThatCannotBeEnforcedHoldsTheAppsThatItConcerns(t *testi
 		"a chart has no commits": chart,
 		"source integrity":       asks("sourceIntegrity: {git: {policies: [{repos: [{url: '*'}], gpg: {mode: head}}]}}").held("error … signed commits"),
 		"of other repos":         asks("sourceIntegrity: {git: {policies: [{repos: [{url: 'https://x.test/*'}], gpg: {mode: head}}]}}"),
-		"an account":             asks("destinationServiceAccounts: [{server: '*', namespace: shop, defaultServiceAccount: deployer}]").held("error … as deployer"),
-		"an account elsewhere":   asks("destinationServiceAccounts: [{server: '*', namespace: pay, defaultServiceAccount: deployer}]"),
+		"an account elsewhere":   asks("destinationServiceAccounts: [{server: '*', namespace: pay, defaultServiceAccount: deployer}]").held("error … none of the destinationServiceAccounts"),
 		"Argo CD's namespace":    from("argocd"),
 		"a source namespace":     from("pay-1"),
 		"another namespace":      from("pay-x").held("error … sourceNamespaces"),
@@ -244,4 +243,18 @@ func TestAProjectInAMisnamedFileHoldsItsApps(t *testing.T) {
 	s = s.held(`error appsets/project.yalm … did you mean "project.yaml"`, "error appsets/web.yaml … not known what project team allows")
 	s.want = list("hold a/web", "hold set")
 	run(t, map[string]scenario{"a swap": s})
+}
+
+func TestAnAppIsAppliedAsTheFirstAccountThatFitsItsDestination(t *testing.T) {
+	as := func(account, want string) scenario {
+		s := ofTeam(openProject+", destinationServiceAccounts: [{server: '*', namespace: pay, defaultServiceAccount: other}, "+
+			"{server: '*', namespace: 'sh*', defaultServiceAccount: '"+account+"'}, {server: '*', namespace: '*', defaultServiceAccount: other}]", inShop, want)
+		s.show = func(spec *appspec.Spec) string { return spec.ServiceAccount.Namespace + ":" + spec.ServiceAccount.Name }
+		return s
+	}
+	runScenarios(t, map[string]scenario{
+		"in the app's namespace": as("deployer", "shop:deployer"),
+		"in another":             as("ci:deployer", "ci:deployer"),
+		"not a name":             as("*", "").held("error … no usable account"),
+	})
 }

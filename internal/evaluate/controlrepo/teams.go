@@ -169,13 +169,13 @@ func (d *Documents) filesIn(home tenancy.Home) map[string]bool {
 	return d.teamFiles[home]
 }
 
-// isTemplate reports whether a file is a template or a subchart of a chart, and so need not be YAML.
+// isTemplate reports whether a file is a chart's template, subchart or values, which may well be blank or no YAML.
 func isTemplate(tree filetree.Tree, name string) bool {
 	for dir := name; dir != "."; {
 		dir = path.Dir(dir)
 		if _, err := tree.Stat(path.Join(dir, "Chart.yaml")); err == nil {
 			first, _, _ := strings.Cut(strings.TrimPrefix(name, dir+"/"), "/")
-			return first == "templates" || first == "charts"
+			return first == "templates" || first == "charts" || strings.HasPrefix(first, "values")
 		}
 	}
 	return false

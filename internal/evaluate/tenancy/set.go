@@ -10,7 +10,6 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
-	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -140,7 +139,7 @@ func (a *Admission) CheckSource(field, url, chart string) error {
 	}
 	urls, repo := a.controlURLs, "the control repo"
 	if url != "" {
-		urls, repo = []string{url}, fmt.Sprintf("repo %q", mask.URL(url))
+		urls, repo = []string{url}, fmt.Sprintf("repo %q", bundle.ShownURL(url))
 	}
 	for i, p := range a.projects {
 		var err error

@@ -37,6 +37,8 @@ type OfflineConfig struct {
 	PluginsFile string
 	// Repositories has further repository Secrets, and the ConfigMaps of what to trust. The file's win.
 	Repositories plugin.Registry
+	// Checkouts are read in place of other repos.
+	Checkouts []Checkout
 	// CacheDir keeps fetched commits and charts for the next run. Empty means until Close.
 	CacheDir string
 	// Signers, if set, must have signed the revision, or HEAD, and every other commit of the control repo that is used.
@@ -51,6 +53,7 @@ type offline struct {
 	revision string
 	branch   string
 	tree     filetree.Tree
+	standIns []*standIn
 
 	mu       sync.Mutex
 	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
@@ -92,6 +95,13 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 			return nil, err
 		}
 	}
+	for _, given := range config.Checkouts {
+		opened, err := o.openStandIn(ctx, given)
+		if err != nil {
+			return nil, err
+		}
+		o.standIns = append(o.standIns, opened)
+	}
 	return o.newRound(o.tree, o.answer, func(bool) { release() }).scopedBy(keyring, o.origin), nil
 }
 
@@ -123,6 +133,10 @@ func (o *offline) answer(ctx context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return o.askLimited(ctx, q)
 	}
+	return o.answerFromCheckout(ctx, q)
+}
+
+func (o *offline) answerOfRepo(ctx context.Context, q question) answer {
 	location, err := o.locate(ctx, q.url)
 	if err != nil {
 		return answer{err: err}

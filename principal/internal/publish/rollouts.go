@@ -17,6 +17,9 @@ import (
 const graceCheck = time.Second
 
 func isHeld(result *evaluate.Result, appSet string) bool {
+	if set := result.AppSets[appSet]; set != nil && set.Held {
+		return true
+	}
 	return slices.ContainsFunc(result.Holds, func(hold event.Hold) bool { return hold.App == "" && hold.AppSet == appSet })
 }
 

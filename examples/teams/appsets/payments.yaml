@@ -1,0 +1,8 @@
+apiVersion: hubward.io/v1alpha1
+kind: Project
+metadata: {name: payments}
+spec:
+  documents:
+    - {path: "teams/payments/**"}
+  clusters: {matchLabels: {env: prod}}
+  permit: {namespaces: ["pay-*"]}

@@ -1,0 +1,1 @@
+greeting: What are you looking for?
