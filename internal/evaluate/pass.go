@@ -279,6 +279,9 @@ func (p *pass) note(one *parent) bool {
 		failed := failure{Hold: event.Hold{App: one.name(), AppSet: one.AppSet, Kind: event.HoldPending}, likely: true}
 		if !errors.Is(one.err, source.ErrPending) {
 			failed.Kind, failed.problem = event.HoldError, new(concerning(one.problem(), one.AppSet, identity{one.cluster, one.App}, nil))
+			if one.from != nil {
+				failed.problem.Project = projectOfSet(p.setOf(one.from).set)
+			}
 		}
 		p.failures = append(p.failures, failed)
 	}

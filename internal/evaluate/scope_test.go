@@ -12,24 +12,24 @@ func TestAHoldConcernsOnlyWhatItsAppsArePermitted(t *testing.T) {
 	other := func(set string) string { return strings.Replace(set, "{name: web}", "{name: other}", 1) }
 	for name, c := range map[string]struct{ set, want string }{
 		"an app's file":      {appSet(onlyA, "x", "project: pay, source: {path: absent}", permit), "error pay [pay-*]"},
-		"a row":              {appSet(onlyA, "{{absent}}", plain, permit), "error  [pay-*]"},
-		"a generator":        {appSet("git: {repoURL: down, files: [{path: x}]}", "x", plain, permit), "error  [pay-*]"},
-		"a misspelt field":   {appSet(onlyA, "x", "sorce: {}", permit), "error  [pay-*]"},
+		"a row":              {appSet(onlyA, "{{absent}}", plain, permit), "error default [pay-*]"},
+		"a generator":        {appSet("git: {repoURL: down, files: [{path: x}]}", "x", plain, permit), "error default [pay-*]"},
+		"a misspelt field":   {appSet(onlyA, "x", "sorce: {}", permit), "error default [pay-*]"},
 		"a dependency":       {appSet(onlyA, "x", plain+", dependsOn: [absent]", permit), "error default [pay-*]"},
-		"a source awaited":   {appSet(onlyA, "x", "source: {repoURL: slow, path: x}", permit), "pending  [pay-*]"},
-		"an ephemeral app":   {appSet(onlyA, "x", "source: {path: absent}", "ephemeral: true"), "error  [*]"},
-		"no permit":          {appSet(onlyA, "x", "source: {path: absent}"), "error  anything"},
-		"a misspelt permit":  {appSet(onlyA, "x", plain, "permit: {namespace: [pay-*]}"), "error  anything"},
-		"a templated permit": {appSet(onlyA, "x", plain, `permit: {namespaces: ["{{team}}"]}`), "error  anything"},
-		"a denial":           {appSet(onlyA, "x", "sorce: {}", "permit: {namespaces: [pay-*], deniedNamespaces: [pay-db], clusterKinds: {deny: [{kind: Node}]}}"), "error  [pay-*]"},
-		"a bad denial":       {appSet(onlyA, "x", plain, `permit: {deniedNamespaces: ["{a"]}`), "error  anything"},
-		"a bad kind":         {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {deny: [{group: apps}]}}`), "error  anything"},
-		"no allowed kind":    {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {allow: []}}`), "error  anything"},
+		"a source awaited":   {appSet(onlyA, "x", "source: {repoURL: slow, path: x}", permit), "pending default [pay-*]"},
+		"an ephemeral app":   {appSet(onlyA, "x", "source: {path: absent}", "ephemeral: true"), "error default [*]"},
+		"no permit":          {appSet(onlyA, "x", "source: {path: absent}"), "error default anything"},
+		"a misspelt permit":  {appSet(onlyA, "x", plain, "permit: {namespace: [pay-*]}"), "error default anything"},
+		"a templated permit": {appSet(onlyA, "x", plain, `permit: {namespaces: ["{{team}}"]}`), "error default anything"},
+		"a denial":           {appSet(onlyA, "x", "sorce: {}", "permit: {namespaces: [pay-*], deniedNamespaces: [pay-db], clusterKinds: {deny: [{kind: Node}]}}"), "error default [pay-*]"},
+		"a bad denial":       {appSet(onlyA, "x", plain, `permit: {deniedNamespaces: ["{a"]}`), "error default anything"},
+		"a bad kind":         {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {deny: [{group: apps}]}}`), "error default anything"},
+		"no allowed kind":    {appSet(onlyA, "x", plain, `permit: {namespacedKinds: {allow: []}}`), "error default anything"},
 		"a file":             {appSet(onlyA, "x", plain, permit) + "[", "error  anything"},
 		"two sets, one app": {
 			appSet(onlyA, "x", plain) + "---\n" + other(appSet(onlyA, "x", plain, permit)), "error default [pay-*], error default anything",
 		},
-		"two sets, one name": {appSet(onlyA, "x", plain, permit) + "---\n" + appSet(onlyA, "y", plain), "error  [pay-*], error  anything"},
+		"two sets, one name": {appSet(onlyA, "x", plain, permit) + "---\n" + appSet(onlyA, "y", plain), "error default [pay-*], error default anything"},
 	} {
 		result := evaluateWith(t, New(), repo(files{setFile: c.set}), scenario{})
 		var got []string

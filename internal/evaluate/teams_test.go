@@ -45,7 +45,7 @@ func named(name, set string) string {
 	return strings.Replace(set, "{name: web}", "{name: "+name+"}", 1)
 }
 
-func automated(name, spec string) string {
+func syncedApp(name, spec string) string {
 	return fmt.Sprintf("---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: %s}\nspec: {syncPolicy: {automated: {}}, %s}\n", name, spec)
 }
 
@@ -58,7 +58,7 @@ func TestATeamStaysWithinItsProject(t *testing.T) {
 		return scenario{files: withTeams(files{payFile: document}), world: rows, want: list("hold app x on a"), problems: list(problem)}
 	}
 	setHeld := func(generator, problem string) scenario {
-		return scenario{files: withTeams(files{payFile: appSet(generator, "x", onA("1"))}), world: rows, want: list("hold set web on a"), problems: list(problem)}
+		return scenario{files: withTeams(files{payFile: appSet(generator, "{{name}}", plain)}), world: rows, want: list("hold set web on a"), problems: list(problem)}
 	}
 	runScenarios(t, map[string]scenario{
 		"only its clusters": {files: withTeams(files{payFile: appSet("clusters: {}", "x", showing("'{{env}}'"))}), want: list(`a/x "prod"`)},
@@ -69,9 +69,9 @@ func TestATeamStaysWithinItsProject(t *testing.T) {
 		"another project":         held(standalone("x", "a", "project: shop, "+plain), "belongs to Project pay"),
 		"another repo":            held(standalone("x", "a", "source: {repoURL: other, path: web}"), `repo "other" is not among the sourceRepos`),
 		"values of another repo":  held(standalone("x", "a", "sources: [{path: web}, {repoURL: other, ref: v}]"), `sources[1]: repo "other" is not among`),
-		"an Application":          held(automated("x", "destination: {name: a, namespace: shop-1}, "+plain), `namespace "shop-1" is not permitted by the Project pay`),
+		"an Application":          held(syncedApp("x", "destination: {name: a, namespace: shop-1}, "+plain), `namespace "shop-1" is not permitted by the Project pay`),
 		"a generator's repo":      setHeld("git: {repoURL: other, directories: [{path: '*'}]}", "not among the sourceRepos of the Project pay"),
-		"a generator's branches":  setHeld("git: {repoURL: other, branches: [{name: '*'}]}", "not among the sourceRepos of the Project pay"),
+		"a generator's branches":  setHeld("git: {repoURL: other, branches: [{pattern: '*'}]}", "not among the sourceRepos of the Project pay"),
 		"a plugin":                setHeld("plugin: {configMapRef: {name: inventory}}", "plugin inventory is not among the plugins"),
 		"a command":               setHeld("exec: {name: inventory}", "plugin inventory is not among the plugins"),
 		"a plugin that is listed": {files: withTeams(files{payFile: appSet("plugin: {configMapRef: {name: inventory}}", "x", plain)}, "plugins: [inventory]"), world: rows, want: list("a/x")},
@@ -184,7 +184,7 @@ func TestProjectsFailClosed(t *testing.T) {
 		},
 		"a team's file that appSets matches": {
 			files: withTeams(files{"hubward.yaml": "apiVersion: hubward.io/v1alpha1\nkind: ControlRepo\nspec: {appSets: ['appsets/**', 'teams/pay/*']}\n", payFile: standalone("x", "b", plain)}),
-			want:  list("hold all on a", "hold all"), problems: list("only the team's or the platform's", "also matched by the platform's settings"),
+			want:  list("hold all on a", "hold all"), problems: list("also matched by the platform's settings", "only the team's or the platform's"),
 		},
 	})
 }
@@ -240,7 +240,7 @@ func TestATeamsMistakeHoldsOnlyItsOwnApps(t *testing.T) {
 func TestATeamsOwnRepoIsWhatItsDocumentsMean(t *testing.T) {
 	h := newHistory(t)
 	own := files{
-		"deploy/apps.yaml": appSet("git: {directories: [{path: 'charts/*'}]}", "x", "destination: {name: a}, source: {path: '{{path}}', helm: {valuesObject: '{{values}}'}}", "layers: [values.yaml]"),
+		"deploy/apps.yaml": appSet("git: {directories: [{path: 'charts/*'}]}", "x", "destination: {name: a}, source: {path: '{{path.path}}', helm: {valuesObject: '{{values}}'}}", "layers: [values.yaml]"),
 		"values.yaml":      "v: 1\n", "charts/api/Chart.yaml": chartFile,
 	}
 	h.world.repos = map[string]files{payRepo + "@main": own}
@@ -337,7 +337,7 @@ func TestWhatATeamsParentRendersIsTheTeams(t *testing.T) {
 		"clusters.yaml":         "a: {env: prod, server: 'https://kubernetes.default.svc'}\nb: {env: test}\n",
 		"hubward.yaml":          "apiVersion: hubward.io/v1alpha1\nkind: ControlRepo\nspec: {roots: [root.yaml]}\n",
 		"appsets/projects.yaml": strings.Replace(projectFor("pay", onProd), "'pay-*'", "'pay-*', argocd", 1), payFile: "{}\n",
-		"root.yaml": automated("parent", "project: pay, destination: {name: a, namespace: argocd}, source: {path: kids}"), "kids/set.yaml": child,
+		"root.yaml": syncedApp("parent", "project: pay, destination: {name: a, namespace: argocd}, source: {path: kids}"), "kids/set.yaml": child,
 	}), scenario{})
 	if got := summary(t, result); !slices.Equal(got, list("a/kid-a")) || result.Clusters["a"].Apps[0].Project != "pay" {
 		t.Errorf("got %v and %v", got, result.Problems)
@@ -348,7 +348,7 @@ func TestAnOverrideFileOfAnAppWithAPermitNamesOnlyItsOwnFiles(t *testing.T) {
 	with := func(override string) files {
 		return files{
 			setFile: "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: old}\nspec: {sourceRepos: ['*'], destinations: [{name: a, namespace: x}]}\n" +
-				automated("x", "project: old, destination: {name: a, namespace: x}, source: {path: web, helm: {valueFiles: [/named.yaml]}}"),
+				syncedApp("x", "project: old, destination: {name: a, namespace: x}, source: {path: web, helm: {valueFiles: [/named.yaml]}}"),
 			"web/.argocd-source.yaml": "helm: " + override + "\n", "web/own.yaml": "v: 1\n", "named.yaml": "v: 1\n", "other/values.yaml": "v: 1\n",
 		}
 	}

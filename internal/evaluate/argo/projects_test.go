@@ -252,7 +252,7 @@ func TestAnAppIsAppliedAsTheFirstAccountThatFitsItsDestination(t *testing.T) {
 		s.show = func(spec *appspec.Spec) string { return spec.ServiceAccount.Namespace + ":" + spec.ServiceAccount.Name }
 		return s
 	}
-	runScenarios(t, map[string]scenario{
+	run(t, map[string]scenario{
 		"in the app's namespace": as("deployer", "shop:deployer"),
 		"in another":             as("ci:deployer", "ci:deployer"),
 		"not a name":             as("*", "").held("error … no usable account"),
