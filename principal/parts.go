@@ -16,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/identity/enroll"
 	"github.com/hubward/hubward/internal/identity/issue"
 	"github.com/hubward/hubward/internal/identity/revocation"
+	"github.com/hubward/hubward/internal/identity/signin"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -49,6 +50,7 @@ type parts struct {
 	door      *frontdoor.Door
 	gate      *access.Gate
 	sessions  *session.Keeper
+	signIns   *signin.Service
 	revoked   *revocation.Ledger
 	bindings  *access.Bindings
 	issuer    *issue.Issuer
@@ -88,6 +90,10 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
 	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
 
+	if p.provider != nil {
+		group.Go(func() error { p.provider.Run(ctx); return nil })
+	}
+
 	p.serving.Store(true)
 	context.AfterFunc(ctx, func() { p.serving.Store(false) })
 	p.config.Log.WithField("listen", listener.Addr().String()).Info("Serving")
@@ -97,7 +103,7 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	config, log, metrics := p.config, p.config.Log, p.config.Metrics
 	address := cmp.Or(config.Address, ownAddress(listener))
-	authority, err := auth.OpenAuthority(ctx, auth.AuthorityConfig{Hub: p.hub, Caches: p.caches, Address: address, Log: log})
+	authority, err := auth.OpenAuthority(ctx, auth.AuthorityConfig{Hub: p.hub, Caches: p.caches, Address: address, IdentityProvider: config.OIDC.Issuer, Log: log})
 	if err != nil {
 		return err
 	}
@@ -112,7 +118,10 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.revoked = revocation.NewLedger(revocation.Config{
 		Hub: p.hub, Caches: p.caches, Authority: authority, Connected: view.Connected, Dir: config.CacheDir, Log: log, Metrics: metrics,
 	})
-	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Log: log}); err != nil {
+	if p.signIns, err = p.newSignIns(authority, address); err != nil {
+		return err
+	}
+	if p.gate, err = access.New(access.Config{Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, SignIns: p.signIns, Log: log}); err != nil {
 		return err
 	}
 	p.bindings = access.NewBindings(p.hub)

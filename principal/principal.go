@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/internal/event"
+	"github.com/hubward/hubward/internal/identity/oidc"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -54,6 +55,8 @@ type Config struct {
 	PeerAddress string
 	// CertFile and KeyFile are a certificate to show people in place of the principal's own.
 	CertFile, KeyFile string
+	// OIDC is the identity provider that people sign in with, if it has an issuer.
+	OIDC oidc.Config
 	// AgentCertificateLifetime is how long an agent's certificate lasts; zero means the default.
 	AgentCertificateLifetime time.Duration
 	// Heartbeat paces tunnels and replicas; zero means the default. An agent has twice this to come back
@@ -70,6 +73,8 @@ type Principal struct {
 	hub     *hub.Client
 	feed    *wanted.Feed
 	serving atomic.Bool
+	// provider is nil if there is no identity provider.
+	provider *oidc.Provider
 }
 
 // New checks the configuration and starts nothing.
@@ -91,7 +96,13 @@ func New(config Config) (*Principal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Principal{config: config, hub: client, feed: wanted.NewFeed()}, nil
+	principal := &Principal{config: config, hub: client, feed: wanted.NewFeed()}
+	if config.OIDC.Issuer != "" {
+		if principal.provider, err = oidc.New(config.OIDC, config.Log, config.Metrics); err != nil {
+			return nil, err
+		}
+	}
+	return principal, nil
 }
 
 // Run serves until ctx ends, and returns once everything has stopped. It can be called once.

@@ -96,7 +96,7 @@ func (p *parts) routes() http.Handler {
 		Log: log, Metrics: p.config.Metrics,
 	})
 	json := api.NewServer(api.Config{
-		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, Authorize: p.gate.Authorize,
+		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, SignIns: p.signIns, Authorize: p.gate.Authorize,
 		Proxy: proxy, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Bindings: p.bindings, Log: log,
 	})
 	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)

@@ -44,6 +44,9 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 			if config.Signers, err = cli.Signers(command); err != nil {
 				return err
 			}
+			if err := settleOIDC(command.Flags(), &config.OIDC); err != nil {
+				return err
+			}
 			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer, workers *worker.Pool) (built server, err error) {
 				if config.Hub, err = shared.kubeconfig.RESTConfig(); err != nil {
 					return nil, err
@@ -70,6 +73,7 @@ Each flag can also be set in the environment: --poll-interval as HUBWARD_POLL_IN
 	flags.StringVar(&config.KeyFile, "tls-key", "", "its key `file`")
 	flags.DurationVar(&config.AgentCertificateLifetime, "agent-cert-ttl", enroll.DefaultCertificateLifetime, "how long an agent's certificate lasts")
 	cli.AddSignersFlag(command)
+	addOIDCFlags(flags, &config.OIDC)
 	shared.add(flags, "the management cluster")
 	return command
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/identity/reviews"
 	"github.com/hubward/hubward/internal/identity/revocation"
+	"github.com/hubward/hubward/internal/identity/signin"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/limit"
@@ -29,7 +30,9 @@ type Config struct {
 	Caches      *hub.Caches
 	Authority   *auth.Authority
 	Revocations *revocation.Ledger
-	Log         logrus.FieldLogger
+	// SignIns is nil if there is no identity provider.
+	SignIns *signin.Service
+	Log     logrus.FieldLogger
 }
 
 // Gate authenticates and authorises people.
@@ -66,7 +69,7 @@ func New(config Config) (*Gate, error) {
 	}, nil
 }
 
-// Authenticate returns the person behind a request's bearer token, which is Hubward's or the management
+// Authenticate returns the person behind a request's bearer token, which is Hubward's, the identity provider's or the management
 // cluster's. Its errors are the API server's kinds: 401, 403, or 503 if the management cluster cannot say.
 // Under Guard, the request is cancelled once the token stops being good.
 func (g *Gate) Authenticate(request *http.Request) (auth.Person, error) {
@@ -87,11 +90,17 @@ func (g *Gate) identify(ctx context.Context, token string) (auth.Person, error) 
 	}
 	claims, err := g.verify(token)
 	if errors.Is(err, auth.ErrNotOurs) {
-		return g.identifyOnHub(ctx, token)
+		return g.identifyForeign(ctx, token)
 	}
 	if err != nil {
+		if said, _ := auth.ReadToken(auth.PersonToken, token); said != nil && said.SignInKey != "" {
+			return auth.Person{}, signin.Ended(err.Error())
+		}
 		// What such a token says of its holder may be anybody's words.
 		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + ": `hubward kubeconfig` makes a new one")
+	}
+	if claims.SignInKey != "" {
+		return g.identifySignedIn(ctx, claims)
 	}
 	if err := claims.CheckExpiry(); err != nil {
 		return auth.Person{}, apierrors.NewUnauthorized(err.Error() + renewal(claims, g.formerScope(ctx, claims)))

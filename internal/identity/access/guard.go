@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hubward/hubward/internal/identity/auth"
@@ -77,7 +76,9 @@ func (g *Gate) awaitRefusal(guarded *guardedRequest, token string, person auth.P
 	}
 	for {
 		_, keysChanged := g.config.Authority.Watch()
-		if _, err := g.identify(ctx, token); apierrors.IsUnauthorized(err) {
+		_, revocationsChanged := g.config.Revocations.Watch()
+		due, err := g.recheck(ctx, token, person)
+		if err != nil {
 			return err
 		}
 		for _, permission := range guarded.reliedOn() {
@@ -89,14 +90,15 @@ func (g *Gate) awaitRefusal(guarded *guardedRequest, token string, person auth.P
 			}
 		}
 		next := limit.ReviewAge
-		if person.TokenID != "" {
-			next = min(next, time.Until(person.Expires))
+		if !due.IsZero() {
+			next = min(next, max(time.Until(due), shortRequest))
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-recordChanged:
 		case <-keysChanged:
+		case <-revocationsChanged:
 		case <-time.After(next):
 		}
 	}

@@ -20,7 +20,9 @@ type AuthorityConfig struct {
 	Caches *hub.Caches
 	// Address is the HOST:PORT that goes into join tokens and kubeconfigs.
 	Address string
-	Log     logrus.FieldLogger
+	// IdentityProvider is published for the commands that have only the management cluster to ask.
+	IdentityProvider string
+	Log              logrus.FieldLogger
 }
 
 // Authority is a principal's current view of the hub's Keyring.
@@ -37,7 +39,10 @@ type keyringVersion struct {
 // OpenAuthority loads the hub's keys, making them on the first start, and publishes the principal's address.
 // It follows changes to them until ctx ends.
 func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, error) {
-	publish := func(keyring *Keyring) error { keyring.Address = config.Address; return nil }
+	publish := func(keyring *Keyring) error {
+		keyring.Address, keyring.IdentityProvider = config.Address, config.IdentityProvider
+		return nil
+	}
 	keyring, err := EditKeyring(ctx, config.Hub, publish)
 	if errors.Is(err, errNoAuthority) {
 		if keyring, err = NewKeyring(config.Address); err != nil {

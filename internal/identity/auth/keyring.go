@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -36,6 +37,8 @@ type Keyring struct {
 	ServingAuthorities []byte
 	// PubliclyTrusted says that the system's roots verify the user's own serving certificate.
 	PubliclyTrusted bool
+	// IdentityProvider is the issuer that people sign in with, if there is one.
+	IdentityProvider string
 
 	generations []generation
 }
@@ -88,6 +91,14 @@ func (k *Keyring) Authorities() []*x509.Certificate {
 		authorities[i] = generation.authority
 	}
 	return authorities
+}
+
+// ClientAuthorities returns the PEM with which people verify the principal, or nil if the system's roots do.
+func (k *Keyring) ClientAuthorities() []byte {
+	if k.PubliclyTrusted {
+		return nil
+	}
+	return slices.Concat(EncodeCertificates(k.Authorities()...), k.ServingAuthorities)
 }
 
 // Issuer returns the fingerprint of the generation that issues agents' certificates and tokens.

@@ -35,9 +35,11 @@ type Person struct {
 	Only []string
 	// Hub is whom the management cluster's RBAC judges.
 	Hub authenticationv1.UserInfo
-	// TokenID and Expires are set for a token that Hubward issued.
+	// TokenID is set for a token that Hubward issued, and Expires also for one of the identity provider's.
 	TokenID string
 	Expires time.Time
+	// Vouched is set for a person from the identity provider: when its word on them runs out.
+	Vouched time.Time
 }
 
 // Reaches reports whether the person's token counts for a cluster.

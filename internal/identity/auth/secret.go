@@ -28,6 +28,7 @@ const (
 	keyAddress         = "address"
 	keyServing         = "serving-ca.crt"
 	keyPubliclyTrusted = "publicly-trusted"
+	keyProvider        = "identity-provider"
 	keyAuthority       = "ca.crt"
 	keyIssuing         = "ca.key"
 	keySigning         = "signing.key"
@@ -98,6 +99,9 @@ func (k *Keyring) encode() (map[string][]byte, error) {
 		data[keyServing] = k.ServingAuthorities
 		data[keyPubliclyTrusted] = []byte(strconv.FormatBool(k.PubliclyTrusted))
 	}
+	if k.IdentityProvider != "" {
+		data[keyProvider] = []byte(k.IdentityProvider)
+	}
 	for i, generation := range k.generations {
 		prefix := generationPrefixes[i]
 		issuing, issuingErr := EncodeKey(generation.issuingKey)
@@ -119,6 +123,7 @@ func decodeKeyring(secret *corev1.Secret) (*Keyring, error) {
 		Address:            string(secret.Data[keyAddress]),
 		ServingAuthorities: secret.Data[keyServing],
 		PubliclyTrusted:    string(secret.Data[keyPubliclyTrusted]) == "true",
+		IdentityProvider:   string(secret.Data[keyProvider]),
 	}
 	for i, prefix := range generationPrefixes {
 		if _, present := secret.Data[prefix+keyAuthority]; i > 0 && !present {

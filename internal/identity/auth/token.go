@@ -28,6 +28,8 @@ const (
 	keyIDLength    = 16
 	// scopedSuffix ends the audience of a scoped token, so that a principal that would ignore the scope refuses it.
 	scopedSuffix = "/scoped"
+	// signInSuffix does the same for a principal that would not ask the identity provider.
+	signInSuffix = "/sso"
 )
 
 // ErrNotOurs means that some text is not a token made by any Hubward.
@@ -46,9 +48,16 @@ type Claims struct {
 	Cluster string   `json:"cluster,omitempty"`
 	// Scoped says that the token reaches only the clusters in its record, which may be too many to carry.
 	Scoped bool `json:"scoped,omitempty"`
+	// SignInKey is set in the tokens of a sign-in through the identity provider. It unseals the refresh token in their record.
+	SignInKey string `json:"key,omitempty"`
+	// Lasting marks the one token of a sign-in that can buy others.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 func (c *Claims) audience(kind TokenKind) string {
+	if c.SignInKey != "" {
+		return audiencePrefix + string(kind) + signInSuffix
+	}
 	if c.Scoped {
 		return audiencePrefix + string(kind) + scopedSuffix
 	}

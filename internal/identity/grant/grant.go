@@ -23,10 +23,11 @@ const (
 	formatVersion = "1"
 	keyFormat     = "format"
 	keyGrant      = "grant.json"
+	keyRefresh    = "refresh-token.sealed"
 	idLength      = 16
 )
 
-// Grant is the record of one join token, or of all the tokens in one kubeconfig.
+// Grant is the record of one join token, or of all the tokens of one kubeconfig or sign-in.
 type Grant struct {
 	ID   string         `json:"id"`
 	Kind auth.TokenKind `json:"kind"`
@@ -49,8 +50,25 @@ type Grant struct {
 	By string `json:"by,omitempty"`
 	// ClaimedBy is the key of the agent that is in the middle of spending a single-use token.
 	ClaimedBy string `json:"claimedBy,omitempty"`
+	// SignIn is set if the identity provider vouches for the person.
+	SignIn *SignIn `json:"signIn,omitempty"`
 
 	resourceVersion string
+}
+
+// SignIn is what a grant keeps of the identity provider's word.
+type SignIn struct {
+	// Client names the provider and the principal's account there, and Subject is its name for the person.
+	Client  string `json:"client"`
+	Subject string `json:"subject"`
+	// Vouched is when the provider must be asked again.
+	Vouched time.Time `json:"vouched"`
+	// Turn is until when one replica is asking it, and no other may.
+	Turn time.Time `json:"turn,omitzero"`
+	// Browser says that the sign-in is the page's, and ends with its session.
+	Browser bool `json:"browser,omitempty"`
+	// RefreshToken is sealed, and is stored apart so that no listing has it.
+	RefreshToken string `json:"-"`
 }
 
 // New returns a grant that starts now.
@@ -92,20 +110,28 @@ func IDOf(secretName string) (id string, found bool) {
 
 func (g *Grant) encode() (*corev1.Secret, error) {
 	encoded, err := json.Marshal(g)
-	return &corev1.Secret{
+	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: SecretName(g.ID), ResourceVersion: g.resourceVersion},
 		Type:       secretType,
 		Data:       map[string][]byte{keyFormat: []byte(formatVersion), keyGrant: encoded},
-	}, err
+	}
+	if g.SignIn != nil {
+		secret.Data[keyRefresh] = []byte(g.SignIn.RefreshToken)
+	}
+	return secret, err
 }
 
-func decode(secret *corev1.Secret) (*Grant, error) {
+// Decode reads the grant in a Secret.
+func Decode(secret *corev1.Secret) (*Grant, error) {
 	if format := string(secret.Data[keyFormat]); format != formatVersion {
 		return nil, fmt.Errorf("the Secret %s has format %q, and this version of Hubward reads %q", secret.Name, format, formatVersion)
 	}
 	grant := &Grant{resourceVersion: secret.ResourceVersion}
 	if err := json.Unmarshal(secret.Data[keyGrant], grant); err != nil {
 		return nil, fmt.Errorf("the Secret %s is damaged: %w", secret.Name, err)
+	}
+	if grant.SignIn != nil {
+		grant.SignIn.RefreshToken = string(secret.Data[keyRefresh])
 	}
 	return grant, nil
 }

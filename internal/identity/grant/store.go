@@ -60,7 +60,7 @@ func (s *Store) Get(ctx context.Context, id string) (*Grant, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the record of token %s: %w", id, err)
 	}
-	return decode(secret)
+	return Decode(secret)
 }
 
 // List returns every grant, oldest first.
@@ -71,7 +71,7 @@ func (s *Store) List(ctx context.Context) ([]*Grant, error) {
 	}
 	grants := make([]*Grant, len(list.Items))
 	for i := range list.Items {
-		if grants[i], err = decode(&list.Items[i]); err != nil {
+		if grants[i], err = Decode(&list.Items[i]); err != nil {
 			return nil, err
 		}
 	}

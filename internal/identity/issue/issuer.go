@@ -3,7 +3,6 @@ package issue
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -163,10 +162,7 @@ func (i *Issuer) issue(ctx context.Context, spec certificatesv1.CertificateSigni
 }
 
 func sign(keyring *auth.Keyring, record *grant.Grant, clusters []string) (answer *Answer, err error) {
-	answer = &Answer{ID: record.ID, User: record.Subject, Tokens: map[string]string{}, Address: keyring.Address}
-	if !keyring.PubliclyTrusted {
-		answer.Authorities = slices.Concat(auth.EncodeCertificates(keyring.Authorities()...), keyring.ServingAuthorities)
-	}
+	answer = &Answer{ID: record.ID, User: record.Subject, Tokens: map[string]string{}, Address: keyring.Address, Authorities: keyring.ClientAuthorities()}
 	claims := record.Claims()
 	for _, claims.Cluster = range clusters {
 		if answer.Tokens[claims.Cluster], err = keyring.Sign(auth.PersonToken, claims); err != nil {

@@ -56,6 +56,7 @@ type Ledger struct {
 
 type version struct {
 	revoked  Set
+	cutOffs  map[string]int64
 	replaced chan struct{}
 	sealed   atomic.Pointer[sealedCopy]
 }
@@ -92,7 +93,7 @@ func (l *Ledger) Add(revoked Set) bool {
 	if maps.Equal(merged, before.revoked) {
 		return false
 	}
-	l.current.Store(&version{revoked: merged, replaced: make(chan struct{})})
+	l.current.Store(&version{revoked: merged, cutOffs: merged.cutOffs(), replaced: make(chan struct{})})
 	close(before.replaced)
 	l.due.Raise()
 	return !before.revoked.Covers(merged)

@@ -34,6 +34,6 @@ type Session struct {
 	ID     string   `json:"id,omitempty"`
 	User   string   `json:"user"`
 	Groups []string `json:"groups,omitempty"`
-	// Expires is known only for a token that Hubward issued.
+	// Expires is known only for a token that Hubward or its identity provider issued.
 	Expires *metav1.Time `json:"expires,omitempty"`
 }

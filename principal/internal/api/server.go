@@ -12,6 +12,7 @@ import (
 
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/identity/signin"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/ops"
@@ -33,6 +34,7 @@ type Config struct {
 	Feed      *wanted.Feed
 	Roster    *fleet.Roster
 	Sessions  *session.Keeper
+	SignIns   *signin.Service
 	Proxy     *resourceproxy.Front
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
@@ -76,6 +78,7 @@ func NewServer(config Config) *Server {
 	s.handle("GET", "/session", getSession)
 	s.handleAnybody("POST", "/session", s.startSession)
 	s.handleAnybody("DELETE", "/session", s.endSession)
+	s.handleSSO()
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		apistatus.Write(w, apistatus.Errorf(http.StatusNotFound, "the API has no %s %s", r.Method, r.URL.Path))
 	})

@@ -60,8 +60,7 @@ func answerSession(c *call, id string) error {
 }
 
 func (s *Server) endSession(c *call) error {
-	// The name is for the log. A session whose token is no longer good can be ended all the same.
-	c.person, _ = s.Sessions.Authenticate(c.Request)
+	c.person.Name = s.Sessions.User(c.Request)
 	id, err := s.Sessions.End(c.w, c.Request)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +17,7 @@ func (k *Keeper) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		held, err := k.cookie(r)
 		// Signing in or out ends the very session that the request came with.
-		if held == nil || err != nil || r.Header.Get("Authorization") != "" || r.URL.Path == v1alpha1.APIPath+"/session" {
+		if held == nil || err != nil || r.Header.Get("Authorization") != "" || r.URL.Path == v1alpha1.APIPath+"/session" || strings.HasPrefix(r.URL.Path, v1alpha1.APIPath+"/sso") {
 			next.ServeHTTP(w, r)
 			return
 		}

@@ -4,6 +4,7 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -28,6 +29,19 @@ type Keeper struct {
 	// Bearer authenticates a request by its Authorization header.
 	Bearer  func(*http.Request) (auth.Person, error)
 	Records *Records
+	// Ended, if set, is told the token of each session that its browser ends.
+	Ended func(ctx context.Context, token string)
+}
+
+func (k *Keeper) end(ctx context.Context, held *ticket) error {
+	err := k.Records.end(ctx, held.id)
+	if err == nil && k.Ended != nil {
+		// The request's own token is about to stop being good, which would cancel it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hubTimeout)
+		defer cancel()
+		k.Ended(ctx, held.token)
+	}
+	return err
 }
 
 // ticket is what a cookie holds.
@@ -67,6 +81,16 @@ func (k *Keeper) Authorization(r *http.Request) (string, error) {
 		return "", err
 	}
 	return "Bearer " + held.token, nil
+}
+
+// User names the holder of a request's session, whether or not their token is still good.
+func (k *Keeper) User(r *http.Request) string {
+	if held, _ := k.cookie(r); held != nil {
+		if record, found := k.Records.cache.Get(secretPrefix + held.id); found {
+			return string(record.Data[keyUser])
+		}
+	}
+	return ""
 }
 
 // ID names the session of an authenticated request, and is empty for one with a bearer token.

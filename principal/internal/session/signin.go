@@ -76,7 +76,7 @@ func (k *Keeper) Start(w http.ResponseWriter, r *http.Request, sealedCode string
 		err = k.Records.claim(r.Context(), given.ref, given.version, person.Name, time.Now().Add(limit.SessionTime))
 	}
 	if err == nil && former != nil {
-		err = k.Records.end(r.Context(), former.id)
+		err = k.end(r.Context(), former)
 	}
 	if err == nil {
 		http.SetCookie(w, newCookie(r, sealed))
@@ -94,7 +94,7 @@ func (k *Keeper) End(w http.ResponseWriter, r *http.Request) (id string, err err
 		if err := checkTab(r, held); err != nil {
 			return "", err
 		}
-		if err := k.Records.end(r.Context(), held.id); err != nil {
+		if err := k.end(r.Context(), held); err != nil {
 			return "", err
 		}
 		id = held.id
