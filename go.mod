@@ -47,7 +47,10 @@ require (
 
 require github.com/chromedp/cdproto v0.160.1
 
-require github.com/google/go-jsonnet v0.22.0
+require (
+	github.com/go-jose/go-jose/v4 v4.1.8
+	github.com/google/go-jsonnet v0.22.0
+)
 
 require github.com/hiddeco/sshsig v0.2.0
 
@@ -55,6 +58,7 @@ require (
 	github.com/joho/godotenv v1.5.1
 	gopkg.in/ini.v1 v1.67.3
 )
+require github.com/coreos/go-oidc/v3 v3.22.0
 
 require (
 	filippo.io/age v1.4.0

@@ -103,7 +103,9 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	config, log, metrics := p.config, p.config.Log, p.config.Metrics
 	address := cmp.Or(config.Address, ownAddress(listener))
-	authority, err := auth.OpenAuthority(ctx, auth.AuthorityConfig{Hub: p.hub, Caches: p.caches, Address: address, IdentityProvider: config.OIDC.Issuer, Log: log})
+	authority, err := auth.OpenAuthority(ctx, auth.AuthorityConfig{
+		Hub: p.hub, Caches: p.caches, Address: address, Provider: auth.Provider{Issuer: config.OIDC.Issuer, UserPrefix: config.OIDC.UsernamePrefix}, Log: log,
+	})
 	if err != nil {
 		return err
 	}

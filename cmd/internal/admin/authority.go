@@ -22,7 +22,7 @@ func newAuthorityCommand() *cobra.Command {
 	var flags hubFlags
 	command := &cobra.Command{
 		Use:   "authority",
-		Short: "Rotate the hub's CA and signing key",
+		Short: "Show the hub's CA, and rotate it and the signing key",
 		Long: `Replace the hub's certificate authority and token signing key, in two steps, with no agent dropping out.
 These commands use the management cluster's kubeconfig.`,
 		Example: `  hubward authority rotate   # add new keys; agents move to them by themselves
@@ -30,8 +30,30 @@ These commands use the management cluster's kubeconfig.`,
   hubward authority finish   # drop the old keys`,
 	}
 	flags.addTo(command)
-	command.AddCommand(newRotateCommand(&flags), newAuthorityStatusCommand(&flags), newFinishCommand(&flags))
+	command.AddCommand(newRotateCommand(&flags), newAuthorityStatusCommand(&flags), newFinishCommand(&flags), newCertificateCommand(&flags))
 	return command
+}
+
+func newCertificateCommand(flags *hubFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "certificate",
+		Short: "Print the CA that people verify the principal with",
+		Long: `Print what "hubward login --certificate-authority" takes. It is no secret, but people must get it by a way that
+they trust. During a rotation it has both CAs.`,
+		Example: "  hubward authority certificate > hubward-ca.crt",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, keyring, err := flags.connectWithKeys(command.Context())
+			if err != nil {
+				return err
+			}
+			if keyring.PubliclyTrusted {
+				tell(command, "The system's roots verify the principal's certificate, so nobody needs a CA.")
+			}
+			_, err = command.OutOrStdout().Write(keyring.ClientAuthorities())
+			return err
+		},
+	}
 }
 
 func newRotateCommand(flags *hubFlags) *cobra.Command {

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -14,13 +13,11 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/kubefile"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/identity/issue"
 )
-
-// principalContext names the one context of a kubeconfig for a hub that has no clusters yet.
-const principalContext = "hubward"
 
 type kubeconfigOptions struct {
 	hub             hubFlags
@@ -129,7 +126,6 @@ func (o *kubeconfigOptions) checkChoice(command *cobra.Command) error {
 	return nil
 }
 
-// build makes the kubeconfig. Its clusters and users are named after the address, so that they collide with no others.
 func (o *kubeconfigOptions) build(answer *issue.Answer, authorities []byte) *clientcmdv1.Config {
 	address := cmp.Or(o.address, answer.Address)
 	trust := clientcmdv1.Cluster{CertificateAuthorityData: authorities}
@@ -140,35 +136,15 @@ func (o *kubeconfigOptions) build(answer *issue.Answer, authorities []byte) *cli
 			trust.TLSServerName, _, _ = net.SplitHostPort(answer.Address)
 		}
 	}
-	config := &clientcmdv1.Config{APIVersion: "v1", Kind: "Config"}
-	for _, name := range slices.Sorted(maps.Keys(answer.Tokens)) {
-		server := trust
-		if server.Server = "https://" + address; name != "" {
-			server.Server += "/clusters/" + name
-		}
-		contextName := cmp.Or(name, principalContext)
-		entry := contextName + "@" + address
-		config.CurrentContext = cmp.Or(config.CurrentContext, contextName)
-		config.Clusters = append(config.Clusters, clientcmdv1.NamedCluster{Name: entry, Cluster: server})
-		config.AuthInfos = append(config.AuthInfos, clientcmdv1.NamedAuthInfo{Name: entry, AuthInfo: clientcmdv1.AuthInfo{Token: answer.Tokens[name]}})
-		config.Contexts = append(config.Contexts, clientcmdv1.NamedContext{Name: contextName, Context: clientcmdv1.Context{Cluster: entry, AuthInfo: entry}})
-	}
-	return config
+	return kubefile.Build(address, trust, slices.Sorted(maps.Keys(answer.Tokens)), func(cluster string) clientcmdv1.AuthInfo {
+		return clientcmdv1.AuthInfo{Token: answer.Tokens[cluster]}
+	})
 }
 
 func (o *kubeconfigOptions) deliver(command *cobra.Command, config *clientcmdv1.Config) error {
 	if o.mergeInto == "" {
 		return cmp.Or(o.format, cli.YAML).Print(command.OutOrStdout(), config)
 	}
-	renamed, err := mergeKubeconfig(o.mergeInto, config)
-	if err != nil {
-		return err
-	}
-	for _, context := range config.Contexts {
-		if name, taken := renamed[context.Name]; taken {
-			tell(command, "warning: the file has another context called %s, so Hubward's is called %s", context.Name, name)
-		}
-	}
-	_, err = fmt.Fprintf(command.OutOrStdout(), "%s merged into %s\n", cli.Count(len(config.Contexts), "context"), o.mergeInto)
+	_, err := kubefile.Merge(command, o.mergeInto, config)
 	return err
 }

@@ -14,15 +14,16 @@ import (
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/grant"
 	"github.com/hubward/hubward/internal/identity/revocation"
+	"github.com/hubward/hubward/internal/kube/hub"
 )
 
 func newTokenCommand() *cobra.Command {
 	var flags hubFlags
 	command := &cobra.Command{
 		Use:   "token",
-		Short: "List and revoke kubeconfigs and join tokens",
-		Long: `List and revoke what "hubward kubeconfig" and "hubward cluster join-token" have issued. All the tokens in
-one kubeconfig share one ID. These commands use the management cluster's kubeconfig.`,
+		Short: "List and revoke kubeconfigs, sign-ins and join tokens",
+		Long: `List and revoke what "hubward kubeconfig", "hubward cluster join-token" and single sign-on have issued. All
+the tokens in one kubeconfig share one ID. These commands use the management cluster's kubeconfig.`,
 		Example: `  hubward token list
   hubward token revoke --user oncall`,
 	}
@@ -36,7 +37,7 @@ func newTokenListCommand(flags *hubFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the tokens that still work",
-		Long:    "List the kubeconfigs and join tokens that have not expired, been spent or been revoked. The tokens themselves are not stored.",
+		Long:    "List the kubeconfigs, sign-ins and join tokens that have not expired, been spent or been revoked. The tokens themselves are not stored.",
 		Example: "  hubward token list -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -61,6 +62,8 @@ func newTokenListCommand(flags *hubFlags) *cobra.Command {
 				kind := string(token.Kind)
 				if token.Reusable {
 					kind += " (reusable)"
+				} else if token.SignIn != nil {
+					kind += " (sign-in)"
 				}
 				rows = append(rows, []string{
 					token.ID, kind, token.Subject, cmp.Or(strings.Join(token.Groups, ","), "-"), formatTime(token.Issued), formatTime(token.Expires), reach(token),
@@ -111,8 +114,8 @@ end. Restoring the hub from a backup does not bring them back. Clusters that joi
 			if err != nil {
 				return err
 			}
-			if user != "" && !slices.ContainsFunc(revoked, isUsers) {
-				err = fmt.Errorf("user %q has no tokens", user)
+			if user != "" {
+				err = revokeIDTokens(command, client, user, slices.ContainsFunc(revoked, isUsers))
 			}
 			if len(ids) > 0 {
 				err = errors.Join(err, fmt.Errorf("there is no token %s: `hubward token list` shows those there are", strings.Join(ids, ", ")))
@@ -120,8 +123,34 @@ end. Restoring the hub from a backup does not bring them back. Clusters that joi
 			return err
 		},
 	}
-	command.Flags().StringVar(&user, "user", "", "revoke every kubeconfig of this `user`")
+	command.Flags().StringVar(&user, "user", "", "revoke every kubeconfig, sign-in and ID token of this `user`")
 	return command
+}
+
+// revokeIDTokens cuts off what the identity provider has given a user, of which the hub has no record.
+func revokeIDTokens(command *cobra.Command, client *hub.Client, user string, hadTokens bool) error {
+	keyring, err := auth.LoadKeyring(command.Context(), client)
+	if err != nil {
+		return err
+	}
+	switch provider := keyring.Provider; {
+	case provider.Issuer != "" && strings.HasPrefix(user, provider.UserPrefix):
+	case hadTokens:
+		return nil
+	case provider.Issuer != "":
+		return fmt.Errorf("user %q has no tokens; the names of those who sign in with %s start with %q", user, provider.Issuer, provider.UserPrefix)
+	default:
+		return fmt.Errorf("user %q has no tokens", user)
+	}
+	if err := revocation.IDTokens(command.Context(), client, user); err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(command.OutOrStdout(), "ID tokens issued to %s until now revoked\n", cli.Printable(user))
+	if !hadTokens {
+		tell(command, "warning: that user had no sign-in and no kubeconfig; check the name against `hubward token list`")
+	}
+	tell(command, "note: whoever %s still knows can sign in again", keyring.Provider.Issuer)
+	return nil
 }
 
 // tokenID lets a whole token stand for its ID, as that is what one has in hand after a leak.

@@ -33,7 +33,11 @@ func Hub(ctx context.Context, config HubConfig) *Report {
 	if keyring, err := auth.LoadKeyring(ctx, config.Hub); err != nil {
 		report.add(Certificate, Failed, "%v", err)
 	} else {
-		report.reached(agentidentity.ProbePrincipal(ctx, cmp.Or(config.Address, keyring.Address), auth.Fingerprints(keyring.Authorities())), Failed)
+		address := cmp.Or(config.Address, keyring.Address)
+		answers := report.reached(agentidentity.ProbePrincipal(ctx, address, auth.Fingerprints(keyring.Authorities())), Failed)
+		if answers && config.Cluster == "" && keyring.Provider.Issuer != "" {
+			report.examineSSO(ctx, keyring, address)
+		}
 		if keyring.Rotating() {
 			report.add(Certificate, Warning, "a rotation is under way: see `hubward authority status`")
 		}

@@ -36,6 +36,7 @@ const (
 	RBAC        Check = "rbac"
 	Connection  Check = "connection"
 	Repos       Check = "repos"
+	SSO         Check = "sso"
 )
 
 // Finding is the outcome of one check.

@@ -19,9 +19,9 @@ func (r *Report) examineSSO(ctx context.Context, keyring *auth.Keyring, address 
 	described, err := askAboutSSO(ctx, keyring, address)
 	switch {
 	case err != nil:
-		r.add(SSO, Failed, "asking the principal about %s: %v", keyring.IdentityProvider, err)
+		r.add(SSO, Failed, "asking the principal about %s: %v", keyring.Provider.Issuer, err)
 	case described.Issuer == "":
-		r.add(SSO, Warning, "the replica that answered has no identity provider, though the last to start has %s", keyring.IdentityProvider)
+		r.add(SSO, Warning, "the replica that answered has no identity provider, though the last to start has %s", keyring.Provider.Issuer)
 	case described.Problem != "":
 		r.add(SSO, Failed, "%s: %s", described.Issuer, described.Problem)
 	default:

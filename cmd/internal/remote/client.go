@@ -31,6 +31,7 @@ const (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
+		newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
 	}
 }
 
@@ -38,7 +39,7 @@ func Commands() []*cobra.Command {
 type connection struct{ cli.Kubeconfig }
 
 func (c *connection) addFlags(command *cobra.Command) {
-	c.AddFlags(command.Flags(), "the principal, from 'hubward kubeconfig'")
+	c.AddFlags(command.Flags(), "the principal, from 'hubward login' or 'hubward kubeconfig'")
 }
 
 type client struct {
@@ -52,6 +53,10 @@ func (c *connection) connect() (*client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newClient(config)
+}
+
+func newClient(config *rest.Config) (*client, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err

@@ -147,11 +147,10 @@ func (f *loginFlags) trust(address string) (authorities []byte, serverName strin
 }
 
 func (l *login) connect() (*client, error) {
-	httpClient, err := rest.HTTPClientFor(&rest.Config{
-		BearerToken: l.Token, UserAgent: "hubward/" + ops.Version(),
+	return newClient(&rest.Config{
+		Host: "https://" + l.Address, BearerToken: l.Token, UserAgent: "hubward/" + ops.Version(),
 		TLSClientConfig: rest.TLSClientConfig{CAData: l.Authorities, ServerName: l.ServerName},
 	})
-	return &client{http: httpClient, origin: "https://" + l.Address}, err
 }
 
 // checkPrincipal fails before a browser is opened in vain.

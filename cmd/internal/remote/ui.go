@@ -58,7 +58,12 @@ func (f *uiFlags) run(command *cobra.Command) error {
 	if f.validFor < time.Second || f.validFor > limit.SignInTime {
 		return cli.Usagef("--valid-for must be between 1s and %s", limit.SignInTime)
 	}
-	client, err := f.connect()
+	config, err := f.RESTConfig()
+	if err != nil {
+		return err
+	}
+	useLastingToken(config)
+	client, err := newClient(config)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,27 @@ service:
 # A kubernetes.io/tls Secret with your own certificate for `address`. Empty means one from the principal's CA.
 tlsSecret: ""
 
+# Single sign-on; see docs/sso.md. Register https://ADDRESS/hubward/v1/sso/callback with the provider.
+oidc:
+  # The provider's URL. Empty means no single sign-on.
+  issuer: ""
+  clientID: ""
+  # A Secret with the key client-secret. A public client needs none.
+  clientSecretName: ""
+  # A ConfigMap with the key ca.crt, which verifies the provider. Empty means the system's roots.
+  caConfigMap: ""
+  # Empty means the one that follows from `address`.
+  redirectURL: ""
+  # Besides openid. Empty means profile, email, groups and offline_access, where the provider has them.
+  extraScopes: []
+  usernameClaim: email
+  groupsClaim: groups
+  # "-" means no prefix.
+  usernamePrefix: "oidc:"
+  groupsPrefix: "oidc:"
+  # Claims that every ID token must have, with these values.
+  requiredClaims: {}
+
 # Whether this release owns the CRDs. They stay when it is uninstalled.
 installCRDs: true
 

@@ -19,10 +19,9 @@ type AuthorityConfig struct {
 	Hub    *hub.Client
 	Caches *hub.Caches
 	// Address is the HOST:PORT that goes into join tokens and kubeconfigs.
-	Address string
-	// IdentityProvider is published for the commands that have only the management cluster to ask.
-	IdentityProvider string
-	Log              logrus.FieldLogger
+	Address  string
+	Provider Provider
+	Log      logrus.FieldLogger
 }
 
 // Authority is a principal's current view of the hub's Keyring.
@@ -40,7 +39,7 @@ type keyringVersion struct {
 // It follows changes to them until ctx ends.
 func OpenAuthority(ctx context.Context, config AuthorityConfig) (*Authority, error) {
 	publish := func(keyring *Keyring) error {
-		keyring.Address, keyring.IdentityProvider = config.Address, config.IdentityProvider
+		keyring.Address, keyring.Provider = config.Address, config.Provider
 		return nil
 	}
 	keyring, err := EditKeyring(ctx, config.Hub, publish)

@@ -24,6 +24,14 @@ type generation struct {
 	signingKey *ecdsa.PrivateKey
 }
 
+// Provider is what commands that have only the management cluster to ask need to know of the identity provider.
+type Provider struct {
+	// Issuer is empty if there is none.
+	Issuer string
+	// UserPrefix starts the name of each person whom it vouches for.
+	UserPrefix string
+}
+
 // Keyring is the hub's keys at one moment, and how the principal is reached. Only EditKeyring's
 // own copy is ever changed.
 //
@@ -37,8 +45,7 @@ type Keyring struct {
 	ServingAuthorities []byte
 	// PubliclyTrusted says that the system's roots verify the user's own serving certificate.
 	PubliclyTrusted bool
-	// IdentityProvider is the issuer that people sign in with, if there is one.
-	IdentityProvider string
+	Provider        Provider
 
 	generations []generation
 }

@@ -28,7 +28,8 @@ const (
 	keyAddress         = "address"
 	keyServing         = "serving-ca.crt"
 	keyPubliclyTrusted = "publicly-trusted"
-	keyProvider        = "identity-provider"
+	keyProvider        = "oidc-issuer"
+	keyUserPrefix      = "oidc-username-prefix"
 	keyAuthority       = "ca.crt"
 	keyIssuing         = "ca.key"
 	keySigning         = "signing.key"
@@ -99,8 +100,8 @@ func (k *Keyring) encode() (map[string][]byte, error) {
 		data[keyServing] = k.ServingAuthorities
 		data[keyPubliclyTrusted] = []byte(strconv.FormatBool(k.PubliclyTrusted))
 	}
-	if k.IdentityProvider != "" {
-		data[keyProvider] = []byte(k.IdentityProvider)
+	if k.Provider.Issuer != "" {
+		data[keyProvider], data[keyUserPrefix] = []byte(k.Provider.Issuer), []byte(k.Provider.UserPrefix)
 	}
 	for i, generation := range k.generations {
 		prefix := generationPrefixes[i]
@@ -123,7 +124,7 @@ func decodeKeyring(secret *corev1.Secret) (*Keyring, error) {
 		Address:            string(secret.Data[keyAddress]),
 		ServingAuthorities: secret.Data[keyServing],
 		PubliclyTrusted:    string(secret.Data[keyPubliclyTrusted]) == "true",
-		IdentityProvider:   string(secret.Data[keyProvider]),
+		Provider:           Provider{Issuer: string(secret.Data[keyProvider]), UserPrefix: string(secret.Data[keyUserPrefix])},
 	}
 	for i, prefix := range generationPrefixes {
 		if _, present := secret.Data[prefix+keyAuthority]; i > 0 && !present {

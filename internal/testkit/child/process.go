@@ -27,6 +27,9 @@ type Process struct {
 	Args []string
 	// Env is added to the parent's environment.
 	Env []string
+	// Dir is the working directory, and User the user and group ID to run as, which takes root. Both default to the parent's.
+	Dir  string
+	User uint32
 	// LogFile takes the output of every run.
 	LogFile string
 
@@ -54,9 +57,9 @@ func (p *Process) Start() error {
 	defer log.Close()
 
 	command := exec.Command(p.Path, p.Args...)
-	command.Env = append(os.Environ(), p.Env...)
+	command.Env, command.Dir = append(os.Environ(), p.Env...), p.Dir
 	command.Stdout, command.Stderr = log, log
-	release, err := startTethered(command)
+	release, err := startTethered(command, p.User)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", p.Name, err)
 	}

@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func startTethered(*exec.Cmd) (release func(), err error) {
+func startTethered(*exec.Cmd, uint32) (release func(), err error) {
 	return nil, errors.New("local clusters need Linux or macOS")
 }

@@ -13,9 +13,12 @@ import (
 const guardScript = `read -r _; kill -s KILL -- "-$1"`
 
 // startTethered starts command so that it dies with this process. Call release once it has exited.
-func startTethered(command *exec.Cmd) (release func(), err error) {
+func startTethered(command *exec.Cmd, user uint32) (release func(), err error) {
 	// Groups of their own keep a terminal's interrupt from reaching the two before the parent has had its say.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if user != 0 {
+		command.SysProcAttr.Credential = &syscall.Credential{Uid: user, Gid: user}
+	}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package devtool
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,10 @@ func condaForge(ctx context.Context, tool Tool, dir string) error {
 	_, err := Output(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir,
 		"--override-channels", "--channel", "conda-forge", tool.conda+"="+tool.Version))
 	return err
+}
+
+func onlyCondaForge(context.Context, Tool, string) error {
+	return errors.New("it comes only from conda-forge, with micromamba on the path")
 }
 
 func goInstall(pkg string) installer {

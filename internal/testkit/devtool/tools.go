@@ -40,6 +40,9 @@ var (
 // Helm3 is the right answer for a parent chart's nulls, which Helm 4 loses. All leaves it out, as its name is taken.
 var Helm3 = Tool{Name: "helm", Version: "3.19.0", conda: "kubernetes-helm", fallback: goInstall("helm.sh/helm/v3/cmd/helm")}
 
+// Gitea is a forge, a registry and an identity provider. It has no fallback, since its Go module lacks the built web pages.
+var Gitea = Tool{Name: "gitea", Version: "1.25.5", conda: "gitea", fallback: onlyCondaForge}
+
 // All lists the tools.
 func All() []Tool {
 	return []Tool{APIServer, ControllerManager, Kubectl, Etcd, Helm, Kustomize, SOPS, AgeKeygen, Buf, Linter}

@@ -1,5 +1,8 @@
 {{- $address := .Values.address | default (printf "%s.%s.svc:%d" .Chart.Name .Release.Namespace (int .Values.service.port)) -}}
 {{- $signers := .Values.repo.allowedSignersConfigMap | default (.Values.repo.allowedSigners | empty | ternary "" "hubward-allowed-signers") -}}
+{{- /* helm upgrade --reuse-values brings no new defaults. */ -}}
+{{- $oidc := .Values.oidc | default dict -}}
+{{- if and (not $oidc.issuer) (or $oidc.clientID $oidc.clientSecretName $oidc.caConfigMap) }}{{ fail "set oidc.issuer to the identity provider's URL" }}{{ end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -54,6 +57,30 @@ spec:
             {{- if .Values.plugins.exec }}
             - --plugin-socket=/run/hubward/plugins.sock
             {{- end }}
+            {{- if $oidc.issuer }}
+            - {{ print "--oidc-issuer=" $oidc.issuer | quote }}
+            - {{ required "set oidc.clientID" $oidc.clientID | print "--oidc-client-id=" | quote }}
+            {{- if $oidc.clientSecretName }}
+            - --oidc-client-secret-file=/etc/hubward/oidc-client/client-secret
+            {{- end }}
+            {{- if $oidc.caConfigMap }}
+            - --oidc-ca-file=/etc/hubward/oidc-ca/ca.crt
+            {{- end }}
+            {{- with $oidc.redirectURL }}
+            - {{ print "--oidc-redirect-url=" . | quote }}
+            {{- end }}
+            {{- range $oidc.extraScopes }}
+            - {{ print "--oidc-extra-scope=" . | quote }}
+            {{- end }}
+            {{- range $key := list "usernameClaim" "usernamePrefix" "groupsClaim" "groupsPrefix" }}
+            {{- if hasKey $oidc $key }}
+            - {{ print "--oidc-" (kebabcase $key) "=" (get $oidc $key) | quote }}
+            {{- end }}
+            {{- end }}
+            {{- range $claim, $value := $oidc.requiredClaims }}
+            - {{ print "--oidc-required-claim=" $claim "=" $value | quote }}
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -77,6 +104,12 @@ spec:
             {{- end }}
             {{- if .Values.plugins.exec }}
             - {name: plugin-socket, mountPath: /run/hubward}
+            {{- end }}
+            {{- if $oidc.clientSecretName }}
+            - {name: oidc-client, mountPath: /etc/hubward/oidc-client, readOnly: true}
+            {{- end }}
+            {{- if $oidc.caConfigMap }}
+            - {name: oidc-ca, mountPath: /etc/hubward/oidc-ca, readOnly: true}
             {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
@@ -117,6 +150,12 @@ spec:
         - {name: plugins, configMap: {name: hubward-exec-plugins}}
         - {name: plugin-socket, emptyDir: {}}
         - {name: plugin-tmp, emptyDir: {}}
+        {{- end }}
+        {{- with $oidc.clientSecretName }}
+        - {name: oidc-client, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with $oidc.caConfigMap }}
+        - {name: oidc-ca, configMap: {name: {{ quote . }}}}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

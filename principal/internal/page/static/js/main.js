@@ -10,6 +10,7 @@ import {startFeed} from './feed.js';
 import {showFleet} from './fleet/view.js';
 import {button, empty, explain} from './parts.js';
 import {ROOT, followLinks, onAddress, slot} from './router.js';
+import {leaveForProvider, providerButton} from './sso.js';
 import {applyTheme, brand, showTopBar} from './topbar.js';
 import {showApprovals} from './views/approvals.js';
 import {showCluster} from './views/cluster.js';
@@ -84,10 +85,11 @@ function signInAdvice(reason = '') {
  */
 function showSignedOut(title, reason, other) {
   stop();
-  main.append(h('div', {class: 'page'}, h('div', {class: 'empty'},
-    h('h1', {}, title), reason && h('p', {class: 'said'}, reason),
-    other ? h('p', {}, button(`Continue as ${other.user}`, () => location.reload(), 'primary')) : signInAdvice(reason))));
+  const ways = h('div', {}, other ? h('p', {}, button(`Continue as ${other.user}`, () => location.reload(), 'primary')) : signInAdvice(reason));
+  main.append(h('div', {class: 'page'}, h('div', {class: 'empty'}, h('h1', {}, title), reason && h('p', {class: 'said'}, reason), ways)));
   main.focus();
+  // With a provider, nobody needs a kubeconfig or a terminal.
+  if (!other) providerButton().then((signIn) => signIn && ways.replaceChildren(signIn));
 }
 
 /** @param {string} message */
@@ -126,28 +128,38 @@ function run(session) {
   follow();
 }
 
-const codeInAddress = () => new URLSearchParams(location.hash.slice(1)).get('code');
+/** @typedef {{code: string|null, sso: string|null}} Offer A code from `hubward ui`, or the provider's response, or 'start'. */
 
-/** The code must not stay in the address bar, where it would be copied along with a link. */
-function takeCode() {
-  const code = codeInAddress();
-  if (code) history.replaceState(null, '', location.pathname + location.search);
-  return code;
+/** @returns {Offer|undefined} */
+function offerInAddress() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const [code, sso] = [fragment.get('code'), fragment.get('sso')];
+  return code || sso ? {code, sso} : undefined;
 }
 
-/** @param {string|null} code */
-async function start(code) {
+/** An offer must not stay in the address bar, where it would be copied along with a link. */
+function takeOffer() {
+  const offer = offerInAddress();
+  if (offer) history.replaceState(null, '', location.pathname + location.search);
+  return offer;
+}
+
+/** @param {Offer} [offer] */
+async function start(offer) {
   try {
-    run(await request(`${API}/session`, code ? {method: 'POST', body: {code}} : {}));
+    if (offer?.sso === 'start') await leaveForProvider();
+    else if (offer?.sso) run(await request(`${API}/sso/session`, {method: 'POST', body: {response: offer.sso}}));
+    else run(await request(`${API}/session`, offer ? {method: 'POST', body: {code: offer.code}} : {}));
   } catch (error) {
     const failure = Failure.of(error);
-    if (failure.code === 401) {
+    // The provider's response works once, so there is no trying it again.
+    if (failure.code === 401 || offer?.sso) {
       // The address may have been meant for another person, so the page does not go on by itself.
-      const standing = code ? await browsersSession() : undefined;
+      const standing = offer ? await browsersSession() : undefined;
       showSignedOut(standing ? `This address does not work, but you are still signed in as ${standing.user}` : 'You are not signed in', reasonIn(failure.message), standing);
     } else {
       top.replaceChildren(brand());
-      render(main, h('div', {class: 'page'}, explain(failure), h('p', {}, button('Try again', () => start(code)))));
+      render(main, h('div', {class: 'page'}, explain(failure), h('p', {}, button('Try again', () => start(offer)))));
     }
   }
 }
@@ -155,8 +167,8 @@ async function start(code) {
 applyTheme();
 followLinks();
 startClock();
-addEventListener('hashchange', () => codeInAddress() && location.reload());
+addEventListener('hashchange', () => offerInAddress() && location.reload());
 // The back/forward cache keeps a page as it was left, and the session may end meanwhile.
 addEventListener('pagehide', stop);
 addEventListener('pageshow', (event) => event.persisted && location.reload());
-start(takeCode());
+start(takeOffer());
