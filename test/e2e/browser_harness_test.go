@@ -32,13 +32,19 @@ type tab struct {
 // browse starts a browser, and opens the address that `hubward ui` prints for a kubeconfig.
 func (f *fleet) browse(t *testing.T, kubeconfig string) *tab {
 	t.Helper()
+	p := newBrowser(t)
+	p.do(chromedp.Navigate(f.signInAddress(kubeconfig)))
+	return p
+}
+
+// newBrowser starts a browser with no cookies.
+func newBrowser(t *testing.T) *tab {
+	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.IgnoreCertErrors, chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(wait.Patience))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	p := newTab(ctx, t)
-	p.do(chromedp.Navigate(f.signInAddress(kubeconfig)))
-	return p
+	return newTab(ctx, t)
 }
 
 // beside opens an address in another tab of the same browser.

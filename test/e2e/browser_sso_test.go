@@ -36,11 +36,13 @@ func TestBrowserSignsInWithGitea(t *testing.T) {
 	c.provider.Settings["oauth2.ACCESS_TOKEN_EXPIRATION_TIME"] = "5"
 	c.provider.Start()
 	for _, principal := range c.Principals {
+		c.Relay.Route(principal.Address)
+		wait.For(t, principal.Name+" to take the new key", func() error { return contains(c.askAPI(c.idToken(c.client)).Stdout, "oidc:with-token@example.test") })
+		c.askAPI(oldToken).exits(1, "not signed by any of the provider's keys")
 		c.waitMetric(principal.Server, "hubward_oidc_provider_up", 1)
 	}
-	c.askAPI(oldToken).exits(1, "not signed by any of the provider's keys")
+	c.Relay.Route(c.Principals[0].Address, c.Principals[1].Address)
 	brief := c.idToken(c.client)
-	c.askAPI(brief).exits(0, "oidc:with-token@example.test")
 	c.signOutAndInAgain(page, terminal)
 	c.stayThroughRefreshes(page)
 	c.askAPI(brief).exits(1, "the ID token expired")
@@ -79,7 +81,7 @@ func (c *company) followTheGuidesLogin(browser *tab) {
 	}, append(calls[0], "--certificate-authority", c.hubCA())...)
 	must(c.t, contains(printed, "Signed in as oidc:in-terminal@example.test", "2 contexts merged"))
 	c.waitApplied()
-	c.as("in-terminal", calls[1]...).exits(0, "2 clusters")
+	c.as("in-terminal", calls[1]...).exits(0, "2 connected")
 	// The person is in Gitea's team system:masters as well.
 	c.as("in-terminal", calls[2]...).exits(0, "oidc:in-terminal@example.test", "[oidc:platform oidc:platform:sre oidc:system system:authenticated]")
 	c.as("in-terminal", "kubectl", "--context", "east", "get", "configmap", "dns", "-n", c.ns).ok()
@@ -130,7 +132,9 @@ func (c *company) route(replicas ...string) {
 func (c *company) bringIDTokens() (good string) {
 	c.t.Log("an ID token is a bearer token, if it is for our client and has not been revoked")
 	revoked, others := c.provider.Tokens("with-token", c.client, "openid", "email", "groups")
-	wait.For(c.t, "the agent to be back", func() error { return contains(c.bearing(revoked).Stdout, "oidc:with-token@example.test", "oidc:platform:sre") })
+	wait.For(c.t, "the agent to be back", func() error {
+		return contains(c.bearing(revoked).Stdout, "oidc:with-token@example.test", "oidc:platform:sre")
+	})
 	c.askAPI(c.idToken(c.provider.AddApplication("Another", "https://another.example.test/"))).exits(1, "expected audience")
 	c.askAPI(others.AccessToken).exits(1, "the ID token is refused")
 	c.admin("token", "revoke", "--user", "with-token@example.test").exits(1, `start with "oidc:"`)
@@ -162,7 +166,6 @@ func (c *company) loseTheProvider(page, stranger *tab, idToken string) {
 	stranger.click("main button", "Sign in with")
 	stranger.sees("main", "the identity provider is unavailable")
 	c.as("in-terminal", "hubward", "login", c.Address).exits(1, "the identity provider is unavailable")
-	c.Relay.Route(c.Principals[0].Address, c.Principals[1].Address)
 }
 
 func (c *company) signOutAndInAgain(page, terminal *tab) {
@@ -235,7 +238,9 @@ func (c *company) loseTheProvidersWord(page *tab) {
 
 	c.t.Log("a sign-in ends when it is revoked, or the provider no longer knows the person")
 	c.admin("token", "revoke", "--user", "oidc:in-terminal@example.test").exits(0, "for oidc:in-terminal@example.test revoked")
-	wait.For(c.t, "the revocation", func() error { return contains(c.as("in-terminal", "hubward", "status").Stderr, "the sign-in has ended", "hubward login") })
+	wait.For(c.t, "the revocation", func() error {
+		return contains(c.as("in-terminal", "hubward", "status").Stderr, "the sign-in has ended", "hubward login")
+	})
 	c.provider.Do(http.MethodDelete, "/admin/users/on-page?purge=true", nil)
 	page.sees("main", "Your session has ended", "no longer vouches", "Sign in with")
 }
