@@ -58,6 +58,7 @@ require (
 	github.com/joho/godotenv v1.5.1
 	gopkg.in/ini.v1 v1.67.3
 )
+
 require github.com/coreos/go-oidc/v3 v3.22.0
 
 require (
