@@ -11,10 +11,10 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/oauth2"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/signin"
 	"github.com/hubward/hubward/internal/kube/apistatus"
@@ -165,24 +165,11 @@ func (s *Server) issueShortToken(c *call) error {
 }
 
 func (s *Server) getReachable(c *call) error {
-	names := slices.Clone(s.view().Names())
-	err := s.allow(c, "get", "clusters", "proxy", "")
-	if apierrors.IsForbidden(err) {
-		var reviews errgroup.Group
-		reviews.SetLimit(concurrentReviews)
-		for i, name := range names {
-			reviews.Go(func() error {
-				if err := s.allow(c, "get", "clusters", "proxy", name); !apierrors.IsForbidden(err) {
-					return err
-				}
-				names[i] = ""
-				return nil
-			})
-		}
-		err = reviews.Wait()
-	}
+	rights := s.rights(c)
+	names := slices.DeleteFunc(rights.view.Names(), func(name string) bool { return !c.person.Reaches(name) })
+	granted, _, err := rights.granted(access.Permission{Verb: "get", Resource: "clusters", Subresource: "proxy"}, names)
 	if err != nil {
 		return err
 	}
-	return answer(c, v1alpha1.SSOClusters{Clusters: slices.DeleteFunc(names, func(name string) bool { return name == "" })})
+	return answer(c, v1alpha1.SSOClusters{Clusters: slices.DeleteFunc(names, func(name string) bool { return !granted[name] })})
 }
