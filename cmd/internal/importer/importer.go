@@ -155,10 +155,10 @@ func (f *argoFlags) importRepo(found *running, where string) (*output, error) {
 
 func (o *output) text() string {
 	if len(o.Files) == 0 {
-		return fmt.Sprintf("%s has a %s, so nothing was written; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
+		return fmt.Sprintf("%q has a %s, so nothing was written; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Wrote %s in %s. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, ", "), o.Repo, len(o.Clusters))
+	fmt.Fprintf(&text, "Wrote %s in %q. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, ", "), o.Repo, len(o.Clusters))
 	if len(o.Roots) > 0 {
 		fmt.Fprintf(&text, "Argo CD starts at %s.\n", cli.Printable(cli.SomeOf(o.Roots, len(o.Roots))))
 	}
@@ -207,8 +207,12 @@ func (f *argoFlags) fromCluster(command *cobra.Command) (found *running, where s
 	if err != nil {
 		return nil, "", err
 	}
-	found, err = readRunning(command.Context(), config, f.namespace)
-	return found, "namespace " + f.namespace, err
+	if found, err = readRunning(command.Context(), config, f.namespace); err != nil {
+		return nil, "", err
+	} else if len(found.clusters)+len(found.documents) == 0 {
+		return nil, "", fmt.Errorf("nothing was written, since namespace %s of %s has no cluster Secret or document of Argo CD's; check --context and --namespace", f.namespace, config.Host)
+	}
+	return found, "namespace " + f.namespace, nil
 }
 
 // originURLs returns nothing for a directory that is no clone, or is a clone of another directory.

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,11 +41,26 @@ func (c *comparison) differences(live, wanted *unstructured.Unstructured, spec *
 	c.dropTracking(theirs, ours)
 	for _, side := range []*unstructured.Unstructured{theirs, ours} {
 		delete(side.Object, "status")
+		dropEmpty(side.Object)
 	}
 	if diff.Contains(theirs.Object, ours.Object) && diff.Contains(ours.Object, theirs.Object) {
 		return nil, nil, nil
 	}
 	return theirs, ours, nil
+}
+
+// dropEmpty removes the nulls, empty texts and empty maps that either side may have written or left out.
+func dropEmpty(value any) (empty bool) {
+	switch typed := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(typed, func(_ string, member any) bool { return dropEmpty(member) })
+		return len(typed) == 0
+	case []any:
+		for _, item := range typed {
+			dropEmpty(item)
+		}
+	}
+	return value == nil || value == ""
 }
 
 // appliedFields returns the fields that Argo CD applied on the server side, or nil.

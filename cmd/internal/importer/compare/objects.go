@@ -10,6 +10,7 @@ import (
 
 	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/internal/evaluate/argo"
+	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
@@ -41,6 +42,8 @@ func (c *comparison) objects(ctx context.Context, app App, live argo.Live, spec 
 		return app.is(Differs, "%s", likelyCause(app, status, rendered))
 	case !status.Rendered():
 		return app.is(Unchecked, notRendered)
+	case status.Sync.Status == "OutOfSync":
+		return app.is(Same, "but Argo CD shows it out of sync, so a move may change the cluster")
 	}
 	return app.is(Same, "")
 }
@@ -115,6 +118,10 @@ func (c *comparison) content(ctx context.Context, a *App, to *cluster, wanted []
 			continue
 		} else if live == nil {
 			a.NamesOnly = cmp.Or(a.NamesOnly, key.String()+" does not exist yet")
+			continue
+		}
+		if live.GetLabels()[apply.LabelAgent] != "" {
+			a.NamesOnly = cmp.Or(a.NamesOnly, key.String()+" is Hubward's already")
 			continue
 		}
 		theirs, ours, err := c.differences(live, object, spec)
