@@ -158,6 +158,9 @@ func (d *demo) startFleet(ctx context.Context, fleet *localfleet.Fleet, workload
 		if err != nil {
 			return err
 		}
+		if err := d.giveKeys(ctx, workload.cluster, fleet.Namespace); err != nil {
+			return err
+		}
 		if err := fleet.Join(ctx, agent); err != nil {
 			return err
 		}

@@ -158,7 +158,10 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 		spec.Permit = tenancy.Both(finished.Permit, &v1alpha1.Permit{Namespaces: []string{app.Spec.Destination.Namespace}})
 	}
 	if len(spec.EncryptedFiles()) > 0 {
-		spec.KeysOf = finished.Keys
+		if spec.KeysOf = finished.Keys; set.Ephemeral && spec.KeysOf == "" {
+			// Whoever may push a branch could copy any encrypted file into it, and read the plain text in their own namespace.
+			return nil, document.FieldErrorf("spec.project", "an ephemeral app with encrypted files must name a Project, so that it gets that project's keys and not the platform's")
+		}
 	}
 	encoded, err := spec.Encode()
 	if err != nil {

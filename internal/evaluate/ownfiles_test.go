@@ -1,6 +1,9 @@
 package evaluate
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestCiphertextIsNeverAValue(t *testing.T) {
 	const encrypted = "a: {password: 'ENC[AES256_GCM,data:AA,type:str]'}\nsops:\n  mac: ENC[AES256_GCM,data:AA,type:str]\n"
@@ -16,6 +19,18 @@ func TestCiphertextIsNeverAValue(t *testing.T) {
 		},
 		"the map": {files: files{"clusters.yaml": encrypted}, want: list("hold all", "map unknown"), problems: list("error clusters.yaml … encrypted with SOPS")},
 	})
+}
+
+func TestAnEphemeralAppDoesNotGetThePlatformsKeys(t *testing.T) {
+	encrypted, err := os.ReadFile("../../examples/teams/teams/payments/api/gateway.sops.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	set := appSet("list: {elements: [{cluster: a}]}", "x", "destination: {namespace: x}, source: {path: branch}", "ephemeral: true")
+	runScenarios(t, map[string]scenario{"with no Project": {
+		files: files{"branch/copied.yaml": string(encrypted), "appsets/web.yaml": set},
+		want:  list("hold app x on a"), problems: list("error appsets/web.yaml … must name a Project"),
+	}})
 }
 
 func TestAPermitKeepsAKustomizationToItsOwnFiles(t *testing.T) {

@@ -118,3 +118,13 @@ func TestTheDemoFollowsItsRepoAndLeavesNoProcess(t *testing.T) {
 	must(t, d.Stop())
 	d.waitNoProcess()
 }
+
+func TestTheDemoRunsTwoTeamsAndAnEncryptedSecret(t *testing.T) {
+	t.Parallel()
+	d := newDemo(t)
+	d.start(filepath.Join(devtool.Root, "examples", "teams"))
+	d.kubectl("kubeconfig", "--context=east-2", "-n", "pay-api", "get", "secret", "gateway", "-o=go-template={{.data.token | base64decode}}").exits(0, "only-an-example")
+	d.kubectl("kubeconfig", "--context=east-1", "-n", "search", "get", "configmap", "search").ok()
+	d.kubectl("kubeconfig", "--context=east-1", "get", "namespace", "pay-api").exits(1, "not found")
+	must(t, d.Stop())
+}

@@ -56,6 +56,7 @@ func TestTeamsShipTheirOwnAppsAsTheGuideSays(t *testing.T) {
 			return contains(f.direct("east-2", "get", "configmap", name, "--namespace", namespace, "-o", "jsonpath={.data}").Stdout, text)
 		})
 	}
+	f.direct("east-2", "create", "secret", "generic", "hubward-sops-payments", "--namespace", f.Namespace, "--from-file", filepath.Join(f.repo.Dir, "demo-keys")).ok()
 	f.waitApplied()
 	waitFor("pay-api", "limits", "500")
 	waitFor("search", "search", "looking for")
