@@ -40,6 +40,9 @@ type Request struct {
 	Argo *Encounter
 	// Leaving are the app's objects of the same kind that it no longer wants. Only CheckReplacement heeds them.
 	Leaving []types.NamespacedName
+
+	// takesOver says that UID is that of an object which this very apply has taken from another tool.
+	takesOver bool
 }
 
 // Result is what came of an apply.
@@ -56,7 +59,8 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	var err error
 	request.Manifest = withoutServerFilled(request.Manifest)
-	readFirst := request.Drifted || !request.Ignore.IsEmpty() || request.OwnsReplicas && !setsReplicas(request.Manifest)
+	readFirst := request.Drifted || !request.Ignore.IsEmpty() || request.OwnsReplicas && !setsReplicas(request.Manifest) ||
+		cmp.Or(request.UID, request.Seen) != "" && hasBlankKeys(request.Manifest)
 	var due *rewrite
 	if !readFirst {
 		result.Live, err = c.patch(ctx, request.Target, cmp.Or(request.UID, request.Seen), request.Manifest, metav1.PatchOptions{FieldManager: FieldManager})
@@ -77,7 +81,7 @@ func (c *Client) Apply(ctx context.Context, request Request) (Result, error) {
 	if err != nil || !tookFields {
 		return result, err
 	}
-	request.UID, request.Adopted, request.Drifted = result.Live.GetUID(), false, false
+	request.UID, request.Adopted, request.Drifted, request.takesOver = result.Live.GetUID(), false, false, true
 	// Fields that the earlier tool set and the manifest lacks are ours now, and go with one more apply.
 	return c.applyOverLive(ctx, request)
 }

@@ -14,11 +14,14 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// keepLiveValues fits wanted to the live object, so that an apply leaves alone what is ignored and what others have
-// filled in. It reports whether the result holds only as long as the object stays as it is.
+// keepLiveValues fits wanted to the live object, so that an apply leaves alone what is ignored, what others have
+// filled in and the blank keys that they dropped. It reports whether the result holds only as long as the object stays as it is.
 func keepLiveValues(wanted map[string]any, live *unstructured.Unstructured, request Request) (bool, error) {
 	open := yieldPlaceholders(wanted, live.Object)
 	k, err := keepIgnored(wanted, live, request)
+	if err == nil {
+		err = yieldBlankKeys(wanted, live, request)
+	}
 	return open || k.tookLive, err
 }
 

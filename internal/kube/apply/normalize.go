@@ -46,7 +46,7 @@ func decodeNormalized(manifest []byte) (object map[string]any, err error) {
 func hasBlanks(manifest []byte) bool { return bytes.Contains(manifest, []byte(":null")) }
 
 // normalizeAs drops blank fields, which an apply would claim and reset. A blank value in a map, such as a
-// ConfigMap's data, stays and becomes an empty one.
+// ConfigMap's data, stays and becomes an empty one, unless yieldBlankKeys has taken it out.
 func normalizeAs(form reflect.Type, value any) {
 	for form.Kind() == reflect.Pointer {
 		form = form.Elem()

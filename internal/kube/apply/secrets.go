@@ -29,8 +29,12 @@ func FoldStringData(secret *unstructured.Unstructured) {
 	}
 	for key, value := range plain {
 		// A value of another type stays behind, for the API server to refuse.
-		if text, isText := value.(string); isText || value == nil {
-			data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+		switch value := value.(type) {
+		case string:
+			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+			delete(plain, key)
+		case nil:
+			data[key] = nil
 			delete(plain, key)
 		}
 	}
