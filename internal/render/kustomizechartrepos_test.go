@@ -33,7 +33,7 @@ func packedUnder(t *testing.T, round *bundle.Round, rules bundle.Rules) (render.
 }
 
 func projectThatSays(refusal error) bundle.Rules {
-	return bundle.Rules{Repos: &bundle.Repos{ID: fmt.Sprint(refusal), Check: func([]string) error { return refusal }, Lists: func([]string) bool { return refusal == nil }}}
+	return bundle.Rules{Repos: &bundle.Repos{ID: fmt.Sprint(refusal), Check: func([]string) error { return refusal }, UnlistedBy: func([]string) string { return "" }}}
 }
 
 func TestAPrivateChartIsInflatedOnlyWhereTheProjectAllowsItsRepo(t *testing.T) {

@@ -60,6 +60,14 @@ func (p *Project) CheckRepo(urls []string) error {
 	return nil
 }
 
+// unlessListed names the project, unless it lists a repo by name.
+func (p *Project) unlessListed(urls []string) string {
+	if p.Repos.Lists(urls) {
+		return ""
+	}
+	return p.String()
+}
+
 // CheckAccount refuses what cannot be a service account.
 func CheckAccount(account *v1alpha1.ServiceAccount) error {
 	var badName error

@@ -176,15 +176,15 @@ type reposKey struct {
 // Apps of the same projects get the same value, and so share their files.
 func (s *Set) reposWithin(outer *bundle.Repos, p *Project) *bundle.Repos {
 	repos, _ := s.repos.Get(reposKey{outer, p}, func() (*bundle.Repos, error) {
-		own := &bundle.Repos{ID: fmt.Sprint(p, p.Hash), Check: p.CheckRepo, Lists: p.Repos.Lists, Closed: p.Team != nil}
+		own := &bundle.Repos{ID: fmt.Sprint(p, p.Hash), Check: p.CheckRepo, UnlistedBy: p.unlessListed, Closed: p.Team != nil}
 		if outer == nil {
 			return own, nil
 		}
 		return &bundle.Repos{
-			ID:     outer.ID + " " + own.ID,
-			Check:  func(urls []string) error { return cmp.Or(outer.Check(urls), own.Check(urls)) },
-			Lists:  func(urls []string) bool { return outer.Lists(urls) && own.Lists(urls) },
-			Closed: outer.Closed || own.Closed,
+			ID:         outer.ID + " " + own.ID,
+			Check:      func(urls []string) error { return cmp.Or(outer.Check(urls), own.Check(urls)) },
+			UnlistedBy: func(urls []string) string { return cmp.Or(outer.UnlistedBy(urls), own.UnlistedBy(urls)) },
+			Closed:     outer.Closed || own.Closed,
 		}, nil
 	})
 	return repos

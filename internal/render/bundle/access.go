@@ -20,8 +20,8 @@ type Repos struct {
 	ID string
 	// Check returns why the repo is not allowed, if it is not.
 	Check func(urls []string) error
-	// Lists reports whether it is allowed by name, and not by an entry that allows every repo.
-	Lists func(urls []string) bool
+	// UnlistedBy names a project that allows it only by an entry for every repo. It is empty if each lists it by name.
+	UnlistedBy func(urls []string) string
 	// Closed says that not even a public chart may come from elsewhere.
 	Closed bool
 }
@@ -68,7 +68,18 @@ func (a access) check(urls ...string) error {
 	return a.repos.Check(urls)
 }
 
-func (a access) lists(url string) bool { return a.repos != nil && a.repos.Lists([]string{url}) }
+func (a access) lists(url string) bool {
+	return a.repos != nil && a.repos.UnlistedBy([]string{url}) == ""
+}
+
+// advise adds to the failure of an anonymous request what would earn it the credentials.
+func (a access) advise(err error, url, what string) error {
+	if err == nil || errors.Is(err, source.ErrPending) || a.repos == nil || a.lists(url) {
+		return err
+	}
+	return fmt.Errorf(`%w; if it is private, list %s in the sourceRepos of the %s, as "*" gives no credentials to a project that restricts its apps`,
+		err, what, a.repos.UnlistedBy([]string{url}))
+}
 
 // trusts reports whether whoever wrote a link may read all that the principal can.
 func (a access) trusts(to remoteLink) bool { return !a.confined || to.Named && !a.overridden }
@@ -85,7 +96,8 @@ func (a access) repo(ctx context.Context, in source.Inputs, own filetree.Tree, t
 	case a.trusts(to), a.lists(at.url), isOwn && !isControl:
 		return in.LinkedRepo(ctx, at.url, at.ref)
 	case !isControl:
-		return in.LinkedRepo(source.Anonymously(ctx), at.url, at.ref)
+		tree, err := in.LinkedRepo(source.Anonymously(ctx), at.url, at.ref)
+		return tree, a.advise(err, at.url, "the repo")
 	case !isOwn:
 		return nil, errControlRepo
 	}
@@ -96,9 +108,9 @@ func (a access) repo(ctx context.Context, in source.Inputs, own filetree.Tree, t
 	return tree, err
 }
 
-// toFile returns the context in which to download a file. A forge serves every file of a repo by URL, so that being
+// file downloads what a link names. A forge serves every file of a repo by URL, so that being
 // allowed a repo's kustomizations does not earn a confined app the credentials for such a URL.
-func (a access) toFile(ctx context.Context, to remoteLink) (context.Context, error) {
+func (a access) file(ctx context.Context, in source.Inputs, to remoteLink, mayBeRepo bool) (*source.Download, error) {
 	holders := holdersOf(to.Text)
 	if len(holders) == 0 {
 		return nil, errors.New("this is not a valid URL")
@@ -106,15 +118,19 @@ func (a access) toFile(ctx context.Context, to remoteLink) (context.Context, err
 	if err := a.check(holders...); err != nil {
 		return nil, err
 	}
+	ref := source.FileRef{URL: to.Text, MayBeRepo: mayBeRepo}
 	switch {
 	case a.trusts(to):
-		return ctx, nil
+		return in.Download(ctx, ref)
 	case slices.ContainsFunc(holders, a.isControl):
 		return nil, errControlRepo
-	case a.lists(holders[0]) && !slices.ContainsFunc(holders, func(url string) bool { return a.nameOf(url) == a.own }):
-		return ctx, nil
+	case slices.ContainsFunc(holders, func(url string) bool { return a.nameOf(url) == a.own }):
+		return in.Download(source.Anonymously(ctx), ref)
+	case a.lists(holders[0]):
+		return in.Download(ctx, ref)
 	}
-	return source.Anonymously(ctx), nil
+	file, err := in.Download(source.Anonymously(ctx), ref)
+	return file, a.advise(err, holders[0], "the file's URL")
 }
 
 // holdersOf returns a file's URL, and then each that may be the URL of a repo which has the file.

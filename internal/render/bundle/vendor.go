@@ -143,11 +143,7 @@ func (v *vendorTree) mount(to remoteLink) (string, error) {
 var kindKey = regexp.MustCompile(`\bkind["']?\s*:`)
 
 func (v *vendorTree) mountFile(to remoteLink, mayBeRepo bool) (string, error) {
-	ctx, err := v.access.toFile(v.ctx, to)
-	if err != nil {
-		return "", err
-	}
-	file, err := v.in.Download(ctx, source.FileRef{URL: to.Text, MayBeRepo: mayBeRepo})
+	file, err := v.access.file(v.ctx, v.in, to, mayBeRepo)
 	if err != nil {
 		return "", err
 	}

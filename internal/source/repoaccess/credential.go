@@ -76,7 +76,7 @@ func (c Credential) Origin() string {
 	text := "no repository Secret matches this URL"
 	switch {
 	case c.withheld:
-		text = "an app with a permit gets no credentials for this URL"
+		text = "the app gets no credentials for this URL"
 	case c.Secret != "":
 		text = "the credentials are from Secret " + cmp.Or(c.Inherited, c.Secret)
 	case c.Username != "" || c.Password != "":

@@ -31,7 +31,7 @@ func CheckLink(target, control Location) error {
 		case target.Key() == control.Key():
 			return errors.New("this is the control repo, and an app with a permit reads only its own files")
 		case target.Scheme == File || target.Scheme == SSH || InClear(target.URL()):
-			return errors.New("an app with a permit may name only public https URLs, its own repo, and those that its project lists")
+			return errors.New("this app may name only public https URLs, its own repo, and those that its project lists")
 		}
 	}
 	if target.Scheme == File {
