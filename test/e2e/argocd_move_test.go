@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,7 +25,10 @@ spec:
 	liveApplication = `apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: east-shop, finalizers: [resources-finalizer.argocd.argoproj.io]}
-spec: {destination: {server: https://kubernetes.default.svc}}
+spec:
+  destination: {server: https://kubernetes.default.svc}
+  ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]
+  syncPolicy: {syncOptions: [RespectIgnoreDifferences=true]}
 `
 	shopSettings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {%s}}"
 	// shopAccount has no field but its name.
@@ -33,11 +37,14 @@ spec: {destination: {server: https://kubernetes.default.svc}}
 
 var shopObjects = []string{"deployment/web", "deployment/api", "configmap/client-side", "configmap/server-side", "serviceaccount/shop"}
 
-func apiWorkload() string { return strings.ReplaceAll(argoWorkload, "web", "api") }
+// webWorkload has a blank annotation, which a client-side apply drops and a server-side one makes empty.
+var webWorkload = strings.Replace(argoWorkload, "metadata: {labels:", "metadata: {annotations: {a: b, note: }, labels:", 1)
+
+func apiWorkload() string { return strings.ReplaceAll(webWorkload, "web", "api") }
 
 func shopFiles(data string) files {
 	return files{
-		"apps/shop/web.yaml": argoWorkload, "apps/shop/api.yaml": apiWorkload(), "apps/shop/account.yaml": shopAccount,
+		"apps/shop/web.yaml": webWorkload, "apps/shop/api.yaml": apiWorkload(), "apps/shop/account.yaml": shopAccount,
 		"apps/shop/client-side.yaml": fmt.Sprintf(shopSettings, "client-side", data), "apps/shop/server-side.yaml": fmt.Sprintf(shopSettings, "server-side", data),
 	}
 }
@@ -49,7 +56,7 @@ func (f *fleet) syncShopAsArgoCD(data string) {
 	f.applyAsArgoCD("east-shop", "/ConfigMap", "client-side", fmt.Sprintf(shopSettings, "client-side", data))
 	f.applyAsArgoCD("east-shop", "/ConfigMap", "server-side", fmt.Sprintf(shopSettings, "server-side", data), serverSide...)
 	f.applyAsArgoCD("east-shop", "/ServiceAccount", "shop", shopAccount)
-	f.applyAsArgoCD("east-shop", "apps/Deployment", "web", argoWorkload)
+	f.applyAsArgoCD("east-shop", "apps/Deployment", "web", webWorkload)
 	f.applyAsArgoCD("east-shop", "apps/Deployment", "api", apiWorkload(), serverSide...)
 }
 
@@ -86,7 +93,7 @@ func (f *fleet) applyDirectly(manifest string) outcome {
 }
 
 func shopUnderArgoCD(t *testing.T, policy string, ownCluster bool) (f *fleet, requireSame func()) {
-	const data = "value: one, dropped: soon"
+	const data = "value: one, dropped: soon, shared: both"
 	f = newFleet(t, setup{Unstarted: true, Controllers: true, OwnClusters: ownCluster, Files: argoRepo(policy, "").with(shopFiles(data))})
 	f.direct("east", "create", "namespace", f.ns).ok()
 	f.syncShopAsArgoCD(data)
@@ -102,6 +109,9 @@ func TestTheGuideMovesAClusterFromArgoCDAndBack(t *testing.T) {
 
 	// Argo CD had not been stopped after all.
 	f.syncShopAsArgoCD("value: one, dropped: soon")
+	if data := f.configMap("east", "server-side").Data; data["shared"] == "" {
+		t.Errorf("the guide says that a field which Hubward shares stays, and the data is %v", data)
+	}
 	versions := f.shop("{.items[*].metadata.resourceVersion}")
 	f.waitOutput([]string{"status"}, "1 app held", "Application east-shop has written", "hubward sync east-shop")
 	f.waitMetric(f.principal().Server, `hubward_apps{state="Held"}`, 1)
@@ -116,6 +126,9 @@ func TestTheGuideMovesAClusterFromArgoCDAndBack(t *testing.T) {
 	f.hubward("sync", "east-shop").ok()
 	f.hubward("wait", commit).ok()
 	f.waitValue("east", "server-side", "two")
+	if data := f.configMap("east", "server-side").Data; data["shared"] != "" {
+		t.Errorf("a field that left git during the hold has stayed: %v", data)
+	}
 	if marks := f.shop("{.items[*].metadata}"); strings.Contains(marks, "argocd-controller") || strings.Contains(marks, "east-shop") {
 		t.Errorf("Argo CD's marks have stayed: %s", marks)
 	}
@@ -145,11 +158,20 @@ func TestTheGuideMovesAClusterFromArgoCDAndBack(t *testing.T) {
 	requireSame()
 }
 
+// guidesIgnoreColumns returns the output format by which the guide finds the apps whose ignored fields a sync would reset.
+func guidesIgnoreColumns(t *testing.T) string {
+	t.Helper()
+	guide, err := os.ReadFile("../../docs/argocd.md")
+	must(t, err)
+	return regexp.MustCompile(`custom-columns=[^'\n]*ignoreDifferences[^'\n]*`).FindString(string(guide))
+}
+
 func TestArgoCDsOwnClusterIsUntouchedUntilItsApplicationHasGone(t *testing.T) {
 	t.Parallel()
 	f, requireSame := shopUnderArgoCD(t, "", true)
 	f.applyDirectly(applicationDefinition).ok()
 	wait.For(t, "Applications to be served", func() error { return contains(f.applyDirectly(liveApplication).Stdout, "east-shop") })
+	f.direct("east", "get", "applications", "-o", guidesIgnoreColumns(t)).exits(0, "east-shop", "Deployment", "[RespectIgnoreDifferences=true]")
 	versions := f.shop("{.items[*].metadata.resourceVersion}")
 	f.start()
 	f.waitOutput([]string{"status"}, "manual")

@@ -36,7 +36,10 @@ func Command() *cobra.Command {
 on every object that the agent has applied. It deletes nothing, changes no other value and so restarts no pod.
 Without it, a field that leaves git would stay on an object that Argo CD applies server-side.
 
-Stop the agent first. One that still runs holds each app when it would next change it. It is safe to run the command again.`,
+Stop the agent first. One that still runs holds each app when it would next change it. It is safe to run the command again.
+
+Only a sync puts Argo CD's tracking back, and that resets the fields under ignoreDifferences. Give such apps
+the sync option RespectIgnoreDifferences=true before Argo CD has the cluster again.`,
 		Example: `  hubward handback --context prod-1 --dry-run
   hubward handback --context prod-1`,
 		Args: cobra.NoArgs,
