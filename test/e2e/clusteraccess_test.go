@@ -45,7 +45,9 @@ func TestAConfinedAgentFollowsValuesAsAProjectsAccount(t *testing.T) {
 		f.admin("cluster", "join-token", "east").ok(), f.ns, accounts))
 	f.runAgentPod("east")
 
-	f.waitTrouble("east", "Held", "Secret "+f.ns+"/db", "key password")
+	if held := f.waitTrouble("east", "Secret "+f.ns+"/db", "key password"); held.Apps.Held != 1 {
+		t.Errorf("without its values, the app counts as %+v", held.Apps)
+	}
 	f.direct("east", "create", "secret", "generic", "db", "--from-literal", "password=first").ok()
 	f.waitValue("east", "web", "first")
 	f.direct("east", "patch", "secret", "db", "-p", `{"stringData": {"password": "`+marker+`"}}`).ok()

@@ -116,7 +116,7 @@ const (
 	AppDegraded AppState = "Degraded"
 	// AppFailed: it does not render or apply.
 	AppFailed AppState = "Failed"
-	// AppHeld: what it should be is unknown, or its agent is too old for it, so its last good state is kept; or Argo CD still manages it.
+	// AppHeld: what it should be is unknown, or its agent is too old for it, so its last good state is kept; or the agent holds it, for Argo CD or for valuesFrom.
 	AppHeld AppState = "Held"
 	// AppRemoving: it is no longer wanted, and not gone yet.
 	AppRemoving AppState = "Removing"
