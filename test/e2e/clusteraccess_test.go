@@ -41,6 +41,7 @@ func TestAConfinedAgentFollowsValuesAsAProjectsAccount(t *testing.T) {
 		f.direct("east", append([]string{"create"}, strings.Fields(command)...)...).ok()
 	}
 	f.startPrincipals()
+	must(t, f.principal().AwaitReady(f.ctx()))
 	f.helmInstall(f.agent("east").Cluster, "agent", fmt.Sprintf("token: %q\nrbac: {namespaces: [%s], serviceAccounts: [{namespace: %s, name: deployer}]}",
 		f.admin("cluster", "join-token", "east").ok(), f.ns, accounts))
 	f.runAgentPod("east")

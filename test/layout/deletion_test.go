@@ -57,7 +57,7 @@ func signature(declaration ast.Decl) string {
 
 func TestOneFunctionDeletesAnAppsObjectsAndItNeedsTheGuardsClearance(t *testing.T) {
 	want := []string{
-		"agent/internal/execute/delete.go: delete[context.Context guard.Clearance]",
+		"agent/internal/execute/delete.go: delete[context.Context *apply.Client guard.Clearance]",
 		// This deletes only the agent's own notes, which are state.
 		"agent/internal/state/notes.go: discard[context.Context func(Ticket) bool]",
 		// This is what the first calls.
