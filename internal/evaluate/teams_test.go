@@ -1,16 +1,21 @@
 package evaluate
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/sopstest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -109,6 +114,7 @@ func TestATeamReadsOnlyWhatIsNobodyElsesInTheControlRepo(t *testing.T) {
 		"platform/dns/map.yaml": configMap, "layers/all.yaml": "v: 1\n", "rows/one.yaml": "env: test\n", "web/values-test.yaml": "v: 1\n", "web/values.yaml": "v: 0\n",
 		"teams/shop/web/map.yaml": configMap, "teams/shop/web/kustomization.yaml": "resources: [map.yaml]\n", "teams/shop/values.yaml": "v: 1\n",
 		"teams/pay/db/secret.yaml": secret, "teams/pay/k/kustomization.yaml": "resources: [../../shop/web]\n",
+		shopFile:        standalone("shop", "b", "source: {path: teams/shop/web}"),
 		"free/map.yaml": configMap, "loose/secret.yaml": secret,
 	}
 	from := func(path string) string { return standalone("x", "a", "source: {path: "+path+"}") }
@@ -132,10 +138,13 @@ func TestATeamReadsOnlyWhatIsNobodyElsesInTheControlRepo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			all := withTeams(others, c.ofProject)
+			// What the others have had packed must not be there for the team to reuse.
+			e := New()
+			evaluateWith(t, e, repo(all), scenario{})
 			all[payFile] = c.document
-			result := evaluateWith(t, New(), repo(all), scenario{})
+			result := evaluateWith(t, e, repo(all), scenario{})
 			problems := fmt.Sprint(result.Problems)
-			if given := len(result.Clusters["a"].Apps) == 1; given != (c.refusal == "") || !strings.Contains(problems, c.refusal) || len(result.Clusters["b"].Apps) != 2 {
+			if given := len(result.Clusters["a"].Apps) == 1; given != (c.refusal == "") || !strings.Contains(problems, c.refusal) || len(result.Clusters["b"].Apps) != 3 {
 				t.Errorf("got %v with %s, want the refusal %q", summary(t, result), problems, c.refusal)
 			}
 		})
@@ -361,4 +370,63 @@ func TestAnOverrideFileOfAnAppWithAPermitNamesOnlyItsOwnFiles(t *testing.T) {
 		"from above":                  refused("{valueFiles: [../other/values.yaml]}"),
 		"as a parameter":              refused("{fileParameters: [{name: v, path: /other/values.yaml}]}"),
 	})
+}
+
+func TestALinkLeadsATeamNoFurtherThanAPath(t *testing.T) {
+	control := gittest.New(t)
+	control.Write(withTeams(files{
+		"clusters.yaml": "a: {env: prod}\n", "web/Chart.yaml": chartFile, "teams/shop/values.yaml": "v: 1\n", shopFile: standalone("shop", "a", plain),
+		payFile: appSet("clusters: {}", "x", plain, "layers: [teams/pay/values]"),
+	}))
+	control.Symlink("teams/pay/values", "../shop/values.yaml")
+	control.Symlink("teams/pay/more.yaml", "../shop/apps.yaml")
+	tree, err := filetree.Dir(control.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := scenario{want: list("a/shop", "hold app x on a", "hold all on a"), problems: list("belongs to Project shop", "teams/pay/more.yaml … leads out of the project's folders")}
+	s.check(t, evaluateWith(t, New(), tree, s))
+}
+
+// chartAskers notes on whose behalf each chart repo is asked.
+type chartAskers struct {
+	world
+	asked *sync.Map
+}
+
+func (c chartAskers) Chart(ctx context.Context, ref source.ChartRef) (*source.Chart, error) {
+	c.asked.Store(ref.RepoURL, source.ProjectOf(ctx))
+	return nil, source.ErrPending
+}
+
+func TestADependencyThatAnAppProjectLacksGetsNoCredentials(t *testing.T) {
+	const listed, unlisted = "https://listed.example.test", "https://unlisted.example.test"
+	in := chartAskers{asked: new(sync.Map)}
+	_, err := New().Evaluate(t.Context(), repo(files{
+		setFile: "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: old}\nspec: {sourceRepos: ['!" + unlisted + "'], destinations: [{name: a, namespace: x}]}\n" +
+			syncedApp("x", "project: old, destination: {name: a, namespace: x}, "+plain),
+		"web/Chart.yaml": chartFile + "dependencies: [{name: one, repository: '" + listed + "'}, {name: two, repository: '" + unlisted + "'}]\n",
+	}), in, Options{})
+	for url, anonymous := range map[string]bool{listed: false, unlisted: true} {
+		if project, asked := in.asked.Load(url); err != nil || !asked || (project == source.Nobody) != anonymous {
+			t.Errorf("%s was asked for %v, with the error %v", url, project, err)
+		}
+	}
+}
+
+func TestAnAppWithEncryptedFilesHasOnlyItsOwnProjectsKeys(t *testing.T) {
+	encrypted := sopstest.NewKey(t).Encrypt(t, "secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: x}\n")
+	const from = "source: {path: sealed}"
+	result := evaluateWith(t, New(), repo(withTeams(files{
+		"sealed/secret.yaml": encrypted, "own/secret.yaml": encrypted, payFile: standalone("pay", "a", from), shopFile: standalone("shop", "a", from),
+		setFile: standalone("own", "a", "source: {path: own}") + syncedApp("old", "project: old, destination: {name: a}, source: {path: own}") +
+			"---\napiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: old}\nspec: {sourceRepos: ['*'], destinations: [{name: a, namespace: '*'}]}\n",
+	})), scenario{})
+	keys := map[string]string{}
+	for _, app := range result.Clusters["a"].Apps {
+		keys[app.Name] = decode(t, app).KeysOf
+	}
+	if diff := cmp.Diff(map[string]string{"own": "", "old": "old", "pay": "pay", "shop": "shop"}, keys); diff != "" {
+		t.Errorf("%s\n%v", diff, result.Problems)
+	}
 }

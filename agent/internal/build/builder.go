@@ -117,7 +117,7 @@ func policyOf(spec *appspec.Spec) state.Policy {
 		Exclusive:       spec.Exclusive,
 		Sensitive:       spec.Sensitive(),
 		KeysOf:          spec.KeysOf,
-		Isolated:        spec.Isolated,
+		Isolation:       spec.Isolation(),
 		Prune:           unlessOff(app.SyncPolicy.Prune),
 		SelfHeal:        unlessOff(app.SyncPolicy.SelfHeal),
 		Manual:          ifOn(app.SyncPolicy.Manual),

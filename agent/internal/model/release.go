@@ -92,7 +92,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 }
 
 func (a *App) begin(next *Progress) {
-	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive || a.Pending.Isolated
+	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive || a.Pending.Isolation != nil
 	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
 	a.claimPending()
 }

@@ -39,11 +39,11 @@ func (in input) requireUnshared() (steps []Step) {
 // mayBeForestalling reports whether an isolated app could get an object only by having been rendered before the platform's app.
 func (in input) mayBeForestalling() bool {
 	a := in.app
-	if !a.Pending.Isolated || !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !a.Has(object.Key()) }) {
+	if a.Pending.Isolation == nil || !slices.ContainsFunc(a.Pending.Objects, func(object state.Object) bool { return !a.Has(object.Key()) }) {
 		return false
 	}
 	for _, other := range in.Apps {
-		if !other.Policy.Isolated && other.NeedsRender() && other.RenderFailure == "" {
+		if other.Policy.Isolation == nil && other.NeedsRender() && other.RenderFailure == "" {
 			return true
 		}
 	}
@@ -81,14 +81,14 @@ func (in input) sharers(object *state.Object) (steps []Step) {
 // what its permit does not reach.
 func (in input) checkSuccession() error {
 	a := in.app
-	if !a.Pending.Isolated || a.Applied == nil || a.Applied.Project == a.Pending.Project {
+	if a.Pending.Isolation == nil || a.Applied == nil || a.Applied.Project == a.Pending.Project {
 		return nil
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(a.Inventory), manifest.Key.Compare) {
 		entry := a.Inventory[key]
-		refusal := render.PermitsObject(a.Permit, key)
+		refusal := render.PermitsObject(a.Pending.Isolation, key)
 		if entry.Is(state.NamespaceKind) {
-			refusal = render.Permits(a.Permit, key.Name)
+			refusal = render.Permits(a.Pending.Isolation, key.Name)
 		}
 		if refusal != nil {
 			return fmt.Errorf("an app of this name in project %s still has %s, which project %s may not touch: give this app another name, or remove that one first",

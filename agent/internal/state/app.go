@@ -100,7 +100,8 @@ type Policy struct {
 	Manual          bool     `json:"manual,omitempty"`
 	AllowEmpty      bool     `json:"allowEmpty,omitempty"`
 	Exclusive       bool     `json:"exclusive,omitempty"`
-	Isolated        bool     `json:"isolated,omitempty"`
+	// Isolation is the permit of an app that a Project binds, and nil for any other.
+	Isolation *v1alpha1.Permit `json:"isolation,omitempty"`
 	// Offered stands for the document that a manual app of apps gave.
 	Offered string `json:"offered,omitempty"`
 	// Sensitive says that any of its objects may have a secret, and KeysOf is the project whose keys open its files.

@@ -16,3 +16,11 @@ func (s *Spec) KeepFromAgent(namespace string) {
 	permit.ClusterKinds.Deny = append(slices.Clip(permit.ClusterKinds.Deny), v1alpha1.KindPattern{Kind: "Namespace", Name: namespace})
 	s.Permit = &permit
 }
+
+// Isolation returns the permit of an isolated app, and nil for any other.
+func (s *Spec) Isolation() *v1alpha1.Permit {
+	if !s.Isolated {
+		return nil
+	}
+	return s.Permit
+}
