@@ -58,10 +58,13 @@ func (w *world) setKeys(name string, recipients int, entries map[string]string) 
 	return reported
 }
 
+func withSecretValues(s *appspec.Spec) {
+	s.App.Spec.Source.Helm = &v1alpha1.Helm{ValueFiles: []string{"secrets.yaml"}}
+}
+
 // secretChart makes an app of a chart with one template, and a value file that is encrypted already.
 func (w *world) secretChart(name, values, template string, options ...option) {
-	withValues := func(s *appspec.Spec) { s.App.Spec.Source.Helm = &v1alpha1.Helm{ValueFiles: []string{"secrets.yaml"}} }
-	w.setFiles(name, map[string]string{"Chart.yaml": chartFile, "secrets.yaml": values, "templates/objects.yaml": template}, append(options, withValues)...)
+	w.setFiles(name, map[string]string{"Chart.yaml": chartFile, "secrets.yaml": values, "templates/objects.yaml": template}, append(options, withSecretValues)...)
 }
 
 // waitWithheld waits until the Secret on the cluster has a phrase in an app's entry, or with none until it has no such entry.
@@ -277,4 +280,17 @@ func TestNoNameOrDigestLetsTheHubGuessASecret(t *testing.T) {
 	w.approve(second)
 	w.commit()
 	w.waitApp("db", v1alpha1.SyncApplied)
+}
+
+func TestASensitiveTakeoverNamesItsFieldsOnlyOnTheCluster(t *testing.T) {
+	w := helmWorld(t, shopChart("web:1"))
+	key := sopstest.NewKey(t)
+	w.setKeys("hubward-sops", 1, map[string]string{"a.agekey": key.File})
+	chart := shopChart("web:1").with("secrets.yaml", key.Encrypt(t, "secrets.yaml", "user: "+plainText)).
+		with("templates/secret.yaml", generatedSecret("db", randomPassword+", {{ .Values.user }}: a"))
+	w.setFiles("shop", chart, withSecretValues)
+	w.commit()
+	w.waitPlan(4, "Secret "+w.ns+"/db would change", withheld.SecretName)
+	w.waitWithheld("shop", "data."+plainText)
+	w.requireNoPlainText(w.told() + w.logText())
 }
