@@ -43,7 +43,7 @@ func (in input) resolveClash(write Step, refusal error, holder apply.Holder) []S
 	old.Namespace, old.Name = holder.Namespace, holder.Name
 	if a.IsSensitive() {
 		// A port or an address is a value of the manifest.
-		holder.Holds = "a port, an address or the like"
+		holder.Holds = "port or address"
 	}
 	var steps []Step
 	switch entry := a.Inventory[old.Key()]; {
@@ -53,7 +53,7 @@ func (in input) resolveClash(write Step, refusal error, holder apply.Holder) []S
 		steps = stays(a, "other objects have failed too")
 	default:
 		steps = first(in.releaseStored, func() []Step {
-			return in.pruneEarly(entry, fmt.Sprintf("%s needs what it holds: %s", write.Object.Ref, holder.Holds), func() {
+			return in.pruneEarly(entry, fmt.Sprintf("%s needs its %s", write.Object.Ref, holder.Holds), func() {
 				delete(in.results, write.id())
 				delete(in.results, Step{Action: DryRun, App: a, Object: write.Object}.id())
 			})

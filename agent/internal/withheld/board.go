@@ -89,8 +89,6 @@ func (b *Board) write(ctx context.Context, texts map[string]string) error {
 	switch secret.Data = merged(before, texts); {
 	case maps.EqualFunc(before, secret.Data, bytes.Equal):
 		return nil
-	case len(secret.Data) == 0:
-		return b.secrets.Delete(ctx, SecretName, *metav1.NewRVDeletionPrecondition(secret.ResourceVersion))
 	case absent:
 		_, err = b.secrets.Create(ctx, secret, metav1.CreateOptions{})
 	default:
