@@ -173,6 +173,6 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 	return &App{
 		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project, Namespace: unique.Make(app.Spec.Destination.Namespace).Value(),
 		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual || spec.Offered != "", Unrooted: finished.Unrooted, Level: uint16(spec.Level()),
-		Locks: locksOf(&spec), Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles, Blank: files.blank, Incomplete: files.incomplete,
+		Locks: locksOf(&spec), Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles, Blank: files.blank, Reads: files.reads, Incomplete: files.incomplete,
 	}, nil
 }

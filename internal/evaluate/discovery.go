@@ -136,7 +136,7 @@ func (d *discovery) prepare(e *Evaluator, r *round) {
 	// The empty name is no cluster's, and keeps an empty list from meaning all.
 	opts := Options{LocalOnly: r.opts.LocalOnly, Workers: r.opts.Workers, Clusters: append([]string{""}, d.homes...)}
 	inputs := r.files.inputs
-	d.round = &round{opts: opts, clusters: r.clusters, env: r.env, layers: r.layers, projects: r.projects, files: newFileFinder(e.packer, inputs, opts), scouting: true}
+	d.round = &round{opts: opts, clusters: r.clusters, env: r.env, layers: r.layers, projects: r.projects, reads: r.reads, files: newFileFinder(e.packer, inputs, opts), scouting: true}
 	if d.fetching, d.nearby = d.round.files, d.round.files; opts.LocalOnly {
 		opts.LocalOnly = false
 		d.fetching, d.nearby = newFileFinder(e.packer, inputs, opts), newFileFinder(e.packer, inputs.onlyControlRepo(), opts)

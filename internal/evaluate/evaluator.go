@@ -75,6 +75,7 @@ type round struct {
 	env      *generator.Env
 	layers   *layer.Reader
 	files    *fileFinder
+	reads    *Reads
 	// projects returns those that are known so far. teams are by name, and nil while scouting.
 	projects func() *tenancy.Set
 	teams    map[string]*team
@@ -93,7 +94,8 @@ func (e *Evaluator) Evaluate(ctx context.Context, control filetree.Tree, in sour
 
 func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in source.Inputs, r *round) (*Result, error) {
 	fleet := newFleet(control.Commit(), r.opts)
-	loaded, err := e.load(ctx, control, in, r, fleet)
+	r.reads = fleet.result.Reads
+	loaded, err := e.load(ctx, control, recordedInputs{in, r.reads}, r, fleet)
 	if err != nil {
 		fleet.result.MapUnknown = true
 		fleet.holdEverything(err)
@@ -125,6 +127,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 	}
 	if r.parentage != nil {
 		fleet.conclude(r.parentage, outcomes)
+		r.reads.addParents(r.parentage)
 	}
 	e.prober.sweep()
 	e.documents.Sweep()
@@ -151,9 +154,10 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 		return nil, err
 	}
 	fleet.result.Guard, fleet.result.Health, fleet.result.HealthLines = config.DeletionGuard, config.Health, config.HealthLines()
-	inputs := newControlInputs(in, control, slices.Concat(config.RepoURLs, r.opts.ControlURLs))
+	fleet.result.Reads.ControlURLs = slices.Concat(config.RepoURLs, r.opts.ControlURLs)
+	inputs := newControlInputs(in, control, fleet.result.Reads.ControlURLs)
 	config.ControlURLs, config.IsControl = r.opts.ControlURLs, func(url string) bool { return inputs.RepoName(url) == "" }
-	clusterMap, err := e.loader.ClusterMap(ctx, config, inputs)
+	clusterMap, err := e.loader.ClusterMap(readingFor(ctx, Reader{}), config, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ type appFiles struct {
 	bundles   []digest.Digest
 	blank     []source.File
 	mentions  appspec.Mentions
+	reads     *ReadList
 	// incomplete says that LocalOnly left some unfetched. There are then no bundles.
 	incomplete bool
 	hash       values.Hash
@@ -98,7 +99,7 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules 
 		} else if revisions[i], err = f.shownRevision(ctx, one); err != nil {
 			return nil, err
 		}
-		if one.Chart == "" {
+		if one.FallbackRevisions = nil; one.Chart == "" {
 			one.RepoURL, one.TargetRevision = f.inputs.canonical(one.RepoURL, one.TargetRevision)
 		}
 		local = local && one.RepoURL == "" && one.TargetRevision == ""
@@ -111,7 +112,9 @@ func (f *fileFinder) find(ctx context.Context, written []v1alpha1.Source, rules 
 	}
 	return f.found.Get(key, func() (*appFiles, error) {
 		files := f.describe(written, revisions, key.packed)
-		files.rules = rules
+		if files.rules = rules; key.packed != nil {
+			files.reads = listOf(f.inputs.readsOf(pinned, key.packed.Links))
+		}
 		return files, nil
 	})
 }

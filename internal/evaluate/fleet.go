@@ -44,7 +44,7 @@ type fleet struct {
 }
 
 func newFleet(commit string, opts Options) *fleet {
-	result := &Result{Commit: commit, Clusters: map[string]*Cluster{}, AppSets: map[string]*AppSet{}, Guard: controlrepo.DefaultGuard()}
+	result := &Result{Commit: commit, Clusters: map[string]*Cluster{}, AppSets: map[string]*AppSet{}, Guard: controlrepo.DefaultGuard(), Reads: newReads(commit, opts.ControlURLs)}
 	return &fleet{
 		result: result, opts: opts, placed: map[string][]placement{}, broken: map[string]bool{}, teamsByName: map[string]*team{}, tenure: new(tenure),
 		teamHolds: map[string][]event.Hold{}, missing: map[string][]event.Hold{}, setOwners: map[string]*string{}, given: map[string][]owned{},
@@ -91,7 +91,7 @@ func (f *fleet) addClusters(clusterMap *controlrepo.ClusterMap) {
 func (f *fleet) add(o *setOutcome) {
 	if set := o.set; set.Name != "" {
 		described := &AppSet{Name: set.Name, Project: o.project(), File: set.Node.File, Line: set.Node.Line, Ephemeral: set.Ephemeral, Empty: len(o.placed) == 0, Wave: o.waves}
-		described.AnyProject = rowsChooseProject(set)
+		described.AnyProject = projectOfSet(set) == ""
 		if set.Rollout != nil {
 			described.Rollout = set.Rollout.Spec
 		}
@@ -156,7 +156,11 @@ func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
 	held := heldApps(cluster)
 	cluster.Apps = make([]*App, 0, len(placed))
 	for _, one := range placed {
-		switch hold, isHeld := held[one.app.Name]; {
+		hold, isHeld := held[one.app.Name]
+		if isHeld {
+			f.result.Reads.add(Reader{Cluster: cluster.Name, App: one.app.Name}, one.app.Reads.all()...)
+		}
+		switch {
 		case !isHeld:
 			if cluster.Apps = append(cluster.Apps, one.app); len(f.teams) > 0 {
 				f.given[cluster.Name] = append(f.given[cluster.Name], owned{childName{one.app.Name, one.app.AppSet}, ownerOf(one.set)})

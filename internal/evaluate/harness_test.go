@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
@@ -211,4 +212,7 @@ func decode(t testing.TB, app *App) *appspec.Spec {
 
 func list(lines ...string) []string { return lines }
 
-var wholeResult = cmp.AllowUnexported(Result{}, problemList{}, place{}, tally{}, doubts{}, blankFile{})
+var wholeResult = cmp.Options{
+	cmp.AllowUnexported(Result{}, problemList{}, place{}, tally{}, doubts{}, blankFile{}, Reads{}, readKey{}), cmpopts.IgnoreFields(Reads{}, "mu"),
+	cmpopts.SortSlices(func(a, b Read) bool { return a.URL+"@"+a.Revision < b.URL+"@"+b.Revision }),
+}

@@ -201,6 +201,7 @@ func (r *round) complete(ctx context.Context, j *job, made *rendering) error {
 		files, err = finder.find(ctx, app.Spec.AllSources(), rules)
 	}
 	if err != nil {
+		r.reads.addFailed(j.id.cluster, j.id.app, finder.inputs.readsOf(app.Spec.AllSources(), nil), err)
 		return blameSource(j.node(), &app.Spec, err)
 	}
 	encoded, err := encodeApp(app, j.set, &made.Finished, files)

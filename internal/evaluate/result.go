@@ -37,6 +37,8 @@ type Result struct {
 	HealthLines []int
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
+	// Reads says which git repos were read, at which commits.
+	Reads *Reads
 	// Parents has the documents that each app of apps renders, by its name, whether or not it is listed.
 	Parents map[string][]manifest.Key
 	// Family is for the options of the next evaluation, and is nil for a repo with no roots or Projects. Recalled takes its place
@@ -80,6 +82,8 @@ type App struct {
 	Bundles []digest.Digest
 	// Locks is nil unless it has encrypted files.
 	Locks *Locks
+	// Reads is nil if its files come from no git repo but the control tree.
+	Reads *ReadList
 	// Blank are the files of its sources that are blank.
 	Blank []source.File
 }

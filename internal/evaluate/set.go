@@ -85,7 +85,7 @@ func (r *round) evaluateSet(ctx context.Context, set *controlrepo.AppSet, earlie
 func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row {
 	var mu sync.Mutex
 	var warnings, nearMisses []v1alpha1.Problem
-	ctx = asProjectOf(ctx, o.set)
+	ctx = readingFor(asProjectOf(ctx, o.set), Reader{AppSet: o.set.Name})
 	rows := r.env.Rows(ctx, o.set.Name, o.set.Generators, generator.Observer{
 		Note: r.observer.notesOf(o.set),
 		Warn: func(warning v1alpha1.Problem) {

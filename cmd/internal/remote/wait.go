@@ -23,12 +23,16 @@ type waitFlags struct {
 	filter
 	format                cli.Format
 	commit                string
+	source                *sourceCommit
 	timeout               time.Duration
 	skipOffline, failFast bool
 }
 
 func newWaitCommand() *cobra.Command {
-	var flags waitFlags
+	var (
+		flags  waitFlags
+		source string
+	)
 	command := &cobra.Command{
 		Use:   "wait [COMMIT]",
 		Short: "Wait until a commit is healthy on the chosen clusters",
@@ -37,9 +41,14 @@ chosen apps there are applied and healthy. A rollout must have reached them, and
 may hide one. Without a commit it waits for whichever the principal has.
 
 When time runs out it shows what stands in the way, and exits 1. It does so at once if the commit's change was
-reverted before its rollout completed, or if the principal refuses the commit for its signature.`,
+reverted before its rollout completed, or if the principal refuses the commit for its signature.
+
+With --source it waits for a commit of another repo: one with a Project's documents, or one that apps read. It exits 0
+once the principal has evaluated that commit or a descendant, and the apps which that concerns are healthy. It exits 1
+at once if they have errors, or if no app reads the repo.`,
 		Example: `  hubward wait 4f2a9c1 --timeout 20m
-  hubward wait 4f2a9c1 -l env=staging --app streams --fail-fast`,
+  hubward wait 4f2a9c1 -l env=staging --app streams --fail-fast
+  hubward wait --source https://git.example.test/payments.git@9c1e07b --project payments`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -48,6 +57,12 @@ reverted before its rollout completed, or if the principal refuses the commit fo
 			if flags.commit = strings.ToLower(flags.commit); flags.commit != "" && !commitHash.MatchString(flags.commit) {
 				return cli.Usagef("%q is not a commit's hash, of 7 digits or more; try $(git rev-parse HEAD)", flags.commit)
 			}
+			if command.Flags().Changed("source") {
+				var err error
+				if flags.source, err = parseSource(source); err != nil {
+					return err
+				}
+			}
 			return flags.run(command)
 		},
 	}
@@ -55,6 +70,7 @@ reverted before its rollout completed, or if the principal refuses the commit fo
 	flags.filter.addFlags(command)
 	cli.AddFormatFlag(command, &flags.format)
 	command.Flags().StringVar(&flags.commit, "commit", "", "the commit's `hash`, if not given as the argument")
+	command.Flags().StringVar(&source, "source", "", "wait for a commit of a repo that apps or their documents come from, as `URL@SHA`")
 	command.Flags().DurationVar(&flags.timeout, "timeout", 10*time.Minute, "how long to wait")
 	command.Flags().BoolVar(&flags.skipOffline, "skip-offline", false, "leave out clusters whose agent is not connected")
 	command.Flags().BoolVar(&flags.failFast, "fail-fast", false, "exit 1 as soon as an app fails or is degraded, or a rollout halts")
@@ -65,6 +81,9 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	query, err := f.query(false)
 	if err != nil {
 		return err
+	}
+	if f.source != nil {
+		f.source.addTo(query)
 	}
 	client, err := f.connect()
 	if err != nil {
@@ -79,7 +98,7 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	)
 	err = watch(ctx, client, "/fleet", query, func(status *v1alpha1.FleetStatus) (bool, error) {
 		last = status
-		if err := cmp.Or(f.refused(status), f.reverted(status)); err != nil {
+		if err := cmp.Or(f.refused(status), f.reverted(status), f.source.hopeless(status, !f.isEmpty())); err != nil {
 			return false, err
 		}
 		now, done := f.progress(status)
@@ -102,6 +121,8 @@ func (f *waitFlags) run(command *cobra.Command) error {
 		case err != nil:
 			drawStatus(p, last)
 			drawGroups(p, "Still on their way", last.Unfinished)
+		case f.source != nil:
+			f.source.drawHealthy(p, last.Source, progress)
 		case f.isCommit(last.Commit):
 			p.line("Commit %s is healthy: %s.", shortCommit(last.Commit), progress)
 		default:
@@ -115,7 +136,7 @@ func (f *waitFlags) isCommit(commit string) bool {
 }
 
 func (f *waitFlags) hasCommit(status *v1alpha1.FleetStatus) bool {
-	return f.isCommit(status.Commit) || slices.ContainsFunc(status.EarlierCommits, f.isCommit)
+	return (f.source == nil || status.Source.Evaluated) && (f.isCommit(status.Commit) || slices.ContainsFunc(status.EarlierCommits, f.isCommit))
 }
 
 // refused ends the wait for a head that the principal will not follow.
@@ -138,7 +159,9 @@ func (f *waitFlags) reverted(status *v1alpha1.FleetStatus) error {
 }
 
 func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bool) {
-	if !f.hasCommit(status) {
+	if f.source != nil && !status.Source.Evaluated {
+		return f.source.awaited(status.Source), false
+	} else if !f.hasCommit(status) {
 		return "the principal has not seen the commit", false
 	}
 	chosen, settled, skipped := 0, 0, 0
@@ -154,7 +177,7 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 		}
 	}
 	if chosen+skipped == 0 {
-		return "no cluster or app matches", false
+		return f.withNoApp(status)
 	}
 	text = fmt.Sprintf("%s of %s ready", cli.Thousands(settled), cli.Count(chosen, "cluster"))
 	if skipped > 0 {
@@ -174,6 +197,15 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 		return fmt.Sprintf("%s, which the rollout of %s has yet to record", text, oneLine(status.Rollouts[i].AppSet)), false
 	}
 	return text, true
+}
+
+// withNoApp lets a commit pass that takes a repo's last app away, unless a filter may be what leaves none.
+func (f *waitFlags) withNoApp(status *v1alpha1.FleetStatus) (text string, done bool) {
+	if f.source == nil || status.Obscured || status.Source.Pending || len(f.clusters)+len(f.apps)+len(f.appSets) > 0 || f.selector != "" ||
+		slices.ContainsFunc(status.Source.Revisions, func(revision v1alpha1.SourceRevision) bool { return revision.RepoURL == "" }) {
+		return "no cluster or app matches", false
+	}
+	return "it leaves no app on any cluster", true
 }
 
 func isErrorOfProject(problem v1alpha1.Problem) bool {

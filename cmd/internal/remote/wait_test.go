@@ -29,3 +29,18 @@ func TestWaitSaysWhatItCountsAndWhatItLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestASourceIsSentWithoutItsPassword(t *testing.T) {
+	for text, want := range map[string]string{
+		"https://ci:token@git.example.test/pay.git@4F2A9C1": "https://git.example.test/pay.git 4f2a9c1",
+		"git@git.example.test:org/pay.git@4f2a9c1":          "git.example.test:org/pay.git 4f2a9c1",
+		"git@git.example.test:org/pay.git":                  "",
+		"https://git.example.test/pay.git@main":             "",
+		"@4f2a9c1":                                          "",
+		"":                                                  "",
+	} {
+		if source, err := parseSource(text); (err != nil) != (want == "") || err == nil && source.repo+" "+source.commit != want {
+			t.Errorf("%q gave %+v and %v", text, source, err)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/identity/issue"
 	"github.com/hubward/hubward/internal/kube/hub"
@@ -40,8 +41,10 @@ func newHub(t *testing.T) *authtest.Hub {
 	h := authtest.NewHub(t)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
+	bindings := access.NewBindings(h.Client)
+	bindings.Start(t.Context())
 	for _, name := range []string{"east", "west"} {
-		running.Go(func() { issue.NewIssuer(issue.Config{Hub: h.Client, Log: h.Log}).Run(t.Context()) })
+		running.Go(func() { issue.NewIssuer(issue.Config{Hub: h.Client, Bindings: bindings, Log: h.Log}).Run(t.Context()) })
 		_, err := h.Client.Clusters.Create(t.Context(), &v1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		must(t, err)
 	}
@@ -118,6 +121,15 @@ func TestAKubeconfigNamesNoClusterThatItsRequesterCannotSee(t *testing.T) {
 		_, err := issue.Ask(t.Context(), client, issue.Request{Clusters: clusters, Lifetime: time.Hour})
 		authtest.MustFail(t, err, refusal)
 	}
+}
+
+func TestAGrantOnAProjectGetsAKubeconfigForThePrincipalAlone(t *testing.T) {
+	_, client := member(t, newHub(t), mayAsk, mayHave, rule("get", "hubward.io", "projects", "payments"))
+	if answer := awaitAnswer(t, client, issue.Request{Lifetime: time.Hour}); len(answer.Tokens) != 1 || answer.Tokens[""] == "" || answer.Powerless {
+		t.Errorf("got %d tokens, and powerless is %t", len(answer.Tokens), answer.Powerless)
+	}
+	_, err := issue.Ask(t.Context(), client, issue.Request{Selector: "env=prod", Lifetime: time.Hour})
+	authtest.MustFail(t, err, "cannot list clusters")
 }
 
 func TestBeingAllowedSigningRequestsIsNotEnough(t *testing.T) {

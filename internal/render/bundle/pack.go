@@ -50,6 +50,8 @@ type Packed struct {
 	// Blank are those of its files that are blank. A remote chart's are left out, as no slip can empty them.
 	Blank    []source.File
 	Mentions appspec.Mentions
+	// Links are the repos and revisions that its remote links lead to, if they lead to a repo.
+	Links []source.File
 	// Incomplete says that the app needs something that was source.ErrNotFetched. It then has no bundles.
 	Incomplete bool
 }
@@ -90,7 +92,7 @@ func (r *Round) PackUnder(ctx context.Context, sources []v1alpha1.Source, rules 
 				packed.Sources[i].Withholds = packed.Sources[i].Withholds || made.Withholds
 				packed.Bundles[made.Digest], packed.Mentions = made.Data, packed.Mentions.Or(made.Mentions)
 				packed.Sources[i].MapsRemotes = packed.Sources[i].MapsRemotes || made.mapsRemotes
-				packed.Blank = append(packed.Blank, made.blank...)
+				packed.Blank, packed.Links = append(packed.Blank, made.blank...), append(packed.Links, linkedRepos(made.Remotes)...)
 			}
 		}
 		if packed.Incomplete {

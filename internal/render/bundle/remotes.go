@@ -24,6 +24,15 @@ type usedRemote struct {
 	Line int
 }
 
+func linkedRepos(remotes []usedRemote) (repos []source.File) {
+	for _, remote := range remotes {
+		if at, err := parseAddress(remote.Link.Text); err == nil && remote.Link.Form != toFile {
+			repos = append(repos, source.File{RepoURL: at.url, Revision: at.ref})
+		}
+	}
+	return repos
+}
+
 var errManyRemotes = fmt.Errorf("the source has more than the limit of %d remote bases and files", limit.SourceRemotes)
 
 // remoteLinkOf returns what Kustomize would fetch for a link, and false if it would take it for a path.

@@ -47,6 +47,9 @@ type Repo interface {
 	Cached(refs *Refs, revision string) (filetree.Tree, error)
 	// CommitObject returns the bytes of a commit that is at hand, as they were signed.
 	CommitObject(commit string) ([]byte, error)
+	// Descends reports whether a commit is, or is within limit.SourceHistory of, the one whose hash starts with prefix.
+	// It fetches that much history if need be.
+	Descends(ctx context.Context, commit, prefix string) (bool, error)
 
 	// closeFiles frees the open files until the next read.
 	closeFiles()

@@ -17,6 +17,8 @@ type FleetStatus struct {
 	ClusterCounts  ClusterCounts `json:"clusterCounts"`
 	// Refusal says why the head of the control repo is not followed, where commits must be signed.
 	Refusal *Refusal `json:"refusal,omitempty"`
+	// Source is set if a repo was asked about.
+	Source *SourceStatus `json:"source,omitempty"`
 	// AppStates counts apps by state.
 	AppStates map[AppState]int `json:"appStates"`
 	// FailingEarlier counts the Failed and Degraded apps that are so on earlier content, which a rollout has yet to replace.

@@ -21,6 +21,9 @@ func (s *Server) getFleet(c *call) error {
 		if err != nil {
 			return nil, err
 		}
+		if query := c.URL.Query(); query.Has("source") || query.Has("commit") {
+			return s.sourceStatus(c, rights.view, filter)
+		}
 		return rights.view.Status(filter, time.Now()), nil
 	})
 }
@@ -70,7 +73,8 @@ func (r *rights) filter(listable bool) (*summary.Filter, error) {
 		filter.MarkCluster = func(cluster *summary.Cluster) { r.markCluster(cluster, filter.WithApps) }
 		filter.MarkRollouts = r.markRollouts
 	}
-	if r.view.State.Evaluated() {
+	// A team may be waiting for its first app on a cluster, or for its last to go.
+	if r.view.State.Evaluated() && (filter.Team == nil || query.Get("watch") != "true") {
 		return filter, checkClusters(r.view, filter)
 	}
 	return filter, nil

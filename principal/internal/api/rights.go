@@ -109,6 +109,21 @@ func (r *rights) granted(permission access.Permission, names []string) (granted 
 	return granted, all, reviews.Wait()
 }
 
+// grantedClusters returns the clusters on which the person has a permission, and their team. One who has a team costs
+// no review for each cluster of the fleet, but only for those that their roles or their request name.
+func (r *rights) grantedClusters(permission access.Permission, asked []string) (map[string]bool, *summary.Team, error) {
+	team, err := r.team()
+	if err != nil {
+		return nil, nil, err
+	}
+	names := slices.DeleteFunc(r.view.Names(), func(name string) bool { return !r.call.person.Reaches(name) })
+	if team != nil && r.mentions() != nil && apierrors.IsForbidden(r.authorize(permission)) {
+		names = slices.DeleteFunc(names, func(name string) bool { return !r.mentions().Clusters.Has(name) && !slices.Contains(asked, name) })
+	}
+	granted, _, err := r.granted(permission, names)
+	return granted, team, err
+}
+
 // narrow confines a filter to what the person may see. A token for some clusters shows those, as far as its holder
 // could see them with a token for all.
 func (r *rights) narrow(filter *summary.Filter) error {
@@ -120,18 +135,7 @@ func (r *rights) narrow(filter *summary.Filter) error {
 		}
 		return denied
 	}
-	team, err := r.team()
-	if err != nil {
-		return err
-	}
-	var mentions *access.Mentions
-	if team != nil {
-		// A team costs no review for each cluster of the fleet.
-		mentions = r.mentions()
-	}
-	visible, _, err := r.granted(getClusters, slices.DeleteFunc(r.view.Names(), func(name string) bool {
-		return !person.Reaches(name) || mentions != nil && !mentions.Clusters.Has(name) && !slices.Contains(filter.Clusters, name) && !r.may(getClusters)
-	}))
+	visible, team, err := r.grantedClusters(getClusters, filter.Clusters)
 	if err != nil {
 		return err
 	} else if len(visible) == 0 && team == nil {

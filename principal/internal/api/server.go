@@ -38,6 +38,8 @@ type Config struct {
 	Proxy     *resourceproxy.Front
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
+	// Descends is that of the principal's inputs.
+	Descends func(ctx context.Context, url, revision, prefix string) (bool, error)
 	// Bindings may be nil, which costs a person who has projects a review for each cluster.
 	Bindings *access.Bindings
 	Log      logrus.FieldLogger
@@ -50,6 +52,7 @@ type Server struct {
 	// records wakes those who wait for a Cluster to reach this replica's cache.
 	records  *hub.Waiters
 	projects projectNames
+	descents *descents
 }
 
 // call is one request, and whose it is.
@@ -61,7 +64,7 @@ type call struct {
 
 // NewServer starts nothing.
 func NewServer(config Config) *Server {
-	s := &Server{Config: config, routes: http.NewServeMux(), records: hub.NewWaiters(config.Roster.Records)}
+	s := &Server{Config: config, routes: http.NewServeMux(), records: hub.NewWaiters(config.Roster.Records), descents: newDescents(config.Descends)}
 	s.handle("GET", "/fleet", s.getFleet)
 	s.handle("GET", "/clusters/{cluster}", s.getCluster)
 	s.handle("POST", "/clusters/{cluster}/approve", s.approve)

@@ -166,10 +166,9 @@ func (s *Server) issueShortToken(c *call) error {
 
 func (s *Server) getReachable(c *call) error {
 	rights := s.rights(c)
-	names := slices.DeleteFunc(rights.view.Names(), func(name string) bool { return !c.person.Reaches(name) })
-	granted, _, err := rights.granted(access.Permission{Verb: "get", Resource: "clusters", Subresource: "proxy"}, names)
+	granted, _, err := rights.grantedClusters(access.Permission{Verb: "get", Resource: "clusters", Subresource: "proxy"}, nil)
 	if err != nil {
 		return err
 	}
-	return answer(c, v1alpha1.SSOClusters{Clusters: slices.DeleteFunc(names, func(name string) bool { return !granted[name] })})
+	return answer(c, v1alpha1.SSOClusters{Clusters: slices.DeleteFunc(rights.view.Names(), func(name string) bool { return !granted[name] })})
 }

@@ -71,6 +71,10 @@ func (c *Choice) picks(project string) bool {
 }
 
 func (c *Choice) keeps(cluster string, app *App) bool {
+	return c.matches(app) && c.filter.Source.keeps(cluster, app)
+}
+
+func (c *Choice) matches(app *App) bool {
 	if !Matches(c.filter.Apps, app.Name) || !Matches(c.filter.AppSets, app.AppSet) {
 		return false
 	}
@@ -97,7 +101,7 @@ func (c *Choice) hiddenBy(hold event.Hold, local bool) bool {
 		return false
 	case c == nil:
 		return true
-	case hold.Kind == event.HoldLevel:
+	case hold.Kind == event.HoldLevel, c.filter.Source.rulesOut(hold):
 		return false
 	case hold.AppSet != "":
 		return Matches(c.filter.AppSets, hold.AppSet) && c.mayBeAmong(hold.AppSet, hold.Project)
@@ -159,17 +163,19 @@ func (c *Choice) firstHiding(holds []event.Hold, local bool) *event.Hold {
 	return nil
 }
 
-// firstUnlisted returns a hold on an app that may be a chosen one, and that the cluster's chosen apps lack: its
-// name is also another project's, or its project is not known. The choice may be nil.
+// firstUnlisted returns a hold on an app that may be a chosen one, and that the cluster's chosen apps lack: its name
+// is also another project's, or its project or its sources are not known. The choice may be nil.
 func (c *Choice) firstUnlisted(holds []event.Hold, cluster *Cluster) *event.Hold {
-	if c == nil || !c.byProject() {
+	if c == nil || !c.byProject() && c.filter.Source == nil {
 		return nil
 	}
 	for i, hold := range holds {
 		if hold.App == "" || cluster.App(hold.App) != nil || !Matches(c.filter.Apps, hold.App) || !Matches(c.filter.AppSets, hold.AppSet) {
 			continue
 		}
-		if hold.Project != "" && c.picks(hold.Project) || hold.Project == "" && c.isNew(cluster.Name, hold.App) && c.mayBeIn(hold.AppSet) {
+		inProject := !c.byProject() || hold.Project != "" && c.picks(hold.Project) ||
+			hold.Project == "" && c.isNew(cluster.Name, hold.App) && c.mayBeIn(hold.AppSet)
+		if inProject && c.filter.Source.mayBeHeldBy(cluster.Name, hold) {
 			return &holds[i]
 		}
 	}

@@ -147,6 +147,9 @@ func (f Fleet) Projects() []string {
 			}
 		}
 	}
+	for name := range result.Projects {
+		projects[name] = true
+	}
 	for _, set := range result.AppSets {
 		projects[set.Project] = true
 	}

@@ -16,14 +16,14 @@ const shownProblems = 200
 // those that rest on agents' reports.
 func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1alpha1.Problem, count int) {
 	if outage := f.State.Outage(); outage != "" {
-		if filter.Team != nil && !slices.ContainsFunc(f.Names(), filter.seesWhole) {
+		if f.isOnlyForTeam(filter) {
 			outage = foreignOutage
 		}
 		shown = append(shown, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
 	}
 	if f.State.Evaluated() {
 		concerns, found := f.concerns(filter), f.State.Result.Problems
-		if filter.narrowsClusters() || len(filter.Apps) > 0 {
+		if filter.narrowsClusters() || len(filter.Apps) > 0 || filter.Source != nil {
 			found = f.State.Result.ProblemsWhere(concerns)
 			// What was asked about comes before what may concern anything.
 			slices.SortStableFunc(found, func(a, b v1alpha1.Problem) int { return cmp.Compare(vagueness(a), vagueness(b)) })
@@ -60,7 +60,7 @@ func (f Fleet) concerns(filter *Filter) func(v1alpha1.Problem) bool {
 			(problem.Cluster == "" || admits(problem.Cluster)) &&
 			(problem.App == "" || Matches(filter.Apps, problem.App)) &&
 			(problem.AppSet == "" || Matches(filter.AppSets, problem.AppSet)) &&
-			(choice == nil || choice.mayConcern(problem))
+			(choice == nil || choice.mayConcern(problem)) && filter.Source.concerns(problem)
 	}
 }
 

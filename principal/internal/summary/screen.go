@@ -12,17 +12,18 @@ const namePattern = `"?([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"?`
 
 // These follow the words in which agents of every release, and evaluation, speak of other apps.
 var (
-	appMention = regexp.MustCompile(`\bapp ` + namePattern)
-	setMention = regexp.MustCompile(`(?:the row \[[^\]]*\] of )?\bAppSet ` + namePattern + `(?: at \S+:\d+)?`)
-	suggestion = regexp.MustCompile(`; did you mean ` + namePattern + `\?`)
-	appCount   = regexp.MustCompile(`\d+ of the cluster's \d+ apps`)
+	appMention     = regexp.MustCompile(`\bapp ` + namePattern + `(?: of project [^\s,]+)?`)
+	projectMention = regexp.MustCompile(`\b[Pp]roject ` + namePattern)
+	setMention     = regexp.MustCompile(`(?:the row \[[^\]]*\] of )?\bAppSet ` + namePattern + `(?: at \S+:\d+)?`)
+	suggestion     = regexp.MustCompile(`; did you mean ` + namePattern + `\?`)
+	appCount       = regexp.MustCompile(`\d+ of the cluster's \d+ apps`)
 	// obstacle has an app or an AppSet, or neither, and then the cause of its hold.
 	obstacle = regexp.MustCompile(`(?s)(?:\bapp (\S+) (?:is held|does not render)|\bAppSet (\S+) is held|\bsome apps are held), and might want these objects: .*`)
 )
 
 // screen keeps other projects out of the texts about a team's apps. A nil screen leaves them as they are.
 type screen struct {
-	hidesApp, hidesSet func(name string) bool
+	hidesApp, hidesSet, hidesProject func(name string) bool
 }
 
 func (s *screen) text(text string) string {
@@ -35,6 +36,7 @@ func (s *screen) text(text string) string {
 	text = replaceHidden(text, suggestion, s.hidesApp, "")
 	text = replaceHidden(text, appMention, s.hidesApp, "another project's app")
 	text = replaceHidden(text, setMention, s.hidesSet, "another project's AppSet")
+	text = replaceHidden(text, projectMention, s.hidesProject, "another project")
 	return appCount.ReplaceAllLiteralString(text, "too many of the cluster's apps")
 }
 

@@ -20,6 +20,8 @@ type Filter struct {
 	Visible func(cluster string) bool
 	// Team, if set, is what they may see of the others.
 	Team *Team
+	// Source, if set, picks the apps that one repo concerns.
+	Source *Source
 	// MarkCluster and MarkRollouts, if set, note what the person may not act on.
 	MarkCluster  func(*Cluster)
 	MarkRollouts func([]v1alpha1.RolloutStatus)
@@ -37,7 +39,9 @@ func Matches(patterns []string, name string) bool {
 
 func (f *Filter) seesWhole(cluster string) bool { return f.Visible == nil || f.Visible(cluster) }
 
-func (f *Filter) narrowsApps() bool { return len(f.Apps)+len(f.Projects)+len(f.AppSets) > 0 }
+func (f *Filter) narrowsApps() bool {
+	return len(f.Apps)+len(f.Projects)+len(f.AppSets) > 0 || f.Source != nil
+}
 
 func (f *Filter) narrowsClusters() bool {
 	return len(f.Clusters) > 0 || f.Selector != nil || f.Visible != nil
@@ -79,6 +83,9 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 	status := &v1alpha1.FleetStatus{
 		Commit: f.State.Commit(), Refusal: f.State.Refusal(), AppStates: map[v1alpha1.AppState]int{},
 		Clusters: []v1alpha1.ClusterSummary{},
+	}
+	if status.Refusal != nil && f.isOnlyForTeam(filter) {
+		status.Refusal = &v1alpha1.Refusal{Commit: status.Refusal.Commit, Reason: foreignRefusal, Withdrawn: status.Refusal.Withdrawn}
 	}
 	if f.State.Evaluated() {
 		status.EarlierCommits = f.State.Release.Commits[1:]

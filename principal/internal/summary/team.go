@@ -14,6 +14,7 @@ import (
 const (
 	foreignHold    = "an error elsewhere in the control repo holds apps, which may include yours; those who see the whole fleet can read it"
 	foreignOutage  = "the hub is not following the control repo now; those who see the whole fleet can read why"
+	foreignRefusal = "its signature is not accepted; those who see the whole fleet can read why"
 	foreignTrouble = "the cluster's agent is in trouble; those who see the whole cluster can read why"
 	foreignContent = "the cluster has another project's content under this name"
 	foreignRollout = "another project's rollout has not reached this cluster"
@@ -41,6 +42,10 @@ func (t *Team) hasAny(projects ...string) bool {
 	return slices.ContainsFunc(projects, func(project string) bool { return t.Projects[project] })
 }
 
+func (f Fleet) isOnlyForTeam(filter *Filter) bool {
+	return filter.Team != nil && !slices.ContainsFunc(f.Names(), filter.seesWhole)
+}
+
 // ClusterFor returns what a team sees of a cluster, or nil if none of its apps is there.
 func (f Fleet) ClusterFor(name string, team *Team) *Cluster {
 	if !team.reaches(name) || !f.Has(name) {
@@ -65,8 +70,9 @@ func (f Fleet) confine(cluster *Cluster, team *Team) {
 		}
 	}
 	cluster.screen = &screen{
-		hidesApp: func(name string) bool { return hidden[name] },
-		hidesSet: func(name string) bool { return !ownSets[name] && f.hidesSet(team, name) },
+		hidesApp:     func(name string) bool { return hidden[name] },
+		hidesSet:     func(name string) bool { return !ownSets[name] && f.hidesSet(team, name) },
+		hidesProject: func(name string) bool { return f.hidesProject(team, name) },
 	}
 	plans, retained := f.plansFor(cluster, team), f.retainedFor(cluster, team)
 	cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return hidden[app.Name] })
@@ -84,6 +90,10 @@ func (f Fleet) confine(cluster *Cluster, team *Team) {
 
 func (f Fleet) hidesSet(team *Team, name string) bool {
 	return f.State.Evaluated() && f.State.Result.AppSets[name] != nil && !team.Projects[f.projectOfSet(name)]
+}
+
+func (f Fleet) hidesProject(team *Team, name string) bool {
+	return f.State.Evaluated() && f.State.Result.Projects[name] != nil && !team.Projects[name]
 }
 
 func (f Fleet) confineApp(app *App, team *Team, cluster *Cluster) {
@@ -217,8 +227,9 @@ func (f Fleet) screenProblems(team *Team, problems []v1alpha1.Problem, seenWhole
 			continue
 		}
 		own := screen{
-			hidesApp: func(name string) bool { return name != problem.App && fleetWide.hidesApp(name) },
-			hidesSet: func(name string) bool { return name != problem.AppSet && fleetWide.hidesSet(name) },
+			hidesApp:     func(name string) bool { return name != problem.App && fleetWide.hidesApp(name) },
+			hidesSet:     func(name string) bool { return name != problem.AppSet && fleetWide.hidesSet(name) },
+			hidesProject: fleetWide.hidesProject,
 		}
 		problems[i].Message = own.text(problem.Message)
 	}
@@ -247,6 +258,7 @@ func (f Fleet) fleetScreen(team *Team) *screen {
 			own, known := isOwn()[name]
 			return known && !own && name != ""
 		},
-		hidesSet: func(name string) bool { return f.hidesSet(team, name) },
+		hidesSet:     func(name string) bool { return f.hidesSet(team, name) },
+		hidesProject: func(name string) bool { return f.hidesProject(team, name) },
 	}
 }
