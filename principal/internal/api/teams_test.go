@@ -185,6 +185,18 @@ func TestWhatATeamMayNotSeeIsRefusedAsWhatDoesNotExist(t *testing.T) {
 	}
 }
 
+func TestATokenForSomeClustersNarrowsAGrantOnAProject(t *testing.T) {
+	r := newTeamsRig(t)
+	r.server.Sessions.Bearer = func(*http.Request) (auth.Person, error) {
+		return auth.Person{Name: "hush+", Only: []string{"east"}}, nil
+	}
+	if got := fmt.Sprint(r.appsOf("")); got != "[east/hush-app]" || !r.maySync("", "hush-app") {
+		t.Errorf("it sees %s, or may not sync that", got)
+	}
+	r.expect("", "GET /clusters/hush-west/apps/hush-app", "", http.StatusForbidden, "")
+	r.expect("", "POST /clusters/hush-west/sync", `{"apps": ["hush-app"]}`, http.StatusForbidden, "")
+}
+
 func TestATeamOperatesOnlyWhatIsWhollyItsOwn(t *testing.T) {
 	r := newTeamsRig(t)
 	r.report(func(status *event.Status) {

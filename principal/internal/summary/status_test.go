@@ -287,7 +287,12 @@ func BenchmarkTheStatusOfAThousandClustersInMidRollout(b *testing.B) {
 		return all
 	}
 	f := midRollout(b, apps("1"), apps("2"))
-	for b.Loop() {
-		f.Status(new(Filter), time.Now())
+	team := &Filter{Visible: func(string) bool { return false }, Team: &Team{Projects: map[string]bool{"web": true}}}
+	for name, filter := range map[string]*Filter{"whole": {}, "one project": team} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				f.Status(filter, time.Now())
+			}
+		})
 	}
 }
