@@ -158,7 +158,7 @@ func (f *fleet) settleAppNames(cluster *Cluster, placed []placement) []placement
 		}
 		message := fmt.Sprintf("the name %s is taken on cluster %s by an app of %s, so this one is left out", name, cluster.Name, wanted.rival(name, owner, winner, found))
 		if found {
-			f.blame(cluster, one, nameField, message)
+			_ = f.blame(cluster, one, nameField, message) // It is listed, and holds nothing.
 		} else {
 			f.refuse(cluster, one, nameField, message)
 		}

@@ -325,11 +325,11 @@ func TestATeamDoesNotUseUpWhatOthersNeed(t *testing.T) {
 	flood := appSet("matrix: {generators: ["+numbered("i")+", "+numbered("j")+"]}", "x-{{i}}-{{j}}", "destination: {name: a}, "+plain)
 	h.commit(files{payFile: flood}, "a/own", "a/shop", "hold all on a")
 
-	var mistakes string
+	var mistakes []string
 	for i := range limit.Problems / limit.ProblemsPerLine * 2 {
-		mistakes += "---\n" + named(fmt.Sprint("s", i), appSet(many(1), "x", "nonsense: 1"))
+		mistakes = append(mistakes, named(fmt.Sprint("s", i), appSet(many(1), "x", "nonsense: 1")))
 	}
-	result := evaluateWith(t, New(), repo(withTeams(files{payFile: mistakes, shopFile: standalone("x", "a", "nonsense: 1")})), scenario{})
+	result := evaluateWith(t, New(), repo(withTeams(files{payFile: strings.Join(mistakes, "---\n"), shopFile: standalone("x", "a", "nonsense: 1")})), scenario{})
 	listed := map[string]int{}
 	for _, problem := range result.Problems {
 		listed[problem.Project]++

@@ -59,11 +59,11 @@ func TestAConfinedAgentFollowsValuesAsAProjectsAccount(t *testing.T) {
 	f.commit(files{"team/web/templates/account.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: more}}"})
 	status := f.waitTrouble("east", "system:serviceaccount:"+accounts+":deployer", "serviceaccounts")
 	f.direct("east", "get", "serviceaccount", "more").exits(1, "not found")
-	told := fmt.Sprint(status)
+	told := fmt.Append(nil, status)
 	for _, process := range f.Processes() {
-		told += process.Log()
+		told = append(told, process.Log()...)
 	}
-	if strings.Contains(told, "MARKER") {
+	if strings.Contains(string(told), "MARKER") {
 		t.Errorf("the value has left the cluster: %s", told)
 	}
 }

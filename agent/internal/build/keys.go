@@ -3,6 +3,7 @@ package build
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -31,11 +32,7 @@ func namesKeys(value any) bool {
 	case string:
 		return v1alpha1.IsKeySecretName(value)
 	case []any:
-		for _, item := range value {
-			if namesKeys(item) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(value, namesKeys)
 	case map[string]any:
 		for _, member := range value {
 			if namesKeys(member) {

@@ -130,11 +130,12 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 	}
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, a.Salted(terms)), len(plan.Objects)
 	cause := "its new content"
-	if result.Takeover != nil {
+	switch {
+	case result.Takeover != nil:
 		cause = "taking over " + result.Takeover.From
-	} else if result.Anew {
+	case result.Anew:
 		cause = "remaking a certificate that nears expiry"
-	} else if a.Applied != nil && a.Applied.Digest == result.Digest && result.BringsValues() {
+	case a.Applied != nil && a.Applied.Digest == result.Digest && result.BringsValues():
 		cause = "a change to its values on the cluster"
 	}
 	why := "is manual"

@@ -63,7 +63,8 @@ func TestAFileThatDoesNotOpenSaysWhoseItIs(t *testing.T) {
 func TestKeysAreNeverPrinted(t *testing.T) {
 	t.Parallel()
 	key := sopstest.NewKey(t)
-	secret := key.File[strings.Index(key.File, "AGE-SECRET"):]
+	_, rest, _ := strings.Cut(key.File, "AGE-SECRET")
+	secret := "AGE-SECRET" + rest
 	keys, err := sops.ParseKeys([]byte(strings.ReplaceAll(key.File, "\n", "\r\n") + secret[:50]))
 	if printed := fmt.Sprintf("%v %+v %#v %v", keys, keys, keys, err); len(keys) != 1 || !strings.Contains(printed, "line 4 has an age key that is damaged") || strings.Contains(printed, secret[16:40]) {
 		t.Error(printed)

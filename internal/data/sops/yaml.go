@@ -114,10 +114,11 @@ func writeYAML(documents []node) ([]byte, error) {
 }
 
 func toYAML(from node) *yaml.Node {
-	made := &yaml.Node{Kind: yaml.SequenceNode}
 	if from.shape == shapeScalar {
 		return yamlScalar(from.value)
-	} else if from.shape == shapeMap {
+	}
+	made := &yaml.Node{Kind: yaml.SequenceNode}
+	if from.shape == shapeMap {
 		made.Kind = yaml.MappingNode
 	}
 	comments := map[shape][]string{}

@@ -76,11 +76,11 @@ func (l *Loader) AppSets(control filetree.Tree, config *Config, clusters *Cluste
 			continue
 		}
 		for _, node := range l.documentsOf(control, name, files[name], found) {
-			if isProject(node) {
-				continue
-			} else if rooted && isForeign(node) {
+			switch {
+			case isProject(node):
+			case rooted && isForeign(node):
 				found.Roots = append(found.Roots, node)
-			} else {
+			default:
 				l.read(node, clusters, found)
 			}
 		}

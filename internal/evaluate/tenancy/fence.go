@@ -36,13 +36,13 @@ type Fence struct {
 // Fence returns a Project's.
 func (l *Layout) Fence(p *Project) *Fence {
 	f := &Fence{Layout: l, project: p, dirs: listClaims(l.Claims.dirs, p.Name), files: listClaims(l.Claims.files, p.Name)}
-	rules := fmt.Sprint(p.Name, p.Team.ReadsControl, l.Reserved, l.Settings)
+	rules := fmt.Append(nil, p.Name, p.Team.ReadsControl, l.Reserved, l.Settings)
 	for _, other := range l.Teams {
 		for _, some := range other.Team.Documents {
-			rules += fmt.Sprintf(" %q %q %t", other.Name, some.Pattern, some.RepoURL == "")
+			rules = fmt.Appendf(rules, " %q %q %t", other.Name, some.Pattern, some.RepoURL == "")
 		}
 	}
-	f.inner = digest.Of([]byte(rules)).String()
+	f.inner = digest.Of(rules).String()
 	f.outer = digest.Of(fmt.Appendf(nil, "%s %q %q %q %t", rules, p.Team.SourcePaths, f.dirs.texts, f.files.texts, l.Claims.Unknown)).String()
 	return f
 }

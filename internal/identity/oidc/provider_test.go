@@ -260,12 +260,12 @@ func TestOnlyTheProvidersNoEndsASignIn(t *testing.T) {
 		if err == nil || errors.Is(err, ErrUnavailable) == c.refused {
 			t.Fatalf("%d %s: got %v", c.status, c.body, err)
 		}
-		said := err.Error()
+		said := []byte(err.Error())
 		for _, entry := range i.logged.AllEntries() {
-			said += fmt.Sprint(entry.Message, entry.Data)
+			said = fmt.Append(said, entry.Message, entry.Data)
 		}
 		i.change(func() {
-			if strings.Contains(said, refreshToken) || strings.Contains(said, clientSecret) || i.trades != 1 {
+			if strings.Contains(string(said), refreshToken) || strings.Contains(string(said), clientSecret) || i.trades != 1 {
 				t.Errorf("%d %s: after %d requests: %s", c.status, c.body, i.trades, said)
 			}
 		})

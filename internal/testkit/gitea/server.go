@@ -23,8 +23,9 @@ import (
 )
 
 const (
-	// Admin is the administrator's name, and Password is every user's.
-	Admin    = "gitea-admin"
+	// Admin is the administrator's name.
+	Admin = "gitea-admin"
+	// Password is every user's.
 	Password = "a-password-for-tests"
 
 	// nobody is whom Gitea runs as under root, which it refuses to be.

@@ -112,7 +112,7 @@ func (k *keyTrouble) add(cluster *Cluster) {
 	}
 	for i := range cluster.All {
 		for _, file := range cluster.All[i].unopened {
-			id := [3]string{file.Name, file.secret, file.Lock.String()}
+			id := [3]string{file.Name, file.secret, file.String()}
 			if k.missing[id] == nil {
 				k.missing[id] = &missingKey{v1alpha1.MissingKey{File: id[0], Secret: id[1], EncryptedFor: id[2]}, map[string]bool{}}
 			}
