@@ -2,11 +2,14 @@ package inputs
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hubward/hubward/internal/source/signers"
 	"github.com/hubward/hubward/internal/testkit/gittest"
@@ -85,6 +88,35 @@ func TestOnlySignedHeadsAreFollowedAndNeverBackwards(t *testing.T) {
 	l.reaches("5 | 5 | b | ...not signed")
 	l.Resume(nil)
 	requireMatch(t, l.evaluate(), "unread: ...not signed")
+}
+
+func TestARefusalSaysThatTheLastAcceptedCommitIsGone(t *testing.T) {
+	t.Parallel()
+	key := gittest.NewSSHKey(t, "ed25519")
+	file, _ := allow(t, key.Line())
+	repo := committed(t, "unsigned")
+	repo.SignWith(key)
+	repo.Commit(files{"file": "signed"})
+	server := repo.ServeHTTPS("token")
+	l := lead(t, LiveConfig{RepoURL: server.URL, Signers: file})
+	l.register("control", server.Secret)
+	l.ask(fileOf("", ""))
+	l.reaches("signed")
+
+	l.stop()
+	gone := *l.accepted.Load()
+	gone.Commit, gone.Date = strings.Repeat("a", len(gone.Commit)), gone.Date+1
+	wait.For(t, "that date to have come", func() error {
+		if time.Now().Unix() < gone.Date {
+			return errors.New("it is in the future")
+		}
+		return nil
+	})
+	encoded, err := json.Marshal(pins{Signed: &gone})
+	must(t, err)
+	l.Resume(encoded)
+	l.start()
+	l.reaches("unread: ...older than commit aaaaaaaaaaaa...can no longer be fetched...")
 }
 
 func TestNoOtherNameOfTheControlRepoGivesAnUnsignedCommit(t *testing.T) {

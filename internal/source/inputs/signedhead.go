@@ -94,6 +94,9 @@ func (l *Live) judgeHead(ctx context.Context, repo gitrepo.Repo, state *repoStat
 		l.accepted.Store(candidate)
 		return
 	}
+	if last != nil && kept == nil {
+		cause = fmt.Errorf("%w; nothing is evaluated, as the last accepted commit, %.12s, can no longer be fetched", cause, last.Commit)
+	}
 	state.refusal = &v1alpha1.Refusal{Commit: head, Reason: limit.Clip(cause.Error(), limit.MessageBytes), Withdrawn: withdrawn}
 	if fileErr != nil && last != nil && last.Commit == head && !withdrawn {
 		state.refusal.Commit = ""
