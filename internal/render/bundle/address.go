@@ -120,6 +120,10 @@ func WithoutUser(name string) string {
 
 // ShownURL returns a link without what may be secret.
 func ShownURL(text string) string {
+	// In the forms of helm-secrets a ? starts the file's path, and no query.
+	if file, hasScheme, err := cutSecretsScheme(text); hasScheme && err == nil && !strings.Contains(strings.TrimSuffix(text, file), "@") {
+		return text
+	}
 	// Only after a colon can an @ in the path be the end of a password that has a slash.
 	if plainHost.MatchString(text) {
 		return withoutQuery(text)

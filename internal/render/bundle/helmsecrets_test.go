@@ -3,6 +3,7 @@ package bundle_test
 import (
 	"testing"
 
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 )
 
@@ -22,5 +23,17 @@ func TestValueFilesOfHelmSecrets(t *testing.T) {
 	} {
 		_, err := pack(t, in, with(name))
 		bundletest.WantError(t, err, want)
+	}
+}
+
+func TestAValueFileForHelmSecretsIsShownWithItsPath(t *testing.T) {
+	for name, want := range map[string]string{
+		"secrets://?nope.yaml":                           "secrets://?nope.yaml",
+		"secrets+age-import://key.txt?a.yaml":            "secrets+age-import://key.txt?a.yaml",
+		"secrets://https://me:pw@example.test/a?token=t": "secrets://example.test/a",
+	} {
+		if got := bundle.ShownURL(name); got != want {
+			t.Errorf("%s is shown as %s, want %s", name, got, want)
+		}
 	}
 }
