@@ -23,6 +23,8 @@ type renderer struct {
 	result    Result
 	at        position
 	encrypted decryption
+	// secretKeys are the keys of the values that the chart at hand has from Secrets.
+	secretKeys []string
 	// parent is nil outside a worker.
 	parent *worker.Parent
 }
@@ -105,6 +107,7 @@ func (r *renderer) source(ctx context.Context, source v1alpha1.Source, packed ap
 		if errors.Is(err, errUnchecked) {
 			return nil, nil
 		}
+		r.noteSecretKeys(objects, files)
 	case appspec.KindDirectory:
 		objects, err = r.directory(plain)
 	default:

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -56,6 +59,11 @@ func (r *renderer) masked(text string) string {
 		return text
 	}
 	return mask.Text(text, r.result.Secrets...)
+}
+
+// ReferenceText returns all that a reference to an object tells of it, for a search for secrets.
+func ReferenceText(object *unstructured.Unstructured) string {
+	return strings.Join([]string{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName(), object.GetGenerateName(), ""}, "\x00")
 }
 
 // quoted matches where a warning repeats what was rendered.

@@ -118,9 +118,14 @@ func (r *renderer) templateScope(chart *loadedChart, options *v1alpha1.Helm, rel
 	if options.SkipSchemaValidation {
 		return scope, nil
 	}
-	if err = discreet(r.checkSchemas(chart, chart.Chart, final, r.sealedValues(options))); err != nil && r.lacksValues(options) {
+	err = r.checkSchemas(chart, chart.Chart, final, r.sealedValues(options))
+	switch {
+	case err == nil || len(options.ValuesFrom) == 0:
+		// A fault quotes only keys, which an encrypted file has in plain text.
+		return scope, discreet(err)
+	case r.lacksValues(options):
 		r.warnf("only the cluster's values can tell whether this stays so: %v", err)
-		err = nil
+		return scope, nil
 	}
 	return scope, err
 }

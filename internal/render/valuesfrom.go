@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
+	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -134,6 +137,41 @@ func (r *renderer) noteSecrets(reference v1alpha1.ValuesReference, value any) {
 		}
 		return scalar
 	})
+	r.secretKeys = appendKeys(r.secretKeys, value)
+}
+
+func appendKeys(keys []string, value any) []string {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			keys = appendKeys(append(keys, key), member)
+		}
+	case []any:
+		for _, item := range value {
+			keys = appendKeys(keys, item)
+		}
+	}
+	return keys
+}
+
+// noteSecretKeys counts as secrets the keys from a Secret that a chart has named its objects by. One that the
+// chart's files have anyway, such as "password", is in a name by chance.
+func (r *renderer) noteSecretKeys(objects []manifest.Located, files bundle.Files) {
+	if len(r.secretKeys) == 0 {
+		return
+	}
+	var references strings.Builder
+	for _, located := range objects {
+		references.WriteString(strings.ToLower(ReferenceText(located.Object)))
+	}
+	slices.Sort(r.secretKeys)
+	for _, key := range slices.Compact(r.secretKeys) {
+		hasKey := func(file bundle.File) bool { return bytes.Contains(file.Data, []byte(key)) }
+		if strings.Contains(references.String(), strings.ToLower(key)) && !slices.ContainsFunc(files, hasKey) {
+			r.result.Secrets = append(r.result.Secrets, key)
+		}
+	}
+	r.secretKeys = nil
 }
 
 // lacksValues reports whether a chart is rendered without the values that its cluster would give it.

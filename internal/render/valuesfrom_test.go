@@ -1,10 +1,12 @@
 package render_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -79,5 +81,22 @@ func TestBadValuesFromTheClusterAreNamedAndNotQuoted(t *testing.T) {
 	app.Spec.Permit = &v1alpha1.Permit{Namespaces: []string{"other"}}
 	if _, err := isolated.App(t.Context(), app); err == nil || !strings.Contains(err.Error(), `valuesFrom: Secret shop/a: namespace "shop" is not permitted`) {
 		t.Errorf("outside the permit: %v", err)
+	}
+}
+
+func TestKeysFromTheClusterAreSecret(t *testing.T) {
+	const sources, users = "[{path: chart, helm: {valuesFrom: [{kind: Secret, name: db}]}}]", "users: {zqmarker36token: admin}"
+	for _, rule := range []string{"false", `{"type": "integer"}`} {
+		app := request(t, printingChart+"-- chart/values.schema.json --\n"+`{"properties": {"users": {"additionalProperties": `+rule+"}}}", sources)
+		_, err := isolated.App(t.Context(), withClusterValues(app, users))
+		kept, withholds := errors.AsType[*mask.WithheldError](err)
+		if !withholds || strings.Contains(err.Error(), "zqmarker") || !strings.Contains(err.Error(), "values.schema.json") || !strings.Contains(kept.Text, "zqmarker36token") {
+			t.Errorf("the rule %s gives %v", rule, err)
+		}
+	}
+	naming := strings.Replace(printingChart, "name: all", "name: users-{{ keys .Values.users | first }}", 1)
+	result := mustRender(t, withClusterValues(request(t, naming, sources), users))
+	if !slices.Contains(result.Secrets, "zqmarker36token") || slices.Contains(result.Secrets, "users") {
+		t.Errorf("the texts to mask are %q", result.Secrets)
 	}
 }

@@ -45,6 +45,8 @@ type job struct {
 	view     *kinds.View
 	// traces has those of a chart that varies, by revision.
 	traces map[int]*generated.Trace
+	// inNames are the secrets in the references to what was rendered, which a later error may name.
+	inNames []string
 	helming
 
 	// reading is held by lookup, which a render may call from any goroutine until it returns.
@@ -64,7 +66,7 @@ type job struct {
 
 // blank returns a result without objects.
 func (j *job) blank() *Result {
-	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit}
+	return &Result{Release: state.Release{Content: j.content}, Permit: j.spec.Permit, InNames: j.inNames}
 }
 
 // open takes the app's identity, and reads its values, on which it depends whether a stored release will do.
@@ -165,7 +167,8 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
 		result.Capabilities = j.view.Capabilities
 	}
-	result.InNames = j.secretsInNames(rendered)
+	j.inNames = append(j.inNames, j.secretsInNames(rendered)...)
+	result.InNames = j.inNames
 	j.keepHelmsMarks(rendered.Objects, revision)
 	result.Objects, result.Hooks, err = j.prepare(rendered)
 	return result, err

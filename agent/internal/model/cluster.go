@@ -10,6 +10,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/claims"
 	"github.com/hubward/hubward/agent/internal/state"
+	"github.com/hubward/hubward/agent/internal/withheld"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -39,7 +40,9 @@ type Config struct {
 	Wake func(key string)
 	// PostWithheld replaces the texts that are kept on the cluster for a sensitive app.
 	PostWithheld func(app, text string)
-	Log          logrus.FieldLogger
+	// LogMask is told the secrets that objects are named by.
+	LogMask *withheld.LogMask
+	Log     logrus.FieldLogger
 }
 
 // Cluster is the apps of one cluster, and what they have to settle among them. It is not safe for concurrent use.
@@ -75,6 +78,7 @@ func Restore(config Config, stored *state.Stored) *Cluster {
 	}
 	names := slices.Sorted(maps.Keys(stored.Apps))
 	for _, name := range names {
+		c.LogMask.Add(stored.Apps[name].InNames)
 		// What is on the cluster is claimed first, so that whoever had a contested object keeps it.
 		c.Claims.Set(name, c.add(name, stored.Apps[name]).appliedHashes())
 	}

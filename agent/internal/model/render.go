@@ -166,10 +166,10 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	if a.FailedEarly = job.Err != nil && len(a.Policy.DependsOn) > 0 && !job.Informed; a.FailedEarly {
 		a.cluster.converging[a.Name] = true
 	}
+	a.noteInNames(job.Result.InNames)
 	if job.Err == nil {
 		a.Rendering = Rendering{Policy: a.Policy, TriedToken: a.TriedToken, refreshed: job.Request.Mode == build.Refresh, values: valuesRead{serial: job.ValuesSerial}}
 		a.protect(job.Result)
-		a.noteInNames(job.Result.InNames)
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}

@@ -44,7 +44,20 @@ func (a *App) Public(text string) string {
 	return mask.ContentHashes(text)
 }
 
+// PublicRef masks each part of a reference to one of the app's objects, as Public does.
+func (a *App) PublicRef(object v1alpha1.ObjectRef) v1alpha1.ObjectRef {
+	group, version := a.Public(object.Group), a.Public(object.Version)
+	if a.Public(object.Group+"/"+object.Version) != group+"/"+version {
+		// A secret spans the two.
+		group, version = mask.Placeholder, mask.Placeholder
+	}
+	object.Group, object.Version = group, version
+	object.Kind, object.Namespace, object.Name = a.Public(object.Kind), a.Public(object.Namespace), a.Public(object.Name)
+	return object
+}
+
 func (a *App) noteInNames(secrets []string) {
+	a.cluster.LogMask.Add(secrets)
 	for _, secret := range secrets {
 		if !slices.Contains(a.InNames, secret) {
 			a.InNames = append(a.InNames, secret)
@@ -56,7 +69,7 @@ func (a *App) noteInNames(secrets []string) {
 func (a *App) Retaining(object state.Ref, uid types.UID) state.Retained {
 	retained := state.Retained{Ref: object, App: a.Name, UID: uid}
 	if a.IsSensitive() {
-		retained.PublicName = a.Public(object.Name)
+		retained.Public = a.PublicRef(object.Of(a.Name))
 	}
 	return retained
 }
@@ -154,10 +167,10 @@ func (c *Cluster) Withholds(object manifest.Key) bool {
 		}
 	}
 	for key, retained := range c.Retained {
-		if retained.PublicName != "" && key == object {
+		if retained.Public.Name != "" && key == object {
 			return true
 		}
-		beside = beside || retained.PublicName != "" && object.Namespace != "" && key.Namespace == object.Namespace
+		beside = beside || retained.Public.Name != "" && object.Namespace != "" && key.Namespace == object.Namespace
 	}
 	if !beside {
 		return false

@@ -75,7 +75,8 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 		Cluster: r.clients.access, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
 	})
 	c.model = model.Restore(model.Config{
-		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Values: c.values, Wake: c.queue.Add, PostWithheld: r.withheld.Post, Log: log,
+		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Values: c.values, Wake: c.queue.Add,
+		PostWithheld: r.withheld.Post, LogMask: r.logMask, Log: log,
 	}, stored)
 	return c, catalog.Refresh(ctx)
 }

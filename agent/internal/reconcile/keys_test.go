@@ -294,3 +294,34 @@ func TestASensitiveTakeoverNamesItsFieldsOnlyOnTheCluster(t *testing.T) {
 	w.waitWithheld("shop", "data."+plainText)
 	w.requireNoPlainText(w.told() + w.logText())
 }
+
+func TestASecretIsMaskedInEveryPartOfAReference(t *testing.T) {
+	w := newWorld(t)
+	key := sopstest.NewKey(t)
+	w.setKeys("hubward-sops", 1, map[string]string{"a.agekey": key.File})
+	values := key.Encrypt(t, "secrets.yaml", "password: "+plainText+"\napi: "+plainText+".example.test/v1\n")
+	const value = "{{ .Values.password }}"
+	templates := map[string]string{
+		"namespace": object("v1", "ConfigMap", "a", "namespace: "+value, "data: {}"),
+		"kind":      object("v1", "A"+value, "b", "", "data: {}"),
+		"version":   object(value, "Thing", "c", "", "data: {}"),
+		"group":     object("{{ .Values.api }}", "Thing", "d", "", "data: {}"),
+	}
+	for app, template := range templates {
+		w.secretChart(app, values, template, manual)
+	}
+	w.commit()
+	for app := range templates {
+		w.waitPlan(1, "app "+app)
+	}
+	w.requireNoPlainText(w.told())
+
+	for app, template := range templates {
+		w.secretChart(app, values, template)
+	}
+	w.commit()
+	w.waitStatus("each app to name what it cannot apply", func(status *event.Status) bool {
+		return !slices.ContainsFunc(status.Apps, func(app v1alpha1.AppStatus) bool { return !strings.Contains(app.Message, "***") })
+	})
+	w.requireNoPlainText(w.told() + w.logText())
+}

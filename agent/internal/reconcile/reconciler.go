@@ -49,6 +49,7 @@ type Reconciler struct {
 	clients  clients
 	metrics  *metrics
 	withheld *withheld.Board
+	logMask  *withheld.LogMask
 
 	latest    atomic.Pointer[event.Snapshot]
 	delivered wake.Signal
@@ -66,6 +67,7 @@ func New(config Config) (*Reconciler, error) {
 	}
 	r := &Reconciler{config: config, clients: clients, delivered: wake.NewSignal(), changed: wake.NewSignal()}
 	r.withheld = withheld.NewBoard(clients.core.Secrets(config.Namespace))
+	r.config.Log, r.logMask = withheld.MaskLog(config.Log)
 	r.metrics = newMetrics(config.Metrics, r.Status)
 	return r, nil
 }

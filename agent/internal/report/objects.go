@@ -35,10 +35,12 @@ func List(a *model.App, view *kinds.View, cache *live.Cache) *Listing {
 		}
 		verdict := a.HealthOf(object.Ref, seen)
 		listing.objects[i] = v1alpha1.AppObject{
-			ObjectRef: object.Of(a.Name), Resource: resource.Resource,
+			ObjectRef: a.PublicRef(object.Of(a.Name)), Resource: resource.Resource,
 			Health: verdict.Health, HealthMessage: a.Public(verdict.Message), Drifted: a.Drifts[object.Key()].IsShown(),
 		}
-		listing.objects[i].Name = a.Public(object.Name)
+		if listing.objects[i].Kind != object.Kind {
+			listing.objects[i].Resource = mask.Placeholder
+		}
 		listing.objects[i].Upkeep = upkeepOf(a, a.Inventory[object.Key()])
 	}
 	return listing

@@ -31,7 +31,7 @@ func publicPlan(c *model.Cluster, plan v1alpha1.Plan) v1alpha1.Plan {
 		plan.Objects = slices.Clone(plan.Objects)
 		for i := range plan.Objects {
 			if a := c.Apps[plan.Objects[i].App]; a != nil {
-				plan.Objects[i].Name = a.Public(plan.Objects[i].Name)
+				plan.Objects[i] = a.PublicRef(plan.Objects[i])
 			}
 		}
 	}

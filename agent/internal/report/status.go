@@ -39,8 +39,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 		status.Plans = append(status.Plans, a.Plans()...)
 	}
 	for _, object := range c.Unwanted() {
-		object.Name = cmp.Or(object.PublicName, object.Name)
-		status.Retained = append(status.Retained, object.Of(object.App))
+		status.Retained = append(status.Retained, cmp.Or(object.Public, object.Of(object.App)))
 	}
 	status.RetainedCount = len(status.Retained)
 	status.Retained = status.Retained[:min(status.RetainedCount, limit.RetainedObjects)]

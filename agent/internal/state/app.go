@@ -198,6 +198,6 @@ type Retained struct {
 	App string `json:"app"`
 	// UID tells it from one that someone has made in its place. Release 1 stored none.
 	UID types.UID `json:"uid,omitempty"`
-	// PublicName is set if its app was sensitive.
-	PublicName string `json:"publicName,omitempty"`
+	// Public is what the hub is told of it, if its app was sensitive.
+	Public v1alpha1.ObjectRef `json:"public,omitzero"`
 }

@@ -35,6 +35,10 @@ var (
 	fieldPath   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z\d]*(?:\.[a-zA-Z][a-zA-Z\d]*|\[\d{1,3}\])*`)
 	causeTypes  = regexp.MustCompile(`^FieldValue([A-Za-z]+)$`)
 	ownFailures = []error{context.Canceled, context.DeadlineExceeded, ErrHelms, ErrNoReplacement}
+	// bracketingGroups are built in, and so write a map's key in brackets. Others under k8s.io, such as the Gateway API's, are custom.
+	bracketingGroups = []string{
+		"admissionregistration.k8s.io", "apiextensions.k8s.io", "networking.k8s.io", "rbac.authorization.k8s.io", "scheduling.k8s.io", "storage.k8s.io",
+	}
 )
 
 // Withhold returns the failure of a request about an object whose values are secret. The API server, a webhook or a policy
@@ -52,7 +56,7 @@ func Withhold(err error) error {
 }
 
 func gistOf(status metav1.Status, text string) string {
-	facts := slices.Concat(refusedFields(status.Details), refusalPhrases.In(text))
+	facts := slices.Concat(refusedFields(status.Details, text), refusalPhrases.In(text))
 	answer := cmp.Or(http.StatusText(int(status.Code)), fmt.Sprint(status.Code))
 	if status.Reason == metav1.StatusReasonInvalid {
 		answer = string(status.Reason)
@@ -60,19 +64,19 @@ func gistOf(status metav1.Status, text string) string {
 	return strings.TrimSuffix("the API server refuses it ("+answer+"): "+strings.Join(facts, ", "), ": ")
 }
 
-func refusedFields(details *metav1.StatusDetails) (causes []string) {
+func refusedFields(details *metav1.StatusDetails, text string) (causes []string) {
 	if details == nil {
 		return nil
 	}
-	// The path into a custom resource does not tell a map's keys from fields.
-	isCustom := strings.Contains(details.Group, ".") && !strings.HasSuffix(details.Group, ".k8s.io")
+	// A webhook's path, or one into a custom resource, does not tell a map's keys from fields below its first step.
+	hidesKeys := strings.Contains(text, "admission webhook") || strings.Contains(details.Group, ".") && !slices.Contains(bracketingGroups, details.Group)
 	for _, cause := range details.Causes {
 		path, kind := fieldPath.FindString(cause.Field), causeTypes.FindStringSubmatch(string(cause.Type))
 		if path == "" || kind == nil || len(causes) == namedCauses {
 			continue
 		}
-		if steps := strings.Split(path, "."); isCustom && len(steps) > 2 {
-			path = steps[0] + "." + steps[1]
+		if hidesKeys {
+			path, _, _ = strings.Cut(path, ".")
 		}
 		if said := path + " (" + kind[1] + ")"; !slices.Contains(causes, said) {
 			causes = append(causes, said)

@@ -16,10 +16,12 @@ func TestAWithheldRefusalQuotesNothingAndIsJudgedAlike(t *testing.T) {
 	}
 	const refuses = "the API server refuses it "
 	for want, refusal := range map[string]error{
-		refuses + "(Invalid): data (Invalid)":                                    invalid("", validation.NewPath("data").Key("MARKER]"), "MARKER"),
-		refuses + "(Invalid): spec.ports[0].name (Invalid), field is immutable":  invalid("apps", validation.NewPath("spec", "ports").Index(0).Child("name"), "field is immutable"),
-		refuses + "(Invalid): spec.users (Invalid)":                              invalid("db.example.test", validation.NewPath("spec", "users", "MARKER"), ""),
-		refuses + `(Bad Request): admission webhook "a.test" denied the request`: apierrors.NewBadRequest(`admission webhook "a.test" denied the request: REKRAM`),
+		refuses + "(Invalid): data (Invalid)":                                                invalid("", validation.NewPath("data").Key("MARKER]"), "MARKER"),
+		refuses + "(Invalid): spec.ports[0].name (Invalid), field is immutable":              invalid("apps", validation.NewPath("spec", "ports").Index(0).Child("name"), "field is immutable"),
+		refuses + "(Invalid): parameters (Invalid)":                                          invalid("snapshot.storage.k8s.io", validation.NewPath("parameters", "MARKER"), ""),
+		refuses + `(Invalid): data (Invalid), admission webhook "a.test" denied the request`: invalid("", validation.NewPath("data", "MARKER"), `admission webhook "a.test" denied the request`),
+		refuses + "(Invalid): spec (Invalid)":                                                invalid("db.example.test", validation.NewPath("spec", "MARKER"), ""),
+		refuses + `(Bad Request): admission webhook "a.test" denied the request`:             apierrors.NewBadRequest(`admission webhook "a.test" denied the request: REKRAM`),
 		refuses + `(Forbidden): User "ci" cannot patch resource "secrets" in API group "" in the namespace "shop"`: fmt.Errorf("MARKER: %w", apierrors.NewForbidden(
 			schema.GroupResource{}, "MARKER", errors.New(`User "ci" cannot patch resource "secrets" in API group "" in the namespace "shop"`))),
 		refuses + "(Internal Server Error): failed to create typed patch object": apierrors.NewInternalError(errors.New("failed to create typed patch object: MARKER")),
