@@ -49,14 +49,23 @@ func valuePaths(prefix string, defaults map[string]any) (paths []string) {
 
 var (
 	directUse = regexp.MustCompile(`\.Values\.([\w.]+)`)
-	listedUse = regexp.MustCompile(`range \$key := list (.+) }}\n.*get \$\.Values\.?(\S*) \$key`)
+	listedUse = regexp.MustCompile(`range \$key := list (.+) }}\n(?:.*if hasKey .*\n)?.*get \$\.Values\.?(\S*) \$key`)
+	alias     = regexp.MustCompile(`{{-? (\$\w+) := (\.Values\.[\w.]+) \| default dict -?}}`)
 )
+
+// withoutAliases writes out each variable that stands for a map of values.
+func withoutAliases(text string) string {
+	for _, match := range alias.FindAllStringSubmatch(text, -1) {
+		text = regexp.MustCompile(regexp.QuoteMeta(match[1])+`\b`).ReplaceAllLiteralString(text, "$"+match[2])
+	}
+	return text
+}
 
 // templatePaths returns the values that a chart's templates read, and the maps that hold them.
 func templatePaths(dir string) []string {
 	used := map[string]bool{}
 	for _, name := range must(filepath.Glob(dir + "/templates/*")) {
-		text := string(must(os.ReadFile(name)))
+		text := withoutAliases(string(must(os.ReadFile(name))))
 		for _, match := range directUse.FindAllStringSubmatch(text, -1) {
 			parent, _, _ := strings.Cut(match[1], ".")
 			used[parent], used[match[1]] = true, true
