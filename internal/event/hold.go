@@ -36,6 +36,10 @@ type Hold struct {
 	Reason string           `json:"reason"`
 }
 
+// MightWant follows what is held in the reason of a plan that waits for it, in the words of every release. The hold's
+// own reason may come after it, so the hub shows a team nothing beyond.
+const MightWant = ", and might want these objects"
+
 // Covers reports whether the hold keeps an app that the snapshot lacks, whatever its project.
 func (h Hold) Covers(app, appSet string) bool {
 	if h.App != "" {

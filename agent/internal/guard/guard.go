@@ -162,7 +162,7 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 	if app.Uncounted && app.Departure != nil && !app.Ephemeral {
 		reasons = append(reasons, uncounted)
 	}
-	return append(reasons, holds.reasons(object.Ref, app.Ephemeral)...)
+	return append(reasons, holds.reasons(object.Ref, app.Project, app.Ephemeral)...)
 }
 
 // groupOf names the objects that share a plan. Projects share none, so that a team can approve its own.

@@ -179,3 +179,16 @@ func TestAStoredGuardGivesTheReasonThatIsTrueNow(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanQuotesOnlyTheHoldsOfItsOwnProject(t *testing.T) {
+	input := removing(3, 20)
+	input.Apps[1].Project, input.Apps[2].Project = "pay", "search"
+	input.Holds = []Hold{{Reason: "a", Cause: "the platform's"}, {Reason: "b", Cause: "pay's", Project: "pay"}}
+	got := map[string][]string{}
+	for _, plan := range Decide(input).Plans {
+		got[plan.Apps[0]] = plan.Reasons
+	}
+	if fmt.Sprintf("%q", got) != `map["app-0":["a: the platform's" "b"] "app-1":["a" "b: pay's"] "app-2":["a" "b"]]` {
+		t.Errorf("the reasons are %q", got)
+	}
+}

@@ -9,11 +9,19 @@ import (
 
 // Hold stands for apps that are held or do not render, and so might want objects that no other app does.
 type Hold struct {
-	Reason string
+	// Reason says what is held, and Cause why. Only the plans of Project's own apps quote Cause, as a team reads its plans.
+	Reason, Cause, Project string
 	// Permit bounds what they might want. Nil is anything.
 	Permit *v1alpha1.Permit
 	// Unread says that their very namespace is unknown.
 	Unread bool
+}
+
+func (h Hold) reasonFor(project string) string {
+	if h.Cause == "" || h.Project != project {
+		return h.Reason
+	}
+	return limit.Clip(h.Reason+": "+h.Cause, limit.MessageBytes)
 }
 
 // Overlaps reports whether deleting an object might take something that the held apps want.
@@ -36,6 +44,7 @@ type overlaps struct {
 
 type overlapKey struct {
 	state.Ref
+	project   string
 	ephemeral bool
 }
 
@@ -45,21 +54,21 @@ func newOverlaps(holds []Hold) *overlaps {
 
 // reasons returns those of the holds that an object waits for. Of an ephemeral app only a namespace waits, and only
 // for apps that might target it unseen.
-func (o *overlaps) reasons(object state.Ref, ephemeral bool) []string {
+func (o *overlaps) reasons(object state.Ref, project string, ephemeral bool) []string {
 	if !object.Is(state.NamespaceKind) {
 		if ephemeral {
 			return nil
 		}
 		object.Name = ""
 	}
-	key := overlapKey{object, ephemeral}
+	key := overlapKey{object, project, ephemeral}
 	reasons, known := o.known[key]
 	if known {
 		return reasons
 	}
 	for _, hold := range o.holds {
 		if len(reasons) < limit.PlanReasons && (hold.Unread || !ephemeral) && hold.Overlaps(object) {
-			reasons = append(reasons, hold.Reason)
+			reasons = append(reasons, hold.reasonFor(project))
 		}
 	}
 	o.known[key] = reasons

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/hubward/hubward/agent/internal/guard"
 	"github.com/hubward/hubward/agent/internal/kinds"
 	"github.com/hubward/hubward/agent/internal/model"
-	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -88,27 +87,27 @@ func (in input) guardInput(removals []*removal) guard.Input {
 
 // holds returns why it is not known what every app wants, each reason with what it may concern.
 func (in input) holds() (holds []guard.Hold) {
-	add := func(a *model.App, permit *v1alpha1.Permit, subject, cause string) {
+	add := func(a *model.App, permit *v1alpha1.Permit, project, subject, cause string) {
 		holds = append(holds, guard.Hold{
-			Reason: limit.Clip(fmt.Sprintf("%s, and might want these objects: %s", subject, cause), limit.MessageBytes),
+			Reason: subject + event.MightWant, Cause: cause, Project: project,
 			Permit: permit, Unread: a == nil || a.Latest() == nil && a.Policy.Namespace == "",
 		})
 	}
 	for _, hold := range in.Snapshot.Holds {
 		switch {
 		case hold.App != "":
-			add(in.Apps[hold.App], hold.Permit, "app "+hold.App+" is held", model.HoldReason(hold))
+			add(in.Apps[hold.App], hold.Permit, hold.Project, "app "+hold.App+" is held", model.HoldReason(hold))
 		case hold.AppSet != "":
-			add(nil, hold.Permit, "AppSet "+hold.AppSet+" is held", model.HoldReason(hold))
+			add(nil, hold.Permit, hold.Project, "AppSet "+hold.AppSet+" is held", model.HoldReason(hold))
 		case hold.OnlyProject:
-			add(nil, hold.Permit, "some apps of project "+hold.Project+" are held", model.HoldReason(hold))
+			add(nil, hold.Permit, hold.Project, "some apps of project "+hold.Project+" are held", model.HoldReason(hold))
 		default:
-			add(nil, hold.Permit, "some apps are held", model.HoldReason(hold))
+			add(nil, hold.Permit, hold.Project, "some apps are held", model.HoldReason(hold))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.appsWhere(func(a *model.App) bool { return a.RenderFailure != "" }))) {
 		a := in.Apps[name]
-		add(a, a.Permit, "app "+name+" does not render", a.RenderFailure)
+		add(a, a.Permit, a.Policy.Project, "app "+name+" does not render", a.RenderFailure)
 	}
 	return holds
 }

@@ -109,6 +109,8 @@ func (r *rig) maySync(person, app string) bool {
 func deletion(id string, apps ...string) v1alpha1.Plan {
 	plan := v1alpha1.Plan{ID: id, Action: v1alpha1.PlanDelete, Apps: apps, ObjectCount: len(apps), Reasons: []string{
 		"2 of the cluster's 2 apps would be removed", "app hush-app does not render, and might want these objects: hush.yaml is wrong",
+		"some apps of project gone are held, and might want these objects: appsets/hush.yaml:8: unknown field",
+		"app ledger is held, and might want these objects: hush.yaml does not parse", "in other words, and might want these objects: hush",
 	}}
 	for _, app := range apps {
 		plan.Objects = append(plan.Objects, v1alpha1.ObjectRef{Kind: "ConfigMap", Name: app, App: app})

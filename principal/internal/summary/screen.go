@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -17,8 +18,8 @@ var (
 	setMention     = regexp.MustCompile(`(?:the row \[[^\]]*\] of )?\bAppSet ` + namePattern + `(?: at \S+:\d+)?`)
 	suggestion     = regexp.MustCompile(`; did you mean ` + namePattern + `\?`)
 	appCount       = regexp.MustCompile(`\d+ of the cluster's \d+ apps`)
-	// obstacle has an app or an AppSet, or neither, and then the cause of its hold.
-	obstacle = regexp.MustCompile(`(?s)(?:\bapp (\S+) (?:is held|does not render)|\bAppSet (\S+) is held|\bsome apps are held), and might want these objects: .*`)
+	// obstacle has the app, AppSet or project that a plan waits for, or none of them.
+	obstacle = regexp.MustCompile(`\b(?:app (\S+) (?:is held|does not render)|AppSet (\S+) is held|some apps(?: of project (\S+))? are held)$`)
 )
 
 // screen keeps other projects out of the texts about a team's apps. A nil screen leaves them as they are.
@@ -30,14 +31,24 @@ func (s *screen) text(text string) string {
 	if s == nil || text == "" {
 		return text
 	}
-	if match := obstacle.FindStringSubmatch(text); match != nil && (match[1]+match[2] == "" || s.hidesApp(match[1]) || s.hidesSet(match[2])) {
-		text = strings.TrimSuffix(text, match[0]) + "apps that you do not see are held or do not render, and might want these objects"
+	// The cause goes whoever's it is: older agents quote any, and a team finds its own among its problems and apps.
+	if held, _, waits := strings.Cut(text, event.MightWant); waits {
+		text = s.held(held) + event.MightWant
 	}
 	text = replaceHidden(text, suggestion, s.hidesApp, "")
 	text = replaceHidden(text, appMention, s.hidesApp, "another project's app")
 	text = replaceHidden(text, setMention, s.hidesSet, "another project's AppSet")
 	text = replaceHidden(text, projectMention, s.hidesProject, "another project")
 	return appCount.ReplaceAllLiteralString(text, "too many of the cluster's apps")
+}
+
+// held screens a text that ends with what a plan waits for.
+func (s *screen) held(text string) string {
+	match := obstacle.FindStringSubmatch(text)
+	if match != nil && (match[1]+match[2]+match[3] == "" || s.hidesApp(match[1]) || s.hidesSet(match[2]) || s.hidesProject(match[3])) {
+		return strings.TrimSuffix(text, match[0]) + "apps that you do not see are held or do not render"
+	}
+	return text
 }
 
 func replaceHidden(text string, mention *regexp.Regexp, hides func(string) bool, with string) string {
