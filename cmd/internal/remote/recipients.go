@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,8 @@ type recipientList struct {
 	// Without are the clusters that have no key in the Secret, and Unknown those whose agents have not said.
 	Without []string `json:"without"`
 	Unknown []string `json:"unknown"`
+	// Withheld are the clusters on which the Secret is not the asker's to see.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 type recipient struct {
@@ -89,6 +92,10 @@ func recipientsOf(clusters []v1alpha1.ClusterSummary, name string) *recipientLis
 		if !cluster.Listed || cluster.Connection == v1alpha1.ConnectionRevoked {
 			continue
 		}
+		if cluster.Keyring.Withholds(name) {
+			list.Withheld = append(list.Withheld, cluster.Name)
+			continue
+		}
 		recipients, known := cluster.Keyring.Recipients(name)
 		if !known {
 			list.Unknown = append(list.Unknown, cluster.Name)
@@ -105,7 +112,14 @@ func recipientsOf(clusters []v1alpha1.ClusterSummary, name string) *recipientLis
 	return list
 }
 
+func (l *recipientList) whyWithheld() string {
+	return fmt.Sprintf("the keys in Secret %s on %s are not yours to see: name a project of yours with --project", oneLine(l.Secret), someOf(l.Withheld, len(l.Withheld)))
+}
+
 func (l *recipientList) forSOPS() (string, error) {
+	if len(l.Withheld) > 0 {
+		return "", errors.New(l.whyWithheld())
+	}
 	if len(l.Unknown) > 0 {
 		return "", fmt.Errorf("the keys of %s are not known: wait for an agent of this release to connect, or leave it out with --cluster or --selector",
 			someOf(l.Unknown, len(l.Unknown)))
@@ -130,7 +144,12 @@ func (l *recipientList) draw(p *page) {
 	if len(l.Unknown) > 0 {
 		rows = append(rows, []string{p.Yellow("not reported"), someOf(l.Unknown, len(l.Unknown))})
 	}
-	p.table("", rows)
+	if len(rows) > 1 || len(l.Withheld) == 0 {
+		p.table("", rows)
+	}
+	if len(l.Withheld) > 0 {
+		p.line("%s", p.Yellow(l.whyWithheld()))
+	}
 }
 
 // drawMissingKeys names every cluster of the files that it shows, as each needs a person.

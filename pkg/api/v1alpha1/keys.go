@@ -43,6 +43,8 @@ type Keyring struct {
 	Secrets []KeySecret `json:"secrets"`
 	// Partial says that there may be others, which are over the limit or are not the asker's to see.
 	Partial bool `json:"partial,omitempty"`
+	// Confined says that the asker sees only the Secrets of their projects. The hub sets it.
+	Confined bool `json:"confined,omitempty"`
 }
 
 // Recipients returns those of one Secret, which has none if it does not exist. A nil keyring knows of none.
@@ -55,6 +57,11 @@ func (k *Keyring) Recipients(name string) (recipients []string, known bool) {
 		return nil, !k.Partial
 	}
 	return k.Secrets[at].Recipients, !k.Secrets[at].Unlisted
+}
+
+// Withholds reports whether a Secret is not the asker's to see.
+func (k *Keyring) Withholds(name string) bool {
+	return k != nil && k.Confined && !slices.ContainsFunc(k.Secrets, func(secret KeySecret) bool { return secret.Name == name })
 }
 
 // MissingKey is an encrypted file that some clusters are given, or will be, and cannot open.

@@ -38,18 +38,23 @@ func (c *Cluster) noteKeys(keyring *v1alpha1.Keyring, choice *Choice) {
 // keyringFor returns the Secrets of a team's projects and those that its apps use, each even if it does not exist.
 func (c *Cluster) keyringFor(team *Team) *v1alpha1.Keyring {
 	own := map[string]bool{}
+	for project, granted := range team.Projects {
+		if granted {
+			own[v1alpha1.KeySecretName(project)] = true
+		}
+	}
 	for i := range c.All {
 		own[v1alpha1.KeySecretName(c.All[i].Project)] = true
 		for _, app := range lockedVersions(c.All[i].Target, team) {
 			own[app.Locks.Secret] = true
 		}
 	}
-	part := &v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{}, Partial: true}
+	part := &v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{}, Partial: true, Confined: true}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if at := slices.IndexFunc(c.Keyring.Secrets, func(secret v1alpha1.KeySecret) bool { return secret.Name == name }); at >= 0 {
 			part.Secrets = append(part.Secrets, c.Keyring.Secrets[at])
-		} else if !c.Keyring.Partial {
-			part.Secrets = append(part.Secrets, v1alpha1.KeySecret{Name: name})
+		} else {
+			part.Secrets = append(part.Secrets, v1alpha1.KeySecret{Name: name, Unlisted: c.Keyring.Partial})
 		}
 	}
 	return part

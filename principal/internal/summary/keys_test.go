@@ -59,7 +59,7 @@ func TestATeamSeesOnlyItsOwnKeysAndFiles(t *testing.T) {
 	cluster := &Cluster{All: []App{{Target: wanted.Target{Project: "pay", Wanted: locked("pay"), Released: locked("ads")}}}}
 	cluster.noteKeys(&v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{{Name: "hubward-sops"}, {Name: "hubward-sops-ads"}}},
 		&Choice{team: &Team{Projects: map[string]bool{"pay": true}}})
-	if diff := cmp.Diff(&v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{{Name: "hubward-sops-pay"}}, Partial: true}, cluster.Keyring); diff != "" {
+	if diff := cmp.Diff(&v1alpha1.Keyring{Secrets: []v1alpha1.KeySecret{{Name: "hubward-sops-pay"}}, Partial: true, Confined: true}, cluster.Keyring); diff != "" {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff([]string{"pay.yaml"}, cluster.All[0].Summary().UnopenedFiles); diff != "" {
