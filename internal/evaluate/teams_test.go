@@ -311,6 +311,15 @@ func TestAChangeOfAProjectDeletesNothingUnaskedAndFreesNothing(t *testing.T) {
 	h.commit(files{"appsets/projects.yaml": "absent"}, "hold app x on a")
 }
 
+func TestATeamsLastDocumentIsMissedAsSuch(t *testing.T) {
+	h := newHistory(t)
+	h.commit(files{payFile: appSet("clusters: {}", "x", plain)}, "a/x")
+	h.commit(files{payFile: "{}\n"})
+	if doubts := h.NearMisses("a")["web"]; len(doubts) != 1 || !strings.Contains(doubts[0], "Project pay has no AppSet or App left") {
+		t.Errorf("the doubts are %q", doubts)
+	}
+}
+
 func TestATeamDoesNotUseUpWhatOthersNeed(t *testing.T) {
 	many := func(count int) string { return "list: {elements: [" + strings.Repeat("{}, ", count) + "]}" }
 	numbered := func(key string) string {

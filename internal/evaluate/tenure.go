@@ -117,6 +117,14 @@ func (t *team) reach() string {
 	return digest.Of([]byte(values.JSON(decides))).Short()
 }
 
+// change says what has given the team another reach.
+func (t *team) change() string {
+	if len(t.documents.Sets) == 0 {
+		return "no AppSet or App left"
+	}
+	return "other documents or clusters than it had"
+}
+
 // nextTenure says who has what now, and has deletions wait that a change of a Project has caused. It is nil for a repo that never had one.
 func (f *fleet) nextTenure() *tenure {
 	before := f.tenure
@@ -135,7 +143,7 @@ func (f *fleet) nextTenure() *tenure {
 			next.Removed = append(next.Removed, name)
 			next.Losses = append(next.Losses, loss{fmt.Sprintf("Project %s has been removed", name), had.Apps})
 		case next.Owners[name].Reach != had.Reach:
-			doubt := fmt.Sprintf("Project %s has other documents or clusters than it had (%s)", name, next.Owners[name].Reach)
+			doubt := fmt.Sprintf("Project %s has %s (%s)", name, t.change(), next.Owners[name].Reach)
 			next.Losses = append(next.Losses, loss{doubt, had.Apps})
 		}
 	}
