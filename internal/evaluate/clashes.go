@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 // owned is an app, and the team whose documents give it. That is empty for the platform.
@@ -19,11 +20,15 @@ type owned struct {
 }
 
 // winnerAmong chooses between the owners that want one name: the platform, or else the one team that had it.
-func winnerAmong(owners []string, had func(owner string) bool) (winner string, found bool) {
+// If none is known to have, a team that checks its own project is taken to, so that another's mistake does not stop it.
+func (f *fleet) winnerAmong(owners []string, had func(owner string) bool) (winner string, found bool) {
 	if len(owners) == 1 {
 		return owners[0], true
 	} else if slices.Contains(owners, "") {
 		return "", true
+	}
+	if !slices.ContainsFunc(owners, had) {
+		had = f.isChecked
 	}
 	owners = slices.DeleteFunc(slices.Clone(owners), func(owner string) bool { return !had(owner) })
 	if len(owners) != 1 {
@@ -31,6 +36,17 @@ func winnerAmong(owners []string, had func(owner string) bool) (winner string, f
 	}
 	return owners[0], true
 }
+
+// isChecked reports whether the evaluation is for a team's own project.
+func (f *fleet) isChecked(owner string) bool {
+	return owner != "" && slices.Contains(f.opts.Projects, owner)
+}
+
+// What comes of a name that two teams want.
+const (
+	keptByEarlier = "; the hub keeps it for the earlier owner, which is taken to be this one"
+	keptByNeither = "; the hub keeps it for the earlier owner, but none is known, so this one is left out"
+)
 
 // contenders has the owners that want each name.
 type contenders map[string][]string
@@ -41,9 +57,9 @@ func (c contenders) add(name, owner string) {
 	}
 }
 
-// rival names whom an owner has lost to, or is level with.
+// rival names whom an owner has lost to, or else another that wants the name.
 func (c contenders) rival(name, owner, winner string, found bool) string {
-	if !found {
+	if !found || winner == owner {
 		winner = slices.Min(slices.DeleteFunc(slices.Clone(c[name]), func(other string) bool { return other == owner }))
 	}
 	return describeOwner(winner)
@@ -72,15 +88,24 @@ func (f *fleet) settleSetNames(platform *controlrepo.Documents) {
 				return false
 			}
 			f.tenure.consulted = true
-			winner, found := winnerAmong(wanted[set.Name], func(owner string) bool {
+			winner, found := f.winnerAmong(wanted[set.Name], func(owner string) bool {
 				return f.tenure.Owners[owner] != nil && slices.Contains(f.tenure.Owners[owner].Sets, set.Name)
 			})
-			if winner != t.Name {
-				f.report(t, document.Errorf(set.Node.File, set.Node.LineOf("metadata", "name"), "the name %s is taken by an AppSet of %s, so this one is left out",
-					set.Name, wanted.rival(set.Name, t.Name, winner, found)))
-			}
+			f.reportSetClash(t, set, wanted.rival(set.Name, t.Name, winner, found), winner, found)
 			return winner != t.Name
 		})
+	}
+}
+
+func (f *fleet) reportSetClash(t *team, set *controlrepo.AppSet, rival, winner string, found bool) {
+	const both = "this AppSet and one of %s both want the name %s%s"
+	switch file, line := set.Node.File, set.Node.LineOf("metadata", "name"); {
+	case !found:
+		f.report(t, document.Errorf(file, line, both, rival, set.Name, keptByNeither))
+	case winner != t.Name:
+		f.report(t, document.Errorf(file, line, "the name %s is taken by an AppSet of %s, so this one is left out", set.Name, rival))
+	case f.isChecked(t.Name):
+		f.report(t, document.Warningf(file, line, both, rival, set.Name, keptByEarlier))
 	}
 }
 
@@ -134,7 +159,7 @@ func (f *fleet) settleAppNames(cluster *Cluster, placed []placement) []placement
 	wanted := f.contendersOn(cluster, placed)
 	decide := func(name string) (winner string, found bool) {
 		f.tenure.consulted = f.tenure.consulted || len(wanted[name]) > 1
-		return winnerAmong(wanted[name], func(owner string) bool { return f.past[cluster.Name][name].owner == owner })
+		return f.winnerAmong(wanted[name], func(owner string) bool { return f.past[cluster.Name][name].owner == owner })
 	}
 	for _, hold := range f.teamHolds[cluster.Name] {
 		if winner, found := decide(hold.App); !found || winner == hold.Project {
@@ -153,17 +178,24 @@ func (f *fleet) settleAppNames(cluster *Cluster, placed []placement) []placement
 	return slices.DeleteFunc(placed, func(one placement) bool {
 		name, owner := one.app.Name, ownerOf(one.set)
 		winner, found := decide(name)
-		if found && winner == owner {
-			return false
+		if len(wanted[name]) > 1 {
+			f.reportAppClash(cluster, one, wanted.rival(name, owner, winner, found), winner, found)
 		}
-		message := fmt.Sprintf("the name %s is taken on cluster %s by an app of %s, so this one is left out", name, cluster.Name, wanted.rival(name, owner, winner, found))
-		if found {
-			_ = f.blame(cluster, one, nameField, message) // It is listed, and holds nothing.
-		} else {
-			f.refuse(cluster, one, nameField, message)
-		}
-		return true
+		return !found || winner != owner
 	})
+}
+
+// reportAppClash holds the name only if nobody has won it.
+func (f *fleet) reportAppClash(cluster *Cluster, one placement, rival, winner string, found bool) {
+	both := fmt.Sprintf("this app and one of %s both want the name %s on cluster %s", rival, one.app.Name, cluster.Name)
+	switch owner := ownerOf(one.set); {
+	case !found:
+		f.refuse(cluster, one, nameField, both+keptByNeither)
+	case winner != owner:
+		_ = f.blame(cluster, one, nameField, fmt.Sprintf("the name %s is taken on cluster %s by an app of %s, so this one is left out", one.app.Name, cluster.Name, rival))
+	case f.isChecked(owner):
+		_ = f.remark(v1alpha1.SeverityWarning, cluster, one, nameField, both+keptByEarlier)
+	}
 }
 
 // refuseNewcomers keeps a cluster within its limit by leaving out the teams' new apps, of the team with the most first.

@@ -33,6 +33,7 @@ type Options struct {
 	// AppSets, if set, are the only ones that are evaluated, and dependsOn is not checked.
 	AppSets []string
 	// Projects, if set, are the only ones whose problems are sure to be listed. Other apps are resolved as with LocalOnly.
+	// Such a project gets a name that another team wants too, unless Family says who had it.
 	Projects []string
 	// ExtraClusters are added to the map where it lacks their names.
 	ExtraClusters map[string]v1alpha1.Values
@@ -193,8 +194,8 @@ func (e *Evaluator) gather(ctx context.Context, r *round, fleet *fleet, repo *lo
 	} else {
 		fleet.problems.add(r.parentage.addTo(documents)...)
 	}
-	fleet.describeProjects(r.projects())
 	fleet.platformUnknown = len(documents.Unreadable) > 0
+	fleet.describeProjects(r.projects())
 	if len(documents.Teams) > 0 {
 		r.files.layout = documents.Layout(repo.config, projectOf)
 		documents.Sets = append(documents.Sets, e.readTeams(ctx, r, fleet, documents)...)

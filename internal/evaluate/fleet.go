@@ -215,12 +215,16 @@ func (f *fleet) refuse(cluster *Cluster, one placement, field, message string) {
 
 // blame reports a mistake in a field of an app that was resolved.
 func (f *fleet) blame(cluster *Cluster, one placement, field, message string) v1alpha1.Problem {
+	return f.remark(v1alpha1.SeverityError, cluster, one, field, message)
+}
+
+func (f *fleet) remark(severity v1alpha1.Severity, cluster *Cluster, one placement, field, message string) v1alpha1.Problem {
 	path := strings.Split(field, ".")
 	if one.set.Standalone == nil {
 		path = append([]string{"spec", "template"}, path...)
 	}
 	problem := document.Errorf(one.set.Node.File, one.set.Node.LineOf(path...), "%s%s", message, one.set.Origin.Note())
-	if problem.Project = one.app.Project; f.opts.listsProblemsOf(one.app.Name) {
+	if problem.Severity, problem.Project = severity, one.app.Project; f.opts.listsProblemsOf(one.app.Name) {
 		f.problems.add(concerning(problem, one.set.Name, identity{cluster.Name, one.app.Name}, nil))
 	}
 	return problem
