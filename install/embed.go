@@ -12,3 +12,8 @@ var CRDs embed.FS
 //
 //go:embed all:charts/agent
 var AgentChart embed.FS
+
+// PrincipalResources is what the principal's chart renders by default.
+//
+//go:embed kustomize/principal/resources.yaml
+var PrincipalResources string

@@ -74,6 +74,9 @@ func (d *demo) run(ctx context.Context) error {
 		return err
 	}
 	defer fleet.Close()
+	if err := addRoles(ctx, clusters.hub, fleet.Namespace); err != nil {
+		return err
+	}
 	if err := d.startFleet(ctx, fleet, clusters.workloads); err != nil {
 		return err
 	}
