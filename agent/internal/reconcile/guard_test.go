@@ -121,7 +121,7 @@ func TestAnUnlistedClusterSaysSoAndDeletesNothing(t *testing.T) {
 	}
 	w.next.Unlisted = false
 	w.commit()
-	w.waitPlan(1, "not in the cluster map")
+	w.waitPlan(1, "the cluster is back")
 	w.get("cm/a")
 }
 
