@@ -30,7 +30,7 @@ const rememberedURLs = 10_000
 
 // Fetcher is safe for concurrent use. Its errors hold no credential.
 type Fetcher struct {
-	cache   cache
+	cache   source.Cache
 	keyring func() repoaccess.Keyring
 	now     func() time.Time
 	// pauses has a pause for each pauseKey, and sightings a sighting for each URL.
@@ -43,7 +43,7 @@ type Fetcher struct {
 // NewFetcher returns a fetcher that keeps charts and indexes in dir, and consults keyring at each request.
 func NewFetcher(dir string, keyring func() repoaccess.Keyring) *Fetcher {
 	return &Fetcher{
-		cache: cache{dir}, keyring: keyring, now: time.Now, indexes: map[string]*index{},
+		cache: newCache(dir), keyring: keyring, now: time.Now, indexes: map[string]*index{},
 		pauses: lru.New(rememberedURLs), sightings: lru.New(rememberedURLs),
 	}
 }
@@ -71,7 +71,7 @@ func (f *Fetcher) Fetch(ctx context.Context, ref source.ChartRef, since time.Tim
 
 // FetchPinned returns the archive with a digest, which ref's exact version had when it was pinned.
 func (f *Fetcher) FetchPinned(ctx context.Context, ref source.ChartRef, pinned string) (*source.Chart, error) {
-	if archive, found := f.cache.get(pinned); found {
+	if archive, found := f.cache.Get(pinned); found {
 		return &source.Chart{Version: ref.Version, Digest: pinned, Archive: archive}, nil
 	}
 	return f.fetch(ctx, ref, time.Now(), pinned)
@@ -131,7 +131,7 @@ func (e wrongDigestError) Error() string {
 
 // obtain returns an archive from the cache, or else downloads and checks it. The digest may be unknown.
 func (r request) obtain(version, wanted string, download func() (io.ReadCloser, error)) (*source.Chart, error) {
-	if archive, found := r.cache.get(wanted); found {
+	if archive, found := r.cache.Get(wanted); found {
 		return &source.Chart{Version: version, Digest: wanted, Archive: archive}, nil
 	}
 	body, err := download()
@@ -151,7 +151,7 @@ func (r request) obtain(version, wanted string, download func() (io.ReadCloser, 
 	case !bytes.HasPrefix(archive, []byte{0x1f, 0x8b}):
 		return nil, fmt.Errorf("version %s is not a gzipped archive", version)
 	}
-	r.cache.put(chart.Digest, archive)
+	r.cache.Put(chart.Digest, archive)
 	return chart, nil
 }
 

@@ -168,24 +168,24 @@ func TestAnArchiveIsCheckedAndAnUnchangedIndexIsNotSentAgain(t *testing.T) {
 
 func TestOnlyTheCachesOwnUnusedFilesArePruned(t *testing.T) {
 	t.Parallel()
-	c := cache{t.TempDir()}
+	c := newCache(t.TempDir())
 	unused, used := digest.Of([]byte("unused")).String(), digest.Of([]byte("used")).String()
-	c.put(unused, []byte("unused"))
-	c.put(used, []byte("used"))
-	foreign := filepath.Join(c.dir, "web-1.0.0.tgz")
+	c.Put(unused, []byte("unused"))
+	c.Put(used, []byte("used"))
+	foreign := filepath.Join(c.Dir, "web-1.0.0.tgz")
 	if err := os.WriteFile(foreign, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range []string{filepath.Join(c.dir, unused+".tgz"), filepath.Join(c.dir, used+".tgz"), foreign} {
+	for _, file := range []string{filepath.Join(c.Dir, unused+".tgz"), filepath.Join(c.Dir, used+".tgz"), foreign} {
 		if err := os.Chtimes(file, time.Time{}, time.Now().Add(-limit.CacheUnusedTime-time.Minute)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	c.get(used)
+	c.Get(used)
 
-	c.put(digest.Of(nil).String(), nil)
-	_, hasUnused := c.get(unused)
-	_, hasUsed := c.get(used)
+	c.Put(digest.Of(nil).String(), nil)
+	_, hasUnused := c.Get(unused)
+	_, hasUsed := c.Get(used)
 	if _, err := os.Stat(foreign); hasUnused || !hasUsed || err != nil {
 		t.Errorf("the unused chart is kept: %t; the used one: %t; looking for the foreign file gives %v", hasUnused, hasUsed, err)
 	}

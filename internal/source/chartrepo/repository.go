@@ -98,7 +98,7 @@ func (r request) fromListedArchive(ctx context.Context, target *url.URL, entry c
 // fromUncheckedArchive takes what a URL holds. Only the server can say whether that has changed, so it is asked each time.
 func (r request) fromUncheckedArchive(ctx context.Context, target *url.URL, version string) (*source.Chart, error) {
 	seen, _ := r.recall(target)
-	archive, isCached := r.cache.get(seen.digest)
+	archive, isCached := r.cache.Get(seen.digest)
 	etag := ""
 	if isCached {
 		etag = seen.marks[0]
@@ -143,7 +143,7 @@ func (r request) entries(ctx context.Context, since time.Time) ([]chartVersion, 
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	path := filepath.Join(r.cache.dir, index.file)
+	path := filepath.Join(r.cache.Dir, index.file)
 	if _, err := os.Stat(path); err != nil {
 		index.read, index.etag = time.Time{}, ""
 	}
@@ -179,7 +179,7 @@ func (r request) download(ctx context.Context, index *index) error {
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
 		hash, body := sha256.New(), http.MaxBytesReader(nil, response.Body, limit.ChartIndexBytes)
-		err := r.cache.write(index.file, io.TeeReader(body, hash))
+		err := r.cache.Write(index.file, io.TeeReader(body, hash))
 		// The write's error keeps only the text of its cause, but the reader repeats its own.
 		if _, readErr := body.Read(nil); errors.As(readErr, new(*http.MaxBytesError)) {
 			return fmt.Errorf("it is larger than the limit of %d MiB", limit.ChartIndexBytes>>20)

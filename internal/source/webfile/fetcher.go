@@ -25,7 +25,7 @@ const rememberedURLs = 10_000
 
 // Fetcher is safe for concurrent use. Its errors hold no credential, and do not name the file.
 type Fetcher struct {
-	cache   cache
+	cache   source.Cache
 	keyring func() repoaccess.Keyring
 	control repoaccess.Location
 	// sightings has a sighting for each sightingKey.
@@ -35,7 +35,7 @@ type Fetcher struct {
 // NewFetcher returns a fetcher that keeps files in dir, and consults keyring at each request. The control repo's
 // location decides whether a URL may lead to this machine.
 func NewFetcher(dir string, keyring func() repoaccess.Keyring, control repoaccess.Location) *Fetcher {
-	return &Fetcher{cache: cache{dir}, keyring: keyring, control: control, sightings: lru.New(rememberedURLs)}
+	return &Fetcher{cache: newCache(dir), keyring: keyring, control: control, sightings: lru.New(rememberedURLs)}
 }
 
 // sightingKey has the credential, as a server may show each user another file.
@@ -56,7 +56,7 @@ func Locate(text string) (repoaccess.Location, error) {
 
 // FetchPinned returns the file that a URL held when it was pinned.
 func (f *Fetcher) FetchPinned(ctx context.Context, ref source.FileRef, pinned string) (*source.Download, error) {
-	if data, found := f.cache.get(pinned); found {
+	if data, found := f.cache.Get(pinned); found {
 		return &source.Download{Digest: pinned, Data: data}, nil
 	}
 	file, err := f.Fetch(ctx, ref)
@@ -103,7 +103,7 @@ func (f *Fetcher) get(ctx context.Context, ref source.FileRef, via *route) (*sou
 	key := sightingKey{ref, via.credential}
 	remembered, _ := f.sightings.Get(key)
 	seen, _ := remembered.(sighting)
-	cached, isCached := f.cache.get(seen.digest)
+	cached, isCached := f.cache.Get(seen.digest)
 	if isCached {
 		via.seen = seen
 	}
@@ -133,7 +133,7 @@ func (f *Fetcher) get(ctx context.Context, ref source.FileRef, via *route) (*sou
 	// The copy sheds spare capacity, since the answer is kept.
 	file := &source.Download{Digest: digest.Of(data).String(), Data: bytes.Clone(data)}
 	if file.Digest != seen.digest || !isCached {
-		f.cache.put(file.Digest, data)
+		f.cache.Put(file.Digest, data)
 	}
 	f.sightings.Add(key, sightingOf(response, file.Digest))
 	return file, nil
