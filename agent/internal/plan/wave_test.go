@@ -181,11 +181,7 @@ func TestWavesKeepTheirOrderAndRunEachHookOnceThroughAnyKills(t *testing.T) {
 		w.apps["a"] = s
 		w.commit()
 		t.Repeat(map[string]func(*rapid.T){
-			"work": func(t *rapid.T) {
-				for n := rapid.IntRange(1, 20).Draw(t, "steps"); n > 0 && len(w.ready()) > 0; n-- {
-					w.advance(w.ready()[0])
-				}
-			},
+			"work": w.workAWhile,
 			"kill": func(*rapid.T) { w.restart(); w.commit() },
 			"end":  func(t *rapid.T) { end(rapid.SampledFrom(refs).Draw(t, "object")) },
 		})

@@ -149,11 +149,7 @@ func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T)
 		w.apps["a"] = s
 		w.commit()
 		t.Repeat(map[string]func(*rapid.T){
-			"work": func(t *rapid.T) {
-				for n := rapid.IntRange(1, 20).Draw(t, "steps"); n > 0 && len(w.ready()) > 0; n-- {
-					w.advance(w.ready()[0])
-				}
-			},
+			"work": w.workAWhile,
 			"kill": func(*rapid.T) { w.restart(); w.commit() },
 			"end":  func(t *rapid.T) { end(rapid.SampledFrom(s.Hooks).Draw(t, "hook")) },
 		})
@@ -171,4 +167,10 @@ func TestEachHookRunsOnceAndAfterTheWeightsBeforeItThroughAnyKills(t *testing.T)
 			t.Fatalf("the app says %q", w.said())
 		}
 	})
+}
+
+func (w *world) workAWhile(t *rapid.T) {
+	for n := rapid.IntRange(1, 20).Draw(t, "steps"); n > 0 && len(w.ready()) > 0; n-- {
+		w.advance(w.ready()[0])
+	}
 }
