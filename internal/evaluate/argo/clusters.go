@@ -8,8 +8,8 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/generator"
 )
 
-// secretTypeLabel says what one of Argo CD's Secrets is for.
-const secretTypeLabel = "argocd.argoproj.io/secret-type"
+// SecretTypeLabel says what one of Argo CD's Secrets is for.
+const SecretTypeLabel = "argocd.argoproj.io/secret-type"
 
 // The keys of a cluster's entry that are not labels.
 const (
@@ -23,8 +23,9 @@ const (
 
 // The cluster that Argo CD itself runs on.
 const (
-	localName   = "in-cluster"
-	localServer = "https://kubernetes.default.svc"
+	localName = "in-cluster"
+	// LocalServer is how Argo CD's documents name that cluster's server.
+	LocalServer = "https://kubernetes.default.svc"
 )
 
 // cluster is what Argo CD keeps in a cluster's Secret, less the credentials.
@@ -44,7 +45,7 @@ func clusterOf(name string, keys values.Map) cluster {
 	c := cluster{name: cmp.Or(text(extrasKey+".name"), name), server: text(serverKey), labels: scalars(keys), annotations: scalars(keys[annotationsKey])}
 	c.project, c.implicit = cmp.Or(text(extrasKey+".project"), text("project")), text(extrasKey+".implicit") == "true"
 	if c.server == "" && name == localName {
-		c.server = localServer
+		c.server = LocalServer
 	} else if c.server == "" {
 		// Nothing dials it. It lets templates that pass a server on work with any entry.
 		c.server = "hubward://" + name
@@ -73,7 +74,7 @@ func scalars(value any) map[string]string {
 func (l language) clusterRow(name string, entry *generator.Cluster) generator.ClusterRow {
 	c := clusterOf(name, entry.Keys)
 	labels, _ := asMap(c.labels)
-	labels[secretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
+	labels[SecretTypeLabel], labels[generator.ClusterKey] = "cluster", cmp.Or(c.labels[generator.ClusterKey], name)
 	keys := values.Map{"name": c.name, "nameNormalized": values.Normalize(c.name), "server": c.server, "project": c.project}
 	about, prefix := keys, "metadata."
 	if l.goTemplate {

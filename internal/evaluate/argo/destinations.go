@@ -62,14 +62,14 @@ func newDestinations(clusters map[string]*generator.Cluster) *destinations {
 		d.hash = d.hash.And(values.HashOf([]any{name, c.name, server, p.project, strings.Join(p.namespaces, " "), p.clusterResources}))
 	}
 	if d.byName[localName] == nil {
-		d.byName[localName] = d.byServer[localServer]
+		d.byName[localName] = d.byServer[LocalServer]
 		for _, name := range d.byName[localName] {
 			d.byCluster[name].names = append(d.byCluster[name].names, localName)
 		}
-	} else if d.byServer[localServer] == nil {
-		d.byServer[localServer] = d.byName[localName]
+	} else if d.byServer[LocalServer] == nil {
+		d.byServer[LocalServer] = d.byName[localName]
 		for _, name := range d.byName[localName] {
-			d.byCluster[name].servers = append(d.byCluster[name].servers, localServer)
+			d.byCluster[name].servers = append(d.byCluster[name].servers, LocalServer)
 		}
 	}
 	return d
@@ -82,8 +82,8 @@ func (d *destinations) find(written destination) (string, error) {
 	switch {
 	case written.Name == "" && written.Server == "":
 		return "", document.FieldErrorf(field, "a name or a server is required")
-	case written.Server == localServer && served == nil, written.Name == localName && named == nil:
-		return "", document.FieldErrorf(field, "the cluster map has no cluster named %s, and none with the server %s; add the one that Argo CD runs on", localName, localServer)
+	case written.Server == LocalServer && served == nil, written.Name == localName && named == nil:
+		return "", document.FieldErrorf(field, "the cluster map has no cluster named %s, and none with the server %s; add the one that Argo CD runs on", localName, LocalServer)
 	case written.Server != "" && served == nil:
 		return "", document.FieldErrorf(field+".server", "no cluster in the cluster map has the server %q; give its entry that server key", written.Server)
 	case written.Server == "" && named == nil:

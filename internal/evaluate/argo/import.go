@@ -159,13 +159,13 @@ func (i *Imported) entries(secrets []corev1.Secret, needsLocal bool) (map[string
 			return nil, fmt.Errorf("the Secrets %s and %s both give a cluster named %s; rename one", secretOf[name], secret.Name, name)
 		}
 		entries[name], secretOf[name], i.Clusters = entry, secret.Name, append(i.Clusters, name)
-		hasLocal = hasLocal || name == localName || strings.TrimRight(values.Text(entry[serverKey]), "/") == localServer
+		hasLocal = hasLocal || name == localName || strings.TrimRight(values.Text(entry[serverKey]), "/") == LocalServer
 		if written, renamed := values.Lookup(entry, extrasKey+".name"); renamed {
 			i.notef("Cluster %q must join as %s. Documents still know it by its old name.", written, name)
 		}
 	}
 	if !hasLocal && needsLocal {
-		entries[localName], i.Clusters = values.Map{serverKey: localServer, extrasKey: values.Map{"implicit": true}}, append(i.Clusters, localName)
+		entries[localName], i.Clusters = values.Map{serverKey: LocalServer, extrasKey: values.Map{"implicit": true}}, append(i.Clusters, localName)
 		i.notef("Documents deploy to Argo CD's own cluster, so it is in the map as %s, and needs an agent too.", localName)
 	} else if !hasLocal {
 		i.notef("Argo CD's own cluster has no Secret and is left out. If it is to get apps, add `%s: {%s: {implicit: true}}` to %s.", localName, extrasKey, clusterMapFile)

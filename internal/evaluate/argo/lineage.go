@@ -30,13 +30,13 @@ func (l Lineage) Hash() values.Hash {
 // Homes returns the entries of the map that are Argo CD's own cluster.
 func (c *Converter) Homes(clusters *controlrepo.ClusterMap) (homes []string) {
 	places := c.placesOf(clusters)
-	homes = slices.Concat(places.byName[localName], places.byServer[localServer])
+	homes = slices.Concat(places.byName[localName], places.byServer[LocalServer])
 	slices.Sort(homes)
 	return slices.Compact(homes)
 }
 
 func (p *place) isHome() bool {
-	return slices.Contains(p.names, localName) || slices.Contains(p.servers, localServer)
+	return slices.Contains(p.names, localName) || slices.Contains(p.servers, LocalServer)
 }
 
 // Defines reports whether there is a Project or an AppProject of a name.

@@ -20,12 +20,6 @@ import (
 // rootsFile takes the live documents that no file of the repo has.
 const rootsFile = "argocd-roots.yaml"
 
-// SecretTypeLabel says what one of Argo CD's Secrets is for, and LocalServer is how its documents name its own cluster.
-const (
-	SecretTypeLabel = secretTypeLabel
-	LocalServer     = localServer
-)
-
 const trackingAnnotation = "argocd.argoproj.io/tracking-id"
 
 // Resources are those under which an API server has Argo CD's documents.

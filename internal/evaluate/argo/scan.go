@@ -194,7 +194,7 @@ func (s *scan) visit(node *document.Node, in *scannedFile) {
 	if node == nil {
 		return
 	}
-	if to := node.Get("destination"); to.Get("name").Text() == localName || strings.TrimRight(to.Get("server").Text(), "/") == localServer {
+	if to := node.Get("destination"); to.Get("name").Text() == localName || strings.TrimRight(to.Get("server").Text(), "/") == LocalServer {
 		s.namesLocalCluster = true
 	}
 	if written := node.Get("repoURL").Text(); written != "" && !strings.Contains(written, "{{") && node.Get("chart") == nil {

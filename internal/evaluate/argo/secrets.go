@@ -17,7 +17,7 @@ import (
 )
 
 // ClusterSelector selects the Secrets in which Argo CD keeps its clusters.
-const ClusterSelector = secretTypeLabel + "=cluster"
+const ClusterSelector = SecretTypeLabel + "=cluster"
 
 // ParseSecrets returns the cluster Secrets among the documents of a file. No error repeats what a Secret holds.
 func ParseSecrets(file string, content []byte) ([]corev1.Secret, error) {
@@ -29,7 +29,7 @@ func ParseSecrets(file string, content []byte) ([]corev1.Secret, error) {
 	for _, outer := range documents {
 		for _, node := range outer.Objects() {
 			// The items of a SecretList have no kind.
-			if cmp.Or(node.Get("kind").Text(), "Secret") != "Secret" || node.Get("metadata", "labels", secretTypeLabel).Text() != "cluster" {
+			if cmp.Or(node.Get("kind").Text(), "Secret") != "Secret" || node.Get("metadata", "labels", SecretTypeLabel).Text() != "cluster" {
 				continue
 			}
 			about := node.Get("metadata").Map()
@@ -78,7 +78,7 @@ func entryOf(secret *corev1.Secret) (name string, entry values.Map, err error) {
 	for key, text := range secret.Labels {
 		if slices.Contains([]string{generator.ClusterKey, serverKey, annotationsKey, extrasKey, "project"}, key) {
 			clashing[key] = text
-		} else if key != secretTypeLabel {
+		} else if key != SecretTypeLabel {
 			entry[key] = text
 		}
 	}

@@ -10,11 +10,12 @@ import (
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
 
+// The marks that Argo CD leaves on the objects that it applies.
 const (
-	argoTrackingID     = "argocd.argoproj.io/tracking-id"
-	argoInstallationID = "argocd.argoproj.io/installation-id"
-	// argoManager is that of Argo CD's applies, client-side and server-side. Its other writes go by its executable's name.
-	argoManager        = "argocd-controller"
+	ArgoTrackingID     = "argocd.argoproj.io/tracking-id"
+	ArgoInstallationID = "argocd.argoproj.io/installation-id"
+	// ArgoManager is that of Argo CD's applies, client-side and server-side. Its other writes go by its executable's name.
+	ArgoManager        = "argocd-controller"
 	argoProcessManager = "argocd-application-controller"
 	// argoTemplateLabel is the one tracking label that Argo CD also puts on pod templates.
 	argoTemplateLabel = "applications.argoproj.io/app-name"
@@ -49,7 +50,7 @@ func ArgoMarksOf(live *unstructured.Unstructured) *ArgoMarks {
 		}
 	}
 	marks := ArgoMarks{Returned: len(theirs) > 0 && len(ours) > 0 && theirTime >= ourTime}
-	if name := trackedApplication(live); name != "" && (theirs != nil || ours.at("f:metadata").at("f:annotations").at("f:"+argoTrackingID) == nil) {
+	if name := trackedApplication(live); name != "" && (theirs != nil || ours.at("f:metadata").at("f:annotations").at("f:"+ArgoTrackingID) == nil) {
 		marks.Application, marks.ByID = name, true
 	} else if theirs == nil {
 		return nil
@@ -83,12 +84,12 @@ func isArgoSync(entry map[string]any, live *unstructured.Unstructured) bool {
 	if entry["subresource"] != nil || entry["fieldsV1"] == nil {
 		return false
 	}
-	return entry["manager"] == argoManager || entry["manager"] == argoProcessManager && live.GroupVersionKind().GroupKind() != manifest.ArgoApplication
+	return entry["manager"] == ArgoManager || entry["manager"] == argoProcessManager && live.GroupVersionKind().GroupKind() != manifest.ArgoApplication
 }
 
 // trackedApplication heeds a tracking ID only if it names this very object, as Argo CD does.
 func trackedApplication(live *unstructured.Unstructured) string {
-	value, _ := descend(live.Object, "metadata", "annotations", argoTrackingID)
+	value, _ := descend(live.Object, "metadata", "annotations", ArgoTrackingID)
 	id, _ := value.(string)
 	application, tracked, found := strings.Cut(id, ":")
 	if !found {

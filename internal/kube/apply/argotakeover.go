@@ -111,7 +111,7 @@ func (c *Client) Untrack(ctx context.Context, target Target, live *unstructured.
 		return live, nil
 	}
 	patch, err := json.Marshal(map[string]any{
-		"metadata": map[string]any{"uid": live.GetUID(), "annotations": map[string]any{argoTrackingID: nil, argoInstallationID: nil}},
+		"metadata": map[string]any{"uid": live.GetUID(), "annotations": map[string]any{ArgoTrackingID: nil, ArgoInstallationID: nil}},
 	})
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func (c *Client) HandBack(ctx context.Context, target Target, agent string) erro
 		}
 		// An entry with no field is dropped, so an object that has only its name would show nothing to a running agent.
 		mark := metav1.ManagedFieldsEntry{
-			Manager: argoManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: live.GetAPIVersion(),
+			Manager: ArgoManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: live.GetAPIVersion(),
 			Time: new(metav1.Now()), FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
 		}
 		if err := setFields(mark, fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "name"))); err != nil {
@@ -30,7 +30,7 @@ func (c *Client) HandBack(ctx context.Context, target Target, agent string) erro
 		for _, entry := range live.GetManagedFields() {
 			switch entry.Manager {
 			case FieldManager, rewriteManager, keepingManager, adoptionManager:
-				entry.Manager, entry.Time = argoManager, new(metav1.Now())
+				entry.Manager, entry.Time = ArgoManager, new(metav1.Now())
 			}
 			if entries, err = addEntry(entries, entry); err != nil {
 				return err

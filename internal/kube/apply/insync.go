@@ -45,7 +45,7 @@ func (c *Client) InSync(ctx context.Context, request Request, live *unstructured
 // lacks. Metadata is left out, as Argo CD adds its own.
 func hasSurplus(live *unstructured.Unstructured, wanted map[string]any) bool {
 	for _, entry := range managedFields(live) {
-		if fields, _ := entry["fieldsV1"].(map[string]any); entry["manager"] == "argocd-controller" && entry["operation"] == "Apply" {
+		if fields, _ := entry["fieldsV1"].(map[string]any); entry["manager"] == ArgoManager && entry["operation"] == "Apply" {
 			for key, below := range fields {
 				if key != "f:metadata" && key != "f:status" && key != "f:stringData" && !hasManaged(wanted, map[string]any{key: below}) {
 					return true

@@ -22,7 +22,7 @@ func ignoredIn(live *unstructured.Unstructured, rules ignore.Rules) ([]jsontext.
 // trusts reports whether the rules leave a manager its fields. Hubward and Argo CD have those of the manifest itself.
 func trusts(rules ignore.Rules, manager string) bool {
 	return slices.Contains(rules.Managers, manager) &&
-		!slices.Contains([]string{FieldManager, argoManager, argoProcessManager}, manager)
+		!slices.Contains([]string{FieldManager, ArgoManager, argoProcessManager}, manager)
 }
 
 // trustedFields returns the FieldsV1 trees of the trusted managers, but for the status.

@@ -60,7 +60,7 @@ func isHelms(live *unstructured.Unstructured) bool {
 
 // isArgos takes an object with another's tracking ID for a copy. Any label may be the one that Argo CD tracks by.
 func isArgos(live *unstructured.Unstructured) bool {
-	if live.GetAnnotations()[argoTrackingID] != "" {
+	if live.GetAnnotations()[ArgoTrackingID] != "" {
 		return trackedApplication(live) != ""
 	}
 	return len(live.GetLabels()) > 0 && ArgoMarksOf(live) != nil

@@ -17,8 +17,6 @@ import (
 	"github.com/hubward/hubward/internal/render/appspec"
 )
 
-const argoManager = "argocd-controller"
-
 // differences returns what Argo CD applied and what Hubward would, or nothing if they come to the same.
 func (c *comparison) differences(live, wanted *unstructured.Unstructured, spec *appspec.Spec) (theirs, ours *unstructured.Unstructured, err error) {
 	if ours, err = keepingIgnored(wanted, live, spec); err != nil {
@@ -66,7 +64,7 @@ func dropEmpty(value any) (empty bool) {
 // appliedFields returns the fields that Argo CD applied on the server side, or nil.
 func appliedFields(live *unstructured.Unstructured) (fields map[string]any) {
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == argoManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil &&
+		if entry.Manager == apply.ArgoManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil &&
 			json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil {
 			return fields
 		}
@@ -104,7 +102,7 @@ func addDropped(narrowed, live any, owned map[string]any) {
 func (c *comparison) dropTracking(theirs, ours *unstructured.Unstructured) {
 	for field, marks := range map[string][]string{
 		"labels":      {"app.kubernetes.io/instance", "argocd.argoproj.io/instance", c.TrackingLabel},
-		"annotations": {"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id", corev1.LastAppliedConfigAnnotation},
+		"annotations": {apply.ArgoTrackingID, apply.ArgoInstallationID, corev1.LastAppliedConfigAnnotation},
 	} {
 		have, _, _ := unstructured.NestedMap(theirs.Object, "metadata", field)
 		want, _, _ := unstructured.NestedMap(ours.Object, "metadata", field)
