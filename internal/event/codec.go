@@ -19,7 +19,7 @@ import (
 // Wire is a CloudEvent as gRPC carries it.
 type Wire = pb.CloudEvent
 
-// Message is the content of an event: a pointer to Hello, Snapshot, Want, Chunk, Status or Heartbeat.
+// Message is the content of an event: a pointer to Hello, Snapshot, Orders, Want, Chunk, Status or Heartbeat.
 type Message interface{ eventType() string }
 
 // The CloudEvent sources.
@@ -31,6 +31,7 @@ const (
 const (
 	typeHello     = "io.hubward.v1.hello"
 	typeSnapshot  = "io.hubward.v1.snapshot"
+	typeOrders    = "io.hubward.v1.orders"
 	typeWant      = "io.hubward.v1.want"
 	typeChunk     = "io.hubward.v1.chunk"
 	typeStatus    = "io.hubward.v1.status"
@@ -43,6 +44,7 @@ const (
 
 func (*Hello) eventType() string     { return typeHello }
 func (*Snapshot) eventType() string  { return typeSnapshot }
+func (*Orders) eventType() string    { return typeOrders }
 func (*Want) eventType() string      { return typeWant }
 func (*Chunk) eventType() string     { return typeChunk }
 func (*Status) eventType() string    { return typeStatus }
@@ -81,6 +83,8 @@ func Decode(wire *Wire) (Message, error) {
 		message = new(Hello)
 	case typeSnapshot:
 		message = new(Snapshot)
+	case typeOrders:
+		message = new(Orders)
 	case typeWant:
 		message = new(Want)
 	case typeStatus:

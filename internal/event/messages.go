@@ -54,6 +54,8 @@ type AppRef struct {
 	Digest digest.Digest `json:"digest"`
 	// Doubts are those of its AppSet and of its own files. Pruning what goes with a new one needs approval.
 	Doubts []string `json:"doubts,omitempty"`
+	// Ends has the IDs of the pins that this content ends, as it changes an input that they went back from.
+	Ends []string `json:"ends,omitempty"`
 }
 
 // Want asks for specs and bundles. Each is answered with Chunks.
@@ -87,6 +89,8 @@ type Status struct {
 	RetainedCount int                  `json:"retainedCount,omitempty"`
 	// Keyring has the public halves of the cluster's keys. It is nil until the agent has read them, and at level 1.
 	Keyring *v1alpha1.Keyring `json:"keyring,omitempty"`
+	// Orders are those that the agent has stored and obeys, under the last serial that it took. A pin has its content filled in.
+	Orders *Orders `json:"orders,omitempty"`
 	// Message is trouble that belongs to no app.
 	Message string `json:"message,omitempty"`
 }

@@ -19,6 +19,8 @@ const (
 	DoubtProtocol = 2
 	// HealthProtocol is the first level at which an agent judges by a snapshot's health rules.
 	HealthProtocol = 2
+	// OrderProtocol is the first level at which an agent obeys suspensions and pins, and keeps a history.
+	OrderProtocol = 2
 
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.

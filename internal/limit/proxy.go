@@ -13,6 +13,6 @@ const (
 	ProxyAnswerTime = 2 * time.Minute
 	// ImpersonatedAttributes is the most groups and extra values that one request may ask to act with.
 	ImpersonatedAttributes = 100
-	// AppObjectsBytes is the largest list of an app's wanted objects that a principal takes from an agent.
+	// AppObjectsBytes is the largest answer, such as the list of an app's objects, that a principal takes from an agent.
 	AppObjectsBytes = 64 << 20
 )

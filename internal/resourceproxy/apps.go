@@ -3,16 +3,13 @@ package resourceproxy
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hubward/hubward/internal/kube/apistatus"
-	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -34,46 +31,22 @@ type ObjectName struct{ Group, Resource, Namespace, Name string }
 // AppObjects asks a cluster's agent for the objects that one of its apps wants. It checks no permission, and
 // works in every Mode. Its errors are Kubernetes status errors.
 func (f *Front) AppObjects(ctx context.Context, cluster string, query ObjectsQuery) (*v1alpha1.AppObjects, error) {
-	if !f.config.Known(cluster) {
-		return nil, unknownCluster(cluster)
-	}
-	app := query.App
 	encoded := url.Values{
-		"app": {app}, "namespace": {query.Secret.Namespace}, "secret": {query.Secret.Name},
+		"app": {query.App}, "namespace": {query.Secret.Namespace}, "secret": {query.Secret.Name},
 		"shown": {query.Shown.Group, query.Shown.Resource, query.Shown.Namespace, query.Shown.Name},
 	}.Encode()
-	request := &http.Request{
-		Method: http.MethodGet,
-		URL:    tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: encoded}),
-		Host:   hostAgent,
-		Header: http.Header{},
-	}
-	response, err := f.tunnels.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		return nil, unreachable(ctx, cluster, err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit.AppObjectsBytes+1))
-	if err != nil {
-		return nil, unreachable(ctx, cluster, err)
-	}
-	if len(body) > limit.AppObjectsBytes {
-		return nil, apistatus.Errorf(http.StatusBadGateway, "the objects of app %q are over the limit of %d bytes", app, limit.AppObjectsBytes)
-	}
-
-	var objects v1alpha1.AppObjects
-	if response.StatusCode == http.StatusOK && json.Unmarshal(body, &objects) == nil {
-		return &objects, nil
-	}
-	var status metav1.Status
-	if response.StatusCode == http.StatusNotFound && json.Unmarshal(body, &status) == nil {
-		return nil, apistatus.Errorf(http.StatusNotFound, "cluster %q: %s", cluster, status.Message)
-	}
-	return nil, apistatus.Errorf(http.StatusBadGateway, "the agent of cluster %q gave an unreadable answer (%d) about app %q", cluster, response.StatusCode, app)
+	request := &http.Request{Method: http.MethodGet, URL: tunnelURL(cluster, url.URL{Path: appObjectsPath, RawQuery: encoded})}
+	return askAgent[v1alpha1.AppObjects](ctx, f, cluster, request)
 }
 
 // serveAgent answers the principal's own questions.
 func (b *Back) serveAgent(w http.ResponseWriter, r *http.Request) {
+	for _, answer := range b.config.Answers {
+		if r.URL.Path == answer.path {
+			answer.serve(w, r)
+			return
+		}
+	}
 	if r.URL.Path != appObjectsPath || b.config.Objects == nil {
 		apistatus.Write(w, apierrors.NewBadRequest("this agent does not serve "+r.URL.Path))
 		return

@@ -31,6 +31,8 @@ type BackConfig struct {
 	Namespace string
 	// Objects answers Front.AppObjects.
 	Objects func(context.Context, ObjectsQuery) (*v1alpha1.AppObjects, bool)
+	// Answers are for the principal's other questions.
+	Answers []Answer
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
 }

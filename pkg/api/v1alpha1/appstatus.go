@@ -63,6 +63,9 @@ type AppStatus struct {
 	HealthMessage string   `json:"healthMessage,omitempty"`
 	Objects       int      `json:"objects,omitempty"`
 	Warnings      []string `json:"warnings,omitempty"`
+	// Suspension and Pin are the IDs of the orders that the agent obeys for the app. Under a pin, Received is the pinned content's.
+	Suspension string `json:"suspension,omitempty"`
+	Pin        string `json:"pin,omitempty"`
 	// SyncToken is the latest sync request that has been carried out.
 	SyncToken int64 `json:"syncToken,omitempty"`
 }

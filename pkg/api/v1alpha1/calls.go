@@ -3,6 +3,8 @@ package v1alpha1
 // ApproveCall is the body of a request to approve a plan.
 type ApproveCall struct {
 	Plan string `json:"plan"`
+	// Reason goes into the history.
+	Reason string `json:"reason,omitempty"`
 }
 
 // SyncCall is the body of a request to sync apps.
@@ -12,6 +14,10 @@ type SyncCall struct {
 	Wanted map[string]string `json:"wanted,omitempty"`
 	// Regenerate has the apps' generated values, such as passwords, made anew.
 	Regenerate bool `json:"regenerate,omitempty"`
+	// Force passes a closed window, or a wave that has not reached the cluster.
+	Force bool `json:"force,omitempty"`
+	// Reason goes into the history.
+	Reason string `json:"reason,omitempty"`
 }
 
 // SyncAnswer is the answer to a SyncCall.
@@ -29,6 +35,8 @@ type RolloutCall struct {
 	State string `json:"state,omitempty"`
 	// Force lets a promote pass a wave that is not healthy.
 	Force bool `json:"force,omitempty"`
+	// Reason goes into the history.
+	Reason string `json:"reason,omitempty"`
 }
 
 // RolloutList is the rollouts of the AppSets that have waves.

@@ -34,10 +34,12 @@ type FleetStatus struct {
 	MissingKeys []MissingKey `json:"missingKeys,omitempty"`
 	KeyProblems []KeyProblem `json:"keyProblems,omitempty"`
 	// Warnings groups what agents say of apps that need no attention otherwise, and Unfinished the apps that are on their way.
-	Warnings   []FailureGroup   `json:"warnings,omitempty"`
-	Unfinished []FailureGroup   `json:"unfinished,omitempty"`
-	Rollouts   []RolloutStatus  `json:"rollouts"`
-	Clusters   []ClusterSummary `json:"clusters"`
+	Warnings   []FailureGroup `json:"warnings,omitempty"`
+	Unfinished []FailureGroup `json:"unfinished,omitempty"`
+	// Orders are the suspensions and pins in force.
+	Orders   []OrderStatus    `json:"orders,omitempty"`
+	Rollouts []RolloutStatus  `json:"rollouts"`
+	Clusters []ClusterSummary `json:"clusters"`
 }
 
 // ClusterCounts counts clusters by their connection.
@@ -91,6 +93,8 @@ type ClusterSummary struct {
 	// Retained lists the first of the RetainedCount objects that no app wants and that were left in place.
 	Retained      []ObjectRef `json:"retained,omitempty"`
 	RetainedCount int         `json:"retainedCount,omitempty"`
+	// Suspension is set while the whole cluster is suspended.
+	Suspension *Order `json:"suspension,omitempty"`
 	// Keyring is absent until an agent of level 2 has reported it to a running principal.
 	Keyring *Keyring `json:"keyring,omitempty"`
 	// Apps is given only when asked for.
@@ -120,6 +124,10 @@ const (
 	AppFailed AppState = "Failed"
 	// AppHeld: what it should be is unknown, or its agent is too old for it, so its last good state is kept; or the agent holds it, for Argo CD or for valuesFrom.
 	AppHeld AppState = "Held"
+	// AppSuspended: a person has stopped every apply, repair and prune.
+	AppSuspended AppState = "Suspended"
+	// AppPinned: a person has rolled it back, and the earlier content is applied and healthy.
+	AppPinned AppState = "Pinned"
 	// AppRemoving: it is no longer wanted, and not gone yet.
 	AppRemoving AppState = "Removing"
 	// AppUnknown: its cluster's agent is not connected.
@@ -128,7 +136,10 @@ const (
 
 // AppStates returns every state, the most pressing first.
 func AppStates() []AppState {
-	return []AppState{AppFailed, AppDegraded, AppHeld, AppDrifted, AppManual, AppRemoving, AppUnknown, AppWaiting, AppPending, AppProgressing, AppHealthy}
+	return []AppState{
+		AppFailed, AppDegraded, AppHeld, AppSuspended, AppPinned, AppDrifted, AppManual, AppRemoving, AppUnknown, AppWaiting, AppPending,
+		AppProgressing, AppHealthy,
+	}
 }
 
 // AppSummary is what is wanted of one app beside what its agent reports.
@@ -145,6 +156,13 @@ type AppSummary struct {
 	Commit string `json:"commit,omitempty"`
 	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout or level.
 	Gate string `json:"gate,omitempty"`
+	// Opens is when the window that keeps it back opens, if it ever does.
+	Opens *metav1.Time `json:"opens,omitempty"`
+	// Suspension and Pin are the orders that cover the app. Reported says whether the agent obeys them yet.
+	Suspension *Order `json:"suspension,omitempty"`
+	Pin        *Order `json:"pin,omitempty"`
+	// Denied has those of suspend, resume, rollback and force that a person who has grants by project may not do.
+	Denied []string `json:"denied,omitempty"`
 	// ReadOnly tells a person who has grants by project that they may not sync the app.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// UnopenedFiles are those of its encrypted files, present or wanted, for which the cluster has no key.

@@ -13,6 +13,7 @@ import (
 
 var letters = map[v1alpha1.AppState]byte{
 	v1alpha1.AppHealthy: 'h', v1alpha1.AppProgressing: 'g', v1alpha1.AppPending: 'p', v1alpha1.AppWaiting: 'w',
+	v1alpha1.AppSuspended: 'S', v1alpha1.AppPinned: 'B',
 	v1alpha1.AppManual: 'm', v1alpha1.AppDrifted: 'd', v1alpha1.AppDegraded: 'D', v1alpha1.AppFailed: 'F',
 	v1alpha1.AppHeld: 'H', v1alpha1.AppRemoving: 'r', v1alpha1.AppUnknown: 'u',
 }

@@ -15,6 +15,8 @@ export const appLooks = {
   Failed: {sign: '✕', tone: 'bad'},
   Degraded: {sign: '!', tone: 'bad'},
   Held: {sign: '‖', tone: 'warn'},
+  Suspended: {sign: '■', tone: 'warn'},
+  Pinned: {sign: '↩', tone: 'warn'},
   Drifted: {sign: '≠', tone: 'warn'},
   Manual: {sign: '▸', tone: 'person'},
   Removing: {sign: '−', tone: 'person'},

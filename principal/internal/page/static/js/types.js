@@ -2,7 +2,7 @@
 // What the page reads of the JSON API. The Go types in pkg/api/v1alpha1 are the full story.
 
 /**
- * @typedef {'Failed'|'Degraded'|'Held'|'Drifted'|'Manual'|'Removing'|'Unknown'|'Waiting'|'Pending'|'Progressing'|'Healthy'} AppState
+ * @typedef {'Failed'|'Degraded'|'Held'|'Suspended'|'Pinned'|'Drifted'|'Manual'|'Removing'|'Unknown'|'Waiting'|'Pending'|'Progressing'|'Healthy'} AppState
  * @typedef {'Connected'|'Disconnected'|'NotJoined'|'Revoked'} Connection
  * @typedef {{id: string, user: string, groups?: string[], expires?: string}} Session
  * @typedef {{severity: 'error'|'warning', file: string, line: number, message: string, appSet?: string, cluster?: string, app?: string,

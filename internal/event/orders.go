@@ -1,0 +1,31 @@
+package event
+
+import (
+	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+// Orders are all the suspensions and pins of one cluster. They travel apart from snapshots and ahead of them, so that
+// they arrive while the control repo cannot be read.
+type Orders struct {
+	// Serial rises with each write of the hub's record, and follows the clock. An agent ignores a lower one.
+	Serial uint64  `json:"serial"`
+	Orders []Order `json:"orders"`
+}
+
+// Order is a person's order, as it concerns one cluster.
+type Order struct {
+	v1alpha1.Order `json:",inline"`
+	// Pin is set for a pin.
+	Pin *Pin `json:"pin,omitempty"`
+}
+
+// Pin says which content an app is to keep.
+type Pin struct {
+	// Content is the content ID, and Digest that of a spec which has it. Both are zero for a cluster that could not be asked,
+	// whose agent then takes the last healthy content other than From.
+	Content digest.Digest `json:"content,omitzero"`
+	Digest  digest.Digest `json:"digest,omitzero"`
+	// From is the content ID that the person went back from. It is zero if that was the app's removal.
+	From digest.Digest `json:"from,omitzero"`
+}
