@@ -15,6 +15,10 @@ const (
 	WarningsPerApp = 10
 	// PlanObjects is the most objects that an agent's status lists across its plans; a plan still counts and binds the rest.
 	PlanObjects = 20_000
+	// ShownChanges is the most objects of one app that the dry run of a rollback or a resume shows; the rest are counted.
+	ShownChanges = 200
+	// ShownDiffBytes is the longest diff of one object in such a dry run; beyond it the diff is cut short.
+	ShownDiffBytes = 64 << 10
 	// PlanReasons is the most reasons that one plan gives for waiting.
 	PlanReasons = 20
 	// RetainedObjects is the most retained objects that an agent's status lists; the rest are counted.

@@ -74,8 +74,8 @@ func narrowList(live, wanted []any) []any {
 	narrowed := slices.Clone(live)
 	for i, item := range live {
 		pair := i
-		if name := nameOf(item); name != "" && (i >= len(wanted) || nameOf(wanted[i]) != name) {
-			pair = slices.IndexFunc(wanted, func(other any) bool { return nameOf(other) == name })
+		if name := NameOf(item); name != "" && (i >= len(wanted) || NameOf(wanted[i]) != name) {
+			pair = slices.IndexFunc(wanted, func(other any) bool { return NameOf(other) == name })
 		}
 		if pair >= 0 && pair < len(wanted) {
 			narrowed[i] = narrow(item, wanted[pair])
@@ -84,7 +84,8 @@ func narrowList(live, wanted []any) []any {
 	return narrowed
 }
 
-func nameOf(item any) string {
+// NameOf returns the name of an item of a list, or "".
+func NameOf(item any) string {
 	members, _ := item.(map[string]any)
 	name, _ := members["name"].(string)
 	return name
