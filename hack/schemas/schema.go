@@ -27,7 +27,7 @@ var kinds = []kind{
 
 var (
 	// literalTypes are the parts of an AppSet that take no templates.
-	literalTypes = []string{"AppSet", "AppSetSpec", "Permit", "KindFilter", "KindPattern", "Rollout", "Wave"}
+	literalTypes = []string{"AppSet", "AppSetSpec", "Permit", "KindFilter", "KindPattern", "Rollout", "Wave", "Check", "PrometheusQuery"}
 	// pathTypes may be written as their path alone.
 	pathTypes = []string{"Layer", "ClusterMapFile"}
 	// defaultedTypes have members that are always printed, and yet need not be written.
@@ -71,6 +71,8 @@ func scalarTypes(goType reflect.Type) *jsonschema.Schema {
 		return anyOf(&jsonschema.Schema{Type: "integer"}, &jsonschema.Schema{Type: "string", Pattern: `^[0-9]+%$`})
 	case reflect.TypeFor[v1alpha1.WaveApproval]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.WaveApprovalAutomatic, v1alpha1.WaveApprovalManual}}
+	case reflect.TypeFor[v1alpha1.FailureAction]():
+		return &jsonschema.Schema{Enum: []any{v1alpha1.OnFailureHalt, v1alpha1.OnFailureRollback}}
 	case reflect.TypeFor[v1alpha1.ValuesKind]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.ValuesConfigMap, v1alpha1.ValuesSecret}}
 	case reflect.TypeFor[metav1.LabelSelectorOperator]():

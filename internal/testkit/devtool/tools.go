@@ -43,6 +43,9 @@ var Helm3 = Tool{Name: "helm", Version: "3.19.0", conda: "kubernetes-helm", fall
 // Gitea is a forge, a registry and an identity provider. It has no fallback, since its Go module lacks the built web pages.
 var Gitea = Tool{Name: "gitea", Version: "1.25.5", conda: "gitea", fallback: onlyCondaForge}
 
+// Prometheus answers the checks of waves.
+var Prometheus = Tool{Name: "prometheus", Version: "2.34.0", conda: "prometheus", fallback: onlyCondaForge}
+
 // All lists the tools.
 func All() []Tool {
 	return []Tool{APIServer, ControllerManager, Kubectl, Etcd, Helm, Kustomize, SOPS, AgeKeygen, Buf, Linter}

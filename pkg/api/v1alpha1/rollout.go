@@ -9,7 +9,18 @@ import (
 type Rollout struct {
 	// Waves are in order. A cluster belongs to the first that matches; the rest form a last wave.
 	Waves []Wave `json:"waves"`
+	// OnFailure says what too many failed clusters, or a timeout, lead to. Default halt.
+	OnFailure FailureAction `json:"onFailure,omitempty"`
 }
+
+// FailureAction is what a rollout does when a wave fails.
+type FailureAction string
+
+// A rollout that fails leaves the clusters as they are, or aborts itself.
+const (
+	OnFailureHalt     FailureAction = "halt"
+	OnFailureRollback FailureAction = "rollback"
+)
 
 // WaveApproval says who opens a wave.
 type WaveApproval string
@@ -34,4 +45,24 @@ type Wave struct {
 	// Timeout halts the rollout when the wave has made no progress for this long.
 	Timeout  metav1.Duration `json:"timeout,omitzero"`
 	Approval WaveApproval    `json:"approval,omitempty"`
+	// Checks are asked of each of the wave's changed clusters, during the soak and at its end.
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Check is a query whose every value must be within bounds. It needs max, min or both.
+type Check struct {
+	Name       string          `json:"name"`
+	Prometheus PrometheusQuery `json:"prometheus"`
+	// Max is the highest value that passes.
+	Max *float64 `json:"max,omitempty"`
+	// Min is the lowest value that passes.
+	Min *float64 `json:"min,omitempty"`
+}
+
+// PrometheusQuery is an instant query of a cluster's own Prometheus.
+type PrometheusQuery struct {
+	// Service is NAMESPACE/NAME:PORT, and must be among the agent's --check-services.
+	Service string `json:"service"`
+	// Query is PromQL that gives a vector or a scalar. It is sent as it is written.
+	Query string `json:"query"`
 }

@@ -42,8 +42,14 @@ type RolloutStatus struct {
 	// +optional
 	StartedAt metav1.Time  `json:"startedAt,omitzero"`
 	Waves     []WaveStatus `json:"waves,omitempty"`
-	// Failures are the first few clusters that halted the rollout.
+	// Failures are the first few clusters that halted the rollout, or made it roll back.
 	Failures []ClusterFailure `json:"failures,omitempty"`
+	// Rollback is set while the rollout is Aborted, if it did that by itself. A person's abort has none.
+	Rollback *AutomaticRollback `json:"rollback,omitempty"`
+	// EarlierRollbacks are the last few that a newer change has followed, oldest first.
+	EarlierRollbacks []AutomaticRollback `json:"earlierRollbacks,omitempty"`
+	// Checks has each check of the waves that have come to their soak. They stay until the next change.
+	Checks []CheckStatus `json:"checks,omitempty"`
 	// NotBack are the first few of the NotBackCount clusters that have not reported the earlier content since an abort.
 	NotBack      []ClusterFailure `json:"notBack,omitempty"`
 	NotBackCount int              `json:"notBackCount,omitempty"`
@@ -71,6 +77,49 @@ type WaveStatus struct {
 	// OfflineClusters names the first few.
 	OfflineClusters []string     `json:"offlineClusters,omitempty"`
 	SoakUntil       *metav1.Time `json:"soakUntil,omitempty"`
+}
+
+// AutomaticRollback is an abort that `onFailure: rollback` brought about.
+//
+// +kubebuilder:object:generate=true
+type AutomaticRollback struct {
+	At metav1.Time `json:"at"`
+	// Commit brought the change, which failed in Wave.
+	Commit string `json:"commit"`
+	Wave   string `json:"wave"`
+	// Cause is what would have halted the rollout, with the first cluster's reason. It is empty for one who may not see that.
+	Cause string `json:"cause,omitempty"`
+}
+
+// CheckOutcome is how a cluster stands with a check.
+type CheckOutcome string
+
+// The outcomes. A check is Waiting until it has a usable answer, and one that has Failed stays so.
+const (
+	CheckPassed  CheckOutcome = "Passed"
+	CheckWaiting CheckOutcome = "Waiting"
+	CheckFailed  CheckOutcome = "Failed"
+)
+
+// CheckStatus counts a wave's clusters by how they stand with one check, and has the result of the one that stands worst.
+//
+// +kubebuilder:object:generate=true
+type CheckStatus struct {
+	Wave string `json:"wave"`
+	Name string `json:"name"`
+	// Bound is such as "max 1" or "min 0.5, max 2".
+	Bound   string       `json:"bound"`
+	Outcome CheckOutcome `json:"outcome"`
+	Cluster string       `json:"cluster,omitempty"`
+	// Value is that of the series which is furthest out of bounds, or nearest to one. It is text, as it may be +Inf.
+	Value string `json:"value,omitempty"`
+	// Message says why there is no value.
+	Message string `json:"message,omitempty"`
+	// At is when the cluster was asked.
+	At      *metav1.Time `json:"at,omitempty"`
+	Passed  int          `json:"passed"`
+	Waiting int          `json:"waiting"`
+	Failed  int          `json:"failed"`
 }
 
 // ClusterFailure says why one cluster stands in a rollout's way.
