@@ -222,6 +222,55 @@ spec:
                 properties:
                   appSet:
                     type: string
+                  checks:
+                    description: Checks has each check of the waves that have come
+                      to their soak. They stay until the next change.
+                    items:
+                      description: CheckStatus counts a wave's clusters by how they
+                        stand with one check, and has the result of the one that stands
+                        worst.
+                      properties:
+                        at:
+                          description: At is when the cluster was asked.
+                          format: date-time
+                          type: string
+                        bound:
+                          description: Bound is such as "max 1" or "min 0.5, max 2".
+                          type: string
+                        cluster:
+                          type: string
+                        failed:
+                          type: integer
+                        message:
+                          description: Message says why there is no value.
+                          type: string
+                        name:
+                          type: string
+                        outcome:
+                          description: CheckOutcome is how a cluster stands with a
+                            check.
+                          type: string
+                        passed:
+                          type: integer
+                        value:
+                          description: Value is that of the series which is furthest
+                            out of bounds, or nearest to one. It is text, as it may
+                            be +Inf.
+                          type: string
+                        waiting:
+                          type: integer
+                        wave:
+                          type: string
+                      required:
+                      - bound
+                      - failed
+                      - name
+                      - outcome
+                      - passed
+                      - waiting
+                      - wave
+                      type: object
+                    type: array
                   commit:
                     description: Commit brought the change, and CompletedCommit the
                       last one that reached every wave.
@@ -232,9 +281,36 @@ spec:
                     description: Due says that the clusters' reports call for another
                       phase or wave, and the leader has yet to record it.
                     type: boolean
+                  earlierRollbacks:
+                    description: EarlierRollbacks are the last few that a newer change
+                      has followed, oldest first.
+                    items:
+                      description: 'AutomaticRollback is an abort that `onFailure:
+                        rollback` brought about.'
+                      properties:
+                        at:
+                          format: date-time
+                          type: string
+                        cause:
+                          description: Cause is what would have halted the rollout,
+                            with the first cluster's reason. It is empty for one who
+                            may not see that.
+                          type: string
+                        commit:
+                          description: Commit brought the change, which failed in
+                            Wave.
+                          type: string
+                        wave:
+                          type: string
+                      required:
+                      - at
+                      - commit
+                      - wave
+                      type: object
+                    type: array
                   failures:
                     description: Failures are the first few clusters that halted the
-                      rollout.
+                      rollout, or made it roll back.
                     items:
                       description: ClusterFailure says why one cluster stands in a
                         rollout's way.
@@ -317,6 +393,28 @@ spec:
                     items:
                       type: string
                     type: array
+                  rollback:
+                    description: Rollback is set while the rollout is Aborted, if
+                      it did that by itself. A person's abort has none.
+                    properties:
+                      at:
+                        format: date-time
+                        type: string
+                      cause:
+                        description: Cause is what would have halted the rollout,
+                          with the first cluster's reason. It is empty for one who
+                          may not see that.
+                        type: string
+                      commit:
+                        description: Commit brought the change, which failed in Wave.
+                        type: string
+                      wave:
+                        type: string
+                    required:
+                    - at
+                    - commit
+                    - wave
+                    type: object
                   startedAt:
                     format: date-time
                     type: string
