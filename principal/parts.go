@@ -25,6 +25,7 @@ import (
 	"github.com/hubward/hubward/internal/transport/tunnel"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/hubstatus"
 	"github.com/hubward/hubward/principal/internal/publish"
 	"github.com/hubward/hubward/principal/internal/replica"
@@ -59,6 +60,7 @@ type parts struct {
 	tunnels   *tunnel.Server
 	peers     *replica.Peers
 	publisher *publish.Publisher
+	history   *history.Store
 }
 
 func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
@@ -141,6 +143,9 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.enroller = enroll.New(enroll.Config{
 		Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Connected: view.Connected,
 		CertificateLifetime: config.AgentCertificateLifetime, Log: log, Metrics: metrics,
+	})
+	p.history = history.New(history.Config{
+		Hub: p.hub, Caches: p.caches, State: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName), Feed: p.feed, Log: log,
 	})
 	p.streams = stream.NewServer(stream.Config{Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics})
 	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Admit: p.enroller.VouchForTunnels, Log: log, Metrics: metrics})

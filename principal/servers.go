@@ -97,7 +97,7 @@ func (p *parts) routes() http.Handler {
 	})
 	json := api.NewServer(api.Config{
 		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, SignIns: p.signIns, Authorize: p.gate.Authorize,
-		Proxy: proxy, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Descends: p.inputs.Descends, Bindings: p.bindings, Log: log,
+		Proxy: proxy, History: p.history, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Descends: p.inputs.Descends, Bindings: p.bindings, Log: log,
 	})
 	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)
 

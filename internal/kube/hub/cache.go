@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -52,6 +53,9 @@ func NewCache[T Object, L runtime.Object](client listWatcher[L], example T, name
 	return &Cache[T]{namespace: namespace, informer: informer}
 }
 
+// UnwatchedStore is the secretstore whose Secrets are left out of the caches, as they are large and seldom read.
+const UnwatchedStore = "hubward-history"
+
 // Caches are the watched copies that the parts of a principal share.
 type Caches struct {
 	Clusters     *Cache[*v1alpha1.Cluster]
@@ -66,7 +70,7 @@ func (c *Client) NewCaches() *Caches {
 	return &Caches{
 		Clusters:     NewCache(c.Clusters, new(v1alpha1.Cluster), c.Namespace, ""),
 		AppSetStates: NewCache(c.AppSetStates, new(v1alpha1.AppSetState), c.Namespace, ""),
-		Secrets:      NewCache(core.Secrets(c.Namespace), new(corev1.Secret), c.Namespace, ""),
+		Secrets:      NewCache(core.Secrets(c.Namespace), new(corev1.Secret), c.Namespace, secretstore.LabelStore+"!="+UnwatchedStore),
 		ConfigMaps:   NewCache(core.ConfigMaps(c.Namespace), new(corev1.ConfigMap), c.Namespace, ""),
 	}
 }

@@ -3,18 +3,13 @@ package inputs
 import (
 	"context"
 
-	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 )
 
 // Descends reports whether a revision of a repo is, or descends from, the commit whose hash starts with prefix. The
 // server is asked where a branch or tag stands now. It needs no Run.
 func (l *Live) Descends(ctx context.Context, url, revision, prefix string) (bool, error) {
-	location, err := l.clients.locate(ctx, url)
-	if err == nil && source.ProjectOf(ctx) != source.Nobody && !l.clients.keyring().HasOwn(location) {
-		// As in a round, projects with no Secret of their own share one cache.
-		location, err = l.clients.locate(source.WithProject(ctx, ""), url)
-	}
+	location, err := l.clients.locateCached(ctx, url)
 	if err != nil {
 		return false, err
 	}

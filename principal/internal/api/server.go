@@ -19,6 +19,7 @@ import (
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/provenance"
 	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -36,6 +37,7 @@ type Config struct {
 	Sessions  *session.Keeper
 	SignIns   *signin.Service
 	Proxy     *resourceproxy.Front
+	History   *history.Store
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
 	// Descends is that of the principal's inputs.

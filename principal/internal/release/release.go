@@ -17,6 +17,7 @@ import (
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/changelog"
 )
 
 // rememberedCommits is how far back `hubward wait` can tell that a commit has been overtaken.
@@ -60,6 +61,8 @@ type Release struct {
 	Emptied []string `json:"emptied,omitempty"`
 	// Uncounted are the clusters, sorted, that have yet to report their apps since the hub's state was lost or put back.
 	Uncounted []string `json:"uncounted,omitempty"`
+	// Unfiled has the changes that the history is not known to have yet. They are written with the release, so that no crash loses one.
+	Unfiled changelog.Log `json:"unfiled,omitzero"`
 	// Gaps and FormerHubs tell from what an agent has seen that the hub has forgotten something.
 	Gaps       []Gap    `json:"gaps,omitempty"`
 	FormerHubs []string `json:"formerHubs,omitempty"`
