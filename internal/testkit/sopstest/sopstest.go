@@ -61,3 +61,22 @@ func (k Key) Run(t testing.TB, name, content string, args ...string) (string, er
 	}
 	return string(printed), nil
 }
+
+// Set returns an encrypted file after `sops set`, which takes a path such as ["a"]["b"] and a value in JSON.
+func (k Key) Set(t testing.TB, name, encrypted, path, value string) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), filepath.Base(name))
+	if err := os.WriteFile(file, []byte(encrypted), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), devtool.SOPS.Require(t), "set", file, path, value)
+	command.Env = []string{"HOME=" + filepath.Dir(file), "SOPS_AGE_KEY=" + k.File}
+	if printed, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("sops set: %v: %s", err, printed)
+	}
+	changed, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(changed)
+}
