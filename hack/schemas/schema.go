@@ -73,6 +73,12 @@ func scalarTypes(goType reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Enum: []any{v1alpha1.WaveApprovalAutomatic, v1alpha1.WaveApprovalManual}}
 	case reflect.TypeFor[v1alpha1.FailureAction]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.OnFailureHalt, v1alpha1.OnFailureRollback}}
+	case reflect.TypeFor[v1alpha1.NotificationType]():
+		return enumOf(v1alpha1.NotificationTypes())
+	case reflect.TypeFor[v1alpha1.NotificationEvent]():
+		return enumOf(v1alpha1.NotificationEvents())
+	case reflect.TypeFor[v1alpha1.Forge]():
+		return enumOf(v1alpha1.Forges())
 	case reflect.TypeFor[v1alpha1.ValuesKind]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.ValuesConfigMap, v1alpha1.ValuesSecret}}
 	case reflect.TypeFor[metav1.LabelSelectorOperator]():
@@ -102,6 +108,14 @@ func loosen(member *jsonschema.Schema, templated bool) *jsonschema.Schema {
 	}
 	member.Description = description
 	return member
+}
+
+func enumOf[T ~string](choices []T) *jsonschema.Schema {
+	schema := new(jsonschema.Schema)
+	for _, choice := range choices {
+		schema.Enum = append(schema.Enum, choice)
+	}
+	return schema
 }
 
 func anyOf(choices ...*jsonschema.Schema) *jsonschema.Schema {

@@ -155,6 +155,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 		return nil, err
 	}
 	fleet.result.Guard, fleet.result.Health, fleet.result.HealthLines = config.DeletionGuard, config.Health, config.HealthLines()
+	fleet.result.Notifications = map[string]Notifications{"": {All: config.Notifications}}
 	fleet.result.Reads.ControlURLs = slices.Concat(config.RepoURLs, r.opts.ControlURLs)
 	inputs := newControlInputs(in, control, fleet.result.Reads.ControlURLs)
 	config.ControlURLs, config.IsControl = r.opts.ControlURLs, func(url string) bool { return inputs.RepoName(url) == "" }

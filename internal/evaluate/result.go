@@ -35,6 +35,8 @@ type Result struct {
 	HealthUnknown bool
 	// HealthLines has the line of each rule.
 	HealthLines []int
+	// Notifications are by Project, with those of hubward.yaml under no name. A document with a mistake has no entry.
+	Notifications map[string]Notifications
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
 	// Reads says which git repos were read, at which commits.

@@ -259,6 +259,7 @@ func (f *fleet) describeProjects(projects *tenancy.Set) {
 		}
 		spec, _ := p.Node.Map()["spec"].(values.Map)
 		f.result.Projects[name] = &Project{Kind: p.Kind, Spec: spec}
+		f.result.noteNotifications(p)
 	}
 }
 

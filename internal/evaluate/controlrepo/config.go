@@ -79,7 +79,7 @@ func (l *Loader) Config(control filetree.Tree) (*Config, error) {
 		}
 	}
 	config.ControlRepoSpec = written.Spec
-	if err := cmp.Or(config.check(), l.checkHealth(config.Health)); err != nil {
+	if err := cmp.Or(config.check(), checkNotifications(config.node, config.Notifications), l.checkHealth(config.Health)); err != nil {
 		return nil, config.node.Blame(err)
 	}
 	return config, nil

@@ -41,13 +41,13 @@ func compileProject(node *document.Node, config *Config, clusters *ClusterMap) *
 	var written v1alpha1.Project
 	if err = cmp.Or(document.Decode(node.Value, &written), err); err == nil {
 		err = cmp.Or(checkType(written.APIVersion, written.Kind, v1alpha1.KindProject), permitErr, documentsErr, clustersErr,
-			checkProject(node, written.Spec), compileSources(p, written.Spec, config))
+			checkProject(node, written.Spec), checkNotifications(node, written.Spec.Notifications), compileSources(p, written.Spec, config))
 	}
 	if err != nil {
 		p.Err = node.Blame(err)
 		return p
 	}
-	p.Team.Plugins = written.Spec.Plugins
+	p.Team.Plugins, p.Team.Notifications = written.Spec.Plugins, written.Spec.Notifications
 	p.Grant = func(cluster, namespace string) (tenancy.Grant, error) {
 		return tenancy.Grant{Permit: p.Team.Permit, ServiceAccount: written.Spec.ServiceAccount}, checkDestination(p, cluster, namespace)
 	}

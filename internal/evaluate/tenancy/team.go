@@ -24,6 +24,8 @@ type Team struct {
 	// outside its folders.
 	ReadsControl bool
 	SourcePaths  []*pattern.Pattern
+
+	Notifications []v1alpha1.Notification
 }
 
 // Home is the repo and revision that a team's document is read from. The zero value is the control tree.

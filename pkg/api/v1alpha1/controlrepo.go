@@ -37,6 +37,8 @@ type ControlRepoSpec struct {
 	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
 	// Health has rules for judging objects, which rank over the built-in ones.
 	Health []HealthRule `json:"health,omitempty"`
+	// Notifications say who is told of the whole fleet.
+	Notifications []Notification `json:"notifications,omitempty"`
 }
 
 // GlobalProject adds the entries of one AppProject to others.
