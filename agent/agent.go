@@ -87,7 +87,10 @@ func New(config Config) (*Agent, error) {
 		Kube: a.kube, Namespace: config.Namespace, Token: config.Token, TokenFile: config.TokenFile,
 		Name: config.Name, Address: config.Principal, Log: config.Log,
 	})
-	a.link = link.New(link.Config{Dial: a.identity.Dial, Describe: a.describe, Heartbeat: config.Heartbeat, Log: config.Log, Metrics: config.Metrics})
+	a.link = link.New(link.Config{
+		Dial: a.identity.Dial, Describe: a.describe, Heartbeat: config.Heartbeat, Log: config.Log, Metrics: config.Metrics,
+		Obey: func(orders *event.Orders, early bool) { a.reconciler.Obey(orders, early) },
+	})
 	a.reconciler, err = reconcile.New(reconcile.Config{
 		Cluster: config.Cluster, Namespace: config.Namespace, Fetch: a.link.Fetch, Render: config.Render, Version: ops.Version(),
 		Log: config.Log, Metrics: config.Metrics,

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -71,13 +70,8 @@ func TestNothingIsCalledReadyOrBackBeforeItsAgentSaysSo(t *testing.T) {
 	if aborted := f.waitRollout(v1alpha1.RolloutAborted, "prod"); aborted.NotBackCount != 1 || aborted.NotBack[0].Cluster != "east" {
 		t.Errorf("the AppSetState has %+v", aborted)
 	}
-	wait.For(t, "east to go back", func() error {
-		// A deletion that lands between a failed apply and the repair after it is undone, and has to be made again.
-		if f.direct("east", "get", "configmap", "web", "--output=jsonpath={.immutable}").Stdout == "true" {
-			f.direct("east", "delete", "configmap", "web").ok()
-		}
-		return contains(f.hubward("rollout", "status").Stdout, "is back on commit "+added[:7])
-	})
+	f.direct("east", "delete", "configmap", "web").ok()
+	f.waitOutput([]string{"rollout", "status"}, "is back on commit "+added[:7])
 	f.hubward("rollout", "abort", "web", "--wait").exits(0, "is back")
 	if value := f.configMap("east", "web").Data["value"]; value != "1" {
 		t.Errorf("east has %s", value)

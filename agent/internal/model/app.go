@@ -23,6 +23,7 @@ type App struct {
 	Removal Removal
 	Stall   Stall
 	Argo    Argo
+	Restraint
 
 	// Busy says that steps planned for the app may be in flight.
 	Busy bool
@@ -68,6 +69,7 @@ func (c *Cluster) add(name string, record *state.App) *App {
 	}
 	a.Removal.HadApplied = a.hasApplied()
 	c.Apps[name] = a
+	a.restrain()
 	return a
 }
 

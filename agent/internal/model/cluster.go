@@ -24,6 +24,7 @@ type Store interface {
 	PutApp(name string, app *state.App) state.Ticket
 	DropApp(name string)
 	PutRetained(retained []state.Retained)
+	PutOrders(orders event.Orders) state.Ticket
 	SetPosition(position state.Position)
 	Durable(ticket state.Ticket) bool
 	Blockers() state.Blockers
@@ -63,6 +64,7 @@ type Cluster struct {
 
 	// converging has the apps with content on its way, which wait for things that they have no claim on.
 	converging map[string]bool
+	orders     orders
 }
 
 // Restore returns the cluster as an earlier process left it.
@@ -71,6 +73,7 @@ func Restore(config Config, stored *state.Stored) *Cluster {
 		Config: config, Position: stored.Position, Apps: map[string]*App{}, Claims: claims.NewTable(), Retained: map[manifest.Key]state.Retained{},
 		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{},
 	}
+	c.orders = orders{Orders: stored.Orders, writes: map[*Write]bool{}, restrained: map[string]*App{}}
 	c.Turns = Turns{cluster: c, taken: map[string]bool{}, waiting: map[string]bool{}}
 	c.Live.JudgeBy(c.Position.Health)
 	for _, object := range stored.Retained {

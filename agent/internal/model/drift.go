@@ -29,8 +29,8 @@ type Drift struct {
 	Retry        Retry
 	// ByOtherPod says that the change bears Hubward's own name.
 	ByOtherPod bool
-	// Checked is the resourceVersion at which an object that is not repaired was last compared.
-	Checked string
+	// Checked is the resourceVersion at which an object that is not repaired was last compared, and Why the reason it was not then.
+	Checked, Why string
 	// Message is empty for drift that is about to be repaired, or that has changed no value.
 	Message string
 	// Plan is what a repair that would recreate the object waits for.
@@ -57,7 +57,7 @@ func (a *App) MayRepair(entry *state.Entry) bool {
 // FindDrift compares the inventory with what the watches have seen.
 func (a *App) FindDrift(now time.Time) {
 	before, forced := a.Drifts, a.repairOnce
-	a.Drifts, a.repairOnce = nil, false
+	a.Drifts, a.repairOnce = nil, forced && a.Frozen
 	for key, entry := range a.Inventory {
 		if !a.MayRepair(entry) {
 			continue

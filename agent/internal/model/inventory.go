@@ -66,6 +66,9 @@ func (a *App) NoteApplied(object *state.Object, applied live.Object) {
 	if entry == nil {
 		return
 	}
+	if a.Progress != nil {
+		delete(a.Progress.cleared, object.Key())
+	}
 	if entry.UID != applied.UID {
 		entry.Outcome, entry.Adopted, entry.Inherited = state.Outcome{}, false, false
 	}

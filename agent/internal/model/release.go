@@ -44,6 +44,8 @@ type Progress struct {
 	HookFails bool
 	// overdue is set once the wait has lasted too long.
 	overdue string
+	// cleared has the objects that it changes or drops, and that were missing when it last had its turn.
+	cleared map[manifest.Key]bool
 
 	// SyncFailTrouble is why the SyncFail hooks could not be run, or did not succeed.
 	SyncFailTrouble string
@@ -93,6 +95,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 
 func (a *App) begin(next *Progress) {
 	next.Done, next.MayShare = make([]bool, len(a.Pending.Objects)), a.Pending.Exclusive || a.Pending.Isolation != nil
+	next.cleared = map[manifest.Key]bool{}
 	a.Progress, a.secrets, a.cluster.converging[a.Name] = next, nil, true
 	a.claimPending()
 }

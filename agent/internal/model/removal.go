@@ -190,6 +190,7 @@ func (c *Cluster) Forget(a *App) {
 		a.clearWithheld()
 	}
 	delete(c.Apps, a.Name)
+	delete(c.orders.restrained, a.Name)
 	delete(c.converging, a.Name)
 	c.Store.DropApp(a.Name)
 	c.Turns.wake()

@@ -94,8 +94,10 @@ func (a *App) timeStall(now time.Time) (again time.Time) {
 		s.timeout = own.Duration
 	}
 	again = earliest(again, a.keepHeadway(now))
-	switch deadline := s.headway.Since.Add(s.timeout); {
+	switch deadline := s.headway.Since.Add(s.timeout + a.frozenFor(s.headway.Since, now)); {
 	case s.timeout == 0 || s.headway.Excused:
+		s.stalled = false
+	case now.Before(deadline) && a.Frozen:
 		s.stalled = false
 	case now.Before(deadline):
 		s.stalled, again = false, earliest(again, deadline)
@@ -222,7 +224,7 @@ func (a *App) inherit(other *App, at *standing) {
 	}
 	theirs := &other.Stall
 	switch {
-	case other.Proposal != nil && other.Applied == nil, other.Applied == nil && a.cluster.awaitsRollout(other.Name):
+	case other.Frozen, other.Proposal != nil && other.Applied == nil, other.Applied == nil && a.cluster.awaitsRollout(other.Name):
 		at.excused = true
 	case theirs.headway == nil || !theirs.judged:
 		at.unread = !theirs.judged

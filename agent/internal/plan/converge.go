@@ -22,6 +22,8 @@ func converge(in input) []Step {
 	switch {
 	case !a.IsConverging():
 		return nil
+	case a.Frozen:
+		return in.awaitResume()
 	case !a.Progress.Started:
 		return in.awaitDependencies()
 	case !a.Progress.Retry.Due(in.now):
@@ -177,7 +179,7 @@ func mayPass(err error, release *state.Release) bool {
 // app's hooks, which wakes that app to do the same.
 func syncFail(in input) []Step {
 	a, p := in.app, in.app.Progress
-	if !a.IsConverging() || p.Failure == "" || p.MayShare || !p.SyncFailRetry.Due(in.now) {
+	if !a.IsConverging() || a.Frozen || p.Failure == "" || p.MayShare || !p.SyncFailRetry.Due(in.now) {
 		return nil
 	}
 	steps := in.runHooks(a, hooks.Phase{Name: render.SyncFail, Run: a.Pending.Run, Hooks: a.Pending.Hooks})

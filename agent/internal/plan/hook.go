@@ -104,7 +104,7 @@ func (in input) judgeHook(a *model.App, e *hooks.Execution, object live.Object) 
 	if !step.Started || step.Since.IsZero() {
 		step.Started, step.Since = true, in.now.UTC().Truncate(time.Second)
 	}
-	judged := in.judge(a, e, object, in.now.Sub(step.Since))
+	judged := in.judge(a, e, object, a.Waited(step, in.now))
 	// A task is left to run, as it will once its image is there. Anything else a sync may make anew.
 	step.Failing = judged.Outcome == hooks.Failing && !e.IsTask()
 	switch {
@@ -118,7 +118,7 @@ func (in input) judgeHook(a *model.App, e *hooks.Execution, object live.Object) 
 		return in.noteStep(a, e, step, "it is under way")
 	}
 	steps := in.awaitHook(a, e, cmp.Or(judged.Why, "it has not finished"))
-	if due := step.Since.Add(judged.For); judged.For > 0 && due.Before(steps[0].Until) {
+	if due := step.Since.Add(step.Excused + judged.For); judged.For > 0 && !a.Frozen && due.Before(steps[0].Until) {
 		steps[0].Until = due
 	}
 	steps[0].failing = judged.Outcome == hooks.Failing
@@ -135,7 +135,7 @@ func (in input) awaitHook(a *model.App, e *hooks.Execution, why string) []Step {
 	if err != nil {
 		return fail(a, err)
 	}
-	if in.now.Sub(e.Step.Since) <= allowed {
+	if a.Waited(e.Step, in.now) <= allowed {
 		reason := fmt.Sprintf("waiting for %s: %s (started %s)", e, why, e.Step.Since.Format(time.RFC3339))
 		return []Step{{Action: Wait, App: a, Reason: reason, Until: in.now.Add(recheckAfter), excused: true}}
 	}

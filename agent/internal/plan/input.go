@@ -60,8 +60,11 @@ func newFacts(concluded map[string][]Step) *facts {
 // The methods below, like most in this package, return nil once their part is done. Until then they return the steps
 // to take, or why they cannot go on.
 
-// try returns a step unless it has failed.
+// try returns a step unless it has failed, or must wait for a suspension to end.
 func (in input) try(step Step) []Step {
+	if why := in.forbidden(step); why != "" {
+		return suspended(step.App, step.Object.String()+" waits: "+why)
+	}
 	if err := in.results[step.id()]; err != nil {
 		return fail(step.App, err)
 	}

@@ -72,6 +72,10 @@ func (in input) sortEntries(r *removal, uses *uses) (steps []Step) {
 func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {
 	a, key, seen := r.app, entry.Key(), in.Live.Get(entry.Ref)
 	if successor := uses.wanted[key]; successor != nil || uses.aliased[entry.UID] {
+		if a.Frozen {
+			// The entry is what keeps the other app from the object.
+			return nil
+		}
 		return in.handOver(r, entry, successor)
 	}
 	// No app wants a removed app's hooks, and the entry may stand for the very object that those are using.
@@ -90,7 +94,7 @@ func (in input) sortEntry(r *removal, entry *state.Entry, uses *uses) []Step {
 	switch {
 	case user == nil && !uses.kept[key] && !uses.holdsKept(entry):
 		r.candidates = append(r.candidates, &candidate{entry: entry, object: entry.Object})
-	case a.RemovalWaits():
+	case a.RemovalWaits(), a.Frozen && a.Removed:
 	case entry.Made && user != nil:
 		return in.passNamespace(r, entry, user)
 	case seen.IsMissing():

@@ -62,7 +62,7 @@ func (p *Pass) Next(now time.Time) []Step {
 	if p.in.now = now; p.began.IsZero() {
 		p.began = now
 	}
-	for len(p.stages) > 0 && !p.isVoid() {
+	for p.in.NoteTime(p.in.app, now); len(p.stages) > 0 && !p.isVoid(); p.in.NoteTime(p.in.app, now) {
 		steps := p.stages[0].plan(p.in)
 		p.planned = p.in.Epoch
 		if requests := p.takeUp(steps); len(requests) > 0 {
@@ -125,7 +125,7 @@ func (p *Pass) leaveTurns() {
 
 // Begin is called just before a step's request is sent, and reports whether it still may be. If so, Record must follow.
 func (p *Pass) Begin(step *Step) bool {
-	if stands := p.stages[0].stands; p.isVoid() || isForbiddenByStandoff(step) || stands != nil && !stands(p.in, *step) {
+	if stands := p.stages[0].stands; p.isVoid() || p.in.forbidden(*step) != "" || isForbiddenByStandoff(step) || stands != nil && !stands(p.in, *step) {
 		return false
 	}
 	if step.App != nil {
@@ -147,11 +147,16 @@ func (p *Pass) Begin(step *Step) bool {
 	case step.Prunes:
 		p.in.Pruning.Deleting[step.Object.Key()] = true
 	}
+	if step.writes() {
+		step.inFlight = new(step.asWrite())
+		p.in.BeginWrite(step.inFlight)
+	}
 	return true
 }
 
 // Record notes what came of a step.
 func (p *Pass) Record(step *Step, result Result, now time.Time) {
+	p.in.EndWrite(step.inFlight)
 	if step.Action == Apply {
 		noteArgo(step, result, now)
 	}
@@ -195,6 +200,7 @@ func (p *Pass) Record(step *Step, result Result, now time.Time) {
 // End closes the pass. It returns when to begin another in any case, if ever, and the first error that stopped something.
 func (p *Pass) End() (again time.Time, err error) {
 	p.leaveTurns()
+	p.lookAgain(p.in.ordersDue())
 	if a := p.in.app; a != nil {
 		a.Busy, p.touched[a] = false, true
 		p.lookAgain(a.Observe(p.in.now))

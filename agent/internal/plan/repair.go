@@ -18,21 +18,23 @@ func repair(in input) []Step {
 	var due []*state.Object
 	for _, key := range slices.SortedFunc(maps.Keys(a.Drifts), manifest.Key.Compare) {
 		drift, entry := a.Drifts[key], a.Inventory[key]
-		if !drift.Open || !a.MayRepair(entry) {
+		if !drift.Open || !a.MayRepair(entry) || a.HasJustClearedWay(entry) {
 			continue
 		}
 		// A copy, as the entry may change while a request is in flight.
-		switch object := new(entry.Object); {
+		switch object, why := new(entry.Object), in.whyUnrepaired(entry); {
 		case a.HasLetGo(entry):
 			steps = append(steps, reported(nil, a, func() {
 				drift.Message, drift.Plan = entry.String()+" is not repaired, as newer content no longer has it", nil
 			})...)
-		case drift.Forced || a.Latest().SelfHeal && drift.Retry.Due(in.now):
+		case !drift.Forced && !a.Latest().SelfHeal:
+			steps = append(steps, in.inspect(object, drift, "selfHeal is off")...)
+		case why != "":
+			steps = append(steps, in.inspect(object, drift, why)...)
+		case drift.Forced || drift.Retry.Due(in.now):
 			due = append(due, object)
-		case a.Latest().SelfHeal:
-			steps = append(steps, wait(a, "repairs of "+object.String()+" are backing off", drift.Retry.Next)...)
 		default:
-			steps = append(steps, in.inspect(object, drift)...)
+			steps = append(steps, wait(a, "repairs of "+object.String()+" are backing off", drift.Retry.Next)...)
 		}
 	}
 	if len(due) > 0 {
@@ -46,23 +48,23 @@ func stillDrifted(in input, step Step) bool {
 		return in.app.Departure == nil
 	}
 	entry := in.app.Inventory[step.Object.Key()]
-	return in.app.MayRepair(entry) && !in.app.HasLetGo(entry)
+	return in.app.MayRepair(entry) && !in.app.HasLetGo(entry) && !in.app.HasJustClearedWay(entry)
 }
 
-// inspect tells drift that changed a value from drift that only changed who manages a field.
-func (in input) inspect(object *state.Object, drift *model.Drift) []Step {
+// inspect tells drift that changed a value from drift that only changed who manages a field. Why is what keeps it from being repaired.
+func (in input) inspect(object *state.Object, drift *model.Drift, why string) []Step {
 	a, seen := in.app, in.Live.Get(object.Ref)
 	changed := func(managers []string) string {
-		return fmt.Sprintf("%s was changed%s, and selfHeal is off", object.Ref, model.By(managers))
+		return fmt.Sprintf("%s was changed%s, and %s", object.Ref, model.By(managers), why)
 	}
 	switch {
 	case !seen.Exists:
-		return reported(nil, a, func() { drift.Message = fmt.Sprintf("%s is missing, and selfHeal is off", object.Ref) })
-	case drift.Checked == seen.ResourceVersion:
+		return reported(nil, a, func() { drift.Message = fmt.Sprintf("%s is missing, and %s", object.Ref, why) })
+	case drift.Checked == seen.ResourceVersion && drift.Why == why:
 		return nil
 	}
 	steps := in.once(Step{Action: Compare, App: a, Object: object, Reason: "others have changed it", succeeded: func(result Result, _ time.Time) {
-		if drift.Checked, drift.Message = seen.ResourceVersion, ""; result.Differs {
+		if drift.Checked, drift.Why, drift.Message = seen.ResourceVersion, why, ""; result.Differs {
 			drift.Message = changed(result.OtherManagers)
 		}
 	}})

@@ -200,7 +200,7 @@ func repairUnlessArgos(in input) []Step {
 
 // isForbiddenByStandoff reports whether a step that was planned a moment ago would change what is now left to Argo CD.
 func isForbiddenByStandoff(step *Step) bool {
-	return step.App != nil && step.App.Standoff != nil && slices.Contains([]Action{Apply, RunHook, Delete, CreateNamespace, RetireRecord}, step.Action)
+	return step.App != nil && step.App.Standoff != nil && step.writes()
 }
 
 // noteArgo records what an apply has found out about Argo CD. It comes before the entry is brought up to date.

@@ -106,6 +106,8 @@ type Step struct {
 	// excused marks a wait that is no stall however long it lasts, and failing one for a hook that cannot run as things stand.
 	excused, failing bool
 
+	// inFlight is set by Pass.Begin on a step that changes the cluster.
+	inFlight *model.Write
 	// change is made to the model when the step is taken up, and succeeded once its request has.
 	change    func()
 	succeeded func(Result, time.Time)

@@ -40,12 +40,15 @@ func (in input) takeDown(removals []*removal, decision *guard.Decision) (steps [
 	in.holdShared(removals, allowed)
 	for i, r := range removals {
 		var own []Step
-		if dependent := dependents[r.app.Name]; dependent != "" && len(allowed[i]) > 0 && r.app.Removed {
+		switch dependent := dependents[r.app.Name]; {
+		case r.app.Frozen:
+			own = r.awaitResume()
+		case dependent != "" && len(allowed[i]) > 0 && r.app.Removed:
 			own = wait(r.app, fmt.Sprintf("waiting for app %s, which depends on it, to go first", dependent), in.now.Add(recheckAfter))
 			if r.hooksFirst && r.heldWith == "" {
 				own = append(own, in.runPreDelete(r)...)
 			}
-		} else if !r.app.RemovalWaits() {
+		case !r.app.RemovalWaits():
 			own = in.remove(r, allowed[i], decision)
 		}
 		if acts(own) {
@@ -66,6 +69,8 @@ func (in input) sift(r *removal, decision *guard.Decision) (allowed []*candidate
 			plan = cmp.Or(plan, in.planFor(other, decision))
 		}
 		switch {
+		case plan == "" && r.app.Frozen:
+			continue
 		case plan == "":
 			allowed = append(allowed, c)
 			continue

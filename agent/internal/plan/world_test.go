@@ -109,8 +109,9 @@ type world struct {
 	check func(*Step)
 
 	// written is what a kill leaves of queued.
-	queued, written map[string][]byte
-	issued, durable state.Ticket
+	queued, written             map[string][]byte
+	queuedOrders, writtenOrders event.Orders
+	issued, durable             state.Ticket
 
 	cluster *model.Cluster
 	woken   map[string]bool
@@ -141,7 +142,7 @@ func (w *world) encode(value any) []byte {
 }
 
 func (w *world) stored() *state.Stored {
-	stored := &state.Stored{Apps: map[string]*state.App{}}
+	stored := &state.Stored{Apps: map[string]*state.App{}, Orders: w.writtenOrders}
 	for name, encoded := range w.written {
 		stored.Apps[name] = &state.App{}
 		if err := json.Unmarshal(encoded, stored.Apps[name]); err != nil {
@@ -156,6 +157,7 @@ func (w *world) restart() {
 	log := logrus.New()
 	log.SetOutput(io.Discard)
 	w.queued, w.durable, w.woken, w.passes = maps.Clone(w.written), w.issued, map[string]bool{}, map[string]*running{}
+	w.queuedOrders = w.writtenOrders
 	w.cluster = model.Restore(model.Config{Agent: "hubward", Store: w, Live: w, Log: log, Wake: func(key string) { w.woken[key] = true }}, w.stored())
 	w.cluster.WakeAll()
 }
@@ -164,12 +166,18 @@ func (w *world) PutApp(name string, app *state.App) state.Ticket {
 	w.queued[name], w.issued = w.encode(app), w.issued+1
 	return w.issued
 }
+func (w *world) PutOrders(orders event.Orders) state.Ticket {
+	w.queuedOrders, w.issued = orders, w.issued+1
+	return w.issued
+}
 func (w *world) DropApp(name string)              { delete(w.queued, name) }
 func (w *world) PutRetained([]state.Retained)     {}
 func (w *world) SetPosition(state.Position)       {}
 func (w *world) Durable(ticket state.Ticket) bool { return ticket <= w.durable }
 func (w *world) Blockers() state.Blockers         { return nil }
-func (w *world) flush()                           { w.written, w.durable = maps.Clone(w.queued), w.issued }
+func (w *world) flush() {
+	w.written, w.writtenOrders, w.durable = maps.Clone(w.queued), w.queuedOrders, w.issued
+}
 
 func (w *world) Get(ref state.Ref) model.Observed {
 	reading := w.read(ref.Key())

@@ -40,6 +40,8 @@ type controller struct {
 	// mu is taken by withModel alone.
 	mu    sync.Mutex
 	model *model.Cluster
+	// taken is the last delivery of orders that the model has had.
+	taken *delivery
 }
 
 // newController reads the stored state. The controller and its watches last until ctx ends, as abort makes it.
@@ -81,14 +83,18 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 	return c, catalog.Refresh(ctx)
 }
 
-// withModel lends the model, with the latest snapshot in it, so that nothing is planned or sent on an older one.
+// withModel lends the model, with the latest snapshot and orders in it, so that nothing is planned or sent on older ones.
 // No request is made meanwhile.
 func (c *controller) withModel(use func(*model.Cluster)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.model.Accept(c.reconciler.latest.Load()) {
+	// In this order, a snapshot never comes without the orders that were sent ahead of it.
+	snapshot := c.reconciler.latest.Load()
+	orders := c.reconciler.orders.Load()
+	if c.model.Accept(snapshot) {
 		c.reconciler.changed.Raise()
 	}
+	c.takeOrders(orders)
 	use(c.model)
 }
 

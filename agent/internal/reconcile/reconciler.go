@@ -52,6 +52,7 @@ type Reconciler struct {
 	logMask  *withheld.LogMask
 
 	latest    atomic.Pointer[event.Snapshot]
+	orders    atomic.Pointer[delivery]
 	delivered wake.Signal
 	changed   wake.Signal
 	// controller is nil until the stored state has been read, and trouble says why if that failed.

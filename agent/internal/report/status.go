@@ -28,6 +28,7 @@ func Status(c *model.Cluster, storeErr error) *event.Status {
 	} else {
 		status.Seen = &event.Position{Hub: c.Position.Hub, Sequence: c.Position.Sequence, Commit: c.Position.Commit}
 	}
+	status.Orders = c.Obeyed()
 	if storeErr != nil {
 		status.Message = limit.Clip(storeErr.Error(), limit.MessageBytes)
 	}
@@ -60,6 +61,7 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 		Received: a.Want.String(), Health: a.Verdict.Health, HealthMessage: a.Verdict.Message, Objects: a.Count, SyncToken: a.SyncToken,
 	}
 	status.Sync, status.Message = syncState(c, a)
+	noteSuspension(c, a, &status)
 	if isLeftToArgo(a) {
 		status.HeldFor = v1alpha1.HeldForArgoCD
 	} else if status.Sync == v1alpha1.SyncHeld && a.LacksValues() {

@@ -38,6 +38,10 @@ type App struct {
 	NamedAccount v1alpha1.ServiceAccount `json:"namedAccount,omitzero"`
 	// Standoff is set while the app is left to Argo CD.
 	Standoff *Standoff `json:"standoff,omitempty"`
+	// WasSuspended is set from when the app is suspended until it has the content that came meanwhile.
+	WasSuspended bool `json:"wasSuspended,omitempty"`
+	// FrozenSince is when a suspension stopped the app's timeouts, while they stand.
+	FrozenSince time.Time `json:"frozenSince,omitzero"`
 }
 
 // Doubts are what looks like a slip in the inputs of an app's applied content, of its pending release, and of its AppSet.
@@ -155,6 +159,8 @@ type Step struct {
 	Done     bool `json:"done,omitempty"`
 	// Since is when the hook was first waited for.
 	Since time.Time `json:"since,omitzero"`
+	// Excused is how much of the time since then has passed under suspensions that have ended.
+	Excused time.Duration `json:"excused,omitempty"`
 	// Failure is why a hook that is done did not succeed.
 	Failure string `json:"failure,omitempty"`
 	// TimedOut says that the hook failed by not ending, and so may still be running.

@@ -79,7 +79,7 @@ func (s *Store) commit(ctx context.Context) error {
 	for _, candidate := range s.pages {
 		if candidate.dirty {
 			candidate.dirty = false
-			due[candidate] = document{Version: version, Serial: ticket, Position: s.position, Items: maps.Clone(candidate.items)}
+			due[candidate] = document{Version: version, Serial: ticket, Position: s.position, Items: maps.Clone(candidate.items), Orders: s.ordersOn(candidate)}
 		}
 	}
 	s.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -49,6 +50,7 @@ type Stored struct {
 	Position
 	Apps     map[string]*App
 	Retained []Retained
+	Orders   event.Orders
 }
 
 // document is the stored form of a page.
@@ -58,6 +60,8 @@ type document struct {
 	Serial   Ticket                     `json:"serial"`
 	Position Position                   `json:"position"`
 	Items    map[string]json.RawMessage `json:"items"`
+	// Orders are on one page. They are no item, which release 1 would take for an app.
+	Orders *event.Orders `json:"orders,omitempty"`
 }
 
 // page is one record of the secretstore. An item never changes page, since that could not be atomic.
@@ -81,12 +85,14 @@ type Store struct {
 	// writing keeps Verify from taking this process's own write for another's.
 	writing sync.Mutex
 
-	mu       sync.Mutex
-	pages    []*page
-	pageOf   map[string]*page
-	position Position
-	issued   Ticket
-	durable  Ticket
+	mu         sync.Mutex
+	pages      []*page
+	pageOf     map[string]*page
+	position   Position
+	orders     event.Orders
+	ordersPage *page
+	issued     Ticket
+	durable    Ticket
 	// attempt is closed when the next round of writes has ended, with failure as its outcome.
 	attempt  chan struct{}
 	failure  error

@@ -34,6 +34,8 @@ type Config struct {
 	Dial func(context.Context, ...grpc.DialOption) (*grpc.ClientConn, error)
 	// Describe returns the cluster's part of a Hello.
 	Describe func(context.Context) (event.Hello, error)
+	// Obey, if set, takes orders and must not block. Early says that their session has had no snapshot yet.
+	Obey func(orders *event.Orders, early bool)
 	// Heartbeat defaults to event.HeartbeatInterval.
 	Heartbeat time.Duration
 	Log       logrus.FieldLogger

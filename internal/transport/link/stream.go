@@ -103,6 +103,10 @@ func (s *clientStream) receiveAll(onReceive func()) error {
 			s.snapshot.Store(new(event.DataDigest(wire)))
 			s.consumer.Deliver(message)
 			s.downloads.wanted.Raise()
+		case *event.Orders:
+			if s.config.Obey != nil {
+				s.config.Obey(message, s.snapshot.Load() == nil)
+			}
 		case *event.Chunk:
 			s.downloads.receive(message)
 		}
