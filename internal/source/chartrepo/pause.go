@@ -3,7 +3,6 @@ package chartrepo
 import (
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/hubward/hubward/internal/limit"
@@ -35,13 +34,11 @@ func pauseAskedBy(status int, retryAfter string, now time.Time) (pause, bool) {
 	if status != http.StatusTooManyRequests && (status != http.StatusServiceUnavailable || retryAfter == "") {
 		return pause{}, false
 	}
-	wait := defaultPause
-	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(retryAfter); err == nil {
-		wait = date.Sub(now)
+	wait, named := repoaccess.RetryAfter(retryAfter, now)
+	if !named {
+		wait = defaultPause
 	}
-	return pause{status: status, until: now.Add(min(max(wait, 0), limit.ChartRetryAfterTime))}, true
+	return pause{status: status, until: now.Add(min(wait, limit.ChartRetryAfterTime))}, true
 }
 
 // pausing is a transport that obeys Retry-After, across all of a Fetcher's requests.
