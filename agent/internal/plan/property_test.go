@@ -97,7 +97,7 @@ func (h *history) isWanted(key manifest.Key) bool {
 }
 
 func (h *history) checkStep(step *Step) {
-	if step.Action != Delete && step.Action != RunHook {
+	if h.checkSuspensions(step); step.Action != Delete && step.Action != RunHook {
 		return
 	}
 	key := step.Object.Key()
@@ -115,6 +115,24 @@ func (h *history) checkStep(step *Step) {
 		h.t.Fatalf("%s is pruned before the principal has spoken", key)
 	case step.Prunes && h.unknown != nil && h.unknown(key) && !entry.Hook:
 		h.t.Fatalf("%s is pruned while some app might want it", key)
+	}
+}
+
+// checkSuspensions requires that a write is neither a suspended app's, nor changes what such an app has applied.
+func (h *history) checkSuspensions(step *Step) {
+	if !step.writes() {
+		return
+	}
+	there := h.read(step.Object.Key())
+	for _, order := range h.cluster.Orders() {
+		if order.App == "" || order.App == step.App.Name {
+			h.t.Fatalf("suspended app %s would %s %s", step.App.Name, step.Action, step.Object.Ref)
+		}
+		if a := h.cluster.Apps[order.App]; a != nil && a.Inventory[step.Object.Key()] != nil && there.Exists {
+			if a.Inventory[step.Object.Key()].UID == there.UID && (step.Action != Apply || there.Fingerprint != fingerprint(step.Object)) {
+				h.t.Fatalf("app %s would %s %s of suspended app %s", step.App.Name, step.Action, step.Object.Ref, a.Name)
+			}
+		}
 	}
 }
 
@@ -176,6 +194,7 @@ func (h *history) endJobs() {
 // mend ends all trouble and approves what asks for it. The cluster must then be exactly the repo.
 func (h *history) mend() {
 	h.approving = true
+	resume(h.world)
 	h.publish("", false, nil)
 	for range 3 * len(appNames) {
 		h.settle()
@@ -229,8 +248,12 @@ func TestNothingWantedHeldOrUnknownIsDeletedAndNoKillLosesAnything(t *testing.T)
 					h.owners[h.read(anObject(t)).UID] = true
 				}
 			},
-			"jobs": func(*rapid.T) { h.endJobs() },
-			"time": func(*rapid.T) { later(time.Second)(h.world) },
+			"suspend": func(t *rapid.T) {
+				suspend(rapid.SampledFrom(append([]string{""}, appNames...)).Draw(t, "suspended"))(h.world)
+			},
+			"resume": func(*rapid.T) { resume(h.world) },
+			"jobs":   func(*rapid.T) { h.endJobs() },
+			"time":   func(*rapid.T) { later(time.Second)(h.world) },
 		})
 		h.mend()
 	})

@@ -49,6 +49,21 @@ func (p Palette) Green(text string) string { return p.paint(color.FgGreen, text)
 // Yellow marks warnings and waits.
 func (p Palette) Yellow(text string) string { return p.paint(color.FgYellow, text) }
 
+// Diff colours the lines of a unified diff, and makes them printable.
+func (p Palette) Diff(lines string) string {
+	var text strings.Builder
+	for line := range strings.Lines(Printable(lines)) {
+		switch line = strings.TrimSuffix(line, "\n"); {
+		case strings.HasPrefix(line, "+"):
+			line = p.Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = p.Red(line)
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String()
+}
+
 // Printable replaces control characters, newlines and tabs aside, so that text from a repo or a cluster
 // cannot steer the terminal.
 func Printable(text string) string {

@@ -81,7 +81,7 @@ func policyTitle(change preview.PolicyChange) string {
 func fieldsBody(fields []preview.FieldChange, palette cli.Palette) string {
 	var body strings.Builder
 	for _, field := range fields {
-		writeDiffLines(&body, field.Diff, palette)
+		body.WriteString(palette.Diff(field.Diff))
 	}
 	return body.String()
 }
@@ -105,21 +105,9 @@ func changeBody(change preview.Change, palette cli.Palette) string {
 	}
 	for _, object := range change.Objects {
 		body.WriteString(palette.Yellow(cli.Printable(fmt.Sprintf("@@ %s: %s @@", object.Key, object.Action))) + "\n")
-		writeDiffLines(&body, object.Diff, palette)
+		body.WriteString(palette.Diff(object.Diff))
 	}
 	return body.String()
-}
-
-func writeDiffLines(body *strings.Builder, lines string, palette cli.Palette) {
-	for line := range strings.Lines(cli.Printable(lines)) {
-		switch line = strings.TrimSuffix(line, "\n"); {
-		case strings.HasPrefix(line, "+"):
-			line = palette.Green(line)
-		case strings.HasPrefix(line, "-"):
-			line = palette.Red(line)
-		}
-		body.WriteString(line + "\n")
-	}
 }
 
 func printDiff(out io.Writer, difference preview.Difference) error {

@@ -31,6 +31,7 @@ const (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
+		newSuspendCommand(), newResumeCommand(),
 		newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
 	}
 }

@@ -17,8 +17,8 @@ func newStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what is wrong in the fleet",
-		Long: `Status fits the whole fleet on one screen: counts first, then the control repo's problems, failures
-grouped by cause, what waits for approval, and rollouts. Narrow it to a cluster or an app to see each app.
+		Long: `Status fits the whole fleet on one screen: counts first, then suspensions and pins, the control repo's problems,
+failures grouped by cause, what waits for approval, and rollouts. Narrow it to a cluster or an app to see each app.
 
 It exits 0 whatever it finds; use 'hubward wait' in a pipeline.`,
 		Example: `  hubward status

@@ -18,6 +18,7 @@ const (
 
 func drawStatus(p *page, status *v1alpha1.FleetStatus) {
 	drawCounts(p, status)
+	drawOrders(p, status.Orders)
 	// What is broken comes before what is only doubtful or under way.
 	mistaken := v1alpha1.CountProblems(status.Problems, v1alpha1.SeverityError) > 0
 	stuck := slices.ContainsFunc(status.Rollouts, func(r v1alpha1.RolloutStatus) bool { return urgency(r) > 0 })
@@ -77,7 +78,7 @@ func (p *page) colourOf(state v1alpha1.AppState) func(string) string {
 	switch state {
 	case v1alpha1.AppHealthy:
 		return p.Green
-	case v1alpha1.AppFailed, v1alpha1.AppDegraded, v1alpha1.AppHeld:
+	case v1alpha1.AppFailed, v1alpha1.AppDegraded, v1alpha1.AppHeld, v1alpha1.AppSuspended, v1alpha1.AppPinned:
 		return p.Red
 	default:
 		return p.Yellow

@@ -38,7 +38,8 @@ func newWaitCommand() *cobra.Command {
 		Short: "Wait until a commit is healthy on the chosen clusters",
 		Long: `Wait exits 0 once every chosen cluster has the commit, or one that the principal saw after it, and all the
 chosen apps there are applied and healthy. A rollout must have reached them, and no mistake in the control repo
-may hide one. Without a commit it waits for whichever the principal has.
+may hide one. An app that is suspended or pinned is never ready. Without a commit it waits for whichever
+the principal has.
 
 When time runs out it shows what stands in the way, and exits 1. It does so at once if the commit's change was
 reverted before its rollout completed, or if the principal refuses the commit for its signature.
@@ -184,7 +185,7 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 		text += fmt.Sprintf(", and %s offline and left out", cli.Thousands(skipped))
 	}
 	if settled < chosen || chosen == 0 {
-		return text, false
+		return text + orderNote(status.Orders), false
 	}
 	if status.Obscured {
 		return text + ", and an error in the control repo may hide an app on another", false

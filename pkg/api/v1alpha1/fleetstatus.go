@@ -95,6 +95,8 @@ type ClusterSummary struct {
 	RetainedCount int         `json:"retainedCount,omitempty"`
 	// Suspension is set while the whole cluster is suspended.
 	Suspension *Order `json:"suspension,omitempty"`
+	// Obeys has the IDs of the orders that its agent last said that it obeys, also those that have ended since.
+	Obeys []string `json:"obeys,omitempty"`
 	// Keyring is absent until an agent of level 2 has reported it to a running principal.
 	Keyring *Keyring `json:"keyring,omitempty"`
 	// Apps is given only when asked for.
