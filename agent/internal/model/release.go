@@ -84,6 +84,8 @@ func (a *App) Stage(result *build.Result, how Staging) {
 		a.WasManual = false
 	}
 	a.WasSensitive = a.WasSensitive || result.Sensitive
+	// A suspension may end after a restart, with the hub away.
+	a.Unsaved = a.Unsaved || a.WasSuspended
 	a.stageDoubts(&result.Content)
 	a.Pending, a.Stale = &result.Release, false
 	if how.Synced {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
@@ -119,7 +120,7 @@ func TestOtherAppsGoOnAndLeaveASuspendedOneAlone(t *testing.T) {
 		},
 		"its namespace and its definitions stay": {
 			{do: set("b", holders), steps: []string{"apply", "apply"}}, {do: both(suspend("a"), remove("a"), remove("b")), says: "is held"},
-			{do: resume, steps: []string{"delete toy", "delete one", "delete", "delete"}},
+			{do: resume, steps: []string{"delete", "delete", "delete", "delete"}},
 		},
 		"its hooks are not replaced": {
 			{do: set("a", app(one, "Toy/x/toy").hook("Secret/x/hook", render.PreUpgrade)), steps: []string{"run hook"}},
@@ -169,7 +170,7 @@ func TestAHotFixIsLeftForTheContentThatChangesIt(t *testing.T) {
 					w.expect("with the snapshot", mend...)
 				} else {
 					w.now = w.cluster.OrdersDue()
-					w.cluster.Wake("/pruner")
+					w.cluster.Wake(model.Pruner)
 					w.expect("without one", "apply one: it has drifted")
 				}
 			}
@@ -196,6 +197,9 @@ func TestAnOrderIsReportedOnceItIsStoredAndNoWriteIsInFlight(t *testing.T) {
 	both(edit("ConfigMap/x/one", drifted), edit("ConfigMap/x/two", drifted))(w)
 	pass := NewPass(w.cluster, "a")
 	steps := pass.Next(w.now)
+	for ; !steps[0].writes(); steps = pass.Next(w.now) {
+		pass.Record(&steps[0], w.do(&steps[0]), w.now)
+	}
 	if len(steps) != 2 || !pass.Begin(&steps[0]) {
 		t.Fatalf("the repairs are %+v", steps)
 	}
