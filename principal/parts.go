@@ -88,6 +88,7 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { parts.revoked.Run(ctx); return nil })
 	group.Go(func() error { parts.issuer.Run(ctx); return nil })
 	group.Go(func() error { parts.bindings.Start(ctx); return nil })
+	group.Go(func() error { parts.roster.Orders.Run(ctx); return nil })
 	group.Go(func() error { parts.streams.Run(ctx); return nil })
 	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
 	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
@@ -140,6 +141,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	}
 
 	p.roster = &fleet.Roster{View: view, Records: p.caches.Clusters, Started: time.Now(), Grace: 2 * config.Heartbeat}
+	p.roster.Orders = p.newOrders(ctx)
 	p.enroller = enroll.New(enroll.Config{
 		Hub: p.hub, Caches: p.caches, Authority: authority, Revocations: p.revoked, Connected: view.Connected,
 		CertificateLifetime: config.AgentCertificateLifetime, Log: log, Metrics: metrics,
@@ -147,7 +149,10 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.history = history.New(history.Config{
 		Hub: p.hub, Caches: p.caches, State: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName), Feed: p.feed, Log: log,
 	})
-	p.streams = stream.NewServer(stream.Config{Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics})
+	p.streams = stream.NewServer(stream.Config{
+		Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Orders: p.ordersOf, Ordered: &p.roster.Orders.Changes,
+		Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics,
+	})
 	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Admit: p.enroller.VouchForTunnels, Log: log, Metrics: metrics})
 	p.peers = replica.NewPeers(replica.Config{
 		Hub: p.hub, Address: config.PeerAddress, Listener: p.door.Peers(), Dial: p.door.DialPeer,
@@ -204,5 +209,6 @@ func (p *parts) lead(ctx context.Context) {
 	leading.Go(func() {
 		hubstatus.Run(ctx, hubstatus.Config{Hub: p.hub, Caches: p.caches, Feed: p.feed, Roster: p.roster, Records: &p.records, Log: p.config.Log})
 	})
+	leading.Go(func() { p.tidyOrders(ctx) })
 	p.publisher.Lead(ctx)
 }

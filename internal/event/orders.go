@@ -11,6 +11,8 @@ type Orders struct {
 	// Serial rises with each write of the hub's record, and follows the clock. An agent ignores a lower one.
 	Serial uint64  `json:"serial"`
 	Orders []Order `json:"orders"`
+	// Taking has, in a status, the IDs of the orders that the agent has been sent and cannot vouch for yet. Any other that is missing has ended.
+	Taking []string `json:"taking,omitempty"`
 	// Sequence is that of the hub's release when an order last ended. An agent whose snapshot is older waits a moment for
 	// a newer before it repairs, since that may have the fix that a person made by hand.
 	Sequence uint64 `json:"sequence,omitempty"`

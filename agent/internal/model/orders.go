@@ -143,6 +143,8 @@ func (c *Cluster) Obeyed() *event.Orders {
 	for _, order := range c.Orders() {
 		if c.Obeys(order.ID) {
 			obeyed.Orders = append(obeyed.Orders, order)
+		} else {
+			obeyed.Taking = append(obeyed.Taking, order.ID)
 		}
 	}
 	return obeyed

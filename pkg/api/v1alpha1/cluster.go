@@ -111,6 +111,8 @@ type ClusterStatus struct {
 	Plans int `json:"plans,omitempty"`
 	// ApprovedPlans is the number of plans that are approved and wait for the agent.
 	ApprovedPlans int `json:"approvedPlans,omitempty"`
+	// Suspension is set while the whole cluster is suspended, or has been asked to be.
+	Suspension *Order `json:"suspension,omitempty"`
 	// Message is the first thing to know about the cluster, if anything is amiss.
 	Message string `json:"message,omitempty"`
 	// Failures are the first few apps that fail or are held.
@@ -124,11 +126,14 @@ type AppCounts struct {
 	Applied int `json:"applied"`
 	// Healthy counts applied apps that a connected agent reports as healthy.
 	Healthy int `json:"healthy"`
-	// Earlier counts apps that have applied the earlier content at which a rollout keeps them.
+	// Earlier counts apps that have applied the earlier content at which a rollout or a pin keeps them.
 	Earlier int `json:"earlier,omitempty"`
 	// Failed counts apps that do not render or apply, or are degraded.
 	Failed int `json:"failed"`
 	Held   int `json:"held"`
+	// Suspended and Pinned count apps whose agents have said that they obey such an order.
+	Suspended int `json:"suspended,omitempty"`
+	Pinned    int `json:"pinned,omitempty"`
 }
 
 // AppFailure says why one app is not as wanted.

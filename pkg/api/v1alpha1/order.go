@@ -14,6 +14,8 @@ const (
 )
 
 // Order is a person's suspension or pin, on any number of clusters.
+//
+// +kubebuilder:object:generate=true
 type Order struct {
 	ID   string    `json:"id"`
 	Kind OrderKind `json:"kind"`

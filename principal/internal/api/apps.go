@@ -72,7 +72,7 @@ func (s *Server) getApp(c *call) error {
 		}
 		if details.RunningCommit = details.AppSummary.Commit; app.hasProjects(app.seenBy) {
 			details.ReadOnly = !app.mayOnCluster("create", "sync", details.Cluster) && !app.mayOperate(app.view.Syncers(app.App, false))
-			details.DeniedProxyVerbs = app.deniedProxyVerbs(details.Cluster)
+			details.DeniedProxyVerbs, details.Denied = app.deniedProxyVerbs(details.Cluster), app.deniedActions(details.Cluster, app.App)
 		}
 		return details, nil
 	})

@@ -43,6 +43,9 @@ func (r *rights) markCluster(cluster *summary.Cluster, withApps bool) {
 			cluster.Plans[i].ReadOnly = !r.mayOperate(r.view.Approvers(cluster, &cluster.Plans[i]))
 		}
 	}
+	for i := 0; withApps && i < len(cluster.All); i++ {
+		cluster.All[i].Denied = r.deniedActions(cluster.Name, &cluster.All[i])
+	}
 	if withApps && !r.mayOnCluster("create", "sync", cluster.Name) {
 		for i := range cluster.All {
 			cluster.All[i].ReadOnly = !r.mayOperate(r.view.Syncers(&cluster.All[i], false))

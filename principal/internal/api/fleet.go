@@ -69,7 +69,7 @@ func (r *rights) filter(listable bool) (*summary.Filter, error) {
 	if err := r.narrow(filter); err != nil {
 		return nil, err
 	}
-	if r.hasProjects(filter.Team) {
+	if filter.MayResume = r.mayResume; r.hasProjects(filter.Team) {
 		filter.MarkCluster = func(cluster *summary.Cluster) { r.markCluster(cluster, filter.WithApps) }
 		filter.MarkRollouts = r.markRollouts
 	}

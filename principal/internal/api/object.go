@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -130,6 +131,10 @@ func (s *Server) askCluster(c *call, method, location string, question, into any
 }
 
 func (s *Server) askClusterFor(c *call, accept, method, location string, question, into any) error {
+	return s.askNamedCluster(c.Context(), c, c.PathValue("cluster"), accept, method, location, question, into)
+}
+
+func (s *Server) askNamedCluster(ctx context.Context, c *call, cluster, accept, method, location string, question, into any) error {
 	var body []byte
 	authorization, err := s.Sessions.Authorization(c.Request)
 	if err == nil && question != nil {
@@ -138,7 +143,7 @@ func (s *Server) askClusterFor(c *call, accept, method, location string, questio
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(c.Context(), method, "/clusters/"+url.PathEscape(c.PathValue("cluster"))+location, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "/clusters/"+url.PathEscape(cluster)+location, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

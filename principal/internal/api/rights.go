@@ -44,10 +44,12 @@ type rights struct {
 	team func() (*summary.Team, error)
 	// asked has the answers that controls were offered by.
 	asked map[access.Permission]bool
+	// held has those that actions were allowed by.
+	held map[access.Permission]bool
 }
 
 func (s *Server) rights(c *call) *rights {
-	r := &rights{server: s, call: c, view: s.view(), holder: c.person, asked: map[access.Permission]bool{}}
+	r := &rights{server: s, call: c, view: s.view(), holder: c.person, asked: map[access.Permission]bool{}, held: map[access.Permission]bool{}}
 	r.holder.Only = nil
 	r.mentions = sync.OnceValue(func() *access.Mentions { return s.Bindings.Of(c.person.Hub) })
 	r.team = sync.OnceValues(r.findTeam)

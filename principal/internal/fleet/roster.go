@@ -5,12 +5,15 @@ import (
 
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/orders"
 )
 
-// Roster joins the live reports with the hub's record of who has joined.
+// Roster joins the live reports with the hub's record of who has joined, and with people's orders.
 type Roster struct {
 	*View
 	Records *hub.Cache[*v1alpha1.Cluster]
+	// Orders may be nil.
+	Orders *orders.Keeper
 	// Started is when this replica began to listen. Grace is how long an agent has to come back, from
 	// then or from when it was lost, before it counts as offline.
 	Started time.Time

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unique"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -34,7 +36,28 @@ func Tidy(status *event.Status) *event.Status {
 	if status.Keyring != nil {
 		tidyKeyring(status.Keyring)
 	}
+	if status.Orders != nil {
+		tidyOrders(status.Orders)
+	}
 	return status
+}
+
+// tidyOrders drops what no hub can have given, since the hub may take these back into its record.
+func tidyOrders(obeyed *event.Orders) {
+	seen := map[string]bool{}
+	obeyed.Taking = obeyed.Taking[:min(len(obeyed.Taking), limit.Orders)]
+	obeyed.Orders = slices.DeleteFunc(obeyed.Orders[:min(len(obeyed.Orders), limit.Orders)], func(order event.Order) bool {
+		isSuspension := order.Kind == v1alpha1.OrderSuspension && order.Pin == nil
+		isPin := order.Kind == v1alpha1.OrderPin && order.Pin != nil && order.App != ""
+		isNamed := len(validation.IsDNS1123Label(order.ID)) == 0 && (order.App == "" || len(validation.IsDNS1123Subdomain(order.App)) == 0)
+		repeats := seen[order.ID]
+		seen[order.ID] = true
+		return repeats || !isNamed || !isSuspension && !isPin
+	})
+	for i := range obeyed.Orders {
+		order := &obeyed.Orders[i]
+		order.By, order.Reason = limit.OneLine(order.By, limit.HistoryTextBytes), limit.OneLine(order.Reason, limit.HistoryTextBytes)
+	}
 }
 
 // tidyKeyring drops whatever is no recipient, since people paste these into their .sops.yaml.

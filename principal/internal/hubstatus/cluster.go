@@ -120,7 +120,7 @@ func clusterStatus(cluster *summary.Cluster, before v1alpha1.ClusterStatus) v1al
 		AgentVersion:      limit.Clip(cluster.AgentVersion, versionBytes),
 		KubernetesVersion: limit.Clip(cluster.KubernetesVersion, versionBytes),
 		Apps:              cluster.Counts, Plans: len(cluster.Plans) - cluster.ApprovedPlans(), ApprovedPlans: cluster.ApprovedPlans(),
-		Message: limit.Clip(cluster.Message, limit.MessageBytes),
+		Suspension: cluster.Suspension, Message: limit.Clip(cluster.Message, limit.MessageBytes),
 	}
 	if status.Connection != before.Connection {
 		status.Since = new(metav1.NewTime(time.Now().Truncate(time.Second)))

@@ -26,6 +26,8 @@ type sender struct {
 	approvals []string
 	syncs     []v1alpha1.SyncRequest
 	sequence  uint64
+	// orders are the last that were sent.
+	orders *event.Orders
 
 	// queue is the blobs to send, and offset how much of the first has gone.
 	queue  []blob
@@ -82,6 +84,9 @@ func (s *sender) wantedIfIdle() <-chan struct{} {
 
 func (s *sender) sendSnapshot() error {
 	state := s.server.config.Wanted.Current()
+	if current, err := s.sendOrders(state); !current {
+		return err
+	}
 	if !state.Evaluated() || !s.mayServe(state.Release) {
 		return nil
 	}
@@ -99,7 +104,7 @@ func (s *sender) sendSnapshot() error {
 	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
 	s.state, s.targets, s.approvals, s.syncs = state, targets, approvals, requests.Syncs
-	if unchanged && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
+	if unchanged && !s.owesSequence(state) && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
 		return nil
 	}
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/pkg/api/agentv1"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
@@ -30,6 +31,10 @@ type Config struct {
 	Fleet  *fleet.View
 	// Requests returns what people have asked of a cluster's agent.
 	Requests func(cluster string) v1alpha1.ClusterSpec
+	// Orders, if set, returns a cluster's, or nil if they are not known yet. Forgot says that the agent has its own from a past that the hub has lost.
+	Orders func(state *wanted.State, cluster string, reported *event.Orders) (orders *event.Orders, forgot bool)
+	// Ordered fires whenever that may answer otherwise, and names the clusters whose orders have changed.
+	Ordered *wake.Topic
 	// Vouch, if set, says why the agent behind a stream may not speak for its name from the cluster with that UID.
 	Vouch   func(ctx context.Context, clusterUID string) error
 	Log     logrus.FieldLogger

@@ -35,6 +35,8 @@ type session struct {
 	stale, wanted wake.Signal
 	// reported is the agent's latest status.
 	reported atomic.Pointer[event.Status]
+	// awaitsOrders is set while nothing can be sent for lack of them.
+	awaitsOrders atomic.Bool
 
 	mu    sync.Mutex
 	wants []digest.Digest
@@ -75,7 +77,7 @@ func (s *session) run(ctx context.Context) error {
 		switch message := message.(type) {
 		case *event.Status:
 			s.server.report(s, fleet.Tidy(message))
-			if before := s.reported.Swap(message); before.Position() == nil {
+			if before := s.reported.Swap(message); before.Position() == nil || s.awaitsOrders.Load() {
 				s.stale.Raise()
 			}
 		case *event.Want:

@@ -18,6 +18,10 @@ const (
 func (s *Server) Run(ctx context.Context) {
 	changes := wake.NewKeys()
 	s.config.Wanted.Changes.Subscribe(ctx, changes)
+	ordered := wake.NewKeys()
+	if s.config.Ordered != nil {
+		s.config.Ordered.Subscribe(ctx, ordered)
+	}
 	var (
 		others []string
 		paced  <-chan time.Time
@@ -27,6 +31,12 @@ func (s *Server) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-ordered.Signal:
+			for _, cluster := range ordered.Drain() {
+				s.Wake(cluster)
+			}
+			s.wakeAwaiting()
+			continue
 		case <-changes.Signal:
 			for _, cluster := range changes.Drain() {
 				s.Wake(cluster)

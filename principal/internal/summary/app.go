@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -22,8 +23,11 @@ type App struct {
 	Commit string
 	// Withheld says that the content which the cluster has or is sent is of a project that the person may not see.
 	Withheld bool
-	// ReadOnly is for the summary.
+	// ReadOnly and Denied are for the summary.
 	ReadOnly bool
+	Denied   []string
+	// Suspension and Pin are the orders that cover it, if any.
+	Suspension, Pin *orders.Order
 
 	// owners are kept once the app has been changed for a team's eyes.
 	owners *Owners
@@ -32,7 +36,7 @@ type App struct {
 }
 
 // apps returns every app that a cluster should have, has or is holding, sorted by name.
-func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor *Censor, plans []v1alpha1.Plan) []App {
+func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor *Censor, plans []v1alpha1.Plan, ordered orders.Set) []App {
 	named := targets.Named()
 	all := make([]App, 0, len(named))
 	known := 0
@@ -59,7 +63,8 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 		app.Reported = censor.app(app.Reported)
 		app.Warning = notes.firstWarning(app.Reported)
 		app.Reported = notes.update(app.Reported)
-		app.Verdict = verdict.Of(app.Target, app.Reported, connected)
+		app.Verdict = verdict.Under(ordered, app.Target, app.Reported, connected)
+		app.Suspension, app.Pin = ordered.Suspension(app.Name), ordered.Pin(app.Name)
 	}
 	return all
 }
@@ -69,6 +74,7 @@ func (a *App) Summary() v1alpha1.AppSummary {
 	summary := v1alpha1.AppSummary{
 		Name: a.Name, AppSet: a.AppSet, Project: a.Project, State: a.Verdict.State, Message: a.Verdict.Message, Reported: a.Reported,
 		Commit: a.Commit, ReadOnly: a.ReadOnly, UnopenedFiles: a.unopenedFiles(),
+		Suspension: a.Suspension.Public(), Pin: a.Pin.Public(), Denied: a.Denied,
 	}
 	if a.Released != nil {
 		summary.Wanted = a.Released.Digest.String()

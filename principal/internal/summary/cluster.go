@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -37,6 +38,9 @@ type Cluster struct {
 	// screen and approvers, which are by plan, are set for a cluster that has been confined to a team.
 	screen    *screen
 	approvers map[string][]string
+	// orders are all the cluster's. obeysWhole says that its agent obeys Suspension, and tooOld that it can obey none.
+	orders             orders.Set
+	obeysWhole, tooOld bool
 }
 
 func (c *Cluster) isChosen() bool { return len(c.All) > 0 || c.obscured }
@@ -75,9 +79,10 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 		cluster.readReport(report)
 	}
 	f.addApprovals(cluster)
+	f.noteOrders(cluster)
 
 	censor := f.Censor(name)
-	cluster.All = apps(targets, report, connected, censor, cluster.Plans)
+	cluster.All = apps(targets, report, connected, censor, cluster.Plans, cluster.orders)
 	if choice != nil {
 		if choice.team != nil {
 			f.confine(cluster, choice.team)
@@ -98,12 +103,12 @@ func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	hiding := f.findHiding(cluster, choice, targets)
 	// An agent that has restarted reports what it stored, and names no commit until it has had a snapshot.
 	cluster.Settled = connected && cluster.Heard && cluster.Listed && f.State.Evaluated() && report.Status.Commit == f.State.Commit() &&
-		len(cluster.Plans) == 0 && hiding == nil
+		len(cluster.Plans) == 0 && hiding == nil && cluster.Suspension == nil
 	for i := range cluster.All {
 		cluster.All[i].Verdict.Count(&cluster.Counts)
 		cluster.Settled = cluster.Settled && cluster.All[i].Verdict.State == v1alpha1.AppHealthy
 	}
-	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), cluster.awaited(hiding)))
+	cluster.Message = censor.Text(cmp.Or(cluster.trouble(report, f.State.Outage()), cluster.ordered(), cluster.awaited(hiding)))
 	return cluster
 }
 

@@ -30,13 +30,16 @@ func (c Collector) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- keylessMetric
 	descriptions <- plansMetric
 	descriptions <- approvedMetric
+	describeOrders(descriptions)
 }
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	connections, states, plans, approved := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0, 0
 	agents, keyless := map[[2]string]int{}, 0
-	c().Each(new(Filter), func(cluster *Cluster) {
+	view, ordered := c(), new(orderCounts)
+	view.Each(new(Filter), func(cluster *Cluster) {
+		ordered.add(cluster)
 		connections[cluster.Connection]++
 		if cluster.Connection == v1alpha1.ConnectionConnected {
 			// A label must be valid UTF-8, and the version is only the agent's word.
@@ -65,4 +68,5 @@ func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	metrics <- prometheus.MustNewConstMetric(keylessMetric, prometheus.GaugeValue, float64(keyless))
 	metrics <- prometheus.MustNewConstMetric(plansMetric, prometheus.GaugeValue, float64(plans))
 	metrics <- prometheus.MustNewConstMetric(approvedMetric, prometheus.GaugeValue, float64(approved))
+	ordered.collect(view, metrics)
 }

@@ -21,6 +21,12 @@ func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1
 		}
 		shown = append(shown, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: outage})
 	}
+	if trouble := f.Roster.Orders.Book().Trouble; trouble != "" {
+		if f.isOnlyForTeam(filter) {
+			trouble = foreignOutage
+		}
+		shown = append(shown, v1alpha1.Problem{Severity: v1alpha1.SeverityError, Message: trouble})
+	}
 	if f.State.Evaluated() {
 		concerns, found := f.concerns(filter), f.State.Result.Problems
 		if filter.narrowsClusters() || len(filter.Apps) > 0 || filter.Source != nil {

@@ -13,10 +13,10 @@ func (f Fleet) noteCommits(cluster *Cluster, status *event.Status) {
 		return
 	}
 	head := f.State.Commit()
-	whole := head
+	whole, pinned := head, false
 	for i := range cluster.All {
 		app := &cluster.All[i]
-		app.Commit = f.commitOf(cluster.Name, app, status)
+		app.Commit, pinned = f.commitOf(cluster.Name, app, status), pinned || app.Verdict.Replaced && app.Verdict.Applied()
 		switch {
 		case app.Commit == "" && app.KeptBy != nil && app.isAbsent() && app.KeptBy.Lacked(cluster.Name, app.Name):
 			whole = f.older(whole, app.KeptBy.Progress.Completed.Commit)
@@ -25,7 +25,8 @@ func (f Fleet) noteCommits(cluster *Cluster, status *event.Status) {
 		}
 	}
 	// Otherwise the hub's record has the last that was known of the whole cluster, and of a choice of apps none is known.
-	if whole != "" && status.Commit == head && cluster.Listed && !f.State.Result.MapUnknown {
+	// A pin has undone that.
+	if pinned || whole != "" && status.Commit == head && cluster.Listed && !f.State.Result.MapUnknown {
 		cluster.RunningCommit = whole
 	}
 }
@@ -39,6 +40,12 @@ func (f Fleet) commitOf(cluster string, app *App, status *event.Status) string {
 	}
 	if commit := f.State.CommitOf(cluster, app.Target, app.Reported.Applied); commit != "" {
 		return commit
+	}
+	if app.Verdict.Replaced {
+		if app.Verdict.Pinned && app.Reported.Applied == app.Reported.Received {
+			return app.Pin.Clusters[cluster].Commit()
+		}
+		return ""
 	}
 	// With no rollout between them, what an agent has applied of its last snapshot is what that commit wanted.
 	if app.Reported.Sync == v1alpha1.SyncApplied && app.Reported.Applied == app.Reported.Received && f.State.Rollout(app.Reported.AppSet) == nil {

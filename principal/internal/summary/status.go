@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
@@ -25,6 +26,8 @@ type Filter struct {
 	// MarkCluster and MarkRollouts, if set, note what the person may not act on.
 	MarkCluster  func(*Cluster)
 	MarkRollouts func([]v1alpha1.RolloutStatus)
+	// MayResume, if set, says whether the person may end an order on a cluster.
+	MayResume func(order *orders.Order, cluster string) bool
 	// WithApps lists each cluster's apps.
 	WithApps bool
 }
@@ -119,6 +122,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		status.Clusters = append(status.Clusters, cluster.ClusterSummary)
 	})
 	status.Failures, status.Warnings, status.Unfinished = said.failures.groups(), said.warnings.groups(), said.unfinished.groups()
+	status.Orders = f.Orders(filter, now)
 	status.MissingKeys, status.KeyProblems = keys.groups()
 	status.Problems, status.ProblemCount = f.problems(filter, blank.warnings)
 	if status.Rollouts = f.rolloutsFor(filter, concerned, now); filter.MarkRollouts != nil {

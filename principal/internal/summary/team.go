@@ -84,7 +84,7 @@ func (f Fleet) confine(cluster *Cluster, team *Team) {
 	cluster.ClusterSummary = v1alpha1.ClusterSummary{
 		Name: whole.Name, Connection: whole.Connection, Since: whole.Since, Listed: whole.Listed, Commit: whole.Commit,
 		AgentVersion: whole.AgentVersion, AgentProtocol: whole.AgentProtocol, KubernetesVersion: whole.KubernetesVersion,
-		Plans: plans, Retained: retained, RetainedCount: len(retained),
+		Plans: plans, Retained: retained, RetainedCount: len(retained), Suspension: whole.Suspension,
 	}
 }
 
@@ -118,7 +118,7 @@ func (f Fleet) confineApp(app *App, team *Team, cluster *Cluster) {
 			r.Message = app.Gate.Reason
 		}
 	}
-	app.Verdict = verdict.Of(app.Target, app.Reported, cluster.Connection == v1alpha1.ConnectionConnected)
+	app.Verdict = verdict.Under(cluster.orders, app.Target, app.Reported, cluster.Connection == v1alpha1.ConnectionConnected)
 	if !app.Withheld {
 		return
 	}

@@ -24,6 +24,13 @@ type Verdict struct {
 	Received bool
 	// Earlier says that the released content is not the wanted one.
 	Earlier bool
+
+	// Order says who has suspended or pinned the app, and why. It is empty if no order bears on it, on either side.
+	Order string
+	// Suspended and Pinned say that the agent obeys such an order, whatever the State.
+	Suspended, Pinned bool
+	// Replaced says that the agent has pinned content in place of the released, and that Released is about that.
+	Replaced bool
 }
 
 // Of judges a target by the agent's last word on the app, which is nil if it has none.
@@ -64,6 +71,11 @@ func ofContent(app *evaluate.App, reported *v1alpha1.AppStatus) Verdict {
 	if reported == nil || !app.Digest.Is(reported.Received) {
 		return Verdict{State: v1alpha1.AppPending, Message: "the agent has not reported on this content yet"}
 	}
+	return ofReport(reported)
+}
+
+// ofReport judges the content that the agent was last told to have.
+func ofReport(reported *v1alpha1.AppStatus) Verdict {
 	v := Verdict{State: v1alpha1.AppPending, Message: reported.Message, Received: true}
 	switch {
 	case reported.Sync == v1alpha1.SyncHeld && reported.HeldFor != "":
@@ -122,8 +134,14 @@ func (v Verdict) Count(counts *v1alpha1.AppCounts) {
 	if v.State == v1alpha1.AppHealthy {
 		counts.Healthy++
 	}
-	if v.Failed() {
+	if v.Failed() || v.Suspended && v.State == v1alpha1.AppDegraded {
 		counts.Failed++
+	}
+	if v.Suspended {
+		counts.Suspended++
+	}
+	if v.Pinned {
+		counts.Pinned++
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -31,7 +32,7 @@ func judgeReturn(state *wanted.State, r *wanted.Rollout, cluster string, roster 
 
 	worst, targets := returned, state.Targets(cluster, report.Agent())
 	weigh := func(name string, earlier *evaluate.App) {
-		if its := returnOf(targets.Of(name, r.AppSet), earlier, report); rank(its) > rank(worst) {
+		if its := returnOf(targets.Of(name, r.AppSet), earlier, report, roster.Orders.Book().On(cluster, now)); rank(its) > rank(worst) {
 			worst = its
 			worst.Reason = name + ": " + its.Reason
 		}
@@ -56,12 +57,19 @@ func rank(r rollout.Return) int {
 }
 
 // returnOf judges one app. Earlier is what the content that last completed had of it, if anything.
-func returnOf(target wanted.Target, earlier *evaluate.App, report *fleet.Report) rollout.Return {
+func returnOf(target wanted.Target, earlier *evaluate.App, report *fleet.Report, ordered orders.Set) rollout.Return {
 	reported := report.App(target.Name)
-	v := verdict.Of(target, reported, true)
+	v := verdict.Under(ordered, target, reported, true)
 	switch {
 	case earlier == nil && reported.Applied == "" && reported.Objects == 0:
 		return returned
+	case v.Order != "":
+		// Nothing moves it but a person.
+		back := earlier != nil && v.Applied() && earlier.Digest.Is(reported.Applied)
+		if back && v.Released == v1alpha1.AppHealthy {
+			return returned
+		}
+		return rollout.Return{Back: back, Reason: v.Message}
 	case awaitsDeletion(report, target.Name):
 		return rollout.Return{Reason: "a deletion awaits approval"}
 	case earlier == nil && v.State == v1alpha1.AppRemoving:

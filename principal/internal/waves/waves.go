@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/verdict"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -37,7 +38,7 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 			member.Return = judgeReturn(state, r, name, roster, now)
 		}
 		member.Has = r.Progress.Suspected && hasAll(targets, report)
-		received := judge(&member, targets, current, report)
+		received := judge(&member, targets, current, report, roster.Orders.Book().On(name, now))
 		judgeConnection(&member, received, report, roster, now)
 		if member.Reason != "" || member.Return.Reason != "" {
 			// An agent's message may quote one of its cluster's keys, and goes from here into the history and the log.
@@ -85,6 +86,8 @@ func judgeConnection(member *rollout.Member, received bool, report *fleet.Report
 	case roster.Reconnecting(member.Name, now):
 		member.State, member.Reason = rollout.Reconnecting, "its agent is reconnecting"
 	case member.State == rollout.Failed:
+	case member.State == rollout.Held && len(roster.Orders.Book().On(member.Name, now)) > 0:
+		// A wave may pass over a cluster that is offline, but not over a person's order.
 	case member.State == rollout.Updating && member.Touched && received:
 		// The change itself may be what cut the cluster off.
 		member.State, member.Reason = rollout.Failed, "its agent was lost while taking the change"
@@ -134,7 +137,7 @@ func hasAll(targets []wanted.Target, report *fleet.Report) bool {
 }
 
 // judge gives a member the worst of its apps' verdicts. It reports whether the agent has received all their content.
-func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share, report *fleet.Report) (received bool) {
+func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share, report *fleet.Report, ordered orders.Set) (received bool) {
 	if report == nil || report.Status == nil {
 		member.State, member.Reason = rollout.Reconnecting, "its agent has not reported yet"
 		return false
@@ -145,14 +148,14 @@ func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share
 	}
 	received = len(current.Apps) > 0
 	for _, target := range targets {
-		v := verdict.Of(target, report.App(target.Name), true)
+		v := verdict.Under(ordered, target, report.App(target.Name), true)
 		received = received && (v.Received && target.Gate == nil || target.Wanted == nil)
 		switch {
 		case v.State == v1alpha1.AppHealthy:
-		case v.Failed() && target.Gate == nil:
+		case v.Failed() && target.Gate == nil && !v.Replaced:
 			member.State, member.Reason = rollout.Failed, describe(target, v)
 			return received
-		case v.State == v1alpha1.AppHeld && held == "":
+		case (v.State == v1alpha1.AppHeld || v.Order != "") && held == "":
 			held = describe(target, v)
 		case awaited == "":
 			awaited = describe(target, v)
