@@ -150,7 +150,7 @@ spec:
                     type: integer
                   earlier:
                     description: Earlier counts apps that have applied the earlier
-                      content at which a rollout keeps them.
+                      content at which a rollout or a pin keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
@@ -161,6 +161,12 @@ spec:
                       reports as healthy.
                     type: integer
                   held:
+                    type: integer
+                  pinned:
+                    type: integer
+                  suspended:
+                    description: Suspended and Pinned count apps whose agents have
+                      said that they obey such an order.
                     type: integer
                   total:
                     type: integer
@@ -720,7 +726,7 @@ spec:
                     type: integer
                   earlier:
                     description: Earlier counts apps that have applied the earlier
-                      content at which a rollout keeps them.
+                      content at which a rollout or a pin keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
@@ -731,6 +737,12 @@ spec:
                       reports as healthy.
                     type: integer
                   held:
+                    type: integer
+                  pinned:
+                    type: integer
+                  suspended:
+                    description: Suspended and Pinned count apps whose agents have
+                      said that they obey such an order.
                     type: integer
                   total:
                     type: integer
@@ -781,6 +793,36 @@ spec:
                 description: Since is when the connection last changed.
                 format: date-time
                 type: string
+              suspension:
+                description: Suspension is set while the whole cluster is suspended,
+                  or has been asked to be.
+                properties:
+                  app:
+                    description: App is empty for the suspension of whole clusters.
+                    type: string
+                  at:
+                    format: date-time
+                    type: string
+                  by:
+                    type: string
+                  id:
+                    type: string
+                  kind:
+                    description: OrderKind says what an order does.
+                    type: string
+                  reason:
+                    type: string
+                  until:
+                    description: Until is when a suspension ends by itself, if it
+                      does.
+                    format: date-time
+                    type: string
+                required:
+                - at
+                - by
+                - id
+                - kind
+                type: object
             type: object
         type: object
     served: true
@@ -877,6 +919,7 @@ metadata:
 rules:
   - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
+  - {apiGroups: [hubward.io], resources: [clusters/suspend, clusters/rollback, clusters/resume, clusters/force], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

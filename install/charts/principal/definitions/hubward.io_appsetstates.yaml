@@ -123,7 +123,7 @@ spec:
                     type: integer
                   earlier:
                     description: Earlier counts apps that have applied the earlier
-                      content at which a rollout keeps them.
+                      content at which a rollout or a pin keeps them.
                     type: integer
                   failed:
                     description: Failed counts apps that do not render or apply, or
@@ -134,6 +134,12 @@ spec:
                       reports as healthy.
                     type: integer
                   held:
+                    type: integer
+                  pinned:
+                    type: integer
+                  suspended:
+                    description: Suspended and Pinned count apps whose agents have
+                      said that they obey such an order.
                     type: integer
                   total:
                     type: integer
