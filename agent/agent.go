@@ -100,6 +100,9 @@ func New(config Config) (*Agent, error) {
 	}
 	a.proxy, err = resourceproxy.NewBack(resourceproxy.BackConfig{
 		Cluster: config.Cluster, Mode: mode, BarSecrets: config.BarSecrets, Namespace: config.Namespace, Objects: a.reconciler.Objects,
+		Answers: []resourceproxy.Answer{
+			resourceproxy.AskResume.AnsweredBy(a.reconciler.ForeseeResume),
+		},
 		Log: config.Log, Metrics: config.Metrics,
 	})
 	if err != nil {

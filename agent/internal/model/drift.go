@@ -54,6 +54,9 @@ func (a *App) MayRepair(entry *state.Entry) bool {
 	return entry != nil && entry.IsApplied() && a.cluster.Claims.Keeper(entry.Key(), claims.Claim{App: a.Name, Hash: entry.Hash}) == ""
 }
 
+// OwesRepair reports whether all drift is about to be repaired, whatever selfHeal says.
+func (a *App) OwesRepair() bool { return a.repairOnce }
+
 // FindDrift compares the inventory with what the watches have seen.
 func (a *App) FindDrift(now time.Time) {
 	before, forced := a.Drifts, a.repairOnce

@@ -62,6 +62,11 @@ func (r *PruneReport) Suspend() {
 	}
 }
 
+// MayPrune reports whether it is certain what the app no longer wants: it is removed, or its content is applied whole.
+func (a *App) MayPrune() bool {
+	return a.Removed || a.Hold == "" && a.Standoff == nil && a.Pending == nil && a.Proposal == nil && a.RenderFailure == "" && a.Departure == nil
+}
+
 // RemovalWaits reports whether the app was manual, has been dropped, and nobody has let that go ahead yet.
 func (a *App) RemovalWaits() bool { return a.Departure != nil && a.Departure.Manual }
 

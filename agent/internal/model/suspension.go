@@ -66,8 +66,11 @@ func (a *App) reviewSuspension(now time.Time) {
 
 // awaitsContent reports whether the app is about to learn what it should be.
 func (a *App) awaitsContent() bool {
-	return a.cluster.awaitsSnapshot() || a.HasUnseenValues() || a.IsBehind() && (a.RenderFailure == "" || a.FailedEarly)
+	return a.cluster.awaitsSnapshot() || a.HasUnseenValues() || a.IsRendering() || a.FailedEarly
 }
+
+// IsRendering reports whether the app's newest content is on its way to be rendered, and has not failed to be.
+func (a *App) IsRendering() bool { return a.IsBehind() && a.RenderFailure == "" }
 
 func (a *App) wakeConcerned() {
 	c := a.cluster

@@ -63,7 +63,7 @@ func prune(in input) []Step {
 	if in.Snapshot == nil {
 		return nil
 	}
-	leaving := in.appsWhere(func(a *model.App) bool { return mayPrune(a) && (a.Removed || a.Removal.IsOpen()) })
+	leaving := in.appsWhere(func(a *model.App) bool { return a.MayPrune() && (a.Removed || a.Removal.IsOpen()) })
 	for _, a := range in.Apps {
 		if isInFlight(a) && mayConcern(a, leaving) {
 			return reported(wait(nil, "some app is about to say what it wants", time.Time{}), nil, func() { in.Pruning.Deferred = true })
@@ -140,11 +140,6 @@ func mayConcern(a *model.App, leaving map[string]*model.App) bool {
 	return false
 }
 
-// mayPrune reports whether it is certain what an app no longer wants: it is removed, or its content is applied whole.
-func mayPrune(a *model.App) bool {
-	return a.Removed || a.Hold == "" && a.Standoff == nil && a.Pending == nil && a.Proposal == nil && a.RenderFailure == "" && a.Departure == nil
-}
-
 func (in input) storeRemovals(removals []*removal) []Step {
 	var ticket state.Ticket
 	for _, r := range removals {
@@ -160,7 +155,7 @@ func (in input) publish(removals []*removal, decision *guard.Decision) {
 	plans := slices.Clone(decision.Plans)
 	in.Pruning.Deferred, in.Pruning.RunsHooks, in.Pruning.Swept = false, false, len(removals) > 0
 	for _, a := range in.Apps {
-		if !mayPrune(a) {
+		if !a.MayPrune() {
 			a.Removal.Suspend()
 		}
 	}

@@ -86,7 +86,7 @@ func objectsOf(a *model.App) []*state.Ref {
 	refs := make([]*state.Ref, 0, len(a.Inventory))
 	for _, entry := range a.Inventory {
 		// A namespace that the app only made is passed on as a namespace in use.
-		if implied := entry.Made && entry.Manifest == nil; !implied && (entry.Leaving == nil || !mayPrune(a)) {
+		if implied := entry.Made && entry.Manifest == nil; !implied && (entry.Leaving == nil || !a.MayPrune()) {
 			refs = append(refs, &entry.Ref)
 		}
 	}

@@ -21,9 +21,11 @@ type metrics struct {
 func newMetrics(registerer prometheus.Registerer, status func() *event.Status) *metrics {
 	if registerer != nil {
 		registerer.MustRegister(statusCollector{
-			status: status,
-			apps:   prometheus.NewDesc("hubward_agent_apps", "Apps on this cluster.", []string{"sync", "health"}, nil),
-			plans:  prometheus.NewDesc("hubward_agent_plans", "Plans that wait for approval.", nil, nil),
+			status:    status,
+			apps:      prometheus.NewDesc("hubward_agent_apps", "Apps on this cluster.", []string{"sync", "health"}, nil),
+			plans:     prometheus.NewDesc("hubward_agent_plans", "Plans that wait for approval.", nil, nil),
+			orders:    prometheus.NewDesc("hubward_agent_orders", "Suspensions and pins that this agent obeys.", []string{"kind"}, nil),
+			suspended: prometheus.NewDesc("hubward_agent_suspended_apps", "Apps on this cluster for which a suspension keeps the agent from writing.", nil, nil),
 		})
 	}
 	factory := promauto.With(registerer)
@@ -58,13 +60,15 @@ func (m *metrics) count(step *plan.Step, err error) {
 
 // statusCollector counts at each scrape, so that no gauge can fall out of step with the status.
 type statusCollector struct {
-	status      func() *event.Status
-	apps, plans *prometheus.Desc
+	status                         func() *event.Status
+	apps, plans, orders, suspended *prometheus.Desc
 }
 
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
 	out <- c.apps
 	out <- c.plans
+	out <- c.orders
+	out <- c.suspended
 }
 
 func (c statusCollector) Collect(out chan<- prometheus.Metric) {
@@ -84,4 +88,24 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(c.apps, prometheus.GaugeValue, count, string(class.sync), string(class.health))
 	}
 	out <- prometheus.MustNewConstMetric(c.plans, prometheus.GaugeValue, float64(len(status.Plans)))
+	c.collectOrders(status, out)
+}
+
+func (c statusCollector) collectOrders(status *event.Status, out chan<- prometheus.Metric) {
+	kinds := map[v1alpha1.OrderKind]float64{v1alpha1.OrderSuspension: 0, v1alpha1.OrderPin: 0}
+	if status.Orders != nil {
+		for _, order := range status.Orders.Orders {
+			kinds[order.Kind]++
+		}
+	}
+	for kind, count := range kinds {
+		out <- prometheus.MustNewConstMetric(c.orders, prometheus.GaugeValue, count, string(kind))
+	}
+	suspended := 0.0
+	for _, app := range status.Apps {
+		if app.Suspension != "" {
+			suspended++
+		}
+	}
+	out <- prometheus.MustNewConstMetric(c.suspended, prometheus.GaugeValue, suspended)
 }

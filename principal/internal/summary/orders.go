@@ -56,6 +56,18 @@ func (f Fleet) Obeying(cluster string) *event.Orders {
 	return nil
 }
 
+// obeyedIDs names the orders that a cluster's agent last reported: those of the whole cluster, and of the apps that are shown.
+func (f Fleet) obeyedIDs(cluster string, shown func(app string) bool) (ids []string) {
+	if obeying := f.Obeying(cluster); obeying != nil {
+		for _, order := range obeying.Orders {
+			if order.App == "" || shown(order.App) {
+				ids = append(ids, order.ID)
+			}
+		}
+	}
+	return ids
+}
+
 // IsTooOld reports whether a cluster's agent is known to be unable to obey orders.
 func (f Fleet) IsTooOld(cluster string) bool {
 	agent := f.Roster.Get(cluster).Agent()
@@ -174,6 +186,7 @@ func (c *Cluster) ordered() string {
 
 // noteOrders finds a cluster's orders, before its apps are judged.
 func (f Fleet) noteOrders(cluster *Cluster) {
+	cluster.Obeys = f.obeyedIDs(cluster.Name, func(string) bool { return true })
 	if cluster.orders = f.Roster.Orders.Book().On(cluster.Name, time.Now()); len(cluster.orders) == 0 {
 		return
 	}

@@ -85,6 +85,9 @@ func (f Fleet) confine(cluster *Cluster, team *Team) {
 		Name: whole.Name, Connection: whole.Connection, Since: whole.Since, Listed: whole.Listed, Commit: whole.Commit,
 		AgentVersion: whole.AgentVersion, AgentProtocol: whole.AgentProtocol, KubernetesVersion: whole.KubernetesVersion,
 		Plans: plans, Retained: retained, RetainedCount: len(retained), Suspension: whole.Suspension,
+		Obeys: f.obeyedIDs(whole.Name, func(name string) bool {
+			return slices.ContainsFunc(cluster.All, func(app App) bool { return app.Name == name })
+		}),
 	}
 }
 
