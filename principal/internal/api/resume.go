@@ -100,7 +100,8 @@ func (r *orderRequest) nothingToEnd(at place) v1alpha1.Effect {
 func (r *orderRequest) addEffects(at place, told []v1alpha1.Effect) {
 	own := v1alpha1.Effect{App: r.App}
 	if i := slices.IndexFunc(told, func(effect v1alpha1.Effect) bool { return effect.App == r.App }); i >= 0 {
-		own, told = told[i], slices.Delete(told, i, i+1)
+		own = told[i]
+		told = slices.Delete(told, i, i+1)
 	}
 	own.Notes = append(own.Notes, r.remaining(at)...)
 	r.effect(at.cluster, own)
