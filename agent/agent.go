@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/hubward/hubward/agent/internal/checks"
 	"github.com/hubward/hubward/agent/internal/reconcile"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/identity/agentidentity"
@@ -46,6 +47,8 @@ type Config struct {
 	Proxy string
 	// BarSecrets keeps the proxy from Secrets, and from running commands in pods.
 	BarSecrets bool
+	// CheckServices are those, each as NAMESPACE/NAME:PORT, that the checks of a rollout may ask.
+	CheckServices []string
 	// Heartbeat is how often each side speaks on an idle connection; zero means the default.
 	Heartbeat time.Duration
 	// Render renders an app, where no chart can stop this process.
@@ -98,9 +101,14 @@ func New(config Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	checker, err := checks.New(a.kube, config.CheckServices)
+	if err != nil {
+		return nil, err
+	}
 	a.proxy, err = resourceproxy.NewBack(resourceproxy.BackConfig{
 		Cluster: config.Cluster, Mode: mode, BarSecrets: config.BarSecrets, Namespace: config.Namespace, Objects: a.reconciler.Objects,
 		Answers: []resourceproxy.Answer{
+			resourceproxy.AskChecks.AnsweredBy(checker.Answer),
 			resourceproxy.AskResume.AnsweredBy(a.reconciler.ForeseeResume),
 		},
 		Log: config.Log, Metrics: config.Metrics,

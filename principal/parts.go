@@ -20,10 +20,12 @@ import (
 	"github.com/hubward/hubward/internal/kube/hub"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/internal/source/inputs"
 	"github.com/hubward/hubward/internal/transport/frontdoor"
 	"github.com/hubward/hubward/internal/transport/tunnel"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/checks"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/hubstatus"
@@ -59,6 +61,7 @@ type parts struct {
 	streams   *stream.Server
 	tunnels   *tunnel.Server
 	peers     *replica.Peers
+	proxy     *resourceproxy.Front
 	publisher *publish.Publisher
 	history   *history.Store
 }
@@ -158,13 +161,14 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Hub: p.hub, Address: config.PeerAddress, Listener: p.door.Peers(), Dial: p.door.DialPeer,
 		Fleet: p.roster.View, Tunnel: p.tunnels.Dial, Refresh: p.inputs.Refresh, Heartbeat: config.Heartbeat, Log: log,
 	})
+	p.proxy = p.newProxy()
 	p.publisher = publish.New(publish.Config{
-		Options: p.evaluation(),
-		Inputs:  p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
+		Options: p.evaluation(), AskChecks: checks.ThroughAgents(p.proxy, view),
+		Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
 		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
 	})
 	if metrics != nil {
-		metrics.MustRegister(summary.Collector(p.view))
+		metrics.MustRegister(summary.Collector(p.view), checks.Collector{Feed: p.feed})
 	}
 	p.caches.Clusters.OnChange(p.clusterChanged)
 	p.caches.AppSetStates.OnChange(func(string) { p.records.Publish() })

@@ -83,21 +83,24 @@ func (p *parts) servePeople(ctx context.Context) error {
 	return nil
 }
 
-// routes does without http.ServeMux, which would clean and redirect paths that belong to a cluster.
-func (p *parts) routes() http.Handler {
-	log := p.config.Log
-	proxy := resourceproxy.NewFront(resourceproxy.FrontConfig{
+func (p *parts) newProxy() *resourceproxy.Front {
+	return resourceproxy.NewFront(resourceproxy.FrontConfig{
 		Dial:         p.peers.DialCluster,
 		Known:        func(cluster string) bool { return p.view().Has(cluster) },
 		Authenticate: p.sessions.Authenticate,
 		Authorize: func(ctx context.Context, person auth.Person, verb, cluster string) error {
 			return p.gate.Authorize(ctx, person, access.Permission{Verb: verb, Resource: "clusters", Subresource: "proxy", Name: cluster})
 		},
-		Log: log, Metrics: p.config.Metrics,
+		Log: p.config.Log, Metrics: p.config.Metrics,
 	})
+}
+
+// routes does without http.ServeMux, which would clean and redirect paths that belong to a cluster.
+func (p *parts) routes() http.Handler {
+	log := p.config.Log
 	json := api.NewServer(api.Config{
 		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, SignIns: p.signIns, Authorize: p.gate.Authorize,
-		Proxy: proxy, History: p.history, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Descends: p.inputs.Descends, Bindings: p.bindings, Log: log,
+		Proxy: p.proxy, History: p.history, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Descends: p.inputs.Descends, Bindings: p.bindings, Log: log,
 	})
 	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)
 
@@ -110,7 +113,7 @@ func (p *parts) routes() http.Handler {
 		case page.Claims(r):
 			page.Serve(w, r)
 		default:
-			proxy.ServeHTTP(w, r)
+			p.proxy.ServeHTTP(w, r)
 		}
 	})
 }

@@ -144,6 +144,7 @@ func (d *demo) newFleet(ctx context.Context, hub *localcluster.Cluster) (*localf
 		Binary: binary, Dir: filepath.Join(dir, runDir), Repo: filepath.Join(dir, repoDir), Hub: hub,
 		// A commit is noticed without polling, and a control repo may name real servers.
 		PrincipalFlags: []string{"--poll-interval", inputs.DefaultPollInterval.String()},
+		AgentFlags:     []string{"--check-services", "monitoring/prometheus:9090"},
 	})
 }
 

@@ -51,6 +51,13 @@ groups:
         annotations:
           summary: A rollout has halted.
           description: Later waves keep the content that they had. `hubward status` says what failed.
+      - alert: HubwardRolloutHasRolledBack
+        expr: max(hubward_rollouts_rolled_back) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A rollout has failed, and has rolled back by itself.
+          description: Git has a change that the clusters do not run. `hubward rollout status` says what failed.
       - alert: HubwardClustersAreNotBack
         expr: max(hubward_rollout_clusters_not_back) > 0
         for: 10m

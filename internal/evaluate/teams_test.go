@@ -65,6 +65,8 @@ func TestATeamStaysWithinItsProject(t *testing.T) {
 	setHeld := func(generator, problem string) scenario {
 		return scenario{files: withTeams(files{payFile: appSet(generator, "{{name}}", plain)}), world: rows, want: list("hold set web on a"), problems: list(problem)}
 	}
+	checkedSet := strings.Replace(appSet("clusters: {}", "x", plain), "  generators:",
+		"  rollout: {waves: [{name: all, checks: [{name: up, prometheus: {service: 'monitoring/prometheus:9090', query: up}, min: 1}]}]}\n  generators:", 1)
 	runScenarios(t, map[string]scenario{
 		"only its clusters": {files: withTeams(files{payFile: appSet("clusters: {}", "x", showing("'{{env}}'"))}), want: list(`a/x "prod"`)},
 		"another cluster": {
@@ -80,6 +82,11 @@ func TestATeamStaysWithinItsProject(t *testing.T) {
 		"a plugin":                setHeld("plugin: {configMapRef: {name: inventory}}", "plugin inventory is not among the plugins"),
 		"a command":               setHeld("exec: {name: inventory}", "plugin inventory is not among the plugins"),
 		"a plugin that is listed": {files: withTeams(files{payFile: appSet("plugin: {configMapRef: {name: inventory}}", "x", plain)}, "plugins: [inventory]"), world: rows, want: list("a/x")},
+		"a check": {
+			files: withTeams(files{payFile: checkedSet}, "checkServices: ['pay-1/prometheus:9090']"), want: list("hold set web on a"),
+			problems: list("service monitoring/prometheus:9090 is not among the checkServices of the Project pay"),
+		},
+		"a check that is listed": {files: withTeams(files{payFile: checkedSet}, "checkServices: ['monitoring/prometheus:9090']"), want: list("a/x")},
 		"an App that a command prints": {
 			files: withTeams(files{payFile: appSet("exec: {name: inventory}", "x", plain)}, "plugins: [inventory]"), world: rows,
 			want: list("hold app x on a"), problems: list("belongs to Project pay"),

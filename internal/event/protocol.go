@@ -21,6 +21,8 @@ const (
 	HealthProtocol = 2
 	// OrderProtocol is the first level at which an agent obeys suspensions and pins, and keeps a history.
 	OrderProtocol = 2
+	// ChecksProtocol is the first level at which an agent answers the checks of a wave.
+	ChecksProtocol = 2
 
 	// HeartbeatInterval is how often each side speaks on an idle stream. Heartbeats are events rather than
 	// HTTP/2 pings because meshes and load balancers do not count pings as activity.

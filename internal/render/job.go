@@ -22,7 +22,7 @@ import (
 
 // ServeWorker comes first in a program that has a worker.Pool. It returns at once, unless this process is one of the
 // pool's: then it packs and renders, and never returns.
-func ServeWorker() { worker.Serve(rendering, comparing, marking, bundle.Job) }
+func ServeWorker() { worker.Serve(rendering, comparing, marking, listingEdits, bundle.Job) }
 
 var (
 	rendering = worker.Job[portableRequest, portableResult]{Name: "rendering", Work: renderForParent}

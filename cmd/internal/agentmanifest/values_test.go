@@ -17,6 +17,7 @@ func TestValuesThatWouldNotConfineAreRefusedWithTheirLine(t *testing.T) {
 		"rbac: {namespaces: shop}":                      "rbac.namespaces: got string, want array",
 		"rbac: {namespaces: ['']}":                      "rbac.namespaces[0]",
 		"rbac: {proxyUsers: [oncall]}":                  "rbac.proxyUsers needs rbac.namespaces",
+		"checkServices: [prometheus]":                   "line 1: checkServices[0]",
 		"proxy: readonly":                               "'read-only'",
 		"resources: {limit: {memory: 1Gi}}":             `did you mean "limits"?`,
 		"rbac: {namespaces: [shop]}\nrbac: {}":          `line 2: duplicate key "rbac"`,
@@ -46,5 +47,16 @@ func TestValuesConfineWhereverTheyAreInTheFile(t *testing.T) {
 	}
 	if manifest, err := Render(t.Context(), Options{Namespace: "hubward"}); err != nil || !strings.Contains(manifest, clusterAdmin) {
 		t.Errorf("with no values: %v\n%s", err, manifest)
+	}
+}
+
+func TestAConfinedAgentMayLookUpJustItsCheckServices(t *testing.T) {
+	const services = "checkServices: ['monitoring/a:9090', 'monitoring/a:9091', 'monitoring/b:80', 'shop/c:80']\n"
+	for rbac, roles := range map[string]int{"": 0, "rbac: {namespaces: [shop]}": 1} {
+		manifest, err := Render(t.Context(), Options{Namespace: "hubward", Values: []byte(services + rbac)})
+		if err != nil || !strings.Contains(manifest, "--check-services=monitoring/a:9090,monitoring/a:9091,monitoring/b:80,shop/c:80") ||
+			strings.Count(manifest, "endpointslices") != roles || strings.Count(manifest, `resourceNames: ["a","b"]`) != roles {
+			t.Errorf("%q: %v\n%s", rbac, err, manifest)
+		}
 	}
 }

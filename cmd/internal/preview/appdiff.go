@@ -17,6 +17,7 @@ import (
 type appComparison struct {
 	base, head *evaluate.Result
 	options    Options
+	waved      bool
 
 	chance       render.Chance
 	alike        memo.Cache[[2]digest.Digest, comparison]
@@ -48,7 +49,8 @@ func (c *appComparison) compare(ctx context.Context, p *pair) error {
 		return nil
 	}
 	held := p.unknown
-	p.comparison, err = c.alike.Get([2]digest.Digest{before.key, after.key}, func() (comparison, error) {
+	p.jobs = [2]digest.Digest{before.key, after.key}
+	p.comparison, err = c.alike.Get(p.jobs, func() (comparison, error) {
 		return c.render(ctx, before, after, secrets())
 	})
 	p.unknown = cmp.Or(held, p.unknown)
@@ -89,6 +91,9 @@ func (c *appComparison) render(ctx context.Context, before, after job, secrets *
 	} else {
 		addPlaceholders(secrets, older)
 		addPlaceholders(secrets, newer)
+		if c.waved {
+			compared.edits = fieldEdits(withHooks(older), withHooks(newer))
+		}
 		compared.objects, err = CompareObjects(withHooks(older), withHooks(newer), secrets)
 		if after.spec == nil {
 			compared.hooks = hooksNote(older.Hooks, render.PreDelete, render.PostDelete)

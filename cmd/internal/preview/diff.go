@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
@@ -65,6 +66,8 @@ type Side struct {
 type pair struct {
 	cluster    string
 	base, head *evaluate.App
+	// jobs are equal for pairs that render alike.
+	jobs [2]digest.Digest
 	comparison
 	specChange
 	// stays says that the app is removed, and its objects are not.
@@ -73,7 +76,9 @@ type pair struct {
 
 type comparison struct {
 	objects []ObjectChange
-	hooks   string
+	// edits are set only in a fleet that has waves.
+	edits []fieldEdit
+	hooks string
 	// encrypted names the encrypted values that changed.
 	encrypted string
 	unknown   string
@@ -86,7 +91,7 @@ func (p *pair) app() *evaluate.App { return cmp.Or(p.head, p.base) }
 func Diff(ctx context.Context, base, head Side, options Options) (Difference, error) {
 	pairs := changedPairs(base.Result, head.Result, options.Selection)
 	options.sealed = true
-	apps := appComparison{base: base.Result, head: head.Result, options: options}
+	apps := appComparison{base: base.Result, head: head.Result, options: options, waved: hasWaves(base.Result) || hasWaves(head.Result)}
 	err := options.ForEach(ctx, len(pairs), func(i int) {
 		if err := apps.compare(ctx, pairs[i]); err != nil {
 			pairs[i].unknown, pairs[i].problems = "it does not render", problemsOf(nil, err)
@@ -100,6 +105,9 @@ func Diff(ctx context.Context, base, head Side, options Options) (Difference, er
 	for _, p := range pairs {
 		found.add(head.Result, Placed{p.cluster, p.app()}, p.problems...)
 		p.addTo(&policy, &same)
+	}
+	if err := (waveComparison{base.Result, head.Result, options}).warn(ctx, pairs, &found); err != nil {
+		return Difference{}, err
 	}
 	addDoubts(ctx, base, head, pairs, &policy)
 	extent := newExtent(options.Selection, base.Result, head.Result)
@@ -238,4 +246,8 @@ func wavesOf(set *evaluate.AppSet, clusters []string) []string {
 		}
 	}
 	return names
+}
+
+func hasWaves(fleet *evaluate.Result) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(fleet.AppSets)), func(set *evaluate.AppSet) bool { return set.Rollout != nil })
 }

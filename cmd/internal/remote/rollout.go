@@ -23,9 +23,10 @@ func newRolloutCommand() *cobra.Command {
 		newRolloutAction(v1alpha1.RolloutPause, "Give the change to no further cluster",
 			"Clusters that have the change keep it. The pause outlasts newer commits, except one that reverts the change."),
 		newRolloutAction(v1alpha1.RolloutResume, "Go on after a pause, a halt or an abort",
-			"It is refused while the failures that halted the rollout are still there. A rollout that was aborted starts from the first wave."),
+			"It is refused while the failures that halted the rollout are still there. Checks that failed are asked again, in a new soak.\n"+
+				"A rollout that was aborted starts from the first wave."),
 		newRolloutAction(v1alpha1.RolloutPromote, "Approve the wave that awaits it, or end a soak",
-			"With --force it also passes a wave that is not healthy, or that halted the rollout."),
+			"A wave's checks are then asked once more, and must pass. With --force it passes them too, and a wave that is not healthy or that halted the rollout."),
 		newRolloutAction(v1alpha1.RolloutAbort, "Send every cluster the last content that completed",
 			"The change stays off the fleet until a commit changes the AppSet again, or the rollout is resumed.\n"+
 				"It names the clusters that have yet to report that content. With --wait it follows them, and exits 1 unless all are back and healthy.\n"+

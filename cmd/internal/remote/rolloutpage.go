@@ -30,15 +30,15 @@ func drawRollout(p *page, rollout v1alpha1.RolloutStatus) {
 		})
 	}
 	p.table("  ", rows)
-	if rollout.Message != "" {
-		p.line("  %s", oneLine(rollout.Message))
+	drawChecks(p, rollout.Checks)
+	if message := messageOf(rollout); message != "" {
+		p.line("  %s", message)
 	}
-	if len(rollout.Failures) > 1 && rollout.Phase == v1alpha1.RolloutHalted {
-		for _, failure := range rollout.Failures {
-			p.line("    %s: %s", p.Red(oneLine(failure.Cluster)), oneLine(failure.Message))
-		}
+	if rollout.Phase == v1alpha1.RolloutHalted {
+		drawFailedClusters(p, rollout, len(rollout.Failures))
 	}
 	drawReturn(p, rollout, len(rollout.NotBack)+len(rollout.Unhealthy))
+	drawCause(p, rollout, len(rollout.Failures))
 	for _, happened := range rollout.History {
 		if happened.By != "" && !happened.At.Before(&rollout.StartedAt) {
 			p.line("  %s", p.Dim(fmt.Sprintf("%s  %s, by %s", happened.At.Local().Format(time.TimeOnly), oneLine(happened.Message), oneLine(happened.By))))

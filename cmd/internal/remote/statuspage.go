@@ -155,10 +155,17 @@ func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
 	slices.SortStableFunc(active, func(a, b v1alpha1.RolloutStatus) int { return cmp.Compare(urgency(b), urgency(a)) })
 	var rows [][]string
 	for _, rollout := range active[:min(len(active), shownLines)] {
-		rows = append(rows, []string{oneLine(rollout.AppSet), p.phase(rollout.Phase), oneLine(rollout.Message)})
+		rows = append(rows, []string{oneLine(rollout.AppSet), p.phase(rollout.Phase), messageOf(rollout)})
 	}
 	p.table("  ", rows)
 	p.more(len(active))
+	// The first names its clusters, and the others only their cause, so that all fits one screen.
+	lines := shownLines
+	for _, rollout := range active[:min(len(active), shownLines)] {
+		if drawCause(p, rollout, lines); rollout.Rollback != nil {
+			lines = 0
+		}
+	}
 	if at := slices.IndexFunc(active, func(r v1alpha1.RolloutStatus) bool {
 		return r.NotBackCount+r.UnhealthyCount > 1 || r.NotBackCount > 0 && r.Message == ""
 	}); at >= 0 {
@@ -169,7 +176,7 @@ func drawActiveRollouts(p *page, rollouts []v1alpha1.RolloutStatus) {
 
 func urgency(rollout v1alpha1.RolloutStatus) int {
 	switch {
-	case rollout.Phase == v1alpha1.RolloutHalted:
+	case rollout.Phase == v1alpha1.RolloutHalted, rollout.Rollback != nil:
 		return 2
 	case rollout.NotBackCount+rollout.UnhealthyCount > 0:
 		return 1

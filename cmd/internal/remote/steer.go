@@ -169,6 +169,10 @@ func (f *steerFlags) question(rollout *v1alpha1.RolloutStatus) string {
 	case f.action.IsBrake(), f.call.Wave != "" && f.call.Wave != rollout.Wave:
 	case promote && phase == v1alpha1.RolloutAwaitingApproval:
 		return fmt.Sprintf("Approve wave %s?", wave)
+	case promote && phase == v1alpha1.RolloutSoaking && isBeingChecked(*rollout) && f.call.Force:
+		return fmt.Sprintf("Pass wave %s, whatever its checks would say?", wave)
+	case promote && phase == v1alpha1.RolloutSoaking && isBeingChecked(*rollout):
+		return fmt.Sprintf("End the soak of wave %s, and go on to the next if its checks pass?", wave)
 	case promote && phase == v1alpha1.RolloutSoaking:
 		return fmt.Sprintf("End the soak of wave %s, and go on to the next?", wave)
 	case promote && f.call.Force && (phase == v1alpha1.RolloutProgressing || phase == v1alpha1.RolloutHalted):

@@ -42,7 +42,7 @@ may hide one. An app that is suspended or pinned is never ready. Without a commi
 the principal has.
 
 When time runs out it shows what stands in the way, and exits 1. It does so at once if the commit's change was
-reverted before its rollout completed, or if the principal refuses the commit for its signature.
+reverted before its rollout completed or was rolled back, or if the principal refuses the commit for its signature.
 
 With --source it waits for a commit of another repo: one with a Project's documents, or one that apps read. It exits 0
 once the principal has evaluated that commit or a descendant, and the apps which that concerns are healthy. It exits 1
@@ -99,7 +99,7 @@ func (f *waitFlags) run(command *cobra.Command) error {
 	)
 	err = watch(ctx, client, "/fleet", query, func(status *v1alpha1.FleetStatus) (bool, error) {
 		last = status
-		if err := cmp.Or(f.refused(status), f.reverted(status), f.source.hopeless(status, !f.isEmpty())); err != nil {
+		if err := cmp.Or(f.refused(status), f.rolledBack(status), f.reverted(status), f.source.hopeless(status, !f.isEmpty())); err != nil {
 			return false, err
 		}
 		now, done := f.progress(status)
@@ -192,6 +192,9 @@ func (f *waitFlags) progress(status *v1alpha1.FleetStatus) (text string, done bo
 	}
 	if len(f.projects) > 0 && slices.ContainsFunc(status.Problems, isErrorOfProject) {
 		return text + ", and the project has an error that may leave an app out", false
+	}
+	if rollout := f.unchecked(status); rollout != nil {
+		return fmt.Sprintf("%s, but wave %s of %s has not passed its checks", text, oneLine(rollout.Wave), oneLine(rollout.AppSet)), false
 	}
 	// What a pipeline does next, such as a promotion or another commit, would still find the wave under way.
 	if i := slices.IndexFunc(status.Rollouts, func(rollout v1alpha1.RolloutStatus) bool { return rollout.Due }); i >= 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hubward/hubward/agent"
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/kube/serviceport"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -34,6 +35,11 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 			if _, err := resourceproxy.ParseMode(config.Proxy); err != nil {
 				return cli.Usagef("--proxy: %w", err)
 			}
+			for _, service := range config.CheckServices {
+				if _, err := serviceport.Parse(service); err != nil {
+					return cli.Usagef("--check-services: %w", err)
+				}
+			}
 			return shared.run(command, func(log logrus.FieldLogger, metrics prometheus.Registerer, workers *worker.Pool) (built server, err error) {
 				if config.Cluster, err = shared.kubeconfig.RESTConfig(); err != nil {
 					return nil, err
@@ -51,6 +57,7 @@ Each flag can also be set in the environment: --token as HUBWARD_TOKEN.`,
 	flags.StringVar(&config.Principal, "principal", "", "`HOST:PORT` to dial (default: the one in the token)")
 	flags.StringVar(&config.Proxy, "proxy", string(resourceproxy.ModeFull), "what kubectl may do through this agent: off, read-only or full")
 	flags.BoolVar(&proxySecrets, "proxy-secrets", true, "let the proxy reach Secrets, and run commands in pods, where RBAC allows")
+	flags.StringSliceVar(&config.CheckServices, "check-services", nil, "Prometheus services, each as `NAMESPACE/NAME:PORT`, that the checks of a rollout may ask (default: none)")
 	shared.add(flags, "the workload cluster")
 	return command
 }

@@ -12,6 +12,10 @@ proxy: full
 # With false, it may neither reach Secrets nor run commands in pods.
 proxySecrets: true
 
+# The Prometheus services that the checks of a rollout may ask, such as monitoring/prometheus:9090.
+# With rbac.namespaces, their namespaces must exist.
+checkServices: []
+
 rbac:
   # With [], the agent may do anything on the cluster. With some, which must exist, it may do anything in those.
   namespaces: []

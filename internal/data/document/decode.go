@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -88,6 +89,12 @@ func (d decoder) decodeScalar(value any, target reflect.Value) *FieldError {
 			return d.mismatch(value, "true or false")
 		}
 		target.SetBool(text == "true")
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return d.mismatch(value, "a number")
+		}
+		target.SetFloat(number)
 	default:
 		integer, err := strconv.ParseInt(text, 10, target.Type().Bits())
 		if err != nil {

@@ -74,6 +74,11 @@ type Finished struct {
 func (s *AppSet) OfTeam(team *tenancy.Project, home tenancy.Home) *AppSet {
 	its := *s
 	its.Team, its.Home, its.Hash = team, home, s.Hash.And(values.HashOf([]any{team.Name, home.RepoURL, home.Revision}))
+	if s.Rollout != nil && s.Err == nil && team.Err == nil {
+		if its.Err = s.Rollout.checkServicesOf(team); its.Err != nil {
+			its.Rollout = nil
+		}
+	}
 	return &its
 }
 

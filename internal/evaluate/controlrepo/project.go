@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/tenancy"
+	"github.com/hubward/hubward/internal/kube/serviceport"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -47,6 +48,7 @@ func compileProject(node *document.Node, config *Config, clusters *ClusterMap) *
 		p.Err = node.Blame(err)
 		return p
 	}
+	p.Team.CheckServices = written.Spec.CheckServices
 	p.Team.Plugins, p.Team.Notifications = written.Spec.Plugins, written.Spec.Notifications
 	p.Grant = func(cluster, namespace string) (tenancy.Grant, error) {
 		return tenancy.Grant{Permit: p.Team.Permit, ServiceAccount: written.Spec.ServiceAccount}, checkDestination(p, cluster, namespace)
@@ -72,6 +74,11 @@ func checkProject(node *document.Node, spec v1alpha1.ProjectSpec) error {
 		// Each of these restricts, so its content is more likely lost, or indented wrongly, than meant to be nothing.
 		if slices.Contains([]string{"clusters", "serviceAccount", "sourcePaths"}, field.Key) && field.Node.IsNull() {
 			return document.Errorf(node.File, field.Line, "%s is blank; to do without it, take the line away", field.Key)
+		}
+	}
+	for i, service := range spec.CheckServices {
+		if _, err := serviceport.Parse(service); err != nil {
+			return document.FieldErrorf("spec.checkServices."+strconv.Itoa(i), "%v", err)
 		}
 	}
 	if spec.ServiceAccount != nil {

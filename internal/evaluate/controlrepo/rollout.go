@@ -29,6 +29,9 @@ func NewRollout(spec *v1alpha1.Rollout, node *document.Node) (*Rollout, error) {
 	if len(spec.Waves) == 0 {
 		return nil, node.Errorf("a rollout needs at least one wave")
 	}
+	if err := checkOnFailure(spec, node); err != nil {
+		return nil, err
+	}
 	for i, wave := range spec.Waves {
 		_, err := values.NewSelector(wave.Selector)
 		field, mistake := checkWave(wave, spec.Waves[:i])
@@ -40,6 +43,9 @@ func NewRollout(spec *v1alpha1.Rollout, node *document.Node) (*Rollout, error) {
 		}
 		if mistake != "" {
 			return nil, document.Errorf(node.File, node.LineOf("waves", strconv.Itoa(i), field), "rollout wave %q: %s", wave.Name, mistake)
+		}
+		if err := checkChecks(wave, node.Get("waves", strconv.Itoa(i))); err != nil {
+			return nil, err
 		}
 	}
 	return &Rollout{Spec: spec, node: node}, nil

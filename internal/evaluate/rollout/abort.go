@@ -27,6 +27,11 @@ func (p *Progress) Recalls(cluster string, touched bool) bool {
 	return p.Phase == v1alpha1.RolloutAborted && (sortedNames(p.Recalled).Has(cluster) || touched && !p.RecallNamed)
 }
 
+// Withdraws reports whether an abort takes from a cluster the apps that came with the change.
+func (p *Progress) Withdraws(cluster string) bool {
+	return p.Phase == v1alpha1.RolloutAborted && sortedNames(p.Brought).Has(cluster)
+}
+
 // abort takes the change from every wave, and notes the clusters that may have had it. The waves may be nil.
 func (p *Progress) abort(waves []Wave) {
 	unaltered := map[string]bool{}
@@ -90,16 +95,22 @@ func (p *Progress) describeReturn(status *v1alpha1.RolloutStatus, waves []Wave) 
 		}
 	}
 
-	commit := digest.ShortCommit(p.Completed.Commit)
+	commit, opening := digest.ShortCommit(p.Completed.Commit), "Aborted"
+	if p.Rollback != nil {
+		opening = "Rolled back at wave " + p.Rollback.Wave
+	}
 	switch {
 	case p.Completed.Pins.IsZero() || commit == "":
-		status.Message = "Aborted, but the hub no longer knows the earlier content, so each cluster keeps what it has; revert the commit"
+		status.Message = opening + ", but the hub no longer knows the earlier content, so each cluster keeps what it has; revert the commit"
 	case status.NotBackCount > 0:
-		status.Message = fmt.Sprintf("Aborted: %s not reported commit %s yet%s", counted(status.NotBackCount, "has", "have"), commit, suchAs(status.NotBack))
+		status.Message = fmt.Sprintf("%s: %s not reported commit %s yet%s", opening, counted(status.NotBackCount, "has", "have"), commit, suchAs(status.NotBack))
 	case status.UnhealthyCount > 0:
-		status.Message = fmt.Sprintf("Aborted: commit %s is applied again, but %s not healthy%s", commit, counted(status.UnhealthyCount, "is", "are"), suchAs(status.Unhealthy))
+		status.Message = fmt.Sprintf("%s: commit %s is applied again, but %s not healthy%s", opening, commit, counted(status.UnhealthyCount, "is", "are"), suchAs(status.Unhealthy))
 	default:
-		status.Message = "Aborted: every cluster that had the change is back on commit " + commit
+		status.Message = opening + ": every cluster that had the change is back on commit " + commit
+	}
+	if p.Rollback != nil {
+		status.Message += v1alpha1.CauseFollows + p.Rollback.Cause
 	}
 }
 

@@ -23,15 +23,24 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 	if p.Phase == v1alpha1.RolloutComplete || p.Phase == v1alpha1.RolloutHalted || p.Phase == v1alpha1.RolloutAborted {
 		return time.Time{}
 	}
+	p.noteFailedChecks(waves)
 	p.shutUnapproved(waves)
+	waves = p.withFailedChecks(waves)
 	// A wave that has passed can still fail, and then nothing more may go out.
 	if wave, failed := p.failing(waves); wave != nil {
-		p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", failed, len(wave.Members)), Failed)
+		p.fail(waves, wave, now, fmt.Sprintf("%d of its %d clusters failed", failed, len(wave.Members)), Failed)
 		return time.Time{}
 	}
 	if p.Paused {
+		if index := p.indexOf(p.Wave); !p.InquiryKey().IsZero() {
+			p.showChecks(&waves[index], &p.Waves[index], false)
+		}
 		return time.Time{}
 	}
+	return p.advanceWaves(waves, now)
+}
+
+func (p *Progress) advanceWaves(waves []Wave, now time.Time) (again time.Time) {
 	for i := range waves {
 		if progress := &p.Waves[i]; !progress.Passed {
 			p.Wave = progress.Name
@@ -39,7 +48,7 @@ func (p *Progress) Advance(waves []Wave, now time.Time) (again time.Time) {
 			if len(waves[i].Members) == 0 && slices.ContainsFunc(waves, hasObscured) {
 				return time.Time{}
 			}
-			if again = p.advanceWave(&waves[i], progress, now); !progress.Passed {
+			if again = p.advanceWave(waves, &waves[i], progress, now); !progress.Passed {
 				return again
 			}
 		}
@@ -75,7 +84,7 @@ func (p *Progress) shutUnapproved(waves []Wave) {
 	}
 }
 
-func (p *Progress) advanceWave(wave *Wave, progress *WaveProgress, now time.Time) (again time.Time) {
+func (p *Progress) advanceWave(waves []Wave, wave *Wave, progress *WaveProgress, now time.Time) (again time.Time) {
 	if progress.ProgressAt.IsZero() {
 		// Once it has asked, only a person answers: not a change to the map that takes away the clusters in question.
 		if progress.Asked = wave.needsApproval() || progress.Asked && wave.Approval == v1alpha1.WaveApprovalManual; progress.Asked && !progress.Approved {
@@ -95,7 +104,7 @@ func (p *Progress) advanceWave(wave *Wave, progress *WaveProgress, now time.Time
 	release(wave, progress)
 	counts := wave.tally(progress.Released)
 	if counts[Failed] > wave.MaxFailures {
-		p.halt(wave, now, fmt.Sprintf("%d of its %d clusters failed", counts[Failed], len(wave.Members)), Failed)
+		p.fail(waves, wave, now, fmt.Sprintf("%d of its %d clusters failed", counts[Failed], len(wave.Members)), Failed)
 		return time.Time{}
 	}
 	if counts[Healthy] > progress.MostHealthy {
@@ -111,7 +120,7 @@ func (p *Progress) advanceWave(wave *Wave, progress *WaveProgress, now time.Time
 		return time.Time{}
 	}
 	progress.HealthySince = time.Time{}
-	return p.watchDeadline(wave, progress, counts, now)
+	return p.watchDeadline(waves, wave, progress, counts, now)
 }
 
 // release moves the cursor on while fewer clusters than allowed are changing.
@@ -134,15 +143,19 @@ func (p *Progress) soak(wave *Wave, progress *WaveProgress, now time.Time) (agai
 	if progress.HealthySince.IsZero() {
 		progress.HealthySince, progress.HasSoaked = now, true
 	}
-	if until := progress.HealthySince.Add(wave.Soak.Duration); wave.touched() && now.Before(until) {
-		p.Phase = v1alpha1.RolloutSoaking
+	until := progress.soakEnd(wave)
+	progress.Passed = !wave.touched() || !now.Before(until) && progress.checksPassed(wave)
+	if p.showChecks(wave, progress, progress.Passed); progress.Passed {
+		return time.Time{}
+	}
+	if p.Phase = v1alpha1.RolloutSoaking; now.Before(until) {
 		return until
 	}
-	progress.Passed = true
+	// The next answer brings the next step.
 	return time.Time{}
 }
 
-func (p *Progress) watchDeadline(wave *Wave, progress *WaveProgress, counts tally, now time.Time) (again time.Time) {
+func (p *Progress) watchDeadline(waves []Wave, wave *Wave, progress *WaveProgress, counts tally, now time.Time) (again time.Time) {
 	if wave.Timeout.Duration == 0 || counts[Reconnecting] > 0 {
 		return time.Time{}
 	}
@@ -153,13 +166,6 @@ func (p *Progress) watchDeadline(wave *Wave, progress *WaveProgress, counts tall
 	if now.Before(deadline) {
 		return deadline
 	}
-	p.halt(wave, now, fmt.Sprintf("it made no progress for %s", wave.Timeout.Duration), Updating, Held, Failed, Offline)
+	p.fail(waves, wave, now, fmt.Sprintf("it made no progress for %s", wave.Timeout.Duration), Updating, Held, Failed, Offline)
 	return time.Time{}
-}
-
-func (p *Progress) halt(wave *Wave, now time.Time, cause string, blamed ...State) {
-	p.Phase, p.Wave = v1alpha1.RolloutHalted, wave.Name
-	p.Failures = wave.name(p.wave(wave.Name).Released, blamed...)
-	p.Halt = fmt.Sprintf("Halted at wave %s: %s%s", wave.Name, cause, suchAs(p.Failures))
-	p.record(now, "", "Halted", "%s", p.Halt)
 }

@@ -54,6 +54,12 @@ func (p *Progress) followRenamedWaves(before v1alpha1.Rollout) {
 		old := before.Waves[i]
 		stays := slices.ContainsFunc(p.Spec.Waves, func(other v1alpha1.Wave) bool { return other.Name == old.Name })
 		if progress := p.wave(old.Name); progress != nil && !stays && p.wave(wave.Name) == nil && reflect.DeepEqual(old.Selector, wave.Selector) {
+			p.Checks = slices.Clone(p.Checks)
+			for j := range p.Checks {
+				if p.Checks[j].Wave == old.Name {
+					p.Checks[j].Wave = wave.Name
+				}
+			}
 			if progress.Name = wave.Name; p.Wave == old.Name {
 				p.Wave = wave.Name
 			}
@@ -75,6 +81,8 @@ func (p *Progress) restart(now time.Time) {
 	p.ID = fmt.Sprintf("%s-%d", p.Current.ID.Short(), now.UnixMilli())
 	p.StartedAt = now
 	p.Phase, p.Halt, p.Failures, p.Suspected = v1alpha1.RolloutProgressing, "", nil, false
+	p.Checks = nil
+	p.shelveRollback()
 	for i, wave := range p.Waves {
 		p.Ahead = merged(p.Ahead, wave.Clusters)
 		p.Waves[i] = WaveProgress{Name: wave.Name, Superseded: wave.Superseded.union(wave.Released)}
@@ -87,7 +95,8 @@ func (p *Progress) restart(now time.Time) {
 func (p *Progress) Revert(content Content, now time.Time) {
 	// A plugin's answer or a chart can come and go under one commit, which is then not at fault.
 	p.Attempts = slices.DeleteFunc(slices.Clone(p.Attempts), func(commit string) bool { return commit == content.Commit || commit == p.Completed.Commit })
-	p.Current = content
+	p.Current, p.Checks = content, nil
+	p.shelveRollback()
 	p.complete()
 	p.record(now, "", "Reverted", "Commit %s brings back the content that last completed", digest.ShortCommit(content.Commit))
 }
@@ -117,6 +126,6 @@ func (p *Progress) complete() {
 	p.Completed = p.Current
 	p.Phase, p.Paused, p.Suspected = v1alpha1.RolloutComplete, false, false
 	p.Wave, p.Halt, p.Failures, p.Waves = "", "", nil, nil
-	p.Ahead, p.FormerNames = nil, nil
+	p.Ahead, p.FormerNames, p.Brought = nil, nil, nil
 	p.Recalled, p.RecallNamed, p.Placed = nil, false, digest.Digest{}
 }

@@ -35,6 +35,13 @@ type Progress struct {
 	// Halt says why the rollout halted.
 	Halt  string         `json:"halt,omitempty"`
 	Waves []WaveProgress `json:"waves,omitempty"`
+	// Rollback is set while an abort that the rollout made by itself is in force.
+	Rollback         *v1alpha1.AutomaticRollback  `json:"rollback,omitempty"`
+	EarlierRollbacks []v1alpha1.AutomaticRollback `json:"earlierRollbacks,omitempty"`
+	// Checks are the results as people are shown them. No wave passes on these.
+	Checks []v1alpha1.CheckStatus `json:"checks,omitempty"`
+	// Brought are the clusters, sorted, on which the change brings new apps that are known not to have been there before.
+	Brought []string `json:"brought,omitempty"`
 	// Named says that the clusters which were given a change are recorded by name. The first release stored only cursors.
 	Named bool `json:"named,omitempty"`
 	// Ahead are the clusters, sorted, that were given a change which never completed. Only an abort takes them back.
@@ -103,6 +110,10 @@ type WaveProgress struct {
 	HealthySince time.Time `json:"healthySince,omitzero"`
 	// HasSoaked says that a soak has begun, even if it was broken off.
 	HasSoaked bool `json:"hasSoaked,omitempty"`
+	// SoakCut is when a person last ended a soak whose checks had yet to give their last answer.
+	SoakCut time.Time `json:"soakCut,omitzero"`
+	// FailedChecks are sorted by cluster.
+	FailedChecks []FailedCheck `json:"failedChecks,omitempty"`
 }
 
 // Cursor is a set of a wave's clusters. They are released in order of name, so one name stands for them all.

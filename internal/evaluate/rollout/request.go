@@ -124,11 +124,8 @@ func (p *Progress) Check(request v1alpha1.RolloutRequest, waves []Wave) error {
 	case v1alpha1.RolloutPromote:
 		return p.checkPromote(request)
 	case v1alpha1.RolloutAbort:
-		if p.Completed.Pins.IsZero() {
-			return errors.New("this hub has seen no earlier content to go back to; pause the rollout, or revert the commit")
-		}
-		if p.Completed.Altered {
-			return errors.New("this version of Hubward cannot make the earlier content again; pause the rollout, or commit a fix")
+		if err := p.checkWayBack(); err != nil {
+			return fmt.Errorf("%w; pause the rollout, or commit a revert or a fix", err)
 		}
 		return nil
 	default:
@@ -148,7 +145,9 @@ func (p *Progress) changedSince() error {
 
 // checkResume refuses what the next step would only halt again. It names no cluster, since steering takes no right to see one.
 func (p *Progress) checkResume(waves []Wave) error {
-	if wave, failed := p.failing(waves); wave != nil && p.Phase == v1alpha1.RolloutHalted {
+	resumed := p.Clone()
+	resumed.forgetFailedChecks()
+	if wave, failed := p.failing(resumed.withFailedChecks(waves)); wave != nil && p.Phase == v1alpha1.RolloutHalted {
 		return fmt.Errorf("wave %s still fails on %d of its %d clusters, so the rollout would halt again; mend the cause, abort, or force a promotion",
 			wave.Name, failed, len(wave.Members))
 	}
@@ -164,6 +163,8 @@ func (p *Progress) checkPromote(request v1alpha1.RolloutRequest) error {
 	case p.Phase == v1alpha1.RolloutSoaking && p.wave(p.Wave).Approved && request.State == "" && !request.Force:
 		// A wave's name alone does not tell a second approval from a wish to end the soak.
 		return fmt.Errorf("wave %s has been approved already, and is soaking; to end the soak, give the rollout's state or force the promotion", p.Wave)
+	case p.Phase == v1alpha1.RolloutSoaking && p.unanswered(p.Wave) != nil && !request.Force:
+		return fmt.Errorf("check %s of wave %s has no usable answer; force the promotion to pass it all the same", p.unanswered(p.Wave).Name, p.Wave)
 	case p.Phase == v1alpha1.RolloutAwaitingApproval || p.Phase == v1alpha1.RolloutSoaking || request.Force:
 		return nil
 	default:
@@ -194,6 +195,7 @@ func (p *Progress) resume(now time.Time) {
 		p.restart(now)
 	case v1alpha1.RolloutHalted:
 		p.Phase, p.Halt, p.Failures = v1alpha1.RolloutProgressing, "", nil
+		p.forgetFailedChecks()
 		// Time that passed while something was wrong is no soak.
 		for i := range p.Waves {
 			p.Waves[i].HealthySince = time.Time{}
@@ -209,11 +211,19 @@ func (p *Progress) resume(now time.Time) {
 
 func (p *Progress) promote(request v1alpha1.RolloutRequest, now time.Time) {
 	wave := p.wave(p.Wave)
-	switch p.Phase {
-	case v1alpha1.RolloutAwaitingApproval:
+	checked := !p.InquiryKey().IsZero()
+	switch {
+	case checked && !request.Force:
+		wave.SoakCut = now
+		p.record(now, request.By, "Promoted", "Ended the soak of wave %s, whose checks are asked once more", wave.Name)
+		return
+	case checked:
+		wave.Passed = true
+		p.record(now, request.By, "Promoted", "Forced wave %s past its checks", wave.Name)
+	case p.Phase == v1alpha1.RolloutAwaitingApproval:
 		wave.Approved = true
 		p.record(now, request.By, "Promoted", "Approved wave %s", wave.Name)
-	case v1alpha1.RolloutSoaking:
+	case p.Phase == v1alpha1.RolloutSoaking:
 		wave.Passed = true
 		p.record(now, request.By, "Promoted", "Ended the soak of wave %s", wave.Name)
 	default:

@@ -28,7 +28,7 @@ func (p *Progress) settleSuspicion(waves []Wave, now time.Time) bool {
 		p.Waves[i] = WaveProgress{Name: p.Waves[i].Name, Superseded: Cursor{All: true}}
 	}
 	if !waves[first].needsApproval() {
-		p.halt(&waves[first], now, "the hub was restored, and this change had not got this far before; it may have been stopped then, so check it and resume")
+		p.halt(waves[first].Name, now, "the hub was restored, and this change had not got this far before; it may have been stopped then, so check it and resume")
 	}
 	return true
 }

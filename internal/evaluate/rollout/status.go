@@ -16,7 +16,9 @@ func (p *Progress) Status(appSet string, waves []Wave) *v1alpha1.RolloutStatus {
 		AppSet: appSet, ID: p.ID, Phase: p.ShownPhase(), State: p.State(), Wave: p.Wave, Message: p.Halt,
 		Commit: p.Current.Commit, CompletedCommit: p.Completed.Commit,
 		StartedAt: metav1.NewTime(p.StartedAt.Truncate(time.Second)), Failures: p.Failures, History: p.History,
+		Rollback: p.Rollback, EarlierRollbacks: p.EarlierRollbacks, Checks: p.Checks,
 	}
+	waves = p.withFailedChecks(waves)
 	for i := range waves {
 		wave := &waves[i]
 		progress := WaveProgress{Released: Cursor{All: true}, Passed: true}
@@ -76,7 +78,7 @@ func (p *Progress) Awaited() string {
 
 // ShownPhase is the phase as people see it, which has a pause in it.
 func (p *Progress) ShownPhase() v1alpha1.RolloutPhase {
-	if p.Paused && p.Phase != v1alpha1.RolloutHalted {
+	if p.Paused && p.Phase != v1alpha1.RolloutHalted && p.Phase != v1alpha1.RolloutAborted {
 		return v1alpha1.RolloutPaused
 	}
 	return p.Phase
@@ -134,7 +136,7 @@ func waveStatus(rollout *v1alpha1.RolloutStatus, wave *Wave, progress WaveProgre
 		status.Phase = v1alpha1.RolloutComplete
 	}
 	if status.Phase == v1alpha1.RolloutSoaking {
-		status.SoakUntil = new(metav1.NewTime(progress.HealthySince.Add(wave.Soak.Duration).Truncate(time.Second)))
+		status.SoakUntil = new(metav1.NewTime(progress.soakEnd(wave).Truncate(time.Second)))
 	}
 	return status
 }
@@ -149,7 +151,7 @@ func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress Wav
 		}
 		return fmt.Sprintf("Wave %s awaits approval", wave.Name)
 	case v1alpha1.RolloutSoaking:
-		return fmt.Sprintf("Wave %s is healthy and soaks for %s", wave.Name, wave.Soak.Duration)
+		return p.explainSoak(wave, progress)
 	default:
 	}
 	if len(wave.Members) == 0 {

@@ -46,6 +46,8 @@ type Member struct {
 type Wave struct {
 	v1alpha1.Wave
 	Members []Member
+	// Readings are by cluster. Only the leader has any, and only for the wave that soaks.
+	Readings map[string]Reading
 }
 
 // tally counts a wave's released members by state.
@@ -90,8 +92,12 @@ func (w *Wave) maxInFlight() int {
 }
 
 // proven reports whether the wave says anything about the content. One whose clusters are all offline
-// does not, unless it may lose them all.
+// does not, unless it may lose them all. Checks are never passed for want of a cluster to ask.
 func (w *Wave) proven(counts tally) bool {
+	away := func(member Member) bool { return member.Touched && member.State == Offline }
+	if len(w.Checks) > 0 && slices.ContainsFunc(w.Members, away) && !slices.ContainsFunc(w.Members, Member.answers) {
+		return false
+	}
 	return counts[Healthy] > 0 || counts[Offline]+counts[Failed] <= w.MaxFailures
 }
 

@@ -20,6 +20,8 @@ type Team struct {
 	NearMisses map[string]string
 	Permit     *v1alpha1.Permit
 	Plugins    []string
+	// CheckServices are those that the checks of its waves may ask.
+	CheckServices []string
 	// ReadsControl says that the control repo is among its repos. SourcePaths, if any, are all that it may read there
 	// outside its folders.
 	ReadsControl bool

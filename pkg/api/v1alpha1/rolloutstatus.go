@@ -79,6 +79,9 @@ type WaveStatus struct {
 	SoakUntil       *metav1.Time `json:"soakUntil,omitempty"`
 }
 
+// CauseFollows comes, in the message of a rollout that has rolled back, between how its clusters stand and the cause.
+const CauseFollows = ". The cause: "
+
 // AutomaticRollback is an abort that `onFailure: rollback` brought about.
 //
 // +kubebuilder:object:generate=true

@@ -35,7 +35,7 @@ func (w *writer) writeEvents(ctx context.Context, record *v1alpha1.AppSetState, 
 		if happened.By != "" {
 			kubeEvent.Message += " (by " + happened.By + ")"
 		}
-		if happened.Reason == "Halted" || happened.Reason == "Refused" {
+		if happened.Reason == "Halted" || happened.Reason == "RolledBack" || happened.Reason == "Refused" {
 			kubeEvent.Type = corev1.EventTypeWarning
 		}
 		_, err := w.Hub.Kube.CoreV1().Events(record.Namespace).Create(ctx, kubeEvent, metav1.CreateOptions{})

@@ -38,7 +38,7 @@ func (l *leader) followContent(ctx context.Context, current, next *wanted.State,
 			l.followMoves(progress, set)
 		}
 		if !next.Result.MapUnknown {
-			l.compareContent(ctx, next, name, latest[name], now)
+			l.compareContent(ctx, current, next, name, latest[name], now)
 			if progress.Active() {
 				progress.NotePlaces(waveOf(next.Result, name, progress.Spec))
 			}
@@ -125,7 +125,7 @@ func (l *leader) followRenames(ctx context.Context, current, next *wanted.State,
 	}
 }
 
-func (l *leader) compareContent(ctx context.Context, next *wanted.State, appSet string, content *wanted.Content, now time.Time) {
+func (l *leader) compareContent(ctx context.Context, current, next *wanted.State, appSet string, content *wanted.Content, now time.Time) {
 	progress := next.Release.Rollouts[appSet]
 	latest := rollout.Content{ID: content.ID, Commit: next.Result.Commit, Pins: next.Release.Pins}
 	since := func(earlier rollout.Content) wanted.Difference {
@@ -148,6 +148,7 @@ func (l *leader) compareContent(ctx context.Context, next *wanted.State, appSet 
 	default:
 		// A halt or an abort ends with new content, and the same content under another set is not that.
 		moved := progress.Stopped() && !progress.Paused && l.archive.earlier(ctx, next, appSet, progress.Current, false).MovesIn(next.Result)
+		progress.Brought = l.brought(ctx, current, next, appSet, content)
 		if progress.Start(latest, now); moved {
 			progress.PauseFor(appSet, now)
 		}

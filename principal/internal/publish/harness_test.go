@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,6 +61,8 @@ type rig struct {
 	hello  event.Hello
 	// has is what each cluster runs, by the app's name.
 	has map[string]map[string]v1alpha1.AppStatus
+	// answered is what every check gets, and nil for no answer.
+	answered atomic.Pointer[float64]
 
 	*Publisher
 	stop func()
@@ -107,7 +110,7 @@ func (r *rig) start(role func(*Publisher, context.Context)) {
 	live, err := inputs.NewLive(inputs.LiveConfig{RepoURL: r.repo.Dir, CacheDir: r.TempDir(), Caches: caches, Log: log})
 	must(r.T, err)
 	roster := &fleet.Roster{View: fleet.NewView(), Records: caches.Clusters, Started: time.Now(), Grace: time.Hour}
-	publisher := New(Config{Inputs: live, Store: r.store, Caches: caches, Roster: roster, Feed: wanted.NewFeed(), Log: log})
+	publisher := New(Config{Inputs: live, Store: r.store, Caches: caches, Roster: roster, Feed: wanted.NewFeed(), AskChecks: r.answer, Log: log})
 	var running sync.WaitGroup
 	running.Go(func() { role(publisher, ctx) })
 	r.Publisher, r.stop = publisher, func() { cancel(); running.Wait() }

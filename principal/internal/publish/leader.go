@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
+	"github.com/hubward/hubward/principal/internal/checks"
 	"github.com/hubward/hubward/principal/internal/release"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -48,6 +50,9 @@ type leader struct {
 	seenCommit string
 	// waved has each AppSet as it was when its waves were last known.
 	waved map[string]*evaluate.AppSet
+	asker *checks.Asker
+	// inquiries are those of the last step, by AppSet.
+	inquiries map[string]*rollout.Inquiry
 }
 
 type evaluation struct {
@@ -78,6 +83,8 @@ func (p *Publisher) lead(ctx context.Context) error {
 	defer end(nil)
 
 	l := &leader{Publisher: p, fresh: true, reported: wake.NewKeys(), unread: map[string]bool{}, waved: map[string]*evaluate.AppSet{}}
+	l.asker = checks.NewAsker(p.AskChecks, p.requested)
+	defer l.asker.Stop()
 	p.Roster.Changes.Subscribe(ctx, l.reported)
 	l.reported.Add(p.Roster.Clusters()...)
 	if err := l.load(ctx); err != nil {
@@ -171,6 +178,9 @@ func (l *leader) run(ctx context.Context) error {
 		case err != nil && ctx.Err() == nil:
 			l.Log.WithError(err).Warn("Cannot write the release; trying again")
 			again = time.Now().Add(retryAfter)
+		case err == nil:
+			// Not before, so that no reading is dropped while the failure in it has yet to be stored.
+			l.asker.Pursue(ctx, l.inquiries)
 		}
 		if due = nil; !again.IsZero() {
 			due = time.After(time.Until(again))

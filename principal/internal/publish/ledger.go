@@ -65,7 +65,7 @@ func (k *ledgerKeeper) guard(current, state *wanted.State, reported []string, mo
 	}
 	k.counted = true
 	for cluster := range recount {
-		k.ledger.Recount(cluster, fates(state.Eventual(cluster, nil)))
+		k.ledger.Recount(cluster, fates(state, cluster))
 	}
 	renamed := gainsEmptySet(current, state)
 	stands := func(appSet string) bool { return renamed || state.Result.AppSets[appSet] != nil }
@@ -86,9 +86,12 @@ func gainsEmptySet(current, next *wanted.State) bool {
 }
 
 // fates counts a removal from when it is wanted, whichever gate still keeps it from the cluster.
-func fates(targets *wanted.Targets) func(app, appSet string) ledger.Fate {
+func fates(state *wanted.State, cluster string) func(app, appSet string) ledger.Fate {
+	targets := state.Eventual(cluster, nil)
 	return func(app, appSet string) ledger.Fate {
 		switch target := targets.Of(app, appSet); {
+		case target.Wanted != nil && state.Rollout(target.AppSet).Withdraws(cluster, app):
+			return ledger.Goes
 		case target.Wanted != nil:
 			return ledger.Stays
 		case target.Removed():

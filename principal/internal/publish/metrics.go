@@ -45,6 +45,16 @@ func newMetrics(config Config) *metrics {
 		Name: "hubward_rollouts_awaiting_approval", Help: "Rollouts whose next wave waits for a person.",
 	}, inPhase(v1alpha1.RolloutAwaitingApproval))
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hubward_rollouts_rolled_back", Help: "Rollouts that have rolled back by themselves, and wait for a commit or a resume.",
+	}, func() (count float64) {
+		for _, rollout := range config.Feed.Current().Rollouts {
+			if rollout.Progress.Rollback != nil {
+				count++
+			}
+		}
+		return count
+	})
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hubward_rollout_clusters_not_back", Help: "Clusters that have not reported the earlier content since an abort, once for each rollout.",
 	}, func() (count float64) {
 		state := config.Feed.Current()

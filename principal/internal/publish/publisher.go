@@ -19,6 +19,7 @@ import (
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/ops/wake"
 	"github.com/hubward/hubward/internal/source/inputs"
+	"github.com/hubward/hubward/principal/internal/checks"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/release"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -38,13 +39,15 @@ type Config struct {
 	Feed    *wanted.Feed
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
+	// AskChecks asks a cluster the checks of its wave.
+	AskChecks checks.Ask
 }
 
 // Publisher is the only writer of a replica's feed.
 type Publisher struct {
 	Config
 	metrics *metrics
-	// requested fires when people have asked something of a rollout.
+	// requested fires when people have asked something of a rollout, or clusters have answered its checks.
 	requested wake.Signal
 
 	// role is held by the follower for each round, and by the leader for its whole term.

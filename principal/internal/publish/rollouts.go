@@ -25,6 +25,7 @@ func isHeld(result *evaluate.Result, appSet string) bool {
 
 // advanceRollouts moves each rollout on by what people have asked and the clusters report.
 func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.State, now time.Time) (again time.Time) {
+	l.inquiries = nil
 	for name, progress := range next.Release.Rollouts {
 		progress = progress.Clone()
 		l.handleRequests(current, name, progress, now)
@@ -44,16 +45,7 @@ func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.Stat
 		if !attached.Progress.Active() {
 			continue
 		}
-		if attached.Completed != nil {
-			attached.Progress.Completed.Altered = attached.Completed.Altered
-		}
-		observed := waves.Observe(next, attached, l.Roster, now)
-		again = earlier(again, attached.Progress.Advance(observed, now))
-		for _, wave := range observed {
-			if slices.ContainsFunc(wave.Members, func(member rollout.Member) bool { return member.State == rollout.Reconnecting }) {
-				again = earlier(again, now.Add(graceCheck))
-			}
-		}
+		again = earlier(again, l.advance(next, attached, now))
 	}
 
 	next.Rollouts = slices.DeleteFunc(next.Rollouts, func(attached *wanted.Rollout) bool {
@@ -66,6 +58,40 @@ func (l *leader) advanceRollouts(ctx context.Context, current, next *wanted.Stat
 	return again
 }
 
+// advance moves one rollout on, and notes what its clusters are to be asked.
+func (l *leader) advance(next *wanted.State, r *wanted.Rollout, now time.Time) (again time.Time) {
+	progress := r.Progress
+	if r.Completed != nil {
+		progress.Completed.Altered = r.Completed.Altered
+	}
+	observed := waves.Observe(next, r, l.Roster, now)
+	for i, wave := range observed {
+		if wave.Name == progress.Wave {
+			observed[i].Readings = l.asker.Readings(r.AppSet, progress.InquiryKey())
+		}
+		if slices.ContainsFunc(wave.Members, func(member rollout.Member) bool { return member.State == rollout.Reconnecting }) {
+			again = now.Add(graceCheck)
+		}
+	}
+	before := progress.ID
+	again = earlier(again, progress.Advance(observed, now))
+	l.noteAbort(progress, before)
+	if inquiry := progress.Inquiry(observed); inquiry != nil {
+		if l.inquiries == nil {
+			l.inquiries = map[string]*rollout.Inquiry{}
+		}
+		l.inquiries[r.AppSet] = inquiry
+	}
+	return again
+}
+
+// noteAbort records which release has the abort, if the rollout has been aborted since it had an ID.
+func (l *leader) noteAbort(progress *rollout.Progress, id string) {
+	if progress.ID != id && progress.Phase == v1alpha1.RolloutAborted {
+		progress.AbortedIn = l.stored.Sequence + 1
+	}
+}
+
 // handleRequests carries out what people have asked of a rollout, by how its clusters stand with what is being served.
 func (l *leader) handleRequests(current *wanted.State, appSet string, progress *rollout.Progress, now time.Time) {
 	requests := l.requests(appSet)
@@ -74,9 +100,7 @@ func (l *leader) handleRequests(current *wanted.State, appSet string, progress *
 	}
 	before := progress.ID
 	progress.Handle(requests, waves.ForRequests(current, current.Rollout(appSet), l.Roster, now), now)
-	if progress.ID != before && progress.Phase == v1alpha1.RolloutAborted {
-		progress.AbortedIn = l.stored.Sequence + 1
-	}
+	l.noteAbort(progress, before)
 }
 
 // requests returns what people have asked of an AppSet's rollouts, oldest first.

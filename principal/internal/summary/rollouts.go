@@ -73,7 +73,8 @@ func (f Fleet) trimRollout(status *v1alpha1.RolloutStatus, rollout *wanted.Rollo
 		return true
 	}
 	status.Message, status.Failures, status.History = "", nil, nil
-	status.NotBack, status.Unhealthy = nil, nil
+	status.NotBack, status.Unhealthy, status.Checks = nil, nil, nil
+	rewordRollbacks(status, func(string) string { return "" })
 	for i := range status.Waves {
 		status.Waves[i].OfflineClusters = nil
 	}
@@ -96,10 +97,27 @@ func (f Fleet) isHeldFromOutside(rollout *wanted.Rollout, team *Team) bool {
 
 func screenRollout(status *v1alpha1.RolloutStatus, screen *screen) {
 	status.Message = screen.text(status.Message)
+	rewordRollbacks(status, screen.text)
+	status.Checks = slices.Clone(status.Checks)
+	for i, check := range status.Checks {
+		status.Checks[i].Message = screen.text(check.Message)
+	}
 	for _, failures := range []*[]v1alpha1.ClusterFailure{&status.Failures, &status.NotBack, &status.Unhealthy} {
 		*failures = slices.Clone(*failures)
 		for i, failure := range *failures {
 			(*failures)[i].Message = screen.text(failure.Message)
 		}
+	}
+}
+
+// rewordRollbacks replaces the causes of a status's rollbacks, which it shares with the release.
+func rewordRollbacks(status *v1alpha1.RolloutStatus, reword func(string) string) {
+	if status.Rollback != nil {
+		status.Rollback = new(*status.Rollback)
+		status.Rollback.Cause = reword(status.Rollback.Cause)
+	}
+	status.EarlierRollbacks = slices.Clone(status.EarlierRollbacks)
+	for i, rollback := range status.EarlierRollbacks {
+		status.EarlierRollbacks[i].Cause = reword(rollback.Cause)
 	}
 }

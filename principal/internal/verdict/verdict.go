@@ -42,7 +42,7 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		if v.Released, v.Earlier = v.State, gate != nil; v.Earlier && v.State == v1alpha1.AppHealthy {
 			v.State, v.Message = v1alpha1.AppWaiting, Awaited(target)
 		}
-	case gate == nil:
+	case gate == nil, target.Withdrawn && reported != nil:
 		v = ofRemoval(reported)
 	case gate.Kind == event.HoldRollout && reported != nil && reported.Health == v1alpha1.HealthDegraded:
 		// What the cluster keeps meanwhile is broken, which matters more than what it waits for.

@@ -13,6 +13,9 @@ func (s *State) gateByLevel(cluster string, agent *event.Hello, t *Targets) []ev
 	outdated, onlyUpgrade := agent.Protocol < event.PreviousProtocol, upgrade(agent, "is too old to be sent anything but its own upgrade")
 	for _, target := range t.Named() {
 		switch app := target.Released; {
+		case target.Withdrawn && target.Wanted.Manual && agent.Protocol < event.ManualRemovalProtocol:
+			target.Gate, target.Withdrawn = nil, false
+			t.put(target.shut(event.HoldLevel, upgrade(agent, "would remove this manual app without asking"), nil))
 		case app == nil:
 		case int(app.Level) > max(agent.Protocol, 1):
 			t.put(target.shut(event.HoldLevel, upgrade(agent, "does not know a field that this app uses"), nil))

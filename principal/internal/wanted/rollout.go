@@ -47,6 +47,15 @@ func (r *Rollout) Lacked(cluster, app string) bool {
 	return known && completed.App(app) == nil
 }
 
+// Withdraws reports whether an abort takes away one of the set's apps, which came with the change. The rollout may be nil.
+func (r *Rollout) Withdraws(cluster, app string) bool {
+	if r == nil || !r.Progress.Withdraws(cluster) {
+		return false
+	}
+	completed, known := r.Completed.Share(cluster)
+	return known && !r.Completed.Altered && len(completed.Holds) == 0 && completed.App(app) == nil
+}
+
 // gate shuts, on a cluster that the rollout has not reached, every app that the set wants or had: so also one
 // that has moved to another set. It returns the holds on apps that the hub cannot name.
 func (r *Rollout) gate(cluster string, t *Targets) (broad []event.Hold) {
@@ -78,7 +87,7 @@ func (r *Rollout) gate(cluster string, t *Targets) (broad []event.Hold) {
 		}
 		shut := target.shut(event.HoldRollout, reason, earlier)
 		if shut.Gate != target.Gate {
-			shut.KeptBy = r
+			shut.KeptBy, shut.Withdrawn = r, target.Gate == nil && known && r.Withdraws(cluster, app.Name)
 		}
 		t.put(shut)
 	}

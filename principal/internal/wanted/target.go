@@ -18,10 +18,12 @@ type Target struct {
 	Gate *event.Hold
 	// KeptBy is the rollout whose gate that is, if it is one's.
 	KeptBy *Rollout
+	// Withdrawn says that an abort removes the app, though it is wanted. No other gate is put before that.
+	Withdrawn bool
 }
 
 // Held reports whether the cluster is to keep the app as it is.
-func (t Target) Held() bool { return t.Gate != nil && t.Released == nil }
+func (t Target) Held() bool { return t.Gate != nil && t.Released == nil && !t.Withdrawn }
 
 // Removed reports whether the app is known to be wanted no more, whether or not a gate still keeps it.
 func (t Target) Removed() bool {
@@ -35,7 +37,7 @@ var wantsNothing = new(v1alpha1.Permit)
 // earlier instead, or with nil keeps what it has. This is the only way in which Released comes to differ from Wanted.
 func (t Target) shut(kind event.HoldKind, reason string, earlier *evaluate.App) Target {
 	switch {
-	case t.Held():
+	case t.Held(), t.Withdrawn:
 		// No gate undoes another's hold: the cluster gets neither newer content nor older.
 		return t
 	case earlier != nil && t.Released != nil && earlier.Digest == t.Released.Digest:

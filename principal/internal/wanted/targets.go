@@ -142,6 +142,7 @@ func (t *Targets) release() {
 		switch {
 		case target.Released != nil:
 			t.Apps = append(t.Apps, target.Released)
+		case target.Withdrawn:
 		case target.Wanted != nil || target.Removed() || target.Gate.App == "":
 			// A hold on a whole set is repeated by name, since the agent may know the app by another set.
 			hold := *target.Gate

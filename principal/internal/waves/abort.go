@@ -78,7 +78,7 @@ func returnOf(target wanted.Target, earlier *evaluate.App, report *fleet.Report,
 		// It has gone on to an AppSet that the abort does not concern.
 		return returned
 	case earlier == nil && v.State != v1alpha1.AppHeld:
-		return rollout.Return{Reason: "it came with the aborted change, and an abort removes no app; revert the commit"}
+		return rollout.Return{Reason: "it came with the aborted change, and stays since the hub cannot tell that all of it is new; revert the commit"}
 	case earlier == nil || target.Released == nil:
 		return rollout.Return{Reason: "it is held as it is: " + target.Gate.Reason}
 	case v.Released == v1alpha1.AppHealthy:

@@ -30,6 +30,9 @@ spec:
             {{- if not .Values.proxySecrets }}
             - --proxy-secrets=false
             {{- end }}
+            {{- with .Values.checkServices }}
+            - --check-services={{ join "," . }}
+            {{- end }}
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.name }}
             - {{ print "--name=" . | quote }}
