@@ -84,8 +84,17 @@ func (r *orderRequest) candidates() []string {
 	}
 	globs := slices.DeleteFunc(slices.Clone(r.Clusters), func(pattern string) bool { return r.named[pattern] })
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return len(r.Clusters) > 0 && !r.named[name] && (len(globs) == 0 || !summary.Matches(globs, name)) || !r.view.Selects(r.selector, name)
+		if len(r.Clusters) > 0 {
+			return !r.named[name] && (len(globs) == 0 || !summary.Matches(globs, name))
+		}
+		return !r.view.Selects(r.selector, name) && (r.act != actResume || !slices.ContainsFunc(r.book.On(name, r.now).Of(r.App), r.repeatsSelector))
 	})
+}
+
+// repeatsSelector reports whether an order was made with the request's selector. A resume then ends it also on the
+// clusters that have ceased to match.
+func (r *orderRequest) repeatsSelector(order *orders.Order) bool {
+	return order.Selector != "" && order.Selector == r.selector.String()
 }
 
 // choose finds the places. A cluster that was named must be one. Of the others, those that the person only sees are

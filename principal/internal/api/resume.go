@@ -62,7 +62,9 @@ func (s *Server) resume(c *call) error {
 // ending returns the orders that the resume ends at a place. One of a whole cluster leaves its apps' own, each of which
 // may guard somebody else's fix.
 func (r *orderRequest) ending(at place) orders.Set {
-	return at.orders.Of(r.App).Where(func(order *orders.Order) bool { return r.Order == "" || order.ID == r.Order })
+	return at.orders.Of(r.App).Where(func(order *orders.Order) bool {
+		return (r.Order == "" || order.ID == r.Order) && (r.repeatsSelector(order) || r.view.Selects(r.selector, at.cluster))
+	})
 }
 
 // remaining says which of the orders that bear on a place stay in force.

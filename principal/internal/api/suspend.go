@@ -24,7 +24,7 @@ func (s *Server) suspend(c *call) error {
 		message = "suspended until " + order.Until.UTC().Format(time.RFC3339)
 	}
 	if r.fleetWide {
-		order.Selector, order.All = r.Selector, r.All
+		order.Selector, order.All = r.selector.String(), r.All
 	}
 	for _, at := range r.places {
 		effect, err := r.suspensionOn(at, order)

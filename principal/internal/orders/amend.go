@@ -57,6 +57,10 @@ type amendment struct {
 
 // Lags reports whether the record has to be amended before a cluster's agent may be sent its orders, and so anything at all.
 func (b *Book) Lags(fleet Fleet, cluster string, reported *event.Orders, now time.Time) bool {
+	if b.Forgot(reported) && slices.ContainsFunc(reported.Taking, func(id string) bool { return !b.knows(id, cluster) }) {
+		// The agent is about to say what that is.
+		return true
+	}
 	return b.Trouble != "" || slices.ContainsFunc(b.amendments(fleet, cluster, reported, now), func(a amendment) bool {
 		return a.cause == Matched || a.cause == Recovered || a.cause == Resumed
 	})
@@ -125,14 +129,18 @@ func (b *Book) outdates(order *Order, cluster string, reported *event.Orders, no
 	return ""
 }
 
+// knows reports whether an order is in force on a cluster, or was ended there.
+func (b *Book) knows(id, cluster string) bool {
+	return slices.ContainsFunc(b.byCluster[cluster], func(order *Order) bool { return order.ID == id }) || b.record.hasEnded(id, cluster)
+}
+
 // lacks reports whether an order that an agent has from a forgotten past is to be taken back.
 func (b *Book) lacks(obeyed *event.Order, cluster string, serial uint64, now time.Time) bool {
-	own := b.byCluster[cluster]
-	if expired(&obeyed.Order, now) || b.record.hasEnded(obeyed.ID, cluster) || slices.ContainsFunc(own, func(order *Order) bool { return order.ID == obeyed.ID }) {
+	if expired(&obeyed.Order, now) || b.knows(obeyed.ID, cluster) {
 		return false
 	}
 	// An app has one pin, and a person may have made another since the restore.
-	later := own.Pin(obeyed.App)
+	later := b.byCluster[cluster].Pin(obeyed.App)
 	return obeyed.Kind != v1alpha1.OrderPin || later == nil || later.Clusters[cluster].Since <= serial
 }
 

@@ -38,8 +38,10 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 			member.Return = judgeReturn(state, r, name, roster, now)
 		}
 		member.Has = r.Progress.Suspected && hasAll(targets, report)
-		received := judge(&member, targets, current, report, roster.Orders.Book().On(name, now))
+		ordered := roster.Orders.Book().On(name, now)
+		received := judge(&member, targets, current, report, ordered)
 		judgeConnection(&member, received, report, roster, now)
+		holdOffline(&member, targets, ordered)
 		if member.Reason != "" || member.Return.Reason != "" {
 			// An agent's message may quote one of its cluster's keys, and goes from here into the history and the log.
 			var secrets mask.Secrets
@@ -86,13 +88,24 @@ func judgeConnection(member *rollout.Member, received bool, report *fleet.Report
 	case roster.Reconnecting(member.Name, now):
 		member.State, member.Reason = rollout.Reconnecting, "its agent is reconnecting"
 	case member.State == rollout.Failed:
-	case member.State == rollout.Held && len(roster.Orders.Book().On(member.Name, now)) > 0:
-		// A wave may pass over a cluster that is offline, but not over a person's order.
 	case member.State == rollout.Updating && member.Touched && received:
 		// The change itself may be what cut the cluster off.
 		member.State, member.Reason = rollout.Failed, "its agent was lost while taking the change"
 	default:
 		member.State, member.Reason = rollout.Offline, "it is offline"
+	}
+}
+
+// holdOffline keeps a wave, which may pass over a cluster that is offline, from passing over a person's order.
+func holdOffline(member *rollout.Member, targets []wanted.Target, ordered orders.Set) {
+	if member.State != rollout.Offline {
+		return
+	}
+	for _, target := range targets {
+		if order := cmp.Or(ordered.Suspension(target.Name), ordered.Pin(target.Name)); order != nil {
+			member.State, member.Reason = rollout.Held, target.Name+": it is offline; "+order.Account()
+			return
+		}
 	}
 }
 
