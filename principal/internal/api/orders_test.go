@@ -12,14 +12,23 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
+	"github.com/hubward/hubward/internal/kube/secretstore"
+	"github.com/hubward/hubward/internal/testkit/authtest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/history"
+	"github.com/hubward/hubward/principal/internal/orders"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
 // newOrdersRig also knows grants such as "clusters/suspend=east". The token of a person with "only-east" reaches just that cluster.
 func newOrdersRig(t *testing.T) *rig {
 	r := newTeamsRig(t)
+	client := r.server.Hub
+	caches, store := client.NewCaches(), secretstore.New(client.Kube.CoreV1().Secrets(client.Namespace), "test")
+	authtest.Must(t, caches.Secrets.Start(t.Context()))
+	r.server.Roster.Orders = orders.NewKeeper(t.Context(), orders.Config{Store: store, Secrets: caches.Secrets, Clusters: &r.server.Roster.Changes, Log: r.server.Log})
+	r.server.History = history.New(history.Config{Hub: client, Caches: caches, State: store, Feed: r.server.Feed, Log: r.server.Log})
 	byProject, bearer := r.server.Authorize, r.server.Sessions.Bearer
 	r.server.Sessions.Bearer = func(request *http.Request) (auth.Person, error) {
 		person, err := bearer(request)

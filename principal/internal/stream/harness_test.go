@@ -43,6 +43,10 @@ type bench struct {
 	streams  atomic.Int64
 	refuse   chan error
 	requests atomic.Pointer[v1alpha1.ClusterSpec]
+	// orders are every cluster's, and asked counts the looks at them.
+	orders  atomic.Pointer[event.Orders]
+	asked   atomic.Int64
+	ordered wake.Topic
 }
 
 type namedStream struct {
@@ -59,6 +63,11 @@ func newBench(t *testing.T) *bench {
 	b := &bench{T: t, feed: wanted.NewFeed(), view: fleet.NewView(), refuse: make(chan error, 1)}
 	b.requests.Store(new(v1alpha1.ClusterSpec))
 	b.server = NewServer(Config{Wanted: b.feed, Fleet: b.view, Log: log, Requests: func(string) v1alpha1.ClusterSpec { return *b.requests.Load() }})
+	b.orders.Store(new(event.Orders))
+	b.server.config.Ordered, b.server.config.Orders = &b.ordered, func(*wanted.State, string, *event.Orders) (*event.Orders, bool) {
+		defer b.asked.Add(1)
+		return b.orders.Load(), false
+	}
 	server := grpc.NewServer(grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
 		b.streams.Add(1)
 		select {
@@ -114,6 +123,8 @@ type testAgent struct {
 
 	mu        sync.Mutex
 	snapshots []*event.Snapshot
+	// obeyed has the serial of each set of orders, and how many snapshots came before it.
+	obeyed []string
 }
 
 func (b *bench) dial(cluster string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
@@ -125,13 +136,14 @@ func (b *bench) dial(cluster string, options ...grpc.DialOption) (*grpc.ClientCo
 
 func (b *bench) connect(cluster, uid string, heartbeat time.Duration) *testAgent {
 	log, _ := test.NewNullLogger()
-	agent := &testAgent{changed: wake.NewSignal(), Link: link.New(link.Config{
+	agent := &testAgent{changed: wake.NewSignal()}
+	agent.Link = link.New(link.Config{
 		Dial: func(_ context.Context, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 			return b.dial(cluster, options...)
 		},
 		Describe:  func(context.Context) (event.Hello, error) { return event.Hello{ClusterUID: uid}, nil },
-		Heartbeat: heartbeat, Log: log,
-	})}
+		Heartbeat: heartbeat, Obey: agent.obey, Log: log,
+	})
 	agent.status.Store(&event.Status{Seen: new(event.Position)})
 	ctx, cancel := context.WithCancel(b.Context())
 	var running sync.WaitGroup

@@ -23,7 +23,7 @@ func TestAClusterUnderAnOrderIsNeitherDoneNorPassedOver(t *testing.T) {
 		kind   v1alpha1.OrderKind
 		has    *evaluate.App
 		health v1alpha1.Health
-		state  rollout.MemberState
+		state  rollout.State
 		back   bool
 	}{
 		"suspended on the change":    {v1alpha1.OrderSuspension, app, v1alpha1.HealthHealthy, rollout.Held, false},
