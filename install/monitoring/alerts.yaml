@@ -72,6 +72,26 @@ groups:
         annotations:
           summary: Deletions or manual apps have waited an hour for a person.
           description: "`hubward status` lists the plans, and `hubward approve` lets one go ahead."
+      - alert: HubwardOrdersAreNotObeyed
+        expr: max(hubward_orders_unconfirmed) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Some agent has not confirmed a suspension or a rollback.
+          description: It goes on applying and repairing as before. `hubward status` names the clusters.
+      - alert: HubwardOrderHasLastedADay
+        expr: max by (kind) (hubward_oldest_order_age_seconds) > 86400
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.kind }} with no expiry has been in force for over a day.
+          description: Its apps do not follow the control repo. `hubward status` says who made it and why, and `hubward resume` ends it.
+      - alert: HubwardCannotReadItsOrders
+        expr: max(hubward_orders_unreadable) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The record of suspensions and pins cannot be read, so clusters are sent nothing new.
+          description: "`hubward status` gives the cause."
       - alert: HubwardProxyIsFailing
         expr: |
           sum(rate(hubward_proxy_requests_total{code=~"50[234]"}[5m])) / sum(rate(hubward_proxy_requests_total[5m])) > 0.1
