@@ -9,7 +9,7 @@ import (
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
-const notYetEnded = "it has been resumed, and the agent has not said yet that it knows"
+const notYetEnded = "the agent still obeys an order that the hub no longer has"
 
 // Under is Of for an app on a cluster that may have orders. Whatever is wrong with the app comes before them.
 func Under(set orders.Set, target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verdict {

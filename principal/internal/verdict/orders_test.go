@@ -39,7 +39,7 @@ func TestAnOrderCountsOnceObeyedAndHidesNothing(t *testing.T) {
 		"asked for":           {"app", open, func(*status) {}, v1alpha1.AppPending, "a suspension was asked for by oncall (hot fix)"},
 		"obeyed":              {"app", open, func(s *status) { s.Suspension = "app" }, v1alpha1.AppSuspended, "suspended by oncall (hot fix)"},
 		"the cluster's":       {"whole", open, func(s *status) { s.Suspension = "whole" }, v1alpha1.AppSuspended, "the cluster is suspended"},
-		"resumed":             {"", open, func(s *status) { s.Suspension = "app" }, v1alpha1.AppPending, "resumed"},
+		"resumed":             {"", open, func(s *status) { s.Suspension = "app" }, v1alpha1.AppPending, "still obeys"},
 		"drifted":             {"app", open, func(s *status) { s.Suspension, s.Sync, s.Message = "app", v1alpha1.SyncDrifted, "edited" }, v1alpha1.AppSuspended, "(hot fix); edited"},
 		"failed":              {"app", open, func(s *status) { s.Suspension, s.Sync, s.Message = "app", v1alpha1.SyncFailed, "bad" }, v1alpha1.AppFailed, "bad; suspended"},
 		"ill on old content":  {"app", open, func(s *status) { s.Suspension, s.Applied, s.Health = "app", earlier, v1alpha1.HealthDegraded }, v1alpha1.AppDegraded, "suspended"},
@@ -52,7 +52,7 @@ func TestAnOrderCountsOnceObeyedAndHidesNothing(t *testing.T) {
 		"pinned and removed":  {"pin", wanted.Target{Name: "web"}, pinned, v1alpha1.AppPinned, "rolled back"},
 		"pin on its way":      {"pin", open, func(s *status) { s.Pin, s.Received = "pin", earlier }, v1alpha1.AppPending, "rolled back"},
 		"pinned and ill":      {"pin", open, func(s *status) { pinned(s); s.Health = v1alpha1.HealthDegraded }, v1alpha1.AppDegraded, "rolled back"},
-		"pin resumed":         {"", open, pinned, v1alpha1.AppPending, "resumed"},
+		"pin resumed":         {"", open, pinned, v1alpha1.AppPending, "still obeys"},
 		"both":                {"app pin", open, func(s *status) { pinned(s); s.Suspension = "app" }, v1alpha1.AppSuspended, "(hot fix); rolled back"},
 	} {
 		record := new(orders.Record)
