@@ -89,6 +89,8 @@ func TestOrdersOutlastGitTheirReplicaAndTheirRecord(t *testing.T) {
 	payer.post("/suspend", `{"clusters": ["east"]}`).is(http.StatusForbidden, "clusters/suspend")
 	payer.post("/suspend", `{"app": "web", "clusters": ["east"], "reason": "hot fix"}`).is(http.StatusOK)
 	second.waitSays("/clusters/east/apps/web", `"state":"Suspended"`, "suspended by payer (hot fix)")
+	f.hubward("sync", "web", "--cluster", "east").exits(1, "resume it first")
+	f.hubward("sync", "--project", "payments").exits(0, "west will sync web", "Left out", "web on east")
 	f.editByHand("east", "web", "by hand")
 	second.waitSays("/clusters/east/apps/web", `"state":"Suspended"`, `"sync":"Drifted"`)
 	f.commit(configMapApp("web", "2"))

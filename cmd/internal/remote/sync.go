@@ -74,7 +74,7 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 		return err
 	}
 
-	chosen := f.choose(status.Clusters)
+	chosen := f.choose(f.skipOrdered(command.ErrOrStderr(), status.Clusters))
 	if len(chosen) == 0 {
 		return errors.New("no app on a joined cluster matches")
 	}

@@ -126,6 +126,7 @@ func TestEachActionTakesItsOwnPermission(t *testing.T) {
 	}
 
 	r.order("admin", "/suspend", `{"app": "ledger", "all": true}`)
+	r.refuses("admin", "/clusters/east/sync", `{"apps": ["ledger"]}`, 409, "resume it first")
 	r.refuses("projects/suspend=pay", "/resume", `{"app": "ledger", "all": true}`, 403, "not allowed")
 	r.refuses("projects/suspend=pay", "/suspend", `{"app": "ledger", "all": true, "for": "1s"}`, 409, "may not resume")
 	r.order("projects/resume=pay", "/resume", `{"app": "ledger", "all": true}`)

@@ -44,7 +44,7 @@ func (s *Server) sync(c *call) error {
 	if body.Regenerate && cluster.AgentProtocol < event.RegenerateProtocol {
 		return apistatus.Errorf(http.StatusConflict, "the agent of cluster %s is not known to be able to regenerate values: upgrade it", cluster.Name)
 	}
-	if err := checkWanted(cluster, body.Wanted); err != nil {
+	if err := cmp.Or(checkOrders(cluster, body.Apps), checkWanted(cluster, body.Wanted)); err != nil {
 		return err
 	}
 	token := time.Now().UnixMilli()

@@ -115,7 +115,7 @@ func (f Fleet) confineApp(app *App, team *Team, cluster *Cluster) {
 		app.Gate.Reason, app.KeptBy = foreignRollout, nil
 	}
 	app.Reported, app.Warning = cluster.screen.report(app.Reported, app.Project, app.AppSet), cluster.screen.text(app.Warning)
-	if r := app.Reported; r != nil && r.Sync == v1alpha1.SyncHeld && r.HeldFor == "" {
+	if r := app.Reported; r != nil && r.Sync == v1alpha1.SyncHeld && r.HeldFor == "" && r.Pin == "" {
 		// The agent repeats the hub's reason, perhaps that of a hold which has ended.
 		if r.Message = ""; app.Gate != nil {
 			r.Message = app.Gate.Reason

@@ -52,6 +52,10 @@ func Under(set orders.Set, target wanted.Target, reported *v1alpha1.AppStatus, c
 // judgePinned goes by the content that the agent has in place of the released one.
 func (v *Verdict) judgePinned(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) {
 	pinned := ofReport(reported)
+	if reported.Sync == v1alpha1.SyncHeld {
+		// No hold of the hub's reaches pinned content, so this is the agent's own.
+		pinned.State, pinned.Message = v1alpha1.AppHeld, reported.Message
+	}
 	v.Released, v.Earlier, v.Received, v.Replaced = pinned.State, true, false, true
 	if connected && (!isHeldForCause(target) || v.Failed()) {
 		v.State, v.Message = pinned.State, pinned.Message
@@ -64,7 +68,7 @@ func (v *Verdict) judgeSuspended(target wanted.Target, reported *v1alpha1.AppSta
 	case reported.Health == v1alpha1.HealthDegraded:
 		// What the cluster keeps is broken, whatever has been released since.
 		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
-	case v.State == v1alpha1.AppHeld && isHeldForCause(target):
+	case v.State == v1alpha1.AppHeld && (isHeldForCause(target) || v.Released == v1alpha1.AppHeld):
 	case reported.Sync == v1alpha1.SyncDrifted:
 		v.State, v.Message = v1alpha1.AppSuspended, reported.Message
 	case v.State == v1alpha1.AppHeld:
