@@ -110,6 +110,7 @@ func New(config Config) (*Agent, error) {
 		Answers: []resourceproxy.Answer{
 			resourceproxy.AskChecks.AnsweredBy(checker.Answer),
 			resourceproxy.AskResume.AnsweredBy(a.reconciler.ForeseeResume),
+			resourceproxy.AskRollback.AnsweredBy(a.reconciler.Rollback),
 		},
 		Log: config.Log, Metrics: config.Metrics,
 	})

@@ -129,10 +129,10 @@ func hooksOf(object *unstructured.Unstructured) []string {
 	return strings.Fields(strings.ReplaceAll(hooks, ",", " "))
 }
 
-// neverRuns finds the hooks of helm test and helm rollback, which no install or upgrade makes.
+// neverRuns finds the hooks of helm test, which no release makes.
 func neverRuns(object *unstructured.Unstructured) bool {
 	hooks := hooksOf(object)
 	return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook string) bool {
-		return !strings.HasPrefix(hook, "test") && !strings.HasSuffix(hook, "-rollback")
+		return !strings.HasPrefix(hook, "test")
 	})
 }

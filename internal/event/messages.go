@@ -56,6 +56,8 @@ type AppRef struct {
 	Doubts []string `json:"doubts,omitempty"`
 	// Ends has the IDs of the pins that this content ends, as it changes an input that they went back from.
 	Ends []string `json:"ends,omitempty"`
+	// Recalled says that an abort has taken its rollout's change away. For a cluster that had the change, this is a rollback.
+	Recalled bool `json:"recalled,omitempty"`
 }
 
 // Want asks for specs and bundles. Each is answered with Chunks.

@@ -11,6 +11,10 @@ const (
 	HookSilence = 5 * time.Second
 	// ConcurrentBuilds is the most apps that an agent fetches and renders at once, which bounds the bundles in its memory.
 	ConcurrentBuilds = 32
+	// EarlierContents is how many healthy contents of an app an agent remembers, and so how far rollbacks that name none can go.
+	EarlierContents = 3
+	// RelapseTime is how long a release must have been healthy for a later failure not to count against it as one to roll back to.
+	RelapseTime = 10 * time.Minute
 	// WarningsPerApp is the most warnings that an agent reports of one app.
 	WarningsPerApp = 10
 	// PlanObjects is the most objects that an agent's status lists across its plans; a plan still counts and binds the rest.

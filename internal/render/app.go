@@ -221,7 +221,13 @@ func (r *renderer) keep(located manifest.Located) error {
 		return err
 	}
 	if key := manifest.KeyOf(object); !r.Placeholders || key.Group != sops.UnknownGroup {
-		if err := cmp.Or(PermitsObject(r.Spec.Permit, key), refuseCiphertext(object)); err != nil {
+		refusal := PermitsObject(r.Spec.Permit, key)
+		if refusal != nil && hook != nil && AreRollbacks(hook.Phases) {
+			// No install or upgrade needs it, and so none fails for it.
+			r.warnf("%s is left out, and will not run on a rollback: %v", key, refusal)
+			return nil
+		}
+		if err := cmp.Or(refusal, refuseCiphertext(object)); err != nil {
 			return discreet(err)
 		}
 	}

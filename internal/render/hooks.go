@@ -20,16 +20,26 @@ type Phase string
 
 // The phases, under Helm's names.
 const (
-	PreInstall  Phase = "pre-install"
-	PostInstall Phase = "post-install"
-	PreUpgrade  Phase = "pre-upgrade"
-	PostUpgrade Phase = "post-upgrade"
-	PreDelete   Phase = "pre-delete"
-	PostDelete  Phase = "post-delete"
+	PreInstall   Phase = "pre-install"
+	PostInstall  Phase = "post-install"
+	PreUpgrade   Phase = "pre-upgrade"
+	PostUpgrade  Phase = "post-upgrade"
+	PreDelete    Phase = "pre-delete"
+	PostDelete   Phase = "post-delete"
+	PreRollback  Phase = "pre-rollback"
+	PostRollback Phase = "post-rollback"
 	// Sync hooks run among the objects, and SyncFail hooks when applying new content has failed. Helm has neither phase.
 	Sync     Phase = "sync"
 	SyncFail Phase = "sync-fail"
 )
+
+// IsRollback reports whether the phase is one of a rollback.
+func (p Phase) IsRollback() bool { return p == PreRollback || p == PostRollback }
+
+// AreRollbacks reports whether a hook of some phases runs on rollbacks alone.
+func AreRollbacks(phases []Phase) bool {
+	return len(phases) > 0 && !slices.ContainsFunc(phases, func(phase Phase) bool { return !phase.IsRollback() })
+}
 
 // DeletePolicy says when a hook's object is deleted.
 type DeletePolicy string
@@ -77,8 +87,8 @@ var phases = map[string][]Phase{
 	"post-upgrade":  {PostUpgrade},
 	"pre-delete":    {PreDelete},
 	"post-delete":   {PostDelete},
-	"pre-rollback":  nil,
-	"post-rollback": nil,
+	"pre-rollback":  {PreRollback},
+	"post-rollback": {PostRollback},
 	"test":          nil,
 	"test-success":  nil,
 	"test-failure":  nil,

@@ -55,7 +55,7 @@ type Cluster struct {
 type Result struct {
 	// Objects are in the source's order, each once, without the hooks.
 	Objects []*unstructured.Unstructured
-	// Hooks leave out tests and rollback hooks, which are never run.
+	// Hooks leave out tests, which are never run.
 	Hooks []Hook
 	// Skipped are the objects that the app has and leaves alone: they are neither applied nor pruned.
 	Skipped []manifest.Key

@@ -29,9 +29,14 @@ import (
 // ErrFetch marks a failure to get a spec or bundle, which says nothing about the app itself.
 var ErrFetch = errors.New("fetching from the principal")
 
+// fetchPatience bounds a fetch that a rollback can do without.
+const fetchPatience = 3 * time.Second
+
 // Config is what a Builder needs.
 type Config struct {
 	Fetch func(context.Context, digest.Digest) ([]byte, error)
+	// Kept returns the release of an app that is on the shelf, or nil.
+	Kept func(ctx context.Context, app string) (*state.Kept, error)
 	// Render has renders take turns for the workers.
 	Render  func(context.Context, render.Request) (*render.Result, error)
 	Cluster *access.Cluster
@@ -61,38 +66,76 @@ func (b *Builder) Build(ctx context.Context, request Request) (*Result, error) {
 	}
 	defer b.builds.Release(1)
 
-	encoded, err := b.Fetch(ctx, request.Digest)
-	if err != nil {
-		return &Result{}, fmt.Errorf("%w: %w", ErrFetch, err)
-	}
-	spec, err := appspec.Decode(encoded)
+	job, err := b.begin(ctx, request)
 	if err != nil {
 		return &Result{}, err
 	}
-	spec.KeepFromAgent(b.Agent)
-	if request.OnPermit != nil && spec.Permit != nil {
-		request.OnPermit(spec.Permit)
+	if err = job.takeTerms(); err != nil || request.Mode == ReadTerms {
+		return job.blank(), err
 	}
-	job := &job{
+	if request.OnPermit != nil && job.spec.Permit != nil {
+		request.OnPermit(job.spec.Permit)
+	}
+	result, err := job.run(ctx)
+	if err != nil {
+		return job.blank(), err
+	}
+	request.turnBack(result)
+	return result, nil
+}
+
+// begin finds what to build from: a release that the agent has kept, or else the spec.
+func (b *Builder) begin(ctx context.Context, request Request) (*job, error) {
+	if request.Fetch == nil {
+		request.Fetch = b.Fetch
+	}
+	var unread error
+	if request.Back != nil {
+		var restored *job
+		if restored, unread = b.restorable(ctx, request); restored != nil {
+			return restored, nil
+		}
+	}
+	if request.Mode == ReadTerms || unread != nil {
+		// Neither waits for a principal that is away: the first holds up a rollback, and the second may work the next time.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, fetchPatience)
+		defer cancel()
+	}
+	encoded, err := request.Fetch(ctx, request.Digest)
+	if err != nil && unread != nil {
+		return nil, fmt.Errorf("the release that was kept cannot be read (%w); %w: %w", unread, ErrFetch, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
+	}
+	spec, err := appspec.Decode(encoded)
+	if err != nil {
+		return nil, err
+	}
+	spec.KeepFromAgent(b.Agent)
+	j := b.newJob(request, spec)
+	j.content = state.Content{
+		Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Bounds: boundsOf(spec), Renderer: b.Version, ArgoCD: spec.ArgoCD,
+	}
+	return j, nil
+}
+
+func (b *Builder) newJob(request Request, spec *appspec.Spec) *job {
+	j := &job{
 		Builder: b, request: request, spec: spec, now: time.Now(),
 		traces: map[int]*generated.Trace{}, seen: map[query]*unstructured.Unstructured{},
 	}
-	job.surveyed = map[state.Ref]*unstructured.Unstructured{}
-	job.content = state.Content{Digest: request.Digest, ContentID: spec.ContentID(), Policy: policyOf(spec), Renderer: b.Version, ArgoCD: spec.ArgoCD}
-	result, err := job.run(ctx)
-	if err != nil {
-		result = job.blank()
-	}
-	return result, err
+	j.surveyed = map[state.Ref]*unstructured.Unstructured{}
+	return j
 }
 
-func (b *Builder) fetchBundles(ctx context.Context, spec *appspec.Spec) (map[digest.Digest][]byte, error) {
+func (j *job) fetchBundles(ctx context.Context, spec *appspec.Spec) (map[digest.Digest][]byte, error) {
 	var mu sync.Mutex
 	bundles := map[digest.Digest][]byte{}
 	fetches, ctx := errgroup.WithContext(ctx)
 	for _, name := range spec.Bundles() {
 		fetches.Go(func() error {
-			content, err := b.Fetch(ctx, name)
+			content, err := j.request.Fetch(ctx, name)
 			mu.Lock()
 			defer mu.Unlock()
 			bundles[name] = content

@@ -36,6 +36,8 @@ type job struct {
 	now     time.Time
 	// content has what the spec alone says.
 	content state.Content
+	// restored is the release to go back to, if the agent has that whole. The spec then has only its bounds.
+	restored *Stored
 	// access is the app's, and every request of the build goes through it. releases does too.
 	access   *access.Access
 	releases *helmrelease.Reader
@@ -99,7 +101,7 @@ func (j *job) run(ctx context.Context) (*Result, error) {
 	if err = j.settleOthers(ctx, objects); err == nil && latest != nil && latest.ContentID.IsZero() && result.Takeover == nil {
 		err = j.reviewEarlier(ctx, objects)
 	}
-	result.Helm = j.helm
+	result.Helm, result.Remade = j.helm, result.Anew
 	return result, err
 }
 
@@ -107,6 +109,8 @@ func (j *job) build(ctx context.Context) (_ *Result, err error) {
 	request := j.request
 	stored := request.match(&j.content)
 	switch {
+	case j.restored != nil:
+		return j.restore()
 	case request.Mode == Identify:
 		result := j.blank()
 		result.Generated, err = j.recordOf(stored)

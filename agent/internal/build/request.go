@@ -1,6 +1,7 @@
 package build
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hubward/hubward/agent/internal/state"
@@ -24,7 +25,12 @@ const (
 	Refresh
 	// Identify only reads the spec, for the content ID that a stored release lacks.
 	Identify
+	// ReadTerms only reads the spec too, for the terms that a pinned app runs under.
+	ReadTerms
 )
+
+// OnlyReads reports whether a build gives no release.
+func (m Mode) OnlyReads() bool { return m == Identify || m == ReadTerms }
 
 // Request is one app to build.
 type Request struct {
@@ -36,6 +42,10 @@ type Request struct {
 	Survey bool
 	// Pending and Applied are the app's stored releases, where it has them.
 	Pending, Applied *Stored
+	// Back is set for a rollback.
+	Back *Back
+	// Fetch, if set, takes the place of the builder's.
+	Fetch func(context.Context, digest.Digest) ([]byte, error)
 	// OnPermit, if set, is told the spec's permit, if it has one, before the render begins.
 	OnPermit func(*v1alpha1.Permit)
 }
@@ -72,7 +82,7 @@ type Result struct {
 
 // Continues reports whether the result is the same release as some content, so that its hooks are not run anew.
 func (r *Result) Continues(content *state.Content) bool {
-	return content != nil && !r.Anew && r.Takeover == nil && (content.Inputs() == r.Inputs() || content.Inputs() == r.Of)
+	return content != nil && !r.Anew && !r.RollsBack && r.Takeover == nil && (content.Inputs() == r.Inputs() || content.Inputs() == r.Of)
 }
 
 // BringsValues reports whether the result is a new release that may be due to the cluster's values.

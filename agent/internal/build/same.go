@@ -24,7 +24,7 @@ func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Resu
 	if mode != Force {
 		j.renderAs(stored.ArgoCD)
 	}
-	result, err := j.release(ctx, stored.Revision, stored)
+	result, err := j.release(ctx, stored.renderedAt(), stored)
 	switch {
 	case err == nil && result.Generated.IsDue(j.now):
 		j.renderAs(j.spec.ArgoCD)
@@ -39,7 +39,7 @@ func (j *job) renderAgain(ctx context.Context, stored *Stored, mode Mode) (*Resu
 	case err != nil:
 		return nil, err
 	}
-	result.Of = stored.Inputs()
+	result.Of, result.Revision, result.Rendered = stored.Inputs(), stored.Revision, stored.Rendered
 	return result, nil
 }
 
@@ -70,7 +70,7 @@ func (j *job) renderOver(ctx context.Context, stored *Stored, revision int) (*Re
 		}
 	}
 	// Most charts can tell neither apart, and one render then serves both as the test and as the new release.
-	tested := stored.Revision
+	tested := stored.renderedAt()
 	if revision != tested && tested != j.helm.Revision && !j.mayReadRevision() {
 		tested = revision
 	}
@@ -109,11 +109,12 @@ func (j *job) mayReadRevision() bool {
 
 // equals reports whether a render has the stored objects and hooks.
 func (s *Stored) equals(result *Result) bool {
-	if len(result.Objects) != len(s.Objects) || len(result.Hooks) != len(s.Hooks) || result.Namespace != s.Namespace {
+	hooks, stored := apartFromRollbacks(result.Hooks), apartFromRollbacks(s.Hooks)
+	if len(result.Objects) != len(s.Objects) || len(hooks) != len(stored) || result.Namespace != s.Namespace {
 		return false
 	}
-	known := hashesOf(s.Objects, s.Hooks)
-	for hash := range hashesOf(result.Objects, result.Hooks) {
+	known := hashesOf(s.Objects, stored)
+	for hash := range hashesOf(result.Objects, hooks) {
 		if !known[hash] {
 			return false
 		}
@@ -134,7 +135,9 @@ func hashesOf(objects []state.Object, hooks []state.Hook) map[digest.Digest]bool
 
 // confirm keeps a stored release that this version has just rendered alike.
 func (j *job) confirm(stored *Stored, rendered *Result) (*Result, error) {
-	result, err := j.keep(stored)
+	confirmed := *stored
+	confirmed.Hooks = withRollbacks(stored.Hooks, rendered.Hooks)
+	result, err := j.keep(&confirmed)
 	if err != nil {
 		return nil, err
 	}
@@ -149,12 +152,17 @@ func (j *job) keep(stored *Stored) (_ *Result, err error) {
 	result := j.blank()
 	result.Content, result.Of, result.Kept = stored.Content, stored.Inputs(), true
 	result.Digest, result.ContentID, result.Values, result.Policy = j.content.Digest, j.content.ContentID, j.content.Values, j.content.Policy
+	result.Bounds, result.Pinned = j.content.Bounds, j.content.Pinned
 	if result.Generated, err = j.recordOf(stored); err != nil {
 		return nil, err
 	}
 	result.Objects = slices.Clone(stored.Objects)
 	slices.SortStableFunc(result.Objects, func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 
+	// As in a render, the permit leaves such a hook out of any release but a rollback.
+	result.Hooks = slices.DeleteFunc(slices.Clone(result.Hooks), func(hook state.Hook) bool {
+		return j.request.Back == nil && hook.IsForRollbacks() && render.PermitsObject(j.spec.Permit, hook.Key()) != nil
+	})
 	for i := range result.Hooks {
 		hook, err := result.Hooks[i].Decode()
 		if err = cmp.Or(err, render.PermitsObject(j.spec.Permit, result.Hooks[i].Key()), j.checkKeys(hook)); err != nil {

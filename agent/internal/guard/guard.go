@@ -162,6 +162,9 @@ func objections(app App, object Object, removal string, holds *overlaps) (reason
 	if app.Uncounted && app.Departure != nil && !app.Ephemeral {
 		reasons = append(reasons, uncounted)
 	}
+	if object.Ordered {
+		return reasons
+	}
 	return append(reasons, holds.reasons(object.Ref, app.Project, app.Ephemeral)...)
 }
 

@@ -92,7 +92,7 @@ func (e *Execution) mayBeLeft(object live.Object) bool {
 	case e.Phase.Name == render.PreDelete:
 		// It may be a backup.
 		return silent || e.Group == appsv1.GroupName
-	case e.Phase.Name == render.PostInstall, e.Phase.Name == render.PostUpgrade:
+	case e.Phase.Name == render.PostInstall, e.Phase.Name == render.PostUpgrade, e.Phase.Name == render.PostRollback:
 		// None of the app's objects is still to come and mend it.
 		return object.Health != v1alpha1.HealthDegraded
 	}

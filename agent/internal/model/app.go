@@ -43,9 +43,12 @@ type App struct {
 	// secrets are the app's own, decoded when an error first needs them masked.
 	secrets     []*unstructured.Unstructured
 	withholding withholding
+	probation   probation
+	// observed says that this process knows how the applied release stands.
+	observed bool
 }
 
-// Target is what the latest snapshot says of an app. It is zero before the first.
+// Target is what the latest snapshot, or a pin, says of an app. It is zero before the first.
 type Target struct {
 	// Want is zero for an app that is held or removed.
 	Want    digest.Digest
@@ -54,6 +57,11 @@ type Target struct {
 	// Token is that of the latest sync request, and Regenerate what it asks.
 	Token      int64
 	Regenerate bool
+	// Recalled says that Want is what an abort sends.
+	Recalled bool
+	// Under a pin, Want is the pin's and Told the snapshot's.
+	Pin  Pin
+	Told digest.Digest
 }
 
 func (c *Cluster) add(name string, record *state.App) *App {
@@ -68,6 +76,10 @@ func (c *Cluster) add(name string, record *state.App) *App {
 		entry.Unconfirmed = entry.Leaving == nil
 	}
 	a.Removal.HadApplied = a.hasApplied()
+	if record.Pending != nil && record.Pending.ContentID.IsZero() {
+		// Release 1 did not say how far it had got.
+		a.Past.Overwritten = a.Past.Overwritten || a.WouldOverwrite()
+	}
 	c.Apps[name] = a
 	a.restrain()
 	return a
@@ -87,7 +99,7 @@ func (a *App) Save() state.Ticket {
 
 // IsConverging reports whether the app has a pending release that is still what it should get.
 func (a *App) IsConverging() bool {
-	return a.Progress != nil && !a.Removed && (a.Want.IsZero() || a.Want == a.Pending.Digest)
+	return a.Progress != nil && !a.Removed && (a.Want.IsZero() && !a.IsPinned() || a.Want == a.Pending.Digest)
 }
 
 // Plans returns what the app's content and its repairs wait for a person about.

@@ -35,6 +35,7 @@ type Config struct {
 	// Agent is the agent's namespace, and Version its own.
 	Agent, Version string
 	Store          Store
+	Shelf          Shelf
 	Live           Live
 	Values         Values
 	// Wake asks for an app, or the Pruner, to be planned again.
@@ -49,7 +50,7 @@ type Config struct {
 // Cluster is the apps of one cluster, and what they have to settle among them. It is not safe for concurrent use.
 type Cluster struct {
 	Config
-	// Snapshot is nil until one arrives. Until then nothing is pruned, since any app might be held.
+	// Snapshot is nil until one arrives. Until then only a rollback prunes, since any app might be held.
 	Snapshot *event.Snapshot
 	Position state.Position
 	// Epoch rises whenever what is wanted may have changed, which voids a plan to prune.
@@ -65,13 +66,16 @@ type Cluster struct {
 	// converging has the apps with content on its way, which wait for things that they have no claim on.
 	converging map[string]bool
 	orders     orders
+	// pinned has the pins that the apps follow, and spent the IDs of those that this process has seen a commit end.
+	pinned map[string]Pin
+	spent  map[string]bool
 }
 
 // Restore returns the cluster as an earlier process left it.
 func Restore(config Config, stored *state.Stored) *Cluster {
 	c := &Cluster{
 		Config: config, Position: stored.Position, Apps: map[string]*App{}, Claims: claims.NewTable(), Retained: map[manifest.Key]state.Retained{},
-		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{},
+		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{}, spent: map[string]bool{},
 	}
 	c.orders = orders{Orders: stored.Orders, writes: map[*Write]bool{}, restrained: map[string]*App{}}
 	c.Turns = Turns{cluster: c, taken: map[string]bool{}, waiting: map[string]bool{}}
@@ -90,6 +94,8 @@ func Restore(config Config, stored *state.Stored) *Cluster {
 			a.begin(&Progress{})
 		}
 	}
+	c.settlePins()
+	c.followPins()
 	return c
 }
 

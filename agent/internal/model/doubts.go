@@ -28,8 +28,11 @@ func (a *App) noteDoubts(wanted, ofSet []string) {
 
 // stageDoubts has the doubts go with the content that is about to be pending, whatever is wanted by the time it is applied.
 func (a *App) stageDoubts(next *state.Content) {
-	a.Doubts.OfSet = a.cluster.Snapshot.Doubts[next.AppSet]
+	before := a.Doubts.OfSet
+	a.Doubts.OfSet = a.cluster.Heard().Doubts[next.AppSet]
 	switch {
+	case next.IsPinned():
+		a.Doubts.Pending, a.Doubts.OfSet = a.sharedDoubts(next.Ref()), before
 	case a.Applied != nil && a.Applied.Digest == next.Digest:
 		a.Doubts.Pending = union(a.Doubts.Applied, a.wantedDoubts)
 	case a.Pending != nil && a.Pending.Digest == next.Digest:
@@ -39,9 +42,9 @@ func (a *App) stageDoubts(next *state.Content) {
 	}
 }
 
-// PresentDoubts returns those that the latest snapshot has of the app and its AppSet. There must be a snapshot.
+// PresentDoubts returns those that the latest snapshot has of the app and its AppSet.
 func (a *App) PresentDoubts() []string {
-	ofSet := a.cluster.Snapshot.Doubts[a.DeletionPolicy().AppSet]
+	ofSet := a.cluster.Heard().Doubts[a.DeletionPolicy().AppSet]
 	if a.Removed {
 		return ofSet
 	}

@@ -33,6 +33,8 @@ type Observation struct {
 func (a *App) Observe(now time.Time) (again time.Time) {
 	a.judge()
 	again = a.timeStall(now)
+	a.noteHealth(now)
+	a.findPinned()
 	var shown []manifest.Key
 	for key, drift := range a.Drifts {
 		if drift.IsShown() {

@@ -36,8 +36,9 @@ func (c *Cluster) Obey(next *event.Orders, outdated *event.Snapshot, now time.Ti
 	}
 	before := o.Orders.Orders
 	o.Orders = *next
-	o.Orders.Orders = unexpired(next.Orders, now)
+	o.Orders.Orders, _ = c.settled(unexpired(next.Orders, now), before)
 	o.outdated, o.patience, o.overdue = outdated, now.Add(limit.ResumeSnapshotTime), false
+	c.followPins()
 	c.ordersChanged(now)
 
 	ticket, tickets := c.Store.PutOrders(o.Orders), map[string]state.Ticket{}

@@ -54,7 +54,11 @@ type Progress struct {
 }
 
 // Staging says how a release came to be the pending one.
-type Staging struct{ RunHooks, Synced, Background bool }
+type Staging struct {
+	RunHooks, Synced, Background bool
+	// Ordered says that a new pin has brought it.
+	Ordered bool
+}
 
 // Stage makes a release the pending one. The same release under another spec goes on from where it was.
 func (a *App) Stage(result *build.Result, how Staging) {
@@ -66,7 +70,8 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	switch {
 	case a.Progress != nil && result.Continues(&a.Pending.Content):
 		result.Run, next.Started = a.Pending.Run, a.Progress.Started
-		if result.Run != nil && how.Synced {
+		result.RollsBack, result.Remade = a.Pending.RollsBack, a.Pending.Remade
+		if result.Run != nil && (how.Synced || how.Ordered) {
 			result.Run = hooks.Resync(result.Run, result.Hooks)
 		}
 		if result.Kept {
@@ -87,6 +92,7 @@ func (a *App) Stage(result *build.Result, how Staging) {
 	// A suspension may end after a restart, with the hub away.
 	a.Unsaved = a.Unsaved || a.WasSuspended
 	a.stageDoubts(&result.Content)
+	a.noteHeld(&result.Content)
 	a.Pending, a.Stale = &result.Release, false
 	if how.Synced {
 		a.HeedSync()
@@ -140,6 +146,7 @@ func (a *App) Complete() {
 		if entry.Leaving != nil && startsPruning {
 			entry.Leaving.Doubt = cmp.Or(entry.Leaving.Doubt, doubt)
 		}
+		wasLeaving := entry.Leaving != nil
 		switch {
 		case a.stillHas(key, entry):
 			entry.Leaving = nil
@@ -154,9 +161,11 @@ func (a *App) Complete() {
 			// The app has objects again or may be empty, so what it still lacks is pruned like any other object.
 			entry.Leaving.Guard = ""
 		}
+		entry.Leaving.Ordered = entry.Leaving.Ordered || !wasLeaving && content.IsPinned()
 		entry.Manifest, entry.Dropped, a.Removal.Due = nil, false, true
 	}
 
+	isNew := a.Applied == nil || a.Applied.Revision != content.Revision
 	if a.Applied != nil && c.Store.Durable(a.Completion) {
 		a.AppliedBefore = a.Applied.Digest
 	}
@@ -167,11 +176,13 @@ func (a *App) Complete() {
 	a.Applied, a.Pending, a.Progress = &content, nil, nil
 	a.Doubts.Applied, a.Doubts.Pending = a.Doubts.Pending, nil
 	delete(c.converging, a.Name)
+	// Health is judged in the same breath, so that no status pairs the new content with an old verdict.
+	a.judge()
+	a.Applied.Count = a.Count
+	a.noteCompletion(isNew)
 	if a.Removal.Barrier = a.Save(); !background {
 		a.Completion = a.Removal.Barrier
 	}
-	// Health is judged in the same breath, so that no status pairs the new content with an old verdict.
-	a.judge()
 	c.Wake(Pruner)
 }
 

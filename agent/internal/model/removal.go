@@ -197,6 +197,7 @@ func (c *Cluster) Forget(a *App) {
 	delete(c.Apps, a.Name)
 	delete(c.orders.restrained, a.Name)
 	delete(c.converging, a.Name)
+	a.shelve(nil)
 	c.Store.DropApp(a.Name)
 	c.Turns.wake()
 }

@@ -33,6 +33,8 @@ type Rendering struct {
 	Renewing bool
 	// refreshed says that this process has rendered the wanted spec again unasked.
 	refreshed bool
+	// triedTerms says that the spec which a pinned app's snapshot names has been asked for.
+	triedTerms bool
 	// overdue is set once an app that has failed early has waited too long.
 	overdue string
 	values  valuesRead
@@ -72,7 +74,7 @@ func (a *App) IsBehind() bool {
 	case a.Proposal != nil:
 		return false
 	}
-	return a.Latest() == nil || a.Latest().Digest != a.Want || a.Stale || a.Progress != nil && a.Progress.Outdated
+	return a.Latest() == nil || a.Latest().Digest != a.Want || a.Latest().Pinned != a.pinMark() || a.Stale || a.Progress != nil && a.Progress.Outdated
 }
 
 // DueBuild returns the build that the app needs, or zero.
@@ -80,6 +82,8 @@ func (a *App) DueBuild() build.Mode {
 	switch {
 	case a.Want.IsZero():
 		return 0
+	case a.IsPinned():
+		return a.duePinned()
 	case a.Token > a.SyncToken, a.Proposal == nil && a.Progress != nil && a.Progress.Outdated:
 		return build.Force
 	case a.IsBehind():
@@ -111,7 +115,7 @@ func (a *App) newest() *state.Content {
 
 // RenewAt returns when the app is to be rendered for the sake of its generated certificates, or zero.
 func (a *App) RenewAt() time.Time {
-	if a.Want.IsZero() || a.Renewing || a.newest() == nil {
+	if a.Want.IsZero() || a.IsPinned() || a.Renewing || a.newest() == nil {
 		return time.Time{}
 	}
 	return a.newest().Generated.RenewAt
@@ -120,23 +124,21 @@ func (a *App) RenewAt() time.Time {
 // NeedsRender reports whether a render is due or under way, which may change what the app wants.
 func (a *App) NeedsRender() bool {
 	mode := a.DueBuild()
-	return mode != 0 && mode != build.Identify || a.Job != nil && a.Job.Request.Mode != build.Identify
+	return mode != 0 && !mode.OnlyReads() || a.Job != nil && !a.Job.Request.Mode.OnlyReads() || a.IsPinned() && a.IsBehind()
 }
 
 // BuildRequest returns what a build needs to know of the app's stored releases.
 func (a *App) BuildRequest(mode build.Mode) build.Request {
-	request := build.Request{Digest: a.Want, Mode: mode, Regenerate: a.Regenerate && a.Token > a.SyncToken}
+	if mode == build.ReadTerms {
+		return build.Request{Digest: a.Told, Mode: mode}
+	}
+	request := build.Request{Digest: a.Want, Mode: mode, Back: a.back(), Regenerate: a.Regenerate && a.Token > a.SyncToken}
 	request.Survey = a.Progress != nil && a.Progress.MetHelm
 	if a.Pending != nil {
 		request.Pending = &build.Stored{Content: a.Pending.Content, Objects: a.Pending.Objects, Whole: a.Progress != nil && !a.Stale}
 	}
 	if a.Applied != nil {
-		request.Applied = &build.Stored{Content: *a.Applied, Whole: a.Pending == nil && !a.Stale}
-		for _, entry := range a.Inventory.Sorted() {
-			if entry.Manifest != nil {
-				request.Applied.Objects = append(request.Applied.Objects, entry.Object)
-			}
-		}
+		request.Applied = &build.Stored{Content: *a.Applied, Objects: a.appliedObjects(), Whole: a.Pending == nil && !a.Stale}
 	}
 	return request
 }
@@ -144,11 +146,18 @@ func (a *App) BuildRequest(mode build.Mode) build.Request {
 // EndJob notes what came of the app's finished render. It returns the release, if there is one, and whether a sync asked for it.
 func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 	job := a.Job
-	if a.Job = nil; job.Request.Mode == build.Identify {
+	switch a.Job = nil; job.Request.Mode {
+	case build.Identify:
 		a.identify(job, now)
+		return nil, false
+	case build.ReadTerms:
+		a.readTerms(job, now)
 		return nil, false
 	}
 	if !job.Result.Digest.IsZero() {
+		if !job.Result.IsPinned() {
+			a.noteRead(&job.Result.Content, job.Err != nil)
+		}
 		a.Policy = job.Result.Policy
 		a.nameAccount(a.Policy.ServiceAccount)
 	}
@@ -173,6 +182,8 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 		a.noteDropped(job.Result.Objects)
 		return job.Result, synced
 	}
+	// Other terms may be what a pin that has failed needs.
+	a.triedTerms = false
 	if a.RenderRetry.Fail(now); job.KeysChanged && a.Policy.Sensitive {
 		a.RenderRetry.Hurry()
 	}
@@ -191,7 +202,7 @@ func (a *App) identify(job *Job, now time.Time) {
 		a.RenderRetry.Fail(now)
 	} else if latest := a.Latest(); latest.Digest == job.Result.Digest {
 		latest.ContentID, a.RenderRetry, a.Unsaved = job.Result.ContentID, Retry{}, true
-		latest.Generated, latest.Helm = job.Result.Generated, job.Result.Helm
+		latest.Generated, latest.Helm, latest.Bounds = job.Result.Generated, job.Result.Helm, job.Result.Bounds
 	}
 }
 

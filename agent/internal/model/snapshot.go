@@ -30,6 +30,17 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 		}
 	}
 
+	c.settlePins()
+	c.follow()
+	return true
+}
+
+// follow gives each app the target that the snapshot and the pins make.
+func (c *Cluster) follow() {
+	told := map[string]Target{}
+	if c.Snapshot != nil {
+		told = targets(c.Snapshot, c.Apps)
+	}
 	// Apps whose removal is approved no longer count among the cluster's.
 	among := 0
 	for _, a := range c.Apps {
@@ -37,7 +48,7 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 			among++
 		}
 	}
-	for name, next := range targets(snapshot, c.Apps) {
+	for name, next := range c.pin(told) {
 		a := c.Apps[name]
 		if a == nil {
 			a = c.add(name, &state.App{Inventory: state.Inventory{}})
@@ -46,17 +57,17 @@ func (c *Cluster) Accept(snapshot *event.Snapshot) bool {
 			a.retarget(next)
 		}
 	}
-	for _, ref := range snapshot.Apps {
-		a := c.Apps[ref.Name]
-		a.noteDoubts(ref.Doubts, snapshot.Doubts[a.Policy.AppSet])
+	for _, ref := range c.Heard().Apps {
+		if a := c.Apps[ref.Name]; a.Want == ref.Digest && !a.IsPinned() {
+			a.noteDoubts(ref.Doubts, c.Snapshot.Doubts[a.Policy.AppSet])
+		}
 	}
 	for _, a := range c.Apps {
-		if a.Removed {
+		if a.Removed && c.Snapshot != nil {
 			a.depart(among)
 		}
 	}
 	c.wantsChanged()
-	return true
 }
 
 // targets returns what a snapshot says of each app that it names or that the agent has.
@@ -71,7 +82,7 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 		}
 	}
 	for _, ref := range snapshot.Apps {
-		all[ref.Name] = Target{Want: ref.Digest}
+		all[ref.Name] = Target{Want: ref.Digest, Recalled: ref.Recalled}
 	}
 	for name, a := range apps {
 		if _, named := all[name]; named {
@@ -101,13 +112,14 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 func HoldReason(hold event.Hold) string { return cmp.Or(hold.Reason, "held by the principal") }
 
 func (a *App) retarget(next Target) {
-	if next.Want != a.Want {
+	a.noteTold(next)
+	if next.Want != a.Want || next.Pin != a.Pin || next.Told != a.Told {
 		if a.Job != nil {
 			a.Job.Cancel()
 		}
 		a.Rendering = Rendering{Policy: a.Policy}
 		a.noteReturnTo(next.Want)
-		if latest := a.Latest(); latest != nil && latest.Digest == next.Want {
+		if latest := a.Latest(); latest != nil && latest.Digest == next.Want && !next.IsPinned() {
 			// That spec is not read again.
 			a.nameAccount(latest.ServiceAccount)
 		}
@@ -115,7 +127,7 @@ func (a *App) retarget(next Target) {
 		a.cluster.WakeConverging()
 	}
 	a.Target = next
-	if !next.Want.IsZero() && a.Departure != nil {
+	if (!next.Want.IsZero() || next.IsPinned()) && a.Departure != nil {
 		a.reinstate()
 	}
 	for _, drift := range a.Drifts {

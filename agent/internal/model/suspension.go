@@ -50,8 +50,8 @@ func (a *App) reviewSuspension(now time.Time) {
 	} else if a.ThawsAt.IsZero() {
 		a.ThawsAt = now.Add(limit.ResumeRenderTime)
 	}
-	frozen := a.Suspension != nil || now.Before(a.ThawsAt)
-	restrained := frozen || a.WasSuspended && !a.Removed && (a.Pending != nil || a.Proposal != nil)
+	frozen := a.Suspension != nil && !a.passesSuspension() || now.Before(a.ThawsAt)
+	restrained := frozen || a.Suspension != nil || a.WasSuspended && !a.Removed && (a.Pending != nil || a.Proposal != nil)
 	if delete(c.orders.restrained, a.Name); restrained {
 		c.orders.restrained[a.Name] = a
 	}

@@ -26,10 +26,10 @@ type valuesRead struct {
 	lacking bool
 }
 
-// valuesInUse returns what the app was last rendered from, or tried with. An app that the hub holds has none to follow.
+// valuesInUse returns what the app was last rendered from, or tried with. An app that is held or pinned has none to follow.
 func (a *App) valuesInUse() []state.Value {
 	switch {
-	case a.Hold != "", a.Removed:
+	case a.Hold != "", a.Removed, a.IsPinned():
 		return nil
 	case a.values.tried != nil:
 		return a.values.tried

@@ -137,7 +137,7 @@ func (in input) pruneEarly(entry *state.Entry, why string, gone func()) []Step {
 func (in input) objectionTo(entry *state.Entry) string {
 	a := in.app
 	switch {
-	case in.Snapshot == nil || a.Want != a.Pending.Digest || a.Proposal != nil || a.RenderFailure != "":
+	case in.Snapshot == nil && !a.IsPinned() || a.Want != a.Pending.Digest || a.Proposal != nil || a.RenderFailure != "":
 		return "it is not certain what the app wants"
 	case guard.Keeps(entry, a.DeletionPolicy(), false, in.Agent):
 		return "it is retained"
@@ -145,7 +145,7 @@ func (in input) objectionTo(entry *state.Entry) string {
 		return "its deletion needs approval"
 	case slices.ContainsFunc(a.Pending.Hooks, func(hook state.Hook) bool { return hook.Key() == entry.Key() }):
 		return "a hook has its name"
-	case slices.ContainsFunc(in.holds(), func(hold guard.Hold) bool { return hold.Overlaps(entry.Ref) }):
+	case !a.IsPinned() && slices.ContainsFunc(in.holds(), func(hold guard.Hold) bool { return hold.Overlaps(entry.Ref) }):
 		return "an app that is held or does not render might want it"
 	}
 	for _, other := range in.Apps {

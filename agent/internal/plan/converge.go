@@ -9,7 +9,6 @@ import (
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
-	"github.com/hubward/hubward/internal/render"
 )
 
 // QuietFailures is how often an error that may pass by itself is retried, over about five seconds, before the app
@@ -44,6 +43,9 @@ func stillConverging(in input, _ Step) bool { return in.app.IsConverging() }
 // awaitDependencies holds new content back until the apps that it depends on are healthy.
 func (in input) awaitDependencies() []Step {
 	a, p := in.app, in.app.Progress
+	if a.Pending.IsPinned() && a.Applied != nil {
+		return note(a, "a rollback waits for no other app", func() { p.Started, p.Waiting = true, "" })
+	}
 	if awaited := in.AwaitedDependency(a.Pending.Policy); awaited != "" {
 		return reported(wait(a, awaited, time.Time{}), a, func() { p.Waiting, p.Waited, p.Attempted = awaited, true, true })
 	}
@@ -62,18 +64,17 @@ func (in input) awaitDependencies() []Step {
 // advance applies what it can: the foundation, the hooks before, each wave in turn, and the hooks after.
 func (in input) advance() []Step {
 	release := in.app.Pending
-	before := hooks.Phase{Name: render.PreInstall, Run: release.Run, Hooks: release.Hooks}
-	among := hooks.Phase{Name: render.Sync, Run: release.Run, Hooks: release.Hooks}
-	after := hooks.Phase{Name: render.PostInstall, Run: release.Run, Hooks: release.Hooks}
-	if release.Revision > 1 {
-		before.Name, after.Name = render.PreUpgrade, render.PostUpgrade
-	}
+	moments := release.Moments()
+	before := hooks.Phase{Name: moments.Before, Run: release.Run, Hooks: release.Hooks}
+	among := hooks.Phase{Name: moments.Among, Run: release.Run, Hooks: release.Hooks}
+	after := hooks.Phase{Name: moments.After, Run: release.Run, Hooks: release.Hooks}
 	all := span{0, len(release.Objects)}
 	foundation := all.leading(func(i int) bool { return release.Objects[i].Order == state.Foundation })
 	steps := first(
 		in.awaitManualRemovals,
 		in.requireUnshared,
 		in.requireNamespaceMetadata,
+		in.keepHealthy,
 		in.unblockState,
 		in.writeAhead,
 		func() []Step { return in.applyOrder(foundation, true) },
@@ -156,7 +157,7 @@ func (in input) conclude(steps []Step) {
 	if o.err != nil {
 		p.Retry.Fail(in.now)
 		if o.failure, o.waiting = o.err.Error(), ""; errors.As(o.err, new(*hooks.FailedError)) {
-			o.failure += "; hubward sync runs it again"
+			o.failure += rerunAdvice(a.Pending)
 		} else if p.Retry.Failures < QuietFailures && mayPass(o.err, a.Pending) {
 			o.failure, o.waiting = "", "trying again: "+o.err.Error()
 		}
@@ -182,7 +183,7 @@ func syncFail(in input) []Step {
 	if !a.IsConverging() || a.Frozen || p.Failure == "" || p.MayShare || !p.SyncFailRetry.Due(in.now) {
 		return nil
 	}
-	steps := in.runHooks(a, hooks.Phase{Name: render.SyncFail, Run: a.Pending.Run, Hooks: a.Pending.Hooks})
+	steps := in.runHooks(a, hooks.Phase{Name: a.Pending.Moments().Failed, Run: a.Pending.Run, Hooks: a.Pending.Hooks})
 	if steps == nil || errors.As(outcomeOf(steps).err, new(*hooks.FailedError)) {
 		steps = thenClean(steps, in.cleanAfterFailure(true))
 	}

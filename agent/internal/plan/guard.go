@@ -60,7 +60,7 @@ func (in input) confirmOne(a *model.App, c *candidate) (steps []Step) {
 }
 
 func (in input) guardInput(removals []*removal) guard.Input {
-	input := guard.Input{Snapshot: in.Snapshot}
+	input := guard.Input{Snapshot: in.Heard()}
 	if len(removals) == 0 {
 		return input
 	}
@@ -71,7 +71,7 @@ func (in input) guardInput(removals []*removal) guard.Input {
 	for _, r := range removals {
 		app := guard.App{Name: r.app.Name, AppSet: r.policy.AppSet, Ephemeral: r.policy.Ephemeral, Departure: r.app.Departure, Moving: r.moving}
 		app.Project, app.Doubts = r.policy.Project, r.app.PresentDoubts()
-		app.Uncounted = in.Snapshot.Uncounted && r.policy.AppSet != ""
+		app.Uncounted = in.Heard().Uncounted && r.policy.AppSet != ""
 		app.Lost = r.app.Removal.HadApplied && app.Departure != nil && !app.Departure.Moved
 		app.SkipsHooks = r.app.SkipsPreDelete() && slices.ContainsFunc(r.candidates, (*candidate).isOrdinary)
 		for _, c := range r.candidates {
@@ -93,7 +93,7 @@ func (in input) holds() (holds []guard.Hold) {
 			Permit: permit, Unread: a == nil || a.Latest() == nil && a.Policy.Namespace == "",
 		})
 	}
-	for _, hold := range in.Snapshot.Holds {
+	for _, hold := range in.Heard().Holds {
 		switch {
 		case hold.App != "":
 			add(in.Apps[hold.App], hold.Permit, hold.Project, "app "+hold.App+" is held", model.HoldReason(hold))

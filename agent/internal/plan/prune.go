@@ -60,10 +60,12 @@ func (r *removal) stop(steps []Step) {
 // prune deletes the objects that have left their apps. It sorts out what is leaving, confirms what is there, asks
 // the guard, has the answer stored, and only then deletes.
 func prune(in input) []Step {
-	if in.Snapshot == nil {
+	leaving := in.appsWhere(func(a *model.App) bool {
+		return a.MayPrune() && (a.Removed || a.Removal.IsOpen()) && (in.Snapshot != nil || a.IsPinned())
+	})
+	if in.Snapshot == nil && len(leaving) == 0 {
 		return nil
 	}
-	leaving := in.appsWhere(func(a *model.App) bool { return a.MayPrune() && (a.Removed || a.Removal.IsOpen()) })
 	for _, a := range in.Apps {
 		if isInFlight(a) && mayConcern(a, leaving) {
 			return reported(wait(nil, "some app is about to say what it wants", time.Time{}), nil, func() { in.Pruning.Deferred = true })

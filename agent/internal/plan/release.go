@@ -15,8 +15,8 @@ import (
 // release gets an app from the digest that is wanted to a pending release, through a render and, if it is manual, a person.
 func release(in input) []Step {
 	switch a := in.app; {
-	case a.Hold != "" && a.Token > a.SyncToken:
-		return note(a, "a sync of a held app only repairs it", func() {
+	case (a.Hold != "" || a.IsPinned()) && a.Token > a.SyncToken:
+		return note(a, "a sync of a held or pinned app only repairs it", func() {
 			a.SyncToken, a.Unsaved = a.Token, true
 			a.HeedSync()
 		})
@@ -48,10 +48,11 @@ func release(in input) []Step {
 }
 
 var buildReasons = map[build.Mode]string{
-	build.Follow:   "its spec or its values have changed",
-	build.Force:    "a sync or its dependencies call for it",
-	build.Refresh:  "it may render otherwise now",
-	build.Identify: "its stored release has no content ID",
+	build.Follow:    "its spec or its values have changed",
+	build.Force:     "a sync or its dependencies call for it",
+	build.Refresh:   "it may render otherwise now",
+	build.ReadTerms: "its pinned content runs under its present spec's terms",
+	build.Identify:  "its stored release has no content ID",
 }
 
 func (in input) render(a *model.App) []Step {
@@ -71,6 +72,10 @@ func offer(a *model.App, result *build.Result, how model.Staging) {
 	if result.DiffersFromHelm() {
 		a.Proposal = &model.Proposal{Result: result, Plan: *takeoverPlan(a, result)}
 		a.Log().WithField("plan", a.Proposal.Plan.ID).Warn("Taking over Helm's release would change pods or Secrets, and waits for hubward approve")
+		return
+	}
+	if result.IsPinned() {
+		stagePinned(a, result)
 		return
 	}
 	underWay := a.Progress != nil && result.Continues(&a.Pending.Content) && (!result.Prune || a.Pending.Prune)
@@ -100,6 +105,15 @@ func makePending(a *model.App, result *build.Result, how model.Staging) {
 	a.Stage(result, how)
 }
 
+// sameHooks leaves out the rollback hooks where release 1 has rendered what is applied, as that stored none.
+func sameHooks(applied, next *state.Content) bool {
+	hooks := next.Hooks
+	if applied.Renderer == "" && !slices.ContainsFunc(applied.Hooks, state.Hook.IsForRollbacks) {
+		hooks = slices.DeleteFunc(slices.Clone(hooks), state.Hook.IsForRollbacks)
+	}
+	return slices.EqualFunc(applied.Hooks, hooks, func(x, y state.Hook) bool { return x.Hash == y.Hash })
+}
+
 // proposal returns what a release of a manual app would change, or nil for nothing.
 func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 	plan := &v1alpha1.Plan{Action: v1alpha1.PlanApply, Apps: []string{a.Name}}
@@ -124,8 +138,7 @@ func proposal(a *model.App, result *build.Result) *v1alpha1.Plan {
 		}
 	}
 	terms = addHelmsDropped(plan, a, result, terms)
-	sameHooks := a.Applied != nil && slices.EqualFunc(a.Applied.Hooks, result.Hooks, func(x, y state.Hook) bool { return x.Hash == y.Hash })
-	if len(plan.Objects) == 0 && sameHooks {
+	if len(plan.Objects) == 0 && a.Applied != nil && sameHooks(a.Applied, &result.Content) {
 		return nil
 	}
 	plan.ID, plan.ObjectCount = guard.PlanID(v1alpha1.PlanApply, a.Salted(terms)), len(plan.Objects)

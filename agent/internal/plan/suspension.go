@@ -52,6 +52,10 @@ func (r *removal) awaitResume() []Step {
 
 // whyUnrepaired says what keeps an object from being repaired in an app that would, or is "".
 func (in input) whyUnrepaired(entry *state.Entry) string {
+	if in.app.Suspension != nil {
+		// A rollback may be passing it, and has nothing but itself applied.
+		return "the app is suspended"
+	}
 	if why := in.forbidden(Step{Action: Apply, App: in.app, Object: &entry.Object}); why != "" || !in.app.Spares(entry) {
 		return why
 	}

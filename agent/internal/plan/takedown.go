@@ -74,7 +74,7 @@ func (in input) sift(r *removal, decision *guard.Decision) (allowed []*candidate
 		case plan == "":
 			allowed = append(allowed, c)
 			continue
-		case decision.Passing[plan] && in.Snapshot.Uncounted && r.app.Removed:
+		case decision.Passing[plan] && in.Heard().Uncounted && r.app.Removed:
 			reason = fmt.Sprintf("deletion held: plan %s waits until the hub has counted the fleet's apps again, or for hubward approve", plan)
 		case decision.Passing[plan]:
 			reason = fmt.Sprintf("deletion held: plan %s waits until no app that might want these objects is held or fails to render, or for hubward approve", plan)

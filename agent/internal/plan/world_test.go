@@ -113,6 +113,10 @@ type world struct {
 	queuedOrders, writtenOrders event.Orders
 	issued, durable             state.Ticket
 
+	// shelf has each app's kept release, and shelved counts the writes to it.
+	shelf   map[string]*state.Kept
+	shelved int
+
 	cluster *model.Cluster
 	woken   map[string]bool
 	passes  map[string]*running
@@ -127,6 +131,7 @@ func newWorld(t tester) *world {
 	w := &world{
 		t: t, now: time.Unix(1e9, 0), apps: map[string]spec{}, specs: map[digest.Digest]spec{}, objects: map[manifest.Key]*Reading{},
 		owners: map[types.UID]bool{}, refusals: map[manifest.Key]error{}, written: map[string][]byte{}, check: func(*Step) {},
+		shelf:    map[string]*state.Kept{},
 		snapshot: event.Snapshot{Guard: v1alpha1.DeletionGuard{MinApps: 5, Percent: 50}},
 	}
 	w.restart()
@@ -158,7 +163,7 @@ func (w *world) restart() {
 	log.SetOutput(io.Discard)
 	w.queued, w.durable, w.woken, w.passes = maps.Clone(w.written), w.issued, map[string]bool{}, map[string]*running{}
 	w.queuedOrders = w.writtenOrders
-	w.cluster = model.Restore(model.Config{Agent: "hubward", Store: w, Live: w, Log: log, Wake: func(key string) { w.woken[key] = true }}, w.stored())
+	w.cluster = model.Restore(model.Config{Agent: "hubward", Store: w, Shelf: w, Live: w, Log: log, Wake: func(key string) { w.woken[key] = true }}, w.stored())
 	w.cluster.WakeAll()
 }
 
@@ -284,8 +289,9 @@ func (w *world) render(step *Step) {
 	job.Result.Content = state.Content{Digest: job.Request.Digest, ContentID: job.Request.Digest, Policy: s.Policy, Hooks: s.Hooks, Revision: 1}
 	job.Result.Objects = slices.SortedStableFunc(slices.Values(s.Objects), func(a, b state.Object) int { return state.ApplyOrder(&a, &b) })
 	if job.Request.Applied != nil {
-		job.Result.Revision = 2
+		job.Result.Revision = job.Request.Applied.Revision + 1
 	}
+	goBack(job)
 	if w.woken[step.App.Name] = true; s.Broken {
 		job.Err = errors.New("a typo")
 	}

@@ -51,6 +51,9 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 	if err != nil {
 		return nil, err
 	}
+	store.Shelf.OnFailure = func(app string, err error) {
+		log.WithField("app", app).WithError(err).Warn("Could not store or delete the release that is kept for a rollback; trying again")
+	}
 	c := &controller{reconciler: r, store: store, abort: abort}
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
 	context.AfterFunc(ctx, c.queue.ShutDown)
@@ -71,13 +74,13 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 		c.withModel(func(cluster *model.Cluster) { cluster.ValuesChanged(key) })
 	})
 	c.builder = build.NewBuilder(build.Config{
-		Fetch: r.config.Fetch, Render: r.config.Render, Cluster: r.clients.access, Kinds: catalog, Agent: agent, Version: r.config.Version,
+		Fetch: r.config.Fetch, Kept: store.Shelf.Get, Render: r.config.Render, Cluster: r.clients.access, Kinds: catalog, Agent: agent, Version: r.config.Version,
 	})
 	c.executor = execute.New(execute.Config{
 		Cluster: r.clients.access, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,
 	})
 	c.model = model.Restore(model.Config{
-		Agent: agent, Version: r.config.Version, Store: store, Live: c.watches, Values: c.values, Wake: c.queue.Add,
+		Agent: agent, Version: r.config.Version, Store: store, Shelf: store.Shelf, Live: c.watches, Values: c.values, Wake: c.queue.Add,
 		PostWithheld: r.withheld.Post, LogMask: r.logMask, Log: log,
 	}, stored)
 	return c, catalog.Refresh(ctx)

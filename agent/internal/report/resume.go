@@ -70,10 +70,8 @@ func foreseeRepairs(c *model.Cluster, a *model.App) *Forecast {
 }
 
 func phasesOf(release *state.Release) []render.Phase {
-	if release.Revision > 1 {
-		return []render.Phase{render.PreUpgrade, render.Sync, render.PostUpgrade}
-	}
-	return []render.Phase{render.PreInstall, render.Sync, render.PostInstall}
+	moments := release.Moments()
+	return []render.Phase{moments.Before, moments.Among, moments.After}
 }
 
 // unfinishedHooks returns the hooks of some phases that a run, which may be nil, has yet to make.

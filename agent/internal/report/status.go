@@ -62,6 +62,7 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	}
 	status.Sync, status.Message = syncState(c, a)
 	noteSuspension(c, a, &status)
+	notePin(c, a, &status)
 	if isLeftToArgo(a) {
 		status.HeldFor = v1alpha1.HeldForArgoCD
 	} else if status.Sync == v1alpha1.SyncHeld && a.LacksValues() {

@@ -38,6 +38,8 @@ type App struct {
 	NamedAccount v1alpha1.ServiceAccount `json:"namedAccount,omitzero"`
 	// Standoff is set while the app is left to Argo CD.
 	Standoff *Standoff `json:"standoff,omitempty"`
+	// Past is for rollbacks.
+	Past Past `json:"past,omitzero"`
 	// WasSuspended is set from when the app is suspended until it has the content that came meanwhile.
 	WasSuspended bool `json:"wasSuspended,omitempty"`
 	// FrozenSince is when a suspension stopped the app's timeouts, while they stand.
@@ -126,6 +128,9 @@ type Release struct {
 	Run *Run `json:"run,omitempty"`
 	// Repair says that drifted objects are applied too, even with selfHeal off.
 	Repair bool `json:"repair,omitempty"`
+	// RollsBack says that it goes back to earlier content, and Remade that its generated values have been made anew.
+	RollsBack bool `json:"rollsBack,omitempty"`
+	Remade    bool `json:"remade,omitempty"`
 }
 
 // IsEmptied reports whether the release has no object of its own, and its app does not allow that.

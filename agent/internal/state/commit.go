@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hubward/hubward/internal/kube/secretstore"
@@ -27,6 +28,9 @@ const (
 func (s *Store) Run(ctx context.Context, written func()) error {
 	// A write that is cut off leaves its outcome unknown, so the one under way may finish.
 	writes, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	var shelving sync.WaitGroup
+	shelving.Go(func() { s.Shelf.run(writes) })
+	defer shelving.Wait()
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(partingTimeout, abandon) })()
 
@@ -84,6 +88,7 @@ func (s *Store) commit(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 
+	s.Shelf.await(ctx)
 	var err error
 	for written, content := range due {
 		if written.revision, err = s.records.Save(ctx, written.name, encode(content), written.revision); err != nil {

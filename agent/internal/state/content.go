@@ -18,6 +18,12 @@ type Content struct {
 	Policy   `json:"policy"`
 	// Revision counts the releases that the app has had. The first is an install, and the rest are upgrades.
 	Revision int `json:"revision"`
+	// Rendered is the revision that its charts were told, where a rollback has given it a later one.
+	Rendered int `json:"rendered,omitempty"`
+	// Count is how many objects it had once it was applied. State of release 1 does not say.
+	Count  int    `json:"count,omitempty"`
+	Bounds Bounds `json:"bounds,omitzero"`
+	Pinned Pinned `json:"pinned,omitzero"`
 	// ArgoCD says that it was rendered as Argo CD would. A release that is kept may differ from its spec in that.
 	ArgoCD bool `json:"argoCD,omitempty"`
 	// Capabilities names the cluster's version and APIs at the time, if the render depends on them.

@@ -184,6 +184,8 @@ type Leaving struct {
 	Approved bool   `json:"approved,omitempty"`
 	// Shared says that an app which stays had the object too when this one was removed, and that this is no sign of a rename.
 	Shared bool `json:"shared,omitempty"`
+	// Ordered says that a pin has dropped it. No commit has moved it, so it does not wait for apps that are held.
+	Ordered bool `json:"ordered,omitempty"`
 	// Unconfirmed is the entry's at the time.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }

@@ -17,7 +17,7 @@ import (
 // Open reads the state.
 func Open(ctx context.Context, secrets corev1client.SecretInterface, notes *Notes) (*Store, *Stored, error) {
 	s := &Store{
-		records: secretstore.New(secrets, StoreName), notes: notes, pageOf: map[string]*page{},
+		Shelf: newShelf(secrets), records: secretstore.New(secrets, StoreName), notes: notes, pageOf: map[string]*page{},
 		dirtied: wake.NewSignal(), awaited: wake.NewSignal(), attempt: make(chan struct{}),
 	}
 	// Notes come first: another pod deletes its own once it has written the state.

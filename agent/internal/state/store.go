@@ -78,6 +78,9 @@ type Ticket uint64
 
 // Store keeps the state in Secrets. Changes gather in memory, and Run writes them in groups.
 type Store struct {
+	// Shelf is written along with the state.
+	Shelf *Shelf
+
 	records *secretstore.Store
 	notes   *Notes
 	dirtied wake.Signal
@@ -120,7 +123,7 @@ func (s *Store) DropApp(name string) { s.put(name, nil) }
 // PutRetained replaces the list of retained objects.
 func (s *Store) PutRetained(retained []Retained) { s.put(retainedItem, encode(retained)) }
 
-func encode[T *App | []Retained | document](value T) []byte {
+func encode[T *App | []Retained | document | shelved](value T) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		// These types hold nothing but strings, numbers and JSON that was itself encoded or decoded here.
