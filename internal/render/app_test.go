@@ -118,7 +118,7 @@ func TestHooksAreSetApart(t *testing.T) {
 	for _, hook := range result.Hooks {
 		got = append(got, fmt.Sprint(hook.Object.GetNamespace(), " ", hook.Phases, hook.Weight, hook.DeletePolicies))
 	}
-	want := []string{"shop [pre-install pre-upgrade] -5 [hook-succeeded]", "shop [post-install post-upgrade sync-fail] 2 []"}
+	want := []string{"shop [pre-install pre-upgrade pre-rollback] -5 [hook-succeeded]", "shop [post-rollback] 0 []", "shop [post-install post-upgrade sync-fail] 2 []"}
 	if difference := cmp.Diff(want, got); difference != "" {
 		t.Error(difference)
 	}

@@ -139,7 +139,7 @@ func (s *State) Snapshot(targets *Targets) *event.Snapshot {
 		Apps: make([]event.AppRef, len(targets.Apps)),
 	}
 	for i, app := range targets.Apps {
-		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest, Doubts: targets.doubtsOf(app)}
+		snapshot.Apps[i] = event.AppRef{Name: app.Name, Digest: app.Digest, Doubts: targets.doubtsOf(app), Recalled: targets.gated[app.Name].isRecalled()}
 	}
 	return snapshot
 }

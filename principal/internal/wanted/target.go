@@ -30,6 +30,11 @@ func (t Target) Removed() bool {
 	return t.Wanted == nil && (t.Gate == nil || t.Gate.Kind != event.HoldError && t.Gate.Kind != event.HoldPending)
 }
 
+// isRecalled reports whether it is an abort that has the cluster sent earlier content.
+func (t Target) isRecalled() bool {
+	return t.KeptBy != nil && t.KeptBy.Progress.Phase == v1alpha1.RolloutAborted
+}
+
 // wantsNothing is the scope of a hold that only keeps what is there.
 var wantsNothing = new(v1alpha1.Permit)
 
