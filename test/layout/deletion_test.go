@@ -58,8 +58,9 @@ func signature(declaration ast.Decl) string {
 func TestOneFunctionDeletesAnAppsObjectsAndItNeedsTheGuardsClearance(t *testing.T) {
 	want := []string{
 		"agent/internal/execute/delete.go: delete[context.Context *apply.Client guard.Clearance]",
-		// This deletes only the agent's own notes, which are state.
+		// These delete only the agent's own notes and kept releases, which are state.
 		"agent/internal/state/notes.go: discard[context.Context func(Ticket) bool]",
+		"agent/internal/state/shelf.go: discard[context.Context string]",
 		// This is what the first calls.
 		"internal/kube/apply/client.go: Delete[context.Context Target types.UID]",
 	}

@@ -334,3 +334,17 @@ func TestAnAbortIsARollbackAndARevertAnUpgrade(t *testing.T) {
 		t.Errorf("a rollback would go to %+v, want v2", reply.To)
 	}
 }
+
+func TestAReleaseGoesAheadWhenTheOneBeforeCannotBeStored(t *testing.T) {
+	w := newWorld(t)
+	w.set("a", configMap("main", "good"))
+	w.converge()
+	w.wire.refuse("POST /api/v1/namespaces/" + w.agentNS + "/secrets")
+	w.set("a", configMap("main", "bad"))
+	if w.converge(); len(w.shelved()) > 0 || !strings.Contains(w.logText(), "kept for a rollback") {
+		t.Fatalf("%q is stored, or the log says nothing", w.shelved())
+	}
+	w.takeBlobs()
+	w.rollBack()
+	w.requireField("cm/main", "data.value", "good")
+}

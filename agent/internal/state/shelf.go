@@ -143,7 +143,7 @@ func (s *Shelf) attempt(ctx context.Context, app string, due *shelving) error {
 
 	var err error
 	if due.release == nil {
-		err = s.records.Delete(ctx, shelfRecord(app))
+		err = s.discard(ctx, app)
 	} else if revision, err = s.save(ctx, app, due.release, revision, known || !due.replaces); secretstore.IsStale(err) {
 		revision, err = s.save(ctx, app, due.release, revision, false)
 	}
@@ -172,13 +172,17 @@ func (s *Shelf) save(ctx context.Context, app string, release *Kept, previous se
 		record, err := s.records.Load(ctx, shelfRecord(app))
 		if err != nil {
 			// What is damaged gives no revision to write over.
-			if err = s.records.Delete(ctx, shelfRecord(app)); err != nil {
+			if err = s.discard(ctx, app); err != nil {
 				return previous, err
 			}
 		}
 		previous = record.Revision
 	}
 	return s.records.Save(ctx, shelfRecord(app), encode(shelved{Version: shelfVersion, App: app, Release: release}), previous)
+}
+
+func (s *Shelf) discard(ctx context.Context, app string) error {
+	return s.records.Delete(ctx, shelfRecord(app))
 }
 
 // await gives the queued writes a moment to come first, since the state that follows no longer has their manifests.
