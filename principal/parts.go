@@ -94,6 +94,7 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { parts.roster.Orders.Run(ctx); return nil })
 	group.Go(func() error { parts.streams.Run(ctx); return nil })
 	group.Go(func() error { parts.publisher.Follow(ctx); return nil })
+	group.Go(func() error { parts.feed.KeepTime(ctx); return nil })
 	group.Go(func() error { return replica.Campaign(ctx, p.hub, identity, p.config.Log, parts.lead) })
 
 	if p.provider != nil {

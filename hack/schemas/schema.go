@@ -71,6 +71,8 @@ func scalarTypes(goType reflect.Type) *jsonschema.Schema {
 		return anyOf(&jsonschema.Schema{Type: "integer"}, &jsonschema.Schema{Type: "string", Pattern: `^[0-9]+%$`})
 	case reflect.TypeFor[v1alpha1.WaveApproval]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.WaveApprovalAutomatic, v1alpha1.WaveApprovalManual}}
+	case reflect.TypeFor[v1alpha1.WindowKind]():
+		return enumOf([]v1alpha1.WindowKind{v1alpha1.WindowAllow, v1alpha1.WindowDeny})
 	case reflect.TypeFor[v1alpha1.FailureAction]():
 		return &jsonschema.Schema{Enum: []any{v1alpha1.OnFailureHalt, v1alpha1.OnFailureRollback}}
 	case reflect.TypeFor[v1alpha1.NotificationType]():

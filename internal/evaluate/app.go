@@ -173,6 +173,7 @@ func encodeApp(app *v1alpha1.App, set *controlrepo.AppSet, finished *controlrepo
 	return &App{
 		Name: app.Metadata.Name, AppSet: set.Name, Project: app.Spec.Project, Namespace: unique.Make(app.Spec.Destination.Namespace).Value(),
 		Permit: spec.Permit, Manual: *app.Spec.SyncPolicy.Manual || spec.Offered != "", Unrooted: finished.Unrooted, Level: uint16(spec.Level()),
+		ReadsValues: len(spec.ValuesFrom()) > 0, FromArgo: set.Finish != nil,
 		Locks: locksOf(&spec), Spec: encoded, Digest: digest.Of(encoded), Bundles: files.bundles, Blank: files.blank, Reads: files.reads, Incomplete: files.incomplete,
 	}, nil
 }

@@ -135,6 +135,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 	e.loader.Sweep()
 	fleet.result.Bundles = r.files.bundles
 	fleet.holdTeams()
+	fleet.addWindows(r, loaded.config, sets)
 	result := fleet.finish()
 	fleet.remember()
 	return result, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 )
 
-// ID is equal for results that ask the same of every cluster, by the same waves. The wording of problems is left out.
+// ID is equal for results that ask the same of every cluster, by the same waves and windows. The wording of problems is left out.
 func (r *Result) ID() (id digest.Digest) {
 	hash := sha256.New()
 	clusters := slices.Sorted(maps.Keys(r.Clusters))
@@ -20,6 +20,9 @@ func (r *Result) ID() (id digest.Digest) {
 	_ = json.NewEncoder(hash).Encode(r.Guard) // Neither these types nor a hash can fail.
 	for _, rule := range r.Health {
 		_ = json.NewEncoder(hash).Encode(rule)
+	}
+	for _, w := range r.Windows.All() {
+		fmt.Fprintln(hash, w.ID())
 	}
 	hashHolds(hash, r.Holds)
 	for _, name := range clusters {

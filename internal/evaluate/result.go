@@ -4,6 +4,7 @@ package evaluate
 
 import (
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/internal/render/appspec"
@@ -37,6 +38,8 @@ type Result struct {
 	HealthLines []int
 	// Notifications are by Project, with those of hubward.yaml under no name. A document with a mistake has no entry.
 	Notifications map[string]Notifications
+	// Windows is nil if there are none, or with MapUnknown.
+	Windows *window.Set
 	// Bundles has the content of every bundle that an app names.
 	Bundles map[digest.Digest][]byte
 	// Reads says which git repos were read, at which commits.
@@ -76,6 +79,10 @@ type App struct {
 	Unrooted bool
 	// Incomplete says that Options.LocalOnly left some of its files unfetched, so that it has no bundles and cannot be rendered.
 	Incomplete bool
+	// FromArgo says that its document is Argo CD's.
+	FromArgo bool
+	// ReadsValues says that it has valuesFrom, and so may change with no new spec.
+	ReadsValues bool
 	// Level is the lowest of an agent that understands the spec.
 	Level uint16
 	// Spec is an encoded appspec.Spec, and Digest its digest.

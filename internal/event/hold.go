@@ -17,6 +17,8 @@ const (
 	HoldPending HoldKind = "pending"
 	// HoldRollout waits for a rollout to reach the cluster.
 	HoldRollout HoldKind = "rollout"
+	// HoldWindow waits for a window to open.
+	HoldWindow HoldKind = "window"
 	// HoldLevel waits for the agent to be upgraded.
 	HoldLevel HoldKind = "level"
 )
@@ -34,6 +36,8 @@ type Hold struct {
 	// Permit bounds what the held apps may turn out to want, so that only deletions within it need wait. Nil is anything.
 	Permit *v1alpha1.Permit `json:"permit,omitempty"`
 	Reason string           `json:"reason"`
+	// Halts also stops a release that is under way. An agent that does not know it finishes that.
+	Halts bool `json:"halts,omitempty"`
 }
 
 // MightWant follows what is held in the reason of a plan that waits for it, in the words of every release. The hold's

@@ -54,6 +54,8 @@ type Target struct {
 	Want    digest.Digest
 	Hold    string
 	Removed bool
+	// Window says that the hold is a closed window's, and Halted that it also stops a release which is under way.
+	Window, Halted bool
 	// Token is that of the latest sync request, and Regenerate what it asks.
 	Token      int64
 	Regenerate bool
@@ -99,7 +101,7 @@ func (a *App) Save() state.Ticket {
 
 // IsConverging reports whether the app has a pending release that is still what it should get.
 func (a *App) IsConverging() bool {
-	return a.Progress != nil && !a.Removed && (a.Want.IsZero() && !a.IsPinned() || a.Want == a.Pending.Digest)
+	return a.Progress != nil && !a.Removed && !a.Halted && (a.Want.IsZero() && !a.IsPinned() || a.Want == a.Pending.Digest)
 }
 
 // Plans returns what the app's content and its repairs wait for a person about.

@@ -78,7 +78,7 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 		if hold.App == "" {
 			broad = append(broad, hold)
 		} else {
-			all[hold.App] = Target{Hold: HoldReason(hold)}
+			all[hold.App] = heldBy(hold)
 		}
 	}
 	for _, ref := range snapshot.Apps {
@@ -96,7 +96,7 @@ func targets(snapshot *event.Snapshot, apps map[string]*App) map[string]Target {
 			return covers(a.Policy) || a.Applied != nil && covers(a.Applied.Policy)
 		})
 		if all[name] = (Target{Removed: true}); covering >= 0 {
-			all[name] = Target{Hold: HoldReason(broad[covering])}
+			all[name] = heldBy(broad[covering])
 		}
 	}
 	for _, request := range snapshot.Syncs {

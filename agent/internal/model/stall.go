@@ -243,9 +243,11 @@ func (a *App) hasFailed() bool {
 	return a.Verdict.Health == v1alpha1.HealthDegraded && !a.Stall.stalled
 }
 
-// awaitsRollout reports whether an app's new content waits for its wave.
+// awaitsRollout reports whether an app's new content waits for its wave, or for a window.
 func (c *Cluster) awaitsRollout(name string) bool {
-	return c.Snapshot != nil && slices.ContainsFunc(c.Snapshot.Holds, func(hold event.Hold) bool { return hold.App == name && hold.Kind == event.HoldRollout })
+	return c.Snapshot != nil && slices.ContainsFunc(c.Snapshot.Holds, func(hold event.Hold) bool {
+		return hold.App == name && (hold.Kind == event.HoldRollout || hold.Kind == event.HoldWindow)
+	})
 }
 
 // keepHeadway has the headway stored once it is due, and returns when that is, or zero.

@@ -26,10 +26,11 @@ type valuesRead struct {
 	lacking bool
 }
 
-// valuesInUse returns what the app was last rendered from, or tried with. An app that is held or pinned has none to follow.
+// valuesInUse returns what the app was last rendered from, or tried with. An app that is held or pinned has none to follow,
+// unless a change is to be seen waiting for a window.
 func (a *App) valuesInUse() []state.Value {
 	switch {
-	case a.Hold != "", a.Removed, a.IsPinned():
+	case a.Hold != "" && !a.Window, a.Removed, a.IsPinned():
 		return nil
 	case a.values.tried != nil:
 		return a.values.tried

@@ -67,6 +67,8 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 		status.HeldFor = v1alpha1.HeldForArgoCD
 	} else if status.Sync == v1alpha1.SyncHeld && a.LacksValues() {
 		status.HeldFor = v1alpha1.HeldForValues
+	} else if status.Sync != v1alpha1.SyncHeld && a.Window {
+		status.HeldFor = v1alpha1.HeldForWindow
 	}
 	if latest := a.Latest(); latest != nil {
 		status.Warnings = slices.Concat(a.Conflicts, a.ValuesWarnings(), latest.Helm.Warnings, latest.Warnings)
@@ -106,7 +108,7 @@ func syncState(c *model.Cluster, a *model.App) (v1alpha1.SyncState, string) {
 		return v1alpha1.SyncRemoving, cmp.Or(a.Removal.Failure, a.Removal.Note)
 	case isLeftToArgo(a):
 		return v1alpha1.SyncHeld, a.StandoffMessage()
-	case a.Hold != "":
+	case a.IsHeld():
 		return v1alpha1.SyncHeld, a.Hold
 	case a.Stuck() != "":
 		return v1alpha1.SyncFailed, a.Stuck()

@@ -95,6 +95,13 @@ func changeTitle(change preview.Change) string {
 	if len(change.Waves) > 0 {
 		title += " (waves: " + strings.Join(change.Waves, ", ") + ")"
 	}
+	if len(change.Windows) > 0 {
+		names := make([]string, len(change.Windows))
+		for i, w := range change.Windows {
+			names[i] = w.String()
+		}
+		title += " (windows: " + strings.Join(names, ", ") + ")"
+	}
 	return cli.Printable(title)
 }
 

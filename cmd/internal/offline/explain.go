@@ -29,7 +29,7 @@ func newExplainCommand() *cobra.Command {
 		Long: `Show each field and value of one app on one cluster, with the file and line that set it and those that
 it overrode: the cluster map, layers, generators, the chart's values and value files.
 
-For a child of an app of apps, show its chain of parents too.
+For a child of an app of apps, show its chain of parents too. Show the windows that its changes wait for.
 
 For an app that the cluster does not have, show which selector, pattern or fallback dropped it. The exit
 code is 1 only if an error may concern the app.`,
@@ -77,6 +77,7 @@ func printExplanation(out io.Writer, e *explain.Explanation, fleet *evaluate.Res
 	fmt.Fprintln(out, palette.Bold(cli.Printable(headline(e, fleet))))
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	printFamily(table, e)
+	printWindows(table, e)
 	printValues(table, palette, "FIELD", "default", e.Fields)
 	printValues(table, palette, "HELM VALUE", "the template", e.Values)
 	printValues(table, palette, "ROW KEY", "the generator", e.Keys)
@@ -132,6 +133,16 @@ func printFamily(table io.Writer, e *explain.Explanation) {
 	}
 	for _, child := range e.Children {
 		fmt.Fprintln(table, cell(child))
+	}
+}
+
+func printWindows(table io.Writer, e *explain.Explanation) {
+	if len(e.Windows) > 0 {
+		fmt.Fprint(table, "\nWINDOW\tWHEN\tFROM\n")
+	}
+	for _, w := range e.Windows {
+		when := fmt.Sprintf("%s for %s from %q, %s", w.Kind, w.Duration, w.Schedule, w.TimeZone)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", cell(w.String()), cell(when), position(explain.Write{File: w.File, Line: w.Line}))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -34,8 +35,10 @@ type Change struct {
 	Action   Action   `json:"action"`
 	Clusters []string `json:"clusters"`
 	// Waves are those of the AppSet's rollout that have any of the clusters, in order.
-	Waves   []string       `json:"waves,omitempty"`
-	Objects []ObjectChange `json:"objects,omitempty"`
+	Waves []string `json:"waves,omitempty"`
+	// Windows are those that apply to the app on any of the clusters.
+	Windows []window.Description `json:"windows,omitempty"`
+	Objects []ObjectChange       `json:"objects,omitempty"`
 	// Reason says why the action is unknown.
 	Reason string `json:"reason,omitempty"`
 	// Note says what else comes with the change, such as the hooks that it runs.
@@ -115,6 +118,7 @@ func Diff(ctx context.Context, base, head Side, options Options) (Difference, er
 		return Difference{}, err
 	}
 	changes := group(pairs)
+	addWindows(base.Result, head.Result, pairs, changes, &policy)
 	for i := range changes {
 		changes[i].Waves = wavesOf(cmp.Or(head.AppSets[changes[i].AppSet], base.AppSets[changes[i].AppSet]), changes[i].Clusters)
 	}

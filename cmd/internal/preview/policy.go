@@ -17,13 +17,14 @@ const (
 	KindCluster  PolicyKind = "cluster"
 	KindRollout  PolicyKind = "rollout"
 	KindWave     PolicyKind = "wave"
+	KindWindow   PolicyKind = "window"
 	KindApp      PolicyKind = "app"
 	KindHold     PolicyKind = "hold"
 	KindDoubt    PolicyKind = "doubt"
 	KindInputs   PolicyKind = "inputs"
 )
 
-var kindOrder = []PolicyKind{KindSettings, KindProject, KindCluster, KindRollout, KindWave, KindApp, KindHold, KindDoubt}
+var kindOrder = []PolicyKind{KindSettings, KindProject, KindCluster, KindRollout, KindWave, KindWindow, KindApp, KindHold, KindDoubt}
 
 // PolicyChange alters what Hubward does, and is no change to an object.
 type PolicyChange struct {

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,9 @@ type requestedSync struct {
 	Cluster string   `json:"cluster"`
 	Apps    []string `json:"apps"`
 	Token   int64    `json:"token"`
+	// Passed and Waiting are the answer's.
+	Passed  []string              `json:"passed,omitempty"`
+	Waiting []v1alpha1.AppFailure `json:"waiting,omitempty"`
 }
 
 type syncFlags struct {
@@ -24,6 +28,8 @@ type syncFlags struct {
 	filter
 	format               cli.Format
 	all, yes, regenerate bool
+	force, dryRun        bool
+	reason               string
 }
 
 func newSyncCommand() *cobra.Command {
@@ -40,13 +46,20 @@ The passwords, keys and certificates that a chart has generated stay as they are
 anew, which locks the app out of a database that keeps the old password.
 
 The request is kept until the agent has carried it out, so it also reaches a cluster that is offline.
-For a manual app it covers only the content that is wanted now: a later commit waits for a sync of its own.`,
+For a manual app it covers only the content that is wanted now: a later commit waits for a sync of its own.
+
+A change that waits for a window or a wave stays waiting. --force lets it through on the clusters that you name,
+after showing it and asking. That takes the force permission, and goes into the history. The next commit waits again.`,
 		Example: `  hubward sync streams --cluster east-1
   hubward sync --project shop -l env=staging
-  hubward sync shop --cluster east-1 --regenerate`,
+  hubward sync shop --cluster east-1 --regenerate
+  hubward sync shop --cluster east-1 --force --reason "fix for the checkout"`,
 		RunE: func(command *cobra.Command, apps []string) error {
 			if flags.apps = append(flags.apps, apps...); flags.isEmpty() && !flags.all {
 				return cli.Usagef("name the apps or clusters to sync, or give --all")
+			}
+			if err := flags.checkForce(); err != nil {
+				return err
 			}
 			return flags.run(command)
 		},
@@ -57,6 +70,9 @@ For a manual app it covers only the content that is wanted now: a later commit w
 	command.Flags().BoolVar(&flags.all, "all", false, "sync every app of the fleet")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask")
 	command.Flags().BoolVar(&flags.regenerate, "regenerate", false, "make the apps' generated passwords, keys and certificates anew")
+	command.Flags().BoolVar(&flags.force, "force", false, "pass a closed window, or a wave that has not reached the clusters")
+	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what it would do")
+	command.Flags().StringVar(&flags.reason, "reason", "", "say why, for the history")
 	return command
 }
 
@@ -78,46 +94,78 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 	if len(chosen) == 0 {
 		return errors.New("no app on a joined cluster matches")
 	}
-	if f.asks(chosen) && !f.yes && !cli.Confirm(command, f.question(chosen)) {
+	if f.force {
+		showForced(command.ErrOrStderr(), chosen)
+	}
+	if f.asks(chosen) && !f.yes && !f.dryRun && !cli.Confirm(command, f.question(chosen)) {
 		return errors.New("nothing was synced; to sync without being asked, add --yes")
 	}
 
 	out, requested := command.OutOrStdout(), []requestedSync{}
+	var waiting gatedApps
 	for _, cluster := range chosen {
-		call := v1alpha1.SyncCall{Regenerate: f.regenerate, Wanted: map[string]string{}}
-		for _, app := range cluster.Apps {
-			call.Apps, call.Wanted[app.Name] = append(call.Apps, app.Name), app.Wanted
-		}
-		answer, err := post[v1alpha1.SyncAnswer](command.Context(), client, call, "clusters", cluster.Name, "sync")
+		one, err := f.request(command.Context(), client, cluster)
 		if err != nil {
 			failures = errors.Join(failures, err)
 			continue
 		}
-		requested = append(requested, requestedSync{cluster.Name, call.Apps, answer.Token})
-		if f.format == "" {
-			when := ""
-			if cluster.Connection != v1alpha1.ConnectionConnected {
-				when = ", once its agent is back"
-			}
-			fmt.Fprintf(out, "%s will sync %s%s\n", oneLine(cluster.Name), someOf(call.Apps, len(call.Apps)), when)
+		requested = append(requested, one)
+		if waiting.addWaiting(cluster, one); f.format == "" {
+			fmt.Fprintln(out, f.outcome(cluster, one))
 		}
 	}
+	showWaiting(command.ErrOrStderr(), waiting)
 	if f.format != "" {
 		failures = errors.Join(failures, f.format.Print(out, map[string][]requestedSync{"syncs": requested}))
 	}
 	return failures
 }
 
+// request binds the sync to what the status has shown.
+func (f *syncFlags) request(ctx context.Context, client *client, cluster v1alpha1.ClusterSummary) (requestedSync, error) {
+	call := v1alpha1.SyncCall{Regenerate: f.regenerate, Force: f.force, Reason: f.reason, Wanted: map[string]string{}, Awaits: map[string]string{}}
+	var foreseen v1alpha1.SyncAnswer
+	for _, app := range cluster.Apps {
+		call.Apps, call.Wanted[app.Name] = append(call.Apps, app.Name), app.Wanted
+		switch passes := f.force || app.ManualSync; {
+		case passes && app.Awaits != "":
+			foreseen.Passed = append(foreseen.Passed, app.Name)
+			fallthrough
+		case passes:
+			call.Awaits[app.Name] = app.Awaits
+		case app.Awaits != "":
+			foreseen.Waiting = append(foreseen.Waiting, v1alpha1.AppFailure{App: app.Name, Message: gateOf(app)})
+		}
+	}
+	answer, err := foreseen, error(nil)
+	if !f.dryRun {
+		answer, err = post[v1alpha1.SyncAnswer](ctx, client, call, "clusters", cluster.Name, "sync")
+	}
+	return requestedSync{cluster.Name, call.Apps, answer.Token, answer.Passed, answer.Waiting}, err
+}
+
+func (f *syncFlags) outcome(cluster v1alpha1.ClusterSummary, requested requestedSync) string {
+	verb, when := "will", ""
+	if f.dryRun {
+		verb = "would"
+	}
+	if cluster.Connection != v1alpha1.ConnectionConnected {
+		when = ", once its agent is back"
+	}
+	return fmt.Sprintf("%s %s sync %s%s", oneLine(cluster.Name), verb, someOf(requested.Apps, len(requested.Apps)), when)
+}
+
 // choose leaves of each joined cluster the apps to sync, and drops the clusters that have none.
 func (f *syncFlags) choose(clusters []v1alpha1.ClusterSummary) (chosen []v1alpha1.ClusterSummary) {
 	// If the person may sync none, the principal is left to say why.
 	maySyncSome := slices.ContainsFunc(clusters, func(cluster v1alpha1.ClusterSummary) bool {
-		return slices.ContainsFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool { return !app.ReadOnly })
+		return slices.ContainsFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool { return !f.isDenied(app) })
 	})
 	for _, cluster := range clusters {
 		// A sync lets a manual app's removal go ahead, so it takes that app's very name.
 		cluster.Apps = slices.DeleteFunc(cluster.Apps, func(app v1alpha1.AppSummary) bool {
-			return (app.State == v1alpha1.AppRemoving || app.ReadOnly && maySyncSome) && !slices.Contains(f.apps, app.Name)
+			removes := app.State == v1alpha1.AppRemoving || app.ManualSync && app.Awaits == v1alpha1.AwaitsRemoval && !f.force
+			return (removes || f.isDenied(app) && maySyncSome) && !slices.Contains(f.apps, app.Name)
 		})
 		if len(cluster.Apps) > 0 && cluster.Connection != v1alpha1.ConnectionNotJoined {
 			chosen = append(chosen, cluster)
@@ -126,7 +174,7 @@ func (f *syncFlags) choose(clusters []v1alpha1.ClusterSummary) (chosen []v1alpha
 	return chosen
 }
 
-// asks reports whether the call is for everything, however that is written, or would regenerate more than one app's values.
+// asks reports whether the call is forced, or is for everything, however that is written, or would regenerate more than one app's values.
 func (f *syncFlags) asks(chosen []v1alpha1.ClusterSummary) bool {
 	everything := f.selector == ""
 	for _, names := range [][]string{f.clusters, f.apps, f.projects, f.appSets} {
@@ -138,7 +186,7 @@ func (f *syncFlags) asks(chosen []v1alpha1.ClusterSummary) bool {
 			apps[app.Name] = true
 		}
 	}
-	return f.all || everything || f.regenerate && len(apps) > 1
+	return f.force || f.all || everything || f.regenerate && len(apps) > 1
 }
 
 func (f *syncFlags) question(chosen []v1alpha1.ClusterSummary) string {
@@ -151,6 +199,9 @@ func (f *syncFlags) question(chosen []v1alpha1.ClusterSummary) string {
 		}
 	}
 	question := fmt.Sprintf("Sync %s on %s", cli.Count(apps, "app"), cli.Count(len(chosen), "cluster"))
+	if f.force {
+		question += ", past closed windows and waiting waves"
+	}
 	if manual > 0 {
 		question += ", and so release the waiting changes of " + cli.Count(manual, "manual app")
 	}

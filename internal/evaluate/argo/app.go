@@ -25,8 +25,6 @@ type conversion struct {
 	from     application
 	// project is the name of the app's, once that is known to be usable.
 	project string
-	// untouched says that Argo CD would at times write nothing to the app by itself.
-	untouched bool
 	controlrepo.Finished
 }
 

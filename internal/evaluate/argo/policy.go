@@ -57,7 +57,7 @@ func (c *conversion) syncPolicy() (v1alpha1.SyncPolicy, error) {
 	if c.owner.steps != nil {
 		manual = !c.placeInStep()
 	}
-	if skipped, _ := strconv.ParseBool(about.Annotations[skipReconcileAnnotation]); skipped || c.untouched {
+	if skipped, _ := strconv.ParseBool(about.Annotations[skipReconcileAnnotation]); skipped {
 		manual, selfHeal = true, false
 	}
 	manual = manual || c.owner.freezes(about.Name)

@@ -116,7 +116,7 @@ func (p *project) compile() error {
 	for i := range p.NamespaceResourceBlacklist {
 		p.NamespaceResourceBlacklist[i].Name = "" // Argo CD has no names in this list, and denies the whole kind.
 	}
-	return cmp.Or(p.checkDestinations(), p.compileSourceNamespaces(),
+	return cmp.Or(p.checkDestinations(), p.compileSourceNamespaces(), p.compileWindows(),
 		controlrepo.CheckKinds("spec.clusterResourceBlacklist", p.ClusterResourceBlacklist),
 		controlrepo.CheckKinds("spec.namespaceResourceBlacklist", p.NamespaceResourceBlacklist))
 }

@@ -75,7 +75,7 @@ func (all *projects) enforce(places *destinations) {
 			Grant: func(cluster, namespace string) (tenancy.Grant, error) {
 				return all.grant(p, places.byCluster[cluster], namespace)
 			},
-			Check: p.checkSignatures,
+			Check: p.checkSignatures, Windows: p.windows(places),
 		}
 	}
 }
@@ -145,7 +145,7 @@ func (c *conversion) confine(cluster string, to *place) error {
 	if err := c.checkSources(); err != nil {
 		return err
 	}
-	return c.obey(p, to)
+	return c.obey(p)
 }
 
 func (c *conversion) whereProjectsAre() string {
@@ -168,17 +168,10 @@ func (c *conversion) checkSources() error {
 	return nil
 }
 
-// obey refuses an app for what only an AppProject can ask: its own, which may be nil, or a parent's.
-func (c *conversion) obey(p *project, to *place) error {
+// obey refuses an app for what only an AppProject can ask. Its own may be nil.
+func (c *conversion) obey(p *project) error {
 	if home := cmp.Or(c.owner.namespace, c.from.Metadata.Namespace); p != nil && !p.allowsDocumentIn(home) {
 		return document.FieldErrorf(projectField, "the document's namespace, %s, is not among the sourceNamespaces of the %s", home, p)
-	}
-	for _, name := range append([]string{c.project}, c.lineage.Within...) {
-		if one := c.projects.byName[name]; one != nil {
-			if err := c.obeyWindows(one, to); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

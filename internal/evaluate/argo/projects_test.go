@@ -126,12 +126,9 @@ func TestAProjectsKindsBecomeAPermit(t *testing.T) {
 
 func TestWhatAProjectAsksThatCannotBeEnforcedHoldsTheAppsThatItConcerns(t *testing.T) {
 	asks := func(more string) scenario { return ofTeam(openProject+", "+more, inShop, "") }
-	window := func(rest string) scenario {
-		return asks("syncWindows: [{kind: deny, schedule: '0 22 * * *', duration: 1h, " + rest + "}]")
+	badWindow := func(window, problem string) scenario {
+		return asks("syncWindows: [{applications: [web], "+window+"}]").held("error appsets/project.yaml … spec.syncWindows[0]."+problem, "error … AppProject team … has an error")
 	}
-	manual := window("applications: [web], manualSync: true")
-	manual.document = application("", inShop+", syncPolicy: {automated: {selfHeal: true}}")
-	manual.show, manual.want, manual.problems = policy, list("a/web keep manual"), list("warning … syncWindows … hubward sync")
 	from := func(namespace string) scenario {
 		s := asks("sourceNamespaces: [team-*, '/^pay-[0-9]$/']")
 		s.document = application("namespace: "+namespace, inShop)
@@ -140,13 +137,10 @@ func TestWhatAProjectAsksThatCannotBeEnforcedHoldsTheAppsThatItConcerns(t *testi
 	chart := asks("signatureKeys: [{keyID: ABCD}]")
 	chart.document = application("", "project: team, destination: {name: a}, source: {repoURL: https://charts.test, chart: c, targetRevision: 1.0.0}")
 	run(t, map[string]scenario{
-		"a window by app":        window("applications: ['w*']").held("error … syncWindows"),
-		"a window by namespace":  window("applications: [other], namespaces: [shop]").held("error … syncWindows"),
-		"a window by server":     window("clusters: ['https://a.*']").held("error … syncWindows"),
-		"a window of others":     window("applications: [other], clusters: [b]"),
-		"a window that is anded": window("applications: [web], clusters: [b], andOperator: true"),
-		"a window always open":   asks("syncWindows: [{kind: allow, schedule: '* * * * *', duration: 1h, applications: ['*']}]"),
-		"a window for people":    manual,
+		"a window's kind":        badWindow("kind: block, schedule: '0 22 * * *', duration: 1h", "kind"),
+		"its schedule":           badWindow("kind: deny, schedule: '@daily', duration: 1h", "schedule"),
+		"its duration":           badWindow("kind: deny, schedule: '0 22 * * *', duration: 1d", "duration"),
+		"its zone":               badWindow("kind: deny, schedule: '0 22 * * *', duration: 1h, timeZone: Berlin", "timeZone"),
 		"signature keys":         asks("signatureKeys: [{keyID: ABCD}]").held("error … signed commits"),
 		"a chart has no commits": chart,
 		"source integrity":       asks("sourceIntegrity: {git: {policies: [{repos: [{url: '*'}], gpg: {mode: head}}]}}").held("error … signed commits"),

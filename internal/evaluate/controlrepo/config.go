@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/pattern"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/kube/health"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -42,6 +43,8 @@ type Config struct {
 	IsControl   func(url string) bool
 	// Globals are GlobalProjects, compiled.
 	Globals []GlobalProject
+	// Schedules are Windows, compiled.
+	Schedules []*window.Window
 
 	// node is nil when there is no file.
 	node     *document.Node
@@ -116,7 +119,9 @@ func (c *Config) check() error {
 		}
 		c.patterns = append(c.patterns, parsed)
 	}
-	return cmp.Or(c.parseRoots(), c.parseGlobalProjects())
+	var unscheduled error
+	c.Schedules, unscheduled = compileWindows(c.node, "", c.Windows)
+	return cmp.Or(unscheduled, c.parseRoots(), c.parseGlobalProjects())
 }
 
 // position returns where a field of the spec is written, or nothing if there is no file.

@@ -44,6 +44,9 @@ func compileProject(node *document.Node, config *Config, clusters *ClusterMap) *
 		err = cmp.Or(checkType(written.APIVersion, written.Kind, v1alpha1.KindProject), permitErr, documentsErr, clustersErr,
 			checkProject(node, written.Spec), checkNotifications(node, written.Spec.Notifications), compileSources(p, written.Spec, config))
 	}
+	if err == nil {
+		p.Windows, err = compileWindows(node, name, written.Spec.Windows)
+	}
 	if err != nil {
 		p.Err = node.Blame(err)
 		return p

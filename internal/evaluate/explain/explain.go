@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/data/filetree"
 	"github.com/hubward/hubward/internal/data/values"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/internal/source"
@@ -37,6 +38,8 @@ type Explanation struct {
 	// Parents are the apps of apps that made its document, from the root down. Children are the documents that it makes itself.
 	Parents  []v1alpha1.Parent `json:"parents,omitempty"`
 	Children []string          `json:"children,omitempty"`
+	// Windows are those that its changes wait for.
+	Windows []window.Description `json:"windows,omitempty"`
 	// Fields are the App's own, Values are what Helm is given, and Keys are the row's that are not among the Values.
 	Fields []Value `json:"fields"`
 	Values []Value `json:"values"`
@@ -100,6 +103,11 @@ func App(ctx context.Context, control filetree.Tree, in source.Inputs, opts eval
 			trace.Overrides, e.Steps = fetched.Overrides, append([]evaluate.Step{}, fetched.Steps...)
 		} else {
 			e.Problems = append(e.Problems, unfetched(problemsOf(fetched.Result, app, name))...)
+		}
+	}
+	if app != nil {
+		for _, w := range trace.Result.Windows.For(app.Subject(cluster)) {
+			e.Windows = append(e.Windows, w.Description)
 		}
 	}
 	return e, trace.Result, e.addValues(trace, app)

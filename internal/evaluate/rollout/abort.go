@@ -40,6 +40,7 @@ func (p *Progress) abort(waves []Wave) {
 			unaltered[member.Name] = !member.Touched
 		}
 	}
+	p.Ahead = merged(p.Ahead, forced(waves))
 	p.Recalled, p.RecallNamed = merged(p.Recalled, p.Ahead), p.Named
 	for i, wave := range p.Waves {
 		altered := slices.DeleteFunc(slices.Clone(wave.Clusters), func(cluster string) bool { return unaltered[cluster] })

@@ -102,6 +102,7 @@ func (p *Progress) advanceWave(waves []Wave, wave *Wave, progress *WaveProgress,
 
 	p.Phase = v1alpha1.RolloutProgressing
 	release(wave, progress)
+	progress.noteWindows(wave, now)
 	counts := wave.tally(progress.Released)
 	if counts[Failed] > wave.MaxFailures {
 		p.fail(waves, wave, now, fmt.Sprintf("%d of its %d clusters failed", counts[Failed], len(wave.Members)), Failed)
@@ -156,7 +157,7 @@ func (p *Progress) soak(wave *Wave, progress *WaveProgress, now time.Time) (agai
 }
 
 func (p *Progress) watchDeadline(waves []Wave, wave *Wave, progress *WaveProgress, counts tally, now time.Time) (again time.Time) {
-	if wave.Timeout.Duration == 0 || counts[Reconnecting] > 0 {
+	if wave.Timeout.Duration == 0 || counts[Reconnecting] > 0 || progress.Shut {
 		return time.Time{}
 	}
 	deadline := progress.ProgressAt.Add(wave.Timeout.Duration)

@@ -108,6 +108,8 @@ type WaveProgress struct {
 	MostHealthy  int       `json:"mostHealthy,omitempty"`
 	ProgressAt   time.Time `json:"progressAt,omitzero"`
 	HealthySince time.Time `json:"healthySince,omitzero"`
+	// Shut says that a window keeps the change from one of its clusters, so that its timeout stands still.
+	Shut bool `json:"shut,omitempty"`
 	// HasSoaked says that a soak has begun, even if it was broken off.
 	HasSoaked bool `json:"hasSoaked,omitempty"`
 	// SoakCut is when a person last ended a soak whose checks had yet to give their last answer.

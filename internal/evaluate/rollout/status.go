@@ -157,6 +157,9 @@ func (p *Progress) explain(phase v1alpha1.RolloutPhase, wave *Wave, progress Wav
 	if len(wave.Members) == 0 {
 		return fmt.Sprintf("Wave %s has no cluster, and waits for held ones that may belong to it", wave.Name)
 	}
+	if member := wave.firstShut(progress.Released); member != nil {
+		return fmt.Sprintf("Wave %s waits for a window on %s, and does not time out meanwhile: %s", wave.Name, member.Name, member.Window)
+	}
 	if awaited := wave.name(progress.Released, Held, Updating, Reconnecting); len(awaited) > 0 {
 		return fmt.Sprintf("Wave %s waits for %s: %s", wave.Name, awaited[0].Cluster, awaited[0].Message)
 	}

@@ -38,6 +38,10 @@ type Member struct {
 	Has    bool
 	State  State
 	Reason string
+	// Window says which closed window keeps some of the change from it, if one does.
+	Window string
+	// Forced says that a person may have given it the change ahead of its wave.
+	Forced bool
 	// Return is set while the rollout is aborted, for a cluster that it awaits.
 	Return Return
 }

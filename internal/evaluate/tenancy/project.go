@@ -10,6 +10,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -31,6 +32,8 @@ type Project struct {
 	Grant func(cluster, namespace string) (Grant, error)
 	// Check, if set, may refuse a git repo that Repos allows.
 	Check func(urls []string) error
+	// Windows say when its apps may change.
+	Windows []*window.Window
 	// Team is nil for an AppProject.
 	Team *Team
 }

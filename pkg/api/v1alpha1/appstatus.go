@@ -29,6 +29,8 @@ const (
 	HeldForArgoCD = "Argo CD"
 	// HeldForValues: the cluster lacks what the app's valuesFrom names. The agent still repairs what the app has.
 	HeldForValues = "valuesFrom"
+	// HeldForWindow: a closed window lets nothing new begin. Sync is not Held then, and tells of what the app has.
+	HeldForWindow = "window"
 )
 
 // Health says whether an app's objects work.
@@ -53,7 +55,7 @@ type AppStatus struct {
 	AppliedProject string `json:"appliedProject,omitempty"`
 	// Message gives the cause of any state but Applied.
 	Message string `json:"message,omitempty"`
-	// HeldFor says what the agent itself holds the app for. It is empty where the hold is the hub's.
+	// HeldFor says what the agent itself holds the app for. It is empty where the hub's hold is all there is to say.
 	HeldFor string `json:"heldFor,omitempty"`
 	// Received is the content that the agent was last told to have, and that Sync is about.
 	Received string `json:"received,omitempty"`

@@ -16,6 +16,8 @@ type SyncCall struct {
 	Regenerate bool `json:"regenerate,omitempty"`
 	// Force passes a closed window, or a wave that has not reached the cluster.
 	Force bool `json:"force,omitempty"`
+	// Awaits, for each app that it names, must still be the AppSummary's.
+	Awaits map[string]string `json:"awaits,omitempty"`
 	// Reason goes into the history.
 	Reason string `json:"reason,omitempty"`
 }
@@ -24,6 +26,10 @@ type SyncCall struct {
 type SyncAnswer struct {
 	// Token is what each app reports as its syncToken once it has been synced.
 	Token int64 `json:"token"`
+	// Passed names the apps that it lets past a window or a wave.
+	Passed []string `json:"passed,omitempty"`
+	// Waiting says, of each app whose change a window or a wave still keeps back, why.
+	Waiting []AppFailure `json:"waiting,omitempty"`
 }
 
 // RolloutCall is the body of a request to act on a rollout.

@@ -49,6 +49,8 @@ type ClusterSpec struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Syncs are the sync requests that the agent has yet to carry out.
 	Syncs []SyncRequest `json:"syncs,omitempty"`
+	// Forces are the contents that people have let past a window or a wave.
+	Forces []Force `json:"forces,omitempty"`
 }
 
 // Approval lets the agent carry out one Plan.

@@ -37,6 +37,8 @@ type ControlRepoSpec struct {
 	DeletionGuard DeletionGuard `json:"deletionGuard,omitzero"`
 	// Health has rules for judging objects, which rank over the built-in ones.
 	Health []HealthRule `json:"health,omitempty"`
+	// Windows say when new content and removals may go out.
+	Windows []Window `json:"windows,omitempty"`
 	// Notifications say who is told of the whole fleet.
 	Notifications []Notification `json:"notifications,omitempty"`
 }

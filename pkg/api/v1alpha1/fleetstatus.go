@@ -156,10 +156,14 @@ type AppSummary struct {
 	Wanted string `json:"wanted,omitempty"`
 	// Commit is the control repo's commit whose content for the app runs on the cluster. It is empty if that is not known.
 	Commit string `json:"commit,omitempty"`
-	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout or level.
+	// Gate says what keeps the control repo's latest word from the cluster: error, pending, rollout, window or level.
 	Gate string `json:"gate,omitempty"`
 	// Opens is when the window that keeps it back opens, if it ever does.
 	Opens *metav1.Time `json:"opens,omitempty"`
+	// Awaits is what a forced sync would let past a window or a wave: the digest of the latest content, or "removal".
+	Awaits string `json:"awaits,omitempty"`
+	// ManualSync says that a plain sync would too, as an AppProject's windows allow.
+	ManualSync bool `json:"manualSync,omitempty"`
 	// Suspension and Pin are the orders that cover the app. Reported says whether the agent obeys them yet.
 	Suspension *Order `json:"suspension,omitempty"`
 	Pin        *Order `json:"pin,omitempty"`

@@ -29,6 +29,8 @@ type ProjectSpec struct {
 	ServiceAccount *ServiceAccount `json:"serviceAccount,omitempty"`
 	// Plugins names the plugin and exec generators that the team's AppSets may call. Default: none.
 	Plugins []string `json:"plugins,omitempty"`
+	// Windows say when new content and removals may reach its apps. Those of hubward.yaml must be open too.
+	Windows []Window `json:"windows,omitempty"`
 	// Notifications say who is told of the project's apps.
 	Notifications []Notification `json:"notifications,omitempty"`
 	// CheckServices names the services, as NAMESPACE/NAME:PORT, that the checks of the team's waves may ask. Default: none.

@@ -10,6 +10,9 @@ import (
 // record puts what a person has done in the history. It comes after the deed and before the answer, so that a success
 // is always on record and a refusal never is.
 func (s *Server) record(c *call, entries ...history.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	for i := range entries {
 		entries[i].Kind, entries[i].By = v1alpha1.EntryAction, c.person.Name
 	}

@@ -19,17 +19,26 @@ import (
 // clusterToSync returns the cluster in a call's path, if the person may sync the apps there that a request names.
 func (s *Server) clusterToSync(c *call, request v1alpha1.SyncCall) (*summary.Cluster, error) {
 	rights := s.rights(c)
-	return rights.actOnCluster("sync", "not every app that was named is there, in a project that they may operate", func(cluster *summary.Cluster) (projects []string) {
-		for _, name := range slices.AppendSeq(slices.Clone(request.Apps), maps.Keys(request.Wanted)) {
+	concerned := func(cluster *summary.Cluster) (projects []string) {
+		for _, name := range slices.Concat(request.Apps, slices.Collect(maps.Keys(request.Wanted)), slices.Collect(maps.Keys(request.Awaits))) {
 			app := cluster.App(name)
 			if app == nil {
 				return nil
 			}
 			projects = append(projects, rights.view.Syncers(app, request.Regenerate)...)
+			if app.Wanted != nil && (request.Force || app.Closure != nil && app.Closure.ManualSync) {
+				projects = append(projects, app.Wanted.Project)
+			}
 		}
 		slices.Sort(projects)
 		return slices.Compact(projects)
-	})
+	}
+	if request.Force {
+		if cluster, err := rights.clusterToForce(concerned); err != nil || !request.Regenerate {
+			return cluster, err
+		}
+	}
+	return rights.actOnCluster("sync", "not every app that was named is there, in a project that they may operate", concerned)
 }
 
 func (s *Server) sync(c *call) error {
@@ -54,14 +63,15 @@ func (s *Server) sync(c *call) error {
 		if index < 0 {
 			return apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q", cluster.Name, name)
 		}
-		if body.Regenerate && cluster.All[index].Held() {
-			return apistatus.Errorf(http.StatusConflict, "app %s is held on cluster %s, so it cannot be rendered with new values", name, cluster.Name)
-		}
 		// The replica that took the last request may have had a faster clock.
 		if reported := cluster.All[index].Reported; reported != nil {
 			token = max(token, reported.SyncToken+1)
 		}
 		asked[name] = true
+	}
+	gates, err := passGates(s.view(), cluster, body)
+	if err != nil {
+		return err
 	}
 
 	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
@@ -69,10 +79,11 @@ func (s *Server) sync(c *call) error {
 			token = max(token, request.Token+1)
 		}
 		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked[request.App] })
+		gates.writeTo(spec, token, c.person.Name)
 		for _, app := range cluster.All {
 			if asked[app.Name] {
 				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{
-					App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate, For: app.Subject(),
+					App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate, For: gates.subjectOf(&app),
 				})
 			}
 		}
@@ -81,8 +92,11 @@ func (s *Server) sync(c *call) error {
 	if err != nil {
 		return hubFailure(err)
 	}
-	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps, "regenerate": body.Regenerate})
-	return answer(c, v1alpha1.SyncAnswer{Token: token})
+	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps, "regenerate": body.Regenerate, "force": body.Force})
+	if err := s.record(c, gates.entries(s.view(), cluster, body)...); err != nil {
+		return err
+	}
+	return answer(c, v1alpha1.SyncAnswer{Token: token, Passed: gates.passed(), Waiting: gates.waiting})
 }
 
 // checkWanted refuses a sync of other content than the person was shown.

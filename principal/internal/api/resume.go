@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/resourceproxy"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/orders"
+	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
 // outlook is what a resume would do on one cluster.
@@ -161,7 +162,7 @@ func (r *orderRequest) screen(at place, effect *v1alpha1.Effect) {
 // released names the content that a place's agent is sent for what is resumed.
 func (r *orderRequest) released(at place) digest.Digest {
 	var contents []digest.Digest
-	for _, app := range r.view.State.Targets(at.cluster, r.view.Roster.Get(at.cluster).Agent()).Apps {
+	for _, app := range r.view.State.TargetsOn(at.cluster, wanted.StandingOf(r.view.Roster, at.cluster, r.view.Roster.Get(at.cluster))).Apps {
 		if r.App == "" || app.Name == r.App {
 			contents = append(contents, app.Digest)
 		}

@@ -18,11 +18,15 @@ const requestLapse = time.Minute
 // tendRequests brings what people have asked of a cluster's agent up to date with what that agent says.
 func (w *writer) tendRequests(state *wanted.State, record *v1alpha1.Cluster, now time.Time) {
 	spec, report := &record.Spec, w.Roster.Get(record.Name)
-	if len(spec.Syncs)+len(spec.Approvals) == 0 || report == nil || !report.Connected || report.Status == nil {
+	if len(spec.Syncs)+len(spec.Approvals)+len(spec.Forces) == 0 || report == nil || !report.Connected || report.Status == nil {
 		return
 	}
 	spec.Approvals = openApprovals(spec.Approvals, report, now)
-	targets := state.Targets(record.Name, report.Agent())
+	on := &wanted.Standing{Report: report, Forces: spec.Forces}
+	if report.KnowsItsApps() {
+		spec.Forces = state.OpenForces(record.Name, on)
+	}
+	targets := state.TargetsOn(record.Name, on)
 	spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool {
 		app := report.App(request.App)
 		if app == nil && now.Sub(report.Since) > requestLapse || app != nil && app.SyncToken >= request.Token {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -53,6 +54,8 @@ type leader struct {
 	asker *checks.Asker
 	// inquiries are those of the last step, by AppSet.
 	inquiries map[string]*rollout.Inquiry
+	// windows are those of the last evaluation that could read them.
+	windows *window.Set
 }
 
 type evaluation struct {
@@ -231,6 +234,7 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		next.Release.Pin(next.Result, l.evaluation.pins)
 		next.Release.Emptied, next.Release.Charts = l.evaluation.emptied, l.Inputs.ChartSums()
 		next.Release.Owners = formerOwners(l.stored.Owners, current, next, l.Roster)
+		l.followWindows(current, next, now)
 		l.followContent(ctx, current, next, now)
 		suspectRollouts(next, l.seenCommit)
 	case current.Serves(l.stored):
@@ -238,7 +242,8 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	}
 	wasIncomplete := l.archive.incomplete
 	if next.Evaluated() {
-		again = l.advanceRollouts(ctx, current, next, now)
+		next.LookAtWindows(now, current.Windows)
+		again = earlier(l.advanceRollouts(ctx, current, next, now), next.Windows.Until())
 		moved := next.Result != current.Result || !reflect.DeepEqual(next.Release.Rollouts, l.stored.Rollouts)
 		l.count(current, next, moved)
 		next.Release.Manual = l.manualRemovals(current, next)

@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -57,6 +58,10 @@ type Release struct {
 	Rollouts map[string]*rollout.Progress `json:"rollouts,omitempty"`
 	// Owners has the projects of apps that the latest evaluation lacks, and that some cluster may still have.
 	Owners Owners `json:"owners,omitempty"`
+	// Namespaces has in the same way those that apps have left, where windows go by namespace.
+	Namespaces Owners `json:"namespaces,omitempty"`
+	// Strays are the clusters that go with a closed window whose selector they have left.
+	Strays window.Strays `json:"strays,omitempty"`
 	// Emptied names, in order, the blank files of the latest evaluation that have had content.
 	Emptied []string `json:"emptied,omitempty"`
 	// Uncounted are the clusters, sorted, that have yet to report their apps since the hub's state was lost or put back.

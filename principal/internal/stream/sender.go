@@ -90,8 +90,12 @@ func (s *sender) sendSnapshot() error {
 	if !state.Evaluated() || !s.mayServe(state.Release) {
 		return nil
 	}
-	targets := state.Targets(s.cluster, s.agent)
+	// This comes first, so that no report is missed between the look and the note.
+	s.followsReports.Store(true)
 	requests := s.server.config.Requests(s.cluster)
+	on := &wanted.Standing{Report: &fleet.Report{Hello: *s.agent, Status: s.reported.Load()}, Forces: requests.Forces}
+	targets := state.TargetsOn(s.cluster, on)
+	s.followsReports.Store(targets.FollowReports())
 	var approvals []string
 	for _, approval := range requests.Approvals {
 		if !approval.Unsent {
@@ -99,7 +103,9 @@ func (s *sender) sendSnapshot() error {
 		}
 	}
 	// The agent gets a request and its content in one snapshot, so this binds them for an agent of any level.
-	requests.Syncs = slices.DeleteFunc(slices.Clone(requests.Syncs), targets.Outdates)
+	requests.Syncs = slices.DeleteFunc(slices.Clone(requests.Syncs), func(request v1alpha1.SyncRequest) bool {
+		return targets.Outdates(request) || state.Defers(s.cluster, on, targets, request)
+	})
 
 	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)

@@ -37,6 +37,8 @@ type session struct {
 	reported atomic.Pointer[event.Status]
 	// awaitsOrders is set while nothing can be sent for lack of them.
 	awaitsOrders atomic.Bool
+	// followsReports is set while the snapshot depends on what the agent has, as it does in a closed window.
+	followsReports atomic.Bool
 
 	mu    sync.Mutex
 	wants []digest.Digest
@@ -77,7 +79,7 @@ func (s *session) run(ctx context.Context) error {
 		switch message := message.(type) {
 		case *event.Status:
 			s.server.report(s, fleet.Tidy(message))
-			if before := s.reported.Swap(message); before.Position() == nil || s.awaitsOrders.Load() {
+			if before := s.reported.Swap(message); before.Position() == nil || s.awaitsOrders.Load() || s.followsReports.Load() {
 				s.stale.Raise()
 			}
 		case *event.Want:

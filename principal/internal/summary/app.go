@@ -81,6 +81,7 @@ func (a *App) Summary() v1alpha1.AppSummary {
 	}
 	if a.Gate != nil {
 		summary.Gate = string(a.Gate.Kind)
+		a.noteGates(&summary)
 	}
 	return summary
 }

@@ -63,7 +63,7 @@ func (b *blankFiles) openDoubts(cluster *Cluster) (reasons []string) {
 func (a *App) mayYetDelete() bool {
 	switch {
 	case a.Gate != nil:
-		return a.Gate.Kind == event.HoldLevel || a.Gate.Kind == event.HoldRollout
+		return a.Gate.Kind == event.HoldLevel || a.Gate.Kind == event.HoldRollout || a.Gate.Kind == event.HoldWindow
 	case a.Reported == nil:
 		return false
 	case a.Wanted == nil:

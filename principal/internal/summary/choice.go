@@ -96,7 +96,7 @@ func (c *Choice) matches(app *App) bool {
 // The choice may be nil.
 func (c *Choice) hiddenBy(hold event.Hold, local bool) bool {
 	switch {
-	case hold.App != "" || hold.Kind == event.HoldRollout:
+	case hold.App != "" || hold.Kind == event.HoldRollout || hold.Kind == event.HoldWindow:
 		// The apps that such a hold keeps are all known by name.
 		return false
 	case c == nil:

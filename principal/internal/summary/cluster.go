@@ -68,7 +68,7 @@ func (f Fleet) Has(name string) bool {
 // Cluster summarises a cluster and those of its apps that are chosen; all, if the choice is nil.
 func (f Fleet) Cluster(name string, choice *Choice) *Cluster {
 	report := f.Roster.Get(name)
-	targets := f.State.Targets(name, report.Agent())
+	targets := f.State.TargetsOn(name, wanted.StandingOf(f.Roster, name, report))
 	cluster := &Cluster{ClusterSummary: v1alpha1.ClusterSummary{Name: name, Connection: f.Roster.Connection(name), Listed: !targets.Unlisted}}
 	connected := cluster.Connection == v1alpha1.ConnectionConnected
 	if record, recorded := f.Roster.Records.Get(name); recorded {

@@ -30,17 +30,20 @@ func (c Collector) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- keylessMetric
 	descriptions <- plansMetric
 	descriptions <- approvedMetric
+	descriptions <- windowMetric
+	descriptions <- windowedMetric
 	describeOrders(descriptions)
 }
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	connections, states, plans, approved := map[v1alpha1.Connection]int{}, map[v1alpha1.AppState]int{}, 0, 0
-	agents, keyless := map[[2]string]int{}, 0
+	agents, keyless, windowed := map[[2]string]int{}, 0, 0
 	view, ordered := c(), new(orderCounts)
 	view.Each(new(Filter), func(cluster *Cluster) {
 		ordered.add(cluster)
 		connections[cluster.Connection]++
+		windowed += cluster.awaitingWindow()
 		if cluster.Connection == v1alpha1.ConnectionConnected {
 			// A label must be valid UTF-8, and the version is only the agent's word.
 			agents[[2]string{strings.ToValidUTF8(fmt.Sprintf("%.64s", cluster.AgentVersion), "?"), strconv.Itoa(cluster.AgentProtocol)}]++
@@ -69,4 +72,5 @@ func (c Collector) Collect(metrics chan<- prometheus.Metric) {
 	metrics <- prometheus.MustNewConstMetric(plansMetric, prometheus.GaugeValue, float64(plans))
 	metrics <- prometheus.MustNewConstMetric(approvedMetric, prometheus.GaugeValue, float64(approved))
 	ordered.collect(view, metrics)
+	view.collectWindows(metrics, windowed)
 }

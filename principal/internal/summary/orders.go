@@ -10,6 +10,7 @@ import (
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/orders"
+	"github.com/hubward/hubward/principal/internal/wanted"
 )
 
 // App returns one app that a cluster should have, has or is holding, with no verdict; or nil.
@@ -20,7 +21,7 @@ func (f Fleet) App(cluster, name string) *App {
 	if app.Reported != nil {
 		appSet = app.Reported.AppSet
 	}
-	app.Target = f.State.Targets(cluster, report.Agent()).Of(name, appSet)
+	app.Target = f.State.TargetsOn(cluster, wanted.StandingOf(f.Roster, cluster, report)).Of(name, appSet)
 	if app.Reported == nil && app.Wanted == nil && app.Released == nil && (app.Gate == nil || app.Gate.App != name) {
 		return nil
 	}

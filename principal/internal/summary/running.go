@@ -47,8 +47,8 @@ func (f Fleet) commitOf(cluster string, app *App, status *event.Status) string {
 		}
 		return ""
 	}
-	// With no rollout between them, what an agent has applied of its last snapshot is what that commit wanted.
-	if app.Reported.Sync == v1alpha1.SyncApplied && app.Reported.Applied == app.Reported.Received && f.State.Rollout(app.Reported.AppSet) == nil {
+	// With no rollout or window between them, what an agent has applied of its last snapshot is what that commit wanted.
+	if r := app.Reported; r.Sync == v1alpha1.SyncApplied && r.Applied == r.Received && r.HeldFor == "" && f.State.Rollout(r.AppSet) == nil {
 		return status.Commit
 	}
 	return ""

@@ -154,7 +154,7 @@ func (f Fleet) reasonFor(team *Team, hold event.Hold, owners Owners) string {
 	if !f.State.Evaluated() {
 		return foreignOutage
 	}
-	if hold.Kind == event.HoldLevel || hold.Kind == event.HoldRollout || hold.Kind == event.HoldPending || team.Projects[project] {
+	if hold.Kind == event.HoldLevel || hold.Kind == event.HoldRollout || hold.Kind == event.HoldWindow || hold.Kind == event.HoldPending || team.Projects[project] {
 		return hold.Reason
 	}
 	return foreignHold

@@ -44,6 +44,8 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		}
 	case gate == nil, target.Withdrawn && reported != nil:
 		v = ofRemoval(reported)
+	case gate.Kind == event.HoldWindow:
+		v = ofWindow(gate, reported)
 	case gate.Kind == event.HoldRollout && reported != nil && reported.Health == v1alpha1.HealthDegraded:
 		// What the cluster keeps meanwhile is broken, which matters more than what it waits for.
 		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
@@ -100,6 +102,19 @@ func ofReport(reported *v1alpha1.AppStatus) Verdict {
 		v.State, v.Message = v1alpha1.AppProgressing, reported.HealthMessage
 	}
 	return v
+}
+
+// ofWindow puts what is wrong with the content that the cluster keeps before what it waits for.
+func ofWindow(gate *event.Hold, reported *v1alpha1.AppStatus) Verdict {
+	switch {
+	case reported != nil && reported.Sync == v1alpha1.SyncFailed && reported.HeldFor == v1alpha1.HeldForWindow:
+		return Verdict{State: v1alpha1.AppFailed, Message: join(reported.Message, gate.Reason)}
+	case reported != nil && reported.Health == v1alpha1.HealthDegraded:
+		return Verdict{State: v1alpha1.AppDegraded, Message: join(reported.HealthMessage, gate.Reason)}
+	case reported != nil && reported.Sync == v1alpha1.SyncDrifted:
+		return Verdict{State: v1alpha1.AppDrifted, Message: join(reported.Message, gate.Reason)}
+	}
+	return Verdict{State: v1alpha1.AppWaiting, Message: gate.Reason}
 }
 
 func ofRemoval(reported *v1alpha1.AppStatus) Verdict {

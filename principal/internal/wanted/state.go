@@ -12,6 +12,7 @@ import (
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/evaluate/rollout"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -25,6 +26,8 @@ type State struct {
 	Result  *evaluate.Result
 	// Rollouts has an entry for each of the release's, sorted by AppSet.
 	Rollouts []*Rollout
+	// Windows is how they stand now. Each replica goes by its own clock, so that they need neither a leader nor git.
+	Windows *window.Moment
 	// Trouble says why this replica cannot serve the latest release.
 	Trouble string
 }
@@ -112,7 +115,7 @@ func (s *State) Warnings() (warnings []v1alpha1.Problem) {
 			"the hub's state was lost or restored, so the removal of an AppSet's apps waits until every cluster has reported; %d to go, such as %s",
 			len(uncounted), strings.Join(uncounted[:min(len(uncounted), named)], ", "))})
 	}
-	return warnings
+	return append(warnings, s.strayWarnings()...)
 }
 
 // SameHeader reports whether two evaluated states agree on what all their snapshots share, the sequence aside.

@@ -4,7 +4,7 @@ import "github.com/hubward/hubward/pkg/api/v1alpha1"
 
 const (
 	subjectHold    = "hold"
-	subjectRemoval = "removal"
+	subjectRemoval = v1alpha1.AwaitsRemoval
 )
 
 // Subject names what a sync of the app would act on now.

@@ -2,6 +2,7 @@ package wanted
 
 import (
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -20,6 +21,9 @@ type Target struct {
 	KeptBy *Rollout
 	// Withdrawn says that an abort removes the app, though it is wanted. No other gate is put before that.
 	Withdrawn bool
+	// Closure is set if the gate is a window's, and Withholds is what would be released but for that.
+	Closure   *window.Closure
+	Withholds *evaluate.App
 }
 
 // Held reports whether the cluster is to keep the app as it is.

@@ -25,25 +25,28 @@ type Targets struct {
 	gated  map[string]Target
 	// emptied is the release's.
 	emptied []string
+	// shutter is nil unless some window is closed. follows says that another gate goes by what the agent reports.
+	shutter *shutter
+	follows bool
 }
 
-// Targets returns a cluster's, through every gate. Before the first evaluation that is nothing, under a hold.
+// Targets returns a cluster's, windows and forced syncs aside: TargetsOn has those. Before the first evaluation that is nothing, under a hold.
 // The agent is nil if none has said what it understands.
 func (s *State) Targets(cluster string, agent *event.Hello) *Targets {
-	return s.targets(cluster, agent, s.Rollouts)
+	return s.targets(cluster, agent, s.Rollouts, nil)
 }
 
 // Eventual returns the targets that a cluster will have once every rollout has reached it.
 func (s *State) Eventual(cluster string, agent *event.Hello) *Targets {
-	return s.targets(cluster, agent, nil)
+	return s.targets(cluster, agent, nil, nil)
 }
 
 // TargetsBehind returns the targets that a cluster will have once every rollout but one has reached it.
 func (s *State) TargetsBehind(r *Rollout, cluster string, agent *event.Hello) *Targets {
-	return s.targets(cluster, agent, []*Rollout{r})
+	return s.targets(cluster, agent, []*Rollout{r}, nil)
 }
 
-func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *Targets {
+func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout, on *Standing) *Targets {
 	if !s.Evaluated() {
 		return &Targets{Holds: []event.Hold{{Kind: event.HoldPending, Reason: s.Outage()}}}
 	}
@@ -51,6 +54,9 @@ func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *T
 	cluster := s.Result.Clusters[name]
 	if cluster == nil {
 		t.Unlisted = !s.Result.MapUnknown
+		s.gateByWindows(name, on, t)
+		t.release()
+		t.holdForWindows()
 		return t
 	}
 	t.wanted, t.Holds = cluster.Apps, slices.Concat(cluster.Holds, s.Result.Holds)
@@ -58,15 +64,19 @@ func (s *State) targets(name string, agent *event.Hello, rollouts []*Rollout) *T
 	var broad []event.Hold
 	for _, rollout := range rollouts {
 		broad = append(broad, rollout.gate(name, t)...)
+		s.gateStopped(rollout, name, on, t)
 	}
+	broad = s.passWaves(on, t, broad)
 	if agent != nil && agent.Protocol < event.Protocol {
 		broad = append(broad, s.gateByLevel(name, agent, t)...)
 	}
 	if agent != nil && agent.Protocol < event.DoubtProtocol {
 		broad = append(broad, s.gateByDoubts(name, agent, t)...)
 	}
+	s.gateByWindows(name, on, t)
 	t.release()
 	t.Holds = append(t.Holds, broad...)
+	t.holdForWindows()
 	return t
 }
 

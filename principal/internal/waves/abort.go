@@ -30,7 +30,7 @@ func judgeReturn(state *wanted.State, r *wanted.Rollout, cluster string, roster 
 		return rollout.Return{Reason: "its agent has not reported since the abort", Moving: true}
 	}
 
-	worst, targets := returned, state.Targets(cluster, report.Agent())
+	worst, targets := returned, state.TargetsOn(cluster, wanted.StandingOf(roster, cluster, report))
 	weigh := func(name string, earlier *evaluate.App) {
 		if its := returnOf(targets.Of(name, r.AppSet), earlier, report, roster.Orders.Book().On(cluster, now)); rank(its) > rank(worst) {
 			worst = its

@@ -28,12 +28,14 @@ func Observe(state *wanted.State, r *wanted.Rollout, roster *fleet.Roster, now t
 		report := roster.Get(name)
 		current, _ := r.Current.Share(name)
 		completed, _ := r.Completed.Share(name)
-		targets := concerned(state, r, name, report)
+		on := wanted.StandingOf(roster, name, report)
+		targets := concerned(state, r, name, on)
 		if len(targets)+len(current.Holds)+len(completed.Apps) == 0 && !r.Progress.Recalls(name, false) {
 			continue
 		}
 
 		member := rollout.Member{Name: name, Touched: r.Touches(name), Obscured: len(current.Holds) > 0}
+		member.Forced, member.Window = r.WasForced(name, on), closedWindow(targets)
 		if r.Progress.Recalls(name, member.Touched) {
 			member.Return = judgeReturn(state, r, name, roster, now)
 		}
@@ -111,8 +113,8 @@ func holdOffline(member *rollout.Member, targets []wanted.Target, ordered orders
 
 // concerned returns the targets that a rollout answers for on a cluster, as they are once it has reached it: the
 // set's apps, those that the cluster has yet to remove, and those that have moved to where no other rollout watches them.
-func concerned(state *wanted.State, r *wanted.Rollout, cluster string, report *fleet.Report) []wanted.Target {
-	all := state.Eventual(cluster, report.Agent())
+func concerned(state *wanted.State, r *wanted.Rollout, cluster string, on *wanted.Standing) []wanted.Target {
+	report, all := on.Report, state.EventualOn(cluster, on)
 	current, _ := r.Current.Share(cluster)
 	completed, _ := r.Completed.Share(cluster)
 	targets := make([]wanted.Target, 0, len(current.Apps))
@@ -139,6 +141,16 @@ func concerned(state *wanted.State, r *wanted.Rollout, cluster string, report *f
 		}
 	}
 	return targets
+}
+
+// closedWindow says which window keeps one of some targets back, if any does.
+func closedWindow(targets []wanted.Target) string {
+	for _, target := range targets {
+		if target.Closure != nil {
+			return target.Closure.Reason
+		}
+	}
+	return ""
 }
 
 // hasAll reports whether a cluster has applied what the targets want, and has nothing that they would remove.

@@ -171,6 +171,42 @@ spec:
                   - plan
                   type: object
                 type: array
+              forces:
+                description: Forces are the contents that people have let past a window
+                  or a wave.
+                items:
+                  description: |-
+                    Force lets one content of an app, or its removal, pass the windows and waves that keep it from a cluster. The hub
+                    keeps it for as long as a gate would otherwise stop that content, or take it back.
+                  properties:
+                    app:
+                      type: string
+                    by:
+                      type: string
+                    for:
+                      description: For is the digest of the content, or "removal".
+                      type: string
+                    manualSync:
+                      description: ManualSync says that it is a plain sync, which
+                        passes only those of an AppProject's windows that have manualSync.
+                      type: boolean
+                    sequence:
+                      description: Sequence is that of the release which the person
+                        saw. A later abort recalls the content.
+                      format: int64
+                      type: integer
+                    token:
+                      description: Token is that of the sync request that came with
+                        it.
+                      format: int64
+                      type: integer
+                  required:
+                  - app
+                  - for
+                  - sequence
+                  - token
+                  type: object
+                type: array
               syncs:
                 description: Syncs are the sync requests that the agent has yet to
                   carry out.
