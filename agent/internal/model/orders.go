@@ -150,23 +150,3 @@ func (c *Cluster) Obeyed() *event.Orders {
 	}
 	return obeyed
 }
-
-// Outlook is how an app would stand if some orders ended.
-type Outlook struct {
-	// Concerned says that one of them covers it, and Suspended that another suspension does.
-	Concerned, Suspended bool
-}
-
-// Outlook returns how an app would stand without the orders of some IDs.
-func (c *Cluster) Outlook(app string, ending []string) (o Outlook) {
-	for _, order := range c.Orders() {
-		switch {
-		case !Covers(&order.Order, app):
-		case slices.Contains(ending, order.ID):
-			o.Concerned = true
-		case order.Kind == v1alpha1.OrderSuspension:
-			o.Suspended = true
-		}
-	}
-	return o
-}

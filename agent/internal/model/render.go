@@ -105,6 +105,12 @@ func (a *App) DueBuild() build.Mode {
 	return 0
 }
 
+// IsNewOffer reports whether content comes with a document that a manual parent has changed. What its sources do under
+// one document is no concern of the parent's.
+func (a *App) IsNewOffer(result *build.Result) bool {
+	return result.Offered != "" && (a.Latest() == nil || a.Latest().Offered != result.Offered)
+}
+
 // newest returns the content that was rendered last, or nil.
 func (a *App) newest() *state.Content {
 	if a.Proposal != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
+const suspendedReason = "the app is suspended"
+
 // Restraint is what a suspension means for an app now.
 type Restraint struct {
 	// Suspension is the latest that covers the app, or nil.
@@ -42,7 +44,7 @@ func (a *App) reviewSuspension(now time.Time) {
 		c.Wake(a.Name)
 	case before != nil && a.Suspension == nil:
 		a.Log().WithField("order", before.ID).Info("The suspension has ended")
-		c.Wake(a.Name)
+		a.wakeConcerned()
 	}
 
 	if a.Suspension != nil || !a.WasSuspended || !a.awaitsContent() {
@@ -137,7 +139,7 @@ func (a *App) Frost() string {
 	case !a.Frozen:
 		return ""
 	case a.Suspension != nil:
-		return "the app is suspended"
+		return suspendedReason
 	}
 	return "the app has been resumed, and waits for its newest content"
 }

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -9,9 +11,9 @@ import (
 
 // Write is a request that changes the cluster on an app's behalf.
 type Write struct {
-	App     *App
-	Object  *state.Object
-	Deletes bool
+	App              *App
+	Object           *state.Object
+	Deletes, Repairs bool
 	// delays has the IDs of the orders that came while it was in flight, and that it concerns.
 	delays []string
 }
@@ -21,17 +23,35 @@ func (c *Cluster) Forbids(write Write) string {
 	if write.App.Frozen {
 		return write.App.Frost()
 	}
+	if write.Repairs && write.App.Suspension != nil {
+		// A rollback passes an older suspension, and may fail or wait for good.
+		return suspendedReason
+	}
 	first := ""
 	for name, other := range c.orders.restrained {
-		if other.Frozen && (first == "" || name < first) && other.isTouchedBy(&write) {
+		if other != write.App && other.isGuarded() && (first == "" || name < first) && other.isTouchedBy(&write) {
 			first = name
 		}
 	}
 	if first == "" {
 		return ""
 	}
-	return fmt.Sprintf("it is left as it is while app %s, which has a share in it, is suspended", first)
+	return fmt.Sprintf("app %s needs it too and is suspended", first)
 }
+
+// SuspendedRemovals returns, by name, the apps that have left git and stay for a suspension.
+func (c *Cluster) SuspendedRemovals() (apps []*App) {
+	for _, a := range c.orders.restrained {
+		if a.Removed && a.Frozen {
+			apps = append(apps, a)
+		}
+	}
+	slices.SortFunc(apps, func(a, b *App) int { return cmp.Compare(a.Name, b.Name) })
+	return apps
+}
+
+// isGuarded reports whether other apps must leave this one's objects alone.
+func (a *App) isGuarded() bool { return a.Frozen || a.Suspension != nil }
 
 // isTouchedBy reports whether another app's write would change or delete one of this app's objects.
 func (a *App) isTouchedBy(write *Write) bool {

@@ -72,6 +72,7 @@ func (in input) advance() []Step {
 	foundation := all.leading(func(i int) bool { return release.Objects[i].Order == state.Foundation })
 	steps := first(
 		in.awaitManualRemovals,
+		in.awaitSuspendedRemovals,
 		in.requireUnshared,
 		in.requireNamespaceMetadata,
 		in.keepHealthy,

@@ -79,7 +79,7 @@ func offer(a *model.App, result *build.Result, how model.Staging) {
 		return
 	}
 	underWay := a.Progress != nil && result.Continues(&a.Pending.Content) && (!result.Prune || a.Pending.Prune)
-	if (result.Manual || isNewOffer(a, result)) && !how.Synced && !underWay {
+	if (result.Manual || a.IsNewOffer(result)) && !how.Synced && !underWay {
 		if plan := proposal(a, result); plan != nil {
 			a.Proposal = &model.Proposal{Result: result, Plan: *plan}
 			a.Log().WithField("plan", plan.ID).Info("New content of a manual app waits for hubward sync or hubward approve")
@@ -91,12 +91,6 @@ func offer(a *model.App, result *build.Result, how model.Staging) {
 	// With selfHeal off, drift is undone by new content or a sync, and not by a new policy or new capabilities.
 	result.Repair = how.Synced || !how.Background && !result.Kept || underWay && a.Pending.Repair
 	makePending(a, result, how)
-}
-
-// isNewOffer reports whether content comes with a document that a manual parent has changed. What its sources do under
-// one document is no concern of the parent's.
-func isNewOffer(a *model.App, result *build.Result) bool {
-	return result.Offered != "" && (a.Latest() == nil || a.Latest().Offered != result.Offered)
 }
 
 // makePending stages a release. Helm has already run the hooks of one that it had just the same.

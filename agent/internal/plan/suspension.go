@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ func (s Step) writes() bool {
 }
 
 func (s Step) asWrite() model.Write {
-	return model.Write{App: s.App, Object: s.Object, Deletes: s.Action == Delete}
+	return model.Write{App: s.App, Object: s.Object, Deletes: s.Action == Delete, Repairs: s.Repairs}
 }
 
 // forbidden says why a suspension keeps a step from being taken, or is "". Pass.Begin asks of every step, which is what
@@ -37,6 +38,21 @@ func (in input) awaitResume() []Step {
 	return reported(suspended(a, reason), a, func() { p.Attempted, p.Waiting, p.Unread, p.HookFails = true, reason, false, false })
 }
 
+// awaitSuspendedRemovals keeps a release, hooks and all, from setting out to take over from a suspended app that has left
+// git. A rename would otherwise run migrations under it.
+func (in input) awaitSuspendedRemovals() []Step {
+	a := in.app
+	for _, gone := range in.SuspendedRemovals() {
+		for i := range a.Pending.Objects {
+			object := &a.Pending.Objects[i]
+			if theirs := gone.Inventory[object.Key()]; theirs != nil && theirs.Manifest != nil && !a.Has(object.Key()) {
+				return suspended(a, fmt.Sprintf("waiting to take over %s: app %s needs it too and is suspended", object.Ref, gone.Name))
+			}
+		}
+	}
+	return nil
+}
+
 // awaitResume keeps on record, and open, an app that has something left to lose or to hand over.
 func (r *removal) awaitResume() []Step {
 	a := r.app
@@ -56,7 +72,7 @@ func (in input) whyUnrepaired(entry *state.Entry) string {
 		// A rollback may be passing it, and has nothing but itself applied.
 		return "the app is suspended"
 	}
-	if why := in.forbidden(Step{Action: Apply, App: in.app, Object: &entry.Object}); why != "" || !in.app.Spares(entry) {
+	if why := in.forbidden(Step{Action: Apply, App: in.app, Object: &entry.Object, Repairs: true}); why != "" || !in.app.Spares(entry) {
 		return why
 	}
 	return "it is left for the app's newer content to change"

@@ -102,14 +102,15 @@ func TestNothingIsWrittenUnderASuspension(t *testing.T) {
 
 func TestOtherAppsGoOnAndLeaveASuspendedOneAlone(t *testing.T) {
 	const one, definition = "ConfigMap/x/one", "CustomResourceDefinition//toys.toys.test"
-	const share = "while app a, which has a share in it, is suspended"
+	const share = "app a needs it too and is suspended"
 	holders := app("Namespace//x", definition).with(func(s *spec) { s.Objects[0].Prune, s.Objects[1].Prune = state.PruneAlways, state.PruneAlways })
 	play(t, app(one, "Toy/x/toy"), map[string][]move{
 		"they apply and prune": {
 			{do: both(suspend("a"), set("a", app(one+"=2")), set("stays", app("ConfigMap/other/next"))), steps: []string{"apply next", "delete stays"}},
 		},
 		"a rename waits": {
-			{do: both(suspend("a"), remove("a"), set("b", app(one+"=2", "Toy/x/toy"))), says: share}, {do: restart}, {do: resume, steps: []string{"apply one", "apply toy"}},
+			{do: both(suspend("a"), remove("a"), set("b", app(one+"=2", "Toy/x/toy").hook("Secret/x/first", render.PreInstall))), says: share},
+			{do: restart}, {do: resume, steps: []string{"run hook first", "apply one", "apply toy"}},
 		},
 		"so does a move": {
 			{do: both(suspend("a"), set("a", app("Toy/x/toy")), set("b", app(one+"=2"))), says: share}, {do: resume, steps: []string{"apply one"}},
@@ -176,6 +177,19 @@ func TestAHotFixIsLeftForTheContentThatChangesIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARollbackThatGetsStuckUnderASuspensionRepairsNothing(t *testing.T) {
+	const config = "ConfigMap/ns/config"
+	n := newNight(t)
+	n.release("v1", app(shopsWorkload+"=v1", config).hook("Job/ns/undo", render.PreRollback), healthy)
+	n.release("bad", app(shopsWorkload+"=bad", config), failed)
+	n.order(v1alpha1.OrderSuspension, nil)
+	if n.rollBack(); n.at("Job/ns/undo") == nil {
+		t.Fatal("the rollback has not begun")
+	}
+	edit(config, drifted)(n.world)
+	n.expect("after an edit by hand")
 }
 
 func TestASuspensionEndsAtItsTimeWithTheHubAway(t *testing.T) {

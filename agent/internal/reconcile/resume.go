@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hubward/hubward/agent/internal/build"
 	"github.com/hubward/hubward/agent/internal/model"
 	"github.com/hubward/hubward/agent/internal/report"
 	"github.com/hubward/hubward/internal/ops/wake"
@@ -49,7 +50,7 @@ func (r *Reconciler) ForeseeResume(ctx context.Context, query resourceproxy.Resu
 		return nil, err
 	}
 	effects = slices.DeleteFunc(effects, func(effect v1alpha1.Effect) bool {
-		return effect.ChangeCount+len(effect.Notes) == 0 && effect.Unknown == "" && effect.To == nil
+		return effect.ChangeCount+len(effect.Notes) == 0 && effect.Unknown == "" && effect.From == nil
 	})
 	return &resourceproxy.ResumeReply{Effects: report.WithinBudget(effects)}, nil
 }
@@ -60,7 +61,10 @@ func (c *controller) awaitRenders(ctx context.Context, names []string) {
 	defer cancel()
 	for rendering := true; rendering; rendering = rendering && wake.Pause(ctx, lookAgainAfter) {
 		c.withModel(func(cluster *model.Cluster) {
-			rendering = slices.ContainsFunc(names, func(name string) bool { return cluster.Apps[name] != nil && cluster.Apps[name].IsRendering() })
+			rendering = slices.ContainsFunc(names, func(name string) bool {
+				a := cluster.Apps[name]
+				return a != nil && !a.IsPinned() && a.IsRendering()
+			})
 		})
 	}
 }
@@ -68,19 +72,43 @@ func (c *controller) awaitRenders(ctx context.Context, names []string) {
 func (c *controller) foreseeResume(ctx context.Context, name string, ending []string) v1alpha1.Effect {
 	effect := v1alpha1.Effect{App: name}
 	var forecast *report.Forecast
+	var unpinned build.Request
 	c.withModel(func(cluster *model.Cluster) {
-		switch a := cluster.Apps[name]; {
-		case a == nil, cluster.Outlook(name, ending).Suspended:
+		switch a, outlook := cluster.Apps[name], cluster.Outlook(name, ending); {
+		case a == nil, outlook.Suspended:
 			// The hub tells of the orders that stay.
+		case a.IsPinned() && !outlook.Pinned:
+			if effect.From, a = report.RevisionOf(a, a.Pin.To), a.Unpinned(); a.Want.IsZero() {
+				forecast = report.ForeseeResume(cluster, a)
+			} else {
+				unpinned = a.BuildRequest(build.Follow)
+			}
 		case a.IsRendering():
 			effect.Unknown = "its newest content is still being rendered"
 		default:
 			forecast = report.ForeseeResume(cluster, a)
 		}
 	})
+	if unpinned.Mode != 0 {
+		forecast = c.foreseeUnpinned(ctx, &effect, unpinned)
+	}
 	if forecast != nil {
 		changes := c.changes(ctx, forecast)
 		effect.Changes, effect.ChangeCount, effect.Notes = changes.Changes, changes.Count, changes.Notes
 	}
 	return effect
+}
+
+// foreseeUnpinned builds the content that a pin keeps from an app. It returns nil if the effect cannot be known.
+func (c *controller) foreseeUnpinned(ctx context.Context, effect *v1alpha1.Effect, request build.Request) (forecast *report.Forecast) {
+	result, err := c.builder.Build(ctx, request)
+	c.withModel(func(cluster *model.Cluster) {
+		a := cluster.Apps[effect.App]
+		if a == nil || errors.Is(err, build.ErrFetch) || a.Unpinned().Want != request.Digest {
+			effect.Unknown = "the agent could not get the content that git has for it"
+			return
+		}
+		effect.To, forecast = report.RevisionOf(a, result.Ref()), report.ForeseeResume(cluster, a.Unpinned().Given(result, err))
+	})
+	return forecast
 }

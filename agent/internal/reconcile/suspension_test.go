@@ -148,3 +148,32 @@ func TestASuspensionEndsByItself(t *testing.T) {
 		return len(status.Orders.Orders) == 0 && appOf(status, "web").Suspension == ""
 	})
 }
+
+func TestAResumeSaysWhatTheEndOfAPinWouldDo(t *testing.T) {
+	w := newWorld(t)
+	w.setMany("a", "stays")
+	w.converge()
+	w.set("a", configMap("a", "2")+configMap("extra", "1"))
+	w.converge()
+	pin := w.pinTo(w.askRollback(resourceproxy.RollbackQuery{}).To)
+	w.waitPinned(pin, v1alpha1.SyncApplied)
+	w.waitDeleted("cm/extra")
+	requireSame := w.pin("cm/a")
+	for _, c := range []struct {
+		change  func()
+		phrases []string
+	}{
+		{func() {}, []string{"Update a", `+  value: "2"`, "Create extra"}},
+		{func() { w.set("a", configMap("a", "3"), manual) }, []string{"still waits for hubward sync"}},
+		{func() { w.set("a", "{") }, []string{"does not render"}},
+		{func() { w.hold("a") }, []string{"the hub holds the app"}},
+		{func() { w.next.Holds = nil }, []string{"no longer in git", "Delete a"}},
+	} {
+		c.change()
+		w.commit()
+		if would := w.resumeWould(pin); !hasAll(would["a"], c.phrases) || len(would) != 1 {
+			t.Errorf("it says %q, want %q", would, c.phrases)
+		}
+	}
+	requireSame()
+}

@@ -94,6 +94,8 @@ func contentNotes(c *model.Cluster, a *model.App) (notes []string) {
 	switch {
 	case c.Snapshot == nil:
 		notes = append(notes, "the agent has had no word of git since it started, so it goes by the content that it has")
+	case a.RemovalWaits():
+		notes = append(notes, "the app is no longer in git; it is manual, so its removal waits for hubward approve")
 	case a.Removed:
 		notes = append(notes, "the app is no longer in git")
 	case a.Hold != "":

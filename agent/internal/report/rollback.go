@@ -18,7 +18,7 @@ func Rollback(a *model.App, query resourceproxy.RollbackQuery) (*resourceproxy.R
 	if to.IsZero() {
 		to = a.LastHealthy(from, a.Pin.To)
 	}
-	reply := &resourceproxy.RollbackReply{From: revisionOf(a, from), To: revisionOf(a, to)}
+	reply := &resourceproxy.RollbackReply{From: RevisionOf(a, from), To: RevisionOf(a, to)}
 	switch {
 	case to.IsZero() && a.Latest() == nil:
 		reply.Refusal = "the cluster has no release of the app"
@@ -33,7 +33,8 @@ func Rollback(a *model.App, query resourceproxy.RollbackQuery) (*resourceproxy.R
 	return reply, a.Rehearsal(to)
 }
 
-func revisionOf(a *model.App, content state.ContentRef) *v1alpha1.Revision {
+// RevisionOf names one of an app's contents. It returns nil for none.
+func RevisionOf(a *model.App, content state.ContentRef) *v1alpha1.Revision {
 	if content.IsZero() {
 		return nil
 	}
