@@ -16,8 +16,12 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// newsSpacing lets the answers of a large wave gather, since the leader looks at the whole fleet for each batch.
-const newsSpacing = time.Second
+const (
+	// newsDelay lets the answers of one round gather, so that a halt names all the clusters that failed it.
+	newsDelay = 200 * time.Millisecond
+	// newsSpacing is for a large wave, since the leader looks at the whole fleet for each batch of answers.
+	newsSpacing = time.Second
+)
 
 // Ask returns a cluster's answer to each check.
 type Ask func(ctx context.Context, cluster string, checks []v1alpha1.Check) []rollout.Answer
@@ -161,7 +165,7 @@ func (a *Asker) record(p *pursuit, cluster string, answers []rollout.Answer, ask
 	}
 	p.readings[cluster] = p.readings[cluster].Next(p.inquiry.Checks, answers, askedAt)
 	if now := time.Now(); !a.toldAt.After(now) {
-		wait := max(a.toldAt.Add(newsSpacing).Sub(now), 0)
+		wait := max(a.toldAt.Add(newsSpacing).Sub(now), newsDelay)
 		a.toldAt = now.Add(wait)
 		time.AfterFunc(wait, a.news.Raise)
 	}

@@ -42,8 +42,10 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 		if v.Released, v.Earlier = v.State, gate != nil; v.Earlier && v.State == v1alpha1.AppHealthy {
 			v.State, v.Message = v1alpha1.AppWaiting, Awaited(target)
 		}
-	case gate == nil, target.Withdrawn && reported != nil:
-		v = ofRemoval(reported)
+	case gate == nil:
+		v = ofRemoval(reported, "it is no longer wanted")
+	case target.Withdrawn && reported != nil:
+		v = ofRemoval(reported, "it came with a change that was aborted")
 	case gate.Kind == event.HoldWindow:
 		v = ofWindow(gate, reported)
 	case gate.Kind == event.HoldRollout && reported != nil && reported.Health == v1alpha1.HealthDegraded:
@@ -117,8 +119,8 @@ func ofWindow(gate *event.Hold, reported *v1alpha1.AppStatus) Verdict {
 	return Verdict{State: v1alpha1.AppWaiting, Message: gate.Reason}
 }
 
-func ofRemoval(reported *v1alpha1.AppStatus) Verdict {
-	v := Verdict{State: v1alpha1.AppRemoving, Message: "it is no longer wanted"}
+func ofRemoval(reported *v1alpha1.AppStatus, why string) Verdict {
+	v := Verdict{State: v1alpha1.AppRemoving, Message: why}
 	if reported != nil && reported.Sync != v1alpha1.SyncApplied && reported.Sync != v1alpha1.SyncHeld {
 		v.Message = cmp.Or(reported.Message, v.Message)
 	}
