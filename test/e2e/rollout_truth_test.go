@@ -44,7 +44,8 @@ func TestNothingIsCalledReadyOrBackBeforeItsAgentSaysSo(t *testing.T) {
 	f.hubward("status").exits(0, "Waves that await approval", "hubward rollout promote web --state "+f.rolloutState())
 	f.hubward("approve").exits(0, "Wave prod of web")
 
-	f.hubward("rollout", "abort", "web", "--wait").exits(1, "east: web: it came with the aborted change")
+	f.hubward("rollout", "abort", "web", "--wait").exits(0, "is back on commit "+before[:7])
+	f.direct("east", "get", "configmap", "web").exits(1, "not found")
 	resumed := f.hubward("rollout", "resume", "web")
 	resumed.ok()
 	resumed.lacks("was aborted")
