@@ -153,7 +153,9 @@ func (in input) handOver(r *removal, entry *state.Entry, successor *model.App) [
 		return in.passOn(r, entry, successor)
 	case theirs == nil && entry.Hook && successor.Latest() != nil:
 		return note(a, fmt.Sprintf("app %s has a hook named %s", successor.Name, entry.Ref), func() {
-			if a.Drop(key); successor.Inventory[key] == nil {
+			// Another app may have handed it over in the same plan, with an older UID. The next plan sorts that out.
+			if successor.Inventory[key] == nil {
+				a.Drop(key)
 				entry.Leaving, successor.Inventory[key] = nil, entry
 				successor.Save()
 			}

@@ -192,6 +192,21 @@ func TestARollbackThatGetsStuckUnderASuspensionRepairsNothing(t *testing.T) {
 	n.expect("after an edit by hand")
 }
 
+func TestAHookThatTwoAppsHandOverAtOnceStaysOnRecord(t *testing.T) {
+	const script = "ConfigMap/x/script"
+	hooked := func(name string) spec { return app("ConfigMap/x/"+name).hook(script, render.PreInstall) }
+	w := worldWith(t, hooked("a"))
+	for _, change := range []func(*world){
+		set("b", hooked("b")), both(suspend("c"), set("c", hooked("c")), remove("a"), remove("b")),
+	} {
+		both(change, committed)(w)
+		w.settle()
+	}
+	if entry := w.cluster.Apps["c"].Inventory[object(script).Key()]; entry == nil || entry.UID != "" && entry.UID != w.at(script).UID {
+		t.Errorf("the object is %s, and on record as %+v", w.at(script).UID, entry)
+	}
+}
+
 func TestASuspensionEndsAtItsTimeWithTheHubAway(t *testing.T) {
 	w := worldWith(t, app("ConfigMap/x/one"))
 	both(suspendFor("a", time.Hour), suspendFor("", 2*time.Hour), edit("ConfigMap/x/one", drifted), set("a", app("ConfigMap/x/one=2")), committed)(w)
