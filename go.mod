@@ -24,6 +24,7 @@ require (
 	github.com/natefinch/atomic v1.0.1
 	github.com/pmezard/go-difflib v1.0.1-0.20181226105442-5d4384ee4fb2
 	github.com/prometheus/client_golang v1.25.0
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/sirupsen/logrus v1.10.2
 	github.com/spf13/cobra v1.10.2
@@ -60,8 +61,6 @@ require (
 )
 
 require github.com/coreos/go-oidc/v3 v3.22.0
-
-require github.com/robfig/cron/v3 v3.0.1
 
 require (
 	filippo.io/age v1.4.0
