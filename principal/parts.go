@@ -64,6 +64,7 @@ type parts struct {
 	proxy     *resourceproxy.Front
 	publisher *publish.Publisher
 	history   *history.Store
+	writes    *history.Writes
 }
 
 func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
@@ -89,6 +90,7 @@ func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { return parts.peers.Run(ctx) })
 	group.Go(func() error { return parts.enroller.Run(ctx) })
 	group.Go(func() error { parts.revoked.Run(ctx); return nil })
+	group.Go(func() error { parts.recordWrites(ctx); return nil })
 	group.Go(func() error { parts.issuer.Run(ctx); return nil })
 	group.Go(func() error { parts.bindings.Start(ctx); return nil })
 	group.Go(func() error { parts.roster.Orders.Run(ctx); return nil })
@@ -134,7 +136,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	p.bindings = access.NewBindings(p.hub)
-	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Bindings: p.bindings, Log: log, Metrics: metrics})
+	p.issuer = issue.NewIssuer(issue.Config{Hub: p.hub, Bindings: p.bindings, Record: p.recordKubeconfig, Log: log, Metrics: metrics})
 	p.sessions = p.newSessions(authority)
 	p.inputs, err = inputs.NewLive(inputs.LiveConfig{
 		RepoURL: config.RepoURL, Revision: config.Revision, PollInterval: config.PollInterval, Signers: config.Signers,
@@ -153,9 +155,10 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.history = history.New(history.Config{
 		Hub: p.hub, Caches: p.caches, State: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName), Feed: p.feed, Log: log,
 	})
+	p.writes = history.NewWrites(p.history, p.view)
 	p.streams = stream.NewServer(stream.Config{
 		Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Orders: p.ordersOf, Ordered: &p.roster.Orders.Changes,
-		Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics,
+		Origins: p.history.Origins, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics,
 	})
 	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Admit: p.enroller.VouchForTunnels, Log: log, Metrics: metrics})
 	p.peers = replica.NewPeers(replica.Config{
@@ -166,7 +169,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 	p.publisher = publish.New(publish.Config{
 		Options: p.evaluation(), AskChecks: checks.ThroughAgents(p.proxy, view),
 		Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
-		Caches: p.caches, Roster: p.roster, Feed: p.feed, Log: log, Metrics: metrics,
+		Caches: p.caches, Roster: p.roster, Feed: p.feed, Filed: p.history.Filed, Log: log, Metrics: metrics,
 	})
 	if metrics != nil {
 		metrics.MustRegister(summary.Collector(p.view), checks.Collector{Feed: p.feed})
@@ -215,5 +218,6 @@ func (p *parts) lead(ctx context.Context) {
 		hubstatus.Run(ctx, hubstatus.Config{Hub: p.hub, Caches: p.caches, Feed: p.feed, Roster: p.roster, Records: &p.records, Log: p.config.Log})
 	})
 	leading.Go(func() { p.tidyOrders(ctx) })
+	leading.Go(func() { p.history.Lead(ctx) })
 	p.publisher.Lead(ctx)
 }

@@ -85,6 +85,7 @@ func (p *parts) servePeople(ctx context.Context) error {
 
 func (p *parts) newProxy() *resourceproxy.Front {
 	return resourceproxy.NewFront(resourceproxy.FrontConfig{
+		OnWrite:      p.writes.Note,
 		Dial:         p.peers.DialCluster,
 		Known:        func(cluster string) bool { return p.view().Has(cluster) },
 		Authenticate: p.sessions.Authenticate,

@@ -42,7 +42,8 @@ type Snapshot struct {
 	// Uncounted says that the hub cannot tell yet which AppSets those are. Until it can, the removal of any set's app waits.
 	Uncounted bool `json:"uncounted,omitempty"`
 	// Doubts has, by AppSet, what looks like a slip in its inputs. Removing an app that was not applied under one needs approval.
-	Doubts map[string][]string `json:"doubts,omitempty"`
+	Doubts  map[string][]string `json:"doubts,omitempty"`
+	Origins []Origin            `json:"origins,omitempty"`
 	// Approvals are the IDs of approved plans.
 	Approvals []string               `json:"approvals,omitempty"`
 	Syncs     []v1alpha1.SyncRequest `json:"syncs,omitempty"`

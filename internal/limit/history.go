@@ -19,6 +19,8 @@ const (
 	HistoryInputsBytes = 64 << 20
 	// HistoryTextBytes is the longest subject, author or reason in the history. A longer one is cut.
 	HistoryTextBytes = 256
-	// HistoryAgents is how many agents the hub asks at once for the history of an app across its clusters.
+	// HistoryAgents is how many agents the hub asks for their history at a time, and the most whose undone hand edits one timeline has.
 	HistoryAgents = 32
+	// HistoryClusters is how many clusters the history of one app covers in one answer.
+	HistoryClusters = 2000
 )

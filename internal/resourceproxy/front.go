@@ -41,6 +41,8 @@ type FrontConfig struct {
 	// Authenticate and Authorize fail with Kubernetes status errors, which become the answer.
 	Authenticate func(*http.Request) (auth.Person, error)
 	Authorize    func(ctx context.Context, person auth.Person, verb, cluster string) error
+	// OnWrite, if set, is told of each write that a cluster has taken. It must not block.
+	OnWrite func(Write)
 	// AnswerTimeout is how long a cluster has to start an answer. Zero means limit.ProxyAnswerTime.
 	AnswerTimeout time.Duration
 	Log           logrus.FieldLogger
@@ -96,19 +98,26 @@ type call struct {
 	request apiRequest
 	auditID string
 	failure string
+	options *deleteOptions
 }
 
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.auditor.open.Inc()
 	defer f.auditor.open.Dec()
 	current := &call{started: time.Now()}
-	writer := &responseWriter{ResponseWriter: w, onAnswer: func(code int) { f.auditor.record(current, r, code) }}
+	writer := &responseWriter{ResponseWriter: w, onAnswer: func(code int) {
+		f.auditor.record(current, r, code)
+		if write, wrote := current.write(code); wrote && f.config.OnWrite != nil {
+			f.config.OnWrite(write)
+		}
+	}}
 
 	caller, err := f.admit(current, r)
 	if err != nil {
 		current.fail(writer, err)
 		return
 	}
+	current.options = watchOptions(r, current.request)
 	relay{
 		request:   current.request,
 		transport: f.tunnels,

@@ -20,6 +20,7 @@ type approveFlags struct {
 	format                cli.Format
 	plans                 []string
 	yes, dryRun, withdraw bool
+	reason                string
 }
 
 func newApproveCommand() *cobra.Command {
@@ -50,6 +51,7 @@ An approval for a cluster that is offline waits for its agent. Until that is bac
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve every plan that is shown, without asking")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show the plans")
 	command.Flags().BoolVar(&flags.withdraw, "withdraw", false, "take back the approvals that no agent has been sent yet")
+	command.Flags().StringVar(&flags.reason, "reason", "", "say why, for the history")
 	return command
 }
 
@@ -173,13 +175,13 @@ func (f *approveFlags) confirm(command *cobra.Command, plans int) error {
 func (f *approveFlags) send(ctx context.Context, client *client, plan *clusterPlan) error {
 	if f.withdraw {
 		route := "/clusters/" + url.PathEscape(plan.Cluster) + "/approve/" + url.PathEscape(plan.ID)
-		_, err := exchange[v1alpha1.Approval](ctx, client, http.MethodDelete, route, nil, nil)
+		_, err := exchange[v1alpha1.Approval](ctx, client, http.MethodDelete, route, url.Values{"reason": {f.reason}}, nil)
 		if err == nil {
 			plan.Approved, plan.Approval = false, nil
 		}
 		return err
 	}
-	approval, err := post[v1alpha1.Approval](ctx, client, v1alpha1.ApproveCall{Plan: plan.ID}, "clusters", plan.Cluster, "approve")
+	approval, err := post[v1alpha1.Approval](ctx, client, v1alpha1.ApproveCall{Plan: plan.ID, Reason: f.reason}, "clusters", plan.Cluster, "approve")
 	if err == nil {
 		plan.Approved, plan.Approval = true, &approval
 	}

@@ -31,7 +31,7 @@ const (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
-		newSuspendCommand(), newResumeCommand(),
+		newHistoryCommand(), newSuspendCommand(), newResumeCommand(),
 		newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
 	}
 }

@@ -54,6 +54,7 @@ func newRolloutAction(action v1alpha1.RolloutAction, short, more string) *cobra.
 	flags := command.Flags()
 	flags.StringVar(&f.call.State, "state", "", "refuse unless the rollout still has this `state`, as 'hubward rollout status' showed it")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "never ask")
+	flags.StringVar(&f.call.Reason, "reason", "", "say why, for the history")
 	switch action {
 	case v1alpha1.RolloutPromote:
 		flags.BoolVar(&f.call.Force, "force", false, "pass the wave even if it is not healthy")

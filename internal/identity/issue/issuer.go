@@ -3,6 +3,7 @@ package issue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,8 +35,10 @@ type Config struct {
 	Hub *hub.Client
 	// Bindings may be nil. A grant on named projects then gets nobody a kubeconfig.
 	Bindings *access.Bindings
-	Log      logrus.FieldLogger
-	Metrics  prometheus.Registerer
+	// Record, if set, puts a kubeconfig in the history before it is handed out. Several replicas may call it for one request.
+	Record  func(ctx context.Context, request string, issued *grant.Grant) error
+	Log     logrus.FieldLogger
+	Metrics prometheus.Registerer
 }
 
 // Issuer answers requests for kubeconfigs. Every replica may run one: the first answer stands.
@@ -88,6 +91,11 @@ func (i *Issuer) answer(ctx context.Context, request *certificatesv1.Certificate
 	defer cancel()
 	condition := certificatesv1.CertificateSigningRequestCondition{Type: conditionAnswered, Status: corev1.ConditionTrue, Reason: "Issued"}
 	record, sealed, refusal := i.issue(ctx, request.Spec)
+	if refusal == nil && i.config.Record != nil {
+		if err := i.config.Record(ctx, string(request.UID), record); err != nil {
+			refusal = errors.Join(fmt.Errorf("it cannot be put in the history: %w", err), i.grants.Delete(ctx, record.ID))
+		}
+	}
 	if condition.Message = sealed; refusal != nil {
 		condition.Type, condition.Reason, condition.Message = certificatesv1.CertificateFailed, "Refused", refusal.Error()
 	}

@@ -49,7 +49,8 @@ type Request struct {
 type Result struct {
 	// Live is the object as the API server has it now.
 	Live *unstructured.Unstructured
-	// OtherManagers are those that had changed the object, if it was read first.
+	// Before is the object as it was found, and OtherManagers are those that had changed it, if it was read first.
+	Before        *unstructured.Unstructured
 	OtherManagers []string
 }
 
@@ -96,7 +97,7 @@ func (c *Client) applyOverLive(ctx context.Context, request Request) (result Res
 		manifest := request.Manifest
 		var refusal error
 		if live != nil {
-			result.OtherManagers = otherManagers(live)
+			result.Before, result.OtherManagers = live, otherManagers(live)
 			if err := c.meetArgo(ctx, request, live); err != nil {
 				return err
 			}

@@ -49,6 +49,18 @@ type Revision struct {
 	// Current says that the cluster is to have it now, and Kept that the agent can go back to it by itself.
 	Current bool `json:"current,omitempty"`
 	Kept    bool `json:"kept,omitempty"`
+	// Project is the one that the app was in.
+	Project string `json:"project,omitempty"`
+
+	// The rest is set in the history of an app across its clusters, where one revision stands for all that the same
+	// thing brought. ID and Digest are then empty if the clusters' differ, At is the earliest and Outcome the worst.
+
+	// Clusters has the first few of the ClusterCount that have had it. CurrentCount of them are to have it now.
+	Clusters     []string `json:"clusters,omitempty"`
+	ClusterCount int      `json:"clusterCount,omitempty"`
+	CurrentCount int      `json:"currentCount,omitempty"`
+	// Outcomes counts those clusters by outcome.
+	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
 }
 
 // EntryKind says what an entry of the history is about.
@@ -95,15 +107,21 @@ type Timeline struct {
 	Entries []HistoryEntry `json:"entries"`
 	// Incomplete says that older entries which were asked for have been dropped.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Unmatched counts the entries that may fit the filter, and are left out because only some of their names were kept.
+	Unmatched int `json:"unmatched,omitempty"`
+	// Unknown says why some agents' part is missing.
+	Unknown string `json:"unknown,omitempty"`
 }
 
-// AppHistory is the past of one app on one cluster, the newest first.
+// AppHistory is the past of one app on one cluster or, with no Cluster, across its clusters. The newest come first.
 type AppHistory struct {
 	App       string     `json:"app"`
 	Cluster   string     `json:"cluster"`
 	Revisions []Revision `json:"revisions"`
 	// Entries are people's actions, and the hand edits that were undone.
 	Entries []HistoryEntry `json:"entries"`
-	// Unknown says why the agent's part is missing.
+	// Unmatched is as in a Timeline.
+	Unmatched int `json:"unmatched,omitempty"`
+	// Unknown says why the agent's part is missing. Entries then also has the changes that were meant for the cluster.
 	Unknown string `json:"unknown,omitempty"`
 }

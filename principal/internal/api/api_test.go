@@ -21,12 +21,14 @@ import (
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/internal/kube/hub"
+	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/internal/testkit/authtest"
 	"github.com/hubward/hubward/internal/testkit/bundletest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
+	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/release"
 	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -82,6 +84,9 @@ func newRig(t *testing.T) *rig {
 	log, _ := test.NewNullLogger()
 	return &rig{t, NewServer(Config{
 		Hub: client, Feed: feed, Roster: roster, Log: log,
+		History: history.New(history.Config{
+			Hub: client, Caches: caches, State: secretstore.New(client.Kube.CoreV1().Secrets(client.Namespace), "hubward-principal"), Feed: feed, Log: log,
+		}),
 		Sessions: &session.Keeper{Bearer: func(r *http.Request) (auth.Person, error) {
 			if name := r.Header.Get("Authorization"); name != "" {
 				return auth.Person{Name: name}, nil

@@ -63,6 +63,9 @@ func (s *Server) approve(c *call) error {
 	}
 	s.audit(c, "approve", logrus.Fields{"cluster": cluster.Name, "plan": plan.ID})
 	s.showApproval(c.Context(), cluster.Name, plan.ID, true)
+	if err := s.recordPlan(c, cluster, &approval, false, body.Reason); err != nil {
+		return err
+	}
 	return answer(c, approval)
 }
 
@@ -92,6 +95,9 @@ func (s *Server) withdraw(c *call) error {
 	}
 	s.audit(c, "withdraw", logrus.Fields{"cluster": cluster.Name, "plan": plan, "approvedBy": approval.By})
 	s.showApproval(c.Context(), cluster.Name, plan, false)
+	if err := s.recordPlan(c, cluster, approval, true, c.URL.Query().Get("reason")); err != nil {
+		return err
+	}
 	return answer(c, approval)
 }
 

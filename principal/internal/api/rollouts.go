@@ -98,7 +98,11 @@ func (s *Server) actOnRollout(c *call) error {
 		return hubFailure(err)
 	}
 	s.audit(c, "rollout "+string(request.Action), logrus.Fields{"appSet": appSet, "wave": request.Wave})
-	return s.awaitLeader(c, appSet, request, team)
+	status, err := s.awaitLeader(c, appSet, request, team)
+	if err := s.recordSteering(c, rights.view, rollout, request, body, err); err != nil {
+		return err
+	}
+	return answer(c, status)
 }
 
 func refusal(appSet string, request v1alpha1.RolloutRequest, cause string) error {
@@ -134,16 +138,16 @@ func (s *Server) leaveRequest(ctx context.Context, appSet string, request *v1alp
 }
 
 // answerEnded is for a rollout that has ended with its AppSet or its waves, which no brake that was carried out leads to.
-func answerEnded(c *call, appSet string, request v1alpha1.RolloutRequest) error {
+func answerEnded(appSet string, request v1alpha1.RolloutRequest) (*v1alpha1.RolloutStatus, error) {
 	if request.Action.IsBrake() {
-		return refusal(appSet, request, "the rollout has ended since")
+		return nil, refusal(appSet, request, "the rollout has ended since")
 	}
-	return answer(c, v1alpha1.RolloutStatus{
+	return &v1alpha1.RolloutStatus{
 		AppSet: appSet, ID: request.Rollout, Phase: v1alpha1.RolloutComplete, Message: "No wave is left, so every cluster is sent the latest content",
-	})
+	}, nil
 }
 
-func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutRequest, team *summary.Team) error {
+func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutRequest, team *summary.Team) (*v1alpha1.RolloutStatus, error) {
 	ctx, cancel := context.WithTimeout(c.Context(), leaderPatience)
 	defer cancel()
 	changed := wake.NewKeys()
@@ -156,19 +160,19 @@ func (s *Server) awaitLeader(c *call, appSet string, request v1alpha1.RolloutReq
 			rollout = state.Rollouts[renamed]
 		}
 		if rollout == nil && state.Evaluated() {
-			return answerEnded(c, appSet, request)
+			return answerEnded(appSet, request)
 		}
 		if rollout != nil {
 			switch cause, answered := rollout.Progress.Answer(request.Serial); {
 			case answered && cause != "":
-				return refusal(appSet, request, cause)
+				return nil, refusal(appSet, request, cause)
 			case answered:
-				return answer(c, view.RolloutFor(team, rollout, time.Now()))
+				return view.RolloutFor(team, rollout, time.Now()), nil
 			}
 		}
 		select {
 		case <-ctx.Done():
-			return apierrors.NewTimeoutError("the request is recorded, but no leading principal has carried it out yet", 0)
+			return nil, apierrors.NewTimeoutError("the request is recorded, but no leading principal has carried it out yet", 0)
 		case <-changed.Signal:
 		}
 	}

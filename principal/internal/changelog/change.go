@@ -14,8 +14,10 @@ import (
 // Change is one evaluation that altered some app. Its JSON form is stored.
 type Change struct {
 	// ID is the sequence of the release that it came with.
-	ID uint64    `json:"id"`
-	At time.Time `json:"at"`
+	ID uint64 `json:"id"`
+	// After is the ID of the change before it.
+	After uint64    `json:"after,omitempty"`
+	At    time.Time `json:"at"`
 	// Commit is the control repo's. Pins names the inputs, and Before those of the release before it.
 	Commit string        `json:"commit"`
 	Pins   digest.Digest `json:"pins"`
@@ -58,6 +60,8 @@ type Part struct {
 	// It is about each of Apps on each of the clusters of its Place, less those in Except.
 	Apps  Names `json:"apps"`
 	Place int   `json:"place,omitempty"`
+	// Sparse says that some of Apps were not on some of those clusters, or are excepted.
+	Sparse bool `json:"sparse,omitempty"`
 	// Except has marks, sorted. Vague says that there would be too many.
 	Except []uint32 `json:"except,omitempty"`
 	Vague  bool     `json:"vague,omitempty"`
@@ -89,6 +93,9 @@ type Names struct {
 	// them all, or they were too many.
 	List string `json:"list,omitempty"`
 }
+
+// IsOpen reports whether the names were too many to list. A part then takes them for all there are, less its exceptions.
+func (n Names) IsOpen() bool { return n.List == "" && n.Count > len(n.Some) }
 
 // Log is changes, the oldest first. It never changes once it is shared.
 type Log struct {
@@ -122,9 +129,14 @@ func (l *Log) With(later *Log) *Log {
 	}
 	joined := &Log{Changes: slices.Clip(l.Changes), Lists: map[string][]string{}, Dropped: l.Dropped}
 	for _, change := range later.Changes {
-		if change.ID > l.Last() {
-			joined.Changes = append(joined.Changes, change)
+		if change.ID <= l.Last() {
+			continue
 		}
+		if len(joined.Changes) > 0 && change.After != joined.Last() {
+			gapped := *change
+			gapped.Gap, change = true, &gapped
+		}
+		joined.Changes = append(joined.Changes, change)
 	}
 	if later.Dropped.After(l.Dropped) {
 		joined.Dropped = later.Dropped

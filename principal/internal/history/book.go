@@ -36,7 +36,7 @@ func (b *book) add(entry Entry) bool {
 	}
 	at := len(b.Entries)
 	for i := at - 1; i >= 0 && entry.At.Sub(b.Entries[i].At) < writesJoin; i-- {
-		if joined, joins := join(b.Entries[i], entry); joins {
+		if joined, joins := join(b.Entries[i], entry); joins && entry.Key == "" {
 			entry, b.Entries, at = joined, slices.Delete(b.Entries, i, i+1), at-1
 			break
 		}
@@ -61,7 +61,7 @@ func join(earlier, later Entry) (Entry, bool) {
 		return joinWrites(earlier, later)
 	}
 	clusters := sorted(slices.Concat(earlier.Clusters, later.Clusters))
-	if later.Brief == "" || later.Brief != earlier.Brief || later.At.Sub(earlier.At) >= actionsJoin ||
+	if later.Brief == "" || later.ClusterCount == 0 || earlier.ClusterCount == 0 || later.Brief != earlier.Brief || later.At.Sub(earlier.At) >= actionsJoin ||
 		len(clusters) != earlier.ClusterCount+later.ClusterCount || len(clusters) > limit.HistoryNames {
 		return later, false
 	}

@@ -24,7 +24,8 @@ type Entry struct {
 	Reason string `json:"reason,omitempty"`
 	// Message says what happened, as in "suspended for 2h". It names no cluster and no app, since a reader may see only some.
 	Message string `json:"message"`
-	// Brief, if set, lets like actions on other clusters join this entry, and is then its message if theirs differ.
+	// Brief, if set, is the message for one who may not see the whole fleet. With Clusters it is instead that of an entry
+	// which like actions on other clusters have joined, as only one with a Brief lets them.
 	Brief  string           `json:"brief,omitempty"`
 	Commit *v1alpha1.Commit `json:"commit,omitempty"`
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -33,6 +34,7 @@ type Store struct {
 	unwatched *secretstore.Store
 	journals  map[v1alpha1.EntryKind]*journal
 	changes   changeCache
+	filed     atomic.Uint64
 }
 
 // New makes no request.

@@ -56,6 +56,7 @@ type leader struct {
 	inquiries map[string]*rollout.Inquiry
 	// windows are those of the last evaluation that could read them.
 	windows *window.Set
+	tracked tracked
 }
 
 type evaluation struct {
@@ -257,9 +258,11 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		if next.Release.Follow(l.stored, now); l.found != nil {
 			next.Release.NoteGap(l.found)
 		}
+		tracked := l.noteChange(ctx, current, next, now)
 		if l.revision, err = next.Release.Save(ctx, l.Store, l.revision); err != nil {
 			return again, err
 		}
+		l.tracked = tracked
 		l.stored, l.fresh, l.rebuilt = next.Release, l.fresh && l.evaluation == nil, false
 		if l.found != nil {
 			// The agents that have reported already may have seen into the gap.
@@ -268,6 +271,8 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 		}
 	} else if next.Result == current.Result || !next.Evaluated() {
 		return again, nil
+	} else {
+		l.tracked = l.tracked.of(next.Result)
 	}
 	if l.evaluation != nil {
 		l.noteWaves(next.Result)

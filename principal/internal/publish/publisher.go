@@ -37,6 +37,8 @@ type Config struct {
 	Caches  *hub.Caches
 	Roster  *fleet.Roster
 	Feed    *wanted.Feed
+	// Filed returns the latest change that the history is known to have. It may be nil.
+	Filed   func() uint64
 	Log     logrus.FieldLogger
 	Metrics prometheus.Registerer
 	// AskChecks asks a cluster the checks of its wave.

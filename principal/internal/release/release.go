@@ -66,6 +66,8 @@ type Release struct {
 	Emptied []string `json:"emptied,omitempty"`
 	// Uncounted are the clusters, sorted, that have yet to report their apps since the hub's state was lost or put back.
 	Uncounted []string `json:"uncounted,omitempty"`
+	// Change is the ID of the latest change, in the history's sense.
+	Change uint64 `json:"change,omitempty"`
 	// Unfiled has the changes that the history is not known to have yet. They are written with the release, so that no crash loses one.
 	Unfiled changelog.Log `json:"unfiled,omitzero"`
 	// Gaps and FormerHubs tell from what an agent has seen that the hub has forgotten something.
@@ -116,6 +118,9 @@ func (r *Release) DropUnusedInputs() {
 	used := map[digest.Digest]bool{r.Pins: true}
 	for _, progress := range r.Rollouts {
 		used[progress.Current.Pins], used[progress.Completed.Pins] = true, true
+	}
+	for _, change := range r.Unfiled.Changes {
+		used[change.Pins] = true
 	}
 	maps.DeleteFunc(r.Inputs, func(pins digest.Digest, _ json.RawMessage) bool { return !used[pins] })
 }

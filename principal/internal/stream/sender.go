@@ -109,13 +109,14 @@ func (s *sender) sendSnapshot() error {
 
 	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
+	sent := s.targets
 	s.state, s.targets, s.approvals, s.syncs = state, targets, approvals, requests.Syncs
 	if unchanged && !s.owesSequence(state) && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
 		return nil
 	}
 
 	snapshot := state.Snapshot(targets)
-	snapshot.Approvals, snapshot.Syncs = approvals, requests.Syncs
+	snapshot.Approvals, snapshot.Syncs, snapshot.Origins = approvals, requests.Syncs, s.origins(state, targets, sent)
 	wire, err := s.send(snapshot)
 	if err != nil {
 		return err

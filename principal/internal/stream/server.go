@@ -35,6 +35,8 @@ type Config struct {
 	Orders func(state *wanted.State, cluster string, reported *event.Orders) (orders *event.Orders, forgot bool)
 	// Ordered fires whenever that may answer otherwise, and names the clusters whose orders have changed.
 	Ordered *wake.Topic
+	// Origins, if set, says what brought some of a cluster's targets.
+	Origins func(state *wanted.State, cluster string, targets []wanted.Target) []event.Origin
 	// Vouch, if set, says why the agent behind a stream may not speak for its name from the cluster with that UID.
 	Vouch   func(ctx context.Context, clusterUID string) error
 	Log     logrus.FieldLogger
