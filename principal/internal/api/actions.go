@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +30,29 @@ func (s *Server) recordPlan(c *call, cluster *summary.Cluster, approval *v1alpha
 		Action: action, Reason: reason, Clusters: []string{cluster.Name}, Apps: plan.Apps, Projects: s.view().Approvers(cluster, plan),
 		Message: fmt.Sprintf("%s plan %s (%s, objects: %d)", verb, plan.ID, what, approval.ObjectCount), Brief: verb + " each cluster's plan",
 	})
+}
+
+// syncEntries has one for each project, so that every team sees its own part. The apps that passed a gate have
+// entries of their own, which say nothing of generated values.
+func syncEntries(view summary.Fleet, cluster *summary.Cluster, request v1alpha1.SyncCall, passed []string) (entries []history.Entry) {
+	action, message := "sync", "asked for a sync"
+	if request.Regenerate {
+		action, message = "regenerate", "asked for a sync with new generated values"
+	}
+	apps := map[string][]string{}
+	for _, name := range request.Apps {
+		if request.Regenerate || !slices.Contains(passed, name) {
+			project := view.OwnersOf(cluster.App(name)).Running
+			apps[project] = append(apps[project], name)
+		}
+	}
+	for _, project := range slices.Sorted(maps.Keys(apps)) {
+		entries = append(entries, history.Entry{
+			Action: action, Reason: request.Reason, Message: message, Brief: message,
+			Clusters: []string{cluster.Name}, Apps: apps[project], Projects: []string{project},
+		})
+	}
+	return entries
 }
 
 // recordSteering records a request about a rollout, unless its outcome is a refusal. It returns the error to answer with.

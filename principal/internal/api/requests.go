@@ -93,7 +93,7 @@ func (s *Server) sync(c *call) error {
 		return hubFailure(err)
 	}
 	s.audit(c, "sync", logrus.Fields{"cluster": cluster.Name, "apps": body.Apps, "regenerate": body.Regenerate, "force": body.Force})
-	if err := s.record(c, gates.entries(s.view(), cluster, body)...); err != nil {
+	if err := s.record(c, append(syncEntries(s.view(), cluster, body, gates.passed()), gates.entries(s.view(), cluster, body)...)...); err != nil {
 		return err
 	}
 	return answer(c, v1alpha1.SyncAnswer{Token: token, Passed: gates.passed(), Waiting: gates.waiting})
