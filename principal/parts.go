@@ -29,6 +29,7 @@ import (
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/hubstatus"
+	"github.com/hubward/hubward/principal/internal/notify"
 	"github.com/hubward/hubward/principal/internal/publish"
 	"github.com/hubward/hubward/principal/internal/replica"
 	"github.com/hubward/hubward/principal/internal/session"
@@ -65,6 +66,7 @@ type parts struct {
 	publisher *publish.Publisher
 	history   *history.Store
 	writes    *history.Writes
+	notifier  *notify.Notifier
 }
 
 func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
@@ -171,6 +173,7 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Inputs: p.inputs, Store: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName),
 		Caches: p.caches, Roster: p.roster, Feed: p.feed, Filed: p.history.Filed, Log: log, Metrics: metrics,
 	})
+	p.notifier = p.newNotifier(address)
 	if metrics != nil {
 		metrics.MustRegister(summary.Collector(p.view), checks.Collector{Feed: p.feed})
 	}
@@ -219,5 +222,6 @@ func (p *parts) lead(ctx context.Context) {
 	})
 	leading.Go(func() { p.tidyOrders(ctx) })
 	leading.Go(func() { p.history.Lead(ctx) })
+	leading.Go(func() { p.notifier.Lead(ctx) })
 	p.publisher.Lead(ctx)
 }

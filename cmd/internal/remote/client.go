@@ -32,7 +32,7 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
 		newHistoryCommand(), newSuspendCommand(), newResumeCommand(),
-		newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
+		newNotificationsCommand(), newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
 	}
 }
 

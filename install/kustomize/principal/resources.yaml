@@ -956,6 +956,7 @@ rules:
   - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
   - {apiGroups: [hubward.io], resources: [clusters/suspend, clusters/rollback, clusters/resume, clusters/force], verbs: [create]}
+  - {apiGroups: [hubward.io], resources: [notifications/test], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

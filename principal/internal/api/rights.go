@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/internal/identity/access"
 	"github.com/hubward/hubward/internal/identity/auth"
 	"github.com/hubward/hubward/internal/kube/apistatus"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 	"github.com/hubward/hubward/principal/internal/wanted"
 )
@@ -51,6 +52,7 @@ type rights struct {
 func (s *Server) rights(c *call) *rights {
 	r := &rights{server: s, call: c, view: s.view(), holder: c.person, asked: map[access.Permission]bool{}, held: map[access.Permission]bool{}}
 	r.holder.Only = nil
+	r.view.Remarks = func() []v1alpha1.Problem { return s.Notifier.Warnings(c.Context()) }
 	r.mentions = sync.OnceValue(func() *access.Mentions { return s.Bindings.Of(c.person.Hub) })
 	r.team = sync.OnceValues(r.findTeam)
 	return r

@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/history"
+	"github.com/hubward/hubward/principal/internal/notify"
 	"github.com/hubward/hubward/principal/internal/provenance"
 	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -38,6 +39,7 @@ type Config struct {
 	SignIns   *signin.Service
 	Proxy     *resourceproxy.Front
 	History   *history.Store
+	Notifier  *notify.Notifier
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
 	// Descends is that of the principal's inputs.
@@ -80,6 +82,7 @@ func NewServer(config Config) *Server {
 	s.handle("GET", "/history", s.getTimeline)
 	s.handle("GET", "/apps/{app}/history", s.getFleetAppHistory)
 	s.handle("GET", "/clusters/{cluster}/apps/{app}/history", s.getAppHistory)
+	s.handle("POST", "/notifications/test", s.testNotification)
 	s.handle("GET", "/grid", s.getGrid)
 	s.handle("GET", "/clusters/{cluster}/apps/{app}", s.getApp)
 	s.handle("GET", "/clusters/{cluster}/apps/{app}/values", s.getValues)

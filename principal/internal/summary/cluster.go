@@ -23,6 +23,8 @@ import (
 type Fleet struct {
 	State  *wanted.State
 	Roster *fleet.Roster
+	// Remarks, if set, returns warnings about the hub itself.
+	Remarks func() []v1alpha1.Problem
 }
 
 // Cluster is a cluster's summary with its apps.

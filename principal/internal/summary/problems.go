@@ -34,6 +34,9 @@ func (f Fleet) problems(filter *Filter, warnings []v1alpha1.Problem) (shown []v1
 			// What was asked about comes before what may concern anything.
 			slices.SortStableFunc(found, func(a, b v1alpha1.Problem) int { return cmp.Compare(vagueness(a), vagueness(b)) })
 		}
+		if f.Remarks != nil {
+			warnings = slices.Concat(f.Remarks(), warnings)
+		}
 		all := slices.Concat(found, warnings, f.State.Warnings())
 		all = slices.DeleteFunc(all, func(problem v1alpha1.Problem) bool { return !concerns(problem) })
 		if filter.Team != nil {

@@ -20,6 +20,7 @@ rules:
   - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
   - {apiGroups: [hubward.io], resources: [clusters/suspend, clusters/rollback, clusters/resume, clusters/force], verbs: [create]}
+  - {apiGroups: [hubward.io], resources: [notifications/test], verbs: [create]}
 ---
 # With a ClusterRoleBinding, this lets people make kubeconfigs for themselves, and for those whom they may impersonate.
 apiVersion: rbac.authorization.k8s.io/v1

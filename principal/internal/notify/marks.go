@@ -1,0 +1,156 @@
+package notify
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hubward/hubward/internal/source/forge"
+)
+
+// commitRef is a commit of a repo.
+type commitRef struct {
+	// Repo is the same for all spellings, and safe to show.
+	Repo string `json:"repo"`
+	SHA  string `json:"sha"`
+}
+
+// mark is the status that a commit has been given. It is stored.
+type mark struct {
+	commitRef
+	// URL and Project are how the repo was read. The URL is empty for the control repo, and may have a password.
+	URL     string      `json:"url,omitempty"`
+	Project string      `json:"project,omitempty"`
+	State   forge.State `json:"state"`
+	// Doubt is a failure that has not lasted long enough to count yet.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// standing is how the fleet stands with a commit.
+type standing struct {
+	// failure is the first that has ripened, and doubt the first that has not.
+	failure, doubt string
+	// behind says that some app is not known to be healthy on it.
+	behind bool
+}
+
+// carriage says what has become of the rollouts that a commit started.
+type carriage int
+
+const (
+	notCarried carriage = iota
+	// underWay: one of them is still in its waves.
+	underWay
+	// arrived: they have all completed with that commit's content.
+	arrived
+)
+
+// marking is one look at a receiver's marks. It does no I/O.
+type marking struct {
+	// heads are the commits that the hub follows now, with no state. markable has those that can be given one.
+	heads    []mark
+	markable map[commitRef]bool
+	// whole says that a repo with no head is no longer read, and not just unknown.
+	whole    bool
+	standing func(commitRef) standing
+	carried  func(commitRef) carriage
+
+	posts []post
+}
+
+// post is a status that is to be sent.
+type post struct {
+	mark
+	Description string `json:"description"`
+}
+
+// run returns the marks that are to be kept.
+func (m *marking) run(marks []*mark) []*mark {
+	isHead, headOf := map[commitRef]bool{}, map[string]commitRef{}
+	for _, head := range m.heads {
+		isHead[head.commitRef], headOf[head.Repo] = true, head.commitRef
+	}
+	known := map[commitRef]bool{}
+	marks = slices.DeleteFunc(marks, func(one *mark) bool {
+		known[one.commitRef] = true
+		head, followed := headOf[one.Repo]
+		return !isHead[one.commitRef] && (followed || m.whole) && m.leave(one, head)
+	})
+	for _, head := range m.heads {
+		if !known[head.commitRef] && m.markable[head.commitRef] {
+			marks, known[head.commitRef] = append(marks, &head), true
+		}
+	}
+	for _, one := range marks {
+		// Success is final: what breaks days later is not that commit's doing.
+		if isHead[one.commitRef] && one.State != forge.Success {
+			m.judge(one)
+		}
+	}
+	return marks
+}
+
+// judge lets a failure become a success, and never pending again.
+func (m *marking) judge(one *mark) {
+	stands := m.standing(one.commitRef)
+	switch one.Doubt = stands.doubt; {
+	case stands.failure != "":
+		m.set(one, forge.Failure, stands.failure)
+	case !stands.behind && stands.doubt == "":
+		m.set(one, forge.Success, "Every app is healthy")
+	case one.State == "":
+		m.set(one, forge.Pending, "Rolling out")
+	}
+}
+
+// leave settles a commit that is no longer a head, and reports whether it has. The head is zero if the repo has none.
+func (m *marking) leave(one *mark, head commitRef) bool {
+	if one.State != forge.Pending {
+		return true
+	}
+	stands, carried := m.standing(one.commitRef), m.carried(one.commitRef)
+	switch {
+	case stands.failure != "":
+		m.set(one, forge.Failure, stands.failure)
+	case carried == underWay:
+		// A later commit that leaves its change alone does not take its verdict away.
+		one.Doubt = stands.doubt
+		return false
+	case carried == arrived && head.SHA != "" && m.standing(head) == standing{}:
+		m.set(one, forge.Success, "Every app is healthy")
+	case one.Doubt != "" && carried == notCarried:
+		m.set(one, forge.Failure, one.Doubt)
+	case head.SHA == "":
+		m.set(one, forge.Superseded, "No app follows this commit any more")
+	default:
+		m.set(one, forge.Superseded, "Superseded by "+head.SHA[:min(len(head.SHA), 7)]+" before it had a verdict")
+	}
+	return true
+}
+
+func (m *marking) set(one *mark, state forge.State, description string) {
+	if one.State != state {
+		one.State = state
+		m.posts = append(m.posts, post{*one, description})
+	}
+}
+
+// note adds a finding that speaks against a commit.
+func (s *standing) note(f *finding, p pace, now time.Time) {
+	into := &s.failure
+	if now.Before(f.ripens(p)) {
+		into = &s.doubt
+	}
+	if *into != "" {
+		return
+	}
+	switch {
+	case f.isHalt():
+		*into = strings.TrimSuffix("Failed at wave "+f.rollout.Wave+": "+f.message, ": ")
+	case f.class == classFailure:
+		*into = f.app + " on " + f.cluster + ": " + f.message
+	default:
+		*into = f.message
+	}
+	*into = clean(*into)
+}
