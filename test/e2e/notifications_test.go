@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/hubward/hubward/internal/testkit/gitea"
+	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/wait"
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
+)
+
+const notifyingRepo = `apiVersion: hubward.io/v1alpha1
+kind: ControlRepo
+spec:
+  notifications:
+    - {name: oncall, type: slack, secretRef: {name: oncall}, events: [failed, halted, approval]}
+    - {name: dead, type: webhook, secretRef: {name: dead}, events: [halted]}
+    - {name: stuck, type: teams, secretRef: {name: stuck}}
+    - {name: thief, type: webhook, secretRef: {name: forge}}
+    - {name: west, type: webhook, secretRef: {name: west}, events: [halted, suspended, offline], clusters: {matchLabels: {cluster: west}}}
+    - {name: checks, type: commitStatus}
+`
+
+func notifyingProject(repoURL string) files {
+	return files{"appsets/pay.yaml": `apiVersion: hubward.io/v1alpha1
+kind: Project
+metadata: {name: pay}
+spec:
+  documents: [{repoURL: "` + repoURL + `", path: "deploy/**"}]
+  permit: {namespaces: [$NS]}
+  notifications:
+    - {name: team, type: webhook, secretRef: {name: team}, events: [failed]}
+    - {name: checks, type: commitStatus}
+`}
+}
+
+func teamsApp(repoURL, namespace string) files {
+	return configMapApp("ledger", "good").with(files{"deploy/ledger.yaml": `apiVersion: hubward.io/v1alpha1
+kind: AppSet
+metadata: {name: ledger}
+spec:
+  generators: [{clusters: {}}]
+  template:
+    metadata: {name: ledger}
+    spec:
+      destination: {namespace: ` + namespace + `}
+      source: {repoURL: "` + repoURL + `", path: apps/ledger}
+`})
+}
+
+func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testing.T) {
+	t.Parallel()
+	forge := gitea.New(t, nil)
+	control, theirs, teams := newForgeRepo(t, forge, "fleet"), newForgeRepo(t, forge, "pay"), gittest.New(t)
+	web := wavedApp("good", wave("canary", ""))
+	web["appsets/web.yaml"] = strings.Replace(web["appsets/web.yaml"], "{waves:", "{onFailure: rollback, waves:", 1)
+	f := newFleet(t, setup{
+		Clusters: []string{"east", "west"}, Replicas: 2, Unstarted: true, PrincipalFlags: []string{"--heartbeat", "1s", "--poll-interval", "300ms"},
+		Files: web.with(notifyingProject(theirs.url())).with(files{"hubward.yaml": notifyingRepo, "clusters.yaml": "east: {wave: canary}\nwest: {}\n"}),
+		Repo:  func(repo *gittest.Repo) string { control.push(repo); return control.url() },
+	})
+	teams.Commit(teamsApp(theirs.url(), f.ns))
+	theirs.push(teams)
+	f.trustForge(forge)
+	oncall, dead, stuck, west, team := f.newReceiver("oncall"), f.newReceiver("dead"), f.newReceiver("stuck"), f.newReceiver("west"), f.newReceiver("team")
+	dead.answer(http.StatusServiceUnavailable)
+	stuck.answer(neverAnswers)
+	f.start()
+	control.waitMark(f.repo.Head(), "hubward/checks", "success")
+	theirs.waitMark(teams.Head(), "hubward/pay/checks", "success")
+	f.hubward("notifications", "test", "oncall").exits(0, "oncall has taken the test")
+	oncall.waitMessage(1, "A test by")
+
+	f.repo.Write(refusedByTheAPIServer)
+	f.repo.Git("add", "-A")
+	f.repo.Git("commit", "-qm", "Wake <!channel> up", "--author", "Night Owl <owl@example.test>")
+	bad := control.push(f.repo)
+	oncall.waitMessage(2, "web has failed at wave canary and rolls back", "Not_A_Name", bad[:7], "Night Owl", "Wake &lt;!channel&gt; up", "/ui/rollouts")
+	control.waitMark(bad, "hubward/checks", "failure", "canary")
+	f.waitRollout(v1alpha1.RolloutAborted, "canary")
+	wait.For(t, "warnings", func() error {
+		return contains(f.hubward("status").stdout, "dead is not delivered: the server answered 503", "thief is not delivered: the Secret forge has another purpose")
+	})
+	leader := f.leader()
+	f.waitMetric(leader.Server, `hubward_notification_failing{notification="dead"}`, 1)
+	f.waitMetric(leader.Server, `hubward_notification_queued{notification="oncall"}`, 0)
+
+	leader.Stop()
+	dead.answer(http.StatusOK)
+	dead.waitMessage(1, "io.hubward.notification.halted", bad)
+	f.commit(files{"hubward.yaml": notifyingRepo + "  apSets: []\n"})
+	broken := control.push(f.repo)
+	oncall.waitMessage(3, "hubward.yaml:11", "apSets", broken[:7])
+	control.waitMark(broken, "hubward/checks", "failure", "hubward.yaml:11")
+	f.commit(files{"hubward.yaml": notifyingRepo})
+	control.push(f.repo)
+	oncall.waitMessage(4, "Resolved: An error holds")
+	f.repo.Remove("apps/web/invalid.yaml")
+	control.waitMark(control.push(f.repo), "hubward/checks", "success")
+	oncall.waitMessage(5, "Resolved: The rollout of web")
+	dead.waitMessage(2, "io.hubward.notification.ended")
+	control.waitMark(bad, "hubward/checks", "failure", "canary")
+
+	// The team hears of its own app, and has heard of nothing else.
+	teams.Commit(files{"apps/ledger/invalid.yaml": configMapManifest("Nor_This", "x")})
+	theirBad := theirs.push(teams)
+	team.waitMessage(1, "App ledger has failed", "Nor_This", theirBad, "?project=pay")
+	oncall.waitMessage(6, "App ledger has failed")
+	theirs.waitMark(theirBad, "hubward/pay/checks", "failure", "ledger on ")
+
+	f.hubward("suspend", "web", "--all", "--reason", "a hot fix", "--yes").ok()
+	wait.For(t, "the suspension", func() error { return contains(strings.Join(west.messages(), "\n"), "has suspended web on 2 clusters", "a hot fix") })
+	f.agent("west").Kill()
+	wait.For(t, "the loss of west", func() error { return contains(strings.Join(west.messages(), "\n"), "Cluster west is offline") })
+	if all := strings.Join(west.messages(), "\n"); strings.Contains(all, "canary") {
+		t.Errorf("a receiver for west was told of the canary: %s", all)
+	}
+
+	f.hubward("notifications", "test", "checks", "--project", "pay").ok()
+	theirs.waitMark(theirBad, "hubward/pay/checks/test", "success")
+	f.hubward("notifications", "test", "thief").exits(1, "another purpose")
+	f.hubward("notifications", "test", "nobody").exits(1, "there is no notification")
+	f.hubward("notifications", "test", "oncall", "--kubeconfig", VIEWER).exits(1, "notifications/test")
+	oncall.requireCount(6)
+	dead.requireCount(2)
+	team.requireCount(1)
+	for _, replica := range f.Principals {
+		if strings.Contains(replica.Log(), receiverPath) {
+			t.Errorf("%s has logged a receiver's address", replica.Name)
+		}
+	}
+}
