@@ -92,6 +92,13 @@ groups:
         annotations:
           summary: The record of suspensions and pins cannot be read, so clusters are sent nothing new.
           description: "`hubward status` gives the cause."
+      - alert: HubwardNotificationsAreNotDelivered
+        expr: max(hubward_notifications_undelivered) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A receiver of notifications fails, or is misconfigured.
+          description: "`hubward status` names it and says why, and `hubward notifications test` tries it."
       - alert: HubwardProxyIsFailing
         expr: |
           sum(rate(hubward_proxy_requests_total{code=~"50[234]"}[5m])) / sum(rate(hubward_proxy_requests_total[5m])) > 0.1

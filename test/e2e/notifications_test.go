@@ -81,15 +81,16 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	control.waitMark(bad, "hubward/checks", "failure", "canary")
 	f.waitRollout(v1alpha1.RolloutAborted, "canary")
 	wait.For(t, "warnings", func() error {
-		return contains(f.hubward("status").stdout, "dead is not delivered: the server answered 503", "thief is not delivered: the Secret forge has another purpose")
+		return contains(f.hubward("status").Stdout, "dead is not delivered: the server answered 503", "thief is not delivered: the Secret forge has another purpose")
 	})
 	leader := f.leader()
 	f.waitMetric(leader.Server, `hubward_notification_failing{notification="dead"}`, 1)
 	f.waitMetric(leader.Server, `hubward_notification_queued{notification="oncall"}`, 0)
 
-	leader.Stop()
+	must(t, leader.Stop())
 	dead.answer(http.StatusOK)
 	dead.waitMessage(1, "io.hubward.notification.halted", bad)
+	f.startPrincipals()
 	f.commit(files{"hubward.yaml": notifyingRepo + "  apSets: []\n"})
 	broken := control.push(f.repo)
 	oncall.waitMessage(3, "hubward.yaml:11", "apSets", broken[:7])
@@ -111,7 +112,9 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	theirs.waitMark(theirBad, "hubward/pay/checks", "failure", "ledger on ")
 
 	f.hubward("suspend", "web", "--all", "--reason", "a hot fix", "--yes").ok()
-	wait.For(t, "the suspension", func() error { return contains(strings.Join(west.messages(), "\n"), "has suspended web on 2 clusters", "a hot fix") })
+	wait.For(t, "the suspension", func() error {
+		return contains(strings.Join(west.messages(), "\n"), "has suspended web on 2 clusters", "a hot fix")
+	})
 	f.agent("west").Kill()
 	wait.For(t, "the loss of west", func() error { return contains(strings.Join(west.messages(), "\n"), "Cluster west is offline") })
 	if all := strings.Join(west.messages(), "\n"); strings.Contains(all, "canary") {
@@ -122,7 +125,9 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	theirs.waitMark(theirBad, "hubward/pay/checks/test", "success")
 	f.hubward("notifications", "test", "thief").exits(1, "another purpose")
 	f.hubward("notifications", "test", "nobody").exits(1, "there is no notification")
-	f.hubward("notifications", "test", "oncall", "--kubeconfig", VIEWER).exits(1, "notifications/test")
+	viewer := f.Dir + "/viewer.kubeconfig"
+	must(t, f.WriteKubeconfig(f.ctx(), viewer, "--user", "viewer"))
+	f.hubward("notifications", "test", "oncall", "--kubeconfig", viewer).exits(1, "notifications/test")
 	oncall.requireCount(6)
 	dead.requireCount(2)
 	team.requireCount(1)

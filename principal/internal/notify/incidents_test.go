@@ -33,7 +33,9 @@ func newNight(t *testing.T) *night {
 
 func (n *night) knows(class) bool { return true }
 
-func (n *night) isWell(_ class, cluster string, _ sets.Set[string]) bool { return !n.silent.Has(cluster) }
+func (n *night) isWell(_ class, cluster string, _ sets.Set[string]) bool {
+	return !n.silent.Has(cluster)
+}
 
 func (n *night) isMended(appSet string, _ stage) bool { return !n.stopped.Has(appSet) }
 
