@@ -95,6 +95,8 @@ type finding struct {
 	since         time.Time
 	// content is what the app has, so that a failure of the next content starts anew.
 	content digest.Digest
+	// earlier says that a gate keeps the latest content from the app.
+	earlier bool
 
 	// rollout is set for a finding that is about a change which is in its waves.
 	rollout *stage

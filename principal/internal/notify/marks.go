@@ -32,6 +32,8 @@ type standing struct {
 	failure, doubt string
 	// behind says that some app is not known to be healthy on it.
 	behind bool
+	// mistaken says that the failure or the doubt is an error in the repo, which no other is told in place of.
+	mistaken bool
 }
 
 // carriage says what has become of the rollouts that a commit started.
@@ -141,9 +143,10 @@ func (s *standing) note(f *finding, p pace, now time.Time) {
 	if now.Before(f.ripens(p)) {
 		into = &s.doubt
 	}
-	if *into != "" {
+	if *into != "" || s.mistaken && f.class != classMistake {
 		return
 	}
+	s.mistaken = f.class == classMistake
 	switch {
 	case f.isHalt():
 		*into = strings.TrimSuffix("Failed at wave "+f.rollout.Wave+": "+f.message, ": ")

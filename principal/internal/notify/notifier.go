@@ -81,7 +81,8 @@ type record struct {
 func New(config Config) *Notifier {
 	n := &Notifier{Config: config, metrics: newMetrics(config.Metrics), secretEdited: wake.NewSignal(), found: cache.NewLRUExpireCache(rememberedForges)}
 	config.Caches.Secrets.OnChange(func(name string) {
-		if secret, found := config.Caches.Secrets.Get(name); found && secret.Type != secretstore.SecretType || !found && !strings.HasPrefix(name, config.Store.SecretName("")) {
+		secret, found := config.Caches.Secrets.Get(name)
+		if found && !strings.HasPrefix(string(secret.Type), v1alpha1.Group) || !found && !strings.HasPrefix(name, config.Store.SecretName("")) {
 			n.secretEdited.Raise()
 		}
 	})

@@ -17,6 +17,8 @@ const (
 	firstRetry, lastRetry = 2 * time.Second, time.Minute
 	// rejections is how often a message is tried that the receiver takes for malformed. It must not block those behind it.
 	rejections = 3
+	// deniedFactor keeps the repos that a token cannot write to from using up its quota.
+	deniedFactor = 15
 	// concurrentLanes is how many repos of one receiver are spoken to at once.
 	concurrentLanes = 4
 )
@@ -142,6 +144,9 @@ func (o *outbox) settle(m *message, err error, now time.Time) (dropped bool) {
 	refused, answered := errors.AsType[refusal](err)
 	if !answered {
 		return false
+	}
+	if m.Post != nil && slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, refused.status) && refused.retryAfter == 0 {
+		l.retry = now.Add(deniedFactor * l.retry.Sub(now))
 	}
 	l.asked = now.Add(min(refused.retryAfter, limit.RetryAfterTime))
 	if slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, refused.status) {

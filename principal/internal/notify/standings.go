@@ -143,7 +143,15 @@ func (r *receiver) standings(s *survey, findings []*finding, p pace, now time.Ti
 			each(r.commitsOf(s, from, "", "", nil), func(stands *standing) { stands.behind = true })
 		}
 	}
-	// A rollout's word goes first, since its apps fail no longer once they are taken back.
+	blame := func(counts func(*finding) bool) {
+		for _, f := range findings {
+			if counts(f) && r.wants(s.view, f) {
+				each(r.commitsOf(s, f.origin, f.cluster, f.app, nil), func(stands *standing) { stands.note(f, p, now) })
+			}
+		}
+	}
+	blame(func(f *finding) bool { return f.class == classMistake })
+	// A rollout's word goes before its apps', since they fail no longer once they are taken back.
 	for _, appSet := range slices.Sorted(maps.Keys(s.rollouts)) {
 		c := s.rollouts[appSet]
 		if c.phase == v1alpha1.RolloutComplete || !r.wantsAny(s.view, c.ahead) {
@@ -156,11 +164,7 @@ func (r *receiver) standings(s *survey, findings []*finding, p pace, now time.Ti
 			each(r.commitsIn(s, c), func(stands *standing) { stands.note(f, p, now) })
 		}
 	}
-	for _, f := range findings {
-		if (f.class == classMistake || f.class == classFailure && !f.isHalt()) && r.wants(s.view, f) {
-			each(r.commitsOf(s, f.origin, f.cluster, f.app, nil), func(stands *standing) { stands.note(f, p, now) })
-		}
-	}
+	blame(func(f *finding) bool { return f.class == classFailure && !f.isHalt() && !f.earlier })
 	s.eachLaggard(r, lag)
 	return all
 }

@@ -58,15 +58,16 @@ func newSurvey(sources sources) *survey {
 	return &survey{sources: sources, clusters: map[string]*sighting{}, rollouts: map[string]*course{}}
 }
 
-// update looks again at the clusters that have changed, and at everything if the state or the audiences have.
+// update takes the clusters whose reports, records or targets have changed. Any other that was well still is.
 func (s *survey) update(view summary.Fleet, audiences sets.Set[string], changed []string, now time.Time) {
 	before, sameAudiences := s.view.State, audiences.Equal(s.audiences)
 	s.view, s.audiences = view, audiences
 	if !sameAudiences {
 		clear(s.rollouts)
+		changed = view.Names()
 	}
 	if view.State != before || !sameAudiences {
-		changed = slices.AppendSeq(view.Names(), maps.Keys(s.clusters))
+		changed = slices.AppendSeq(changed, maps.Keys(s.clusters))
 		s.pending = view.IsPending(new(summary.Filter))
 		s.noteOutage(now)
 		s.noteMistakes(before, now)
@@ -240,7 +241,7 @@ func (s *survey) findingsOn(cluster *summary.Cluster, earlier []*finding, now ti
 }
 
 func (s *survey) findingOf(class class, cluster string, app *summary.App, message string, before *finding, now time.Time) *finding {
-	f := &finding{class: class, origin: originOf(app), cluster: cluster, app: app.Name, message: message, since: now}
+	f := &finding{class: class, origin: originOf(app), cluster: cluster, app: app.Name, message: message, since: now, earlier: app.Gate != nil}
 	if app.Released != nil {
 		f.content = app.Released.Digest
 	}
