@@ -82,7 +82,8 @@ func New(config Config) *Notifier {
 	n := &Notifier{Config: config, metrics: newMetrics(config.Metrics), secretEdited: wake.NewSignal(), found: cache.NewLRUExpireCache(rememberedForges)}
 	config.Caches.Secrets.OnChange(func(name string) {
 		secret, found := config.Caches.Secrets.Get(name)
-		if found && !strings.HasPrefix(string(secret.Type), v1alpha1.Group) || !found && !strings.HasPrefix(name, config.Store.SecretName("")) {
+		// The hub's own Secrets change often, and have no address.
+		if found && (valueOf(secret, addressKeys...) != "" || !strings.HasPrefix(name, "hubward-")) || !found && !strings.HasPrefix(name, config.Store.SecretName("")) {
 			n.secretEdited.Raise()
 		}
 	})
