@@ -40,7 +40,7 @@ func (n *Notifier) sources(ctx context.Context) sources {
 func lastChange(log *changelog.Log, cluster, app string) change {
 	for _, one := range slices.Backward(log.Changes) {
 		for i := range one.Parts {
-			if part := &one.Parts[i]; slices.Contains(log.All(part.Apps), app) && slices.Contains(log.All(one.Places[part.Place]), cluster) {
+			if part := &one.Parts[i]; log.Touches(one, part, cluster, app) != changelog.No {
 				return change{one.Causes[part.Cause].Commit, one.At}
 			}
 		}
