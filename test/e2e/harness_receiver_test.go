@@ -106,6 +106,17 @@ func (r *receiver) waitMessage(n int, phrases ...string) string {
 	return all[n-1]
 }
 
+// waitAny waits for a message that has some phrases.
+func (r *receiver) waitAny(phrases ...string) {
+	r.t.Helper()
+	wait.For(r.t, fmt.Sprintf("a message to %s with %q", r.name, phrases), func() error {
+		if all := r.messages(); !slices.ContainsFunc(all, func(message string) bool { return contains(message, phrases...) == nil }) {
+			return fmt.Errorf("it has %q", all)
+		}
+		return nil
+	})
+}
+
 // requireCount requires that it has taken so many messages and no more.
 func (r *receiver) requireCount(count int) {
 	r.t.Helper()
@@ -139,10 +150,14 @@ func (r *forgeRepo) push(from *gittest.Repo) string {
 // trustForge makes the repository Secret for all the repos of a Gitea.
 func (f *fleet) trustForge(server *gitea.Server) {
 	f.t.Helper()
+	f.createHubSecret("forge", map[string]string{"hubward.io/secret-type": "repository"}, forgeLogin(f.t, server, server.URL))
+}
+
+func forgeLogin(t testing.TB, server *gitea.Server, url string) map[string]string {
+	t.Helper()
 	authority, err := os.ReadFile(server.CAFile)
-	must(f.t, err)
-	f.createHubSecret("forge", map[string]string{"hubward.io/secret-type": "repository"},
-		map[string]string{"url": server.URL, "username": gitea.Admin, "password": gitea.Password, "ca.crt": string(authority)})
+	must(t, err)
+	return map[string]string{"url": url, "username": gitea.Admin, "password": gitea.Password, "ca.crt": string(authority)}
 }
 
 // waitMark waits until a commit's status of some context, such as hubward/checks, has a state and some phrases.

@@ -19,8 +19,9 @@ spec:
     - {name: dead, type: webhook, secretRef: {name: dead}, events: [halted]}
     - {name: stuck, type: teams, secretRef: {name: stuck}}
     - {name: thief, type: webhook, secretRef: {name: forge}}
-    - {name: west, type: webhook, secretRef: {name: west}, events: [halted, suspended, offline], clusters: {matchLabels: {cluster: west}}}
+    - {name: west, type: webhook, secretRef: {name: west}, events: [halted, suspended, offline, complete], clusters: {matchLabels: {cluster: west}}}
     - {name: checks, type: commitStatus}
+    - {name: astray, type: commitStatus, secretRef: {name: oncall}}
 `
 
 func notifyingProject(repoURL string) files {
@@ -32,7 +33,7 @@ spec:
   permit: {namespaces: [$NS]}
   notifications:
     - {name: team, type: webhook, secretRef: {name: team}, events: [failed]}
-    - {name: checks, type: commitStatus}
+    - {name: checks, type: commitStatus, secretRef: {name: statuses}}
 `}
 }
 
@@ -64,6 +65,7 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	teams.Commit(teamsApp(theirs.url(), f.ns))
 	theirs.push(teams)
 	f.trustForge(forge)
+	f.createHubSecret("statuses", nil, forgeLogin(t, forge, forge.URL+"/api/v1"))
 	oncall, dead, stuck, west, team := f.newReceiver("oncall"), f.newReceiver("dead"), f.newReceiver("stuck"), f.newReceiver("west"), f.newReceiver("team")
 	dead.answer(http.StatusServiceUnavailable)
 	stuck.answer(neverAnswers)
@@ -81,7 +83,8 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	control.waitMark(bad, "hubward/checks", "failure", "canary")
 	f.waitRollout(v1alpha1.RolloutAborted, "canary")
 	wait.For(t, "warnings", func() error {
-		return contains(f.hubward("status").Stdout, "dead is not delivered: the server answered 503", "thief is not delivered: the Secret forge has another purpose")
+		return contains(f.hubward("status").Stdout,
+			"dead is not delivered: the server answered 503", "thief is not delivered: the Secret forge has another purpose", "the url in Secret oncall is not a prefix")
 	})
 	leader := f.leader()
 	f.waitMetric(leader.Server, `hubward_notification_failing{notification="dead"}`, 1)
@@ -93,8 +96,8 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	f.startPrincipals()
 	f.commit(files{"hubward.yaml": notifyingRepo + "  apSets: []\n"})
 	broken := control.push(f.repo)
-	oncall.waitMessage(3, "hubward.yaml:11", "apSets", broken[:7])
-	control.waitMark(broken, "hubward/checks", "failure", "hubward.yaml:11")
+	oncall.waitMessage(3, "hubward.yaml:12", "apSets", broken[:7])
+	control.waitMark(broken, "hubward/checks", "failure", "hubward.yaml:12")
 	f.commit(files{"hubward.yaml": notifyingRepo})
 	control.push(f.repo)
 	oncall.waitMessage(4, "Resolved: An error holds")
@@ -104,19 +107,26 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	dead.waitMessage(2, "io.hubward.notification.ended")
 	control.waitMark(bad, "hubward/checks", "failure", "canary")
 
+	f.commit(wavedApp("better", wave("canary", "approval: manual")))
+	gated := control.push(f.repo)
+	oncall.waitMessage(6, "Wave canary of web awaits approval", gated[:7])
+	control.waitMark(gated, "hubward/checks", "pending")
+	f.hubward("rollout", "promote", "web").ok()
+	oncall.waitMessage(7, "No longer waiting")
+	control.waitMark(gated, "hubward/checks", "success")
+	west.waitAny("The rollout of web is complete", gated)
+
 	// The team hears of its own app, and has heard of nothing else.
 	teams.Commit(files{"apps/ledger/invalid.yaml": configMapManifest("Nor_This", "x")})
 	theirBad := theirs.push(teams)
 	team.waitMessage(1, "App ledger has failed", "Nor_This", theirBad, "?project=pay")
-	oncall.waitMessage(6, "App ledger has failed")
+	oncall.waitMessage(8, "App ledger has failed")
 	theirs.waitMark(theirBad, "hubward/pay/checks", "failure", "ledger on ")
 
 	f.hubward("suspend", "web", "--all", "--reason", "a hot fix", "--yes").ok()
-	wait.For(t, "the suspension", func() error {
-		return contains(strings.Join(west.messages(), "\n"), "has suspended web on 2 clusters", "a hot fix")
-	})
+	west.waitAny("has suspended web on 2 clusters", "a hot fix")
 	f.agent("west").Kill()
-	wait.For(t, "the loss of west", func() error { return contains(strings.Join(west.messages(), "\n"), "Cluster west is offline") })
+	west.waitAny("Cluster west is offline")
 	if all := strings.Join(west.messages(), "\n"); strings.Contains(all, "canary") {
 		t.Errorf("a receiver for west was told of the canary: %s", all)
 	}
@@ -128,7 +138,7 @@ func TestEachCauseIsToldOnceThroughAChangeOfLeaderAndPastADeadReceiver(t *testin
 	viewer := f.Dir + "/viewer.kubeconfig"
 	must(t, f.WriteKubeconfig(f.ctx(), viewer, "--user", "viewer"))
 	f.hubward("notifications", "test", "oncall", "--kubeconfig", viewer).exits(1, "notifications/test")
-	oncall.requireCount(6)
+	oncall.requireCount(8)
 	dead.requireCount(2)
 	team.requireCount(1)
 	for _, replica := range f.Principals {

@@ -101,7 +101,7 @@ func (f *forges) send(ctx context.Context, spec v1alpha1.Notification, p *post, 
 	}
 	err = f.sendBy(ctx, to, spec.Forge, p.SHA, status)
 	if refused, answered := errors.AsType[*forge.Error](err); answered {
-		return refusal{refused, refused.Status, refused.RetryAfter}
+		return refusalError{refused, refused.Status, refused.RetryAfter}
 	} else if cause := networkCause(err); cause != nil {
 		return cause
 	} else if err != nil {

@@ -58,8 +58,8 @@ type lane struct {
 	rejected     int
 }
 
-// refusal is an answer other than success.
-type refusal struct {
+// refusalError is an answer other than success.
+type refusalError struct {
 	error
 	status     int
 	retryAfter time.Duration
@@ -141,7 +141,7 @@ func (o *outbox) settle(m *message, err error, now time.Time) (dropped bool) {
 	}
 	l := o.lane(name)
 	l.busy, l.retry, o.Troubles[name] = false, now.Add(l.backoff.Next()), err.Error()
-	refused, answered := errors.AsType[refusal](err)
+	refused, answered := errors.AsType[refusalError](err)
 	if !answered {
 		return false
 	}

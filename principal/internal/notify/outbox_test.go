@@ -33,7 +33,7 @@ func TestMessagesGoInOrderAndWaitAsLongAsTheyAreAsked(t *testing.T) {
 	}
 	first := wantDue(t, &o, now, "a")[0]
 	wantDue(t, &o, now, "")
-	o.settle(first, refusal{errors.New("slow down"), http.StatusTooManyRequests, time.Minute}, now)
+	o.settle(first, refusalError{errors.New("slow down"), http.StatusTooManyRequests, time.Minute}, now)
 	o.retryNow()
 	if _, again := o.due(now.Add(59 * time.Second)); !again.Equal(now.Add(time.Minute)) || o.trouble() != "slow down" {
 		t.Fatalf("again at %s, with %q", again, o.trouble())
@@ -41,7 +41,7 @@ func TestMessagesGoInOrderAndWaitAsLongAsTheyAreAsked(t *testing.T) {
 	now = now.Add(time.Minute)
 	o.settle(wantDue(t, &o, now, "a")[0], nil, now)
 	for try := 1; try <= rejections; try++ {
-		if dropped := o.settle(wantDue(t, &o, now, "b")[0], refusal{errors.New("malformed"), http.StatusBadRequest, 0}, now); dropped != (try == rejections) {
+		if dropped := o.settle(wantDue(t, &o, now, "b")[0], refusalError{errors.New("malformed"), http.StatusBadRequest, 0}, now); dropped != (try == rejections) {
 			t.Fatalf("try %d: dropped is %v", try, dropped)
 		}
 		wantDue(t, &o, now, "")

@@ -88,7 +88,7 @@ func (e endpoint) send(ctx context.Context, kind v1alpha1.NotificationType, m *m
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	refused := refusal{status: response.StatusCode, error: fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))}
+	refused := refusalError{status: response.StatusCode, error: fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))}
 	refused.retryAfter, _ = repoaccess.RetryAfter(response.Header.Get("Retry-After"), time.Now())
 	return refused
 }

@@ -165,7 +165,7 @@ func TestAFailureNamesNoAddressAndNoRedirectIsFollowed(t *testing.T) {
 		return endpoint{address: address}.send(t.Context(), v1alpha1.NotifySlack, &message{Notice: new(v1alpha1.Notice)}, "")
 	}
 	err := try(server.URL)
-	if refused, _ := errors.AsType[refusal](err); refused.retryAfter != 7*time.Second || err.Error() != "the server answered 307 Temporary Redirect" {
+	if refused, _ := errors.AsType[refusalError](err); refused.retryAfter != 7*time.Second || err.Error() != "the server answered 307 Temporary Redirect" {
 		t.Errorf("a redirect gives %#v", err)
 	}
 	server.Close()
