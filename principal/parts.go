@@ -32,6 +32,7 @@ import (
 	"github.com/hubward/hubward/principal/internal/notify"
 	"github.com/hubward/hubward/principal/internal/publish"
 	"github.com/hubward/hubward/principal/internal/replica"
+	"github.com/hubward/hubward/principal/internal/rollback"
 	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/stream"
 	"github.com/hubward/hubward/principal/internal/summary"
@@ -67,6 +68,7 @@ type parts struct {
 	history   *history.Store
 	writes    *history.Writes
 	notifier  *notify.Notifier
+	pins      *rollback.Pins
 }
 
 func (p *Principal) serve(ctx context.Context, listener net.Listener) error {
@@ -158,9 +160,10 @@ func (p *parts) assemble(ctx context.Context, listener net.Listener) error {
 		Hub: p.hub, Caches: p.caches, State: secretstore.New(p.hub.Kube.CoreV1().Secrets(p.hub.Namespace), storeName), Feed: p.feed, Log: log,
 	})
 	p.writes = history.NewWrites(p.history, p.view)
+	p.pins = p.newPins()
 	p.streams = stream.NewServer(stream.Config{
 		Wanted: p.feed, Fleet: p.roster.View, Requests: p.requests, Orders: p.ordersOf, Ordered: &p.roster.Orders.Changes,
-		Origins: p.history.Origins, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics,
+		Origins: p.history.Origins, Pins: p.pins, Vouch: p.enroller.VouchForHello, Log: log, Metrics: metrics,
 	})
 	p.tunnels = tunnel.NewServer(tunnel.ServerConfig{Heartbeat: config.Heartbeat, Admit: p.enroller.VouchForTunnels, Log: log, Metrics: metrics})
 	p.peers = replica.NewPeers(replica.Config{
@@ -223,5 +226,6 @@ func (p *parts) lead(ctx context.Context) {
 	leading.Go(func() { p.tidyOrders(ctx) })
 	leading.Go(func() { p.history.Lead(ctx) })
 	leading.Go(func() { p.notifier.Lead(ctx) })
+	leading.Go(func() { p.judgePins(ctx) })
 	p.publisher.Lead(ctx)
 }

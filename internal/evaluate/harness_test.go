@@ -214,5 +214,6 @@ func list(lines ...string) []string { return lines }
 
 var wholeResult = cmp.Options{
 	cmp.AllowUnexported(Result{}, problemList{}, place{}, tally{}, doubts{}, blankFile{}, Reads{}, readKey{}), cmpopts.IgnoreFields(Reads{}, "mu"),
+	cmpopts.IgnoreFields(Result{}, "projects"),
 	cmpopts.SortSlices(func(a, b Read) bool { return a.URL+"@"+a.Revision < b.URL+"@"+b.Revision }),
 }

@@ -4,6 +4,7 @@ package evaluate
 
 import (
 	"github.com/hubward/hubward/internal/data/digest"
+	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/evaluate/window"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/manifest"
@@ -50,8 +51,9 @@ type Result struct {
 	// to get this result again. Both may hold a chart's random values, and so are secret.
 	Family, Recalled []byte
 
-	doubts doubts
-	found  problemList
+	doubts   doubts
+	found    problemList
+	projects *tenancy.Set
 }
 
 // Cluster is what one cluster should have.

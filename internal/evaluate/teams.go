@@ -252,7 +252,7 @@ func (f *fleet) refuseCostly(outcomes []*setOutcome) {
 
 // describeProjects lists the projects of either kind.
 func (f *fleet) describeProjects(projects *tenancy.Set) {
-	f.result.ProjectsUnknown = projects.Hidden != nil || f.platformUnknown
+	f.result.ProjectsUnknown, f.result.projects = projects.Hidden != nil || f.platformUnknown, projects
 	for name, p := range projects.ByName {
 		if f.result.Projects == nil {
 			f.result.Projects = map[string]*Project{}

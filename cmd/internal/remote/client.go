@@ -31,7 +31,7 @@ const (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newWaitCommand(), newSyncCommand(), newApproveCommand(), newRolloutCommand(), newRecipientsCommand(), newUICommand(),
-		newHistoryCommand(), newSuspendCommand(), newResumeCommand(),
+		newHistoryCommand(), newSuspendCommand(), newRollbackCommand(), newResumeCommand(),
 		newNotificationsCommand(), newLoginCommand(), newLogoutCommand(), newCredentialCommand(),
 	}
 }

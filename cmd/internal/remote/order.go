@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type orderFlags struct {
 	format cli.Format
 	call   v1alpha1.OrderCall
 	yes    bool
+	// patience, if set, takes the place of agentPatience.
+	patience time.Duration
 }
 
 // orderAction is what differs between them.
@@ -108,7 +111,7 @@ func (f *orderFlags) run(command *cobra.Command, action orderAction) (*v1alpha1.
 	if answer, err = post[*v1alpha1.OrderAnswer](ctx, client, call, action.route); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, agentPatience)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(f.patience, agentPatience))
 	defer cancel()
 	outcome := newPage(out.out)
 	outcome.line("")

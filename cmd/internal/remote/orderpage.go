@@ -26,6 +26,11 @@ func drawOrders(p *page, orders []v1alpha1.OrderStatus) {
 	p.line("\n%s", p.Red(p.Bold("Not following git")))
 	for _, order := range orders[:min(len(orders), shownLines)] {
 		drawOrder(p, order, "  ")
+		if order.Message != "" {
+			p.line("    %s %s", p.Yellow("Note:"), oneLine(order.Message))
+		} else if order.AwaitCount > 0 {
+			p.line("    It waits for a commit that changes %s", someOf(order.Awaits, order.AwaitCount))
+		}
 		if order.UnconfirmedCount > 0 {
 			p.line("    %s", p.Yellow(unconfirmedNote(order)))
 		}
@@ -102,7 +107,9 @@ var changeVerbs = map[v1alpha1.ChangeAction]string{
 
 func drawEffect(p *page, effect v1alpha1.Effect) {
 	p.line("%s", p.Bold(cmp.Or(oneLine(effect.App), "Every app")+" on "+someOf(effect.Clusters, len(effect.Clusters))))
-	if effect.Refusal != "" {
+	if effect.Needless {
+		p.line("  %s %s", p.Yellow("Left alone:"), oneLine(effect.Refusal))
+	} else if effect.Refusal != "" {
 		p.line("  %s %s", p.Red("Refused:"), oneLine(effect.Refusal))
 	}
 	if effect.From != nil {

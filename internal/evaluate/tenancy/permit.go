@@ -69,3 +69,20 @@ func common[T comparable](a, b []T, covers func(wide, narrow T) bool) (both []T)
 	}
 	return both
 }
+
+// Within reports whether a permit is sure to allow nothing that another does not.
+func Within(inner, outer *v1alpha1.Permit) bool {
+	if outer == nil || inner == nil {
+		return outer == nil
+	}
+	both := Both(inner, outer)
+	keepsKinds := func(own, left v1alpha1.KindFilter) bool {
+		return hasAll(own.Deny, left.Deny) && hasAll(left.Allow, own.Allow) && (len(own.Allow) > 0 || len(left.Allow) == 0)
+	}
+	return hasAll(both.Namespaces, inner.Namespaces) && hasAll(inner.DeniedNamespaces, both.DeniedNamespaces) && both.ClusterResources == inner.ClusterResources &&
+		keepsKinds(inner.NamespacedKinds, both.NamespacedKinds) && keepsKinds(inner.ClusterKinds, both.ClusterKinds)
+}
+
+func hasAll[T comparable](list, members []T) bool {
+	return !slices.ContainsFunc(members, func(member T) bool { return !slices.Contains(list, member) })
+}

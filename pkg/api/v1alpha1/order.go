@@ -36,6 +36,11 @@ type OrderStatus struct {
 	All      bool   `json:"all,omitempty"`
 	// Commit is that of the pinned content, if it is known and the same on every cluster.
 	Commit string `json:"commit,omitempty"`
+	// Awaits names the first few of the AwaitCount inputs of which a commit must change one to end a pin, once those are known.
+	Awaits     []string `json:"awaits,omitempty"`
+	AwaitCount int      `json:"awaitCount,omitempty"`
+	// Message says how a pin stands, once git has changed its app.
+	Message string `json:"message,omitempty"`
 	// Clusters has the first few of the ClusterCount that it covers.
 	Clusters     []string `json:"clusters"`
 	ClusterCount int      `json:"clusterCount"`
@@ -90,6 +95,8 @@ type Effect struct {
 	Clusters []string `json:"clusters"`
 	// Refusal says why it does nothing there.
 	Refusal string `json:"refusal,omitempty"`
+	// Needless says that the refusal is no failure: a rollback has nothing to take back there.
+	Needless bool `json:"needless,omitempty"`
 	// Unknown says why its changes cannot be shown, as of a cluster that is offline.
 	Unknown string `json:"unknown,omitempty"`
 	// Notes are what else the person should know.

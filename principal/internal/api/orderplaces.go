@@ -66,6 +66,9 @@ func (r *orderRequest) placeOn(cluster string) (at place, hasApp bool) {
 		at.project = cmp.Or(at.project, own[0].Clusters[cluster].Project)
 	}
 	hasApp = at.app != nil || len(own) > 0
+	if removal := r.removalOn(cluster); removal != nil && !hasApp {
+		at.project, hasApp = removal.Project, true
+	}
 	at.unsure = !hasApp && !r.view.Roster.Get(cluster).KnowsItsApps() && r.view.State.Targets(cluster, nil).Of(r.App, "").Held()
 	return at, hasApp
 }

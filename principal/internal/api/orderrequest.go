@@ -22,6 +22,7 @@ import (
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/orders"
+	"github.com/hubward/hubward/principal/internal/rollback"
 )
 
 // orderRequest is a request to suspend, roll back or resume. A route reads it, gives each of its places an effect, and concludes it.
@@ -40,6 +41,8 @@ type orderRequest struct {
 	// named has the clusters that were given by name, and not by a glob.
 	named map[string]bool
 	sight sight
+	// removals is nil until a rollback needs it.
+	removals func(cluster string) *rollback.Removal
 	// effects has one entry for each digest in grouped.
 	effects []v1alpha1.Effect
 	grouped map[digest.Digest]int
@@ -115,6 +118,8 @@ func (r *orderRequest) checkWhat() error {
 		return fmt.Errorf("a suspension cannot last for %s", r.For.Duration)
 	case r.To != "" && r.act != actRollback:
 		return errors.New("only a rollback goes to a content")
+	case r.To != "" && !someDigits.MatchString(r.To):
+		return fmt.Errorf("%.100q is not the start of a content ID or of a commit: give at least 4 of its hexadecimal digits", r.To)
 	case r.Order != "" && r.act != actResume:
 		return errors.New("only a resume names an order")
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/hubward/hubward/principal/internal/history"
 	"github.com/hubward/hubward/principal/internal/notify"
 	"github.com/hubward/hubward/principal/internal/provenance"
+	"github.com/hubward/hubward/principal/internal/rollback"
 	"github.com/hubward/hubward/principal/internal/session"
 	"github.com/hubward/hubward/principal/internal/summary"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -40,6 +41,7 @@ type Config struct {
 	Proxy     *resourceproxy.Front
 	History   *history.Store
 	Notifier  *notify.Notifier
+	Past      *rollback.Past
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
 	// Descends is that of the principal's inputs.
@@ -76,6 +78,7 @@ func NewServer(config Config) *Server {
 	s.handle("POST", "/clusters/{cluster}/sync", s.sync)
 	s.handle("GET", "/orders", s.getOrders)
 	s.handle("POST", "/suspend", s.suspend)
+	s.handle("POST", "/rollback", s.rollback)
 	s.handle("POST", "/resume", s.resume)
 	s.handle("GET", "/rollouts", s.getRollouts)
 	s.handle("POST", "/rollouts/{appSet}/{action}", s.actOnRollout)

@@ -35,6 +35,8 @@ const (
 	Expired Cause = "expired"
 	// Spent: the agent has had the content that ends a pin.
 	Spent Cause = "spent"
+	// Removed: git has removed a pinned app.
+	Removed Cause = "removed"
 	// Deleted: the cluster is no more.
 	Deleted Cause = "deleted"
 	// Matched: the cluster has come to match a standing order.

@@ -29,6 +29,7 @@ func Open(record *Record) *Book {
 	book := &Book{record: record, byCluster: map[string]Set{}, standing: map[*Order]labels.Selector{}}
 	for _, order := range record.Orders {
 		order.word()
+		order.nameInputs()
 		for cluster := range order.Clusters {
 			book.byCluster[cluster] = append(book.byCluster[cluster], order)
 		}
@@ -84,7 +85,7 @@ func (b *Book) differences(now time.Time, earlier *Book, then time.Time) (cluste
 }
 
 func (c Cover) same(other Cover) bool {
-	return c.Since == other.Since && (c.Pin == other.Pin || c.Pin != nil && other.Pin != nil && *c.Pin == *other.Pin)
+	return c.Since == other.Since && c.Terms.outcome() == other.Terms.outcome() && (c.Pin == other.Pin || c.Pin != nil && other.Pin != nil && *c.Pin == *other.Pin)
 }
 
 func (s Set) inForce(now time.Time) Set {

@@ -55,8 +55,10 @@ type Order struct {
 	Except   map[string]bool `json:"except,omitempty"`
 	// Recovered says that agents brought it back. It then takes no room from people's orders.
 	Recovered bool `json:"recovered,omitempty"`
+	Pinning   `json:",inline"`
 
 	account, request string
+	inputNames       map[string][]string
 }
 
 // Cover is what an order says of one cluster.
@@ -68,6 +70,7 @@ type Cover struct {
 	// Pin is set for a pin. Revision describes the pinned content, as far as that is known.
 	Pin      *event.Pin         `json:"pin,omitempty"`
 	Revision *v1alpha1.Revision `json:"revision,omitempty"`
+	Terms    Terms              `json:"terms,omitzero"`
 }
 
 // Commit returns the control repo's commit that brought the pinned content, if that is known.

@@ -42,6 +42,8 @@ func (n *Note) Words() (action, message string) {
 		return "expire", order + " expired"
 	case Spent:
 		return "unpin", order + " ended, as new content changed what it went back from"
+	case Removed:
+		return "unpin", order + " ended, as git removed the app"
 	case Deleted:
 		return "drop", order + " ended with its cluster"
 	case Matched:

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +29,7 @@ type sender struct {
 	sequence  uint64
 	// orders are the last that were sent.
 	orders *event.Orders
+	pinning
 
 	// queue is the blobs to send, and offset how much of the first has gone.
 	queue  []blob
@@ -54,6 +56,7 @@ func (s *sender) run(ctx context.Context) error {
 	// The first heartbeat tells the agent that it is admitted, even if there is no snapshot yet.
 	_, err := s.send(new(event.Heartbeat))
 	for err == nil {
+		s.makeSought(ctx)
 		var hasChunk <-chan struct{}
 		if len(s.queue) > 0 {
 			hasChunk = always
@@ -67,6 +70,8 @@ func (s *sender) run(ctx context.Context) error {
 			_, err = s.send(new(event.Heartbeat))
 		case <-s.wantedIfIdle():
 			s.enqueue(s.takeWants())
+		case made := <-s.made:
+			s.enqueueMade(made)
 		case <-hasChunk:
 			err = s.sendChunk()
 		}
@@ -107,16 +112,18 @@ func (s *sender) sendSnapshot() error {
 		return targets.Outdates(request) || state.Defers(s.cluster, on, targets, request)
 	})
 
-	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) &&
+	ends := s.currentEnds()
+	unchanged := s.state != nil && s.state.SameHeader(state) && s.targets.Equal(targets) && maps.Equal(s.ends, ends) &&
 		slices.Equal(s.approvals, approvals) && slices.Equal(s.syncs, requests.Syncs)
 	sent := s.targets
-	s.state, s.targets, s.approvals, s.syncs = state, targets, approvals, requests.Syncs
+	s.state, s.targets, s.approvals, s.syncs, s.ends = state, targets, approvals, requests.Syncs, ends
 	if unchanged && !s.owesSequence(state) && !s.snapshotWasLost() && (s.sequence == state.Release.Sequence || !s.mayHaveBeenIgnored()) {
 		return nil
 	}
 
 	snapshot := state.Snapshot(targets)
 	snapshot.Approvals, snapshot.Syncs, snapshot.Origins = approvals, requests.Syncs, s.origins(state, targets, sent)
+	s.markEnds(snapshot)
 	wire, err := s.send(snapshot)
 	if err != nil {
 		return err
@@ -150,18 +157,23 @@ func (s *sender) enqueue(names []digest.Digest) {
 		contents = s.state.Blobs(s.targets, names)
 	}
 	for _, name := range names {
-		content, allowed := contents[name]
-		switch {
-		case !allowed:
-			s.queue = append(s.queue, blob{name: name, refusal: "this cluster's snapshot does not name it"})
-			s.server.refusals.Inc()
-		case len(content) > limit.BlobBytes:
-			s.queue = append(s.queue, blob{name: name, refusal: fmt.Sprintf("its %d bytes are over the limit of %d", len(content), limit.BlobBytes)})
-		default:
-			s.queue = append(s.queue, blob{name: name, content: content})
-			s.server.blobs.Inc()
-			s.server.bytes.Add(float64(len(content)))
+		if content, allowed := contents[name]; allowed || !s.seek(name) {
+			s.enqueueOne(name, content, allowed, "this cluster's snapshot does not name it")
 		}
+	}
+}
+
+func (s *sender) enqueueOne(name digest.Digest, content []byte, allowed bool, refusal string) {
+	switch {
+	case !allowed:
+		s.queue = append(s.queue, blob{name: name, refusal: refusal})
+		s.server.refusals.Inc()
+	case len(content) > limit.BlobBytes:
+		s.queue = append(s.queue, blob{name: name, refusal: fmt.Sprintf("its %d bytes are over the limit of %d", len(content), limit.BlobBytes)})
+	default:
+		s.queue = append(s.queue, blob{name: name, content: content})
+		s.server.blobs.Inc()
+		s.server.bytes.Add(float64(len(content)))
 	}
 }
 

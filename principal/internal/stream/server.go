@@ -37,6 +37,8 @@ type Config struct {
 	Ordered *wake.Topic
 	// Origins, if set, says what brought some of a cluster's targets.
 	Origins func(state *wanted.State, cluster string, targets []wanted.Target) []event.Origin
+	// Pins may be nil.
+	Pins Pins
 	// Vouch, if set, says why the agent behind a stream may not speak for its name from the cluster with that UID.
 	Vouch   func(ctx context.Context, clusterUID string) error
 	Log     logrus.FieldLogger

@@ -83,7 +83,7 @@ func TestChangesMadeWhileTheLinkIsCutArriveUnaided(t *testing.T) {
 	b.relay.Restore()
 
 	snapshot := b.waitCommit(agent, "second")
-	if got, want := fmt.Sprint(snapshot.Apps, snapshot.Syncs), fmt.Sprintf("[{a %s [] []} {c %s [] []}] [{a 7  false }]", named("2"), named("3")); got != want {
+	if got, want := fmt.Sprint(snapshot.Apps, snapshot.Syncs), fmt.Sprintf("[{a %s [] [] false} {c %s [] [] false}] [{a 7  false }]", named("2"), named("3")); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if err := <-fetched; err != nil {

@@ -4,6 +4,7 @@ package summary
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
@@ -65,6 +66,9 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 		app.Reported = notes.update(app.Reported)
 		app.Verdict = verdict.Under(ordered, app.Target, app.Reported, connected)
 		app.Suspension, app.Pin = ordered.Suspension(app.Name), ordered.Pin(app.Name)
+		if app.Verdict.Pinned {
+			app.Verdict.Message = strings.TrimSuffix(app.Verdict.Message+"; "+app.Pin.Outlook(report.Cluster), "; ")
+		}
 	}
 	return all
 }

@@ -109,6 +109,10 @@ func (f Fleet) OrderStatus(order *orders.Order, clusters []string) v1alpha1.Orde
 	status := v1alpha1.OrderStatus{
 		Order: order.Order, Selector: order.Selector, All: order.All, Clusters: clusters[:min(len(clusters), shownNames)], ClusterCount: len(clusters),
 	}
+	if order.Kind == v1alpha1.OrderPin {
+		status.Awaits, status.AwaitCount = order.Awaits(clusters...)
+		status.Message = order.Outlook(clusters...)
+	}
 	for i, cluster := range clusters {
 		if commit := order.Clusters[cluster].Commit(); i == 0 {
 			status.Commit = commit
