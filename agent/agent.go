@@ -109,6 +109,8 @@ func New(config Config) (*Agent, error) {
 		Cluster: config.Cluster, Mode: mode, BarSecrets: config.BarSecrets, Namespace: config.Namespace, Objects: a.reconciler.Objects,
 		Answers: []resourceproxy.Answer{
 			resourceproxy.AskChecks.AnsweredBy(checker.Answer),
+			resourceproxy.AskHistory.AnsweredBy(a.reconciler.History),
+			resourceproxy.AskOwners.AnsweredBy(a.reconciler.Owners),
 			resourceproxy.AskResume.AnsweredBy(a.reconciler.ForeseeResume),
 			resourceproxy.AskRollback.AnsweredBy(a.reconciler.Rollback),
 		},

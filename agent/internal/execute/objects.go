@@ -36,7 +36,11 @@ func (e *Executor) send(ctx context.Context, client *apply.Client, step *plan.St
 	case applied.Live.GetDeletionTimestamp() != nil:
 		return plan.Result{Err: plan.ErrTerminating}
 	}
+	if step.Repairs {
+		result.Undone.Fields, result.Undone.Managers = applied.Undone()
+	}
 	return plan.Result{
+		Undone:        result.Undone,
 		Object:        plan.Reading{Exists: true, Object: e.Live.Record(step.Object.Key(), applied.Live)},
 		OtherManagers: applied.OtherManagers, TrackedAs: request.Argo.StillTrackedAs(applied.Live),
 	}

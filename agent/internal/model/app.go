@@ -43,6 +43,7 @@ type App struct {
 	// secrets are the app's own, decoded when an error first needs them masked.
 	secrets     []*unstructured.Unstructured
 	withholding withholding
+	chronicle   chronicle
 	probation   probation
 	// observed says that this process knows how the applied release stands.
 	observed bool
@@ -83,6 +84,7 @@ func (c *Cluster) add(name string, record *state.App) *App {
 		a.Past.Overwritten = a.Past.Overwritten || a.WouldOverwrite()
 	}
 	c.Apps[name] = a
+	a.openHistory()
 	a.restrain()
 	return a
 }
@@ -96,6 +98,7 @@ func (a *App) Save() state.Ticket {
 	if a.Latest() == nil || a.cluster.Apps[a.Name] != a {
 		return 0
 	}
+	a.chronicle.unsaved = false
 	return a.cluster.Store.PutApp(a.Name, a.App)
 }
 

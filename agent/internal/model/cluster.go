@@ -23,6 +23,8 @@ const Pruner = "/pruner"
 type Store interface {
 	PutApp(name string, app *state.App) state.Ticket
 	DropApp(name string)
+	PutFormer(name string, history *state.History)
+	DropFormer(name string)
 	PutRetained(retained []state.Retained)
 	PutOrders(orders event.Orders) state.Ticket
 	SetPosition(position state.Position)
@@ -69,6 +71,8 @@ type Cluster struct {
 	// pinned has the pins that the apps follow, and spent the IDs of those that this process has seen a commit end.
 	pinned map[string]Pin
 	spent  map[string]bool
+	// former has the histories of apps that have gone.
+	former map[string]*state.History
 }
 
 // Restore returns the cluster as an earlier process left it.
@@ -77,6 +81,8 @@ func Restore(config Config, stored *state.Stored) *Cluster {
 		Config: config, Position: stored.Position, Apps: map[string]*App{}, Claims: claims.NewTable(), Retained: map[manifest.Key]state.Retained{},
 		Pruning: Pruning{Deleting: map[manifest.Key]bool{}}, converging: map[string]bool{}, spent: map[string]bool{},
 	}
+	c.former = map[string]*state.History{}
+	maps.Copy(c.former, stored.Former)
 	c.orders = orders{Orders: stored.Orders, writes: map[*Write]bool{}, restrained: map[string]*App{}}
 	c.Turns = Turns{cluster: c, taken: map[string]bool{}, waiting: map[string]bool{}}
 	c.Live.JudgeBy(c.Position.Health)

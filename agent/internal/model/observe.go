@@ -54,6 +54,7 @@ func (a *App) Observe(now time.Time) (again time.Time) {
 	if len(shown) > 1 {
 		a.Drifted += fmt.Sprintf(" (and %d more objects)", len(shown)-1)
 	}
+	a.noteOutcomes()
 	a.settleSensitive()
 	if ready := a.isReady(); ready != a.wasReady {
 		a.wasReady = ready

@@ -109,6 +109,7 @@ func (a *App) Overwrite(now time.Time) {
 		a.judge()
 		a.noteHealth(now)
 	}
+	a.noteOutcomes()
 	keeps, intact := a.isSound(), a.isIntact()
 	isApplied := func(earlier state.Earlier) bool { return earlier.Is(applied) }
 	switch past.Overwritten = true; {

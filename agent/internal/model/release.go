@@ -180,6 +180,7 @@ func (a *App) Complete() {
 	a.judge()
 	a.Applied.Count = a.Count
 	a.noteCompletion(isNew)
+	a.noteOutcomes()
 	if a.Removal.Barrier = a.Save(); !background {
 		a.Completion = a.Removal.Barrier
 	}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hubward/hubward/agent/internal/claims"
 	"github.com/hubward/hubward/agent/internal/guard"
@@ -189,7 +190,8 @@ func (a *App) Drop(key manifest.Key) {
 }
 
 // Forget ends the record of a removed app that has nothing left.
-func (c *Cluster) Forget(a *App) {
+func (c *Cluster) Forget(a *App, now time.Time) {
+	a.closeHistory(now)
 	a.Log().Info("Removed")
 	if a.IsSensitive() {
 		a.clearWithheld()

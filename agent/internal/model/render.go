@@ -165,6 +165,7 @@ func (a *App) EndJob(now time.Time) (result *build.Result, synced bool) {
 			a.noteRead(&job.Result.Content, job.Err != nil)
 		}
 		a.Policy = job.Result.Policy
+		a.noteContent(&job.Result.Content)
 		a.nameAccount(a.Policy.ServiceAccount)
 	}
 	if !a.WasManual && (a.Policy.Manual || a.RemovalIsManual()) {
@@ -208,6 +209,7 @@ func (a *App) identify(job *Job, now time.Time) {
 		a.RenderRetry.Fail(now)
 	} else if latest := a.Latest(); latest.Digest == job.Result.Digest {
 		latest.ContentID, a.RenderRetry, a.Unsaved = job.Result.ContentID, Retry{}, true
+		a.noteContent(latest)
 		latest.Generated, latest.Helm, latest.Bounds = job.Result.Generated, job.Result.Helm, job.Result.Bounds
 	}
 }

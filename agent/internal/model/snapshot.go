@@ -127,6 +127,7 @@ func (a *App) retarget(next Target) {
 		a.cluster.WakeConverging()
 	}
 	a.Target = next
+	a.noteTarget()
 	if (!next.Want.IsZero() || next.IsPinned()) && a.Departure != nil {
 		a.reinstate()
 	}

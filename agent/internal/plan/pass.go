@@ -62,6 +62,7 @@ func (p *Pass) Next(now time.Time) []Step {
 	if p.in.now = now; p.began.IsZero() {
 		p.began = now
 	}
+	p.in.app.NoteHistory(now)
 	for p.in.NoteTime(p.in.app, now); len(p.stages) > 0 && !p.isVoid(); p.in.NoteTime(p.in.app, now) {
 		steps := p.stages[0].plan(p.in)
 		p.planned = p.in.Epoch

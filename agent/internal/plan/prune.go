@@ -169,7 +169,7 @@ func (in input) publish(removals []*removal, decision *guard.Decision) {
 			}
 		}
 		if a.Removal.PruneReport = r.report; a.Removed && len(a.Inventory) == 0 && r.report.Note == "" && r.report.Failure == "" {
-			in.Forget(a)
+			in.Forget(a, in.now)
 		} else if a.Departure != nil && a.Departure.Run != nil {
 			in.Pruning.RunsHooks = true
 		}

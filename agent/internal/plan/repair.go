@@ -90,6 +90,8 @@ func (in input) reapply(objects []*state.Object) (stops []Step) {
 					// An apply changes nothing where a controller has only filled a placeholder.
 					if drift.Repaired(result.OtherManagers, now); result.Object.ResourceVersion != before {
 						a.Log().WithField("object", object.String()).Info("Repaired drift" + model.By(result.OtherManagers))
+						result.Undone.Deleted = before == "" && !object.Expires
+						a.NoteRepair(object.Ref, result.Undone, now)
 					}
 				}})
 			}

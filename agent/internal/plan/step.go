@@ -124,6 +124,8 @@ type Result struct {
 	Volumes       Volumes
 	Claims        []state.Ref
 	Applications  *argocd.Applications
+	// Undone is what an Apply that repairs has changed.
+	Undone model.Undone
 	// TrackedAs is the Application whose tracking label an Apply has had to leave on an object that it took over.
 	TrackedAs string
 }

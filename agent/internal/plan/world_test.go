@@ -176,6 +176,8 @@ func (w *world) PutOrders(orders event.Orders) state.Ticket {
 	return w.issued
 }
 func (w *world) DropApp(name string)              { delete(w.queued, name) }
+func (w *world) PutFormer(string, *state.History) {}
+func (w *world) DropFormer(string)                {}
 func (w *world) PutRetained([]state.Retained)     {}
 func (w *world) SetPosition(state.Position)       {}
 func (w *world) Durable(ticket state.Ticket) bool { return ticket <= w.durable }

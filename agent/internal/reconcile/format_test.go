@@ -55,5 +55,7 @@ func TestStateOfTheFirstFormatStillOpens(t *testing.T) {
 	w.waitField("cm/applied", "data.value", "1")
 	w.requireField("cm/pending", "data.value", "1")
 	w.requireAbsent("cm/guarded")
+	w.waitHistory("applied", "Healthy; .")
+	w.waitHistory("pending", "Healthy; .")
 	requireSame()
 }

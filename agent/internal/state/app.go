@@ -36,6 +36,7 @@ type App struct {
 	Departure *Departure `json:"departure,omitempty"`
 	// NamedAccount is the service account of the last spec that was read, which need not have become a release.
 	NamedAccount v1alpha1.ServiceAccount `json:"namedAccount,omitzero"`
+	History      History                 `json:"history,omitzero"`
 	// Standoff is set while the app is left to Argo CD.
 	Standoff *Standoff `json:"standoff,omitempty"`
 	// Past is for rollbacks.

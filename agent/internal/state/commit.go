@@ -83,7 +83,10 @@ func (s *Store) commit(ctx context.Context) error {
 	for _, candidate := range s.pages {
 		if candidate.dirty {
 			candidate.dirty = false
-			due[candidate] = document{Version: version, Serial: ticket, Position: s.position, Items: maps.Clone(candidate.items), Orders: s.ordersOn(candidate)}
+			due[candidate] = document{
+				Version: version, Serial: ticket, Position: s.position,
+				Items: maps.Clone(candidate.items), Orders: s.ordersOn(candidate), Former: maps.Clone(candidate.former),
+			}
 		}
 	}
 	s.mu.Unlock()

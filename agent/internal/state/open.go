@@ -46,6 +46,7 @@ func Open(ctx context.Context, secrets corev1client.SecretInterface, notes *Note
 	stored := &Stored{Position: s.position, Apps: map[string]*App{}}
 	for _, loaded := range s.pages {
 		s.readOrders(loaded, documents[loaded].Orders)
+		stored.readFormer(loaded, documents[loaded].Former)
 		for item := range loaded.items {
 			if err := s.read(loaded, item, stored); err != nil {
 				return nil, nil, fmt.Errorf("reading %s in Secret %s: %w", item, s.records.SecretName(loaded.name), err)

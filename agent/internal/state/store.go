@@ -50,7 +50,9 @@ type Stored struct {
 	Position
 	Apps     map[string]*App
 	Retained []Retained
-	Orders   event.Orders
+	// Former has the histories of apps that have no record.
+	Former map[string]*History
+	Orders event.Orders
 }
 
 // document is the stored form of a page.
@@ -62,12 +64,15 @@ type document struct {
 	Items    map[string]json.RawMessage `json:"items"`
 	// Orders are on one page. They are no item, which release 1 would take for an app.
 	Orders *event.Orders `json:"orders,omitempty"`
+	// Former has the histories of apps that have no item.
+	Former map[string]json.RawMessage `json:"former,omitempty"`
 }
 
 // page is one record of the secretstore. An item never changes page, since that could not be atomic.
 type page struct {
 	name     string
 	items    map[string]json.RawMessage
+	former   map[string]json.RawMessage
 	size     int
 	dirty    bool
 	revision secretstore.Revision
@@ -123,7 +128,7 @@ func (s *Store) DropApp(name string) { s.put(name, nil) }
 // PutRetained replaces the list of retained objects.
 func (s *Store) PutRetained(retained []Retained) { s.put(retainedItem, encode(retained)) }
 
-func encode[T *App | []Retained | document | shelved](value T) []byte {
+func encode[T *App | *History | []Retained | document | shelved](value T) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		// These types hold nothing but strings, numbers and JSON that was itself encoded or decoded here.

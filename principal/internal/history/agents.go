@@ -91,8 +91,9 @@ func (v *sight) repairs(pasts []past) (entries []v1alpha1.HistoryEntry) {
 			if len(repair.Apps) != 1 || one.app != "" && repair.Apps[0] != one.app {
 				continue
 			}
+			// Agents tell whole seconds, and a repair comes after the write that it undoes.
 			entry := Entry{
-				Kind: v1alpha1.EntryRepair, At: repair.At.Time, Action: "repair", By: repair.By, Message: repair.Message,
+				Kind: v1alpha1.EntryRepair, At: repair.At.Add(time.Second - time.Millisecond), Action: "repair", By: repair.By, Message: repair.Message,
 				Projects: first(repair.Projects, 1), Apps: []string{limit.OneLine(repair.Apps[0], limit.HistoryTextBytes)}, Clusters: []string{one.cluster},
 			}.tidy(time.Time{})
 			if shown := v.entry(&entry); shown != nil {

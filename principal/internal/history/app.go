@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/changelog"
@@ -69,7 +70,7 @@ func (r *records) placements(query Query) (all []placement) {
 func (v *sight) revisions(one past) []v1alpha1.Revision {
 	revisions, censor := []v1alpha1.Revision{}, v.fleet.Censor(one.cluster)
 	for _, revision := range one.Revisions {
-		if !v.sees(one.cluster, v.owns(revision.Project)) || revision.At.Time.Before(v.since) && !revision.Current {
+		if !v.sees(one.cluster, v.owns(revision.Project)) || revision.At.Time.Before(v.since.Truncate(time.Second)) && !revision.Current {
 			continue
 		}
 		if revision.Message = censor.Text(revision.Message); !v.seesWhole(one.cluster) {
