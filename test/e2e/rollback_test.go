@@ -44,9 +44,13 @@ func (f *fleet) valuesOf(cluster, name string) (until func(last string) []string
 func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 	t.Parallel()
 	web := func(value, other string) files {
-		return files{"apps/web/configmap.yaml": fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {value: %s, other: %s}\n", value, other)}
+		return files{
+			"apps/web/Chart.yaml":       "{apiVersion: v2, name: web, version: 1.0.0}",
+			"apps/web/values.yaml":      fmt.Sprintf("{value: %[1]s, other: %s, password: marker-of-%[1]s-days}\n", value, other),
+			"apps/web/templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {value: {{ .Values.value }}, other: {{ .Values.other }}, copy: {{ .Values.password }} }}",
+		}
 	}
-	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApps("old", "web", "spare").with(web("old", "a"))})
+	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApps("old", "spare").with(web("old", "a"))})
 	says := func(phrases ...string) {
 		t.Helper()
 		wait.For(t, "the status", func() error { return contains(f.hubward("status").Stdout, phrases...) })
@@ -64,10 +68,17 @@ func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 		f.hubward("wait", commit).ok()
 		return commit
 	}
+	showsNoSecret := func(args ...string) {
+		t.Helper()
+		if shown := f.hubward(args...).ok(); strings.Contains(shown, "marker") || !strings.Contains(shown, "copy: ***") {
+			t.Errorf("the diff does not mask both passwords:\n%s", shown)
+		}
+	}
 	first := released(nil)
 	offers("no earlier content", "web", "--cluster=east")
 	good := released(web("good", "a"))
 	released(web("bad", "a"))
+	showsNoSecret("rollback", "web", "--all", "--dry-run")
 
 	// A new principal that has never read the repo takes both clusters back.
 	restore := f.hideRepo()
@@ -83,11 +94,11 @@ func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 	f.waitValue("east", "web", "good")
 	values := f.valuesOf("east", "web")
 
-	// Another key of the same object is not what the two differ in.
+	// Another key of the same file is not what the two differ in.
 	must(t, os.Remove(f.repo.Dir))
 	restore()
 	f.commit(web("bad", "b"))
-	says("Pinned: web on east, west", "not what the pin waits for: ConfigMap web: data.value")
+	says("Pinned: web on east, west", "not what the pin waits for: values of chart web: password; values of chart web: value")
 	f.hubward("wait", "--timeout=1s").exits(1, "Pinned")
 	released(web("mended", "b"))
 	if had := values("mended"); !slices.Equal(had, []string{"good", "mended"}) {
@@ -99,6 +110,7 @@ func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 	f.hubward("rollback", "web", "--cluster=east", "--to="+first[:8], "--yes").exits(0, "+  value: old", "Back and healthy on east")
 	f.waitValue("east", "web", "old")
 	f.waitValue("west", "web", "mended")
+	showsNoSecret("resume", "web", "--cluster=east", "--dry-run")
 
 	// The app's removal ends its pin, and can itself be taken back.
 	f.repo.Remove("apps/web")

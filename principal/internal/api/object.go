@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,6 +96,9 @@ func (s *Server) checkCompared(c *call, app string) error {
 
 // addInputs adds the secrets among a cluster's keys and its apps' values, which a chart may put under any name.
 func (s *Server) addInputs(secrets *mask.Secrets, name string, query url.Values) error {
+	if len(s.Roster.Orders.Book().On(name, time.Now())) > 0 {
+		s.Pins.AddSecrets(secrets, name, query.Get("app"))
+	}
 	state := s.view().State
 	if !state.Evaluated() {
 		return nil

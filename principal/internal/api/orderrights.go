@@ -21,6 +21,14 @@ const (
 	actForce    action = "force"
 )
 
+// String is the verb.
+func (a action) String() string {
+	if a == actRollback {
+		return "roll back"
+	}
+	return string(a)
+}
+
 func (a action) on(resource, name string) access.Permission {
 	return access.Permission{Verb: "create", Resource: resource, Subresource: string(a), Name: name}
 }
@@ -90,7 +98,7 @@ func (r *rights) refusal(act action, cluster string, ofApp bool) error {
 	case !apierrors.IsForbidden(denied) || !ofApp:
 		return denied
 	}
-	return alsoLacking(denied, "no such app is there in a project for which they may "+string(act))
+	return alsoLacking(denied, "no such app is there in a project for which they may "+act.String())
 }
 
 // offers is permits for a mark, which is true also when the management cluster cannot say.

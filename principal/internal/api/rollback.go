@@ -40,7 +40,7 @@ func (s *Server) rollback(c *call) error {
 	}
 	r.refuseOld()
 	request := &rollback.Request{
-		Past: s.Past, Agents: agents{s.Proxy}, State: r.view.State, App: r.App, To: strings.ToLower(r.To),
+		Past: s.Pins.Past, Agents: agents{s.Proxy}, State: r.view.State, App: r.App, To: strings.ToLower(r.To),
 		May: func(cluster, project string) bool {
 			allowed, _ := r.permits(actRollback, cluster, r.named[cluster], project) // What cannot be known is not allowed.
 			return allowed
@@ -95,7 +95,7 @@ func (r *orderRequest) removalOn(cluster string) *rollback.Removal {
 		return nil
 	}
 	if r.removals == nil {
-		r.removals = r.server.Past.Removals(r.call.Context(), r.view.State, r.App)
+		r.removals = r.server.Pins.Removals(r.call.Context(), r.view.State, r.App)
 	}
 	return r.removals(cluster)
 }

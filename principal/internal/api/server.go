@@ -41,7 +41,7 @@ type Config struct {
 	Proxy     *resourceproxy.Front
 	History   *history.Store
 	Notifier  *notify.Notifier
-	Past      *rollback.Past
+	Pins      *rollback.Pins
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
 	// Descends is that of the principal's inputs.

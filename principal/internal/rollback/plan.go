@@ -85,7 +85,9 @@ func (r *Request) Plan(ctx context.Context) {
 	for _, s := range asked[min(len(asked), limit.RollbackDiffs):] {
 		s.Unknown = fmt.Sprintf("they are shown only for the first %d clusters", limit.RollbackDiffs)
 	}
-	each(ctx, asked[:min(len(asked), limit.RollbackDiffs)], r.foresee)
+	asked = asked[:min(len(asked), limit.RollbackDiffs)]
+	each(ctx, asked, r.foresee)
+	r.maskEarlier(ctx, asked)
 }
 
 // open returns the sites that have not been refused.
