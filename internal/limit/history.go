@@ -1,5 +1,7 @@
 package limit
 
+import "time"
+
 const (
 	// HistoryRevisions is how many contents of each app an agent remembers, and how many changes of each AppSet the hub does.
 	HistoryRevisions = 20
@@ -11,6 +13,8 @@ const (
 	HistoryChanges = 2000
 	// HistorySetChanges is how many changes the hub remembers, when each counts once for every AppSet and App that it touched.
 	HistorySetChanges = 20000
+	// HistoryGoneTime is how long the hub remembers the changes of an AppSet or App that is gone.
+	HistoryGoneTime = 30 * 24 * time.Hour
 	// HistoryEntries is how many entries the hub keeps of each of these: people's actions, its own events, and writes through the proxy.
 	HistoryEntries = 1000
 	// HistoryNames is how many clusters, and how many apps, one action names. The rest are counted.

@@ -77,8 +77,8 @@ func drawRevisions(p *page, history *v1alpha1.AppHistory) {
 	if len(troubles) > 0 {
 		p.line("\n%s", p.Dim(strings.Join(troubles, "\n")))
 	}
-	if across && slices.ContainsFunc(history.Revisions, func(r v1alpha1.Revision) bool {
-		return r.ID == "" && r.Commit != nil && r.Digest == "" && r.Outcome != v1alpha1.OutcomeRemoved
+	if slices.ContainsFunc(history.Revisions, func(r v1alpha1.Revision) bool {
+		return r.ID == "" && r.ClusterCount > 1 && r.Outcome != v1alpha1.OutcomeRemoved
 	}) {
 		p.line("\n%s", p.Dim("Where the clusters' contents differ there is no one ID: roll back to the commit, or add --cluster."))
 	}
@@ -132,7 +132,11 @@ func drawEntries(p *page, entries []v1alpha1.HistoryEntry, bounded, withPlaces b
 	for _, entry := range shown {
 		by, what := entry.By, oneLine(entry.Message)
 		if commit := entry.Commit; commit != nil {
-			if what += ": " + strings.TrimSpace(shortCommit(commit.SHA)+" "+subjectOf(commit, "")); entry.Kind == v1alpha1.EntryChange {
+			told := subjectOf(commit, "")
+			if short := shortCommit(commit.SHA); !strings.Contains(what, short) || entry.Kind == v1alpha1.EntryChange {
+				told = strings.TrimSpace(short + " " + told)
+			}
+			if what += ": " + told; entry.Kind == v1alpha1.EntryChange {
 				by = commit.Author
 			}
 		}

@@ -80,7 +80,7 @@ func (h *hub) evaluate() *Change {
 	if h.tracker = tracker; len(change.Parts) > 0 {
 		change.ID, change.After = h.log.Last()+1, h.log.Last()
 		change.At = time.Unix(int64(change.ID), 0)
-		encoded, err := json.Marshal(h.log.With(&Log{Changes: []*Change{change}, Lists: lists}).Trimmed())
+		encoded, err := json.Marshal(h.log.With(&Log{Changes: []*Change{change}, Lists: lists}).Trimmed(nil))
 		if h.log = new(Log); err != nil || json.Unmarshal(encoded, h.log) != nil {
 			h.Fatal("the log cannot be stored", err)
 		}
@@ -221,7 +221,7 @@ func changeOf(id uint64, appSets ...string) *Change {
 func TestABusySetFlushesOnlyItsOwnLog(t *testing.T) {
 	log := &Log{Changes: []*Change{changeOf(1, "busy", "quiet")}}
 	for id := uint64(2); id <= 100; id++ {
-		log = log.With(&Log{Changes: []*Change{changeOf(id, "busy")}}).Trimmed()
+		log = log.With(&Log{Changes: []*Change{changeOf(id, "busy")}}).Trimmed(nil)
 	}
 	index := NewIndex(log)
 	if len(log.Changes) != limit.HistoryRevisions+1 || log.Dropped.Unix() != 100-limit.HistoryRevisions {
@@ -232,6 +232,16 @@ func TestABusySetFlushesOnlyItsOwnLog(t *testing.T) {
 	}
 	if got := index.Origin("east", "busy", "busy", index.AsOf(changeOf(90).Before), false); got.Text != "89" {
 		t.Errorf("the content before change 90 is laid to %+v", got)
+	}
+}
+
+func TestTheChangesOfASetThatIsGoneAgeOut(t *testing.T) {
+	latest := changeOf(3, "new")
+	latest.At = time.Unix(2, 0).Add(limit.HistoryGoneTime)
+	log := &Log{Changes: []*Change{changeOf(1, "gone", "quiet"), changeOf(2, "gone"), latest}}
+	log = log.Trimmed(&evaluate.Result{AppSets: map[string]*evaluate.AppSet{"quiet": {}, "new": {}}})
+	if parts := log.Changes[0].Parts; len(log.Changes) != 3 || len(parts) != 1 || parts[0].AppSet != "quiet" {
+		t.Errorf("%d changes are left, the first with %+v", len(log.Changes), parts)
 	}
 }
 

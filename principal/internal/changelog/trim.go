@@ -2,7 +2,10 @@ package changelog
 
 import (
 	"slices"
+	"sync"
 
+	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 )
 
@@ -11,14 +14,19 @@ const listedNames = 3 * clusterBudget
 
 // Trimmed returns what is to be kept of a log. What goes is always the oldest of its AppSet, so that no later change
 // of an app can be missed where an earlier one is found.
-func (l *Log) Trimmed() *Log {
+// The latest evaluation says which AppSets and Apps are gone, and may be nil.
+func (l *Log) Trimmed(latest *evaluate.Result) *Log {
 	trimmed, counts := &Log{Dropped: l.Dropped}, map[string]int{}
+	live := sync.OnceValue(func() map[string]bool { return liveKeys(latest) })
 	room := limit.HistorySetChanges
 	for at, change := range slices.Backward(l.Changes) {
 		var parts []Part
 		full := len(trimmed.Changes) == limit.HistoryChanges || room <= 0
 		if !full {
 			parts = keptParts(change, counts)
+			if l.Changes[len(l.Changes)-1].At.Sub(change.At) > limit.HistoryGoneTime && live() != nil {
+				parts = slices.DeleteFunc(parts, func(part Part) bool { return !live()[part.Key()] })
+			}
 			room -= len(parts)
 		}
 		if len(parts) < len(change.Parts) && change.At.After(trimmed.Dropped) {
@@ -39,6 +47,28 @@ func (l *Log) Trimmed() *Log {
 	slices.Reverse(trimmed.Changes)
 	trimmed.keepLists(l.Lists)
 	return trimmed
+}
+
+// liveKeys returns nil if a hold may hide some.
+func liveKeys(result *evaluate.Result) map[string]bool {
+	if result == nil || result.MapUnknown || slices.ContainsFunc(result.Holds, func(hold event.Hold) bool { return hold.App+hold.AppSet == "" }) {
+		return nil
+	}
+	keys := map[string]bool{}
+	for name := range result.AppSets {
+		keys[name] = true
+	}
+	for _, cluster := range result.Clusters {
+		for _, app := range cluster.Apps {
+			if app.AppSet == "" {
+				keys[keyOf("", app.Name)] = true
+			}
+		}
+		for _, hold := range cluster.Holds {
+			keys[keyOf(hold.AppSet, hold.App)] = true
+		}
+	}
+	return keys
 }
 
 // keptParts counts a change against each of its logs, and returns its parts in those that have room.

@@ -57,7 +57,7 @@ func (s *Store) file(ctx context.Context, latest *release.Release) error {
 	}
 	if last := stored.Last(); last < latest.Unfiled.Last() {
 		// The trimmed log has copies of the changes, which may so be given their pages.
-		stored.Log = *stored.With(&latest.Unfiled).Trimmed()
+		stored.Log = *stored.With(&latest.Unfiled).Trimmed(s.Feed.Current().Result)
 		if err := s.fileInputs(ctx, stored, stored.Since(last).Changes, latest); err != nil {
 			return err
 		}
