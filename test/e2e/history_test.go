@@ -62,7 +62,7 @@ func TestTheHistoryTellsWhatCameWhenAndWhoDidWhat(t *testing.T) {
 	}
 	f.hubward("rollout", "promote", "web", "--reason", "the canary is fine").ok()
 	f.waitValue("west", "web", "2")
-	t.Log(f.waitHistory(onWest, raised[:7], "releaser", "Healthy (current)", "Raise the \uFFFD[2Jvalue", "the canary is fine"))
+	f.waitHistory(onWest, raised[:7], "releaser", "Healthy (current)", "Raise the \uFFFD[2Jvalue", "the canary is fine")
 
 	posted := commitAs(own, "developer", "Post the entries", configMapApp("ledger", "2"))
 	f.waitValue("east", "ledger", "2")
@@ -71,10 +71,9 @@ func TestTheHistoryTellsWhatCameWhenAndWhoDidWhat(t *testing.T) {
 	f.kubectl("east", "delete", "configmap", "web", "--dry-run=server").ok()
 	f.kubectl("east", "patch", "configmap", "ledger", "--patch", `{"data": {"value": "hunter2"}}`).ok()
 	ledger := []string{posted[:7], "developer", "Post the entries", "to be sure", "patch configmaps ledger", "kubectl-patch", "data.value"}
-	t.Log(f.waitHistory([]string{"ledger"}, ledger...))
+	f.waitHistory([]string{"ledger"}, ledger...)
 
 	timeline := f.waitHistory([]string{"--since", "1h"}, append(ledger, "completed", "kubeconfig")...)
-	t.Log(timeline)
 	for phrase, times := range map[string]int{"changed 1 app: " + raised[:7]: 1, "the canary is fine": 1, "Mend a typo": 0, "hunter2": 0, "configmaps web": 0} {
 		if strings.Count(timeline, phrase) != times {
 			t.Errorf("the timeline does not have %q %d times", phrase, times)
@@ -93,18 +92,23 @@ func TestTheHistoryTellsWhatCameWhenAndWhoDidWhat(t *testing.T) {
 	// An offline cluster has the hub's part, and when it is back its own again, with the commit that it missed.
 	must(t, f.agent("west").Stop())
 	f.waitConnection("west", v1alpha1.ConnectionDisconnected)
-	t.Log(f.waitHistory(onWest, raised[:7], "west (its agent is not connected)"))
-	missed := commitAs(f.repo, "releaser", "Drop the waves", configMapApp("web", "3").with(files{"appsets/web.yaml": strings.ReplaceAll(
-		strings.ReplaceAll(wavedApp("3")["appsets/web.yaml"], "  rollout: {waves: []}\n", ""), "$NS", f.ns)}))
+	f.waitHistory(onWest, raised[:7], "west (its agent is not connected)")
+	unwaved := strings.NewReplacer("  rollout: {waves: []}\n", "", "$NS", f.ns).Replace(wavedApp("3")["appsets/web.yaml"])
+	missed := commitAs(f.repo, "releaser", "Drop the waves", configMapApp("web", "3").with(files{"appsets/web.yaml": unwaved}))
 	f.waitValue("east", "web", "3")
 	commitAs(f.repo, "writer", "Mend another typo", files{"README.md": "still nothing"})
 	f.waitApplied("east")
 	f.startAgent("west")
 	f.waitApplied("west")
-	t.Log(f.waitHistory([]string{"web"}, missed[:7], "east, west"))
+	f.waitHistory([]string{"web"}, missed[:7], "east, west")
 	var history v1alpha1.AppHistory
 	must(t, json.Unmarshal([]byte(f.waitHistory(append(onWest, "-o", "json"), `"current": true`)), &history))
 	if r := history.Revisions; len(r) != 3 || r[0].Commit.SHA != missed || r[1].Commit.SHA != raised {
 		t.Fatalf("the revisions are %+v", r)
 	}
+
+	// Only the hub's inputs of that change still have the first content.
+	f.hubward("rollback", "web", "--cluster", "west", "--to", history.Revisions[2].ID[:12], "--reason", "to compare", "--yes").ok()
+	f.waitValue("west", "web", "1")
+	f.waitHistory(onWest, "(rolled back by operator)", "to compare")
 }
