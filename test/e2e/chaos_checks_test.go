@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/hubward/hubward/internal/kube/hub"
@@ -38,6 +37,28 @@ func (o objectsByName) value(name string) string {
 	return value
 }
 
+// committed returns the value that git gave an object, whatever has been done to it by hand.
+func (o objectsByName) committed(name string) string {
+	if o[name] == nil {
+		return ""
+	}
+	return versionOf(o[name]).value
+}
+
+func (c *chaos) liveObjects(cluster string) (objectsByName, error) {
+	client, live := dynamic.NewForConfigOrDie(c.agent(cluster).Cluster.Config()), objectsByName{}
+	for _, kind := range chaosKinds {
+		list, err := client.Resource(kind.resource).Namespace(c.ns).List(c.t.Context(), metav1.ListOptions{})
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range list.Items {
+			live[object.GetName()] = &object
+		}
+	}
+	return live, nil
+}
+
 // chaosChecker holds the fleet to its promises after each round.
 type chaosChecker struct {
 	*chaos
@@ -53,10 +74,14 @@ type chaosChecker struct {
 
 func newChaosChecker(c *chaos) *chaosChecker {
 	k := &chaosChecker{chaos: c, before: map[string]objectsByName{}, baseline: map[string]float64{}}
-	for _, cluster := range c.clusters[1:] {
+	for _, cluster := range c.clusters {
 		seen := hub.NewCache(c.client(cluster).CoreV1().ConfigMaps(c.ns), new(corev1.ConfigMap), c.ns, "")
 		seen.OnChange(func(name string) {
-			if object, found := seen.Get(name); found && isBad(object.Data["value"]) {
+			object, found := seen.Get(name)
+			if !found {
+				return
+			}
+			if c.promises.see(cluster, object); cluster != "canary" && isBad(object.Data["value"]) {
 				k.mu.Lock()
 				defer k.mu.Unlock()
 				k.escaped = append(k.escaped, object.Data["value"]+" on "+cluster)
@@ -67,19 +92,10 @@ func newChaosChecker(c *chaos) *chaosChecker {
 	return k
 }
 
-// drift fails when the API server is down, which is a fault of its own.
-func (k *chaosChecker) drift(cluster string) {
-	_, _ = k.client(cluster).CoreV1().ConfigMaps(k.ns).Patch(k.ctx(), pick(k.random, []string{"keeper", "plugged"}),
-		types.MergePatchType, []byte(`{"data": {"value": "drifted"}}`), metav1.PatchOptions{})
-}
-
 func (k *chaosChecker) checkRound() {
 	k.t.Helper()
 	k.converge()
-	k.truth.upholdReady("web")
-	for app := range movingApps {
-		k.truth.upholdReady(chaosAppName(app))
-	}
+	k.truth.upholdReady(chaosApps()...)
 	now := map[string]objectsByName{}
 	for _, cluster := range k.clusters {
 		now[cluster] = k.waitEqualsRender(cluster)
@@ -92,7 +108,9 @@ func (k *chaosChecker) checkRound() {
 	k.checkWaves(now)
 	k.before = now
 	clear(k.repo.dropped)
-	k.repo.rolledBad = false
+	k.repo.webOutOfTurn, k.person.tried, k.person.rolledBack = false, nil, nil
+	k.truth.upheld["on record"] = k.person.checkHistory()
+	k.receiver.check()
 
 	for _, principal := range k.Principals {
 		k.waitAtBaseline("principal", principal.Server)
@@ -103,17 +121,18 @@ func (k *chaosChecker) checkRound() {
 }
 
 // converge does only what the product asks of a person: approving a guarded deletion, and resuming a
-// rollout that halted because the canary was lost in mid-change.
+// rollout that halted or rolled back because the canary was lost in mid-change.
 func (k *chaosChecker) converge() {
 	k.t.Helper()
 	wait.For(k.t, "the fleet to converge", func() error {
-		k.truth.listen()
+		web := k.truth.listen()
 		waited := k.hubward("wait", k.fleet.repo.Head(), "--timeout=3s")
 		if strings.Contains(waited.Stdout, "hubward approve") {
 			k.hubward("approve", "--yes")
 		}
-		if strings.Contains(waited.Stdout, "Halted") && k.hubward("rollout", "resume", "web").Code == 0 {
+		if (strings.Contains(waited.Stdout, "Halted") || web.Rollback != nil) && k.person.act("rollout", "resume", "web").Code == 0 {
 			k.resumed++
+			k.repo.webOutOfTurn = k.repo.webOutOfTurn || web.Rollback != nil
 		}
 		if waited.Code != 0 {
 			return errors.New(waited.Stdout + waited.Stderr)
@@ -131,17 +150,9 @@ func (k *chaosChecker) waitEqualsRender(cluster string) (live objectsByName) {
 			rendered[object.GetName()] = &object
 		}
 	}
-	client := dynamic.NewForConfigOrDie(k.agent(cluster).Cluster.Config())
-	wait.For(k.t, cluster+" to equal its render", func() error {
-		live = objectsByName{}
-		for _, kind := range chaosKinds {
-			list, err := client.Resource(kind.resource).Namespace(k.ns).List(k.t.Context(), metav1.ListOptions{})
-			if err != nil {
-				return err
-			}
-			for _, object := range list.Items {
-				live[object.GetName()] = &object
-			}
+	wait.For(k.t, cluster+" to equal its render", func() (err error) {
+		if live, err = k.liveObjects(cluster); err != nil {
+			return err
 		}
 		if !maps.EqualFunc(rendered, live, func(wanted, got *unstructured.Unstructured) bool {
 			return equality.Semantic.DeepDerivative(wanted, got)
@@ -166,8 +177,8 @@ func (k *chaosChecker) checkWaves(now map[string]objectsByName) {
 		must(k.t, err)
 		return revision
 	}
-	// After a bad change the canary is written again with what the others may have had already.
-	if k.repo.rolledBad {
+	// The canary may then be written again with what the others have had already.
+	if k.repo.webOutOfTurn {
 		return
 	}
 	for _, cluster := range k.clusters[1:] {

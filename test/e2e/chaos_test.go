@@ -18,6 +18,7 @@ import (
 	"github.com/hubward/hubward/internal/testkit/gittest"
 	"github.com/hubward/hubward/internal/testkit/localcluster"
 	"github.com/hubward/hubward/internal/testkit/loopback"
+	"github.com/hubward/hubward/internal/testkit/wait"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -28,6 +29,8 @@ var (
 
 const (
 	faultsPerRound = 10
+	// openingActions of them are people's actions on a fleet that still works, so that the rest have promises to break.
+	openingActions = 2
 	// longestDwell bounds the pause after each fault and commit, which lets the next strike in mid-work.
 	longestDwell = 500 * time.Millisecond
 )
@@ -43,6 +46,9 @@ type chaos struct {
 	repo         *chaosRepo
 	checker      *chaosChecker
 	truth        *truthChecker
+	promises     *promiseChecker
+	person       *onCall
+	receiver     *chaosReceiver
 	injected     map[string]int
 }
 
@@ -58,11 +64,13 @@ func TestChaos(t *testing.T) {
 	c := newChaos(t)
 	c.checker.checkRound()
 	for done := 0; done < *chaosFaults; done += faultsPerRound {
-		if done%(2*faultsPerRound) == 0 {
-			c.haltTheRollout()
-		}
-		for range min(faultsPerRound, *chaosFaults-done) {
-			c.inject()
+		c.openRound(done / faultsPerRound)
+		for step := range min(faultsPerRound, *chaosFaults-done) {
+			if step < openingActions {
+				c.inject(c.person.actions())
+			} else {
+				c.inject(append(c.faults(), c.person.actions()...))
+			}
 			c.dwell()
 			c.watchOver()
 			if c.random.IntN(3) > 0 {
@@ -76,19 +84,35 @@ func TestChaos(t *testing.T) {
 			}
 		}
 		c.heal()
+		c.person.letGo()
 		c.checker.checkRound()
 	}
+	c.receiver.waitAllEnded()
 	for _, name := range slices.Sorted(maps.Keys(c.injected)) {
 		t.Logf("%4d × %s", c.injected[name], name)
 	}
 	t.Logf("seed %d: %d faults, %d commits, %d halts resumed", *chaosSeed, *chaosFaults, c.repo.commits, c.checker.resumed)
+	t.Logf("actions that succeeded: %v", c.person.succeeded)
 	t.Logf("claims upheld: %v", c.truth.upheld)
+	t.Log(c.receiver.tally())
 }
 
-// haltTheRollout has the next faults strike around an abort, which they would seldom let a rollout get to.
-func (c *chaos) haltTheRollout() {
+// openRound has the faults of every other round strike around an abort, which they would seldom let a rollout get to.
+// Every other one of those is the rollout's own.
+func (c *chaos) openRound(round int) {
 	c.t.Helper()
+	if round%2 != 0 {
+		return
+	}
+	c.repo.rollsBack = round%4 != 0
+	c.repo.turnDial()
 	c.repo.crashTheCanary()
+	if c.repo.rollsBack {
+		wait.For(c.t, "the rollout to roll back", func() error {
+			return contains(c.hubward("wait", c.fleet.repo.Head(), "--timeout=3s").Stderr, "was rolled back")
+		})
+		return
+	}
 	c.hubward("wait", c.fleet.repo.Head(), "--fail-fast").exits(1, "the commit has failed")
 	c.waitRollout(v1alpha1.RolloutHalted, "canary")
 }
@@ -97,10 +121,10 @@ func (c *chaos) haltTheRollout() {
 func (c *chaos) watchOver() {
 	c.t.Helper()
 	if web := c.truth.listen(); web.Phase == v1alpha1.RolloutHalted && isBad(c.repo.webAt[web.Commit]) {
-		c.t.Logf("%s abort", time.Now().Format("15:04:05.000"))
-		c.truth.ask("rollout", "abort", "web", "--state", web.State)
+		c.person.act("rollout", "abort", "web", "--state", web.State)
 		c.truth.listen()
 	}
+	c.promises.check()
 }
 
 func newChaos(t *testing.T) *chaos {
@@ -128,9 +152,11 @@ func newChaos(t *testing.T) *chaos {
 	c.onHub("apply", "-f", c.pluginsFile).ok()
 	c.registerRepository("control", c.git.Secret)
 
-	c.repo = newChaosRepo(c.fleet, c.random)
+	c.receiver, c.promises = newChaosReceiver(c), &promiseChecker{chaos: c}
+	c.person = &onCall{chaos: c, deeds: map[string]deed{}, succeeded: map[string]int{}}
+	c.repo = newChaosRepo(c.fleet, c.random, c.promises)
 	c.start()
-	c.checker, c.truth = newChaosChecker(c), &truthChecker{chaos: c, upheld: map[string]int{}}
+	c.checker, c.truth = newChaosChecker(c), &truthChecker{chaos: c, upheld: map[string]int{}, whim: rand.New(rand.NewPCG(*chaosSeed, 1))}
 	var operators sync.WaitGroup
 	for _, cluster := range c.clusters {
 		operators.Go(func() { c.operateWidgets(cluster) })
@@ -162,13 +188,18 @@ func (c *chaos) faults() []fault {
 		{"commit a change that crashes", 2, c.repo.crashTheCanary},
 		{"force-push", 3, c.repo.forcePush},
 		{"commit something broken", 5, c.repo.breakSomething},
-		{"change an object by hand", 3, func() { c.checker.drift(agent.ClusterName) }},
+		{"change an object by hand", 3, func() {
+			c.promises.editByHand(agent.ClusterName, pick(c.random, []string{"keeper", "plugged", "dial"}))
+		}},
+		{"have a change that crashes roll back by itself", 1, func() { c.repo.rollsBack = true; c.repo.crashTheCanary() }},
+		{"take the receiver down", 2, func() { c.receiver.down.Store(true) }},
+		{"lose the receiver's answers", 2, func() { c.receiver.mute.Store(true) }},
 	}
 }
 
-func (c *chaos) inject() {
+func (c *chaos) inject(among []fault) {
 	var drawn []fault
-	for _, kind := range c.faults() {
+	for _, kind := range among {
 		drawn = append(drawn, slices.Repeat([]fault{kind}, kind.weight)...)
 	}
 	chosen := pick(c.random, drawn)
@@ -192,6 +223,8 @@ func (c *chaos) restoreLinks() {
 	c.git.Down.Store(false)
 	c.pluginDown.Store(false)
 	c.operatorDown.Store(false)
+	c.receiver.down.Store(false)
+	c.receiver.mute.Store(false)
 }
 
 // heal undoes every fault. From here the fleet must find its own way.

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,11 +25,15 @@ type truthChecker struct {
 	*chaos
 	// upheld counts the claims that were checked, by their word.
 	upheld map[string]int
+	// whim is apart from the faults' own source, since how often it is drawn from depends on timing.
+	whim *rand.Rand
 }
 
 // ask runs a command that may find no hub to answer it.
-func (k *truthChecker) ask(args ...string) outcome {
-	ctx, cancel := context.WithTimeout(k.t.Context(), askFor)
+func (k *truthChecker) ask(args ...string) outcome { return k.askWithin(askFor, args...) }
+
+func (k *truthChecker) askWithin(patience time.Duration, args ...string) outcome {
+	ctx, cancel := context.WithTimeout(k.t.Context(), patience)
 	defer cancel()
 	command := exec.CommandContext(ctx, k.Binary, args...)
 	command.Env = append(command.Environ(), "KUBECONFIG="+k.kubeconfig())
@@ -38,29 +44,56 @@ func (k *truthChecker) ask(args ...string) outcome {
 func (k *truthChecker) listen() (web v1alpha1.RolloutStatus) {
 	k.t.Helper()
 	head := k.fleet.repo.Head()
-	app := pick(k.random, []string{"web", chaosAppName(k.random.IntN(movingApps))})
 	var status v1alpha1.FleetStatus
-	if json.Unmarshal([]byte(k.ask("status", "--app", "*", "-o", "json").Stdout), &status) != nil || status.Commit != head {
+	if json.Unmarshal([]byte(k.ask("status", "--app", "*", "-o", "json").Stdout), &status) != nil {
 		return web
 	}
+	if k.promises.hear(status.Orders); status.Commit != head {
+		return web
+	}
+	// A rollout that may roll back by itself can take away what was healthy a moment ago.
+	fleeting := k.repo.rollsBack && slices.ContainsFunc(status.Rollouts, func(rollout v1alpha1.RolloutStatus) bool {
+		return rollout.Phase != v1alpha1.RolloutComplete && rollout.Phase != v1alpha1.RolloutAborted
+	})
 	for _, cluster := range status.Clusters {
 		for _, app := range cluster.Apps {
-			if app.State == v1alpha1.AppHealthy {
+			if app.State == v1alpha1.AppHealthy && (app.Name != "web" || !fleeting) {
 				k.uphold("healthy", cluster.Name, k.repo.wants(app.Name))
 			}
 		}
 	}
 	for _, web = range status.Rollouts {
 		if web.Phase == v1alpha1.RolloutAborted && web.NotBackCount == 0 {
-			for _, cluster := range k.clusters {
-				k.uphold("back", cluster, webObjects(k.repo.webAt[web.CompletedCommit]))
-			}
+			k.upholdBack(web.CompletedCommit)
 		}
 	}
-	if k.ask("wait", head, "--app", app, "--timeout=200ms").Code == 0 {
+	k.listenToWait(head)
+	return web
+}
+
+// upholdBack leaves out a cluster that a person may have taken further back since.
+func (k *truthChecker) upholdBack(commit string) {
+	k.t.Helper()
+	for _, cluster := range k.clusters {
+		if !slices.ContainsFunc(k.person.rolledBack, func(s scope) bool { return s.app == "web" && s.reaches(cluster) }) {
+			k.uphold("back", cluster, webObjects(k.repo.webAt[commit]))
+		}
+	}
+}
+
+func (k *truthChecker) listenToWait(head string) {
+	k.t.Helper()
+	app := pick(k.whim, append(k.promises.suspendedApps(), "web", "dial", chaosAppName(k.whim.IntN(movingApps))))
+	waited := k.ask("wait", head, "--app", app, "--timeout=200ms")
+	// An app that git no longer has may have gone before it was suspended.
+	switch suspended := slices.Contains(k.promises.suspendedApps(), app) && (app == "keeper" || len(k.repo.wants(app)) > 0); {
+	case suspended && waited.Code == 0:
+		k.t.Fatalf("wait says that %s is done, and it is suspended:\n%s", app, waited.Stdout)
+	case suspended:
+		k.upheld["not done"]++
+	case waited.Code == 0:
 		k.upholdReady(app)
 	}
-	return web
 }
 
 // upholdReady checks that a wait which has ended well was right about some apps.
