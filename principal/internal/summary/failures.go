@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hubward/hubward/internal/data/cause"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/verdict"
 )
@@ -66,7 +67,7 @@ type member struct {
 
 type group struct {
 	v1alpha1.FailureGroup
-	cause       cause
+	cause       cause.Cause
 	apps        map[string]bool
 	lastCluster string
 }
@@ -92,18 +93,18 @@ func (g *grouper) add(cluster string, app *App, message string) {
 
 func (g *grouper) groups() []v1alpha1.FailureGroup {
 	var inOrder []*group
-	var its cause
+	var its cause.Cause
 	byCause := map[sayingKey]*group{}
 	for _, member := range g.members {
 		said := member.saying
 		if said.group == nil {
-			its = its[:0].withMessage(said.message, said.cluster, said.app)
-			key := sayingKey{said.state, its.key()}
+			its = its[:0].WithMessage(said.message, said.cluster, said.app)
+			key := sayingKey{said.state, its.Key()}
 			if said.group = byCause[key]; said.group == nil {
 				said.group = &group{FailureGroup: v1alpha1.FailureGroup{State: said.state}, cause: slices.Clone(its), apps: map[string]bool{}}
 				byCause[key], inOrder = said.group, append(inOrder, said.group)
 			}
-			said.group.cause.widen(its)
+			said.group.cause.Widen(its)
 		}
 		said.group.add(member)
 	}

@@ -1,4 +1,5 @@
-package summary
+// Package cause tells which messages, from many clusters, say that the same thing is wrong.
+package cause
 
 import (
 	"net/http"
@@ -10,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// cause is a message in parts: those that say what is wrong, and those that differ from one place to the next though
+// Cause is a message in parts: those that say what is wrong, and those that differ from one place to the next though
 // the same thing is wrong. Files with their lines, values, versions and codes are of the first kind.
-type cause []part
+type Cause []part
 
 type part struct {
 	text string
@@ -38,8 +39,8 @@ var (
 
 const digits, punctuation = "0123456789", "\"'`()[]{},.:;"
 
-// withMessage adds the parts of a message. The names of its own cluster and app may be empty.
-func (c cause) withMessage(message, cluster, app string) cause {
+// WithMessage adds the parts of a message. The names of its own cluster and app may be empty.
+func (c Cause) WithMessage(message, cluster, app string) Cause {
 	names := []part{{cluster, "<cluster>"}, {app, "<app>"}}
 	if len(app) > len(cluster) {
 		// An app may be named after its cluster.
@@ -109,7 +110,7 @@ func isPosition(word string) bool {
 }
 
 // withNames adds a text in which some names may stand as whole words. Unless it is a value, other things may differ in it too.
-func (c cause) withNames(text string, names []part, mayDiffer bool) cause {
+func (c Cause) withNames(text string, names []part, mayDiffer bool) Cause {
 	if len(names) == 0 {
 		return c.withIncidentals(text, mayDiffer)
 	}
@@ -134,7 +135,7 @@ func isAlphanumeric(text string, at int) bool {
 	return at >= 0 && at < len(text) && (text[at] >= '0' && text[at] <= '9' || text[at]|0x20 >= 'a' && text[at]|0x20 <= 'z')
 }
 
-func (c cause) withIncidentals(text string, mayDiffer bool) cause {
+func (c Cause) withIncidentals(text string, mayDiffer bool) Cause {
 	const shortest = len("-x2k4z")
 	end := 0
 	if mayDiffer && len(text) >= shortest && strings.ContainsAny(text, digits+"-") {
@@ -149,8 +150,8 @@ func (c cause) withIncidentals(text string, mayDiffer bool) cause {
 	return append(c, part{text: text[end:]})
 }
 
-// key is the same for messages that have the same cause.
-func (c cause) key() string {
+// Key is the same for messages that have the same cause.
+func (c Cause) Key() string {
 	var key strings.Builder
 	for _, part := range c {
 		if part.placeholder != "" {
@@ -162,8 +163,8 @@ func (c cause) key() string {
 	return key.String()
 }
 
-// widen makes the message true of another with the same key too.
-func (c cause) widen(other cause) {
+// Widen makes the message true of another with the same key too.
+func (c Cause) Widen(other Cause) {
 	var theirs []string
 	for _, part := range other {
 		if part.placeholder != "" {
@@ -181,7 +182,7 @@ func (c cause) widen(other cause) {
 	}
 }
 
-func (c cause) String() string {
+func (c Cause) String() string {
 	var message strings.Builder
 	for _, part := range c {
 		message.WriteString(part.text)
