@@ -102,7 +102,7 @@ func (p *parts) routes() http.Handler {
 	json := api.NewServer(api.Config{
 		Hub: p.hub, Feed: p.feed, Roster: p.roster, Sessions: p.sessions, SignIns: p.signIns, Authorize: p.gate.Authorize,
 		Proxy: p.proxy, History: p.history, Pins: p.pins, Tracer: provenance.NewTracer(p.inputs, p.evaluation()), Descends: p.inputs.Descends, Bindings: p.bindings, Log: log,
-		Notifier: p.notifier,
+		Notifier: p.notifier, Planner: p.newPlanner(),
 	})
 	hooks := webhook.Handler(p.caches.Secrets, p.peers.RefreshAll, log)
 

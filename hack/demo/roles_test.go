@@ -23,7 +23,7 @@ func TestTheHubHasTheRolesThatTheManualBinds(t *testing.T) {
 	if err := addRoles(ctx, hub, metav1.NamespaceDefault); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"hubward-viewer", "hubward-operator"} {
+	for _, name := range []string{"hubward-viewer", "hubward-operator", "hubward-planner"} {
 		if role, err := hub.Client.RbacV1().Roles(metav1.NamespaceDefault).Get(ctx, name, metav1.GetOptions{}); err != nil || len(role.Rules) == 0 {
 			t.Errorf("%s is %v, %v", name, role, err)
 		}

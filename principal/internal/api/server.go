@@ -20,6 +20,7 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/fleet"
 	"github.com/hubward/hubward/principal/internal/history"
+	"github.com/hubward/hubward/principal/internal/liveplan"
 	"github.com/hubward/hubward/principal/internal/notify"
 	"github.com/hubward/hubward/principal/internal/provenance"
 	"github.com/hubward/hubward/principal/internal/rollback"
@@ -42,6 +43,7 @@ type Config struct {
 	History   *history.Store
 	Notifier  *notify.Notifier
 	Pins      *rollback.Pins
+	Planner   *liveplan.Planner
 	Tracer    *provenance.Tracer
 	Authorize func(context.Context, auth.Person, access.Permission) error
 	// Descends is that of the principal's inputs.
@@ -76,6 +78,8 @@ func NewServer(config Config) *Server {
 	s.handle("POST", "/clusters/{cluster}/approve", s.approve)
 	s.handle("DELETE", "/clusters/{cluster}/approve/{plan}", s.withdraw)
 	s.handle("POST", "/clusters/{cluster}/sync", s.sync)
+	s.handle("GET", "/plan", s.getPlanBase)
+	s.handle("POST", "/plan", s.plan)
 	s.handle("GET", "/orders", s.getOrders)
 	s.handle("POST", "/suspend", s.suspend)
 	s.handle("POST", "/rollback", s.rollback)

@@ -21,6 +21,21 @@ rules:
   - {apiGroups: [hubward.io], resources: [clusters/proxy, clusters/approve, clusters/sync, appsetstates/rollout], verbs: ["*"]}
   - {apiGroups: [hubward.io], resources: [clusters/suspend, clusters/rollback, clusters/resume, clusters/force], verbs: [create]}
   - {apiGroups: [hubward.io], resources: [notifications/test], verbs: [create]}
+  - {apiGroups: [hubward.io], resources: [clusters/plan], verbs: [create]}
+  - {apiGroups: [hubward.io], resources: [projects], verbs: [get]}
+---
+# For the control repo's pipeline: hubward diff --live and hubward wait, for every project.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hubward-planner
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "hubward.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [hubward.io], resources: [clusters, appsetstates], verbs: [get, list, watch]}
+  - {apiGroups: [hubward.io], resources: [clusters/plan], verbs: [create]}
+  - {apiGroups: [hubward.io], resources: [projects], verbs: [get]}
 ---
 # With a ClusterRoleBinding, this lets people make kubeconfigs for themselves, and for those whom they may impersonate.
 apiVersion: rbac.authorization.k8s.io/v1
