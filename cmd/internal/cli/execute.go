@@ -31,6 +31,9 @@ func Execute(root *cobra.Command) int {
 	case !started || errors.As(err, new(UsageError)):
 		fmt.Fprintf(root.ErrOrStderr(), "error: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return ExitUsage
+	case errors.As(err, new(UnknownError)):
+		fmt.Fprintf(root.ErrOrStderr(), "error: %v\n", err)
+		return ExitUnknown
 	default:
 		fmt.Fprintf(root.ErrOrStderr(), "error: %v\n", err)
 		return ExitFailed

@@ -11,10 +11,18 @@ const (
 	ExitOK     = 0
 	ExitFailed = 1
 	ExitUsage  = 2
+	// ExitUnknown is for a check that could not be made, which a pipeline may treat otherwise than one that failed.
+	ExitUnknown = 3
 )
 
 // ErrReported ends a command with ExitFailed after it has printed its own errors.
 var ErrReported = errors.New("errors were reported")
+
+// UnknownError ends a command with ExitUnknown.
+type UnknownError struct{ Cause error }
+
+func (e UnknownError) Error() string { return e.Cause.Error() }
+func (e UnknownError) Unwrap() error { return e.Cause }
 
 // UsageError is a wrong call, which ends a command with ExitUsage.
 type UsageError struct{ error }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 const (
 	progressDelay    = 500 * time.Millisecond
 	progressInterval = 100 * time.Millisecond
+	barWidth         = 20
 )
 
 // Progress keeps one line on a terminal up to date, once work has taken long enough to notice.
@@ -25,7 +27,17 @@ type Progress struct {
 
 // StartProgress writes nothing unless out is a terminal.
 func StartProgress(out io.Writer, title string) *Progress {
+	return startProgress(out, title, progressDelay, 0)
+}
+
+// StartProgressNow is StartProgress for work that waits on others, and so is shown from its start.
+func StartProgressNow(out io.Writer, title string, total int) *Progress {
+	return startProgress(out, title, 0, total)
+}
+
+func startProgress(out io.Writer, title string, after time.Duration, total int) *Progress {
 	p, started := &Progress{Stop: func() {}}, time.Now()
+	p.Count(0, total)
 	file, ok := out.(*os.File)
 	if !ok {
 		return p
@@ -36,12 +48,12 @@ func StartProgress(out io.Writer, title string) *Progress {
 	line.PreUpdate = func(line *spinner.Spinner) {
 		line.Suffix = " " + title
 		if total := p.total.Load(); total > 0 {
-			line.Suffix += fmt.Sprintf(" %d/%d", p.done.Load(), total)
+			line.Suffix += " " + bar(p.done.Load(), total)
 		}
 		line.Suffix += fmt.Sprintf(" (%s)", time.Since(started).Truncate(time.Second))
 	}
 	shown := make(chan struct{})
-	delay := time.AfterFunc(progressDelay, func() { line.Start(); close(shown) })
+	delay := time.AfterFunc(after, func() { line.Start(); close(shown) })
 	p.Stop = sync.OnceFunc(func() {
 		if !delay.Stop() {
 			<-shown
@@ -49,6 +61,10 @@ func StartProgress(out io.Writer, title string) *Progress {
 		}
 	})
 	return p
+}
+
+func bar(done, total int64) string {
+	return fmt.Sprintf("[%-*s] %d/%d", barWidth, strings.Repeat("=", int(min(done, total)*barWidth/total)), done, total)
 }
 
 // Count says how far the work has come.

@@ -1,13 +1,16 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/cmd/internal/forecast"
 	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/internal/evaluate"
 )
@@ -19,12 +22,15 @@ type diffFlags struct {
 	base     string
 	direct   bool
 	exitCode bool
+	live     bool
+	hub      cli.Kubeconfig
 }
 
 // diffReport is all that diff prints.
 type diffReport struct {
 	endpoints
 	preview.Difference
+	Live *forecast.Report `json:"live,omitempty"`
 }
 
 func newDiffCommand() *cobra.Command {
@@ -45,42 +51,26 @@ With --source, a checkout of another repo is compared with where it parted from 
 fleet follows. No base is then needed: the revisions are the control repo's, which stays the same.
 
 The exit code is 0 whether or not anything differs, unless --exit-code is given. It is 1 if the new
-side has an error.`,
+side has an error.
+
+With --live, each cluster that the change concerns renders it, plans it and dry-runs it, through the
+principal. Nothing is written. No base is then needed: the new side is compared with what the fleet
+runs. The exit code is also 1 if a cluster refuses the change, and is 3 if nothing could be checked.`,
 		Example: `  hubward diff --base HEAD
   hubward diff --base origin/main -o markdown > comment.md
   hubward diff origin/main...feature
+  hubward diff --live
   hubward diff --base v1 --revision v2 --cluster east-1 --exit-code
   hubward diff --repo ../control --project payments --source https://git.example.test/payments.git=.`,
 		Args: cobra.MaximumNArgs(2),
-		RunE: func(command *cobra.Command, args []string) error {
-			asked, err := flags.revisions(args)
-			if err != nil {
-				return err
-			}
-			report, err := flags.compare(command, asked)
-			if err != nil {
-				return err
-			}
-			switch out := command.OutOrStdout(); flags.format {
-			case "":
-				fmt.Fprintln(command.ErrOrStderr(), report.sentence())
-				err = printDiff(out, report.Difference)
-				printProblems(command.ErrOrStderr(), report.Problems, shownProblems)
-			case markdown:
-				err = printMarkdownDiff(out, report)
-			default:
-				err = flags.format.Print(out, report)
-			}
-			if err == nil && flags.exitCode && !report.Empty() {
-				return cli.ErrReported
-			}
-			return outcome(err, report.Problems)
-		},
+		RunE: flags.run,
 	}
 	flags.add(command, markdown)
 	command.Flags().StringVar(&flags.base, "base", "", "branch, tag or commit to compare with, or a range such as main...feature")
 	command.Flags().BoolVar(&flags.direct, "direct", false, "compare the working tree with the base itself, and not with the merge base")
 	command.Flags().BoolVar(&flags.exitCode, "exit-code", false, "exit with 1 if anything differs")
+	command.Flags().BoolVar(&flags.live, "live", false, "have each cluster that the change concerns plan it and dry-run it")
+	flags.hub.AddFlags(command.Flags(), "the principal, for --live")
 	return command
 }
 
@@ -92,39 +82,84 @@ func (f *diffFlags) revisions(args []string) (revisionRange, error) {
 		}
 		given[i] = arg
 	}
-	if given[0] == "" && len(f.sources.given) > 0 {
+	if given[0] == "" && (len(f.sources.given) > 0 || f.live && !strings.Contains(given[1], "..")) {
 		return revisionRange{head: given[1]}, nil
 	}
 	return parseRange(given[0], given[1], f.direct)
 }
 
+func (f *diffFlags) run(command *cobra.Command, args []string) error {
+	asked, err := f.revisions(args)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(f.checkLiveFlags(), f.checkPaths()); err != nil {
+		return err
+	}
+	compare := f.compare
+	if f.live {
+		compare = f.compareLive
+	}
+	report, err := compare(command, asked)
+	if err != nil {
+		return err
+	}
+	switch out := command.OutOrStdout(); f.format {
+	case "":
+		fmt.Fprintln(command.ErrOrStderr(), report.sentence())
+		err = printDiff(out, report)
+		printProblems(command.ErrOrStderr(), report.Problems, shownProblems)
+	case markdown:
+		err = printMarkdownDiff(out, report)
+	default:
+		err = f.format.Print(out, report)
+	}
+	if err == nil && f.exitCode && !report.Empty() {
+		return cli.ErrReported
+	}
+	return cmp.Or(outcome(err, report.Problems), liveOutcome(report.Live))
+}
+
 func (f *diffFlags) compare(command *cobra.Command, asked revisionRange) (report diffReport, err error) {
-	ctx, evaluator := command.Context(), evaluate.New()
+	ctx := command.Context()
 	progress := cli.StartProgress(command.ErrOrStderr(), "Comparing")
 	defer progress.Stop()
-	if err := f.checkPaths(); err != nil {
-		return report, err
-	}
 	if report.endpoints, err = asked.resolve(ctx, f.repo); err != nil {
 		return report, err
 	}
-	base, closeBase, err := f.side(ctx, evaluator, report.Base, true, nil)
-	if err != nil {
-		return report, fmt.Errorf("--base: %w", err)
-	}
-	defer closeBase()
-	head, closeHead, err := f.side(ctx, evaluator, report.Head, false, base.Family)
+	base, head, done, err := f.sides(ctx, report.endpoints)
 	if err != nil {
 		return report, err
 	}
-	defer closeHead()
-	if err := checkSelection(f.Selection, base.Result, head.Result); err != nil {
-		return report, err
-	}
+	defer done()
 	report.Difference, err = preview.Diff(ctx, base, head, f.options(progress))
+	f.addProblems(&report, head)
+	return report, err
+}
+
+func (f *diffFlags) addProblems(report *diffReport, head preview.Side) {
 	report.Problems = append(f.Problems(head.Result), slices.Concat(report.Problems, report.warnings)...)
 	report.Problems = append(report.Problems, f.unreadSources(report.Problems)...)
-	return report, err
+}
+
+// sides evaluates both ends. Unless it fails, the caller calls done.
+func (f *diffFlags) sides(ctx context.Context, ends endpoints) (base, head preview.Side, done func(), err error) {
+	evaluator := evaluate.New()
+	base, closeBase, err := f.side(ctx, evaluator, ends.Base, true, nil)
+	if err != nil {
+		return base, head, nil, fmt.Errorf("--base: %w", err)
+	}
+	head, closeHead, err := f.side(ctx, evaluator, ends.Head, false, base.Family)
+	if err != nil {
+		closeBase()
+		return base, head, nil, err
+	}
+	done = func() { closeHead(); closeBase() }
+	if err := checkSelection(f.Selection, base.Result, head.Result); err != nil {
+		done()
+		return base, head, nil, err
+	}
+	return base, head, done, nil
 }
 
 func (f *diffFlags) side(ctx context.Context, evaluator *evaluate.Evaluator, at endpoint, isBase bool, family []byte) (side preview.Side, done func(), err error) {

@@ -117,8 +117,14 @@ func changeBody(change preview.Change, palette cli.Palette) string {
 	return body.String()
 }
 
-func printDiff(out io.Writer, difference preview.Difference) error {
-	palette := cli.PaletteFor(out)
+func printDiff(out io.Writer, report diffReport) error {
+	palette, difference := cli.PaletteFor(out), report.Difference
+	if report.Live != nil {
+		if err := printLive(out, report.Live, palette); err != nil || report.Base.Fleet || difference.Empty() {
+			return err
+		}
+		fmt.Fprintln(out)
+	}
 	for _, one := range sectionsOf(difference, palette) {
 		fmt.Fprintf(out, "%s\n%s\n", palette.Bold(one.title), one.body)
 	}
@@ -128,13 +134,22 @@ func printDiff(out io.Writer, difference preview.Difference) error {
 
 func printMarkdownDiff(out io.Writer, report diffReport) error {
 	var page strings.Builder
-	fmt.Fprintf(&page, "### Fleet diff\n\n%s\n\n<p>%s</p>\n\n", diffSummary(report.Difference), htmlLine(report.sentence()))
+	page.WriteString("### Fleet diff\n\n")
+	if report.Live != nil {
+		page.WriteString(markdownLive(report.Live, markdownBytes/2))
+	}
+	sections := sectionsOf(report.Difference, cli.Palette{})
+	if report.Base.Fleet {
+		sections = nil
+	} else {
+		page.WriteString(diffSummary(report.Difference) + "\n\n")
+	}
+	fmt.Fprintf(&page, "<p>%s</p>\n\n", htmlLine(report.sentence()))
 	if len(report.Problems) > 0 {
 		var problems strings.Builder
 		printProblems(&problems, report.Problems, shownProblems)
-		page.WriteString(fenced("text", problems.String()) + "\n")
+		page.WriteString(fencedWithin(strings.Split(strings.TrimSuffix(problems.String(), "\n"), "\n"), markdownBytes/3) + "\n")
 	}
-	sections := sectionsOf(report.Difference, cli.Palette{})
 	for i, one := range sections {
 		if page.Len() > markdownBytes {
 			fmt.Fprintf(&page, "And %d more; `hubward diff` shows them all.\n", len(sections)-i)

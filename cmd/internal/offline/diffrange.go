@@ -19,7 +19,7 @@ const checkedOut = "HEAD"
 
 // revisionRange is what a diff was asked to compare.
 type revisionRange struct {
-	// head is empty for the working tree. base is empty where only the checkouts of --source differ.
+	// head is empty for the working tree. base is empty where only the checkouts of --source differ, or for the fleet.
 	base, head string
 	mergeBase  bool
 }
@@ -63,12 +63,17 @@ type endpoint struct {
 	// WorkingTree says that the files were read as they are, on top of Commit.
 	WorkingTree bool `json:"workingTree,omitempty"`
 
+	// Fleet says that the side is what the clusters run, and that Commit is the one which the hub has evaluated.
+	Fleet bool `json:"fleet,omitempty"`
+
 	// read is the revision to evaluate, and branch one that it stands for.
 	read, branch string
 }
 
 func (e endpoint) String() string {
 	switch short := digest.ShortCommit(e.Commit); {
+	case e.Fleet:
+		return "what the fleet runs (the hub is at " + short + ")"
 	case e.WorkingTree && short == "":
 		return "the working tree"
 	case e.WorkingTree:

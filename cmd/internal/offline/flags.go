@@ -44,6 +44,8 @@ type repoFlags struct {
 	plugins  string
 	signers  *signers.File
 	sources  sourceFlag
+	// controlURLs are those by which a principal knows the repo.
+	controlURLs []string
 	preview.Selection
 	format cli.Format
 }
@@ -108,6 +110,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 
 func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, opts evaluate.Options) (*evaluate.Result, error) {
 	opts.Clusters, opts.Apps, opts.Projects, opts.Workers = f.Clusters, f.Apps, f.Projects, Workers()
+	opts.ControlURLs = f.controlURLs
 	return evaluator.Evaluate(ctx, round.Control(), round, opts)
 }
 

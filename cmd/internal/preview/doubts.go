@@ -15,7 +15,7 @@ import (
 // addDoubts lists what newly looks like a slip, for the apps in which it may hold back a deletion or a recreation.
 // The pairs are in order of cluster.
 func addDoubts(ctx context.Context, base, head Side, pairs []*pair, found *policyList) {
-	emptied := emptiedFiles(ctx, base, head)
+	emptied := EmptiedFiles(ctx, base, head)
 	var cluster string
 	var bySet map[string][]string
 	for _, p := range pairs {
@@ -61,14 +61,17 @@ func newDoubts(base, head Side, cluster string, emptied []string) map[string][]s
 	return bySet
 }
 
-// emptiedFiles returns, in order, the names of the files that the change leaves blank or cuts off.
-func emptiedFiles(ctx context.Context, base, head Side) (names []string) {
+// EmptiedFiles returns, in order, the names of the files that the change leaves blank or cuts off.
+func EmptiedFiles(ctx context.Context, base, head Side) (names []string) {
 	wasBlank := map[string]bool{}
 	for _, file := range base.BlankFiles() {
 		wasBlank[file.String()] = true
 	}
 	for _, file := range head.BlankFiles() {
-		if _, err := base.read(ctx, file); !wasBlank[file.String()] && !errors.Is(err, fs.ErrNotExist) {
+		if wasBlank[file.String()] {
+			continue
+		}
+		if before, err := base.read(ctx, file); !errors.Is(err, fs.ErrNotExist) && (err != nil || !document.IsBlank(before)) {
 			names = append(names, file.String())
 		}
 	}

@@ -25,6 +25,12 @@ func (s Selection) hasProject(name string) bool {
 	return len(s.Projects) == 0 || slices.Contains(s.Projects, name)
 }
 
+// HasCluster reports whether a cluster is selected.
+func (s Selection) HasCluster(name string) bool { return s.hasCluster(name) }
+
+// Has reports whether an app of a project is selected.
+func (s Selection) Has(app, project string) bool { return s.hasApp(app) && s.hasProject(project) }
+
 // hidesProjects reports whether a problem of no project may be why nothing is known of those that are selected.
 func (s Selection) hidesProjects(fleet *evaluate.Result, problem v1alpha1.Problem) bool {
 	isUnknown := func(name string) bool {
