@@ -9,6 +9,7 @@ import {sentence} from './text.js';
 
 /** @import {Child} from './dom.js' */
 
+const reasonLetters = 200;
 const toastMs = 6000;
 const toastMsPerLetter = 60;
 
@@ -33,27 +34,30 @@ function open(title, body, submit) {
   document.body.append(dialog);
   dialog.showModal();
   // A stray key must neither tick a box nor confirm.
-  const field = [...form.querySelectorAll('input')].find(({type}) => type !== 'checkbox');
+  const field = [...form.querySelectorAll('input')].find(({type}) => type === 'number');
   (field ?? cancel).focus({preventScroll: true});
   field?.select();
   return {dialog, form, trouble, cancel};
 }
 
 /**
- * The dialog is built once and never updated, so what is confirmed is what was read. Act must name that state in its
+ * No news changes the dialog, so what is confirmed is what was read. Act must name that state in its
  * request, and returns the words of a toast. They claim no more than the answer did.
- * @param {{title: string, body: Child, verb: string, danger?: boolean, act: () => Promise<string>}} question
+ * @param {{title: string, body: Child, verb: string, danger?: boolean, recorded?: boolean, act: (reason?: string) => Promise<string>}} question
+ *   One that is recorded asks for a reason, for the history.
+ * @returns {{allow: (allowed: boolean) => void}|undefined} For a body that has yet to load what it asks about.
  */
-export function confirm({title, body, verb, danger, act}) {
+export function confirm({title, body, verb, danger, recorded, act}) {
+  const reason = h('input', {type: 'text', name: 'reason', maxlength: reasonLetters, autocomplete: 'off'});
   const submit = h('button', {type: 'submit', class: danger ? 'danger solid' : 'primary'}, verb);
-  const opened = open(title, body, submit);
-  if (!opened) return;
+  const opened = open(title, [body, recorded && h('label', {class: 'reason'}, 'Reason', reason)], submit);
+  if (!opened) return undefined;
   const {dialog, form, trouble, cancel} = opened;
   form.onsubmit = async (event) => {
     event.preventDefault();
     submit.disabled = true;
     try {
-      toast(await act());
+      toast(await act(reason.value || undefined));
       dialog.close();
     } catch (error) {
       const failure = Failure.of(error);
@@ -68,6 +72,7 @@ export function confirm({title, body, verb, danger, act}) {
       cancel.focus();
     }
   };
+  return {allow: (allowed) => { submit.disabled = !allowed; }};
 }
 
 /**

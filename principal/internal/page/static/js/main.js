@@ -14,6 +14,7 @@ import {leaveForProvider, providerButton} from './sso.js';
 import {applyTheme, brand, showTopBar} from './topbar.js';
 import {showApprovals} from './views/approvals.js';
 import {showCluster} from './views/cluster.js';
+import {showHistory} from './views/history.js';
 import {showProblems} from './views/problems.js';
 import {showRollouts} from './views/rollouts.js';
 
@@ -28,6 +29,7 @@ const routes = [
   [/^rollouts$/, 'Rollouts', showRollouts],
   [/^approvals$/, 'Approvals', showApprovals],
   [/^problems$/, 'Problems', showProblems],
+  [/^history$/, 'History', showHistory],
   [/^clusters\/([\w.-]+)$/, '', showCluster],
   [/^clusters\/([\w.-]+)\/apps\/([^/]+)$/, '', showApp],
 ];

@@ -2,13 +2,14 @@
 // Small pieces that several views are made of.
 
 import {h} from './dom.js';
-import {sentence, short} from './text.js';
+import {param, setParams} from './router.js';
+import {count, sentence, short} from './text.js';
 
 /** @import {Failure, Reading} from './api.js' */
 /** @import {Child} from './dom.js' */
 /** @import {ObjectRef} from './types.js' */
 
-const loading = () => h('p', {class: 'loading', role: 'status'}, 'Loading…');
+export const loading = () => h('p', {class: 'loading', role: 'status'}, 'Loading…');
 
 /**
  * @param {string} title
@@ -94,3 +95,27 @@ export const tabs = (label, all) => h('nav', {class: 'tabs', 'aria-label': label
  * @param {''|'primary'|'danger'} [kind]
  */
 export const button = (label, onclick, kind = '') => h('button', {key: label, type: 'button', class: kind, onclick}, label);
+
+/**
+ * @param {string} label
+ * @param {string} name The parameter that it sets.
+ * @param {string[][]} options Each a value and its label.
+ * @param {Record<string, string>} [reset]
+ */
+export const chooser = (label, name, options, reset) => h('label', {}, label,
+  h('select', {name, onchange: ({target}) => target instanceof HTMLSelectElement && setParams({[name]: target.value, ...reset})},
+    options.map(([value, text]) => h('option', {key: value, value, selected: value === param(name)}, text))));
+
+/**
+ * @param {Child[]} names The first few.
+ * @param {number} total
+ */
+export const someNames = (names, total) => [
+  names.map((name, i) => [i > 0 && ', ', name]), total > names.length && `${names.length > 0 ? ' and ' : ''}${count(total - names.length)} more`,
+];
+
+const diffTones = new Map([['-', 'bad'], ['+', 'good'], ['@', 'dim']]);
+
+/** @param {string} diff */
+export const diffLines = (diff) => h('pre', {class: 'code diff', tabindex: 0, 'aria-label': 'Difference'},
+  diff.split(/(?<=\n)/).map((line) => h('span', {class: diffTones.get(line[0])}, line)));

@@ -29,12 +29,13 @@ export const appLooks = {
 
 export const appStates = /** @type {AppState[]} */ (Object.keys(appLooks));
 
-/** Rollouts, connections, problems and events borrow the look of the nearest state of an app. */
+/** Rollouts, connections, problems, outcomes and events borrow the look of the nearest state of an app. */
 const looks = new Map(Object.entries({
   ...appLooks,
   Complete: appLooks.Healthy, Soaking: appLooks.Progressing, AwaitingApproval: appLooks.Manual, Paused: appLooks.Held,
   Halted: appLooks.Failed, Aborted: appLooks.Removing,
   Connected: appLooks.Healthy, Disconnected: appLooks.Unknown, NotJoined: appLooks.Waiting, Revoked: appLooks.Failed,
+  Superseded: appLooks.Waiting, Removed: appLooks.Removing,
   Error: appLooks.Failed, Warning: {sign: '!', tone: 'warn'},
 }));
 

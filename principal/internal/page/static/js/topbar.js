@@ -43,6 +43,7 @@ function links(fleet) {
     link('Rollouts', 'rollouts', active?.length, stuck ? 'bad' : 'busy'),
     link('Approvals', 'approvals', waiting && waiting.waves.length + waiting.plans.length, 'person'),
     link('Problems', 'problems', fleet && problemTally(fleet), serious ? 'bad' : 'warn'),
+    link('History', 'history', fleet?.orders?.length, 'warn'),
   ];
 }
 

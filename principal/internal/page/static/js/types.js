@@ -17,9 +17,11 @@
  */
 
 /**
- * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[]}} AppStatus
+ * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[],
+ *   suspension?: string, pin?: string}} AppStatus
  * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, wanted?: string, commit?: string,
- *   readOnly?: boolean, unopenedFiles?: string[], reported?: AppStatus}} AppSummary
+ *   readOnly?: boolean, unopenedFiles?: string[], reported?: AppStatus, gate?: string, opens?: string, suspension?: Order, pin?: Order,
+ *   denied?: string[]}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
  * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
  *   syncPolicy?: {prune?: boolean, selfHeal?: boolean, manual?: boolean, progressTimeout?: string}, dependsOn?: string[],
@@ -36,7 +38,7 @@
 /**
  * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string, runningCommit?: string,
  *   agentVersion?: string, agentProtocol?: number, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
- *   retainedCount?: number, keyring?: Keyring, apps?: AppSummary[]}} Cluster
+ *   retainedCount?: number, keyring?: Keyring, apps?: AppSummary[], suspension?: Order, denied?: string[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
  *   offlineClusters?: string[], soakUntil?: string}} Wave
  * @typedef {{cluster: string, message: string}} ClusterFailure
@@ -46,11 +48,28 @@
  *   history?: {serial: number, at: string, message: string, by?: string}[]}} Rollout
  * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
  *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], missingKeys?: MissingKey[], keyProblems?: KeyProblem[],
- *   rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
+ *   orders?: OrderStatus[], rollouts: Rollout[], clusters: Cluster[]}} FleetStatus
  * @typedef {{appSet?: string, project?: string}} Owner
  * @typedef {Owner & {name: string, perCluster?: boolean, others?: (Owner & {rows: number[]})[], warned?: number[]}} Column
  * @typedef {FleetStatus & {columns: Column[], rows: string[], legend: Record<string, AppState>, projects?: string[], byProject?: boolean,
  *   waves: {appSet: string, names: string[], of: number[]}[]}} FleetGrid
+ */
+
+/**
+ * @typedef {{id: string, kind: 'Suspension'|'Pin', app?: string, by: string, at: string, reason?: string, until?: string}} Order
+ * @typedef {Order & {selector?: string, all?: boolean, commit?: string, clusters: string[], clusterCount: number, unconfirmed?: string[],
+ *   unconfirmedCount?: number, readOnly?: boolean}} OrderStatus
+ * @typedef {{app?: string, clusters?: string[], selector?: string, all?: boolean, order?: string, for?: string, to?: string, state?: string}} OrderCall
+ * @typedef {{object: ObjectRef, action: 'Create'|'Update'|'Delete'|'RunHook', diff?: string, withheld?: string}} ObjectChange
+ * @typedef {{app?: string, clusters: string[], refusal?: string, unknown?: string, notes?: string[], from?: Revision, to?: Revision,
+ *   changes?: ObjectChange[], changeCount?: number}} Effect
+ * @typedef {{state: string, effects: Effect[]}} OrderAnswer
+ * @typedef {{sha: string, author?: string, subject?: string}} Commit
+ * @typedef {{id?: string, at?: string, commit?: Commit, cause?: string, outcome?: string, message?: string, current?: boolean}} Revision
+ * @typedef {{at: string, kind: 'Change'|'Action'|'Write'|'Repair'|'Event', by?: string, reason?: string, message: string, commit?: Commit,
+ *   apps?: string[], appCount?: number, clusters?: string[], clusterCount?: number}} HistoryEntry
+ * @typedef {{entries: HistoryEntry[], incomplete?: boolean}} Timeline
+ * @typedef {{revisions: Revision[], entries: HistoryEntry[], unknown?: string}} AppHistory
  */
 
 /**

@@ -4,7 +4,7 @@
 import {path, poll} from '../api.js';
 import {ago} from '../clock.js';
 import {h, render, replace} from '../dom.js';
-import {empty, notice, shown, table, tabs} from '../parts.js';
+import {diffLines, empty, notice, shown, table, tabs} from '../parts.js';
 import {onAddress, param, slot, withParams} from '../router.js';
 import {badge} from '../states.js';
 import {sentence} from '../text.js';
@@ -40,10 +40,9 @@ function diffBlock({diff, wanted, uncompared}) {
   if (!wanted) return empty('Nothing to compare with', 'The app does not render this object now.');
   const caveat = uncompared && notice('warn', 'Masked values were not compared', sentence(uncompared));
   if (!diff) return caveat || empty('No difference', 'Every field that the app sets has its wanted value.');
-  const tones = new Map([['-', 'bad'], ['+', 'good'], ['@', 'dim']]);
   return [
     caveat, h('p', {class: 'dim'}, '− is live and + is wanted. Fields that the app does not set are left out.'),
-    h('pre', {class: 'code diff', tabindex: 0, 'aria-label': 'Difference'}, diff.split(/(?<=\n)/).map((line) => h('span', {class: tones.get(line[0])}, line))),
+    diffLines(diff),
   ];
 }
 

@@ -4,7 +4,8 @@
 import {decisions, stuckRollouts} from '../attention.js';
 import {h, render} from '../dom.js';
 import {onFleet} from '../feed.js';
-import {empty, shown} from '../parts.js';
+import {stateOf} from '../orders/notices.js';
+import {chooser, empty, shown} from '../parts.js';
 import {ROOT, onAddress, param, setParams} from '../router.js';
 import {appStates, badge, mark} from '../states.js';
 import {count, plural, position} from '../text.js';
@@ -79,29 +80,30 @@ function rolloutTiles(fleet) {
 }
 
 /** @param {FleetGrid} fleet */
+function ordersTile({orders = []}) {
+  const [newest] = orders;
+  if (!newest) return undefined;
+  const {Suspension: suspensions = [], Pin: pins = []} = Object.groupBy(orders, ({kind}) => kind);
+  const title = [suspensions.length > 0 && plural(suspensions.length, 'suspension'), pins.length > 0 && plural(pins.length, 'pin')].filter(Boolean).join(' and ');
+  const {app = 'Every app', clusters, clusterCount, by, reason} = newest;
+  return tile('orders', stateOf(newest), `${ROOT}history`, title,
+    `${app} on ${clusterCount === 1 ? clusters[0] : plural(clusterCount, 'cluster')}, by ${by}${reason ? `: ${reason}` : ''}`);
+}
+
+/** @param {FleetGrid} fleet */
 function overview(fleet) {
   const error = fleet.problems.find(({severity}) => severity === 'error');
   const {plans} = decisions(fleet);
   const warned = fleet.columns.reduce((sum, column) => sum + (column.warned?.length ?? 0), 0);
   const [warning] = fleet.warnings ?? [];
   return [
-    clustersTile(fleet), appsTile(fleet),
+    clustersTile(fleet), appsTile(fleet), ordersTile(fleet),
     error && tile('error', 'Error', `${ROOT}problems`, error.file ? `Error in ${position(error)}` : 'Evaluation has an error', error.message),
     rolloutTiles(fleet),
     plans[0] && tile('plans', 'Manual', `${ROOT}approvals`, `${plural(plans.length, 'plan')} to approve`, plans[0].plan.reasons?.[0] ?? ''),
     warning && tile('warnings', 'Warning', `${ROOT}problems`, `${plural(warned, 'app')} with a warning`, `${warning.apps[0]}: ${warning.message}`),
   ];
 }
-
-/**
- * @param {string} label
- * @param {string} name The parameter that it sets.
- * @param {string[][]} options Each a value and its label.
- * @param {Record<string, string>} [reset]
- */
-const chooser = (label, name, options, reset) => h('label', {}, label,
-  h('select', {name, onchange: ({target}) => target instanceof HTMLSelectElement && setParams({[name]: target.value, ...reset})},
-    options.map(([value, text]) => h('option', {key: value, value, selected: value === param(name)}, text))));
 
 /**
  * The filters are the grid's legend too.

@@ -37,10 +37,10 @@ export function planCard({name, connection}, plan) {
   const danger = plan.action === 'Delete';
   const {id, approval} = plan;
   const approve = () => confirm({
-    title: `${work}${name}?`, verb: danger ? 'Approve the deletion' : 'Approve the change', danger,
+    title: `${work}${name}?`, verb: danger ? 'Approve the deletion' : 'Approve the change', danger, recorded: true,
     body: [planBody(plan), h('p', {}, 'The approval covers this exact plan, and no other.')],
-    act: async () => {
-      await request(API + path`/clusters/${name}/approve`, {method: 'POST', body: {plan: id}});
+    act: async (reason) => {
+      await request(API + path`/clusters/${name}/approve`, {method: 'POST', body: {plan: id, reason}});
       return connection === 'Connected' ? `Approved on ${name}.` : `Approved. It waits for the agent of ${name}, which is offline.`;
     },
   });

@@ -4,7 +4,9 @@
 import {path, watch} from '../api.js';
 import {ago} from '../clock.js';
 import {h, render} from '../dom.js';
-import {card, commit, empty, facts, notice, objectTable, shown, table} from '../parts.js';
+import {resume, suspend} from '../orders/dialogs.js';
+import {orderNotice} from '../orders/notices.js';
+import {button, card, commit, empty, facts, notice, objectTable, shown, table} from '../parts.js';
 import {ROOT, appLink, fleetLink} from '../router.js';
 import {appStates, badge} from '../states.js';
 import {count, sentence} from '../text.js';
@@ -52,7 +54,8 @@ function sections(cluster) {
       'Last commit received': cluster.commit !== cluster.runningCommit && commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
       Keys: keys.length > 0 && h('span', {class: 'names'}, keys.map((pair) => h('a', {href: fleetLink({q: pair})}, h('code', {}, pair)))),
     }),
-    h('div', {class: 'trouble'}, connectionNotice(cluster.connection), cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
+    h('div', {class: 'trouble'}, connectionNotice(cluster.connection), orderNotice(cluster.suspension, apps.every(({reported}) => reported?.suspension)),
+      cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
     plans.map((plan) => planCard(cluster, plan)),
     apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : card('Apps', table(['App', 'State', 'Runs', 'AppSet', 'Reason'],
       apps.toSorted((a, b) => appStates.indexOf(a.state) - appStates.indexOf(b.state)).map((app) => appRow(name, app)))),
@@ -62,6 +65,11 @@ function sections(cluster) {
   ];
 }
 
+/** @param {Cluster} cluster */
+const control = ({name: cluster, suspension, denied = []}) => (suspension
+  ? !denied.includes('resume') && button('Resume…', () => resume({cluster}))
+  : !denied.includes('suspend') && button('Suspend…', () => suspend({cluster})));
+
 /**
  * @param {HTMLElement} root
  * @param {AbortSignal} signal
@@ -70,7 +78,9 @@ function sections(cluster) {
 export function showCluster(root, signal, name) {
   /** @param {Reading<Cluster>} reading */
   const draw = (reading) => render(root,
-    h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), name, reading.data && badge(reading.data.connection)), shown(reading, sections));
+    h('div', {class: 'spread'},
+      h('h1', {}, h('a', {class: 'crumb', href: ROOT}, 'Fleet'), name, reading.data && badge(reading.data.connection)), reading.data && control(reading.data)),
+    shown(reading, sections));
   draw({});
   watch(path`/clusters/${name}`, signal, draw);
 }

@@ -36,9 +36,9 @@ function steer(rollout, action, effect, kind, force = false) {
   const {appSet, id, phase, wave, state} = rollout;
   const verb = force ? 'Force promote' : sentence(action);
   return button(verb, () => confirm({
-    title: `${verb} the rollout of ${appSet}?`, verb, danger: kind === 'danger',
+    title: `${verb} the rollout of ${appSet}?`, verb, danger: kind === 'danger', recorded: true,
     body: [facts({Commit: commit(rollout.commit), State: badge(phase, standing(rollout))}), h('p', {}, effect)],
-    act: async () => outcome(action, await request(API + path`/rollouts/${appSet}/${action}`, {method: 'POST', body: {rollout: id, wave, state, force}})),
+    act: async (reason) => outcome(action, await request(API + path`/rollouts/${appSet}/${action}`, {method: 'POST', body: {rollout: id, wave, state, force, reason}})),
   }), kind);
 }
 
