@@ -102,7 +102,7 @@ func (p *Progress) advanceWave(waves []Wave, wave *Wave, progress *WaveProgress,
 
 	p.Phase = v1alpha1.RolloutProgressing
 	release(wave, progress)
-	progress.noteWindows(wave, now)
+	progress.noteShut(wave, now)
 	counts := wave.tally(progress.Released)
 	if counts[Failed] > wave.MaxFailures {
 		p.fail(waves, wave, now, fmt.Sprintf("%d of its %d clusters failed", counts[Failed], len(wave.Members)), Failed)

@@ -108,7 +108,7 @@ type WaveProgress struct {
 	MostHealthy  int       `json:"mostHealthy,omitempty"`
 	ProgressAt   time.Time `json:"progressAt,omitzero"`
 	HealthySince time.Time `json:"healthySince,omitzero"`
-	// Shut says that a window keeps the change from one of its clusters, so that its timeout stands still.
+	// Shut says that a window or an order keeps the change from one of its clusters, so that its timeout stands still.
 	Shut bool `json:"shut,omitempty"`
 	// HasSoaked says that a soak has begun, even if it was broken off.
 	HasSoaked bool `json:"hasSoaked,omitempty"`

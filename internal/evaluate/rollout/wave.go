@@ -40,6 +40,8 @@ type Member struct {
 	Reason string
 	// Window says which closed window keeps some of the change from it, if one does.
 	Window string
+	// Ordered says that a suspension or a pin keeps it from being done, which is no fault of the change.
+	Ordered bool
 	// Forced says that a person may have given it the change ahead of its wave.
 	Forced bool
 	// Return is set while the rollout is aborted, for a cluster that it awaits.

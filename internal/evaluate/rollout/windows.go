@@ -15,9 +15,11 @@ func (w *Wave) firstShut(released Cursor) *Member {
 	return nil
 }
 
-// noteWindows gives a wave its whole timeout again once no window keeps any of its clusters.
-func (progress *WaveProgress) noteWindows(wave *Wave, now time.Time) {
-	shut := wave.firstShut(progress.Released) != nil
+// noteShut gives a wave its whole timeout again once no window and no person's order keeps any of its clusters.
+func (progress *WaveProgress) noteShut(wave *Wave, now time.Time) {
+	shut := slices.ContainsFunc(wave.Members, func(member Member) bool {
+		return (member.Window != "" || member.Ordered) && progress.Released.Has(member.Name)
+	})
 	if progress.Shut && !shut {
 		progress.ProgressAt = now
 	}

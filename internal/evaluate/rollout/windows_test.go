@@ -34,3 +34,16 @@ func TestAnAbortWaitsForAClusterThatWasForced(t *testing.T) {
 		t.Errorf("it recalls %v", s.progress.Recalled)
 	}
 }
+
+func TestAWaveDoesNotTimeOutWhileAPersonsOrderKeepsItsCluster(t *testing.T) {
+	s := newScene(t, []int{1, 1}, v1alpha1.Wave{Name: "a", Timeout: minutes(10)}, v1alpha1.Wave{Name: "b"})
+	s.waves[0].Members[0].Ordered = true
+	s.report(Held, "a-0")
+	s.after(8 * time.Hour)
+	s.expect(v1alpha1.RolloutProgressing, "a-0")
+
+	s.waves[0].Members[0].Ordered = false
+	s.report(Updating, "a-0")
+	s.after(10 * time.Minute)
+	s.expect(v1alpha1.RolloutHalted, "a-0")
+}

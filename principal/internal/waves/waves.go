@@ -105,7 +105,7 @@ func holdOffline(member *rollout.Member, targets []wanted.Target, ordered orders
 	}
 	for _, target := range targets {
 		if order := cmp.Or(ordered.Suspension(target.Name), ordered.Pin(target.Name)); order != nil {
-			member.State, member.Reason = rollout.Held, target.Name+": it is offline; "+order.Account()
+			member.State, member.Reason, member.Ordered = rollout.Held, target.Name+": it is offline; "+order.Account(), true
 			return
 		}
 	}
@@ -175,6 +175,7 @@ func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share
 	for _, target := range targets {
 		v := verdict.Under(ordered, target, report.App(target.Name), true)
 		received = received && (v.Received && target.Gate == nil || target.Wanted == nil)
+		member.Ordered = member.Ordered || v.Order != ""
 		switch {
 		case v.State == v1alpha1.AppHealthy:
 		case v.Failed() && target.Gate == nil && !v.Replaced:
