@@ -97,6 +97,8 @@ type ClusterSummary struct {
 	Suspension *Order `json:"suspension,omitempty"`
 	// Obeys has the IDs of the orders that its agent last said that it obeys, also those that have ended since.
 	Obeys []string `json:"obeys,omitempty"`
+	// Denied has those of suspend and resume that a person who has grants by project may not do to the whole cluster.
+	Denied []string `json:"denied,omitempty"`
 	// Keyring is absent until an agent of level 2 has reported it to a running principal.
 	Keyring *Keyring `json:"keyring,omitempty"`
 	// Apps is given only when asked for.

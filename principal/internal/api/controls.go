@@ -65,6 +65,10 @@ func (r *rights) markRollouts(rollouts []v1alpha1.RolloutStatus) {
 	}
 }
 
+func (r *rights) deniedOnCluster(cluster string) []string {
+	return slices.DeleteFunc([]string{string(actSuspend), string(actResume)}, func(act string) bool { return r.mayOnCluster("create", act, cluster) })
+}
+
 // deniedProxyVerbs returns those that the page has a use for, and that the person lacks on a cluster.
 func (r *rights) deniedProxyVerbs(cluster string) []string {
 	return slices.DeleteFunc([]string{"get", "patch", "delete"}, func(verb string) bool {

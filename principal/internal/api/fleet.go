@@ -42,6 +42,7 @@ func (s *Server) getCluster(c *call) error {
 		}
 		if rights.hasProjects(team) {
 			rights.markCluster(cluster, true)
+			cluster.Denied = rights.deniedOnCluster(cluster.Name)
 		}
 		cluster.Apps = cluster.Summaries()
 		return &cluster.ClusterSummary, nil

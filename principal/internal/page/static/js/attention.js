@@ -14,11 +14,11 @@ export function decisions({rollouts, clusters}) {
 }
 
 /**
- * Returns the rollouts that have halted, and then those whose abort has not brought every cluster back to health.
+ * Returns the rollouts that have halted, and then those that have rolled back by themselves, or whose abort has not brought every cluster back to health.
  * @param {FleetStatus} fleet
  */
 export const stuckRollouts = ({rollouts}) => [
-  ...rollouts.filter(({phase}) => phase === 'Halted'), ...rollouts.filter(({notBackCount, unhealthyCount}) => notBackCount || unhealthyCount),
+  ...rollouts.filter(({phase}) => phase === 'Halted'), ...rollouts.filter(({rollback, notBackCount, unhealthyCount}) => rollback || notBackCount || unhealthyCount),
 ];
 
 /** @param {FleetStatus} fleet */

@@ -20,7 +20,7 @@
  * @typedef {{sync: string, message?: string, health: string, healthMessage?: string, objects?: number, warnings?: string[],
  *   suspension?: string, pin?: string}} AppStatus
  * @typedef {{name: string, appSet?: string, project?: string, state: AppState, message?: string, wanted?: string, commit?: string,
- *   readOnly?: boolean, unopenedFiles?: string[], reported?: AppStatus, gate?: string, opens?: string, suspension?: Order, pin?: Order,
+ *   readOnly?: boolean, unopenedFiles?: string[], reported?: AppStatus, awaits?: string, opens?: string, suspension?: Order, pin?: Order,
  *   denied?: string[]}} AppSummary
  * @typedef {{kind?: string, repoURL?: string, targetRevision?: string, path?: string, chart?: string}} Source
  * @typedef {AppSummary & {cluster: string, connection: Connection, runningCommit?: string, namespace?: string, sources?: Source[],
@@ -38,13 +38,15 @@
 /**
  * @typedef {{name: string, connection: Connection, since?: string, keys?: Record<string, string>, commit?: string, runningCommit?: string,
  *   agentVersion?: string, agentProtocol?: number, kubernetesVersion?: string, message?: string, plans?: Plan[], retained?: ObjectRef[],
- *   retainedCount?: number, keyring?: Keyring, apps?: AppSummary[], suspension?: Order, denied?: string[]}} Cluster
+ *   retainedCount?: number, keyring?: Keyring, apps?: AppSummary[], suspension?: Order, obeys?: string[], denied?: string[]}} Cluster
  * @typedef {{name: string, phase: string, clusters: number, released: number, healthy: number, failed: number, offline: number,
  *   offlineClusters?: string[], soakUntil?: string}} Wave
+ * @typedef {{wave: string, name: string, bound: string, outcome: 'Passed'|'Waiting'|'Failed', cluster?: string, value?: string, message?: string}} Check
  * @typedef {{cluster: string, message: string}} ClusterFailure
  * @typedef {{appSet: string, id: string, phase: string, state?: string, wave?: string, message?: string, commit?: string, completedCommit?: string,
  *   startedAt?: string, waves?: Wave[], failures?: ClusterFailure[], notBack?: ClusterFailure[], notBackCount?: number,
- *   unhealthy?: ClusterFailure[], unhealthyCount?: number, readOnly?: boolean,
+ *   unhealthy?: ClusterFailure[], unhealthyCount?: number, readOnly?: boolean, checks?: Check[],
+ *   rollback?: {commit: string, wave: string, cause?: string},
  *   history?: {serial: number, at: string, message: string, by?: string}[]}} Rollout
  * @typedef {{commit: string, clusterCounts: {total: number, connected: number}, appStates: Partial<Record<AppState, number>>,
  *   problems: Problem[], problemCount: number, failures: FailureGroup[], warnings?: FailureGroup[], missingKeys?: MissingKey[], keyProblems?: KeyProblem[],

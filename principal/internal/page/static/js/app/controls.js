@@ -9,29 +9,29 @@ import {button, commit, notice} from '../parts.js';
 
 /** @import {AppDetails} from '../types.js' */
 
-/** @type {Map<string|undefined, string>} The gates that a sync can be forced past. */
-const barriers = new Map([['window', 'the closed window'], ['rollout', 'the waves before this cluster’s']]);
-
 /** @param {AppDetails} seen */
-function sync({cluster, name: app, wanted, connection, commit: wantedCommit, gate, denied = []}) {
+function sync({cluster, name: app, wanted, connection, commit: wantedCommit, awaits, denied = []}) {
   const warning = () => notice('bad', 'What relies on the old values may stop working',
     'Every password, key and certificate that the chart generated is replaced, and the old ones are lost. A database that was set up with the old password will refuse the new one.');
   /** @type {HTMLInputElement} */
   const regenerate = h('input', {type: 'checkbox', onchange: () => render(caution, regenerate.checked && warning())});
   const force = h('input', {type: 'checkbox', name: 'force'});
-  const barrier = !denied.includes('force') && barriers.get(gate);
   const caution = h('div', {class: 'trouble'});
   confirm({
     title: `Sync ${app} on ${cluster}?`, verb: 'Sync', recorded: true,
     body: [
       h('p', {}, 'The agent renders and applies the app', wantedCommit && [' as of commit ', commit(wantedCommit)], ', even if it is manual. No guarded deletion is let through.'),
-      barrier && h('label', {}, force, `Force the latest content past ${barrier}`),
+      awaits && !denied.includes('force') && h('label', {}, force, 'Force the change that waits past its window or wave'),
       h('label', {}, regenerate, 'Regenerate its passwords and certificates, and lose the old ones'), caution,
     ],
     act: async (reason) => {
-      const body = {apps: [app], wanted: {[app]: wanted ?? ''}, regenerate: regenerate.checked || undefined, force: force.checked || undefined, reason};
-      await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
-      return `Asked ${cluster} to sync ${app}${connection === 'Connected' ? '' : ' once its agent is back'}.`;
+      const body = {
+        apps: [app], wanted: {[app]: wanted ?? ''}, awaits: {[app]: awaits ?? ''}, regenerate: regenerate.checked || undefined, force: force.checked || undefined, reason,
+      };
+      /** @type {{waiting?: {message: string}[]}} */
+      const {waiting} = await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
+      const still = waiting ? ` Its change still waits: ${waiting[0].message}.` : '';
+      return `Asked ${cluster} to sync ${app}${connection === 'Connected' ? '' : ' once its agent is back'}.${still}`;
     },
   });
 }

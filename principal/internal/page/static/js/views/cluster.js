@@ -54,7 +54,7 @@ function sections(cluster) {
       'Last commit received': cluster.commit !== cluster.runningCommit && commit(cluster.commit), Kubernetes: cluster.kubernetesVersion, Agent: cluster.agentVersion,
       Keys: keys.length > 0 && h('span', {class: 'names'}, keys.map((pair) => h('a', {href: fleetLink({q: pair})}, h('code', {}, pair)))),
     }),
-    h('div', {class: 'trouble'}, connectionNotice(cluster.connection), orderNotice(cluster.suspension, apps.every(({reported}) => reported?.suspension)),
+    h('div', {class: 'trouble'}, connectionNotice(cluster.connection), orderNotice(cluster.suspension, Boolean(cluster.obeys?.includes(cluster.suspension?.id ?? ''))),
       cluster.message && plans.length === 0 && notice('warn', sentence(cluster.message))),
     plans.map((plan) => planCard(cluster, plan)),
     apps.length === 0 ? empty('No apps', 'No AppSet gives this cluster an app.') : card('Apps', table(['App', 'State', 'Runs', 'AppSet', 'Reason'],

@@ -7,10 +7,10 @@ import {onFleet} from '../feed.js';
 import {commit, empty, facts, notice, shown, table} from '../parts.js';
 import {clusterLink, fleetLink} from '../router.js';
 import {badge} from '../states.js';
-import {count, plural, sentence} from '../text.js';
+import {count, plural, sentence, short} from '../text.js';
 import {steering} from './steering.js';
 
-/** @import {ClusterFailure, Rollout, Wave} from '../types.js' */
+/** @import {Check, ClusterFailure, Rollout, Wave} from '../types.js' */
 
 /** The phases that wait for a person come first. */
 const phases = ['Halted', 'AwaitingApproval', 'Paused', 'Aborted', 'Progressing', 'Soaking', 'Pending', 'Complete'];
@@ -44,20 +44,31 @@ const stragglers = (total, what, named) => total > 0 && notice('warn', `${plural
   ...named.map(failureLine), named.length > 0 && total > named.length && `And ${count(total - named.length)} more.`);
 
 /**
- * Names the clusters that have halted a rollout, or that are not back and healthy after its abort.
+ * Names the clusters that have halted a rollout or made it roll back, or that are not back and healthy after its abort.
  * @param {Rollout} rollout
  */
-export function obstacles({phase, wave, message, failures = [], notBack = [], notBackCount = 0, unhealthy = [], unhealthyCount = 0}) {
+export function obstacles({phase, wave, message, rollback, failures = [], notBack = [], notBackCount = 0, unhealthy = [], unhealthyCount = 0}) {
   if (phase === 'Halted') return notice('bad', sentence(message || `Halted at wave ${wave}`), ...failures.map(failureLine));
-  return notBackCount + unhealthyCount > 0 && [stragglers(notBackCount, 'not back', notBack), stragglers(unhealthyCount, 'back, but not healthy', unhealthy)];
+  return (rollback || notBackCount + unhealthyCount > 0) && [
+    rollback && notice('bad', `Commit ${short(rollback.commit)} failed at wave ${rollback.wave}, and rolls back`, rollback.cause && sentence(rollback.cause)),
+    stragglers(notBackCount, 'not back', notBack), stragglers(unhealthyCount, 'back, but not healthy', unhealthy),
+  ];
 }
 
 /** @param {Rollout} rollout */
 export const wavesLink = ({appSet}) => h('a', {href: fleetLink({q: `appSet=${appSet}`, group: `waves:${appSet}`})}, 'Show in the grid');
 
+const checkLooks = {Passed: 'Healthy', Waiting: 'Waiting', Failed: 'Failed'};
+
+/** @param {Check[]} checks */
+const checkTable = (checks) => table(['Check', 'Wave', 'Outcome', 'Bound', 'Worst answer'], checks.map(({name, wave, outcome, bound, cluster, value, message}) => ({
+  key: `${wave} ${name}`,
+  cells: [name, wave, badge(checkLooks[outcome], outcome), bound, [value ?? message, cluster && [' on ', h('a', {href: clusterLink(cluster)}, cluster)]]],
+})));
+
 /** @param {Rollout} rollout */
 function rolloutCard(rollout) {
-  const {appSet, phase, message, waves = [], history = []} = rollout;
+  const {appSet, phase, message, waves = [], checks = [], history = []} = rollout;
   return h('section', {key: appSet, class: 'card stack', 'aria-label': `Rollout of ${appSet}`},
     h('div', {class: 'spread'}, h('h2', {}, appSet, badge(phase)), h('div', {class: 'actions'}, steering(rollout))),
     facts({
@@ -66,6 +77,7 @@ function rolloutCard(rollout) {
     }),
     h('ol', {class: 'waves'}, waves.map((wave) => waveCard(wave, rollout))),
     h('div', {class: 'trouble'}, obstacles(rollout) || (message && h('p', {}, sentence(message)))),
+    checks.length > 0 && checkTable(checks),
     history.length > 0 && h('details', {}, h('summary', {}, 'History'),
       table(['When', 'What', 'By'], history.toReversed().map((event) => ({key: String(event.serial), cells: [ago(event.at), event.message, event.by]})))));
 }

@@ -11,7 +11,9 @@ import {sentence, short, spaced} from '../text.js';
 /** @import {Rollout} from '../types.js' */
 
 /** @param {Rollout} rollout */
-export const standing = ({phase, wave}) => spaced(phase) + (wave && phase !== 'Aborted' ? ` at wave ${wave}` : '');
+export const standing = ({phase, wave, rollback}) => (rollback
+  ? `Failed at wave ${rollback.wave}, and aborted`
+  : spaced(phase) + (wave && phase !== 'Aborted' ? ` at wave ${wave}` : ''));
 
 /**
  * @param {string} action
