@@ -79,6 +79,7 @@ func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 	good := released(web("good", "a"))
 	released(web("bad", "a"))
 	showsNoSecret("rollback", "web", "--all", "--dry-run")
+	f.hubward("rollback", "web", "--all", "--dry-run").exits(0, "-  value: bad", "+  value: good")
 
 	// A new principal that has never read the repo takes both clusters back.
 	restore := f.hideRepo()
@@ -87,7 +88,10 @@ func TestARollbackLastsUntilACommitMendsIt(t *testing.T) {
 	f.removeCache()
 	must(t, f.principal().Start())
 	offers("web on east, west", "web", "--all")
-	f.hubward("rollback", "web", "--all").exits(1, "-  value: bad", "+  value: good", "commit "+good[:7], "nothing was rolled back")
+	unasked := f.hubward("rollback", "web", "--all")
+	if unasked.exits(1, "ConfigMap", "which of its values are secret", "commit "+good[:7], "nothing was rolled back"); strings.Contains(unasked.Stdout, "marker") {
+		t.Errorf("a password is shown while git is down:\n%s", unasked.Stdout)
+	}
 	f.hubward("rollback", "web", "--all", "--to="+first[:8], "--yes").exits(1, "cannot make it again")
 	f.hubward("rollback", "web", "--all", "--reason=errors", "--yes").exits(0, "Back and healthy on east, west")
 	f.direct("east", "patch", "configmap", "web", "--patch", `{"data":{"value":"drifted"}}`).ok()

@@ -2,15 +2,17 @@ package rollback
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/render/appsecrets"
 	"github.com/hubward/hubward/internal/render/appspec"
 	"github.com/hubward/hubward/principal/internal/orders"
 )
 
-// secretsPatience is what a repo that does not answer may cost a diff. The agent's own masking then has to do.
+// secretsPatience is what a repo that does not answer may cost a diff.
 const secretsPatience = 3 * time.Second
 
 // addSecrets adds those among the values of a content, which may be nil. A chart may put them under any name.
@@ -51,8 +53,21 @@ func (r *Request) maskEarlier(ctx context.Context, sites []*Site) {
 		s.content.addSecrets(&secrets)
 		made[s.Cluster].addSecrets(&secrets)
 		s.Refusal = secrets.Text(s.Refusal)
+		unknown := s.content == nil && made[s.Cluster].Content == nil && mayHaveValues(s.Target.Wanted)
 		for i := range s.Changes {
-			s.Changes[i].Diff = secrets.Text(s.Changes[i].Diff)
+			change := &s.Changes[i]
+			if change.Diff = secrets.Text(change.Diff); unknown && change.Diff != "" {
+				change.Diff, change.Withheld = "", "the hub cannot read the earlier content, to tell which of its values are secret"
+			}
 		}
 	}
+}
+
+// mayHaveValues reports whether an app has a chart, or is not known.
+func mayHaveValues(app *evaluate.App) bool {
+	if app == nil {
+		return true
+	}
+	spec, err := appspec.Decode(app.Spec)
+	return err != nil || slices.ContainsFunc(spec.Sources, func(source appspec.Source) bool { return source.Kind == appspec.KindHelm || len(source.Charts) > 0 })
 }

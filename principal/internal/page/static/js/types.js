@@ -60,10 +60,10 @@
 /**
  * @typedef {{id: string, kind: 'Suspension'|'Pin', app?: string, by: string, at: string, reason?: string, until?: string}} Order
  * @typedef {Order & {selector?: string, all?: boolean, commit?: string, clusters: string[], clusterCount: number, unconfirmed?: string[],
- *   unconfirmedCount?: number, readOnly?: boolean}} OrderStatus
+ *   unconfirmedCount?: number, message?: string, readOnly?: boolean}} OrderStatus
  * @typedef {{app?: string, clusters?: string[], selector?: string, all?: boolean, order?: string, for?: string, to?: string, state?: string}} OrderCall
  * @typedef {{object: ObjectRef, action: 'Create'|'Update'|'Delete'|'RunHook', diff?: string, withheld?: string}} ObjectChange
- * @typedef {{app?: string, clusters: string[], refusal?: string, unknown?: string, notes?: string[], from?: Revision, to?: Revision,
+ * @typedef {{app?: string, clusters: string[], refusal?: string, needless?: boolean, unknown?: string, notes?: string[], from?: Revision, to?: Revision,
  *   changes?: ObjectChange[], changeCount?: number}} Effect
  * @typedef {{state: string, effects: Effect[]}} OrderAnswer
  * @typedef {{sha: string, author?: string, subject?: string}} Commit

@@ -27,10 +27,10 @@ function changeBlock({action, object: {kind, namespace, name}, diff, withheld}, 
 }
 
 /** @param {Effect} effect */
-function effectBlock({app, clusters, refusal, unknown, notes = [], from, to, changes = [], changeCount = 0}) {
+function effectBlock({app, clusters, refusal, needless, unknown, notes = [], from, to, changes = [], changeCount = 0}) {
   return h('section', {class: 'effect stack'},
     h('b', {}, app && `${app} on `, clusters.length > 1 && `${plural(clusters.length, 'cluster')}: `, someNames(clusters.slice(0, namedClusters), clusters.length)),
-    refusal && notice('warn', 'Nothing is done there', sentence(refusal)),
+    refusal && notice(needless ? 'idle' : 'warn', 'Nothing is done there', sentence(refusal)),
     unknown && notice('warn', 'What changes there is not known', sentence(unknown)),
     to && h('p', {}, from && ['From ', revisionName(from), h('br')], 'To ', revisionName(to)),
     notes.map((note) => h('p', {}, sentence(note))),

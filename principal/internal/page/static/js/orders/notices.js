@@ -6,6 +6,7 @@ import {h} from '../dom.js';
 import {button, card, commit, notice, someNames, table} from '../parts.js';
 import {appLink, clusterLink} from '../router.js';
 import {badge} from '../states.js';
+import {sentence} from '../text.js';
 import {resume} from './dialogs.js';
 
 /** @import {Order, OrderStatus} from '../types.js' */
@@ -41,7 +42,8 @@ function orderRow(order) {
         (all || selector) && h('p', {}, all ? 'Every cluster' : h('code', {}, selector)), someNames(links, clusterCount),
         unconfirmedCount > 0 && h('p', {}, badge('Warning', 'No word yet'), ' ', someNames(unconfirmed, unconfirmedCount)),
       ],
-      [by, ', ', ago(at), reason && h('p', {class: 'message dim'}, reason)], ending(order),
+      [by, ', ', ago(at), reason && h('p', {class: 'message dim'}, reason)],
+      [ending(order), order.message && h('p', {class: 'message dim'}, sentence(order.message))],
       !readOnly && button('Resume…', () => resume({app}, id)),
     ],
   };
