@@ -61,7 +61,7 @@ func TestTheBadNightAsTheRunbookTellsIt(t *testing.T) {
 	must(t, contains(runbook.next("hubward history"), "Rolled back at wave canary", bad[:7], "Night Owl", "Raise the pool size"))
 
 	t.Log("suspends, and fixes by hand")
-	must(t, contains(runbook.next("hubward suspend"), "Obeyed on"))
+	must(t, contains(runbook.next("hubward suspend"), "Its agent obeys"))
 	byHand := f.waitValue("east", "web", "80")
 	wait.For(t, "the drift to be shown", func() error {
 		return contains(f.hubward("resume", "web", "--cluster", "east", "--dry-run").ok(), `-  value: "80"`, `+  value: "20"`)

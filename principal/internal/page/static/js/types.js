@@ -70,7 +70,7 @@
  * @typedef {{id?: string, at?: string, commit?: Commit, cause?: string, outcome?: string, message?: string, current?: boolean}} Revision
  * @typedef {{at: string, kind: 'Change'|'Action'|'Write'|'Repair'|'Event', by?: string, reason?: string, message: string, commit?: Commit,
  *   apps?: string[], appCount?: number, clusters?: string[], clusterCount?: number}} HistoryEntry
- * @typedef {{entries: HistoryEntry[], incomplete?: boolean}} Timeline
+ * @typedef {{entries: HistoryEntry[], incomplete?: boolean, unknown?: string}} Timeline
  * @typedef {{revisions: Revision[], entries: HistoryEntry[], unknown?: string}} AppHistory
  */
 

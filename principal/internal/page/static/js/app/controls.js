@@ -45,5 +45,5 @@ export function controls(seen) {
     (suspended || pin) && !denied.includes('resume') && button('Resume…', () => resume({cluster, app}), 'primary'),
     !suspended && !denied.includes('suspend') && button('Suspend…', () => suspend({cluster, app})),
     !denied.includes('rollback') && button('Roll back…', () => rollBack({cluster, app})),
-    !readOnly && !suspension && !pin && button('Sync…', () => sync(seen)));
+    !readOnly && (seen.awaits || !(suspension || pin)) && button('Sync…', () => sync(seen)));
 }

@@ -9,6 +9,7 @@ import {ordersCard} from '../orders/notices.js';
 import {card, chooser, commit, empty, shown, someNames, table} from '../parts.js';
 import {inProject} from '../project.js';
 import {appLink, clusterLink, onAddress, param, slot} from '../router.js';
+import {sentence} from '../text.js';
 
 /** @import {Reading} from '../api.js' */
 /** @import {HistoryEntry, Timeline} from '../types.js' */
@@ -41,8 +42,9 @@ export const entryTable = (entries, placed) => table(['When', 'Kind', 'What', 'B
 })));
 
 /** @param {Timeline} timeline */
-const timelineCard = ({entries, incomplete}) => (entries.length > 0
-  ? card('Timeline', entryTable(entries, true), incomplete && h('p', {class: 'dim'}, 'Older entries are no longer kept.'))
+const timelineCard = ({entries, incomplete, unknown}) => (entries.length > 0
+  ? card('Timeline', entryTable(entries, true),
+    incomplete && h('p', {class: 'dim'}, 'Older entries are no longer kept.'), unknown && h('p', {class: 'dim'}, sentence(unknown)))
   : empty('Nothing on record', incomplete ? 'Older entries are no longer kept.' : 'No commit has changed an app in this time, and nobody has acted.'));
 
 function route() {
