@@ -62,6 +62,8 @@ require (
 
 require github.com/coreos/go-oidc/v3 v3.22.0
 
+require github.com/gosimple/unidecode v1.0.1
+
 require (
 	filippo.io/age v1.4.0
 	filippo.io/hpke v0.4.0 // indirect

@@ -97,6 +97,7 @@ func (f *fleet) add(o *setOutcome) {
 		}
 		f.result.AppSets[set.Name], f.setOwners[set.Name] = described, new(ownerOf(set))
 	}
+	f.result.PullRequests = append(f.result.PullRequests, o.pulls...)
 	f.problems.merge(&o.problems)
 	f.result.doubts.merge(&o.doubts)
 	for _, placed := range o.placed {

@@ -27,6 +27,8 @@ type world struct {
 	repos  map[string]files
 	plugin func(source.PluginCall) (string, error)
 	exec   func(source.ExecCall) (string, error)
+	pulls  func(source.PullRequestCall) (*source.PullRequests, error)
+	org    func(source.RepositoryCall) (*source.Repositories, error)
 }
 
 var errUnreachable = errors.New("connection refused")
@@ -83,6 +85,14 @@ func (w world) Plugin(_ context.Context, call source.PluginCall) ([]byte, error)
 func (w world) Exec(_ context.Context, _ filetree.Tree, call source.ExecCall) ([]byte, error) {
 	output, err := w.exec(call)
 	return []byte(output), err
+}
+
+func (w world) PullRequests(_ context.Context, call source.PullRequestCall) (*source.PullRequests, error) {
+	return w.pulls(call)
+}
+
+func (w world) Repositories(_ context.Context, call source.RepositoryCall) (*source.Repositories, error) {
+	return w.org(call)
 }
 
 const (

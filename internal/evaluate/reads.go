@@ -63,8 +63,8 @@ type Reads struct {
 	readings map[readKey]Reading
 	// linked are those that files led to, each with its URL as an error would have it, less the scheme.
 	linked map[Read]string
-	// plugged has the AppSets that asked a plugin.
-	plugged map[string]bool
+	// plugged has the AppSets that asked a plugin, and forged those that asked a forge.
+	plugged, forged map[string]bool
 }
 
 type readKey struct {

@@ -92,6 +92,9 @@ func (r *round) resolve(ctx context.Context, j *job) {
 	if err == nil {
 		err = r.complete(ctx, j, &made)
 	}
+	if err != nil {
+		r.identifyTamed(j, made.keys)
+	}
 	switch {
 	case r.clusters[j.id.cluster] != nil && !r.opts.wantsCluster(j.id.cluster):
 	case errors.Is(err, source.ErrPending), errors.Is(err, generator.ErrBrokenCluster), errors.Is(err, errParentUnknown):

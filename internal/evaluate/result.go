@@ -45,6 +45,8 @@ type Result struct {
 	Bundles map[digest.Digest][]byte
 	// Reads says which git repos were read, at which commits.
 	Reads *Reads
+	// PullRequests has an entry for each row that came from a pull request.
+	PullRequests []PullRequestApp
 	// Parents has the documents that each app of apps renders, by its name, whether or not it is listed.
 	Parents map[string][]manifest.Key
 	// Family is for the options of the next evaluation, and is nil for a repo with no roots or Projects. Recalled takes its place

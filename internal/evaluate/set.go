@@ -35,6 +35,7 @@ type setOutcome struct {
 	budget budget
 	// heldIn has the destination namespace of each app that failed, while scouting.
 	heldIn map[string]string
+	pulls  []PullRequestApp
 }
 
 // placement is an app on its way to its cluster.
@@ -160,6 +161,7 @@ func (r *round) resolveBatch(ctx context.Context, o *setOutcome, batch []job, ea
 	working.Wait()
 
 	for i := range batch {
+		o.notePullRequests(&batch[i])
 		if j := &batch[i]; j.resolved != nil {
 			o.resolved[j.key()] = j.resolved
 			o.placed = append(o.placed, placement{j.resolved, o.set, j.row, j.template})

@@ -44,6 +44,9 @@ type Inputs interface {
 	Plugin(ctx context.Context, call PluginCall) ([]byte, error)
 	// Exec returns the output, never blank, of a registered command that ran in a copy of tree and exited 0.
 	Exec(ctx context.Context, tree filetree.Tree, call ExecCall) ([]byte, error)
+	// PullRequests and Repositories return a forge's whole list, less what the call's filters leave out.
+	PullRequests(ctx context.Context, call PullRequestCall) (*PullRequests, error)
+	Repositories(ctx context.Context, call RepositoryCall) (*Repositories, error)
 }
 
 // Branch is a branch and its head.

@@ -138,7 +138,7 @@ func TestSources(t *testing.T) {
 
 func TestWhatIsLackingIsRefusedByName(t *testing.T) {
 	scenarios := map[string]scenario{}
-	for _, name := range list("pullRequest", "scmProvider", "clusterDecisionResource") {
+	for _, name := range list("clusterDecisionResource") {
 		scenarios[name] = scenario{
 			document: set("{matrix: {generators: ["+oneRow+", {"+name+": {}}]}}", showing("web", "")),
 			want:     setHeld, problems: list("error appsets/web.yaml:5 … " + name + " generator is not supported: use"),

@@ -17,12 +17,16 @@ import (
 // dialect says how Argo CD's generators differ from an AppSet's.
 func (t *templater) dialect() *generator.Dialect {
 	l := t.language
+	var texts func([]string) any
+	if l.goTemplate {
+		texts = func(list []string) any { return list }
+	}
 	return &generator.Dialect{
 		Name:   "argo, goTemplate: " + strconv.FormatBool(l.goTemplate),
 		Values: valuesDialect{t}, Interpolate: t.interpolate,
 
 		Content: l.content, Element: l.element, ElementsYAML: elementsYAML, Cluster: l.clusterRow, Glob: glob,
-		WithPath: l.withPath, WithInput: l.withInput, WithValues: l.withValues,
+		WithPath: l.withPath, WithInput: l.withInput, WithValues: l.withValues, Texts: texts,
 		Labels: flatten, MergeKey: mergeKey, Overlay: overlay, Override: overlay, Cross: l.cross,
 
 		AllOrNothing: true, SortsPaths: true, FirstDocument: true, QuietMerge: true, TagsFirst: true,

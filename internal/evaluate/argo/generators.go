@@ -16,13 +16,16 @@ const (
 	kindMerge  = "merge"
 )
 
-var generatorKinds = []string{kindList, "clusters", kindGit, kindMatrix, kindMerge, "plugin"}
+var generatorKinds = []string{kindList, "clusters", kindGit, kindMatrix, kindMerge, "plugin", "pullRequest", "scmProvider"}
 
 func kindsOf(entry *document.Node) []string {
 	return slices.DeleteFunc(slices.Clone(generatorKinds), func(kind string) bool { return entry.Get(kind).IsNull() })
 }
 
 func (c *compiled) compileGenerators(spec *document.Node) error {
+	if err := generator.RefuseProviders(spec.Get("generators")); err != nil {
+		return err
+	}
 	dialect := c.dialect()
 	for _, node := range spec.Get("generators").Items {
 		if err := c.checkEntry(node, false); err != nil {
@@ -49,8 +52,6 @@ func (c *compiled) compileGenerators(spec *document.Node) error {
 }
 
 var lackingGenerators = map[string]string{
-	"pullRequest":             "use a plugin generator, or an AppSet's git.branches",
-	"scmProvider":             "use a plugin generator that lists the repos",
 	"clusterDecisionResource": "use the clusters generator with a selector, or a plugin generator",
 }
 

@@ -88,8 +88,9 @@ type entry struct {
 	Plugin   *pluginSpec           `json:"plugin"`
 	Selector *metav1.LabelSelector `json:"selector"`
 
-	PullRequest             any `json:"pullRequest"`
-	SCMProvider             any `json:"scmProvider"`
+	PullRequest *pullRequestSpec `json:"pullRequest"`
+	SCMProvider *scmProviderSpec `json:"scmProvider"`
+
 	ClusterDecisionResource any `json:"clusterDecisionResource"`
 }
 

@@ -103,7 +103,7 @@ func (s *AppSet) compile() error {
 	var permitErr error
 	s.Permit, permitErr = compilePermit(s.Node)
 	var written v1alpha1.AppSet
-	if err := document.DecodeTemplate(s.Node.Value, &written); err != nil {
+	if err := cmp.Or(generator.RefuseProviders(s.Node.Get("spec", "generators")), document.DecodeTemplate(s.Node.Value, &written)); err != nil {
 		return err
 	}
 	if nameErr != nil {

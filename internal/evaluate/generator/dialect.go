@@ -35,6 +35,9 @@ type Dialect struct {
 	WithInput  func(keys, parameters values.Map) values.Map
 	WithValues func(keys, rendered values.Map) values.Map
 
+	// Texts, if set, gives the value for a list of strings. Without it a row has no such key.
+	Texts func([]string) any
+
 	// Labels gives what a selector sees of a row.
 	Labels func(keys values.Map) values.Map
 	// MergeKey gives a row's value for a merge key, as text that is equal for values that match.

@@ -34,13 +34,13 @@ func blame(node *document.Node, err error) error {
 }
 
 // allOrNothing materializes the rows. If any has failed it gives that failure alone; but broken clusters leave the other
-// rows standing, with one failed row for them all at the end.
+// rows standing, with one failed row for them all at the end. A row from a forge fails alone, since anyone may have caused that.
 func allOrNothing(g *Generator, rows []*Row) []*Row {
 	kept := make([]*Row, 0, len(rows))
 	var failed, broken []*Row
 	for _, row := range rows {
 		switch row = row.materialize(); {
-		case row.own.err == nil:
+		case row.own.err == nil, row.isForeign() && !errors.Is(row.own.err, ErrBrokenCluster):
 			kept = append(kept, row)
 		case errors.Is(row.own.err, ErrBrokenCluster):
 			broken = failure(row.own.err)

@@ -3,6 +3,7 @@
 package generator
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -27,6 +28,9 @@ const (
 	kindMerge    = "merge"
 	kindPlugin   = "plugin"
 	kindExec     = "exec"
+
+	kindPullRequest = "pullRequest"
+	kindSCMProvider = "scmProvider"
 )
 
 var specTypes = map[string]reflect.Type{
@@ -37,6 +41,9 @@ var specTypes = map[string]reflect.Type{
 	kindMerge:    reflect.TypeFor[v1alpha1.MergeGenerator](),
 	kindPlugin:   reflect.TypeFor[v1alpha1.PluginGenerator](),
 	kindExec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
+
+	kindPullRequest: reflect.TypeFor[v1alpha1.PullRequestGenerator](),
+	kindSCMProvider: reflect.TypeFor[v1alpha1.SCMProviderGenerator](),
 }
 
 // Generator is a compiled generator. It is safe for concurrent use.
@@ -75,7 +82,7 @@ func compile(entry *document.Node, dialect *Dialect, place string, hasOuter bool
 	} else if g.node.Map() == nil {
 		return nil, g.node.Errorf("%s must be a map, not %s", kind, values.Describe(g.node.Value))
 	}
-	if err := g.compileParts(hasOuter); err != nil {
+	if err := cmp.Or(g.checkProvider(), g.compileParts(hasOuter)); err != nil {
 		return nil, err
 	}
 	if kind == kindMatrix || kind == kindMerge {
@@ -132,6 +139,7 @@ func (g *Generator) compileParts(hasOuter bool) error {
 	}
 	g.dependent = g.dependent || hasOuter && (g.kind == kindExec || g.dialect.Interpolate != nil)
 	g.remote = g.kind == kindPlugin || g.kind == kindExec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
+	g.remote = g.remote || g.kind == kindPullRequest || g.kind == kindSCMProvider
 	return nil
 }
 
@@ -155,11 +163,18 @@ func (g *Generator) compileChildren(hasOuter bool) error {
 }
 
 // interpolated returns the generator as it is for a row so far, in a dialect that rewrites generators.
-func (g *Generator) interpolated(outer values.Map) (*Generator, error) {
+func (g *Generator) interpolated(row *Row) (*Generator, error) {
+	outer, _ := row.Keys()
 	if g.dialect.Interpolate == nil || len(outer) == 0 {
 		return g, nil
 	}
-	spec, err := g.dialect.Interpolate(g.kind, g.node, outer)
+	var spec *document.Node
+	var err error
+	if row.hasForeignBraces() {
+		spec, err = g.interpolateOnce(outer)
+	} else {
+		spec, err = g.dialect.Interpolate(g.kind, g.node, outer)
+	}
 	if err != nil || spec == g.node {
 		return g, err
 	}

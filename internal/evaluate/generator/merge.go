@@ -31,7 +31,9 @@ func (r *run) merge(ctx context.Context, g *Generator, rendered any, outer *Row)
 		if last := len(children[0]) - 1; last >= 0 && errors.Is(children[0][last].own.err, ErrBrokenCluster) {
 			children[0], broken = children[0][:last], children[0][last:]
 		}
-		if failed := worstFailure(children...); failed != nil {
+		// In the first child, a forge's row fails alone.
+		base := slices.DeleteFunc(slices.Clone(children[0]), func(row *Row) bool { return row.failed() && row.isForeign() })
+		if failed := worstFailure(append([][]*Row{base}, children[1:]...)...); failed != nil {
 			return []*Row{failed}
 		}
 	}

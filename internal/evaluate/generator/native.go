@@ -33,6 +33,14 @@ func Native() *Dialect {
 			return values.Overlay(keys, values.Map{ValuesKey: rendered})
 		},
 
+		Texts: func(texts []string) any {
+			list := make([]any, len(texts))
+			for i, text := range texts {
+				list[i] = text
+			}
+			return list
+		},
+
 		Labels: func(keys values.Map) values.Map { return keys },
 		MergeKey: func(keys values.Map, key string) (string, bool) {
 			value, exists := values.Lookup(keys, key)

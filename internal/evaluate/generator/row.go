@@ -54,6 +54,8 @@ type content struct {
 	dialect *Dialect
 	// cluster is set for a cluster whose labels are not its keys.
 	cluster *ClusterRow
+	// foreign is set for a row that a forge has given.
+	foreign *foreign
 }
 
 // Origin is a place that gave a row some of its keys.

@@ -19,7 +19,7 @@ func (r *run) rows(ctx context.Context, g *Generator, outer *Row) (rows []*Row) 
 		}
 	}(g)
 	outerKeys, _ := outer.Keys()
-	g, err := g.interpolated(outerKeys)
+	g, err := g.interpolated(outer)
 	if err != nil {
 		return failure(err)
 	}
@@ -73,6 +73,10 @@ func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) (row
 		rows, err = r.list(g.node, spec)
 	case kindGit:
 		rows, err = r.git(ctx, g.node, spec, outer)
+	case kindPullRequest:
+		rows, err = r.pullRequests(ctx, g.node, spec, outer)
+	case kindSCMProvider:
+		rows, err = r.repositories(ctx, g.node, spec, outer)
 	case kindPlugin:
 		rows, err = r.plugin(ctx, g.node, spec)
 	default:

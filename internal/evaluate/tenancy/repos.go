@@ -1,17 +1,25 @@
 package tenancy
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hubward/hubward/internal/data/digest"
 )
 
 // Repos are a project's sourceRepos. Each method takes the URLs of one repo.
 type Repos []Repo
 
 // Repo is an entry of sourceRepos, in which * does not cross a slash.
-type Repo struct{ glob Glob }
+type Repo struct {
+	glob Glob
+	// exact is the URL of an entry that is no glob.
+	exact string
+}
 
 // NewRepo compiles an entry of a Project, where a denial allows nothing.
 func NewRepo(written string) (repo Repo, err error) {
@@ -23,7 +31,7 @@ func NewRepo(written string) (repo Repo, err error) {
 // ExactRepo returns an entry for one URL.
 func ExactRepo(url string) Repo {
 	glob, _ := NewExpression("^" + regexp.QuoteMeta(normalizeRepo(url)) + "$") // All of it is quoted.
-	return Repo{glob}
+	return Repo{glob, normalizeRepo(url)}
 }
 
 // UnmarshalJSON reads an entry of an AppProject.
@@ -56,6 +64,31 @@ func (all Repos) Allows(urls []string) bool {
 	}
 	return slices.ContainsFunc(all, func(one Repo) bool { return one.glob.Allows(normal...) }) &&
 		!slices.ContainsFunc(all, func(one Repo) bool { return one.glob.Forbids(normal...) })
+}
+
+// MayAllowBelow takes the URLs of an organization or a server, and reports whether a repo there may be allowed.
+func (all Repos) MayAllowBelow(urls []string) bool {
+	return slices.ContainsFunc(urls, func(url string) bool {
+		owner := normalizeRepo(url)
+		depth := strings.Count(owner, "/") + 1
+		return all.Allows([]string{owner + "/repo"}) || slices.ContainsFunc(all, func(one Repo) bool {
+			segments := strings.Split(cmp.Or(one.exact, one.glob.Text), "/")
+			if one.glob.Denies || len(segments) <= depth {
+				return false
+			}
+			start, err := NewRepo(strings.Join(segments[:depth], "/"))
+			return err == nil && start.glob.Fits(owner)
+		})
+	})
+}
+
+// ID is equal for lists that say the same.
+func (all Repos) ID() string {
+	var text []byte
+	for _, one := range all {
+		text = fmt.Appendf(text, "%q %t ", one.glob.Text, one.glob.Denies)
+	}
+	return digest.Of(text).String()
 }
 
 // Lists is Allows without the entries that allow all repos, or all but some.

@@ -124,10 +124,16 @@ type head struct {
 }
 
 func (c *Client) exchange(ctx context.Context, method, route, authorization string, body []byte) (head, []byte, error) {
+	return c.exchangeWith(ctx, method, route, authorization, http.Header{}, body)
+}
+
+// exchangeWith adds to the header that it is given.
+func (c *Client) exchangeWith(ctx context.Context, method, route, authorization string, header http.Header, body []byte) (head, []byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.repo.API+route, bytes.NewReader(body))
 	if err != nil {
 		return head{}, nil, fmt.Errorf("%s has no valid address in an API", c.web)
 	}
+	request.Header = header
 	request.Header.Set("User-Agent", "hubward")
 	request.Header.Set("Accept", "application/json")
 	if c.repo.Forge == v1alpha1.ForgeGitHub {

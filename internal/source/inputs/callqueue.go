@@ -13,7 +13,7 @@ import (
 // busyQueueTime is how long an answer waits for the other calls of its queue before evaluation is woken.
 const busyQueueTime = 2 * time.Second
 
-// callQueue runs the calls of one AppSet, chart repository or web server, so that a slow one delays no other.
+// callQueue runs the calls of one AppSet, forge, chart repository or web server, so that a slow one delays no other.
 // The table's lock guards its counts.
 type callQueue struct {
 	name string
@@ -32,6 +32,8 @@ func (q question) queueName() string {
 		return "AppSet " + q.plugin.AppSet
 	case q.exec != nil:
 		return "AppSet " + q.exec.AppSet
+	case q.forge() != nil:
+		return q.forgeQueue()
 	case q.kind == kindFile:
 		// The files of one server share a queue. One with a bad URL fails in any.
 		location, _ := webfile.Locate(q.url)

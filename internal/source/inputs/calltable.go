@@ -14,7 +14,7 @@ import (
 
 const defaultRequeue = 30 * time.Minute
 
-// callTable keeps the answers of plugins, chart repositories and web servers current.
+// callTable keeps the answers of plugins, forges, chart repositories and web servers current.
 type callTable struct {
 	poller *poller
 
@@ -39,6 +39,8 @@ type call struct {
 	since time.Time
 	// cancel ends the latest run.
 	cancel context.CancelFunc
+	// prompted says that something has asked for the next run ahead of its time.
+	prompted bool
 }
 
 func newCallTable(p *poller) *callTable {
@@ -51,6 +53,8 @@ func (q question) pending() answer {
 		return answer{err: fmt.Errorf("plugin %s: %w", q.plugin.ConfigMap, source.ErrPending)}
 	case q.exec != nil:
 		return answer{err: fmt.Errorf("exec plugin %s: %w", q.exec.Name, source.ErrPending)}
+	case q.forge() != nil:
+		return answer{err: fmt.Errorf("%s on %s: %w", q.forge().Name, q.forge().Forge, source.ErrPending)}
 	case q.kind == kindFile:
 		return answer{err: fmt.Errorf("a remote file: %w", source.ErrPending)}
 	}
@@ -97,6 +101,7 @@ func (t *callTable) askAgain(chosen func(*call) bool, interrupt bool) {
 			if interrupt {
 				c.cancel()
 			}
+			c.prompted = true
 			c.schedule(0, now)
 		}
 	}
@@ -109,6 +114,8 @@ func (t *callTable) interval(c *call) time.Duration {
 		return cmp.Or(max(c.plugin.RequeueAfter, 0), defaultRequeue)
 	case c.exec != nil:
 		return cmp.Or(max(c.exec.RequeueAfter, 0), defaultRequeue)
+	case c.forge() != nil:
+		return cmp.Or(c.forge().RequeueAfter, defaultRequeue)
 	case errors.Is(c.answer.err, source.ErrNoFile):
 		return repoPolls * t.poller.live.config.PollInterval
 	case c.answer.chart != nil && c.answer.chart.Version == c.revision:
@@ -127,6 +134,7 @@ func (t *callTable) dropLocked(chosen func(*call) bool) {
 	for key, c := range t.calls {
 		if chosen(c) {
 			delete(t.calls, key)
+			t.poller.heads.set(key, nil)
 			c.cancel()
 			t.leaveQueue(c.queue)
 		}
@@ -158,8 +166,12 @@ func (t *callTable) run(ctx context.Context, c *call) (changed bool) {
 	if changed = !c.answer.equal(found); changed {
 		c.answer = found
 	}
+	if changed && found.heads != nil {
+		t.poller.noteHeads(c.key, found.heads)
+	}
+	c.replan(found, changed, since)
 	wait := t.interval(c)
-	if found.failed() {
+	if found.failed() && c.unlessMissing(found, c.pulls != nil && live.populated.has(c.populatedName())).failed() {
 		wait = c.backoff.Next()
 	} else {
 		c.backoff.Reset()

@@ -11,6 +11,7 @@ import (
 	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/chartrepo"
+	"github.com/hubward/hubward/internal/source/forge"
 	"github.com/hubward/hubward/internal/source/gitrepo"
 	"github.com/hubward/hubward/internal/source/plugin"
 	"github.com/hubward/hubward/internal/source/repoaccess"
@@ -30,6 +31,9 @@ type clients struct {
 	objects plugin.Objects
 	plugins *plugin.Client
 	exec    execRunner
+	lister  forge.Lister
+	// forgeObjects are those that a generator may name for its forge.
+	forgeObjects plugin.Objects
 	// origin is where an offline command's checkout was cloned from.
 	origin repoaccess.Location
 	// signatures is nil unless the control repo's commits must be signed.
@@ -38,7 +42,7 @@ type clients struct {
 
 func newClients(control repoaccess.Location, cacheDir string, keyring func() repoaccess.Keyring, objects plugin.Objects, exec execRunner) *clients {
 	return &clients{
-		control: control.AsControl(), keyring: keyring, objects: objects, exec: exec, plugins: plugin.NewClient(objects),
+		control: control.AsControl(), keyring: keyring, objects: objects, forgeObjects: objects, exec: exec, plugins: plugin.NewClient(objects),
 		repos:  gitrepo.NewPool(filepath.Join(cacheDir, "git"), keyring),
 		charts: chartrepo.NewFetcher(filepath.Join(cacheDir, "charts"), keyring),
 		files:  webfile.NewFetcher(filepath.Join(cacheDir, "files"), keyring, control),

@@ -43,7 +43,9 @@ func (q question) file() source.FileRef {
 }
 
 // isFetch reports whether the answer is a server's content, which no commit of the control repo changes.
-func (k key) isFetch() bool { return k.kind == kindChart || k.kind == kindFile }
+func (k key) isFetch() bool {
+	return k.kind == kindChart || k.kind == kindFile || k.kind == kindPullRequests || k.kind == kindRepositories
+}
 
 // failed is false for a URL that is a repo's and no file's, which is an answer like any other.
 func (a answer) failed() bool { return a.err != nil && !errors.Is(a.err, source.ErrNoFile) }

@@ -54,6 +54,7 @@ type Live struct {
 	refresh      wake.Signal
 	edited       *wake.Keys
 	sums         chartMemory
+	populated    populatedRepos
 	accepted     atomic.Pointer[signedHead]
 
 	mu sync.Mutex
@@ -94,6 +95,7 @@ func NewLive(config LiveConfig) (*Live, error) {
 	}
 	objects := plugin.Objects{ConfigMap: config.Caches.ConfigMaps.Get, Secret: config.Caches.Secrets.Get, Where: "in the principal's namespace"}
 	l.clients = newClients(control, cacheDir, keyring, objects, l.exec)
+	l.clients.lister.OnRequest = l.metrics.countForgeRequest
 	l.clients.signatures = newSignatures(config.Signers)
 	config.Caches.Secrets.OnChange(func(name string) { l.noteEdit(secretPrefix + name) })
 	config.Caches.ConfigMaps.OnChange(func(name string) { l.noteEdit(configMapPrefix + name) })
@@ -113,7 +115,7 @@ func (l *Live) Close() { l.releaseCache() }
 // Changed wakes one reader when some input, Err or Refusal has changed.
 func (l *Live) Changed() <-chan struct{} { return l.changed }
 
-// Refresh asks repos and plugins again now. It does not block, and bursts collapse.
+// Refresh asks repos, forges and plugins again now. It does not block, and bursts collapse.
 func (l *Live) Refresh() { l.refresh.Raise() }
 
 // Err returns why the control repo could not be read at the last try, or nil.
@@ -187,10 +189,10 @@ func (l *Live) Run(ctx context.Context) error {
 	}
 }
 
-// reconfigure asks again the plugins whose ConfigMap or Secret was edited.
+// reconfigure asks again the plugins and forges whose ConfigMap or Secret was edited.
 func (l *Live) reconfigure(running *poller, edits []string) {
 	running.calls.askAgain(func(c *call) bool {
-		return c.plugin != nil &&
+		return c.readsAny(edits) || c.plugin != nil &&
 			(slices.Contains(edits, configMapPrefix+c.plugin.ConfigMap) ||
 				slices.Contains(edits, secretPrefix+l.clients.objects.TokenSecret(c.plugin.ConfigMap)))
 	}, true)

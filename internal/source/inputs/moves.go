@@ -7,7 +7,7 @@ import (
 
 // Moves are the answers, git revisions aside, that two rounds gave differently to the same question.
 type Moves struct {
-	Plugin, Branches, File bool
+	Plugin, Forge, Branches, File bool
 	// Charts has the versions that ranges now come to.
 	Charts []string
 }
@@ -24,6 +24,7 @@ func MovesBetween(before, after []byte) (moves Moves) {
 			continue
 		}
 		moves.Plugin = moves.Plugin || was.Output != now.Output
+		moves.Forge = moves.Forge || !slices.Equal(was.Listing, now.Listing)
 		moves.Branches = moves.Branches || !slices.Equal(was.Branches, now.Branches)
 		moves.File = moves.File || was.FileDigest != now.FileDigest
 		if was.ChartVersion != now.ChartVersion {

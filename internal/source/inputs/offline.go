@@ -54,6 +54,7 @@ type offline struct {
 	branch   string
 	tree     filetree.Tree
 	standIns []*standIn
+	heads    headIndex
 
 	mu       sync.Mutex
 	listings map[gitrepo.Repo]func() (*gitrepo.Refs, error)
@@ -81,11 +82,16 @@ func Offline(ctx context.Context, config OfflineConfig) (*Round, error) {
 	secrets := map[string]*corev1.Secret{}
 	maps.Copy(secrets, config.Repositories.Secrets)
 	maps.Copy(secrets, registry.Secrets)
+	// Generators may name a Secret or a ConfigMap of either.
+	both := plugin.Registry{Secrets: secrets, ConfigMaps: map[string]*corev1.ConfigMap{}}
+	maps.Copy(both.ConfigMaps, config.Repositories.ConfigMaps)
+	maps.Copy(both.ConfigMaps, registry.ConfigMaps)
 	keyring := repoaccess.NewKeyring(slices.Collect(maps.Values(secrets))).
 		Trusting(config.Repositories.Objects(where).ConfigMap).Trusting(registry.Objects(where).ConfigMap)
 	cacheDir, release := chooseCacheDir(config.CacheDir)
 	o := &offline{started: time.Now(), revision: config.Revision, branch: config.Branch, listings: map[gitrepo.Repo]func() (*gitrepo.Refs, error){}, semaphores: map[string]chan struct{}{}}
 	o.clients = newClients(location, cacheDir, func() repoaccess.Keyring { return keyring }, registry.Objects(where), runHere(registry.Commands, where))
+	o.forgeObjects = both.Objects(where)
 	if err := o.openControl(ctx); err != nil {
 		return nil, err
 	}
@@ -131,7 +137,9 @@ func (o *offline) openControl(ctx context.Context) (err error) {
 
 func (o *offline) answer(ctx context.Context, q question) answer {
 	if q.kind != kindRepo && q.kind != kindBranches {
-		return o.askLimited(ctx, q)
+		found := o.askLimited(ctx, q)
+		o.heads.set(q.key, found.heads)
+		return q.unlessMissing(found, false)
 	}
 	return o.answerFromCheckout(ctx, q)
 }
@@ -150,7 +158,7 @@ func (o *offline) answerOfRepo(ctx context.Context, q question) answer {
 	if q.kind == kindRepo && o.meansControl(q.revision, refs) {
 		return answer{tree: o.tree}
 	}
-	return o.vet(o.control, o.checkout, askRepo(ctx, o.control, o.checkout, refs, err, q.key))
+	return o.fromOrigin(ctx, q, o.vet(o.control, o.checkout, askRepo(ctx, o.control, o.checkout, refs, err, q.key)))
 }
 
 func (o *offline) askLimited(ctx context.Context, q question) answer {

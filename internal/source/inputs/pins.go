@@ -25,6 +25,8 @@ type pins struct {
 	// Recalled is what the evaluation took from the one before it.
 	Recalled json.RawMessage `json:"recalled,omitempty"`
 	Signed   *signedHead     `json:"signed,omitempty"`
+	// Populated is what populatedRepos has.
+	Populated []string `json:"populated,omitempty"`
 }
 
 type pin struct {
@@ -35,6 +37,7 @@ type pin struct {
 	ChartDigest  string          `json:"chartDigest,omitempty"`
 	FileDigest   string          `json:"fileDigest,omitempty"`
 	Output       string          `json:"output,omitempty"`
+	Listing      json.RawMessage `json:"listing,omitempty"`
 	Error        string          `json:"error,omitempty"`
 	Pending      bool            `json:"pending,omitempty"`
 	NoRevision   bool            `json:"noRevision,omitempty"`
@@ -55,6 +58,7 @@ func (r *Round) Pins() ([]byte, error) {
 			all.Answers[key.pinName()] = asked.pin()
 		}
 	}
+	all.Populated = r.populatedNames()
 	return json.Marshal(all)
 }
 
@@ -69,7 +73,7 @@ func (a answer) pin() pin {
 	case a.file != nil:
 		return pin{FileDigest: a.file.Digest}
 	}
-	return pin{Branches: a.branches, Output: string(a.output)}
+	return pin{Branches: a.branches, Output: string(a.output), Listing: a.listing}
 }
 
 // pinnedError is an error from another round.
@@ -84,7 +88,7 @@ func (e pinnedError) Is(target error) bool {
 // errUnavailable marks a commit, chart or file that was pinned and cannot be fetched now.
 var errUnavailable = errors.New("pinned content cannot be fetched")
 
-// Replay returns a round with the answers that pins hold. It needs no Run, and asks no plugin. Commits and
+// Replay returns a round with the answers that pins hold. It needs no Run, and asks no plugin or forge. Commits and
 // charts are fetched when they are asked for, so that one repo being away holds only the apps that use it;
 // Round.Unavailable tells of that.
 func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
@@ -117,7 +121,7 @@ func (l *Live) Replay(ctx context.Context, encoded []byte) (*Round, error) {
 		case q.kind == kindFile:
 			replayed.file, replayed.err = l.clients.pinnedFile(ctx, q.file(), pinned)
 		default:
-			replayed = answer{branches: pinned.Branches, output: []byte(pinned.Output)}
+			replayed = answer{branches: pinned.Branches, output: []byte(pinned.Output), listing: pinned.Listing}
 		}
 		return replayed
 	}

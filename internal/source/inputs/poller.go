@@ -20,6 +20,7 @@ type poller struct {
 	workers workers
 	control *repoWatch
 	calls   *callTable
+	heads   headIndex
 
 	mu     sync.Mutex
 	rounds uint64
@@ -87,13 +88,16 @@ func (p *poller) begin() (*Round, error) {
 	v.states.Store(p.control, state)
 	p.calls.moveTo(v)
 	round := p.live.clients.newRound(state.control, v.answer, v.finish).scopedBy(p.live.clients.keyring(), p.control.location)
-	round.signed = state.signed
+	round.signed, round.populated = state.signed, &p.live.populated
 	return round, nil
 }
 
 func (v *view) answer(ctx context.Context, q question) answer {
 	if q.kind == kindChart {
 		return v.live.sums.check(q.key, v.calls.answer(v, q), v.tree, v.began)
+	}
+	if q.pulls != nil {
+		return v.pullsAnswer(q)
 	}
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return v.calls.answer(v, q)

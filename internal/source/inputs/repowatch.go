@@ -101,7 +101,9 @@ func (w *repoWatch) fromListing(state *repoState, q key) answer {
 		if q.kind == kindBranches {
 			return answer{branches: state.refs.Branches()}
 		}
-		if tree, err := w.repo().Cached(state.refs, q.revision); !errors.Is(err, gitrepo.ErrNotFetched) {
+		tree, err := w.repo().Cached(state.refs, q.revision)
+		// A forge may have seen a branch that is newer than the listing.
+		if !errors.Is(err, gitrepo.ErrNotFetched) && len(w.poller.heads.disputing(w.location, q.revision, answer{err: err})) == 0 {
 			return treeAnswer(w.location, state.refs, q.revision)(tree, err)
 		}
 	}
@@ -185,7 +187,7 @@ func (w *repoWatch) read(ctx context.Context) *repoState {
 				continue
 			}
 		}
-		state.answers[q] = askRepo(ctx, w.location, repo, state.refs, err, q)
+		state.answers[q] = w.reconcile(q, askRepo(ctx, w.location, repo, state.refs, err, q), last.answers[q])
 	}
 	return state
 }

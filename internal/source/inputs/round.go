@@ -26,6 +26,9 @@ const (
 	kindFile     kind = "file"
 	kindPlugin   kind = "plugin"
 	kindExec     kind = "exec"
+
+	kindPullRequests kind = "pullRequests"
+	kindRepositories kind = "repositories"
 )
 
 // key identifies a question.
@@ -34,7 +37,7 @@ type key struct {
 	url, name, revision string
 	// project is set only where it has a Secret of its own for the URL.
 	project string
-	// call is the digest of all that a plugin is given.
+	// call is the digest of all that a plugin or a forge is given.
 	call digest.Digest
 }
 
@@ -42,6 +45,8 @@ type question struct {
 	key
 	plugin *source.PluginCall
 	exec   *source.ExecCall
+	pulls  *source.PullRequestCall
+	repos  *source.RepositoryCall
 	// tree is where an exec plugin runs.
 	tree filetree.Tree
 }
@@ -59,6 +64,13 @@ type answer struct {
 	file     *source.Download
 	output   []byte
 	err      error
+
+	// listing is a forge's, as JSON. The leader also knows its heads, and whether it has rows of pull requests.
+	listing  []byte
+	heads    headSet
+	hasPulls bool
+	// populated names the repo, if it has such rows or is not known to have lost them.
+	populated string
 }
 
 func (a answer) equal(b answer) bool {
@@ -71,7 +83,7 @@ func (a answer) equal(b answer) bool {
 	if a.file != nil && b.file != nil {
 		return a.file.Digest == b.file.Digest
 	}
-	return a.tree == b.tree && a.tag == b.tag && slices.Equal(a.branches, b.branches) && slices.Equal(a.output, b.output)
+	return a.tree == b.tree && a.tag == b.tag && slices.Equal(a.branches, b.branches) && slices.Equal(a.output, b.output) && slices.Equal(a.listing, b.listing)
 }
 
 // Round is the inputs of one evaluation. It gives the same question the same answer.
@@ -84,6 +96,8 @@ type Round struct {
 	finish  func(whole bool)
 	scoping scoping
 	signed  *signedHead
+	// populated is set for the leader.
+	populated *populatedRepos
 
 	mu     sync.Mutex
 	asked  map[key]*pendingAnswer

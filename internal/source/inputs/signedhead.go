@@ -36,6 +36,9 @@ func (l *Live) Resume(encoded []byte) {
 		all.Signed = &signedHead{Commit: all.Commit}
 	}
 	l.accepted.Store(all.Signed)
+	if encoded != nil {
+		l.populated.restore(all.Populated)
+	}
 	if running := l.current(); running != nil && l.clients.signatures != nil {
 		running.control.due.Raise()
 	}

@@ -11,6 +11,10 @@ type Generator struct {
 	Merge    *MergeGenerator    `json:"merge,omitempty"`
 	Plugin   *PluginGenerator   `json:"plugin,omitempty"`
 	Exec     *ExecGenerator     `json:"exec,omitempty"`
+
+	PullRequest *PullRequestGenerator `json:"pullRequest,omitempty"`
+	SCMProvider *SCMProviderGenerator `json:"scmProvider,omitempty"`
+
 	// Selector filters the finished rows on dotted keys, compared as text.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }

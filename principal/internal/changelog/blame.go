@@ -132,6 +132,9 @@ func (b *blamer) suspects(key blameKey, moved *moves, app *evaluate.App) []suspe
 	if moved.Plugin && b.now.reads.AsksPlugin(app.AppSet) {
 		found = append(found, suspect{text: "a plugin's answer"})
 	}
+	if moved.Forge && b.now.reads.AsksForge(app.AppSet) {
+		found = append(found, suspect{text: "a forge's list of pull requests or repos"})
+	}
 	switch own := b.movedRepos(key.since, false, files); {
 	case len(own) > 0 && (len(found) == 0 || key.newFiles && !key.otherSources && hasOneRepo(app)):
 		return own
