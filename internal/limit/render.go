@@ -19,4 +19,8 @@ const (
 	ChartLookups = 2_000
 	// ValuesFrom is the most entries in the valuesFrom of one app's sources together.
 	ValuesFrom = 32
+	// SchemaSteps is the most steps that `validate` takes to check one object against its CustomResourceDefinition.
+	SchemaSteps = 2_000_000
+	// SchemaRuleCost is the most steps that one CEL rule of such a definition may take there. One that needs more is counted as not checked.
+	SchemaRuleCost = 200_000
 )

@@ -236,10 +236,18 @@ func (r *renderer) keep(located manifest.Located) error {
 		return r.keepDocument(located)
 	case hook != nil:
 		r.result.Hooks = append(r.result.Hooks, *hook)
+		r.notePlace(&r.result.HookPlaces, located)
 	case object.GetName() == "":
 		return errors.New("only a hook may have a generateName in place of a name")
 	default:
 		r.result.Objects = append(r.result.Objects, object)
+		r.notePlace(&r.result.Places, located)
 	}
 	return nil
+}
+
+func (r *renderer) notePlace(places *[]Place, of manifest.Located) {
+	if r.Locate {
+		*places = append(*places, Place{of.File, of.Line})
+	}
 }

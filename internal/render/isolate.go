@@ -31,7 +31,7 @@ func (i *Isolated) App(ctx context.Context, request Request) (*Result, error) {
 		Spec: spec, Bundles: map[digest.Digest][]byte{}, Revision: request.Revision, HasChance: request.Chance != nil, Answers: request.Answers,
 		Revisions: request.Revisions, KubeVersion: request.Cluster.KubeVersion, APIVersions: request.Cluster.APIVersions,
 		HasScope: request.Cluster.Scope != nil, HasLookup: request.Cluster.Lookup != nil,
-		Keys: request.Keys, Placeholders: request.Placeholders, Values: request.Values,
+		Keys: request.Keys, Placeholders: request.Placeholders, Values: request.Values, Locate: request.Locate,
 	}
 	for _, name := range request.Spec.Bundles() {
 		if data, found := request.Bundles[name]; found {

@@ -44,7 +44,7 @@ type portableRequest struct {
 	HasScope, HasLookup, HasChance bool
 	Answers                        Answers
 	Keys                           sops.Keys
-	Placeholders                   bool
+	Placeholders, Locate           bool
 	Values                         ClusterValues
 	// Scopes answers for commonKinds, in order.
 	Scopes []scopeAnswer
@@ -69,7 +69,7 @@ func renderForParent(ctx context.Context, parent *worker.Parent, in portableRequ
 		return portableResult{}, err
 	}
 	request := Request{Spec: spec, Bundles: in.Bundles, Revision: in.Revision, Revisions: in.Revisions, Answers: in.Answers}
-	request.Keys, request.Placeholders, request.Values = in.Keys, in.Placeholders, in.Values
+	request.Keys, request.Placeholders, request.Values, request.Locate = in.Keys, in.Placeholders, in.Values, in.Locate
 	request.Cluster = Cluster{KubeVersion: in.KubeVersion, APIVersions: in.APIVersions}
 	cluster := &parentsCluster{parent: parent, common: in.Scopes}
 	if in.HasScope {
@@ -138,6 +138,8 @@ type portableResult struct {
 	Secrets          []string
 	Sealed           []Sealed
 	Unchecked        bool
+	Places           []Place
+	HookPlaces       []Place
 }
 
 type portableHook struct {
@@ -151,6 +153,7 @@ type portableHook struct {
 func encodeResult(result *Result) (portableResult, error) {
 	out := portableResult{Documents: result.Documents, Skipped: result.Skipped, UsesCapabilities: result.UsesCapabilities, Draws: result.Draws, Warnings: result.Warnings}
 	out.Secrets, out.Sealed, out.Unchecked = result.Secrets, result.Sealed, result.Unchecked
+	out.Places, out.HookPlaces = result.Places, result.HookPlaces
 	for _, object := range result.Objects {
 		encoded, err := json.Marshal(object.Object)
 		if err != nil {
@@ -171,6 +174,7 @@ func encodeResult(result *Result) (portableResult, error) {
 func (p portableResult) decode() (*Result, error) {
 	result := &Result{Documents: p.Documents, Skipped: p.Skipped, UsesCapabilities: p.UsesCapabilities, Draws: p.Draws, Warnings: p.Warnings}
 	result.Secrets, result.Sealed, result.Unchecked = p.Secrets, p.Sealed, p.Unchecked
+	result.Places, result.HookPlaces = p.Places, p.HookPlaces
 	for _, encoded := range p.Objects {
 		object, err := decodeObject(encoded)
 		if err != nil {

@@ -36,6 +36,15 @@ type Request struct {
 	// Placeholders has those stand for all encrypted values. Keys then only check the files that they open. Objects
 	// rendered so must not be applied.
 	Placeholders bool
+	// Locate asks for the result's Places and HookPlaces.
+	Locate bool
+}
+
+// Place is where an object comes from. For a chart's object that is its template, with the line counted in what the
+// template printed, and for one that Kustomize has built it is the kustomization, with no line.
+type Place struct {
+	File string
+	Line int
 }
 
 // Cluster is what rendering may know of the destination. The zero value is no cluster at all: Helm's
@@ -57,6 +66,8 @@ type Result struct {
 	Objects []*unstructured.Unstructured
 	// Hooks leave out tests, which are never run.
 	Hooks []Hook
+	// Places are those of Objects, and HookPlaces those of Hooks, if the request asked.
+	Places, HookPlaces []Place
 	// Skipped are the objects that the app has and leaves alone: they are neither applied nor pruned.
 	Skipped []manifest.Key
 	// Documents are left out of Objects and Hooks, where the spec has ReadsDocuments.

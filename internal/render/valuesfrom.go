@@ -19,8 +19,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-// unknownValue stands for a value that only the cluster has. It is fit for a name, a label or a URL's host.
-const unknownValue = "not-known-offline"
+// UnknownValue stands for a value that only the cluster has. It is fit for a name, a label or a URL's host.
+const UnknownValue = "not-known-offline"
 
 // ErrParentReadsValues says that an app of apps has valuesFrom.
 var ErrParentReadsValues = errors.New("an app of apps may not use source.helm.valuesFrom: the principal renders it, and reads no workload cluster")
@@ -89,7 +89,7 @@ func (r *renderer) withClusterValues(merged map[string]any, options *v1alpha1.He
 		case !r.Values.Read:
 			r.warnf("%s", UnknownValues(key))
 			if reference.TargetPath != "" {
-				merged, err = r.mergeText(merged, reference, unknownValue)
+				merged, err = r.mergeText(merged, reference, UnknownValue)
 			}
 		case found:
 			merged, err = r.mergeText(merged, reference, text)
@@ -186,7 +186,7 @@ func (r *renderer) standIns(options *v1alpha1.Helm) template.FuncMap {
 	}
 	return template.FuncMap{"required": func(_ string, value any) any {
 		if value == nil || value == "" {
-			return unknownValue
+			return UnknownValue
 		}
 		return value
 	}}

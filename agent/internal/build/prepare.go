@@ -16,10 +16,6 @@ import (
 	"github.com/hubward/hubward/internal/render"
 )
 
-// serverSet is metadata that comes along when a manifest is exported from a cluster, and that an apply would
-// refuse or take as a precondition.
-var serverSet = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
-
 // prepare returns a render's objects and hooks, ready to apply and in order.
 func (j *job) prepare(result *render.Result) (objects []state.Object, hooks []state.Hook, err error) {
 	autoscaled, agents := autoscaledIn(result.Objects), j.agentRBAC(result.Objects)
@@ -84,9 +80,7 @@ func (j *job) object(rendered *unstructured.Unstructured) (object state.Object, 
 	object.Encoded = j.encodedKeys(object.Key())
 	object.Ignore = j.ignoredIn(&object, rendered)
 
-	for _, name := range serverSet {
-		delete(metadata, name)
-	}
+	apply.DropServerSet(rendered)
 	if err := unstructured.SetNestedField(rendered.Object, j.Agent, "metadata", "labels", apply.LabelAgent); err != nil {
 		return object, err
 	}

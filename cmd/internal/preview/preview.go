@@ -28,6 +28,8 @@ type Options struct {
 	Keys sops.Keys
 	// sealed has placeholders stand for them even with keys.
 	sealed bool
+	// locate has renders say where each object comes from.
+	locate bool
 	// Progress, if set, is told of each finished app. It is called concurrently.
 	Progress func(done, total int)
 }
@@ -81,6 +83,7 @@ func (j job) render(ctx context.Context, options Options, chance *render.Chance)
 	}
 	return options.Renderer.App(ctx, render.Request{
 		Spec: j.spec, Bundles: j.bundles, Cluster: options.Cluster, Chance: chance, Keys: options.Keys, Placeholders: options.sealed || len(options.Keys) == 0,
+		Locate: options.locate,
 	})
 }
 

@@ -2,12 +2,12 @@ package preview
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/hubward/hubward/cmd/internal/kubeschema"
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/evaluate"
@@ -23,7 +23,10 @@ type Validation struct {
 	Apps     int
 	Clusters int
 	Objects  int
-	Problems []v1alpha1.Problem
+	// Schemas counts the objects and hooks that were checked against their schemas in full, and Unchecked the others.
+	Schemas   int
+	Unchecked []Unchecked
+	Problems  []v1alpha1.Problem
 }
 
 // summary is what is kept of a render, since a fleet's objects would not fit in memory.
@@ -32,7 +35,8 @@ type summary struct {
 	clusterScoped []schema.GroupKind
 	problems      []v1alpha1.Problem
 	// sealed are the files that had placeholders.
-	sealed []string
+	sealed     []string
+	inspection inspection
 }
 
 type claim struct {
@@ -40,9 +44,12 @@ type claim struct {
 	content digest.Digest
 }
 
-// Validate renders every selected app, those that are alike only once, and finds objects that two apps of a
-// cluster define differently.
+// Validate renders every selected app, those that are alike only once. It checks the objects against their schemas,
+// and finds those that two apps of a cluster define differently.
 func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Validation, error) {
+	checks := &schemas{checker: kubeschema.New(options.Cluster.KubeVersion, options.Cluster.APIVersions)}
+	// With Helm's own list, a chart would choose APIs that no agent's cluster has.
+	options.Cluster.APIVersions, options.locate = checks.checker.APIs(), true
 	apps := options.In(fleet)
 	summaries := make([]summary, len(apps))
 	var alike memo.Cache[digest.Digest, summary]
@@ -51,11 +58,11 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		todo, err := newJob(fleet, apps[i].App)
 		if err == nil {
 			summaries[i], err = alike.Get(todo.key, func() (summary, error) {
-				summed, err := summarize(todo.render(ctx, options, &chance))
-				if err == nil {
-					summed.problems = append(summed.problems, appsecrets.FindPlain(todo.spec, todo.bundles)...)
+				result, err := todo.render(ctx, options, &chance)
+				if err != nil {
+					return summary{}, err
 				}
-				return summed, err
+				return summarize(todo, result, checks)
 			})
 		}
 		if err != nil {
@@ -65,8 +72,12 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 	if err != nil {
 		return Validation{}, err
 	}
+	findings, err := checks.judge(ctx, fleet, apps, summaries)
+	if err != nil {
+		return Validation{}, err
+	}
 
-	validation := Validation{Apps: len(apps)}
+	validation, unchecked := Validation{Apps: len(apps)}, tally{}
 	var found report
 	var sealed []string
 	start := 0
@@ -74,6 +85,14 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 		sealed = append(sealed, summaries[i].sealed...)
 		validation.Objects += len(summaries[i].claims)
 		found.add(fleet, app, summaries[i].problems...)
+		validation.Schemas += summaries[i].inspection.sound
+		for _, one := range findings[i] {
+			if found.add(fleet, app, one.problems...); one.unchecked.Reason == "" {
+				validation.Schemas++
+			} else {
+				unchecked[one.unchecked]++
+			}
+		}
 		if app.Unrooted {
 			found.add(fleet, app, summaries[i].unreadDocuments()...)
 		}
@@ -83,6 +102,7 @@ func Validate(ctx context.Context, fleet *evaluate.Result, options Options) (Val
 			start = end
 		}
 	}
+	validation.Unchecked = unchecked.list()
 	validation.Problems = append(found.problems(), placeholderWarning(sealed)...)
 	if len(fleet.Health) > 0 {
 		validation.Problems = append(validation.Problems, controlrepo.MissedKinds(fleet.Health, fleet.HealthLines, kindsIn(summaries))...)
@@ -112,20 +132,21 @@ func kindsIn(summaries []summary) map[schema.GroupKind]bool {
 	return kinds
 }
 
-func summarize(result *render.Result, err error) (summary, error) {
-	if err != nil {
-		return summary{}, err
-	}
-	summed := summary{clusterScoped: clusterScopedKinds(result.Objects), problems: problemsOf(result, nil), sealed: sealedNames(result)}
-	for _, object := range result.Objects {
-		key := manifest.KeyOf(object)
-		// The key has the namespace, which may yet turn out not to apply.
-		object.SetNamespace("")
-		encoded, err := json.Marshal(object.Object)
+func summarize(todo job, result *render.Result, checks *schemas) (summary, error) {
+	summed := summary{clusterScoped: clusterScopedKinds(result.Objects), sealed: sealedNames(result)}
+	summed.problems = append(problemsOf(result, nil), appsecrets.FindPlain(todo.spec, todo.bundles)...)
+	summed.inspection = inspection{standIns: standInsOf(todo.spec, result), secrets: result.Secrets}
+	for i, object := range result.Objects {
+		claimed, err := checks.inspect(&summed.inspection, object, result.Places[i])
 		if err != nil {
-			return summary{}, fmt.Errorf("%s: %w", key, err)
+			return summary{}, err
 		}
-		summed.claims = append(summed.claims, claim{key: key, content: digest.Of(encoded)})
+		summed.claims = append(summed.claims, claimed)
+	}
+	for i, hook := range result.Hooks {
+		if _, err := checks.inspect(&summed.inspection, hook.Object, result.HookPlaces[i]); err != nil {
+			return summary{}, err
+		}
 	}
 	return summed, nil
 }

@@ -107,3 +107,14 @@ func guessKind(object node) (apiVersion, kind string) {
 	}
 	return UnknownGroup + "/v1", kind
 }
+
+// HasPlaceholder reports whether a text has a placeholder in it, of which a template may have cut off the end.
+func HasPlaceholder(text string) bool {
+	const markStart = 3
+	for _, rest := range strings.Split(text, placeholderWord)[1:] {
+		if len(rest) >= markStart && strings.Trim(rest[:markStart], "0123456789abcdef") == "" {
+			return true
+		}
+	}
+	return false
+}

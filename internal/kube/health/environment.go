@@ -79,12 +79,12 @@ func isRecent(now, condition ref.Val) ref.Val {
 	return types.Bool(!at.Before(from) && at.Before(to))
 }
 
-// callCosts charges a call by the size of its arguments. CEL's own model counts one step where it does not know their
+// CallCosts charges a call by the size of its arguments. CEL's own model counts one step where it does not know their
 // types beforehand, which would let an expression double a value for free.
-type callCosts struct{}
+type CallCosts struct{}
 
 // CallCost implements CEL's estimator.
-func (callCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+func (CallCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
 	var cost uint64
 	switch function {
 	case conditionFunction:

@@ -68,7 +68,7 @@ func compileExpression(field, text string, result *cel.Type) (*expression, error
 		return nil, fmt.Errorf("must give a %s, and gives a value of type %s", result, got)
 	}
 	// All programs share the base, so that none keeps its own declarations alive.
-	program, err := base.Program(checked, cel.EvalOptions(cel.OptOptimize), cel.CostLimit(limit.HealthCost), cel.CostTracking(callCosts{}))
+	program, err := base.Program(checked, cel.EvalOptions(cel.OptOptimize), cel.CostLimit(limit.HealthCost), cel.CostTracking(CallCosts{}))
 	if err != nil {
 		return nil, err
 	}
