@@ -111,6 +111,7 @@ func New(config Config) (*Agent, error) {
 			resourceproxy.AskChecks.AnsweredBy(checker.Answer),
 			resourceproxy.AskHistory.AnsweredBy(a.reconciler.History),
 			resourceproxy.AskOwners.AnsweredBy(a.reconciler.Owners),
+			resourceproxy.AskPlan.AnsweredBy(a.reconciler.Rehearse),
 			resourceproxy.AskResume.AnsweredBy(a.reconciler.ForeseeResume),
 			resourceproxy.AskRollback.AnsweredBy(a.reconciler.Rollback),
 		},

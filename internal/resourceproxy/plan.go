@@ -15,8 +15,7 @@ type PlanQuery struct {
 	Apps []event.AppRef `json:"apps,omitempty"`
 	// Removed names the apps that go.
 	Removed []string `json:"removed,omitempty"`
-	// Blobs are the specs and their bundles, each once and in any order. A bundle that the agent has in memory may be
-	// left out; an app that lacks one is not checked.
+	// Blobs are the specs and their bundles, each once and in any order. An app that lacks one is not checked.
 	Blobs [][]byte `json:"blobs,omitempty"`
 
 	// The next five are as in a snapshot, and are added to the present one's. A nil Guard leaves that as it is.

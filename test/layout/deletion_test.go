@@ -57,6 +57,8 @@ func signature(declaration ast.Decl) string {
 
 func TestOneFunctionDeletesAnAppsObjectsAndItNeedsTheGuardsClearance(t *testing.T) {
 	want := []string{
+		// This only makes a dry run of a deletion that another has sent.
+		"agent/internal/access/dryrun.go: RoundTrip[*http.Request]",
 		"agent/internal/execute/delete.go: delete[context.Context *apply.Client guard.Clearance]",
 		// These delete only the agent's own notes and kept releases, which are state.
 		"agent/internal/state/notes.go: discard[context.Context func(Ticket) bool]",

@@ -114,6 +114,9 @@ func (j *job) readLive(ctx context.Context, object *unstructured.Unstructured) (
 	if err != nil {
 		return nil, fmt.Errorf("reading %s for the values that were generated before: %w", ref, err)
 	}
+	if live != nil && j.untrusted != nil && manifest.IsSecret(live) {
+		return nil, errSecretKept
+	}
 	j.reading.Lock()
 	defer j.reading.Unlock()
 	if live == nil || !j.reveal(live) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/access"
 	"github.com/hubward/hubward/agent/internal/generated"
@@ -50,6 +51,8 @@ type job struct {
 	// inNames are the secrets in the references to what was rendered, which a later error may name.
 	inNames []string
 	helming
+	// untrusted is set for unmerged content.
+	untrusted *untrusted
 
 	// reading is held by lookup, which a render may call from any goroutine until it returns.
 	reading sync.Mutex
@@ -77,6 +80,9 @@ func (j *job) open(ctx context.Context) (err error) {
 		return err
 	}
 	j.releases = &helmrelease.Reader{Client: j.access.Dynamic, Metadata: j.access.Metadata, Kinds: j.Kinds, Decoding: &j.decodingHelms}
+	if j.untrusted != nil {
+		j.releases.Refusal = ErrTakeover
+	}
 	j.values, j.content.Values, err = j.access.Values(ctx, j.spec)
 	return err
 }
@@ -167,6 +173,9 @@ func (j *job) renderNew(ctx context.Context, revision int) (*Result, error) {
 
 func (j *job) result(rendered *render.Result, revision int) (_ *Result, err error) {
 	result := j.blank()
+	if j.untrusted != nil {
+		j.untrusted.used = revision
+	}
 	result.Revision, result.Warnings, result.LookedUp, result.Skipped = revision, rendered.Warnings, j.lookedUp, rendered.Skipped
 	if rendered.UsesCapabilities || j.lacksKind || slices.ContainsFunc(rendered.Objects, j.isUnknown) {
 		result.Capabilities = j.view.Capabilities
@@ -179,10 +188,19 @@ func (j *job) result(rendered *render.Result, revision int) (_ *Result, err erro
 }
 
 func (j *job) renderOnce(ctx context.Context, revision int, answers render.Answers) (*render.Result, error) {
+	if j.untrusted != nil {
+		return j.renderUntrusted(ctx, revision, answers)
+	}
+	return j.renderWith(ctx, revision, answers, j.values, j.lookup)
+}
+
+type lookup = func(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error)
+
+func (j *job) renderWith(ctx context.Context, revision int, answers render.Answers, values render.ClusterValues, lookup lookup) (*render.Result, error) {
 	result, err := j.Render(ctx, render.Request{
 		Spec: j.specToRender(), Bundles: j.bundles, Revision: revision, Revisions: j.helm.RevisionsAt(revision), Answers: answers, Keys: j.keys,
-		Values:  j.values,
-		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: j.lookup},
+		Values:  values,
+		Cluster: render.Cluster{KubeVersion: j.view.KubeVersion, APIVersions: j.view.APIVersions, Scope: j.view.Scope, Lookup: lookup},
 	})
 	if err != nil {
 		// A render that was cut short may have left a lookup under way.

@@ -40,9 +40,13 @@ func (j *job) lookup(ctx context.Context, kind schema.GroupVersionKind, namespac
 }
 
 func (j *job) read(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
-	view, err := j.Kinds.Learn(ctx, kind)
-	if err != nil {
-		return nil, err
+	view := j.view
+	// Real work would wait behind the discovery that unmerged content asks for.
+	if j.untrusted == nil {
+		var err error
+		if view, err = j.Kinds.Learn(ctx, kind); err != nil {
+			return nil, err
+		}
 	}
 	resource, served := view.Exact(kind)
 	if !served {

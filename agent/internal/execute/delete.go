@@ -18,10 +18,10 @@ func (e *Executor) delete(ctx context.Context, client *apply.Client, clearance g
 		return left, err
 	}
 	gone, err := client.Delete(ctx, target, uid)
-	if gone {
-		e.Live.Ignore(object.Key(), ignore.Rules{})
-	} else {
+	if !gone {
 		left.Exists, left.UID, left.Terminating, left.Written = true, uid, true, true
+	} else if !e.Dry {
+		e.Live.Ignore(object.Key(), ignore.Rules{})
 	}
 	return left, err
 }

@@ -47,6 +47,8 @@ type Config struct {
 	Store   *state.Store
 	// Agent is the agent's namespace.
 	Agent string
+	// Dry says that Cluster is a dry run's access.
+	Dry bool
 }
 
 // Executor is safe for concurrent use.

@@ -60,6 +60,15 @@ func (n *namespaces) exists(ctx context.Context, name string) (bool, error) {
 	return n.recent[name].object != nil, nil
 }
 
+// NewNamespace returns what the agent in some namespace sends to create another.
+func NewNamespace(name, agent string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(state.NamespaceRef(name).GroupVersionKind())
+	object.SetName(name)
+	object.SetLabels(map[string]string{apply.LabelAgent: agent})
+	return object
+}
+
 // create makes a namespace that was absent a moment ago, and returns it whoever was first.
 func (n *namespaces) create(ctx context.Context, as *apply.Client, name string) (*unstructured.Unstructured, error) {
 	n.mu.Lock()
@@ -67,11 +76,7 @@ func (n *namespaces) create(ctx context.Context, as *apply.Client, name string) 
 	if object := n.recent[name].object; object != nil {
 		return object, nil
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(state.NamespaceRef(name).GroupVersionKind())
-	object.SetName(name)
-	object.SetLabels(map[string]string{apply.LabelAgent: n.agent})
-	object, err := as.Create(ctx, namespaceTarget(name), object)
+	object, err := as.Create(ctx, namespaceTarget(name), NewNamespace(name, n.agent))
 	if apierrors.IsAlreadyExists(err) {
 		object, err = n.client.Get(ctx, namespaceTarget(name))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/agent/internal/hooks"
 	"github.com/hubward/hubward/agent/internal/plan"
+	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/kube/apply"
 	"github.com/hubward/hubward/internal/kube/manifest"
 )
@@ -51,15 +52,7 @@ func (e *Executor) runHook(ctx context.Context, client *apply.Client, step *plan
 	if err != nil {
 		return plan.Reading{}, err
 	}
-	object, err := step.Object.Decode()
-	if err != nil {
-		return plan.Reading{}, err
-	}
-	object.SetName(step.Object.Name)
-	if err := unstructured.SetNestedField(object.Object, step.Mark, "metadata", "annotations", hooks.Annotation); err != nil {
-		return plan.Reading{}, err
-	}
-	encoded, err := object.MarshalJSON()
+	encoded, err := HookManifest(step.Object, step.Mark)
 	if err != nil {
 		return plan.Reading{}, err
 	}
@@ -71,6 +64,25 @@ func (e *Executor) runHook(ctx context.Context, client *apply.Client, step *plan
 	// It is this phase's own, even if a webhook has taken the mark off.
 	reading.Mark, reading.Object = step.Mark, e.Live.Record(step.Object.Key(), applied.Live)
 	return reading, nil
+}
+
+// HookManifest returns what is sent to run a hook in the phase with a mark.
+func HookManifest(hook *state.Object, mark string) ([]byte, error) {
+	object, err := hook.Decode()
+	if err != nil {
+		return nil, err
+	}
+	object.SetName(hook.Name)
+	if err := unstructured.SetNestedField(object.Object, mark, "metadata", "annotations", hooks.Annotation); err != nil {
+		return nil, err
+	}
+	return object.MarshalJSON()
+}
+
+// Try has a dry executor carry out a step that reads or deletes. It leaves the watches and their cache as they are.
+func (e *Executor) Try(ctx context.Context, step plan.Step) plan.Result {
+	step.Mark = ""
+	return e.do(ctx, &step)
 }
 
 func (e *Executor) read(ctx context.Context, client *apply.Client, step *plan.Step) (plan.Reading, error) {

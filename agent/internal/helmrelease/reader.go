@@ -44,6 +44,8 @@ type Reader struct {
 	Kinds    *kinds.Catalog
 	// Decoding is shared by an agent's readers, to bound the memory that large records take.
 	Decoding *sync.Mutex
+	// Refusal, if set, is the answer to each Read, which then reads nothing.
+	Refusal error
 }
 
 // OwnerOf returns the release that an object's annotations name, if they do.
@@ -85,6 +87,9 @@ func (r *Reader) Locate(ctx context.Context, owner state.HelmOwner, begun []stat
 // Read reads a history. It gives nil for that of a namesake in another namespace, which Flux may store here, and an
 // error for a release that Helm or Flux is still working on.
 func (r *Reader) Read(ctx context.Context, owner state.HelmOwner, history History) (*Release, error) {
+	if r.Refusal != nil {
+		return nil, r.Refusal
+	}
 	newest := history.newest()
 	release, err := r.read(ctx, owner.ReleaseName, newest)
 	switch {

@@ -119,6 +119,14 @@ func (v *View) KindOf(served schema.GroupResource) string {
 	return ""
 }
 
+// Definition returns the name that a kind's CustomResourceDefinition would have, or "".
+func (v *View) Definition(kind schema.GroupKind) string {
+	if resource, served := v.Nearest(kind.WithVersion("")); served && resource.Group != "" {
+		return resource.GroupResource().String()
+	}
+	return ""
+}
+
 // Scope says whether a kind is namespaced, if the cluster has the kind.
 func (v *View) Scope(kind schema.GroupKind) (namespaced, known bool) {
 	resource, known := v.Nearest(kind.WithVersion(""))

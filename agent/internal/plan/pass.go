@@ -33,6 +33,9 @@ var (
 // Pass does all that can be done now for one app, or for the pruner. Only one may be under way for each. Like the
 // model, it is not safe for concurrent use.
 type Pass struct {
+	// OnStop, if set, is told each reason why something can go no further.
+	OnStop func(Step)
+
 	key    string
 	in     input
 	stages []stage
@@ -102,7 +105,9 @@ func (p *Pass) takeUp(steps []Step) (requests []Step) {
 }
 
 func (p *Pass) stop(step Step) {
-	p.lookAgain(step.Until)
+	if p.lookAgain(step.Until); p.OnStop != nil {
+		p.OnStop(step)
+	}
 	if step.awaitsTurn {
 		p.in.Turns.Queue(p.key)
 	}

@@ -74,7 +74,7 @@ func newController(ctx context.Context, abort context.CancelCauseFunc, r *Reconc
 		c.withModel(func(cluster *model.Cluster) { cluster.ValuesChanged(key) })
 	})
 	c.builder = build.NewBuilder(build.Config{
-		Fetch: r.config.Fetch, Kept: store.Shelf.Get, Render: r.config.Render, Cluster: r.clients.access, Kinds: catalog, Agent: agent, Version: r.config.Version,
+		Fetch: r.config.Fetch, Kept: store.Shelf.Get, Render: r.gate.Real, Cluster: r.clients.access, Kinds: catalog, Agent: agent, Version: r.config.Version,
 	})
 	c.executor = execute.New(execute.Config{
 		Cluster: r.clients.access, Core: r.clients.core, Kinds: catalog, Live: cache, Store: store, Agent: agent,

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hubward/hubward/agent/internal/model"
+	"github.com/hubward/hubward/agent/internal/rehearse"
 	"github.com/hubward/hubward/agent/internal/report"
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/agent/internal/withheld"
@@ -50,6 +51,7 @@ type Reconciler struct {
 	metrics  *metrics
 	withheld *withheld.Board
 	logMask  *withheld.LogMask
+	gate     *rehearse.Gate
 
 	latest    atomic.Pointer[event.Snapshot]
 	orders    atomic.Pointer[delivery]
@@ -66,7 +68,7 @@ func New(config Config) (*Reconciler, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reconciler{config: config, clients: clients, delivered: wake.NewSignal(), changed: wake.NewSignal()}
+	r := &Reconciler{config: config, clients: clients, gate: rehearse.NewGate(config.Render), delivered: wake.NewSignal(), changed: wake.NewSignal()}
 	r.withheld = withheld.NewBoard(clients.core.Secrets(config.Namespace))
 	r.config.Log, r.logMask = withheld.MaskLog(config.Log)
 	r.metrics = newMetrics(config.Metrics, r.Status)

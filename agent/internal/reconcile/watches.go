@@ -32,12 +32,7 @@ func (w *watches) Get(object state.Ref) (seen model.Observed) {
 
 func (w *watches) Capabilities() string { return w.kinds.View().Capabilities }
 
-func (w *watches) Definition(kind schema.GroupKind) string {
-	if resource, served := w.kinds.View().Nearest(kind.WithVersion("")); served && resource.Group != "" {
-		return resource.GroupResource().String()
-	}
-	return ""
-}
+func (w *watches) Definition(kind schema.GroupKind) string { return w.kinds.View().Definition(kind) }
 
 // stopIdle ends the watches that cover nothing on record.
 func (w *watches) stopIdle(cluster *model.Cluster) {

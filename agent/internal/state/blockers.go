@@ -15,7 +15,8 @@ type Blockers []string
 // The API server gives these names only in its message.
 var admissionRefusal = regexp.MustCompile(`failed calling webhook "([^"]+)"|admission webhook "([^"]+)" denied|[pP]olicy ['"]([^'"]+)['"](?: with binding '([^']+)')? denied request`)
 
-func blockersIn(err error) Blockers {
+// BlockersIn returns those that an error, which may be nil, names.
+func BlockersIn(err error) Blockers {
 	if err == nil {
 		return nil
 	}

@@ -99,7 +99,7 @@ func (s *Store) commit(ctx context.Context) error {
 		}
 		delete(due, written)
 	}
-	blockers := blockersIn(err)
+	blockers := BlockersIn(err)
 	switch {
 	case secretstore.IsStale(err) && s.verify(ctx) != nil:
 		// The last check tells a rival from a namespace that does not exist, which is NotFound too.

@@ -33,15 +33,20 @@ func isPredecessor(manager, subresource string) bool {
 	return subresource == "" && slices.Contains(predecessors, manager)
 }
 
+// HasPredecessor reports whether a takeover of an object would remove what another tool has set and the manifest lacks.
+func HasPredecessor(live *unstructured.Unstructured, rules ignore.Rules) bool {
+	return !manifest.IsMetadataOnly(live) && slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
+		manager, _ := entry["manager"].(string)
+		subresource, _ := entry["subresource"].(string)
+		return isPredecessor(manager, subresource) && !trusts(rules, manager)
+	})
+}
+
 // adopt moves the predecessors' fields to Hubward, which has just applied the object, and reports whether
 // there were any. A manager that ignoreDifferences names keeps its own.
 func (c *Client) adopt(ctx context.Context, request Request, live *unstructured.Unstructured) (bool, error) {
 	target := request.Target
-	if manifest.IsMetadataOnly(live) || !slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
-		manager, _ := entry["manager"].(string)
-		subresource, _ := entry["subresource"].(string)
-		return isPredecessor(manager, subresource) && !trusts(request.Ignore, manager)
-	}) {
+	if c.dry || !HasPredecessor(live, request.Ignore) {
 		return false, nil
 	}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {

@@ -34,6 +34,8 @@ type Client struct {
 	dynamic dynamic.Interface
 	// around lists the neighbours that bear on how an object is applied.
 	around dynamic.Interface
+	// dry says that its connection makes every write a dry run.
+	dry bool
 }
 
 // NewClient returns a client that writes through the given one.
@@ -44,6 +46,9 @@ func NewClient(client dynamic.Interface) *Client { return &Client{dynamic: clien
 func (c *Client) LookingAround(client dynamic.Interface) *Client {
 	return &Client{dynamic: c.dynamic, around: client}
 }
+
+// Dry returns a client for a connection that makes every write a dry run, so that no request builds on an earlier one.
+func (c *Client) Dry() *Client { return &Client{dynamic: c.dynamic, around: c.around, dry: true} }
 
 func (c *Client) resource(target Target) dynamic.ResourceInterface {
 	return c.dynamic.Resource(target.Resource).Namespace(target.Namespace)

@@ -105,6 +105,9 @@ func (r *rewrite) run(ctx context.Context) (*unstructured.Unstructured, error) {
 			return nil, err
 		}
 	}
+	if r.client.dry {
+		return written, nil
+	}
 	return r.claim(ctx, written)
 }
 
