@@ -13,7 +13,7 @@ import (
 )
 
 // Fork returns a copy that shares nothing which either may change, to rehearse on. It has no orders, and its apps want
-// nothing new until it accepts a snapshot. It also returns what the watches know of every object on record.
+// nothing new until it accepts a snapshot. It also returns what the watches know of the objects on record.
 func (c *Cluster) Fork(config Config) (*Cluster, map[manifest.Key]Observed) {
 	stored := &state.Stored{Position: c.Position, Apps: make(map[string]*state.App, len(c.Apps)), Retained: slices.Collect(maps.Values(c.Retained))}
 	seen := map[manifest.Key]Observed{}
@@ -21,8 +21,13 @@ func (c *Cluster) Fork(config Config) (*Cluster, map[manifest.Key]Observed) {
 		record := deepCopy(a.App)
 		record.WasSuspended, record.FrozenSince = false, time.Time{}
 		stored.Apps[name] = record
-		for _, entry := range a.Inventory {
-			seen[entry.Key()] = c.Live.Get(entry.Ref)
+		for key, entry := range a.Inventory {
+			if entry.Manifest != nil || entry.Leaving != nil {
+				seen[key] = c.Live.Get(entry.Ref)
+			} else if _, known := seen[key]; entry.Made && !known {
+				// Asking would start a watch. Without a UID, a plan reads the namespace before it deletes that.
+				seen[key] = Observed{Exists: true, Synced: true}
+			}
 		}
 	}
 	for _, object := range c.Retained {

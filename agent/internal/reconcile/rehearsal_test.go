@@ -343,6 +343,7 @@ func TestARehearsalFollowsTheAgentsDetours(t *testing.T) {
 	}
 	w.set("a", hook("1")+twice("web", "web:1")+nodePort("old", 30077))
 	w.set("preview", volumeClaim("scratch", "1Gi", "")+job("farewell", "task:1", "helm.sh/hook: pre-delete"), ephemeral, into(w.ns+"-preview"))
+	w.set("apart", configMap("apart", "1"), into(w.ns+"-apart"))
 	w.converge()
 	w.create("deploy/", "kubectl-create", deployment("found", "1", "web:1"))
 	w.create("cm/", "helm", configMap("helms", "1", "meta.helm.sh/release-name: theirs", "meta.helm.sh/release-namespace: $ns"))
@@ -350,12 +351,16 @@ func TestARehearsalFollowsTheAgentsDetours(t *testing.T) {
 	w.foresee(func() {
 		w.set("a", hook("2")+twice("web", "web:2")+twice("second", "web:1")+nodePort("renamed", 30077))
 		w.set("b", deployment("found", "2", "web:1")+configMap("helms", "2"))
-		w.remove("preview")
+		w.remove("preview", "apart")
 	},
 		"a: hook ConfigMap before", "a: restart Deployment web", "a: create Deployment second", "a: create Service renamed", "a: prune Service old",
 		"a: warned web, invalid: …hides previous definition", "a: warned second, invalid",
 		"b: update Deployment found", "b: unchecked found, …taken over from another tool", "b: update ConfigMap helms", "b: unchecked helms, secrets: …Helm",
-		"preview: hook Job farewell", "preview: prune PersistentVolumeClaim scratch", "preview: prune Namespace")
+		"preview: hook Job farewell", "preview: prune PersistentVolumeClaim scratch", "preview: prune Namespace",
+		"apart: prune ConfigMap apart", "apart: leave Namespace")
+	if slices.Contains(w.wire.take(), "GET /api/v1/namespaces") {
+		t.Error("the rehearsal has started a watch")
+	}
 }
 
 func TestARehearsalWhoseTimeIsUpChecksNothing(t *testing.T) {

@@ -217,13 +217,18 @@ func (r *rehearsal) verdictOn(a *app, step *plan.Step, err error) *verdict {
 		*v = verdict{cause: v1alpha1.CauseUnavailable, message: "its API group does not answer: "}
 	case v.cause == v1alpha1.CauseAPI && object.IsCustom() && r.mayBeBrought(a):
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "another app of the change may define its kind; as things are now, "}
-	case v.cause == v1alpha1.CauseQuota && step.Action == plan.RunHook && r.world.seen[object.Key()].Exists:
+	case v.cause == v1alpha1.CauseQuota && step.Action == plan.RunHook && r.hasDeleted(object.Key()):
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "the quota still counts the hook's last run: "}
 	case v.refuses && object.Is(state.SecretKind) && !object.Ignore.IsEmpty():
 		*v = verdict{cause: v1alpha1.CauseSecrets, message: "it would keep live values, and no Secret is read for unmerged content: "}
 	}
 	r.altered.doubt(v, object.Ref, err)
 	return v
+}
+
+func (r *rehearsal) hasDeleted(key manifest.Key) (deleted bool) {
+	r.locked(func() { deleted = r.world.hasDeleted(key) })
+	return deleted
 }
 
 // mayBeBrought reports whether a kind may come with an app that is not checked, or from an operator that is new.
