@@ -24,6 +24,11 @@ type diffFlags struct {
 	exitCode bool
 	live     bool
 	hub      cli.Kubeconfig
+
+	comment     bool
+	commentName string
+	// compared is set once there is a report.
+	compared *diffReport
 }
 
 // diffReport is all that diff prints.
@@ -55,21 +60,27 @@ side has an error.
 
 With --live, each cluster that the change concerns renders it, plans it and dry-runs it, through the
 principal. Nothing is written. No base is then needed: the new side is compared with what the fleet
-runs. The exit code is also 1 if a cluster refuses the change, and is 3 if nothing could be checked.`,
+runs. The exit code is also 1 if a cluster refuses the change, and is 3 if nothing could be checked.
+
+With --comment, a job of GitHub Actions, GitLab CI or Gitea Actions also keeps the answer as one
+comment on its pull request, with the token in GITHUB_TOKEN, GITLAB_TOKEN or GITEA_TOKEN. If it
+cannot, and the pull request is not from a fork, the exit code is 3 in place of 0.`,
 		Example: `  hubward diff --base HEAD
-  hubward diff --base origin/main -o markdown > comment.md
+  hubward diff --base origin/main --comment
   hubward diff origin/main...feature
   hubward diff --live
   hubward diff --base v1 --revision v2 --cluster east-1 --exit-code
   hubward diff --repo ../control --project payments --source https://git.example.test/payments.git=.`,
 		Args: cobra.MaximumNArgs(2),
-		RunE: flags.run,
+		RunE: flags.runAndComment,
 	}
 	flags.add(command, markdown)
 	command.Flags().StringVar(&flags.base, "base", "", "branch, tag or commit to compare with, or a range such as main...feature")
 	command.Flags().BoolVar(&flags.direct, "direct", false, "compare the working tree with the base itself, and not with the merge base")
 	command.Flags().BoolVar(&flags.exitCode, "exit-code", false, "exit with 1 if anything differs")
 	command.Flags().BoolVar(&flags.live, "live", false, "have each cluster that the change concerns plan it and dry-run it")
+	command.Flags().BoolVar(&flags.comment, "comment", false, "in a CI job, post or update one comment on the pull request")
+	command.Flags().StringVar(&flags.commentName, "comment-name", "", "`name` that heads the comment, and keeps it apart from the job's others")
 	flags.hub.AddFlags(command.Flags(), "the principal, for --live")
 	return command
 }
@@ -104,6 +115,7 @@ func (f *diffFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.compared = &report
 	switch out := command.OutOrStdout(); f.format {
 	case "":
 		fmt.Fprintln(command.ErrOrStderr(), report.sentence())
