@@ -51,7 +51,7 @@ func checkApp(app *v1alpha1.App) error {
 	if timeout := spec.SyncPolicy.ProgressTimeout; timeout != nil && timeout.Duration != 0 && timeout.Duration < time.Second {
 		return document.FieldErrorf("spec.syncPolicy.progressTimeout", "must be 1s or more, or 0s for no limit, not %s", timeout.Duration)
 	}
-	if err := controlrepo.CheckAppMetadata(app.Metadata); err != nil {
+	if err := cmp.Or(controlrepo.CheckAppMetadata(app.Metadata), checkAddress(app.Metadata)); err != nil {
 		return err
 	}
 	if namespace := spec.Destination.Namespace; namespace != "" {

@@ -140,6 +140,7 @@ func (f *fleet) finishCluster(cluster *Cluster, placed []placement) {
 		placed = f.refuseLargest(cluster, f.refuseNewcomers(cluster, placed))
 	}
 	slices.SortStableFunc(placed, func(a, b placement) int { return strings.Compare(a.app.Name, b.app.Name) })
+	placed = shareApps(placed)
 	for i := 1; i < len(placed); i++ {
 		if other := placed[i-1]; other.app.Name == placed[i].app.Name {
 			f.refuse(cluster, placed[i], nameField, fmt.Sprintf("duplicate app %q on cluster %s: both %s and %s give it",

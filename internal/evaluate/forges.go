@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 )
 
@@ -18,6 +19,11 @@ type PullRequestApp struct {
 	AppSet, Cluster, App string
 	// Failed says that the row has an error, and Pending that it waits for an input.
 	Failed, Pending bool
+	// Cause is a failed row's error.
+	Cause string
+	// Address is the app's, and Addressed says that it is meant to have one.
+	Address   string
+	Addressed bool
 }
 
 // notePullRequests takes a job that has ended.
@@ -31,8 +37,12 @@ func (o *setOutcome) notePullRequests(j *job) {
 	} else if j.err == nil {
 		return
 	}
-	for _, pull := range j.row.PullRequests() {
-		o.pulls = append(o.pulls, PullRequestApp{pull, o.set.Name, id.cluster, id.app, j.err != nil && !pending, pending})
+	row := PullRequestApp{AppSet: o.set.Name, Cluster: id.cluster, App: id.app, Failed: j.err != nil && !pending, Pending: pending}
+	if row.Address, row.Addressed = j.address(); row.Failed {
+		row.Cause = limit.Clip(j.err.Error(), limit.MessageBytes)
+	}
+	for _, row.PullRequest = range j.row.PullRequests() {
+		o.pulls = append(o.pulls, row)
 	}
 }
 

@@ -22,6 +22,7 @@ type resolved struct {
 	app       *App
 	cluster   string
 	dependsOn []string
+	address   string
 	cost
 	files *appFiles
 	// converted is nil for an app of one of our own documents.
@@ -210,6 +211,7 @@ func (r *round) complete(ctx context.Context, j *job, made *rendering) error {
 	encoded, err := encodeApp(app, j.set, &made.Finished, files)
 	if err == nil {
 		j.resolved = &resolved{app: encoded, cluster: j.id.cluster, dependsOn: app.Spec.DependsOn, cost: made.cost, files: files, converted: conversion, admitted: made.Hash}
+		j.resolved.address = app.Metadata.Annotations[v1alpha1.AnnotationAddress]
 	}
 	return err
 }

@@ -19,6 +19,8 @@ const (
 	NotificationRetryTime = 24 * time.Hour
 	// RetryAfterTime is the longest wait that a receiver or a forge can ask for.
 	RetryAfterTime = time.Hour
+	// AddressBytes is the longest address of an app, which is the longest link that GitLab takes in a status.
+	AddressBytes = 255
 	// ForgeAnswerBytes is the largest answer that is read from a forge's API.
 	ForgeAnswerBytes = 8 << 20
 )

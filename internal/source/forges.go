@@ -87,6 +87,7 @@ type PullRequestRef struct {
 	// URL is as in PullRequests.
 	URL     string
 	Number  int64
+	Branch  string
 	HeadSHA string
 }
 

@@ -13,7 +13,9 @@ import (
 
 // CheckAppMetadata refuses Hubward's directives on an App, where they would guard nothing.
 func CheckAppMetadata(metadata v1alpha1.Metadata) error {
-	return checkMetadata(maps.Keys(metadata.Annotations), maps.Keys(metadata.Labels), "an App; annotate its objects, or use syncPolicy.prune or dependsOn")
+	annotations := maps.Clone(metadata.Annotations)
+	delete(annotations, v1alpha1.AnnotationAddress)
+	return checkMetadata(maps.Keys(annotations), maps.Keys(metadata.Labels), "an App; annotate its objects, or use syncPolicy.prune or dependsOn")
 }
 
 // CheckSetMetadata is CheckAppMetadata for the document of a set.

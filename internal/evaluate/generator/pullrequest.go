@@ -55,7 +55,7 @@ func (r *run) pullRequests(ctx context.Context, node *document.Node, rendered an
 	}
 	rows := make([]*Row, len(found.Chosen))
 	for i, one := range found.Chosen {
-		rows[i] = r.pullRequestRow(node, one, &source.PullRequestRef{Repo: question.ForgeTarget, URL: found.URL, Number: one.Number, HeadSHA: one.HeadSHA})
+		rows[i] = r.pullRequestRow(node, one, &source.PullRequestRef{Repo: question.ForgeTarget, URL: found.URL, Number: one.Number, Branch: one.Branch, HeadSHA: one.HeadSHA})
 	}
 	if found.Missing {
 		r.warnf(node, "the repo %s is not found, and so gives no rows", question.Name)

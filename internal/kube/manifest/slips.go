@@ -22,7 +22,7 @@ const (
 var (
 	ownDirectives = []string{v1alpha1.AnnotationOrder, v1alpha1.AnnotationPrune, v1alpha1.AnnotationRecreate, v1alpha1.AnnotationHealth}
 	// These are no directives. Hubward writes or reads them elsewhere, so an exported object may have them.
-	ownAnnotations = []string{ownPrefix + "hook-run", ownPrefix + "map-labels", ownPrefix + "names"}
+	ownAnnotations = []string{v1alpha1.AnnotationAddress, ownPrefix + "hook-run", ownPrefix + "map-labels", ownPrefix + "names"}
 	ownLabels      = []string{ownPrefix + "agent", ownPrefix + "notes-of", ownPrefix + "replica", ownPrefix + "secret-type", ownPrefix + "shard-of", ownPrefix + "store"}
 )
 

@@ -22,15 +22,15 @@ type Comment struct {
 	Author, Body string
 }
 
-// account is a user as GitHub and Gitea (login) or GitLab (username) give one.
-type account struct{ Login, Username string }
+// commenter is a user as GitHub and Gitea (login) or GitLab (username) give one.
+type commenter struct{ Login, Username string }
 
-func (a account) name() string { return cmp.Or(a.Login, a.Username) }
+func (a commenter) name() string { return cmp.Or(a.Login, a.Username) }
 
 type commentAnswer struct {
 	ID           int64
 	Body         string
-	User, Author account
+	User, Author commenter
 }
 
 func (a commentAnswer) comment() Comment {
@@ -39,7 +39,7 @@ func (a commentAnswer) comment() Comment {
 
 // Viewer returns the name under which the client comments. Where the forge will not say, that is its CI's own.
 func (c *Client) Viewer(ctx context.Context) (string, error) {
-	user, _, err := converse[account](ctx, c, http.MethodGet, "/user", nil)
+	user, _, err := converse[commenter](ctx, c, http.MethodGet, "/user", nil)
 	refusal, refused := errors.AsType[*Error](err)
 	switch {
 	case !refused || refusal.RetryAfter > 0 || refusal.Status >= http.StatusInternalServerError || c.repo.Forge == v1alpha1.ForgeGitLab:
@@ -50,7 +50,7 @@ func (c *Client) Viewer(ctx context.Context) (string, error) {
 	// The token is an App's, whose name only GraphQL tells. On a server of one's own that is beside /api/v3.
 	graph := *c
 	graph.repo.API = strings.TrimSuffix(c.repo.API, "/v3")
-	type answer struct{ Data struct{ Viewer account } }
+	type answer struct{ Data struct{ Viewer commenter } }
 	found, _, _ := converse[answer](ctx, &graph, http.MethodPost, "/graphql", map[string]string{"query": "{viewer{login}}"})
 	return strings.TrimSuffix(cmp.Or(found.Data.Viewer.Login, "github-actions"), "[bot]") + "[bot]", nil
 }

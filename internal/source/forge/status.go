@@ -9,11 +9,8 @@ import (
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
-const (
-	// descriptionBytes is GitHub's limit, and linkBytes GitLab's.
-	descriptionBytes = 140
-	linkBytes        = 255
-)
+// descriptionBytes is GitHub's limit.
+const descriptionBytes = 140
 
 // State is what a commit status says.
 type State string
@@ -48,7 +45,7 @@ func (c *Client) SetStatus(ctx context.Context, commit string, status Status) er
 		status.State = State(spelt)
 	}
 	status.Description = limit.Clip(strings.Map(withinBasicPlane, status.Description), descriptionBytes)
-	if len(status.Link) > linkBytes {
+	if len(status.Link) > limit.AddressBytes {
 		status.Link = ""
 	}
 	err := post(ctx, c, "/statuses/"+url.PathEscape(commit), status)

@@ -14,6 +14,9 @@ const (
 	AnnotationHealth = "hubward.io/health"
 )
 
+// AnnotationAddress, on an App, is the URL at which people reach it. The pull request that the app comes from gets it as a status.
+const AnnotationAddress = "hubward.io/address"
+
 // App is one source deployed to one cluster. Its identity is the cluster and the name.
 type App struct {
 	APIVersion string   `json:"apiVersion"`

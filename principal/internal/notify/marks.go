@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/forge"
 )
 
@@ -24,6 +25,17 @@ type mark struct {
 	State   forge.State `json:"state"`
 	// Doubt is a failure that has not lasted long enough to count yet.
 	Doubt string `json:"doubt,omitempty"`
+	// Pull and Address are set for the head of a pull request that has an environment.
+	Pull    *source.PullRequestRef `json:"pull,omitempty"`
+	Address string                 `json:"address,omitempty"`
+}
+
+// lane is the same for the marks of one repo.
+func (m *mark) lane() string {
+	if m.Pull != nil {
+		return m.Pull.Repo.Name
+	}
+	return m.Repo
 }
 
 // standing is how the fleet stands with a commit.

@@ -36,7 +36,7 @@ func (m *message) lane() string {
 	if m.Post == nil {
 		return ""
 	}
-	return m.Post.Repo
+	return m.Post.lane()
 }
 
 // outbox is what one receiver has yet to take. It does no I/O.

@@ -25,6 +25,10 @@ type receiver struct {
 	// Elsewhere says that the project's commits are not those of the control repo.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 
+	// AppSet is set for an announcer, and environments are that set's.
+	AppSet       string `json:"appSet,omitempty"`
+	environments []*evaluate.Environment
+
 	story
 	Marks []*mark `json:"marks,omitempty"`
 	outbox

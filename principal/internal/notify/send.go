@@ -36,6 +36,9 @@ func (n *Notifier) deliver(ctx context.Context, to addressee, m *message) error 
 	defer cancel()
 	if m.Post != nil {
 		status := forge.Status{State: m.Post.State, Context: to.context, Description: m.Post.Description, Link: n.link("", to.project)}
+		if m.Post.Pull != nil {
+			return n.announce(ctx, m.Post, status)
+		}
 		return n.forges().send(ctx, to.spec, m.Post, status)
 	}
 	target, err := secrets(n.Caches.Secrets.Get).endpoint(to.spec)

@@ -251,7 +251,7 @@ func (t *term) round(ctx context.Context, now time.Time) (again time.Time) {
 	view := summary.Fleet{State: t.Feed.Current(), Roster: t.Roster}
 	if result := view.State.Result; result != nil && result != t.result {
 		var differ bool
-		t.receivers, differ = configure(t.receivers, result, now)
+		t.receivers, differ = configureAll(t.receivers, result, now)
 		t.result, t.urgent = result, t.urgent || differ
 		for _, r := range t.receivers {
 			r.heads = nil
@@ -270,7 +270,7 @@ func (t *term) round(ctx context.Context, now time.Time) (again time.Time) {
 		audiences.Insert(r.Project)
 	}
 	t.survey.update(view, audiences, changed, now)
-	headless := slices.DeleteFunc(slices.Clone(t.receivers), func(r *receiver) bool { return !r.marksCommits() || r.heads != nil })
+	headless := slices.DeleteFunc(slices.Clone(t.receivers), func(r *receiver) bool { return !r.marksCommits() || r.isAnnouncer() || r.heads != nil })
 	if len(headless) > 0 && view.State.Evaluated() {
 		findHeads(t.survey, headless, t.forges())
 	}
@@ -322,16 +322,21 @@ func (t *term) tell(r *receiver, findings []*finding, now time.Time) (again time
 }
 
 func (t *term) mark(r *receiver, findings []*finding, now time.Time) (again time.Time) {
-	if r.heads == nil {
+	var look *marking
+	switch {
+	case r.isAnnouncer() && t.survey.view.State.Evaluated():
+		look = r.announcing(t.survey, findings, t.pace(), now)
+	case r.heads != nil:
+		look, r.Misconfigured = r.marking(t.survey, findings, t.pace(), now), r.heads.trouble
+	default:
 		return again
 	}
-	look := r.marking(t.survey, findings, t.pace(), now)
-	r.Marks, r.Misconfigured = look.run(r.Marks), r.heads.trouble
+	r.Marks = look.run(r.Marks)
 	for _, one := range look.posts {
 		t.enqueue(r, &message{ID: newID(), At: now, Post: &one})
 	}
 	r.forgetIdle(func(repo string) bool {
-		return slices.ContainsFunc(r.Marks, func(one *mark) bool { return one.Repo == repo })
+		return slices.ContainsFunc(r.Marks, func(one *mark) bool { return one.lane() == repo })
 	})
 	for _, f := range findings {
 		if ripens := f.ripens(t.pace()); ripens.After(now) {
