@@ -105,8 +105,9 @@ func TestAPullRequestGetsItsEnvironmentItsStatusAndItsComment(t *testing.T) {
 	}
 	// The store is a monorepo of services. The job of its pull request sees it as a control repo with the fleet's app web.
 	f := newFleet(t, setup{
-		Clusters: []string{"preview"}, Controllers: true, Unstarted: true, Files: configMapApps("1", "web"),
-		PrincipalFlags: []string{"--poll-interval=1h", "--heartbeat=1s"},
+		Clusters: []string{"preview"}, Controllers: true, Unstarted: true,
+		Files:          configMapApp("web", "1").with(files{"appsets/web.yaml": strings.Replace(everyDirectory, "apps/*", "apps/web", 1)}),
+		PrincipalFlags: []string{"--poll-interval=1h"},
 	})
 	repos := map[string]proposal{}
 	for name, content := range map[string]files{
@@ -136,7 +137,7 @@ func TestAPullRequestGetsItsEnvironmentItsStatusAndItsComment(t *testing.T) {
 
 	t.Log("a pull request brings its own directory of one service, and the others' dev")
 	f.agent("preview").Kill()
-	first := store.open(settings("apps/cart/envs/preview", "cart", "one").with(configMapApp("web", "2").only("apps/")))
+	first := store.open(settings("apps/cart/envs/preview", "cart", "one").with(configMapApp("web", "2")))
 	store.waitMark(first, previews, "pending")
 	f.startAgent("preview")
 	store.waitMark(first, previews, "success")
@@ -145,7 +146,7 @@ func TestAPullRequestGetsItsEnvironmentItsStatusAndItsComment(t *testing.T) {
 
 	t.Log("a push that the cluster refuses, and one that mends it")
 	store.waitMark(store.propose(settings("apps/cart/envs/preview", "Not_A_Name", "two")), previews, "failure", "pr-1-cart on preview")
-	last := store.propose(settings("apps/cart/envs/preview", "cart", "three").with(configMapApp("web", "3").only("apps/")))
+	last := store.propose(settings("apps/cart/envs/preview", "cart", "three").with(configMapApp("web", "3")))
 	store.waitMark(last, previews, "success")
 	f.waitSettings("preview", "pr-1", value, "cart=three", "search=dev")
 	if again := store.runWorkflow(f, token, 2, `+  value: "3"`); again != comment {
@@ -156,7 +157,7 @@ func TestAPullRequestGetsItsEnvironmentItsStatusAndItsComment(t *testing.T) {
 	told := store.statuses(last)
 	cart.waitMark(cart.open(settings("deploy", "cart", "wishlist")), stacks, "success")
 	f.waitSettings("preview", "stack-wishlist", value, "cart=wishlist", "search=main")
-	f.principal().Stop()
+	must(t, f.principal().Stop())
 	head := search.open(settings("deploy", "search", "wishlist"))
 	f.startPrincipals()
 	search.waitMark(head, stacks, "success")
@@ -174,15 +175,4 @@ func TestAPullRequestGetsItsEnvironmentItsStatusAndItsComment(t *testing.T) {
 		}
 		return nil
 	})
-}
-
-// only returns the files below a folder.
-func (f files) only(folder string) files {
-	kept := files{}
-	for name, content := range f {
-		if strings.HasPrefix(name, folder) {
-			kept[name] = content
-		}
-	}
-	return kept
 }
