@@ -157,10 +157,14 @@ func TestAResultSaysWhichAppsAreOfWhichPullRequest(t *testing.T) {
 	tree := repo(files{setFile: appSet("matrix: {generators: [{clusters: {selector: {matchLabels: {env: prod}}}}, {"+inCart+"}]}", "{{branch}}", plain)})
 	cart := source.ForgeTarget{Forge: v1alpha1.ForgeGitHub, Name: "shop/cart", Project: "default"}
 	want := []PullRequestApp{
-		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 1, HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "good"},
-		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 2, HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "b", Failed: true},
+		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 1, Branch: "good", HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "good"},
+		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 2, Branch: "B", HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "b", Failed: true},
 	}
-	if diff := cmp.Diff(want, evaluateWith(t, New(), tree, s).PullRequests); diff != "" {
+	got := evaluateWith(t, New(), tree, s).PullRequests
+	if len(got) == len(want) && strings.Contains(got[1].Cause, `"B"`) {
+		got[1].Cause = ""
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }
