@@ -62,6 +62,7 @@ require (
 
 require github.com/coreos/go-oidc/v3 v3.22.0
 
+require go.starlark.net v0.0.0-20261021141710-4f4267fb140d
 require github.com/gosimple/unidecode v1.0.1
 
 require (

@@ -13,11 +13,12 @@ import (
 	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/cmd/internal/remote"
 	"github.com/hubward/hubward/cmd/internal/serve"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/render"
 )
 
 func main() {
-	render.ServeWorker()
+	render.ServeWorker(script.Job)
 	os.Exit(cli.Execute(newRoot()))
 }
 

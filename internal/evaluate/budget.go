@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hubward/hubward/internal/evaluate/layer"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/limit"
 )
 
@@ -28,6 +29,8 @@ func (c cost) stands(reader *layer.Reader) bool {
 // is overspent depends neither on the order of the rows nor on which were remembered, so every replica finds the same.
 type budget struct {
 	work, bytes atomic.Int64
+	// scriptSteps is counted only for a team.
+	scriptSteps atomic.Int64
 	// shared, if set, is that of the set's team, and is spent in place of this one.
 	shared *budget
 }
@@ -41,8 +44,18 @@ func (b *budget) err() error {
 		return fmt.Errorf("the AppSet's templates are over the limit of %d GiB for all that they read and make: is there a long loop?", limit.AppSetWorkBytes>>30)
 	case b.bytes.Load() > limit.AppSetBytes:
 		return fmt.Errorf("the AppSet's apps, with their values, are over the limit of %d GiB", limit.AppSetBytes>>30)
+	case b.scriptSteps.Load() > limit.ScriptStepsPerProject:
+		return script.ErrProjectSteps
 	}
 	return nil
+}
+
+// projectSteps returns the team's count of its scripts' steps, or nil for the platform.
+func (b *budget) projectSteps() *atomic.Int64 {
+	if b.shared == nil {
+		return nil
+	}
+	return &b.shared.scriptSteps
 }
 
 // spend counts a job's app, and its cost but for what has been counted already.

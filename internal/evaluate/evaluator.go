@@ -14,6 +14,7 @@ import (
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
 	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/evaluate/layer"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/evaluate/tenancy"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render/bundle"
@@ -42,8 +43,10 @@ type Options struct {
 	// Family is that of the evaluation before, if there was one. It says which children a parent had that now fails,
 	// and which names each team had.
 	Family []byte
-	// Workers pack the apps' files. Without any that is done in this process, with no bound on time or memory.
+	// Workers pack the apps' files, and run scripts. Without any that is done in this process, with no bound on time or memory.
 	Workers *worker.Pool
+	// Scripts hears of the scripts that are run.
+	Scripts script.Listener
 }
 
 // Evaluator evaluates one control repo at a time. It remembers the last evaluation, and only that one, so as to
@@ -58,6 +61,7 @@ type Evaluator struct {
 	// scouted is resolved for the search for apps of apps.
 	scouted map[values.Hash]rowApps
 	prober  prober
+	scripts script.Cache
 }
 
 type rowApps map[values.Hash]*resolved
@@ -116,7 +120,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 			return ctx.Err()
 		})
 	}
-	if err := cmp.Or(running.Wait(), ctx.Err(), r.files.packer.Err()); err != nil {
+	if err := cmp.Or(running.Wait(), ctx.Err(), r.files.packer.Err(), r.env.Scripts.Err()); err != nil {
 		return nil, err
 	}
 
@@ -131,6 +135,7 @@ func (e *Evaluator) evaluate(ctx context.Context, control filetree.Tree, in sour
 		r.reads.addParents(r.parentage)
 	}
 	e.prober.sweep()
+	e.scripts.Sweep()
 	e.documents.Sweep()
 	e.loader.Sweep()
 	fleet.result.Bundles = r.files.bundles
@@ -175,7 +180,7 @@ func (e *Evaluator) load(ctx context.Context, control filetree.Tree, in source.I
 	}
 
 	r.clusters, r.projects = clusterMap.Clusters, e.argo.Projects
-	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters}
+	r.env = &generator.Env{Inputs: inputs, Documents: &e.documents, Clusters: r.clusters, Scripts: e.scripts.Begin(r.opts.Workers, r.opts.Scripts)}
 	r.layers = &layer.Reader{Tree: control, Documents: &e.documents}
 	e.argo.ReadPlugins(control)
 	r.files = newFileFinder(e.packer, inputs, r.opts)

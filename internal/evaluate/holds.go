@@ -56,7 +56,7 @@ func projectOf(node *document.Node) string {
 	spec := node.Get("spec")
 	if spec.Get("generators") != nil {
 		// A generator's own template, and a whole App that one prints, may name another.
-		if generators := values.JSON(spec.Get("generators").Value); strings.Contains(generators, `"exec":`) || strings.Contains(generators, `"template":`) {
+		if containsAny([]byte(values.JSON(spec.Get("generators").Value)), `"exec":`, `"script":`, `"template":`) {
 			return ""
 		}
 		spec = spec.Get("template", "spec")

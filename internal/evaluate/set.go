@@ -88,7 +88,7 @@ func (r *round) generate(ctx context.Context, o *setOutcome) [][]*generator.Row 
 	var warnings, nearMisses []v1alpha1.Problem
 	ctx = readingFor(asProjectOf(ctx, o.set), Reader{AppSet: o.set.Name})
 	rows := r.env.Rows(ctx, o.set.Name, o.set.Generators, generator.Observer{
-		Note: r.observer.notesOf(o.set),
+		Note: r.observer.notesOf(o.set), ProjectSteps: o.budget.projectSteps(),
 		Warn: func(warning v1alpha1.Problem) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -87,7 +87,10 @@ func (r *round) within(ctx context.Context, set *controlrepo.AppSet) *round {
 			tree = inputs.control
 		}
 		its := *r
-		its.env = &generator.Env{Inputs: inputs, Documents: r.env.Documents, Clusters: set.Team.Team.Clusters}
+		its.env = &generator.Env{
+			Inputs: inputs, Documents: r.env.Documents, Clusters: set.Team.Team.Clusters,
+			Scripts: r.env.Scripts, Name: fmt.Sprintf("%q %q", set.Team.Name, set.Home),
+		}
 		its.layers = &layer.Reader{Tree: tree, Documents: r.env.Documents}
 		return &its, nil
 	})

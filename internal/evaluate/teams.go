@@ -238,8 +238,8 @@ func (f *fleet) holdRemembered(t *team, had *holding, hold event.Hold) {
 func (f *fleet) refuseCostly(outcomes []*setOutcome) {
 	for _, t := range f.teams {
 		if t.spent.err() != nil {
-			f.report(t, t.Node.Errorf("the AppSets of Project %s together are over the limit for one AppSet: %d GiB of apps with their values, or %d GiB for all that their templates read and make",
-				t.Name, limit.AppSetBytes>>30, limit.AppSetWorkBytes>>30))
+			f.report(t, t.Node.Errorf("the AppSets of Project %s together are over the limit for one AppSet: %d GiB of apps with their values, or %d GiB for all that their templates read and make; or their scripts are over the limit of %d steps",
+				t.Name, limit.AppSetBytes>>30, limit.AppSetWorkBytes>>30, limit.ScriptStepsPerProject))
 		}
 	}
 	for i, o := range outcomes {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/values"
@@ -28,14 +29,20 @@ var placeholder = regexp.MustCompile(`(?s)\{\{.*?\}\}|\$\{?ARGOCD_APP_[A-Z_8]+\}
 // They are by owner, since what a team writes must withhold no file from anyone else's chart.
 func (r *round) valueFilesOf(ctx context.Context, sets []*controlrepo.AppSet) map[string][]bundle.SetValueFiles {
 	byOwner := map[string][]bundle.SetValueFiles{}
+	// These count apart from the sets' own evaluation, which comes to the same sum.
+	projectSteps := map[string]*atomic.Int64{}
 	for _, set := range sets {
 		if set.Node == nil {
 			continue
+		} else if set.Team != nil && projectSteps[ownerOf(set)] == nil {
+			projectSteps[ownerOf(set)] = new(atomic.Int64)
 		}
 		files := bundle.SetValueFiles{
 			Written: writtenFiles(set, nil),
 			Hidden:  set.Node.Get("spec", "templatePatch") != nil || slices.ContainsFunc(set.Generators, (*generator.Generator).PrintsApps),
-			Loaded:  func() ([]bundle.ValueFile, error) { return r.within(ctx, set).loadedFiles(ctx, set) },
+			Loaded: func() ([]bundle.ValueFile, error) {
+				return r.within(ctx, set).loadedFiles(ctx, set, projectSteps[ownerOf(set)])
+			},
 		}
 		if set.Finish != nil {
 			// Such a file holds one app's values, and lies among the files of a chart that others share.
@@ -54,7 +61,7 @@ func writtenFiles(set *controlrepo.AppSet, keys values.Map) []bundle.ValueFile {
 }
 
 // loadedFiles returns the files that a set's rows come to, and those that its document gives any cluster of the map.
-func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet) ([]bundle.ValueFile, error) {
+func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet, projectSteps *atomic.Int64) ([]bundle.ValueFile, error) {
 	found := map[bundle.ValueFile]bool{}
 	add := func(files []bundle.ValueFile) {
 		for _, file := range files {
@@ -70,7 +77,7 @@ func (r *round) loadedFiles(ctx context.Context, set *controlrepo.AppSet) ([]bun
 		return files, nil
 	default:
 		var spent budget
-		quiet := generator.Observer{Warn: func(v1alpha1.Problem) {}, Blank: func(source.File) {}, NearMiss: func(string, v1alpha1.Problem) {}}
+		quiet := generator.Observer{Warn: func(v1alpha1.Problem) {}, Blank: func(source.File) {}, NearMiss: func(string, v1alpha1.Problem) {}, ProjectSteps: projectSteps}
 		for i, rows := range r.env.Rows(asProjectOf(ctx, set), set.Name, set.Generators, quiet) {
 			for at := 0; at < len(rows) && ctx.Err() == nil && spent.err() == nil; at++ {
 				j := &job{set: set, template: set.Templates[i], row: rows[at], generator: i}

@@ -4,12 +4,13 @@ import (
 	"os"
 	"testing"
 
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/render/bundle"
 	"github.com/hubward/hubward/internal/render/worker"
 )
 
 func TestMain(m *testing.M) {
-	worker.Serve(bundle.Job)
+	worker.Serve(bundle.Job, script.Job)
 	os.Exit(m.Run())
 }
 

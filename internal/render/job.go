@@ -21,8 +21,10 @@ import (
 )
 
 // ServeWorker comes first in a program that has a worker.Pool. It returns at once, unless this process is one of the
-// pool's: then it packs and renders, and never returns.
-func ServeWorker() { worker.Serve(rendering, comparing, marking, listingEdits, bundle.Job) }
+// pool's: then it packs, renders and does any further jobs, and never returns.
+func ServeWorker(further ...worker.Handler) {
+	worker.Serve(append(further, rendering, comparing, marking, listingEdits, bundle.Job)...)
+}
 
 var (
 	rendering = worker.Job[portableRequest, portableResult]{Name: "rendering", Work: renderForParent}

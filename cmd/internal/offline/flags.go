@@ -15,6 +15,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/preview"
 	"github.com/hubward/hubward/internal/data/sops"
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/ops"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/render/worker"
@@ -48,9 +49,12 @@ type repoFlags struct {
 	controlURLs []string
 	preview.Selection
 	format cli.Format
+	// scripts shows what they print.
+	scripts script.Listener
 }
 
 func (f *repoFlags) add(command *cobra.Command, further ...cli.Format) {
+	f.scripts.Print = printTo(command.ErrOrStderr)
 	flags := command.Flags()
 	flags.StringVar(&f.repo, "repo", ".", "`directory` of the control repo")
 	flags.StringVar(&f.revision, "revision", "", "branch, tag or commit to read (default: the working tree)")
@@ -111,6 +115,7 @@ func (f *repoFlags) evaluateAt(ctx context.Context, evaluator *evaluate.Evaluato
 func (f *repoFlags) evaluateIn(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, opts evaluate.Options) (*evaluate.Result, error) {
 	opts.Clusters, opts.Apps, opts.Projects, opts.Workers = f.Clusters, f.Apps, f.Projects, Workers()
 	opts.ControlURLs = f.controlURLs
+	opts.Scripts = f.scripts
 	return evaluator.Evaluate(ctx, round.Control(), round, opts)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hubward/hubward/cmd/internal/cli"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/testkit/devtool"
 )
@@ -22,7 +23,7 @@ func newRoot() *cobra.Command {
 }
 
 func TestMain(m *testing.M) {
-	render.ServeWorker()
+	render.ServeWorker(script.Job)
 	testscript.Main(m, map[string]func(){"hubward": func() { os.Exit(cli.Execute(newRoot())) }})
 }
 

@@ -19,7 +19,7 @@ func Parse(file string, content []byte) ([]*Node, error) {
 	if len(content) > limit.DocumentBytes {
 		return nil, Errorf(file, 0, "the file is over the limit of %d MiB for a document", limit.DocumentBytes>>20)
 	}
-	text, err := cleanText(file, content)
+	text, err := CleanText(file, content)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ func IsDocument(file string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file)))
 }
 
-// cleanText returns content as UTF-8, with no byte order mark and with \n for every line ending.
-func cleanText(file string, content []byte) ([]byte, error) {
+// CleanText returns content as UTF-8, with no byte order mark and with \n for every line ending.
+func CleanText(file string, content []byte) ([]byte, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarkedEncoding(content)), content)
 	if err != nil {
 		return nil, Errorf(file, 0, "%v", err)

@@ -162,7 +162,7 @@ func (s *AppSet) compileGenerators(spec *document.Node) error {
 			return err
 		}
 		if tree == nil && !compiled.PrintsApps() {
-			return document.FieldErrorf("spec.template", "a template is required, unless an exec generator prints whole Apps")
+			return document.FieldErrorf("spec.template", "a template is required, unless an exec or script generator gives whole Apps")
 		}
 		s.Generators, s.Templates = append(s.Generators, compiled), append(s.Templates, tree)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/data/memo"
 	"github.com/hubward/hubward/internal/data/values"
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -20,7 +21,11 @@ type Env struct {
 	Inputs    source.Inputs
 	Documents *document.Cache
 	Clusters  map[string]*Cluster
+	Scripts   *script.Round
+	// Name is the same in each evaluation, and tells apart those that read different things.
+	Name string
 
+	scriptView memo.Cache[struct{}, *script.View]
 	// spellings are by repo and revision.
 	spellings memo.Cache[[2]string, *document.Spellings]
 	// clusterRows are by the name of the dialect.
@@ -37,6 +42,8 @@ type Observer struct {
 	NearMiss func(cluster string, warning v1alpha1.Problem)
 	// Note hears why rows do not exist, and how many entries each pattern matched. It may be nil.
 	Note func(Note)
+	// ProjectSteps, if set, counts the steps of the scripts of all a Project's sets.
+	ProjectSteps *atomic.Int64
 }
 
 // Note is one step of generation.
@@ -59,7 +66,8 @@ type run struct {
 	// calls is the set's own, so that a slow plugin delays no other set.
 	calls *semaphore.Weighted
 	// steps counts the work of the whole set.
-	steps *atomic.Int64
+	steps   *atomic.Int64
+	scripts *setScripts
 	// leaves lets the rows of a matrix share the answer to a question that they ask alike.
 	leaves memo.Cache[leafKey, []*Row]
 }
@@ -73,12 +81,16 @@ type leafKey struct {
 func (e *Env) Rows(ctx context.Context, appSet string, generators []*Generator, observer Observer) [][]*Row {
 	calls, steps := semaphore.NewWeighted(limit.PluginCallsPerAppSet), new(atomic.Int64)
 	rows := make([][]*Row, len(generators))
-	total := 0
+	total, scripts := 0, new(setScripts)
 	for i, g := range generators {
-		r := &run{Env: e, Observer: observer, appSet: appSet, dialect: g.dialect, joined: &content{dialect: g.dialect}, calls: calls, steps: steps}
+		r := &run{Env: e, Observer: observer, appSet: appSet, dialect: g.dialect, joined: &content{dialect: g.dialect}, calls: calls, steps: steps, scripts: scripts}
 		rows[i] = r.rows(ctx, g, nil)
 		// Which rows were made before a limit was reached depends on timing, so none is kept.
-		if total += len(rows[i]); !r.spend(0) {
+		if total += len(rows[i]); scripts.failure != nil {
+			clear(rows)
+			rows[i] = scripts.failure
+			break
+		} else if !r.spend(0) {
 			clear(rows)
 			rows[i] = overLimit(g, errTooManySteps)
 			break

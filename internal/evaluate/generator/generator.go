@@ -28,6 +28,7 @@ const (
 	kindMerge    = "merge"
 	kindPlugin   = "plugin"
 	kindExec     = "exec"
+	kindScript   = "script"
 
 	kindPullRequest = "pullRequest"
 	kindSCMProvider = "scmProvider"
@@ -41,6 +42,7 @@ var specTypes = map[string]reflect.Type{
 	kindMerge:    reflect.TypeFor[v1alpha1.MergeGenerator](),
 	kindPlugin:   reflect.TypeFor[v1alpha1.PluginGenerator](),
 	kindExec:     reflect.TypeFor[v1alpha1.ExecGenerator](),
+	kindScript:   reflect.TypeFor[v1alpha1.ScriptGenerator](),
 
 	kindPullRequest: reflect.TypeFor[v1alpha1.PullRequestGenerator](),
 	kindSCMProvider: reflect.TypeFor[v1alpha1.SCMProviderGenerator](),
@@ -137,7 +139,7 @@ func (g *Generator) compileParts(hasOuter bool) error {
 		*part.tree = tree
 		g.dependent = g.dependent || hasOuter && !tree.IsConstant()
 	}
-	g.dependent = g.dependent || hasOuter && (g.kind == kindExec || g.dialect.Interpolate != nil)
+	g.dependent = g.dependent || hasOuter && (g.kind == kindExec || g.kind == kindScript || g.dialect.Interpolate != nil)
 	g.remote = g.kind == kindPlugin || g.kind == kindExec || g.node.Get("repoURL") != nil || g.node.Get("repoURLs") != nil
 	g.remote = g.remote || g.kind == kindPullRequest || g.kind == kindSCMProvider
 	return nil
@@ -183,5 +185,5 @@ func (g *Generator) interpolated(row *Row) (*Generator, error) {
 
 // PrintsApps reports whether a row may be a whole App, which needs no template.
 func (g *Generator) PrintsApps() bool {
-	return g.kind == kindExec || slices.ContainsFunc(g.children, (*Generator).PrintsApps)
+	return g.kind == kindExec || g.kind == kindScript || slices.ContainsFunc(g.children, (*Generator).PrintsApps)
 }

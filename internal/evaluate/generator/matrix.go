@@ -58,10 +58,11 @@ func (r *run) cross(ctx context.Context, soFar []*Row, child *Generator, fixed [
 		total.Add(int64(len(later[i])))
 	}
 
+	concurrent := child.dependent && child.remote && !child.runsScript()
 	var waiting errgroup.Group
 	waiting.SetLimit(limit.PluginCallsPerAppSet)
 	for i := 0; i < len(soFar) && total.Load() <= limit.RowsPerAppSet && r.spend(0) && ctx.Err() == nil; i++ {
-		if child.dependent && child.remote {
+		if concurrent {
 			waiting.Go(func() error { ask(i); return nil })
 		} else {
 			ask(i)

@@ -123,7 +123,10 @@ func (r *run) parseOutput(what string, output []byte) ([]*document.Node, error) 
 
 // isApp tells an App from a row that merely has a key named kind.
 func isApp(node *document.Node) bool {
-	return node.Get("kind").Text() == v1alpha1.KindApp && (node.Get("apiVersion") != nil || node.Get("spec") != nil)
+	members := node.Map()
+	_, hasVersion := members["apiVersion"]
+	_, hasSpec := members["spec"]
+	return members["kind"] == v1alpha1.KindApp && (hasVersion || hasSpec)
 }
 
 // naming makes sure that an error says which plugin it is about.

@@ -51,7 +51,7 @@ func (r *run) unfiltered(ctx context.Context, g *Generator, spec any, outer *Row
 		return r.merge(ctx, g, spec, outer)
 	case kindClusters:
 		rows, err = r.clusters()
-	case kindExec:
+	case kindExec, kindScript:
 		rows, err = r.leaf(ctx, g, spec, outer) // It is told the row so far, so no two questions are alike.
 	default:
 		key := leafKey{g.place, values.HashOf(spec)}
@@ -79,6 +79,8 @@ func (r *run) leaf(ctx context.Context, g *Generator, spec any, outer *Row) (row
 		rows, err = r.repositories(ctx, g.node, spec, outer)
 	case kindPlugin:
 		rows, err = r.plugin(ctx, g.node, spec)
+	case kindScript:
+		rows, err = r.script(ctx, g.node, spec, outer)
 	default:
 		rows, err = r.exec(ctx, g.node, spec, outer)
 	}

@@ -14,7 +14,8 @@ import (
 	"github.com/hubward/hubward/internal/data/values"
 )
 
-func toYAML(result any) (string, error) {
+// ToYAML writes a value with sorted keys, and no newline at the end.
+func ToYAML(result any) (string, error) {
 	value, err := toValue(result)
 	if err != nil {
 		return "", err

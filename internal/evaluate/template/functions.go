@@ -54,7 +54,7 @@ var pureFunctions = sync.OnceValue(func() template.FuncMap {
 	functions := template.FuncMap{
 		"default": orDefault, "coalesce": coalesce, "empty": isEmpty, "keys": sortedKeys, "values": sortedValues,
 		"normalize": values.Normalize, "slugify": slugify,
-		"toYaml": toYAML, "fromYaml": fromYAML, "fromYamlArray": fromYAMLArray, "fromJson": fromJSON, "mustFromJson": fromJSON,
+		"toYaml": ToYAML, "fromYaml": fromYAML, "fromYamlArray": fromYAMLArray, "fromJson": fromJSON, "mustFromJson": fromJSON,
 		"repeat": repeat, "indent": indent, "nindent": nindent, "replace": replace, "until": until, "untilStep": untilStep, "seq": seq,
 		"join": join, "wrapWith": wrapWith(all["wrapWith"]),
 		"regexReplaceAll": regexReplace, "mustRegexReplaceAll": regexReplace,

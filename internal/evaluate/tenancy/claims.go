@@ -16,7 +16,7 @@ import (
 type Claims struct {
 	// Unknown says that one of its files cannot be read, so that any path may be claimed.
 	Unknown bool
-	// dirs are its apps' sources, and files their values, layers and rows. Each has the projects whose documents name it.
+	// dirs are its apps' sources, and files their values, layers, rows and scripts. Each has the projects whose documents name it.
 	dirs, files map[string][]string
 }
 
@@ -85,7 +85,7 @@ func (w *claimant) visit(key string, members values.Map) {
 	url, dir := textOf(members["repoURL"]), textOf(members["path"])
 	isHere := url == "" || strings.Contains(url, "{{") || w.isControl(url)
 	switch {
-	case key == "layers":
+	case key == "layers", key == "script":
 		w.claim(w.files, dir)
 	case key == "elements":
 		for _, member := range members {

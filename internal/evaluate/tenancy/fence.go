@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -171,6 +172,21 @@ func (t *fenced) ReadFile(name string) ([]byte, error) {
 		return nil, t.refusal(name, errSecret)
 	}
 	return content, err
+}
+
+// CheckVisible refuses a path in another team's folder, whether or not it exists.
+func (t *fenced) CheckVisible(name string) error {
+	dir, rest := name, ""
+	target, err := t.RealPath(dir)
+	for ; errors.Is(err, fs.ErrNotExist) && dir != "."; target, err = t.RealPath(dir) {
+		dir, rest = path.Dir(dir), path.Join(path.Base(dir), rest)
+	}
+	if err != nil {
+		return err
+	} else if _, err := t.fence.owner(path.Join(target, rest)); err != nil {
+		return t.refusal(name, err)
+	}
+	return nil
 }
 
 func (t *fenced) ReadDir(name string) ([]filetree.Entry, error) {

@@ -101,7 +101,7 @@ var startedBy = parentID()
 
 // watch ends the process if the job goes over its allowance, or the parent dies, before stop returns.
 func watch(memory int64, allowed time.Duration) (stop func()) {
-	deadline, done := processorTime()+allowed, make(chan struct{})
+	deadline, done := ProcessorTime()+allowed, make(chan struct{})
 	go func() {
 		ticks := time.Tick(watchInterval)
 		for {
@@ -115,7 +115,7 @@ func watch(memory int64, allowed time.Duration) (stop func()) {
 				os.Exit(0)
 			case memoryHeld() > memory:
 				os.Exit(exitMemory)
-			case processorTime() > deadline:
+			case ProcessorTime() > deadline:
 				os.Exit(exitTime)
 			}
 		}

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-func processorTime() time.Duration {
+// ProcessorTime is what this process has used so far.
+func ProcessorTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())

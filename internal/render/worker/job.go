@@ -6,6 +6,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,6 +17,8 @@ type Job[In, Out any] struct {
 	Name string
 	// TimeFactor, if set, multiplies the time that the pool allows a job.
 	TimeFactor int
+	// Time, if set, is the most that it is allowed, whatever the pool allows.
+	Time time.Duration
 	// Work runs in the worker.
 	Work func(context.Context, *Parent, In) (Out, error)
 }
@@ -24,7 +27,8 @@ type Job[In, Out any] struct {
 // The error is the work's own, a *DeathError, the context's, or wraps ErrUnavailable.
 func (j Job[In, Out]) Run(ctx context.Context, pool *Pool, in In, answers ...Answer) (Out, error) {
 	var out Out
-	err := pool.run(ctx, call{job: j.Name, time: pool.config.Time * time.Duration(max(j.TimeFactor, 1)), in: in, out: &out, answers: answers})
+	allowed := pool.config.Time * time.Duration(max(j.TimeFactor, 1))
+	err := pool.run(ctx, call{job: j.Name, time: min(allowed, cmp.Or(j.Time, allowed)), in: in, out: &out, answers: answers})
 	return out, err
 }
 

@@ -76,7 +76,7 @@ func NewPool(config Config) *Pool {
 		Deadly: cache.NewLRUExpireCache(rememberedDeaths), config: config, size: size,
 		turns: semaphore.NewWeighted(size), slow: semaphore.NewWeighted(max(size-1, 1)),
 		starts: metrics.NewCounter(prometheus.CounterOpts{
-			Name: "hubward_worker_starts_total", Help: "Worker processes started, to pack or render apps.",
+			Name: "hubward_worker_starts_total", Help: "Worker processes started, to pack or render apps, or to run scripts.",
 		}),
 		deaths: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "hubward_worker_deaths_total", Help: "Worker processes that died in the middle of a job, by cause.",

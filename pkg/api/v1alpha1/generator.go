@@ -11,6 +11,7 @@ type Generator struct {
 	Merge    *MergeGenerator    `json:"merge,omitempty"`
 	Plugin   *PluginGenerator   `json:"plugin,omitempty"`
 	Exec     *ExecGenerator     `json:"exec,omitempty"`
+	Script   *ScriptGenerator   `json:"script,omitempty"`
 
 	PullRequest *PullRequestGenerator `json:"pullRequest,omitempty"`
 	SCMProvider *SCMProviderGenerator `json:"scmProvider,omitempty"`
@@ -107,7 +108,7 @@ type ConfigMapRef struct {
 	Name string `json:"name"`
 }
 
-// GeneratorInput is what a plugin or a program is given.
+// GeneratorInput is what a plugin, a program or a script is given.
 type GeneratorInput struct {
 	Parameters Values `json:"parameters,omitempty"`
 }
@@ -121,4 +122,13 @@ type ExecGenerator struct {
 	Input GeneratorInput `json:"input,omitzero"`
 	// RequeueAfterSeconds is how often the program is run again. Default 1800.
 	RequeueAfterSeconds *int64 `json:"requeueAfterSeconds,omitempty"`
+}
+
+// ScriptGenerator gives the rows, or the whole Apps, that the function generate(ctx) of a Starlark file returns.
+type ScriptGenerator struct {
+	RowOptions `json:",inline"`
+
+	// Path is that of the file, from the root of the document's repo.
+	Path  string         `json:"path"`
+	Input GeneratorInput `json:"input,omitzero"`
 }

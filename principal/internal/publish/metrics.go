@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/hubward/hubward/internal/evaluate/script"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/waves"
 )
@@ -13,6 +14,7 @@ import (
 type metrics struct {
 	evaluations prometheus.Histogram
 	leading     prometheus.Gauge
+	scripts     script.Listener
 }
 
 func newMetrics(config Config) *metrics {
@@ -65,7 +67,14 @@ func newMetrics(config Config) *metrics {
 		}
 		return count
 	})
+	scriptRuns := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "hubward_script_runs_total", Help: "Runs of script generators, by outcome. One whose result is remembered does not count again.",
+	}, []string{"outcome"})
+	for _, ending := range []script.Ending{script.EndedWell, script.EndedInError, script.EndedOverLimit} {
+		scriptRuns.WithLabelValues(string(ending))
+	}
 	return &metrics{
+		scripts: script.Listener{Ran: func(ending script.Ending) { scriptRuns.WithLabelValues(string(ending)).Inc() }},
 		evaluations: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "hubward_evaluation_seconds", Help: "Time that an evaluation of the control repo takes.",
 			Buckets: prometheus.ExponentialBuckets(0.004, 4, 8),

@@ -177,5 +177,6 @@ func (p *Publisher) replay(ctx context.Context, evaluator *evaluate.Evaluator, p
 
 func (p *Publisher) evaluate(ctx context.Context, evaluator *evaluate.Evaluator, round *inputs.Round, options evaluate.Options) (*evaluate.Result, error) {
 	defer prometheus.NewTimer(p.metrics.evaluations).ObserveDuration()
+	options.Scripts = p.metrics.scripts
 	return evaluator.Evaluate(ctx, round.Control(), round, options)
 }
