@@ -14,9 +14,9 @@ help: ## List the targets
 build: ## Build bin/hubward
 	@hack/build.sh '$(LDFLAGS)' ./cmd/hubward
 
-demo: ## Run a hub and three clusters on this machine; REPO=dir starts from another control repo
+demo: ## Run a hub and three clusters on this machine; REPO=dir starts from another control repo, PLUGINS=file registers its plugins
 	@hack/build.sh '$(LDFLAGS)' ./cmd/hubward ./hack/demo
-	@exec bin/demo --repo "$${REPO:-examples/waves}"
+	@exec bin/demo --repo "$${REPO:-examples/waves}" --plugins "$${PLUGINS:-}"
 
 test: ## Run every test; the concurrent packages under the race detector
 	hack/test.sh

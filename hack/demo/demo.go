@@ -24,6 +24,7 @@ const (
 	runDir           = "run"
 	proxyKubeconfig  = "kubeconfig"
 	directKubeconfig = "direct.kubeconfig"
+	pluginsFile      = "plugins.yaml"
 )
 
 const (
@@ -34,8 +35,8 @@ const (
 )
 
 type demo struct {
-	source, dir, bin string
-	started          time.Time
+	source, plugins, dir, bin string
+	started                   time.Time
 }
 
 func (d *demo) run(ctx context.Context) error {
@@ -50,6 +51,10 @@ func (d *demo) run(ctx context.Context) error {
 	}
 	defer lock.Close()
 
+	registrations, err := d.registrations()
+	if err != nil {
+		return err
+	}
 	d.say("Copying %s to %s", d.source, d.path(repoDir))
 	commit, err := d.reset(ctx)
 	if err != nil {
@@ -69,12 +74,17 @@ func (d *demo) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := d.newFleet(ctx, clusters.hub)
+	plugins, err := d.startPluginServer(ctx, registrations)
+	if err != nil {
+		return err
+	}
+	defer plugins.close()
+	fleet, err := d.newFleet(ctx, clusters.hub, plugins.socket)
 	if err != nil {
 		return err
 	}
 	defer fleet.Close()
-	if err := addRoles(ctx, clusters.hub, fleet.Namespace); err != nil {
+	if err := errors.Join(addRoles(ctx, clusters.hub, fleet.Namespace), registerServices(ctx, fleet, registrations)); err != nil {
 		return err
 	}
 	if err := d.startFleet(ctx, fleet, clusters.workloads); err != nil {
@@ -89,7 +99,7 @@ func (d *demo) run(ctx context.Context) error {
 		return err
 	}
 	d.announce(names, trouble, page)
-	d.reportExits(ctx, fleet)
+	d.reportExits(ctx, append(fleet.Processes(), plugins.Process))
 	return nil
 }
 
@@ -131,7 +141,7 @@ func (d *demo) installTools(ctx context.Context) error {
 	return os.Symlink(kubectl, link)
 }
 
-func (d *demo) newFleet(ctx context.Context, hub *localcluster.Cluster) (*localfleet.Fleet, error) {
+func (d *demo) newFleet(ctx context.Context, hub *localcluster.Cluster, pluginSocket string) (*localfleet.Fleet, error) {
 	binary, err := filepath.Abs(filepath.Join(d.bin, "hubward"))
 	if err != nil {
 		return nil, err
@@ -143,7 +153,7 @@ func (d *demo) newFleet(ctx context.Context, hub *localcluster.Cluster) (*localf
 	return localfleet.New(ctx, localfleet.Config{
 		Binary: binary, Dir: filepath.Join(dir, runDir), Repo: filepath.Join(dir, repoDir), Hub: hub,
 		// A commit is noticed without polling, and a control repo may name real servers.
-		PrincipalFlags: []string{"--poll-interval", inputs.DefaultPollInterval.String()},
+		PrincipalFlags: []string{"--poll-interval", inputs.DefaultPollInterval.String(), "--plugin-socket", pluginSocket},
 		AgentFlags:     []string{"--check-services", "monitoring/prometheus:9090"},
 	})
 }

@@ -17,6 +17,7 @@ import (
 func main() {
 	d := &demo{started: time.Now()}
 	flag.StringVar(&d.source, "repo", "examples/waves", "control repo to start from a copy of")
+	flag.StringVar(&d.plugins, "plugins", "", "file of ExecPlugin, ConfigMap and Secret documents to start with")
 	flag.StringVar(&d.dir, "dir", ".demo", "where the repo, the kubeconfigs and the logs go")
 	flag.StringVar(&d.bin, "bin", "bin", "where hubward is, and where kubectl goes")
 	flag.Parse()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/limit"
+	"github.com/hubward/hubward/internal/testkit/child"
 	"github.com/hubward/hubward/internal/testkit/devtool"
 	"github.com/hubward/hubward/internal/testkit/localfleet"
 	"github.com/hubward/hubward/internal/testkit/wait"
@@ -79,8 +80,8 @@ There is more in docs/demo.md, and the logs are in DIR/run. Press Ctrl-C to stop
 }
 
 // reportExits blocks until ctx ends. A process that was ended stays so: people do that to see how the rest copes.
-func (d *demo) reportExits(ctx context.Context, fleet *localfleet.Fleet) {
-	for _, process := range fleet.Processes() {
+func (d *demo) reportExits(ctx context.Context, processes []*child.Process) {
+	for _, process := range processes {
 		go func() {
 			_ = process.Wait(ctx) // The log says more than the exit code.
 			if ctx.Err() == nil {

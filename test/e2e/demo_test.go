@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/hubward/hubward/internal/testkit/child"
 	"github.com/hubward/hubward/internal/testkit/devtool"
 	"github.com/hubward/hubward/internal/testkit/gittest"
+	"github.com/hubward/hubward/internal/testkit/manual"
 	"github.com/hubward/hubward/internal/testkit/wait"
 )
 
@@ -67,6 +70,25 @@ func (d *localDemo) releaseSearch(from, to string) outcome {
 	return d.hubward("wait", strings.TrimSpace(commit), "--fail-fast", "--timeout=3m")
 }
 
+// tryExecPlugin runs the blocks of that section of docs/demo.md.
+func (d *localDemo) tryExecPlugin() {
+	d.t.Helper()
+	pages := manual.Pages(d.t)
+	blocks := pages[slices.IndexFunc(pages, func(p manual.Page) bool { return p.Path == "docs/demo.md" })].Blocks
+	blocks = blocks[slices.IndexFunc(blocks, func(b manual.Block) bool { return strings.Contains(b.Text, "kind: ExecPlugin") }):]
+	top := d.t.TempDir()
+	must(d.t, errors.Join(os.Symlink(d.dir, filepath.Join(top, ".demo")), os.Symlink(d.dir, filepath.Join(top, "bin"))))
+	shell := func(block manual.Block) outcome {
+		command := exec.CommandContext(d.t.Context(), "bash", "-ec", block.Text)
+		command.Dir, command.Env = top, []string{"HOME=" + top, "PATH=" + os.Getenv("PATH"), "KUBECONFIG=.demo/kubeconfig"}
+		return run(d.t, command)
+	}
+	shell(blocks[0]).ok()
+	shell(blocks[1]).ok()
+	wait.For(d.t, "the plugin's app", func() error { return contains(shell(blocks[2]).Stdout, "hello.example.test") })
+	shell(blocks[2]).exits(0, "greeting")
+}
+
 // waitNoProcess waits until no process has the demo's directory among its arguments.
 func (d *localDemo) waitNoProcess() {
 	d.t.Helper()
@@ -94,6 +116,7 @@ func TestTheDemoFollowsItsRepoAndLeavesNoProcess(t *testing.T) {
 	wait.For(t, "the commit to show through the proxy", func() error {
 		return contains(d.kubectl("kubeconfig", "--context=west-1", "-n", "shop", "get", "configmap", "shop", "-o=yaml").Stdout, "early wave")
 	})
+	d.tryExecPlugin()
 	d.releaseSearch("v1", "v2").exits(0, "is healthy")
 	d.releaseSearch("v2", "crash").exits(1, "1 app degraded")
 	d.hubward("rollout", "status", "--watch").exits(1, "Halted at wave canary")

@@ -81,4 +81,26 @@ func TestAFileAloneSwitchesAnInstanceOnWithLayeredValues(t *testing.T) {
 	f.waitSettings("test", "shop-data", ".data.url", "orders-db=https://orders-db.test.lab.example.test")
 	f.waitSettings("prod", "shop-data", ".data.url", "orders-db=https://orders-db.prod.corp.example.test", "users-db=https://users-db.prod.corp.example.test")
 	f.hubward("explain", "--cluster", "test", "--app", "orders-db").exits(0, "clusters/test/values.yaml:1", "fleet/values.yaml:1")
+
+	t.Log("the script holds an instance until its operator is on the same cluster")
+	f.waitSettings("prod", "jobs", ".data.url", "jobs=https://jobs.prod.corp.example.test")
+	f.commit(files{"clusters/test/apps/jobs.yaml": "template: queue\n"})
+	f.waitLog(f.principal().Server, "tools/operator.star:21", "jobs needs an instance of queue-operator on cluster test")
+	f.commit(files{"clusters/test/apps/queues.yaml": "template: queue-operator\n"})
+	f.waitSettings("test", "jobs", ".data.url", "jobs=https://jobs.test.lab.example.test")
+
+	t.Log("an endless loop holds its own set, prints nothing on the hub, and is not run again for the next commit")
+	f.commit(files{
+		"tools/loop.star":   "def generate(ctx):\n    print('printed-marker')\n    while ctx.row:\n        pass\n",
+		"appsets/loop.yaml": "apiVersion: hubward.io/v1alpha1\nkind: AppSet\nmetadata: {name: loop}\nspec: {generators: [matrix: {generators: [clusters: {}, script: {path: tools/loop.star}]}]}\n",
+	})
+	f.waitLog(f.principal().Server, "tools/loop.star", "is there an endless loop?")
+	f.commit(files{"fleet/values.yaml": "domain: next.example.test\n"})
+	f.waitSettings("prod", "jobs", ".data.url", "jobs=https://jobs.prod.next.example.test")
+	metrics, err := f.principal().Metrics(t.Context())
+	must(t, err)
+	must(t, contains(metrics, `hubward_script_runs_total{outcome="limit"} 1`+"\n"))
+	if contains(f.principal().Log(), "printed-marker") == nil {
+		t.Error("the principal logged what a script printed")
+	}
 }

@@ -35,6 +35,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
+			env.Setenv("EXAMPLES", filepath.Join(devtool.Root, "examples"))
 			env.Setenv("PATH", strings.Join(append([]string{env.Getenv("PATH")}, tools...), string(os.PathListSeparator)))
 			return nil
 		},

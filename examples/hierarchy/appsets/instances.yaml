@@ -10,6 +10,7 @@ spec:
               files:
                 - path: "clusters/{{cluster}}/apps/<instance>.yaml"
                   fallback: [fleet/apps/<instance>.yaml]
+          - script: {path: tools/operator.star}
   layers:
     - fleet/hosts.tmpl.yaml
     - {path: "templates/{{template}}/defaults.yaml", optional: true}

@@ -65,7 +65,7 @@ func (r *run) scriptFailed(node *document.Node, path string, outer *Row, err err
 	if problem.File == "" {
 		problem = document.Errorf(node.File, node.LineOf("path"), "script %s: %v", path, err)
 	}
-	if r.scripts.runner.Err() != nil {
+	if r.scripts.failure == nil && r.scripts.runner.Err() != nil {
 		r.scripts.failure = []*Row{failedRow(outer.Label(), nil, problem)}
 	}
 	return problem

@@ -52,7 +52,12 @@ func (e *execution) problem(err error) (problem *v1alpha1.Problem, overLimit boo
 		message += adviceOnFailure(message)
 	}
 	message = limit.OneLine(message, limit.ProblemBytes/2)
-	return new(document.Errorf(at.File, at.Line, "%s%s", message, describeStack(frames))), overLimit
+	if len(frames) > 0 && strings.HasSuffix(message, "?") {
+		message += " In " + describeStack(frames)
+	} else if len(frames) > 0 {
+		message += "; in " + describeStack(frames)
+	}
+	return new(document.Errorf(at.File, at.Line, "%s", message)), overLimit
 }
 
 func placeOfFrame(frame starlark.CallFrame) Place {
@@ -61,9 +66,6 @@ func placeOfFrame(frame starlark.CallFrame) Place {
 
 // describeStack takes the innermost frame first.
 func describeStack(frames []starlark.CallFrame) string {
-	if len(frames) == 0 {
-		return ""
-	}
 	var calls []string
 	for i, frame := range frames {
 		name := frame.Name
@@ -76,5 +78,5 @@ func describeStack(frames []starlark.CallFrame) string {
 			calls = append(calls, fmt.Sprintf("%d more", len(frames)-2*shownFrames))
 		}
 	}
-	return "; in " + strings.Join(calls, ", from ")
+	return strings.Join(calls, ", from ")
 }

@@ -1,10 +1,12 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -240,13 +242,13 @@ func TestReadsStayInsideTheRepo(t *testing.T) {
 	}
 }
 
-const shared = `x = [1]; y = [1]
+const shared = `x = ["a" * 9999]; y = x[:]
     for i in range(60):
         x = [x, x]; y = [y, y]`
 
 func TestWorkWithoutBoundIsRefusedByNameAtItsLine(t *testing.T) {
 	for body, want := range map[string]string{
-		"while True:\n        pass":                            `the limit of 3000000 steps … in generate at a.star:`,
+		"while True:\n        pass":                            `the limit of 3000000 steps … loop? In generate at a.star:`,
 		"for i in range(1 << 60):\n        pass":               `steps`,
 		`return generate(ctx)`:                                 `a.star: … deeper than the limit of 1000 … 989 more`,
 		`sorted([1], key=lambda x: generate(ctx))`:             `deeper than the limit of 1000`,
@@ -286,21 +288,67 @@ func TestWorkWithoutBoundIsRefusedByNameAtItsLine(t *testing.T) {
 }
 
 func TestRunsThatAreEachWithinTheLimitsAreBoundedTogether(t *testing.T) {
-	for want, body := range map[string]string{
-		"the limit of 300000000 steps for all their runs": "for i in range(10):\n        'b' in s",
-		"return is over the limit of 128 MiB":             "return [{'a': [0] * 500000}]",
+	for _, c := range []struct {
+		each    outcome
+		allowed int
+		want    error
+	}{
+		{outcome{Steps: freeSteps + limit.ScriptStepsPerAppSet/10}, 10, errSetSteps},
+		{outcome{Data: limit.ScriptDataBytes / 4}, 4, errSetData},
+		{outcome{Time: runTime + limit.ScriptTime/5}, 5, errSetTime},
+		{outcome{Steps: freeSteps, Time: runTime + freeSteps*stepTime}, limit.ScriptRuns, errSetRuns},
 	} {
-		b := newBench(t, generating("s = 'a' * 16000000 if ctx.row else ''", body, "return []"), nil)
-		b.steps = limit.ScriptSteps
-		for range 2 {
-			r := b.next()
-			for row := 0; row < 1000 && r.Err() == nil; row++ {
-				_, _, _ = r.Run(t.Context(), Call{Path: "a.star", Row: values.Map{"n": int64(row)}})
-			}
-			wantPhrases(t, fmt.Sprint(r.Err()), want)
+		r, made := newBench(t, "", nil).next(), &memory{outcome: c.each}
+		for r.Err() == nil {
+			r.had[runKey{row: values.Hash{uint64(len(r.had))}}] = made
+			r.count(made)
 		}
-		if b.runs.Load() > 20 {
-			t.Errorf("%s: there were %d runs", want, b.runs.Load())
+		if len(r.had) != c.allowed+1 || !errors.Is(r.Err(), c.want) {
+			t.Errorf("run %d gave %v, want run %d to give %v", len(r.had), r.Err(), c.allowed+1, c.want)
+		}
+	}
+}
+
+// vastTree gives the same entries for every directory.
+type vastTree struct {
+	filetree.Tree
+	entries []filetree.Entry
+	listed  int
+}
+
+func (v *vastTree) ReadDir(string) ([]filetree.Entry, error) {
+	v.listed++
+	return v.entries, nil
+}
+
+func TestSearchesAreBoundedTogether(t *testing.T) {
+	b := newBench(t, generating(`for i in range(1000):`, `    ctx.glob("*%d/" % i)`), nil)
+	// A wildcard passes over these at once.
+	tree := &vastTree{Tree: filetree.Files(b.files), entries: slices.Repeat([]filetree.Entry{{Name: ".", Dir: true}}, 100_000)}
+	if got := b.call(b.evaluation(tree, Options{}), nil); got != errSetLookups.Error() || tree.listed != 50 {
+		t.Errorf("%d searches gave %s", tree.listed, got)
+	}
+}
+
+func TestATracedRunKnowsWhereEachValueWasSet(t *testing.T) {
+	b := newBench(t, generating(
+		`read = yaml.decode(ctx.read("v.yaml"))`,
+		`read["stored"] = 2`,
+		`written = {"first": 1,`,
+		`    "inner": {"own": 1, "both": 1}}`,
+		`row = dict(merge(written, read), named=1) | {"joined": 1}`,
+		`row.update(updated=1)`,
+		`return [row]`), files{"v.yaml": "stored: 1\ninner:\n  both: 2\n"})
+	items, _, err := b.evaluation(filetree.Files(b.files), Options{Traced: true}).Run(t.Context(), Call{Path: "a.star"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]Place{
+		"stored": {"a.star", 3}, "first": {"a.star", 4}, "inner.own": {"a.star", 5}, "inner.both": {"v.yaml", 3},
+		"named": {"a.star", 6}, "joined": {"a.star", 6}, "updated": {"a.star", 7},
+	} {
+		if node := items[0].Node.Get(strings.Split(key, ".")...); (Place{node.File, node.Line}) != want {
+			t.Errorf("%s is at %s:%d, want %s", key, node.File, node.Line, want)
 		}
 	}
 }

@@ -1,0 +1,3 @@
+east: {region: us, backups: nightly}
+west: {region: us}
+north: {region: eu, backups: hourly}

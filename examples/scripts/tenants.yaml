@@ -1,0 +1,5 @@
+acme:
+  regions: [us, eu]
+  values: {replicas: 3}
+globex:
+  regions: [eu]
