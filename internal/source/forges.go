@@ -114,6 +114,8 @@ type Repositories struct {
 	Empty       int `json:"empty,omitempty"`
 	Unmatched   int `json:"unmatched,omitempty"`
 	OutOfBounds int `json:"outOfBounds,omitempty"`
+	// Anonymous says that there was no login to ask with.
+	Anonymous bool `json:"anonymous,omitempty"`
 }
 
 // Repository is a repo and those of its branches that give rows.

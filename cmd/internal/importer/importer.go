@@ -40,7 +40,7 @@ func Command() *cobra.Command {
 type argoFlags struct {
 	cli.Kubeconfig
 	file, namespace, repo string
-	plugins               string
+	plugins, forgeSecrets string
 	urls, roots           []string
 	force                 bool
 	format                cli.Format
@@ -81,6 +81,9 @@ Hubward would make the same app and the same objects. Run it again to compare ag
 			if f.file != "" && f.Path+f.Context != "" {
 				return cli.Usagef("the Secrets come from a file or from a kubeconfig, not both")
 			}
+			if f.file != "" && f.forgeSecrets != "" {
+				return cli.Usagef("--forge-secrets reads a running Argo CD, and so takes no file of cluster Secrets")
+			}
 			return f.run(command)
 		},
 	}
@@ -92,6 +95,7 @@ Hubward would make the same app and the same objects. Run it again to compare ag
 	flags.StringSliceVar(&f.urls, "repo-url", nil, "`URL` by which documents mean this repo (default: its remote named origin)")
 	flags.StringArrayVar(&f.roots, "root", nil, "`path` in the repo where Argo CD starts: a file, a pattern, a chart or a kustomization; repeatable")
 	flags.StringVar(&f.plugins, "plugins", "", "`file` of plugin ConfigMaps and Secrets for the comparison, as for hubward apps")
+	flags.StringVar(&f.forgeSecrets, "forge-secrets", "", "new `file` for the credentials of pullRequest and scmProvider generators, to apply on the hub")
 	flags.BoolVar(&f.force, "force", false, "replace the files if they exist")
 	cli.AddFormatFlag(command, &f.format)
 	return command
@@ -112,6 +116,13 @@ func (f *argoFlags) run(command *cobra.Command) error {
 		if done, err = f.importRepo(found, where); err != nil {
 			return err
 		}
+	}
+	if found.forges != nil {
+		notes, err := found.forges.carry(f.forgeSecrets)
+		if err != nil {
+			return err
+		}
+		done.Notes = append(done.Notes, notes...)
 	}
 	out := command.OutOrStdout()
 	if f.format == "" {
@@ -154,11 +165,12 @@ func (f *argoFlags) importRepo(found *running, where string) (*output, error) {
 }
 
 func (o *output) text() string {
-	if len(o.Files) == 0 {
-		return fmt.Sprintf("%q has a %s, so nothing was written; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
-	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Wrote %s in %q. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, ", "), o.Repo, len(o.Clusters))
+	if len(o.Files) == 0 {
+		fmt.Fprintf(&text, "%q has a %s, so nothing was written there; --force imports again.\n", o.Repo, controlrepo.ConfigFile)
+	} else {
+		fmt.Fprintf(&text, "Wrote %s in %q. Clusters in the map: %d. Their credentials are left out.\n", strings.Join(o.Files, ", "), o.Repo, len(o.Clusters))
+	}
 	if len(o.Roots) > 0 {
 		fmt.Fprintf(&text, "Argo CD starts at %s.\n", cli.Printable(cli.SomeOf(o.Roots, len(o.Roots))))
 	}

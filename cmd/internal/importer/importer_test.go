@@ -13,6 +13,7 @@ import (
 	"github.com/hubward/hubward/cmd/internal/offline"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/internal/testkit/devtool"
+	"github.com/hubward/hubward/internal/testkit/forgetest"
 	"github.com/hubward/hubward/internal/testkit/testcluster"
 )
 
@@ -36,8 +37,11 @@ func TestScripts(t *testing.T) {
 
 func TestARunningArgoCDIsComparedWithTheRepo(t *testing.T) {
 	kubectl, cluster := devtool.Kubectl.Require(t), testcluster.Cluster(t)
+	forge := forgetest.New(t, forgetest.Repo{Name: "cart", Pulls: []forgetest.Pull{{Number: 7, Branch: "a"}, {Number: 8, Branch: "b", Fork: true}}})
 	testscript.Run(t, testscript.Params{Dir: "testdata/live", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
 		env.Setenv("KUBECONFIG", cluster.Kubeconfig)
+		env.Setenv("FORGE", forge.URL)
+		env.Setenv("TOKEN", forgetest.Token)
 		env.Setenv("KUBECTL", kubectl)
 		env.Setenv("SERVER", testcluster.Config(t).Host)
 		// The reader may only read, so that any write would be refused.

@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -31,10 +32,15 @@ type running struct {
 	repositories plugin.Registry
 	// settings are those of argocd-cm.
 	settings map[string]string
+	forges   *forgeAccess
 }
 
 func readRunning(ctx context.Context, config *rest.Config, namespace string) (*running, error) {
-	found, err := readSettings(ctx, config, namespace)
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	found, err := readSettings(ctx, core, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -60,14 +66,13 @@ func readRunning(ctx context.Context, config *rest.Config, namespace string) (*r
 		}
 	}
 	found.documents = append(found.documents, ownersAmong(elsewhere, found.documents)...)
+	found.forges = readForgeAccess(ctx, core, namespace, found.documents)
+	maps.Copy(found.repositories.Secrets, found.forges.secrets)
+	maps.Copy(found.repositories.ConfigMaps, found.forges.configMaps)
 	return found, nil
 }
 
-func readSettings(ctx context.Context, config *rest.Config, namespace string) (*running, error) {
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
+func readSettings(ctx context.Context, core corev1client.CoreV1Interface, namespace string) (*running, error) {
 	secrets, err := core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: argo.SecretTypeLabel})
 	if err != nil {
 		return nil, fmt.Errorf("listing Argo CD's Secrets: %w", err)

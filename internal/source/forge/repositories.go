@@ -105,6 +105,7 @@ func (l *Lister) Repositories(ctx context.Context, vault Vault, call source.Repo
 	}
 	if err == nil {
 		defer s.Close()
+		s.found.Anonymous = !HasLogin(s.credential)
 		err = s.run(ctx)
 	}
 	if err != nil {

@@ -76,7 +76,8 @@ func (c *clients) askForge(ctx context.Context, q question, since time.Time) (fo
 		if err != nil {
 			return answer{err: err}
 		}
-		found.heads = headsOfRepos(repos)
+		found.heads, found.atStake = headsOfRepos(repos), !repos.Anonymous && len(repos.Chosen) > 0
+		found.anonymous = repos.Anonymous
 		found.listing, found.err = json.Marshal(repos)
 		return found
 	}
@@ -84,7 +85,7 @@ func (c *clients) askForge(ctx context.Context, q question, since time.Time) (fo
 	if err != nil {
 		return answer{err: err}
 	}
-	found.heads, found.hasPulls = headsOfPulls(pulls), len(pulls.Chosen) > 0
+	found.heads, found.atStake = headsOfPulls(pulls), len(pulls.Chosen) > 0
 	found.listing, found.err = json.Marshal(pulls)
 	return found
 }

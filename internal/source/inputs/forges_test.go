@@ -102,6 +102,34 @@ func TestARepoThatHadPullRequestsNeverPassesForMissing(t *testing.T) {
 	become(next, "[] true")
 }
 
+func TestThePublicReposDoNotPassForAllOnceTheSecretIsGone(t *testing.T) {
+	forge := forgetest.New(t, forgetest.Repo{Name: "cart", Branches: map[string][]string{"main": nil}})
+	forge.Change(func(state *forgetest.State) {
+		state.Intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			anonymous := r.Header.Get("Authorization") == ""
+			if anonymous {
+				fmt.Fprint(w, "[]")
+			}
+			return anonymous
+		}
+	})
+	var call source.RepositoryCall
+	call.ForgeTarget = source.ForgeTarget{Forge: v1alpha1.ForgeGitLab, API: forge.URL, Name: "shop"}
+	l := lead(t, LiveConfig{RepoURL: committed(t, "one").Dir})
+	l.ask(func(ctx context.Context, round *Round) string {
+		found, err := round.Repositories(ctx, call)
+		if err != nil {
+			return describe("", err)
+		}
+		return fmt.Sprint(len(found.Chosen))
+	})
+	l.reaches("0")
+	l.register("git", files{"url": forge.URL, "token": forgetest.Token})
+	l.reaches("1")
+	l.register("git", files{"url": forge.URL + "/other", "token": forgetest.Token})
+	l.reaches("error: ...a repository Secret that is gone...")
+}
+
 func TestAHeadThatGitLacksIsAskedForAgainAndIsNotAbsent(t *testing.T) {
 	cart := committed(t, "base")
 	base, server := cart.Head(), cart.ServeHTTPS("token")

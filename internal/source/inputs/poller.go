@@ -96,8 +96,8 @@ func (v *view) answer(ctx context.Context, q question) answer {
 	if q.kind == kindChart {
 		return v.live.sums.check(q.key, v.calls.answer(v, q), v.tree, v.began)
 	}
-	if q.pulls != nil {
-		return v.pullsAnswer(q)
+	if q.forge() != nil {
+		return v.forgeAnswer(q)
 	}
 	if q.kind != kindRepo && q.kind != kindBranches {
 		return v.calls.answer(v, q)

@@ -65,11 +65,12 @@ type answer struct {
 	output   []byte
 	err      error
 
-	// listing is a forge's, as JSON. The leader also knows its heads, and whether it has rows of pull requests.
-	listing  []byte
-	heads    headSet
-	hasPulls bool
-	// populated names the repo, if it has such rows or is not known to have lost them.
+	// listing is a forge's, as JSON. The leader also knows its heads.
+	listing []byte
+	heads   headSet
+	// atStake says that it has rows which a loss of access could take away with no error, and anonymous that it was asked for with no login.
+	atStake, anonymous bool
+	// populated names the repo or organization, if it has such rows or is not known to have lost them.
 	populated string
 }
 
