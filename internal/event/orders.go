@@ -31,6 +31,11 @@ type Pin struct {
 	// whose agent then takes the last healthy content other than From.
 	Content digest.Digest `json:"content,omitzero"`
 	Digest  digest.Digest `json:"digest,omitzero"`
-	// From is the content ID that the person went back from. It is zero if that was the app's removal.
+	// From is the content ID that the person went back from. It is zero if that was the app's removal, and while only Change is known.
 	From digest.Digest `json:"from,omitzero"`
+	// Change is the hub's change that the person went back from, where the hub could not name its content, as with git down and no cache.
+	Change uint64 `json:"change,omitempty"`
 }
+
+// LacksFrom reports whether the hub has yet to name the content that the person went back from.
+func (p *Pin) LacksFrom() bool { return p.From.IsZero() && p.Change != 0 }

@@ -65,7 +65,7 @@ func (c *Cluster) settled(orders, before []event.Order) (settled []event.Order, 
 		}
 		if isPin(&order) && pinOf(&order).To.IsZero() {
 			to := c.meantBy(&order, before)
-			order.Pin, changed = &event.Pin{Content: to.ID, Digest: to.Digest, From: order.Pin.From}, changed || !to.IsZero()
+			order.Pin, changed = &event.Pin{Content: to.ID, Digest: to.Digest, From: order.Pin.From, Change: order.Pin.Change}, changed || !to.IsZero()
 		}
 		settled = append(settled, order)
 	}
@@ -100,13 +100,25 @@ func (c *Cluster) meantBy(pin *event.Order, before []event.Order) state.ContentR
 	if a == nil || !a.observed {
 		return state.ContentRef{}
 	}
-	except := []state.ContentRef{{ID: pin.Pin.From}}
+	except := append(broughtSince(a.History.Revisions, pin.Pin.Change), state.ContentRef{ID: pin.Pin.From})
 	if latest := a.Latest(); latest != nil && latest.Pinned.Order == pin.ID {
 		return latest.Ref()
 	} else if latest != nil && latest.IsPinned() {
 		except = append(except, latest.Pinned.Under)
 	}
 	return a.LastHealthy(except...)
+}
+
+// broughtSince returns the contents that a change of the hub's, or a later one, has brought. The latest counts too
+// if nothing says what brought it. Zero names no change.
+func broughtSince(revisions []state.Revision, change uint64) (contents []state.ContentRef) {
+	for i, revision := range revisions {
+		unexplained := i == len(revisions)-1 && revision.Origin == state.Origin{} && !revision.Found
+		if change != 0 && revision.Pin == "" && (revision.Change >= change || unexplained) {
+			contents = append(contents, revision.Ref())
+		}
+	}
+	return contents
 }
 
 // settlePins brings the stored orders up to date with the snapshot and the apps, and reports whether that has changed any.

@@ -70,6 +70,9 @@ func (r *orderRequest) placeOn(cluster string) (at place, hasApp bool) {
 		at.project, hasApp = removal.Project, true
 	}
 	at.unsure = !hasApp && !r.view.Roster.Get(cluster).KnowsItsApps() && r.view.State.Targets(cluster, nil).Of(r.App, "").Held()
+	if at.unsure {
+		at.project = r.lastProjectOn(cluster)
+	}
 	return at, hasApp
 }
 

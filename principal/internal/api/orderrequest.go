@@ -41,8 +41,9 @@ type orderRequest struct {
 	// named has the clusters that were given by name, and not by a glob.
 	named map[string]bool
 	sight sight
-	// removals is nil until a rollback needs it.
-	removals func(cluster string) *rollback.Removal
+	// removals and lastProjects are nil until a rollback needs them.
+	removals     func(cluster string) *rollback.Removal
+	lastProjects func(cluster string) string
 	// effects has one entry for each digest in grouped.
 	effects []v1alpha1.Effect
 	grouped map[digest.Digest]int

@@ -110,6 +110,9 @@ func (r *rights) offers(act action, cluster string, projects ...string) bool {
 // deniedActions returns those that the person may not do to an app.
 func (r *rights) deniedActions(cluster string, app *summary.App) (denied []string) {
 	projects := r.view.Syncers(app, false)
+	if !r.view.State.Evaluated() {
+		projects = []string{r.view.ProjectOf(cluster, app.Name)}
+	}
 	for _, act := range []action{actSuspend, actResume, actRollback, actForce} {
 		if !r.offers(act, cluster, projects...) {
 			denied = append(denied, string(act))

@@ -224,6 +224,10 @@ type projectNames struct {
 }
 
 func (p *projectNames) of(view summary.Fleet) []string {
+	if !view.State.Evaluated() {
+		// They then come from the agents' reports, which change while the state does not.
+		return view.Projects()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.state.Value() != view.State {

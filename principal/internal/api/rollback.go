@@ -99,3 +99,14 @@ func (r *orderRequest) removalOn(cluster string) *rollback.Removal {
 	}
 	return r.removals(cluster)
 }
+
+// lastProjectOn returns, for a rollback, the project that the hub last released the app to a cluster in, if that is known.
+func (r *orderRequest) lastProjectOn(cluster string) string {
+	if r.act != actRollback {
+		return ""
+	}
+	if r.lastProjects == nil {
+		r.lastProjects = r.server.Pins.Projects(r.call.Context(), r.view.State, r.App)
+	}
+	return r.lastProjects(cluster)
+}

@@ -55,6 +55,8 @@ const (
 	Unrelated Verdict = "unrelated"
 	// Undecided: it differs from that, and the pin's inputs are not known.
 	Undecided Verdict = "undecided"
+	// Aborted: it would end the pin, but its rollout was aborted.
+	Aborted Verdict = "aborted"
 	// Mends: it ends the pin when it is released.
 	Mends Verdict = "mends"
 )
@@ -120,6 +122,8 @@ func (o *Order) Outlook(clusters ...string) string {
 			names = append(names, fmt.Sprintf("and %d more", count-len(names)))
 		}
 		return "git has changed the app, but not what the pin waits for: " + strings.Join(names, "; ")
+	case len(byVerdict[Aborted]) > 0:
+		return "git still has the change whose rollout was aborted, and the pin waits for a commit that mends the app"
 	case len(byVerdict[Mends]) > 0:
 		return "git has mended the app, and the pin ends when that content reaches the cluster"
 	}

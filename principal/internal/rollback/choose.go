@@ -8,6 +8,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
+	"github.com/hubward/hubward/principal/internal/changelog"
 )
 
 // spare keeps a rollback of many clusters to the app's latest change among them. A cluster that was named, or whose
@@ -16,7 +17,7 @@ func spare(sites []*Site) {
 	var latest uint64
 	for _, s := range sites {
 		// An app's first content, as on a cluster that has just joined, is no change to take back.
-		if s.Refusal == "" || s.isFailing() || s.Pinned != nil {
+		if s.Refusal == "" && !s.isNew || s.isFailing() || s.Pinned != nil {
 			latest = max(latest, s.brought)
 		}
 		if s.awaited != nil {
@@ -24,13 +25,17 @@ func spare(sites []*Site) {
 		}
 	}
 	for _, s := range sites {
+		unsure := s.doubt >= latest
+		if s.against != 0 && unsure {
+			s.against = max(s.against, latest)
+		}
 		switch {
 		case s.Named || s.isFailing():
 		case s.Pinned != nil:
 			s.leave("it has been rolled back already; name the cluster to go back further")
-		case s.awaited != nil && s.awaited.Change == latest:
+		case s.awaited != nil && (s.awaited.Change == latest || unsure):
 			s.holdBack()
-		case s.brought < latest:
+		case s.brought < latest && !unsure:
 			s.leave("it never got the app's latest change; name the cluster, or give --to, to take it back all the same")
 		}
 	}
@@ -41,17 +46,35 @@ func (s *Site) leave(why string) { s.Refusal, s.Needless, s.To = why, true, nil 
 
 // holdBack pins a cluster at what it has, against the change that is on its way there.
 func (s *Site) holdBack() {
-	if s.From == nil && s.Reported == nil {
+	lacksApp := s.answered || s.Target.KeptBy != nil && s.Target.KeptBy.Lacked(s.Cluster, s.App)
+	if s.From == nil && s.Reported == nil && lacksApp {
 		s.leave("it never got the app")
 		return
 	}
+	s.Notes = append(s.Notes, s.whyHeldBack())
 	if s.Refusal, s.To, s.inPlace = "", s.From, true; !s.answered {
 		s.To = nil
 	}
 	if s.From = s.awaited; s.From.ID == "" {
 		s.From = nil
+		if s.meant.Effect != "" && s.meant.Effect != changelog.Removed {
+			s.against = s.awaited.Change
+		}
 	}
-	s.Notes = append(s.Notes, "the change has not reached this cluster, which is pinned at what it has so that it never does")
+}
+
+func (s *Site) whyHeldBack() string {
+	ranIt := func(revision v1alpha1.Revision) bool {
+		isIt := revision.ID != "" && revision.ID == s.awaited.ID || revision.Change != 0 && revision.Change == s.awaited.Change
+		return isIt && revision.Outcome != v1alpha1.OutcomePending && revision.Outcome != v1alpha1.OutcomeSuperseded
+	}
+	switch {
+	case !s.answered:
+		return "the change is not released to this cluster, which is pinned at its last healthy content without it"
+	case slices.ContainsFunc(s.past, ranIt):
+		return "this cluster had the change and was taken back; it is pinned at what it has so that the change never returns"
+	}
+	return "the change has not reached this cluster, which is pinned at what it has so that it never does"
 }
 
 // isFailing reports whether the agent's last word is that the app does not work.

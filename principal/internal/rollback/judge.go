@@ -86,10 +86,11 @@ func (j *Judge) judge(ctx context.Context, state *wanted.State, order *orders.Or
 	var removed []string
 	for cluster, cover := range order.Clusters {
 		app, terms := wantedOn(state, cluster, order.App), cover.Terms
-		if app == nil && !cover.Pin.From.IsZero() && j.isRemoved(state, cluster, order.App) {
+		if app == nil && (!cover.Pin.From.IsZero() || cover.Pin.LacksFrom()) && j.isRemoved(state, cluster, order.App) {
 			removed = append(removed, cluster)
 		}
-		if app == nil || terms.Judged == app.Digest && (terms.Verdict != orders.Undecided || terms.Awaits == "") {
+		aborted := isAborted(state, cluster, app)
+		if app == nil || isJudged(terms, app.Digest, aborted) {
 			continue
 		}
 		content := contentOf(app, state.Result.Bundles)
@@ -104,6 +105,9 @@ func (j *Judge) judge(ctx context.Context, state *wanted.State, order *orders.Or
 			}
 			return changes, err
 		})
+		if verdict == orders.Mends && aborted {
+			verdict = orders.Aborted
+		}
 		if failures = errors.Join(failures, err); terms.Judged != app.Digest || terms.Verdict != verdict {
 			revised[cluster] = func(_ *orders.Pinning, cover *orders.Cover) {
 				cover.Terms.Judged, cover.Terms.Verdict = app.Digest, verdict
@@ -113,14 +117,34 @@ func (j *Judge) judge(ctx context.Context, state *wanted.State, order *orders.Or
 	return errors.Join(failures, j.write(ctx, order, revised), j.endWithApp(ctx, state, order, removed))
 }
 
+// isAborted reports whether what git wants of an app, which may be nil, is a change that an abort keeps from a cluster.
+func isAborted(state *wanted.State, cluster string, app *evaluate.App) bool {
+	if app == nil {
+		return false
+	}
+	r := state.Rollout(app.AppSet)
+	return r != nil && r.Progress.Phase == v1alpha1.RolloutAborted && r.Alters(cluster, app.Name)
+}
+
+// isJudged reports whether a pin's verdict still stands for the spec that git wants.
+func isJudged(terms orders.Terms, spec digest.Digest, aborted bool) bool {
+	switch {
+	case terms.Judged != spec:
+		return false
+	case terms.Verdict == orders.Mends, terms.Verdict == orders.Aborted:
+		return aborted == (terms.Verdict == orders.Aborted)
+	}
+	return terms.Verdict != orders.Undecided || terms.Awaits == ""
+}
+
 // verdictOn says what a content means for a pin. Changes reports whether it changes one of the pin's inputs.
 func verdictOn(cover orders.Cover, content digest.Digest, changes func() (bool, error)) (orders.Verdict, error) {
 	switch pin := cover.Pin; {
-	case pin.From.IsZero(), content == pin.Content:
+	case pin.From.IsZero() && !pin.LacksFrom(), content == pin.Content:
 		return orders.Mends, nil
 	case content == pin.From:
 		return orders.Unchanged, nil
-	case cover.Terms.Awaits == "":
+	case cover.Terms.Awaits == "", pin.LacksFrom():
 		return orders.Undecided, nil
 	}
 	switch mends, err := changes(); {

@@ -44,10 +44,14 @@ func (l *learner) learn(ctx context.Context, state *wanted.State, order *orders.
 		cover := order.Clusters[cluster]
 		return cover.Terms.Awaits != "" || cover.Terms.Lost || cover.Pin.Content.IsZero() || cover.Pin.From.IsZero()
 	})
+	unnamed := slices.DeleteFunc(order.Names(), func(cluster string) bool {
+		cover := order.Clusters[cluster]
+		return !cover.Pin.LacksFrom() || cover.Terms.Lost
+	})
 	if l.sequence != state.Release.Sequence {
 		l.failed, l.sequence = map[string]*failure{}, state.Release.Sequence
 	}
-	if len(clusters) == 0 {
+	if len(clusters)+len(unnamed) == 0 {
 		return nil
 	} else if last := l.failed[order.ID]; last != nil && time.Now().Before(last.again) {
 		return errLater
@@ -60,11 +64,48 @@ func (l *learner) learn(ctx context.Context, state *wanted.State, order *orders.
 		return sought{cover.Pin.From, cover.Terms.FromChange, cover.Terms.AppSet}
 	})
 	revised, failures := l.compare(ctx, order, good, bad)
-	if failures != nil {
+	if failures = errors.Join(failures, l.name(ctx, order, unnamed, revised)); failures != nil {
 		last := cmp.Or(l.failed[order.ID], &failure{backoff: wake.NewBackoff(2*retryAfter, longestRetry)})
 		last.again, l.failed[order.ID] = time.Now().Add(last.backoff.Next()), last
 	}
 	return errors.Join(failures, l.write(ctx, order, revised))
+}
+
+// name finds the content that a pin went back from, on the clusters where it has only the change that brought that.
+func (l *learner) name(ctx context.Context, order *orders.Order, clusters []string, revised revisions) (failures error) {
+	byChange := map[uint64][]string{}
+	for _, cluster := range clusters {
+		change := order.Clusters[cluster].Pin.Change
+		byChange[change] = append(byChange[change], cluster)
+	}
+	for change, clusters := range byChange {
+		pins, err := l.pinsOf(ctx, order.Pinning, change)
+		rebuilt := Rebuilt{err: err}
+		if err == nil {
+			rebuilt = l.rebuild(ctx, pins, order.App, order.Clusters[clusters[0]].Terms.AppSet, clusters)
+		}
+		for _, cluster := range clusters {
+			content, err := rebuilt.On(cluster, digest.Digest{})
+			if err == nil {
+				revised[cluster] = wentBackFrom(content.ID)
+				continue
+			}
+			revised[cluster] = troubled(fmt.Errorf("the content that was rolled back cannot be made again: %w", told(err)), isFinal(err))
+			if !isFinal(err) {
+				failures = cmp.Or(failures, err)
+			}
+		}
+	}
+	return failures
+}
+
+func wentBackFrom(content digest.Digest) func(*orders.Pinning, *orders.Cover) {
+	return func(_ *orders.Pinning, cover *orders.Cover) {
+		pin := *cover.Pin
+		pin.From = content
+		// What git wants is judged again, now that it can be.
+		cover.Pin, cover.Terms.Trouble, cover.Terms.Judged, cover.Terms.Verdict = &pin, "", digest.Digest{}, ""
+	}
 }
 
 // find makes the content that which names on each cluster, unless the hub serves it anyway.

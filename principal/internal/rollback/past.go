@@ -176,6 +176,17 @@ func (p *Past) Removals(ctx context.Context, state *wanted.State, app string) fu
 	}
 }
 
+// Projects returns a way to find the project that the hub last released an app to a cluster in, which is empty if none is on record.
+func (p *Past) Projects(ctx context.Context, state *wanted.State, app string) func(cluster string) string {
+	log := p.changes(ctx, state)
+	return func(cluster string) string {
+		if last := traceOf(log, cluster, app, newest); last.gap == 0 {
+			return last.part.Project
+		}
+		return ""
+	}
+}
+
 // Differ is what a rollback needs of a render.Isolated.
 type Differ interface {
 	Difference(ctx context.Context, good, bad render.Content) (render.Difference, error)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hubward/hubward/internal/evaluate"
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/resourceproxy"
@@ -42,9 +43,18 @@ type Site struct {
 	// answered says that the agent has said what it has, and past is its history.
 	answered bool
 	past     []v1alpha1.Revision
-	// brought is the change behind what the cluster was last told, and awaited what a gate still keeps from it. That has no ID for a removal.
+	// brought is the change behind what the cluster was last told, and awaited what a gate still keeps from it. That has no ID for a
+	// removal, and where the hub cannot make it.
 	brought uint64
 	awaited *v1alpha1.Revision
+	// doubt is the latest change that may be behind one of those, if it is not known which is.
+	doubt uint64
+	// meant is what the log last did to the app, where the hub cannot tell what git wants.
+	meant changelog.Part
+	// isNew says that a cluster which cannot be asked has had only the app's first content.
+	isNew bool
+	// against is the change that the pin is against, where its content cannot be named.
+	against uint64
 	// inPlace says that it is pinned at what it has.
 	inPlace bool
 	// content is set if the agent has not kept it, and pins are its inputs.
@@ -122,26 +132,17 @@ func (r *Request) survey(ctx context.Context, s *Site) {
 		s.awaited = cmp.Or(r.revisionOf(s, s.Target.Wanted), &v1alpha1.Revision{Change: s.removedIn()})
 		if s.From != nil && s.awaited.ID == s.From.ID {
 			s.awaited = nil
-		} else if s.awaited.ID != "" {
-			s.awaited.Change = r.confirmed(s, s.awaited)
 		}
-	}
-	if s.brought = r.confirmed(s, s.From); s.From == nil {
-		s.brought = s.removedIn()
 	}
 	isRemoved := r.State.Evaluated() && s.Target.Wanted == nil && s.Target.Gate == nil
 	if !s.answered && s.From == nil && !isRemoved {
 		s.Refusal = "its agent cannot be asked, and the hub cannot tell which content it has"
 	}
-}
-
-// confirmed returns the change that brought some content, or zero. A revision may only name one whose inputs give it.
-func (r *Request) confirmed(s *Site, content *v1alpha1.Revision) uint64 {
-	at, found := slices.BinarySearchFunc(r.log.Changes, changeOf(content), func(change *changelog.Change, id uint64) int { return cmp.Compare(change.ID, id) })
-	if !found || !touches(r.log, r.log.Changes[at], s.Cluster, r.App) {
-		return 0
+	var rollouts map[string]*rollout.Progress
+	if r.State.Release != nil {
+		rollouts = r.State.Release.Rollouts
 	}
-	return content.Change
+	s.place(r.log, rollouts)
 }
 
 func (s *Site) heed(reply *resourceproxy.RollbackReply) {
@@ -170,7 +171,7 @@ func (s *Site) appSet() string {
 	if s.Removal != nil && s.Target.AppSet == "" {
 		return s.Removal.AppSet
 	}
-	return s.Target.AppSet
+	return cmp.Or(s.Target.AppSet, s.meant.AppSet)
 }
 
 // revisionOf describes a target's wanted or released content, which may be nil.
@@ -228,6 +229,8 @@ func (s *Site) Cover(order *orders.Order, project string) {
 	if s.From != nil {
 		// A spec that the agent could not read has no content ID.
 		cover.Pin.From = parse(cmp.Or(s.From.ID, s.From.Digest))
+	} else {
+		cover.Pin.Change, cover.Terms.FromChange = s.against, s.against
 	}
 	if s.To != nil {
 		cover.Pin.Content, cover.Pin.Digest = parse(s.To.ID), parse(s.To.Digest)
@@ -253,7 +256,7 @@ func (s *Site) Shown() v1alpha1.Effect {
 	}
 	if effect.From, effect.To = brief(s.From), brief(s.To); s.Refusal != "" {
 		effect.Unknown, effect.Notes = "", nil
-	} else if s.From == nil && !s.inPlace {
+	} else if s.From == nil && !s.inPlace && s.against == 0 {
 		effect.Notes = append(effect.Notes, "git has removed the app; the pin ends when git has it again")
 	}
 	return effect

@@ -57,6 +57,7 @@ func TestManyClustersLoseOnlyTheLatestChange(t *testing.T) {
 		"a later wave has nothing else": {[]*Site{having(4).but(first).but(awaiting)}, "5>4"},
 		"a later wave is offline":       {[]*Site{having(4).but(awaiting).but(func(s *Site) { s.answered = false })}, "5>0"},
 		"one has just joined":           {[]*Site{having(5), having(6).but(first)}, "5>4 refused"},
+		"a new one is offline":          {[]*Site{having(5), having(6).but(func(s *Site) { s.isNew, s.To = true, nil })}, "5>4 6>0"},
 		"the bad one cannot go back":    {[]*Site{having(4), having(5).but(first).but(failing)}, "left refused"},
 		"the canary went back before":   {[]*Site{having(5).but(func(s *Site) { s.Pinned = new(event.Pin) }), having(5), having(4)}, "left 5>4 left"},
 	} {

@@ -79,7 +79,7 @@ func (c *Choice) matches(app *App) bool {
 		return false
 	}
 	if c.team != nil {
-		owners := c.fleet.OwnersOf(app)
+		owners := c.fleet.viewersOf(app)
 		return c.picks(owners.Latest) || c.picks(owners.Running)
 	}
 	if Matches(c.filter.Projects, app.Project) {

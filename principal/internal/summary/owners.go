@@ -55,6 +55,15 @@ func (f Fleet) OwnersOf(app *App) (owners Owners) {
 	return owners
 }
 
+// viewersOf is OwnersOf for who sees an app. Until the control repo has been evaluated it takes the agent's word, which
+// shows nothing but that agent's own report. That of an app on its way between two projects is shown to neither.
+func (f Fleet) viewersOf(app *App) Owners {
+	if f.State.Evaluated() || app.Reported == nil || app.Reported.AppliedProject != "" {
+		return f.OwnersOf(app)
+	}
+	return Owners{Running: app.Reported.Project}
+}
+
 // Syncers returns the projects that a sync of an app acts on. One that releases a manual change, or makes passwords
 // anew, also acts on what the cluster has so far.
 func (f Fleet) Syncers(app *App, regenerate bool) []string {
@@ -126,7 +135,7 @@ func (f Fleet) Steerers(r *wanted.Rollout) []string {
 // Projects returns the name of every project that the hub knows of, sorted. The fleet's apps are many, so callers keep the answer.
 func (f Fleet) Projects() []string {
 	if !f.State.Evaluated() {
-		return nil
+		return f.reportedProjects()
 	}
 	result, projects := f.State.Result, map[string]bool{}
 	noteHolds := func(holds []event.Hold) {
@@ -159,6 +168,18 @@ func (f Fleet) Projects() []string {
 	for _, former := range f.State.Release.Owners {
 		for _, project := range former {
 			projects[project] = true
+		}
+	}
+	delete(projects, "")
+	return slices.Sorted(maps.Keys(projects))
+}
+
+func (f Fleet) reportedProjects() []string {
+	projects := map[string]bool{}
+	for _, name := range f.Names() {
+		reported := f.Roster.Get(name).Apps()
+		for i := range reported {
+			projects[reported[i].Project] = true
 		}
 	}
 	delete(projects, "")

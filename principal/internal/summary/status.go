@@ -104,7 +104,7 @@ func (f Fleet) status(filter *Filter, now time.Time, visit func(*Cluster)) *v1al
 		for i := range cluster.All {
 			app := &cluster.All[i]
 			status.AppStates[app.Verdict.State]++
-			if app.Gate != nil && (app.Verdict.State == v1alpha1.AppFailed || app.Verdict.State == v1alpha1.AppDegraded) {
+			if (app.Gate != nil || app.Verdict.Held) && (app.Verdict.State == v1alpha1.AppFailed || app.Verdict.State == v1alpha1.AppDegraded) {
 				status.FailingEarlier++
 			}
 			said.add(cluster.Name, app)

@@ -63,16 +63,18 @@ func (f Fleet) confine(cluster *Cluster, team *Team) {
 	hidden, ownSets := map[string]bool{}, map[string]bool{}
 	for i := range cluster.All {
 		app := &cluster.All[i]
-		if owners := f.OwnersOf(app); team.hasAny(owners.Latest, owners.Running) {
+		if owners := f.viewersOf(app); team.hasAny(owners.Latest, owners.Running) {
 			ownSets[app.AppSet] = ownSets[app.AppSet] || team.hasAny(cmp.Or(owners.Latest, owners.Running))
 		} else {
 			hidden[app.Name] = true
 		}
 	}
+	// With no evaluation, any name may be another project's.
+	unknown := func(name string) bool { return name != "" && !f.State.Evaluated() }
 	cluster.screen = &screen{
 		hidesApp:     func(name string) bool { return hidden[name] },
-		hidesSet:     func(name string) bool { return !ownSets[name] && f.hidesSet(team, name) },
-		hidesProject: func(name string) bool { return f.hidesProject(team, name) },
+		hidesSet:     func(name string) bool { return !ownSets[name] && (unknown(name) || f.hidesSet(team, name)) },
+		hidesProject: func(name string) bool { return unknown(name) && !team.Projects[name] || f.hidesProject(team, name) },
 	}
 	plans, retained := f.plansFor(cluster, team), f.retainedFor(cluster, team)
 	cluster.All = slices.DeleteFunc(cluster.All, func(app App) bool { return hidden[app.Name] })
@@ -100,8 +102,8 @@ func (f Fleet) hidesProject(team *Team, name string) bool {
 }
 
 func (f Fleet) confineApp(app *App, team *Team, cluster *Cluster) {
-	owners := f.OwnersOf(app)
-	app.owners, app.Withheld = &owners, !team.Projects[owners.Running]
+	owners := f.viewersOf(app)
+	app.owners, app.Withheld = new(f.OwnersOf(app)), !team.Projects[owners.Running]
 	if app.Gate != nil {
 		gate := *app.Gate
 		gate.Reason = cluster.screen.text(f.reasonFor(team, gate, owners))

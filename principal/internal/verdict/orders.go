@@ -59,6 +59,7 @@ func (v *Verdict) judgePinned(target wanted.Target, reported *v1alpha1.AppStatus
 	v.Released, v.Earlier, v.Received, v.Replaced = pinned.State, true, false, true
 	if connected && (!isHeldForCause(target) || v.Failed()) {
 		v.State, v.Message = pinned.State, pinned.Message
+		v.noteHold(reported, connected)
 	}
 }
 
@@ -70,9 +71,9 @@ func (v *Verdict) judgeSuspended(target wanted.Target, reported *v1alpha1.AppSta
 		v.State, v.Message = v1alpha1.AppDegraded, reported.HealthMessage
 	case v.State == v1alpha1.AppHeld && (isHeldForCause(target) || v.Released == v1alpha1.AppHeld):
 	case reported.Sync == v1alpha1.SyncDrifted:
-		v.State, v.Message = v1alpha1.AppSuspended, reported.Message
+		v.State, v.Message, v.Held = v1alpha1.AppSuspended, reported.Message, false
 	case v.State == v1alpha1.AppHeld:
-		v.State, v.Message = v1alpha1.AppSuspended, ""
+		v.State, v.Message, v.Held = v1alpha1.AppSuspended, "", false
 	default:
 		v.State = v1alpha1.AppSuspended
 	}

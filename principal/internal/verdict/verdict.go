@@ -24,6 +24,8 @@ type Verdict struct {
 	Received bool
 	// Earlier says that the released content is not the wanted one.
 	Earlier bool
+	// Held says that the hub or the agent holds the app. The State is Held too, unless the app is broken.
+	Held bool
 
 	// Order says who has suspended or pinned the app, and why. It is empty if no order bears on it, on either side.
 	Order string
@@ -54,12 +56,26 @@ func Of(target wanted.Target, reported *v1alpha1.AppStatus, connected bool) Verd
 	case gate.Kind == event.HoldRollout:
 		v.State, v.Message = v1alpha1.AppWaiting, Awaited(target)
 	default:
-		return Verdict{State: v1alpha1.AppHeld, Message: gate.Reason}
+		v.State, v.Message = v1alpha1.AppHeld, gate.Reason
+		v.noteHold(reported, connected)
+		return v
 	}
 	if !connected {
 		v.State, v.Message = v1alpha1.AppUnknown, "the agent is not connected"
 	}
+	v.noteHold(reported, connected)
 	return v
+}
+
+// noteHold puts what is wrong with the content that a held app keeps before the reason of its hold.
+func (v *Verdict) noteHold(reported *v1alpha1.AppStatus, connected bool) {
+	switch v.Held = v.State == v1alpha1.AppHeld; {
+	case !v.Held, !connected, reported == nil:
+	case reported.Sync == v1alpha1.SyncFailed:
+		v.State, v.Message = v1alpha1.AppFailed, join(reported.Message, v.Message)
+	case reported.Health == v1alpha1.HealthDegraded:
+		v.State, v.Message = v1alpha1.AppDegraded, join(reported.HealthMessage, v.Message)
+	}
 }
 
 // Awaited adds to the reason of a target's gate how its rollout stands. The reason is sent to agents, and so must not change with each wave.
@@ -151,7 +167,7 @@ func (v Verdict) Count(counts *v1alpha1.AppCounts) {
 	if v.State == v1alpha1.AppHealthy {
 		counts.Healthy++
 	}
-	if v.Failed() || v.Suspended && v.State == v1alpha1.AppDegraded {
+	if v.Failed() || v.Held && v.State != v1alpha1.AppHeld || v.Suspended && v.State == v1alpha1.AppDegraded {
 		counts.Failed++
 	}
 	if v.Suspended {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -92,5 +93,20 @@ func TestTheReasonOfAHoldThatHasEndedIsNotRepeated(t *testing.T) {
 		if got := Of(target, held, true); got.State != state || got.Message == held.Message || got.Message == "" {
 			t.Errorf("got %+v, want %s", got, state)
 		}
+	}
+}
+
+func TestNoHoldHidesThatAnAppIsBroken(t *testing.T) {
+	cold := wanted.Target{Gate: &event.Hold{Kind: event.HoldPending, Reason: "no repo"}}
+	ill, failed := report(newer, newer, v1alpha1.SyncHeld, v1alpha1.HealthDegraded), report(newer, older, v1alpha1.SyncFailed, v1alpha1.HealthHealthy)
+	ill.HeldFor, ill.HealthMessage, failed.Message = v1alpha1.HeldForValues, "it crashes", "it is refused"
+	for _, target := range []wanted.Target{cold, mistaken, tooNew, open} {
+		got, counts := Of(target, ill, true), v1alpha1.AppCounts{}
+		if got.Count(&counts); got.State != v1alpha1.AppDegraded || !got.Held || !strings.HasPrefix(got.Message, "it crashes") || counts.Failed != 1 {
+			t.Errorf("got %+v, counted as %+v", got, counts)
+		}
+	}
+	if got := Of(cold, failed, true); got.State != v1alpha1.AppFailed || got.Message != "it is refused; no repo" {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -77,7 +77,7 @@ func returnOf(target wanted.Target, earlier *evaluate.App, report *fleet.Report,
 	case earlier == nil && target.Wanted != nil && target.Gate == nil:
 		// It has gone on to an AppSet that the abort does not concern.
 		return returned
-	case earlier == nil && v.State != v1alpha1.AppHeld:
+	case earlier == nil && !v.Held:
 		return rollout.Return{Reason: "it came with the aborted change, and stays since the hub cannot tell that all of it is new; revert the commit"}
 	case earlier == nil || target.Released == nil:
 		return rollout.Return{Reason: "it is held as it is: " + target.Gate.Reason}

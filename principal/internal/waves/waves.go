@@ -181,7 +181,7 @@ func judge(member *rollout.Member, targets []wanted.Target, current wanted.Share
 		case v.Failed() && target.Gate == nil && !v.Replaced:
 			member.State, member.Reason = rollout.Failed, describe(target, v)
 			return received
-		case (v.State == v1alpha1.AppHeld || v.Order != "") && held == "":
+		case (v.Held || v.Order != "") && held == "":
 			held = describe(target, v)
 		case awaited == "":
 			awaited = describe(target, v)
