@@ -17,6 +17,9 @@ import (
 // noPlugins is the plugin server's file unless one is given. A repo's own is never taken, as its commands would run on this machine.
 const noPlugins = "# The plugin server reads this file again when it changes. Add ExecPlugin documents to it.\n"
 
+// longestSocketDir leaves room for a name within the 104 bytes that macOS allows the path of a socket.
+const longestSocketDir = 88
+
 // pluginServer runs the commands of exec generators, as the principal's sidecar would.
 type pluginServer struct {
 	*child.Process
@@ -36,18 +39,22 @@ func (d *demo) registrations() ([]byte, error) {
 }
 
 func (d *demo) startPluginServer(ctx context.Context, registrations []byte) (*pluginServer, error) {
-	if err := errors.Join(os.MkdirAll(d.path(runDir), 0o700), os.WriteFile(d.path(pluginsFile), registrations, 0o600)); err != nil {
-		return nil, err
-	}
-	// The demo's own directory may be too long a path for a socket.
-	dir, err := os.MkdirTemp("", "hubward-demo-")
+	dir, err := filepath.Abs(d.path(runDir + "/plugins"))
 	if err != nil {
 		return nil, err
+	}
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(d.path(pluginsFile), registrations, 0o600)); err != nil {
+		return nil, err
+	}
+	if len(dir) > longestSocketDir {
+		if dir, err = os.MkdirTemp("", "hubward-demo-"); err != nil {
+			return nil, err
+		}
 	}
 	s := &pluginServer{socket: filepath.Join(dir, "plugins.sock")}
 	s.Process = &child.Process{
 		Name: "plugin-server", Path: filepath.Join(d.bin, "hubward"), LogFile: d.path(runDir + "/plugin-server.log"),
-		Args: []string{"plugin-server", "--socket", s.socket, "--plugins", d.path(pluginsFile)},
+		Args: []string{"plugin-server", "--socket", s.socket, "--plugins", d.path(pluginsFile)}, Env: []string{"TMPDIR=" + dir},
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
