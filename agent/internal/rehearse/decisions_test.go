@@ -128,6 +128,7 @@ func TestRehearsalsTakeTurnsInAShortQueue(t *testing.T) {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	refusals := make(chan error)
 	for range limit.DryRunQueue + 1 {
 		go func() {
