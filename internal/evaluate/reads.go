@@ -86,6 +86,14 @@ func (r *Reads) Of(read Read, project string) (Reading, bool) {
 	return Reading{}, false
 }
 
+// PlainControlURLs returns ControlURLs without their credentials. They mean the same to another evaluation.
+func (r *Reads) PlainControlURLs() (urls []string) {
+	for _, url := range r.ControlURLs {
+		urls = append(urls, withoutCredentials(url))
+	}
+	return urls
+}
+
 func (r *Reads) add(reader Reader, reads ...Read) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -91,22 +91,23 @@ func Find(sides Sides) *Candidate {
 // before returns the apps to compare a cluster's with, by name. Running is the digest to compare. The fleet's apps stand
 // in for those that the base holds.
 func (c *Candidate) before(cluster string) map[string]*v1alpha1.PlanBaseApp {
-	apps := map[string]*v1alpha1.PlanBaseApp{}
+	if c.Base == nil {
+		return maps.Clone(c.listed[cluster])
+	}
+	apps, held := map[string]*v1alpha1.PlanBaseApp{}, holdsOn(c.Base, cluster)
 	for name, app := range c.listed[cluster] {
-		if c.Base == nil || holdOn(c.Base, cluster, app) != nil {
+		if held.on(app) != nil {
 			apps[name] = app
 		}
 	}
-	if c.Base != nil {
-		for _, app := range appsOn(c.Base, cluster) {
-			apps[app.Name] = &v1alpha1.PlanBaseApp{Name: app.Name, AppSet: app.AppSet, Project: app.Project, Namespace: app.Namespace, Running: app.Digest.String()}
-		}
+	for _, app := range appsOn(c.Base, cluster) {
+		apps[app.Name] = &v1alpha1.PlanBaseApp{Name: app.Name, AppSet: app.AppSet, Project: app.Project, Namespace: app.Namespace, Running: app.Digest.String()}
 	}
 	return apps
 }
 
 func (c *Candidate) changesOn(cluster string) (changes []*change) {
-	before := c.before(cluster)
+	before, held := c.before(cluster), holdsOn(c.Head, cluster)
 	for _, app := range appsOn(c.Head, cluster) {
 		had := before[app.Name]
 		delete(before, app.Name)
@@ -116,12 +117,12 @@ func (c *Candidate) changesOn(cluster string) (changes []*change) {
 	}
 	for name, had := range before {
 		if c.Has(name, had.Project) {
-			changes = append(changes, &change{cluster: cluster, name: name, before: had, unchecked: c.unremovable(cluster, had)})
+			changes = append(changes, &change{cluster: cluster, name: name, before: had, unchecked: unremovable(held, had)})
 		}
 	}
 	if its := c.Head.Clusters[cluster]; its != nil {
 		for _, hold := range its.Holds {
-			if c.isUnseen(hold, changes) {
+			if before[hold.App] == nil && c.isUnseen(hold, changes) {
 				changes = append(changes, &change{cluster: cluster, name: hold.App, unchecked: heldBy(hold)})
 			}
 		}
@@ -145,13 +146,13 @@ func unsendable(app *evaluate.App) *v1alpha1.Finding {
 }
 
 // unremovable says why an app that the new side lacks is not known to go, or is nil.
-func (c *Candidate) unremovable(cluster string, app *v1alpha1.PlanBaseApp) *v1alpha1.Finding {
-	if hold := holdOn(c.Head, cluster, app); hold != nil {
+func unremovable(held holds, app *v1alpha1.PlanBaseApp) *v1alpha1.Finding {
+	if hold := held.on(app); hold != nil {
 		return heldBy(*hold)
 	}
 	// The hub may be able to evaluate what cannot be here, and find the app in it.
-	for _, hold := range holdsOn(c.Head, cluster) {
-		if hold.App == "" && (app.Namespace == "" || render.Permits(hold.Permit, app.Namespace) == nil) {
+	for _, hold := range held.broad {
+		if app.Namespace == "" || render.Permits(hold.Permit, app.Namespace) == nil {
 			return unchecked(v1alpha1.CauseHeld, "it is removed, unless it has moved to documents that cannot be evaluated here: %s", hold.Reason)
 		}
 	}
@@ -177,21 +178,33 @@ func covers(hold event.Hold, app *v1alpha1.PlanBaseApp) bool {
 	return hold.Covers(app.Name, app.AppSet) || hold.CoversProject(cmp.Or(app.Project, hold.Project))
 }
 
-// holdOn returns the hold that keeps an app if a side lacks it, or nil.
-func holdOn(side *evaluate.Result, cluster string, app *v1alpha1.PlanBaseApp) *event.Hold {
-	for _, hold := range holdsOn(side, cluster) {
-		if covers(hold, app) {
-			return &hold
-		}
-	}
-	return nil
+// holds are those of one side on one cluster.
+type holds struct {
+	byApp map[string]*event.Hold
+	// broad are those that name no app.
+	broad []*event.Hold
 }
 
-func holdsOn(side *evaluate.Result, cluster string) []event.Hold {
-	if its := side.Clusters[cluster]; its != nil && len(its.Holds) > 0 {
-		return slices.Concat(its.Holds, side.Holds)
+func holdsOn(side *evaluate.Result, cluster string) holds {
+	found := holds{byApp: map[string]*event.Hold{}}
+	for _, list := range [][]event.Hold{cmp.Or(side.Clusters[cluster], new(evaluate.Cluster)).Holds, side.Holds} {
+		for i := range list {
+			if hold := &list[i]; hold.App == "" {
+				found.broad = append(found.broad, hold)
+			} else {
+				found.byApp[hold.App] = hold
+			}
+		}
 	}
-	return side.Holds
+	return found
+}
+
+// on returns the hold that keeps an app if the side lacks it, or nil.
+func (h holds) on(app *v1alpha1.PlanBaseApp) *event.Hold {
+	if at := slices.IndexFunc(h.broad, func(hold *event.Hold) bool { return covers(*hold, app) }); at >= 0 {
+		return cmp.Or(h.byApp[app.Name], h.broad[at])
+	}
+	return h.byApp[app.Name]
 }
 
 func appsOn(side *evaluate.Result, cluster string) []*evaluate.App {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -34,15 +35,21 @@ func (p *Planner) Base(ctx context.Context) (*v1alpha1.PlanBase, error) {
 }
 
 // Plan sends lines of v1alpha1.PlanEntry, and passes on each cluster's answer as it comes.
-func (p *Planner) Plan(ctx context.Context, entries []byte, each func(v1alpha1.ClusterPlan)) error {
-	ctx, cancel := context.WithTimeout(ctx, limit.LiveDiffQueueTime+limit.LiveDiffUploadTime+limit.LiveDiffTime+requestTimeout)
+func (p *Planner) Plan(ctx context.Context, entries []byte, each func(v1alpha1.ClusterPlan)) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	silence := time.AfterFunc(limit.LiveDiffQueueTime+limit.LiveDiffUploadTime+watchPatience, cancel)
+	defer func() {
+		if !silence.Stop() && err != nil {
+			err = fmt.Errorf("the principal at %s has stopped answering", p.client.origin)
+		}
+	}()
 	stream, err := p.client.send(ctx, http.MethodPost, "/plan", nil, entries)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	for lines := json.NewDecoder(stream); ; {
+	for lines := json.NewDecoder(heardReader{stream, silence}); ; {
 		var plan v1alpha1.ClusterPlan
 		if err := lines.Decode(&plan); errors.Is(err, io.EOF) {
 			return nil

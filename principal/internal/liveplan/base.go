@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hubward/hubward/internal/kube/mask"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/summary"
 )
@@ -13,13 +12,7 @@ import (
 // Base returns what a caller compares its content with. The fleet must have been evaluated.
 func (p *Planner) Base(fleet summary.Fleet, caller Caller) *v1alpha1.PlanBase {
 	base := &v1alpha1.PlanBase{Commit: fleet.State.Commit(), Revision: p.Revision, AnyCluster: caller.AnyCluster, Clusters: []v1alpha1.PlanBaseCluster{}}
-	for _, url := range fleet.State.Result.Reads.ControlURLs {
-		base.ControlURLs = append(base.ControlURLs, mask.URL(url))
-		// Over SSH the user is no secret, and is part of how documents name the repo.
-		if plain := mask.URL(url); url == "git@"+plain {
-			base.ControlURLs = append(base.ControlURLs, url)
-		}
-	}
+	base.ControlURLs = fleet.State.Result.Reads.PlainControlURLs()
 	if caller.Team != nil {
 		base.Projects = slices.Sorted(maps.Keys(caller.Team.Projects))
 	}
