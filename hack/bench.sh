@@ -14,6 +14,7 @@ bench() {
 
 bench ./test/e2e ReferenceWorkload 1
 bench ./test/e2e ReferenceWorkloadAsInTheDemo 1
+bench ./test/e2e LiveDiff 1
 bench ./internal/evaluate FirstEvaluation 3
 bench ./test/e2e LargeFleet 1 -scale.clusters="${CLUSTERS:-1000}"
 bench ./test/e2e Failover 3
