@@ -14,12 +14,12 @@ import (
 func BenchmarkLiveDiff(b *testing.B) {
 	r := newReference(b, false)
 	r.firstSync()
-	want := fmt.Sprintf("3 of 3 clusters accept this; %d Deployments restart.", referenceClusters*referenceApps)
+	want := fmt.Sprintf("%d objects are updated in place", referenceClusters*referenceApps*workload.ChangedPerApp)
 	r.kubeconfig()
 	timed := func(args ...string) time.Duration {
 		r.settle()
 		started := time.Now()
-		r.hubward(args...).exits(0, want)
+		r.hubward(args...).exits(0, "3 of 3 clusters accept this.", want)
 		return time.Since(started)
 	}
 	var floors, alone, withBase []time.Duration

@@ -31,7 +31,7 @@ spec:
 `
 
 func webOfImage(tag string) files {
-	return files{"apps/web/web.yaml": `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 0, selector: {matchLabels: {app: web}},
+	return files{"apps/web/web.yaml": `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 1, selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "example.test/web:` + tag + `"}]}}}}
 `}
 }
