@@ -22,7 +22,7 @@ func BenchmarkLiveDiff(b *testing.B) {
 		r.hubward(args...).exits(0, "3 of 3 clusters accept this.", want)
 		return time.Since(started)
 	}
-	var floors, alone, withBase []time.Duration
+	var floors, alone, withBase, withManifests []time.Duration
 	for round := range referenceRounds {
 		r.repo.Write(workload.Charts(referenceApps, fmt.Sprint("unmerged-", round)))
 		floor := r.floor("floor", func(object *unstructured.Unstructured) bool {
@@ -31,8 +31,10 @@ func BenchmarkLiveDiff(b *testing.B) {
 		r.settle()
 		floors = append(floors, r.writes.time(referenceClusters*referenceApps*workload.ChangedPerApp, 1, floor))
 		alone, withBase = append(alone, timed("diff", "--live")), append(withBase, timed("diff", "--live", "--base", "HEAD"))
+		withManifests = append(withManifests, timed("diff", "--live", "--base", "HEAD", "-o", "markdown"))
 	}
 	b.ReportMetric(medianOf(floors), "live-diff-floor-s")
 	b.ReportMetric(medianOf(alone)/medianOf(floors), "live-diff-x-floor")
 	b.ReportMetric(medianOf(withBase)/medianOf(floors), "live-diff-with-base-x-floor")
+	b.ReportMetric(medianOf(withManifests)/medianOf(floors), "live-diff-markdown-x-floor")
 }

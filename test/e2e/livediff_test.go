@@ -75,7 +75,7 @@ func TestDiffLiveSaysWhatEachClusterWouldDoAndWritesNothing(t *testing.T) {
 	f.hubward("diff", "--live").exits(1, "1 of 3 clusters refuses this", "2 volumes would be left behind", "1 of 3 clusters is not checked",
 		"Refused\n  on 1 cluster: west\n    web: Deployment "+f.ns+"/web: ", "on 1 cluster: north\n    store, web: the cluster has not joined")
 	f.hubward("diff", "--live", "--base", "HEAD", "--cluster", "east", "-o", "markdown").exits(0,
-		"<b>1 of 1 cluster accepts this; one Deployment restarts; one volume would be left behind.</b>", "+        image: example.test/web:latest")
+		"<b>1 of 1 cluster accepts this; one Deployment restarts; one volume would be left behind.</b>", "+      - image: example.test/web:latest")
 
 	// A team gets its own apps, within the Project as the hub has it and not as the change does.
 	var report struct {

@@ -51,10 +51,10 @@ type Report struct {
 	Moves      []Group `json:"moves"`
 	Hooks      []Group `json:"hooks"`
 
-	// kinds splits Objects by the noun for each, and answered has the apps that their agents all rendered.
-	kinds    map[v1alpha1.PlannedAction]map[string]int
-	answered map[string]bool
-	errors   int
+	// kinds splits Objects by the noun for each. unrendered has the apps that some agent has not rendered, and those clusters.
+	kinds      map[v1alpha1.PlannedAction]map[string]int
+	unrendered speakers
+	errors     int
 }
 
 // ClusterCounts sorts the clusters that the candidate changes, or may. Each is in Total and in one other count.
@@ -90,7 +90,8 @@ const (
 
 // Report groups the answers. Whatever has none is not checked. It has no Summary until Conclude.
 func (c *Candidate) Report(answers Answers) *Report {
-	report := &Report{Commit: c.Fleet.Commit, Objects: map[v1alpha1.PlannedAction]int{}, kinds: map[v1alpha1.PlannedAction]map[string]int{}, answered: map[string]bool{}}
+	report := &Report{Commit: c.Fleet.Commit, Objects: map[v1alpha1.PlannedAction]int{}, kinds: map[v1alpha1.PlannedAction]map[string]int{}}
+	report.unrendered = speakers{map[string]bool{}, map[string]bool{}}
 	r := &reporter{gates: c.gatesAt(answers.Now), Answers: answers, report: report, actions: map[v1alpha1.PlannedAction]*grouper{}}
 	for _, changes := range c.byCluster() {
 		r.addCluster(changes)
@@ -123,8 +124,8 @@ func (r *reporter) addCluster(changes []*change) {
 		plan.EditTexts(secrets.Text)
 		r.addApp(one, plan)
 		whole := slices.ContainsFunc(plan.NotChecked, func(finding v1alpha1.Finding) bool { return finding.Object == nil })
-		if rendered, known := r.report.answered[one.name]; rendered || !known {
-			r.report.answered[one.name] = !whole
+		if whole && one.after != nil {
+			r.report.unrendered.clusters[cluster], r.report.unrendered.apps[one.name] = true, true
 		}
 		refuses, lacks, checks = refuses || len(plan.Refusals) > 0, lacks || len(plan.NotChecked) > 0, checks || !whole || len(plan.Changes) > 0
 	}
@@ -202,8 +203,10 @@ func (r *Report) count(action v1alpha1.PlannedAction, noun string, count int) {
 	r.kinds[action][noun] += count
 }
 
-// Rendered reports whether every cluster on which an app changes has rendered it, or failed to, by itself.
-func (r *Report) Rendered(app string) bool { return r.answered[app] }
+// Unrendered returns the apps with new content that some cluster has not tried to render, and those clusters.
+func (r *Report) Unrendered() (apps, clusters []string) {
+	return names(r.unrendered.apps), names(r.unrendered.clusters)
+}
 
 // Conclude gives the verdict and the summary, once it is known how many errors the new side has.
 func (r *Report) Conclude(errors int) {

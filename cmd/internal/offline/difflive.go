@@ -76,21 +76,39 @@ func (l *liveDiff) againstBase(ctx context.Context) error {
 	candidate := forecast.Find(forecast.Sides{
 		Fleet: l.fleet, Base: base.Result, Head: head.Result, Selection: l.Selection, Emptied: preview.EmptiedFiles(ctx, base, head),
 	})
-	var both errgroup.Group
-	both.Go(func() error { return l.ask(ctx, candidate) })
-	both.Go(func() (err error) {
-		l.report.Difference, err = preview.Diff(ctx, base, head, l.options(new(cli.Progress)))
-		return err
-	})
-	if err := both.Wait(); err != nil {
+	if err := l.askAndCompare(ctx, candidate, base, head); err != nil {
 		return err
 	}
 	// A chart may need its cluster's version and APIs, so the agents' word on whether it renders is the one that counts.
+	unrendered, _ := l.report.Live.Unrendered()
 	l.report.Problems = slices.DeleteFunc(l.report.Problems, func(problem v1alpha1.Problem) bool {
-		return problem.Severity == v1alpha1.SeverityError && l.report.Live.Rendered(problem.App)
+		return problem.Severity == v1alpha1.SeverityError && !slices.Contains(unrendered, problem.App)
 	})
 	l.addProblems(&l.report, head)
 	return nil
+}
+
+// askAndCompare renders both sides here too only if their difference is wanted. Otherwise it renders just what no agent
+// has, for its errors.
+func (l *liveDiff) askAndCompare(ctx context.Context, candidate *forecast.Candidate, base, head preview.Side) error {
+	options := l.options(new(cli.Progress))
+	compare := func() (err error) {
+		l.report.Difference, err = preview.Diff(ctx, base, head, options)
+		return err
+	}
+	if l.format != "" || l.exitCode || l.comment {
+		var both errgroup.Group
+		both.Go(func() error { return l.ask(ctx, candidate) })
+		both.Go(compare)
+		return both.Wait()
+	}
+	if err := l.ask(ctx, candidate); err != nil {
+		return err
+	}
+	if options.Apps, options.Clusters = l.report.Live.Unrendered(); len(options.Apps) == 0 {
+		return nil
+	}
+	return compare()
 }
 
 func (l *liveDiff) againstFleet(ctx context.Context) error {

@@ -120,10 +120,7 @@ func changeBody(change preview.Change, palette cli.Palette) string {
 func printDiff(out io.Writer, report diffReport) error {
 	palette, difference := cli.PaletteFor(out), report.Difference
 	if report.Live != nil {
-		if err := printLive(out, report.Live, palette); err != nil || report.Base.Fleet || difference.Empty() {
-			return err
-		}
-		fmt.Fprintln(out)
+		return printLive(out, report.Live, palette)
 	}
 	for _, one := range sectionsOf(difference, palette) {
 		fmt.Fprintf(out, "%s\n%s\n", palette.Bold(one.title), one.body)
