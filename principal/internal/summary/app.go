@@ -55,6 +55,7 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 		}
 		slices.SortFunc(all, func(a, b App) int { return cmp.Compare(a.Name, b.Name) })
 	}
+	all = withPinned(all, targets, ordered)
 	notes := notesOn(plans)
 	for i := range all {
 		app := &all[i]
@@ -68,6 +69,20 @@ func apps(targets *wanted.Targets, report *fleet.Report, connected bool, censor 
 		app.Suspension, app.Pin = ordered.Suspension(app.Name), ordered.Pin(app.Name)
 		if app.Verdict.Pinned {
 			app.Verdict.Message = strings.TrimSuffix(app.Verdict.Message+"; "+app.Pin.Outlook(report.Cluster), "; ")
+		}
+	}
+	return all
+}
+
+// withPinned adds the held apps that only a pin names, as on an offline cluster before any evaluation.
+func withPinned(all []App, targets *wanted.Targets, ordered orders.Set) []App {
+	for _, order := range ordered {
+		at, found := slices.BinarySearchFunc(all, order.App, func(app App, name string) int { return cmp.Compare(app.Name, name) })
+		if found || order.Kind != v1alpha1.OrderPin {
+			continue
+		}
+		if target := targets.Of(order.App, ""); target.Held() {
+			all = slices.Insert(all, at, App{Target: target})
 		}
 	}
 	return all
