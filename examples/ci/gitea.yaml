@@ -33,10 +33,14 @@ jobs:
           GITEA_TOKEN: ${{ secrets.GITEA_TOKEN }}
           # A fork gets no secret, and so the diff without the clusters' plans.
           HUB_KUBECONFIG: ${{ secrets.HUB_KUBECONFIG }}
+          # The Secrets that open private repos, forges and plugins, if the control repo reads any.
+          HUB_INPUTS: ${{ secrets.HUB_INPUTS }}
         run: |
           KUBECONFIG="$(mktemp)"
           export KUBECONFIG
-          trap 'rm "$KUBECONFIG"' EXIT
+          inputs="$(mktemp)"
+          trap 'rm "$KUBECONFIG" "$inputs"' EXIT
           printenv HUB_KUBECONFIG > "$KUBECONFIG" || true
-          hubward diff --base "origin/$GITHUB_BASE_REF" --comment ${HUB_KUBECONFIG:+--live}
-          hubward validate
+          printenv HUB_INPUTS > "$inputs" || true
+          hubward diff --base "origin/$GITHUB_BASE_REF" --comment ${HUB_KUBECONFIG:+--live} ${HUB_INPUTS:+--plugins "$inputs"}
+          hubward validate ${HUB_INPUTS:+--plugins "$inputs"}

@@ -22,5 +22,5 @@ hubward:
     # The clone has the commit that the pipeline builds on, but no branch for it.
     - git update-ref "refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
     - export KUBECONFIG="$HUB_KUBECONFIG"
-    - hubward diff --base "origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" --comment ${HUB_KUBECONFIG:+--live}
-    - hubward validate
+    - hubward diff --base "origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" --comment ${HUB_KUBECONFIG:+--live} ${HUB_INPUTS:+--plugins "$HUB_INPUTS"}
+    - hubward validate ${HUB_INPUTS:+--plugins "$HUB_INPUTS"}

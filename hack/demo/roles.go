@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +21,7 @@ func addRoles(ctx context.Context, hub *localcluster.Cluster, namespace string) 
 		if err := yaml.Unmarshal([]byte(document), &object); err != nil {
 			return err
 		}
-		if object.Kind != "Role" || object.Name != "hubward-viewer" && object.Name != "hubward-operator" {
+		if object.Kind != "Role" || !slices.Contains([]string{"hubward-viewer", "hubward-operator", "hubward-planner"}, object.Name) {
 			continue
 		}
 		var role rbac.RoleApplyConfiguration

@@ -8,7 +8,7 @@ import (
 )
 
 // ErrNoRepo says that a forge was reached and does not show the repo, which may yet be there for another token.
-var ErrNoRepo = errors.New("the repo was not found")
+var ErrNoRepo = errors.New("the repo was not found, or is empty")
 
 // ForgeTarget is a repo or an organization, and the way to it, as a generator names them.
 type ForgeTarget struct {
