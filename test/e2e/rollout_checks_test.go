@@ -61,4 +61,5 @@ func TestAWaveAsksPrometheusAndRollsBackByItself(t *testing.T) {
 	f.waitValue("west", "web", "mended")
 	f.hubward("rollout", "status").exits(0, "Complete", "Passed", "0.5 on east")
 	f.hubward("wait", bad).exits(1, "was rolled back", cause)
+	f.hubward("history", "web", "--cluster", "east").exits(0, "FailedWave", "Healthy (current)", cause)
 }

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,6 +83,37 @@ func TestChangesWaitForAWindowUnlessTheyAreForced(t *testing.T) {
 	forced := f.waitValue("east", "web", "2")
 	f.waitGone("east", "old")
 
+	t.Log("a fix by hand outlasts the resume, once its commit has been forced")
+	f.hubward("suspend", "db", "--cluster", "east", "--yes").ok()
+	f.editByHand("east", "db", "fixed")
+	f.commit(configMapApp("db", "fixed"))
+	f.waitGate("db", v1alpha1.AppSuspended, "window")
+	f.hubward("resume", "db", "--cluster", "east", "--dry-run").exits(0, "waits for a window", "hubward sync db --force")
+	f.hubward("sync", "db", "--cluster", "east").exits(1, "add --force")
+	f.hubward("sync", "db", "--cluster", "east", "--force", "--yes").exits(0, "it stays suspended")
+	f.waitGate("db", v1alpha1.AppSuspended, "")
+	f.hubward("resume", "db", "--cluster", "east", "--yes").ok()
+	f.waitGate("db", v1alpha1.AppHealthy, "")
+	f.waitValue("east", "db", "fixed")
+	if past := f.hubward("history", "db", "--cluster", "east").ok(); strings.Contains(past, "data.value") {
+		t.Errorf("the fix was undone on the way: %s", past)
+	}
+
+	t.Log("a forced commit that mends a pin ends it")
+	f.hubward("rollback", "db", "--cluster", "east", "--yes").ok()
+	f.waitValue("east", "db", "2")
+	pinned := f.waitGate("db", v1alpha1.AppPinned, "window")
+	f.commit(configMapApp("db", "mended"))
+	wait.For(t, "the commit to wait", func() error {
+		if f.waitGate("db", v1alpha1.AppPinned, "window").Awaits == pinned.Awaits {
+			return errors.New("the earlier one does")
+		}
+		return nil
+	})
+	f.hubward("sync", "db", "--cluster", "east", "--force", "--yes").exits(0, "will be sent the change of db")
+	f.waitValue("east", "db", "mended")
+	f.waitGate("db", v1alpha1.AppHealthy, "")
+
 	f.principal().Kill()
 	f.commit(configMapApp("web", "3").with(configMapApp("db", "3")))
 	f.startPrincipals()
@@ -89,7 +122,7 @@ func TestChangesWaitForAWindowUnlessTheyAreForced(t *testing.T) {
 	f.requireUntouched("east", forced)
 	f.hubward("rollout", "abort", "web").ok()
 	f.waitValue("east", "web", "1")
-	f.waitValue("east", "db", "2")
+	f.waitValue("east", "db", "mended")
 	f.waitValue("east", "cards", "none")
 
 	opens = time.Now().Add(3 * time.Second).Truncate(time.Second)

@@ -116,7 +116,9 @@ func (a *App) Overwrite(now time.Time) {
 	case applied.Is(a.Pending.Ref()):
 		// Only its values have changed, and a pin names a content.
 	case a.Pending.RollsBack:
-		past.Healthy, past.Earlier = false, slices.DeleteFunc(past.Earlier, isApplied)
+		if past.Healthy, past.Earlier = false, slices.DeleteFunc(past.Earlier, isApplied); !a.Pending.IsPinned() {
+			past.ForgetSince(a.Pending.Ref())
+		}
 	case keeps:
 		past.Earlier = slices.Insert(slices.DeleteFunc(past.Earlier, isApplied), 0, state.Earlier{ContentRef: applied, Doubts: a.Doubts.Applied})
 		if past.Earlier = past.Earlier[:min(len(past.Earlier), limit.EarlierContents)]; intact && !a.Pending.Remade {

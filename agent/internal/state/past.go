@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -21,6 +23,11 @@ type Past struct {
 	LastRead *Terms `json:"lastRead,omitempty"`
 	// Spent has the IDs of the last few pins that a commit has ended.
 	Spent []string `json:"spent,omitempty"`
+}
+
+// ForgetSince drops the contents that came after the one which an abort sends back. None of them completed its rollout.
+func (p *Past) ForgetSince(content ContentRef) {
+	p.Earlier = p.Earlier[max(0, slices.IndexFunc(p.Earlier, func(earlier Earlier) bool { return earlier.Is(content) })):]
 }
 
 // ContentRef names a content, and a spec that has it. What release 1 stored has no ID.

@@ -93,7 +93,7 @@ func outcomeOf(p *page, r v1alpha1.Revision) string {
 		}
 		text = strings.Join(counts, ", ")
 	}
-	if r.Outcome == v1alpha1.OutcomeFailed || r.Outcome == v1alpha1.OutcomeDegraded {
+	if r.Outcome == v1alpha1.OutcomeFailed || r.Outcome == v1alpha1.OutcomeDegraded || r.Outcome == v1alpha1.OutcomeFailedWave {
 		text = p.Red(text)
 	}
 	switch {

@@ -18,9 +18,10 @@ type requestedSync struct {
 	Cluster string   `json:"cluster"`
 	Apps    []string `json:"apps"`
 	Token   int64    `json:"token"`
-	// Passed and Waiting are the answer's.
+	// Passed, Waiting and Ordered are the answer's.
 	Passed  []string              `json:"passed,omitempty"`
 	Waiting []v1alpha1.AppFailure `json:"waiting,omitempty"`
+	Ordered []v1alpha1.AppFailure `json:"ordered,omitempty"`
 }
 
 type syncFlags struct {
@@ -49,7 +50,8 @@ The request is kept until the agent has carried it out, so it also reaches a clu
 For a manual app it covers only the content that is wanted now: a later commit waits for a sync of its own.
 
 A change that waits for a window or a wave stays waiting. --force lets it through on the clusters that you name,
-after showing it and asking. That takes the force permission, and goes into the history. The next commit waits again.`,
+after showing it and asking. That takes the force permission, and goes into the history. The next commit waits again.
+A suspended or pinned app keeps its order: its agent gets the change, so that a resume goes straight to it.`,
 		Example: `  hubward sync streams --cluster east-1
   hubward sync --project shop -l env=staging
   hubward sync shop --cluster east-1 --regenerate
@@ -95,16 +97,19 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 		return errors.New("no app on a joined cluster matches")
 	}
 	if f.force {
+		if chosen, failures = f.rehearse(command.Context(), client, chosen); len(chosen) == 0 {
+			return failures
+		}
 		showForced(command.ErrOrStderr(), chosen)
 	}
 	if f.asks(chosen) && !f.yes && !f.dryRun && !cli.Confirm(command, f.question(chosen)) {
-		return errors.New("nothing was synced; to sync without being asked, add --yes")
+		return errors.Join(failures, errors.New("nothing was synced; to sync without being asked, add --yes"))
 	}
 
 	out, requested := command.OutOrStdout(), []requestedSync{}
 	var waiting gatedApps
 	for _, cluster := range chosen {
-		one, err := f.request(command.Context(), client, cluster)
+		one, err := f.request(command.Context(), client, cluster, f.dryRun)
 		if err != nil {
 			failures = errors.Join(failures, err)
 			continue
@@ -121,27 +126,29 @@ func (f *syncFlags) run(command *cobra.Command) (failures error) {
 	return failures
 }
 
-// request binds the sync to what the status has shown.
-func (f *syncFlags) request(ctx context.Context, client *client, cluster v1alpha1.ClusterSummary) (requestedSync, error) {
-	call := v1alpha1.SyncCall{Regenerate: f.regenerate, Force: f.force, Reason: f.reason, Wanted: map[string]string{}, Awaits: map[string]string{}}
-	var foreseen v1alpha1.SyncAnswer
-	for _, app := range cluster.Apps {
-		call.Apps, call.Wanted[app.Name] = append(call.Apps, app.Name), app.Wanted
-		switch passes := f.force || app.ManualSync; {
-		case passes && app.Awaits != "":
-			foreseen.Passed = append(foreseen.Passed, app.Name)
-			fallthrough
-		case passes:
-			call.Awaits[app.Name] = app.Awaits
-		case app.Awaits != "":
-			foreseen.Waiting = append(foreseen.Waiting, v1alpha1.AppFailure{App: app.Name, Message: gateOf(app)})
+// rehearse leaves the clusters that would take the sync, so that nobody is shown, or asked about, what is refused.
+func (f *syncFlags) rehearse(ctx context.Context, client *client, chosen []v1alpha1.ClusterSummary) (taking []v1alpha1.ClusterSummary, refusals error) {
+	for _, cluster := range chosen {
+		if _, err := f.request(ctx, client, cluster, true); err != nil {
+			refusals = errors.Join(refusals, err)
+		} else {
+			taking = append(taking, cluster)
 		}
 	}
-	answer, err := foreseen, error(nil)
-	if !f.dryRun {
-		answer, err = post[v1alpha1.SyncAnswer](ctx, client, call, "clusters", cluster.Name, "sync")
+	return taking, refusals
+}
+
+// request binds the sync to what the status has shown.
+func (f *syncFlags) request(ctx context.Context, client *client, cluster v1alpha1.ClusterSummary, dryRun bool) (requestedSync, error) {
+	call := v1alpha1.SyncCall{Regenerate: f.regenerate, Force: f.force, Reason: f.reason, DryRun: dryRun, Wanted: map[string]string{}, Awaits: map[string]string{}}
+	for _, app := range cluster.Apps {
+		call.Apps, call.Wanted[app.Name] = append(call.Apps, app.Name), app.Wanted
+		if f.force || app.ManualSync {
+			call.Awaits[app.Name] = app.Awaits
+		}
 	}
-	return requestedSync{cluster.Name, call.Apps, answer.Token, answer.Passed, answer.Waiting}, err
+	answer, err := post[v1alpha1.SyncAnswer](ctx, client, call, "clusters", cluster.Name, "sync")
+	return requestedSync{cluster.Name, call.Apps, answer.Token, answer.Passed, answer.Waiting, answer.Ordered}, err
 }
 
 func (f *syncFlags) outcome(cluster v1alpha1.ClusterSummary, requested requestedSync) string {
@@ -152,7 +159,21 @@ func (f *syncFlags) outcome(cluster v1alpha1.ClusterSummary, requested requested
 	if cluster.Connection != v1alpha1.ConnectionConnected {
 		when = ", once its agent is back"
 	}
-	return fmt.Sprintf("%s %s sync %s%s", oneLine(cluster.Name), verb, someOf(requested.Apps, len(requested.Apps)), when)
+	var lines []string
+	synced := slices.DeleteFunc(slices.Clone(requested.Apps), func(app string) bool {
+		return slices.ContainsFunc(requested.Ordered, func(one v1alpha1.AppFailure) bool { return one.App == app })
+	})
+	if len(synced) > 0 {
+		lines = append(lines, fmt.Sprintf("%s %s sync %s%s", oneLine(cluster.Name), verb, someOf(synced, len(synced)), when))
+	}
+	for _, one := range requested.Ordered {
+		what := fmt.Sprintf("%s on %s", one.App, cluster.Name)
+		if slices.Contains(requested.Passed, one.App) {
+			what = fmt.Sprintf("%s %s be sent the change of %s%s", cluster.Name, verb, one.App, when)
+		}
+		lines = append(lines, oneLine(what+"; "+one.Message))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // choose leaves of each joined cluster the apps to sync, and drops the clusters that have none.

@@ -9,10 +9,10 @@ import (
 )
 
 // skipOrdered leaves out the suspended and pinned apps that were not named, since one would have its whole cluster refused.
-// If there is no other, the principal is left to say why.
+// A forced sync keeps those for which something waits. If there is no other, the principal is left to say why.
 func (f *syncFlags) skipOrdered(out io.Writer, clusters []v1alpha1.ClusterSummary) []v1alpha1.ClusterSummary {
 	isKept := func(app v1alpha1.AppSummary) bool {
-		return app.Suspension == nil && app.Pin == nil || slices.Contains(f.apps, app.Name)
+		return app.Suspension == nil && app.Pin == nil || f.force && app.Awaits != "" || slices.Contains(f.apps, app.Name)
 	}
 	if !slices.ContainsFunc(clusters, func(cluster v1alpha1.ClusterSummary) bool { return slices.ContainsFunc(cluster.Apps, isKept) }) {
 		return clusters

@@ -20,6 +20,8 @@ type SyncCall struct {
 	Awaits map[string]string `json:"awaits,omitempty"`
 	// Reason goes into the history.
 	Reason string `json:"reason,omitempty"`
+	// DryRun changes nothing. It is answered, or refused, as the call would be, but has no token.
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // SyncAnswer is the answer to a SyncCall.
@@ -30,6 +32,8 @@ type SyncAnswer struct {
 	Passed []string `json:"passed,omitempty"`
 	// Waiting says, of each app whose change a window or a wave still keeps back, why.
 	Waiting []AppFailure `json:"waiting,omitempty"`
+	// Ordered says, of each app that is suspended or pinned, what becomes of its change and its order.
+	Ordered []AppFailure `json:"ordered,omitempty"`
 }
 
 // RolloutCall is the body of a request to act on a rollout.

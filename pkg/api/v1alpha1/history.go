@@ -22,6 +22,8 @@ const (
 	OutcomeProgressing Outcome = "Progressing"
 	OutcomeHealthy     Outcome = "Healthy"
 	OutcomeDegraded    Outcome = "Degraded"
+	// OutcomeFailedWave: it was applied, and its rollout then failed at a wave, as on a check. Only the hub gives it.
+	OutcomeFailedWave Outcome = "FailedWave"
 	// OutcomeFailed: it did not render or apply.
 	OutcomeFailed Outcome = "Failed"
 	// OutcomeSuperseded: other content came before it was applied.

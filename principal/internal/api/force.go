@@ -28,6 +28,9 @@ type passage struct {
 	// forces are by app. They lack what is only known once the request is written.
 	forces  map[string]v1alpha1.Force
 	waiting []v1alpha1.AppFailure
+	// ordered is about the suspended and pinned apps, and idle names those of them for which nothing waits.
+	ordered []v1alpha1.AppFailure
+	idle    []string
 }
 
 // passGates decides for each app that a call names. They must all be on the cluster.
@@ -56,12 +59,23 @@ func (p *passage) decide(view summary.Fleet, cluster string, app *summary.App, b
 	}
 	aborted := cmp.Or(app.KeptBy, view.State.Rollout(app.AppSet))
 	passes := body.Force && (awaits != "" || closure != nil) || app.Closure != nil && app.Closure.ManualSync && app.Wanted == app.Withholds
+	isOrdered := app.Suspension != nil || app.Pin != nil
 	switch {
+	case isOrdered && (body.Regenerate || !body.Force && !passes):
+		return refuseOrdered(cluster, app, body)
+	case isOrdered && awaits == "":
+		p.idle = append(p.idle, app.Name)
+		p.ordered = append(p.ordered, v1alpha1.AppFailure{App: app.Name, Message: "nothing of it waits for a window or a wave, so it is left as it is until it is resumed"})
 	case passes && aborted != nil && aborted.Progress.Phase == v1alpha1.RolloutAborted:
 		return apistatus.Errorf(http.StatusConflict, "the rollout of app %s was aborted, so nothing of it can be forced on cluster %s: resume it, or commit a fix", app.Name, cluster)
 	case passes:
 		// The sequence is a time in milliseconds, and so fits.
 		p.forces[app.Name] = v1alpha1.Force{App: app.Name, For: cmp.Or(awaits, app.Subject()), Sequence: int64(view.State.Release.Sequence), ManualSync: !body.Force}
+		if isOrdered {
+			end, mended := view.Roster.Orders.Book().Ends(cluster)[app.Name]
+			endsPin := awaits == v1alpha1.AwaitsRemoval || mended && end.Spec.Is(awaits)
+			p.ordered = append(p.ordered, v1alpha1.AppFailure{App: app.Name, Message: orderedMessage(app.Suspension != nil, app.Pin != nil, endsPin)})
+		}
 	case body.Regenerate && closure != nil:
 		return apistatus.Errorf(http.StatusConflict, "app %s cannot get new values on cluster %s without --force: %s", app.Name, cluster, closure.Reason)
 	case body.Regenerate && app.Held():
@@ -70,6 +84,28 @@ func (p *passage) decide(view summary.Fleet, cluster string, app *summary.App, b
 		p.waiting = append(p.waiting, v1alpha1.AppFailure{App: app.Name, Message: waitingMessage(app)})
 	}
 	return nil
+}
+
+func refuseOrdered(cluster string, app *summary.App, body v1alpha1.SyncCall) error {
+	advice := "resume it first"
+	if app.Awaits() != "" && !body.Regenerate {
+		advice = "a change waits for a window or a wave: add --force to hand it to the agent, and then resume it"
+	}
+	return apistatus.Errorf(http.StatusConflict, "cannot sync app %s on cluster %s: %s; %s", app.Name, cluster, app.Verdict.Order, advice)
+}
+
+// orderedMessage says what comes of a change that is let past its gates under an order.
+func orderedMessage(suspended, pinned, endsPin bool) string {
+	const stays = "its agent gets the change, and hubward resume then goes straight to it"
+	switch {
+	case suspended && pinned && endsPin:
+		return "the change ends its pin, and it stays suspended: " + stays
+	case suspended:
+		return "it stays suspended: " + stays
+	case endsPin:
+		return "the change ends its pin, and is applied"
+	}
+	return "it stays pinned unless the change mends it: " + stays
 }
 
 // waitingMessage names no rollout or window, which may be another project's.

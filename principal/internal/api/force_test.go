@@ -37,6 +37,8 @@ func TestOnlyAForcedSyncOfWhatWasShownPassesAWindow(t *testing.T) {
 		{"projects/force=pay", `"force": true, "regenerate": true`, 403, 0, "operate"},
 		{"admin", `"regenerate": true`, 409, 0, "--force"},
 		{"admin", fmt.Sprintf(forced, "earlier"), 409, 0, "look again"},
+		{"pay+", `"force": true, "dryRun": true`, 403, 0, "force"},
+		{"projects/force=pay", `"force": true, "dryRun": true`, 200, 0, `"passed":["ledger"]`},
 		{"projects/force=pay", fmt.Sprintf(forced, app.Awaits), 200, 1, `"passed":["ledger"]`},
 		{"clusters/force=east", `"force": true, "reason": "it cannot wait"`, 200, 1, "token"},
 	} {

@@ -1,16 +1,13 @@
 package api
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/hubward/hubward/internal/kube/apistatus"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 	"github.com/hubward/hubward/principal/internal/history"
-	"github.com/hubward/hubward/principal/internal/summary"
 )
 
 var errOrdersUnread = apierrors.NewServiceUnavailable("the orders cannot be read; the fleet's status has the cause")
@@ -27,16 +24,6 @@ func (s *Server) getOrders(c *call) error {
 		}
 		return &v1alpha1.OrderList{Orders: rights.view.Orders(filter, time.Now())}, nil
 	})
-}
-
-// checkOrders refuses a sync of an app that is suspended or pinned.
-func checkOrders(cluster *summary.Cluster, apps []string) error {
-	for _, name := range apps {
-		if app := cluster.App(name); app != nil && (app.Suspension != nil || app.Pin != nil) {
-			return apistatus.Errorf(http.StatusConflict, "cannot sync app %s on cluster %s: %s; resume it first", name, cluster.Name, app.Verdict.Order)
-		}
-	}
-	return nil
 }
 
 // record notes a request that has been carried out.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/kube/apistatus"
@@ -53,11 +54,10 @@ func (s *Server) sync(c *call) error {
 	if body.Regenerate && cluster.AgentProtocol < event.RegenerateProtocol {
 		return apistatus.Errorf(http.StatusConflict, "the agent of cluster %s is not known to be able to regenerate values: upgrade it", cluster.Name)
 	}
-	if err := cmp.Or(checkOrders(cluster, body.Apps), checkWanted(cluster, body.Wanted)); err != nil {
+	if err := checkWanted(cluster, body.Wanted); err != nil {
 		return err
 	}
 	token := time.Now().UnixMilli()
-	asked := map[string]bool{}
 	for _, name := range body.Apps {
 		index := slices.IndexFunc(cluster.All, func(app summary.App) bool { return app.Name == name })
 		if index < 0 {
@@ -67,21 +67,27 @@ func (s *Server) sync(c *call) error {
 		if reported := cluster.All[index].Reported; reported != nil {
 			token = max(token, reported.SyncToken+1)
 		}
-		asked[name] = true
 	}
 	gates, err := passGates(s.view(), cluster, body)
 	if err != nil {
 		return err
 	}
+	// A sync that lets nothing past a gate would only undo, at the resume, what was done by hand.
+	body.Apps = slices.DeleteFunc(body.Apps, func(name string) bool { return slices.Contains(gates.idle, name) })
+	outcome := v1alpha1.SyncAnswer{Passed: gates.passed(), Waiting: gates.waiting, Ordered: gates.ordered}
+	if body.DryRun || len(body.Apps) == 0 {
+		return answer(c, outcome)
+	}
+	asked := sets.New(body.Apps...)
 
 	err = s.Hub.EditCluster(c.Context(), cluster.Name, func(spec *v1alpha1.ClusterSpec) error {
 		for _, request := range spec.Syncs {
 			token = max(token, request.Token+1)
 		}
-		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked[request.App] })
+		spec.Syncs = slices.DeleteFunc(spec.Syncs, func(request v1alpha1.SyncRequest) bool { return asked.Has(request.App) })
 		gates.writeTo(spec, token, c.person.Name)
 		for _, app := range cluster.All {
-			if asked[app.Name] {
+			if asked.Has(app.Name) {
 				spec.Syncs = append(spec.Syncs, v1alpha1.SyncRequest{
 					App: app.Name, Token: token, By: c.person.Name, Regenerate: body.Regenerate, For: gates.subjectOf(&app),
 				})
@@ -96,7 +102,8 @@ func (s *Server) sync(c *call) error {
 	if err := s.record(c, append(syncEntries(s.view(), cluster, body, gates.passed()), gates.entries(s.view(), cluster, body)...)...); err != nil {
 		return err
 	}
-	return answer(c, v1alpha1.SyncAnswer{Token: token, Passed: gates.passed(), Waiting: gates.waiting})
+	outcome.Token = token
+	return answer(c, outcome)
 }
 
 // checkWanted refuses a sync of other content than the person was shown.

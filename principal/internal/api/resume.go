@@ -107,10 +107,38 @@ func (r *orderRequest) addEffects(at place, told []v1alpha1.Effect) {
 		told = slices.Delete(told, i, i+1)
 	}
 	own.Notes = append(own.Notes, r.remaining(at)...)
+	if r.DryRun {
+		own.Notes = append(own.Notes, r.keptBack(at)...)
+	}
 	r.effect(at.cluster, own)
 	for _, effect := range told {
 		r.effect(at.cluster, effect)
 	}
+}
+
+// keptBack tells of the content that a resume would not go to, although git has it. That may be the fix.
+func (r *orderRequest) keptBack(at place) (notes []string) {
+	const shown = 10
+	for _, target := range r.targetsOn(at).Named() {
+		isAborted := target.KeptBy != nil && target.KeptBy.Progress.Phase == v1alpha1.RolloutAborted
+		if r.App != "" && target.Name != r.App || target.Wanted == nil || target.Awaits() == "" || isAborted || !r.sees(at.cluster, target.Wanted.Project) {
+			continue
+		}
+		if len(notes) == shown {
+			return append(notes, "the content of more apps waits too")
+		}
+		gate := "its wave"
+		if target.Closure != nil {
+			gate = "a window"
+		}
+		notes = append(notes, fmt.Sprintf(
+			"what git has for %[1]s waits for %[2]s, so the resume does not go to it; if that is the fix, first run 'hubward sync %[1]s --force' for this cluster", target.Name, gate))
+	}
+	return notes
+}
+
+func (r *orderRequest) targetsOn(at place) *wanted.Targets {
+	return r.view.State.TargetsOn(at.cluster, wanted.StandingOf(r.view.Roster, at.cluster, r.view.Roster.Get(at.cluster)))
 }
 
 // foresee asks a place's agent what the resume would do.
@@ -162,7 +190,7 @@ func (r *orderRequest) screen(at place, effect *v1alpha1.Effect) {
 // released names the content that a place's agent is sent for what is resumed.
 func (r *orderRequest) released(at place) digest.Digest {
 	var contents []digest.Digest
-	for _, app := range r.view.State.TargetsOn(at.cluster, wanted.StandingOf(r.view.Roster, at.cluster, r.view.Roster.Get(at.cluster))).Apps {
+	for _, app := range r.targetsOn(at).Apps {
 		if r.App == "" || app.Name == r.App {
 			contents = append(contents, app.Digest)
 		}

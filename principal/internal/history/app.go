@@ -21,6 +21,7 @@ func (s *Store) OnCluster(ctx context.Context, query Query, ask AskHistory) (*v1
 	}
 	v := newSight(query)
 	pasts := askAgents(ctx, query.Fleet, ask, []placement{{v.Clusters[0], v.Apps[0]}}, appPatience)
+	all.markFailedWaves(v, pasts)
 	found := &v1alpha1.AppHistory{App: v.Apps[0], Cluster: v.Clusters[0], Revisions: v.revisions(pasts[0])}
 	all.complete(found, v, pasts)
 	return found, nil
@@ -34,6 +35,7 @@ func (s *Store) AcrossClusters(ctx context.Context, query Query, ask AskHistory)
 	}
 	v := newSight(query)
 	pasts := askAgents(ctx, query.Fleet, ask, all.placements(query), appPatience)
+	all.markFailedWaves(v, pasts)
 	for i := range pasts {
 		pasts[i].Revisions = v.revisions(pasts[i])
 	}
@@ -139,8 +141,8 @@ func spread(pasts []past) []v1alpha1.Revision {
 
 // worstFirst says which outcome stands for those of several clusters.
 var worstFirst = []v1alpha1.Outcome{
-	v1alpha1.OutcomeFailed, v1alpha1.OutcomeDegraded, v1alpha1.OutcomeProgressing, v1alpha1.OutcomePending, v1alpha1.OutcomeHealthy,
-	v1alpha1.OutcomeRemoved, v1alpha1.OutcomeSuperseded,
+	v1alpha1.OutcomeFailed, v1alpha1.OutcomeDegraded, v1alpha1.OutcomeFailedWave, v1alpha1.OutcomeProgressing, v1alpha1.OutcomePending,
+	v1alpha1.OutcomeHealthy, v1alpha1.OutcomeRemoved, v1alpha1.OutcomeSuperseded,
 }
 
 func addCluster(all *v1alpha1.Revision, cluster string, one v1alpha1.Revision) {

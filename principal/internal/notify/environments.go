@@ -115,7 +115,7 @@ func (i inspection) standing(environment *evaluate.Environment) (stands standing
 		stands.behind = stands.behind || app == nil || app.Wanted == nil || app.Verdict.State != v1alpha1.AppHealthy || app.Verdict.Replaced
 		for _, f := range i.findings[[2]string{row.Cluster, row.App}] {
 			if row.App != "" {
-				stands.note(f, i.pace, i.now)
+				stands.note("", f, i.pace, i.now)
 			}
 		}
 	}

@@ -113,6 +113,8 @@ type stage struct {
 	Wave    string `json:"wave,omitempty"`
 	// Step is the serial of the event that has halted or completed it, if one has.
 	Step int64 `json:"step,omitempty"`
+	// Mended says that a halt has been seen to end. The next change, which shuts the wave again, does not undo that.
+	Mended bool `json:"mended,omitempty"`
 }
 
 // change is a commit, and when it came. Either may be unknown.

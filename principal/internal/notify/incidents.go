@@ -217,7 +217,10 @@ func (i *incident) absorb(f *finding) {
 	if f.app != "" {
 		i.Apps.Insert(f.app)
 	}
-	if _, followed := i.Rollouts[f.appSet]; f.class == classFailure && f.rollout != nil && (f.isHalt() || !followed) {
+	if f.class != classFailure || f.rollout == nil {
+		return
+	}
+	if known, followed := i.Rollouts[f.appSet]; f.isHalt() || !followed || known.Mended && known.Episode != f.rollout.Episode {
 		i.Rollouts[f.appSet] = *f.rollout
 	}
 }
@@ -271,12 +274,14 @@ func (r *review) isOver(i *incident, present []*finding) bool {
 	maps.DeleteFunc(i.Clusters, func(cluster string, _ sets.Empty) bool {
 		return !still.Has(cluster) && r.evidence.isWell(i.Class, cluster, i.Apps)
 	})
+	allMended := true
 	for appSet, stopped := range i.Rollouts {
-		if !r.evidence.isMended(appSet, stopped) {
-			return false
-		}
+		mended := stopped.Mended || r.evidence.isMended(appSet, stopped)
+		// A rollout that has not halted still may.
+		stopped.Mended = mended && stopped.Step != 0
+		i.Rollouts[appSet], allMended = stopped, allMended && mended
 	}
-	return len(present)+len(i.Clusters) == 0
+	return allMended && len(present)+len(i.Clusters) == 0
 }
 
 // tellComplete has one message for the rollouts that one change has started, and that complete together.

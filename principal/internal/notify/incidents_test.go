@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/hubward/hubward/internal/evaluate/rollout"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
@@ -244,4 +245,23 @@ func TestACompletionIsToldOnceAndOnlyToThoseWhoAsk(t *testing.T) {
 	n.handOver()
 	n.findings = findings
 	n.pass(time.Minute)
+}
+
+func TestTheNextChangeDoesNotUndoTheEndOfAHalt(t *testing.T) {
+	n := newNight(t)
+	n.halt("shop", 1)
+	n.pass(time.Minute, "shop has halted")
+	n.findings = nil
+	n.stopped.Delete("shop")
+	n.pass(time.Second)
+	n.stopped.Insert("shop")
+	n.pass(time.Minute, "Resolved: shop has halted")
+
+	soaking := &rollout.Progress{
+		Phase: v1alpha1.RolloutSoaking, StartedAt: time.UnixMilli(40), Waves: []rollout.WaveProgress{{Name: "canary"}},
+		History: []v1alpha1.RolloutEvent{{Serial: 30, Reason: "Completed"}, {Serial: 40, Reason: "Started"}},
+	}
+	if !hasOvercome(soaking, stage{Episode: 10, Wave: "canary", Step: 20}) || hasOvercome(soaking, stage{Episode: 32, Wave: "canary", Step: 35}) {
+		t.Error("a completion should end the halts before it, and no other")
+	}
 }

@@ -5,9 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hubward/hubward/internal/data/digest"
 	"github.com/hubward/hubward/internal/source"
 	"github.com/hubward/hubward/internal/source/forge"
 )
+
+// keptSuperseded is how many superseded commits a receiver remembers, in case what they brought fails.
+const keptSuperseded = 100
 
 // commitRef is a commit of a repo.
 type commitRef struct {
@@ -38,6 +42,8 @@ func (m *mark) lane() string {
 	return m.Repo
 }
 
+func (m *mark) lacksVerdict() bool { return m.State == forge.Pending || m.State == forge.Superseded }
+
 // standing is how the fleet stands with a commit.
 type standing struct {
 	// failure is the first that has ripened, and doubt the first that has not.
@@ -46,6 +52,8 @@ type standing struct {
 	behind bool
 	// mistaken says that the failure or the doubt is an error in the repo, which no other is told in place of.
 	mistaken bool
+	// inherited says that another commit brought the failure.
+	inherited bool
 }
 
 // carriage says what has become of the rollouts that a commit started.
@@ -88,7 +96,10 @@ func (m *marking) run(marks []*mark) []*mark {
 	marks = slices.DeleteFunc(marks, func(one *mark) bool {
 		known[one.commitRef] = true
 		head, followed := headOf[one.Repo]
-		return !isHead[one.commitRef] && (followed || m.whole) && m.leave(one, head)
+		if isHead[one.commitRef] || !followed && !m.whole {
+			return false
+		}
+		return m.leave(one, head) && (one.State != forge.Superseded || !followed)
 	})
 	for _, head := range m.heads {
 		if !known[head.commitRef] && m.markable[head.commitRef] {
@@ -101,7 +112,25 @@ func (m *marking) run(marks []*mark) []*mark {
 			m.judge(one)
 		}
 	}
-	return marks
+	return withoutCleared(marks, isHead)
+}
+
+// withoutCleared forgets the superseded commits of each repo whose head is a success, and the oldest of too many.
+func withoutCleared(marks []*mark, isHead map[commitRef]bool) []*mark {
+	healthy, excess := map[string]bool{}, -keptSuperseded
+	for _, one := range marks {
+		healthy[one.Repo] = healthy[one.Repo] || isHead[one.commitRef] && one.State == forge.Success
+		if one.State == forge.Superseded {
+			excess++
+		}
+	}
+	return slices.DeleteFunc(marks, func(one *mark) bool {
+		if one.State != forge.Superseded || !healthy[one.Repo] && excess <= 0 {
+			return false
+		}
+		excess--
+		return true
+	})
 }
 
 // judge lets a failure become a success, and never pending again.
@@ -112,20 +141,24 @@ func (m *marking) judge(one *mark) {
 		m.set(one, forge.Failure, stands.failure)
 	case !stands.behind && stands.doubt == "":
 		m.set(one, forge.Success, "Every app is healthy")
-	case one.State == "":
+	case one.State == "", one.State == forge.Superseded:
 		m.set(one, forge.Pending, "Rolling out")
 	}
 }
 
 // leave settles a commit that is no longer a head, and reports whether it has. The head is zero if the repo has none.
 func (m *marking) leave(one *mark, head commitRef) bool {
+	if !one.lacksVerdict() {
+		return true
+	}
+	stands := m.standing(one.commitRef)
+	if stands.failure != "" {
+		m.set(one, forge.Failure, stands.failure)
+	}
 	if one.State != forge.Pending {
 		return true
 	}
-	stands, carried := m.standing(one.commitRef), m.carried(one.commitRef)
-	switch {
-	case stands.failure != "":
-		m.set(one, forge.Failure, stands.failure)
+	switch carried := m.carried(one.commitRef); {
 	case carried == underWay:
 		// A later commit that leaves its change alone does not take its verdict away.
 		one.Doubt = stands.doubt
@@ -149,14 +182,20 @@ func (m *marking) set(one *mark, state forge.State, description string) {
 	}
 }
 
-// note adds a finding that speaks against a commit.
-func (s *standing) note(f *finding, p pace, now time.Time) {
-	into := &s.failure
-	if now.Before(f.ripens(p)) {
-		into = &s.doubt
+// note adds a finding that speaks against a commit. A failure of the commit's own goes before one that it has inherited.
+// With no sha, every failure counts as its own.
+func (s *standing) note(sha string, f *finding, p pace, now time.Time) {
+	into, ripe := &s.doubt, !now.Before(f.ripens(p))
+	if ripe {
+		into = &s.failure
 	}
-	if *into != "" || s.mistaken && f.class != classMistake {
+	culprit := f.change().commit
+	inherited := sha != "" && culprit != nil && culprit.SHA != sha
+	if *into != "" && (!ripe || inherited || !s.inherited) || s.mistaken && f.class != classMistake {
 		return
+	}
+	if ripe {
+		s.inherited = inherited
 	}
 	s.mistaken = f.class == classMistake
 	switch {
@@ -166,6 +205,10 @@ func (s *standing) note(f *finding, p pace, now time.Time) {
 		*into = f.app + " on " + f.cluster + ": " + f.message
 	default:
 		*into = f.message
+	}
+	if inherited {
+		// This comes first, since forges cut the text short.
+		*into = "From commit " + digest.ShortCommit(culprit.SHA) + ": " + *into
 	}
 	*into = clean(*into)
 }

@@ -3,6 +3,9 @@ package notify
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
 func TestWhatEachCommitIsMarkedWith(t *testing.T) {
@@ -20,6 +23,13 @@ func TestWhatEachCommitIsMarkedWith(t *testing.T) {
 		},
 		"a failure outlasts its rollback and the next commit": {
 			{"a", stands{"a": failed}, nil, "a failure"}, {"a", stands{"a": behind}, nil, ""}, {"b", nil, nil, "b success"},
+		},
+		"a hook that fails after its commit was overtaken": {
+			{"a", stands{"a": behind}, nil, "a pending"}, {"b", stands{"b": behind}, nil, "a superseded, b pending"}, {"c", stands{"c": behind}, nil, "b superseded, c pending"},
+			{"c", stands{"a": failed, "c": failed}, nil, "a failure, c failure"}, {"c", stands{"a": failed, "c": failed}, nil, ""},
+		},
+		"what breaks after a success is not an overtaken commit's doing": {
+			{"a", stands{"a": behind}, nil, "a pending"}, {"b", nil, nil, "a superseded, b success"}, {"b", stands{"a": failed, "b": failed}, nil, ""},
 		},
 		"a failure that mends itself":         {{"a", stands{"a": failed}, nil, "a failure"}, {"a", nil, nil, "a success"}},
 		"a commit that is overtaken":          {{"a", stands{"a": behind}, nil, "a pending"}, {"b", nil, nil, "a superseded, b success"}},
@@ -47,6 +57,21 @@ func TestWhatEachCommitIsMarkedWith(t *testing.T) {
 			if strings.Join(got, ", ") != step.want {
 				t.Errorf("%s, step %d: got %q, want %q", name, i, got, step.want)
 			}
+		}
+	}
+}
+
+func TestAnInheritedFailureNamesItsCommitAndYieldsToOneOfTheCommitsOwn(t *testing.T) {
+	var stands standing
+	for _, step := range [][3]string{
+		{"shop", "aaaaaaa", "From commit aaaaaaa: shop on east: refused"},
+		{"cart", "bbbbbbb", "cart on east: refused"},
+		{"mail", "aaaaaaa", "cart on east: refused"},
+	} {
+		f := &finding{class: classFailure, cluster: "east", app: step[0], message: "refused"}
+		f.blame = func() change { return change{commit: &v1alpha1.Commit{SHA: step[1]}} }
+		if stands.note("bbbbbbb", f, testPace, time.Unix(1e9, 0)); stands.failure != step[2] {
+			t.Errorf("after %s: got %q, want %q", step[0], stands.failure, step[2])
 		}
 	}
 }

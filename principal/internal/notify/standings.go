@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hubward/hubward/internal/evaluate"
-	"github.com/hubward/hubward/internal/source/forge"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
 
@@ -132,21 +131,29 @@ func (r *receiver) marking(s *survey, findings []*finding, p pace, now time.Time
 
 func (r *receiver) standings(s *survey, findings []*finding, p pace, now time.Time) map[commitRef]*standing {
 	all := map[commitRef]*standing{}
-	each := func(refs []commitRef, visit func(*standing)) {
+	of := func(ref commitRef) *standing {
+		all[ref] = cmp.Or(all[ref], new(standing))
+		return all[ref]
+	}
+	unjudged := r.unjudged()
+	// against takes the heads that have a finding, and adds the commit that brought it.
+	against := func(refs []commitRef, f *finding) {
+		if culprit := f.change().commit; culprit != nil {
+			refs = slices.Concat(refs, unjudged[culprit.SHA])
+		}
 		for _, ref := range refs {
-			all[ref] = cmp.Or(all[ref], new(standing))
-			visit(all[ref])
+			of(ref).note(ref.SHA, f, p, now)
 		}
 	}
 	lag := func(from origin) {
-		if r.Project == platform || r.Project == from.project {
-			each(r.commitsOf(s, from, "", "", nil), func(stands *standing) { stands.behind = true })
+		for _, ref := range r.commitsIn(s, from) {
+			of(ref).behind = true
 		}
 	}
 	blame := func(counts func(*finding) bool) {
 		for _, f := range findings {
 			if counts(f) && r.wants(s.view, f) {
-				each(r.commitsOf(s, f.origin, f.cluster, f.app, nil), func(stands *standing) { stands.note(f, p, now) })
+				against(r.commitsOf(s, f.origin, f.cluster, f.app, nil), f)
 			}
 		}
 	}
@@ -157,11 +164,13 @@ func (r *receiver) standings(s *survey, findings []*finding, p pace, now time.Ti
 		if c.phase == v1alpha1.RolloutComplete || !r.wantsAny(s.view, c.ahead) {
 			continue
 		}
+		var refs []commitRef
 		for from := range c.origins {
 			lag(from)
+			refs = append(refs, r.commitsIn(s, from)...)
 		}
 		if f := c.findings[r.Project]; f != nil && f.isHalt() {
-			each(r.commitsIn(s, c), func(stands *standing) { stands.note(f, p, now) })
+			against(refs, f)
 		}
 	}
 	blame(func(f *finding) bool { return f.class == classFailure && !f.isHalt() && !f.earlier })
@@ -169,19 +178,23 @@ func (r *receiver) standings(s *survey, findings []*finding, p pace, now time.Ti
 	return all
 }
 
-// commitsIn returns the heads that a rollout's apps come from, and the commit that started it.
-func (r *receiver) commitsIn(s *survey, c *course) (refs []commitRef) {
-	for from := range c.origins {
-		if r.Project == platform || r.Project == from.project {
-			refs = append(refs, r.commitsOf(s, from, "", "", nil)...)
-		}
+// commitsIn returns the heads that an app comes from, if it is one that the receiver hears of.
+func (r *receiver) commitsIn(s *survey, from origin) []commitRef {
+	if r.Project != platform && r.Project != from.project {
+		return nil
 	}
+	return r.commitsOf(s, from, "", "", nil)
+}
+
+// unjudged returns the marked commits that have no verdict, by their hashes.
+func (r *receiver) unjudged() map[string][]commitRef {
+	all := map[string][]commitRef{}
 	for _, one := range r.Marks {
-		if commit := c.blame().commit; commit != nil && commit.SHA == one.SHA && one.State == forge.Pending {
-			refs = append(refs, one.commitRef)
+		if one.lacksVerdict() {
+			all[one.SHA] = append(all[one.SHA], one.commitRef)
 		}
 	}
-	return refs
+	return all
 }
 
 // eachLaggard visits the apps on a receiver's clusters that are not known to be healthy.

@@ -166,11 +166,19 @@ func describeHalt(f *finding, progress *rollout.Progress, status *v1alpha1.Rollo
 // isMended does not take an abort, or a rollback, for a mend.
 func (s *survey) isMended(appSet string, stopped stage) bool {
 	r := s.view.State.Rollout(appSet)
+	return r == nil || hasOvercome(r.Progress, stopped)
+}
+
+func hasOvercome(progress *rollout.Progress, stopped stage) bool {
+	// The next change may have started before anybody looked.
+	end := lastEvent(progress, func(event v1alpha1.RolloutEvent) bool {
+		return event.Reason == "Completed" || event.Reason == "Reverted"
+	})
 	switch {
-	case r == nil || !r.Progress.Active():
+	case !progress.Active(), end.Serial > max(stopped.Step, stopped.Episode) && progress.StartedAt.UnixMilli() != stopped.Episode:
 		return true
-	case r.Progress.Phase == v1alpha1.RolloutHalted, r.Progress.Phase == v1alpha1.RolloutAborted:
+	case progress.Phase == v1alpha1.RolloutHalted, progress.Phase == v1alpha1.RolloutAborted:
 		return false
 	}
-	return stopped.Step == 0 || slices.ContainsFunc(r.Progress.Waves, func(wave rollout.WaveProgress) bool { return wave.Name == stopped.Wave && wave.Passed })
+	return stopped.Step == 0 || slices.ContainsFunc(progress.Waves, func(wave rollout.WaveProgress) bool { return wave.Name == stopped.Wave && wave.Passed })
 }

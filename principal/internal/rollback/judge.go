@@ -83,11 +83,11 @@ func (j *Judge) judge(ctx context.Context, state *wanted.State, order *orders.Or
 		awaits        string
 	}
 	answers, revised := map[question]bool{}, revisions{}
-	var removed []string
+	var gone []string
 	for cluster, cover := range order.Clusters {
 		app, terms := wantedOn(state, cluster, order.App), cover.Terms
-		if app == nil && (!cover.Pin.From.IsZero() || cover.Pin.LacksFrom()) && j.isRemoved(state, cluster, order.App) {
-			removed = append(removed, cluster)
+		if app == nil && (!cover.Pin.From.IsZero() || cover.Pin.LacksFrom()) {
+			gone = append(gone, cluster)
 		}
 		aborted := isAborted(state, cluster, app)
 		if app == nil || isJudged(terms, app.Digest, aborted) {
@@ -114,7 +114,8 @@ func (j *Judge) judge(ctx context.Context, state *wanted.State, order *orders.Or
 			}
 		}
 	}
-	return errors.Join(failures, j.write(ctx, order, revised), j.endWithApp(ctx, state, order, removed))
+	removed, waits := j.removedOn(state, gone, order.App)
+	return errors.Join(failures, waits, j.write(ctx, order, revised), j.endWithApp(ctx, state, order, removed))
 }
 
 // isAborted reports whether what git wants of an app, which may be nil, is a change that an abort keeps from a cluster.
@@ -156,15 +157,25 @@ func verdictOn(cover orders.Cover, content digest.Digest, changes func() (bool, 
 	return orders.Unrelated, nil
 }
 
-// isRemoved reports whether an app's removal has passed all its gates on a cluster.
-func (j *Judge) isRemoved(state *wanted.State, cluster, app string) bool {
-	report := j.Roster.Get(cluster)
-	reported := report.App(app)
-	if reported == nil || state.Cluster(cluster) == nil {
-		return false
+// errRemovalWaits has the judge look again, since no signal tells it of a forced sync.
+var errRemovalWaits = errors.New("the removal of a pinned app waits for a window or a wave")
+
+// removedOn returns those of some clusters on which an app's removal has passed all its gates.
+func (j *Judge) removedOn(state *wanted.State, clusters []string, app string) (removed []string, waits error) {
+	for _, cluster := range clusters {
+		report := j.Roster.Get(cluster)
+		reported := report.App(app)
+		if reported == nil || state.Cluster(cluster) == nil {
+			continue
+		}
+		switch target := state.TargetsOn(cluster, wanted.StandingOf(j.Roster, cluster, report)).Of(app, reported.AppSet); {
+		case target.Wanted == nil && target.Gate == nil:
+			removed = append(removed, cluster)
+		case target.Awaits() != "":
+			waits = errRemovalWaits
+		}
 	}
-	target := state.TargetsOn(cluster, wanted.StandingOf(j.Roster, cluster, report)).Of(app, reported.AppSet)
-	return target.Wanted == nil && target.Gate == nil
+	return removed, waits
 }
 
 // endWithApp ends a pin where git has removed the app, since no content is left to tell the agent so.

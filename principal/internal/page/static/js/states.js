@@ -35,7 +35,7 @@ const looks = new Map(Object.entries({
   Complete: appLooks.Healthy, Soaking: appLooks.Progressing, AwaitingApproval: appLooks.Manual, Paused: appLooks.Held,
   Halted: appLooks.Failed, Aborted: appLooks.Removing,
   Connected: appLooks.Healthy, Disconnected: appLooks.Unknown, NotJoined: appLooks.Waiting, Revoked: appLooks.Failed,
-  Superseded: appLooks.Waiting, Removed: appLooks.Removing,
+  FailedWave: appLooks.Failed, Superseded: appLooks.Waiting, Removed: appLooks.Removing,
   Error: appLooks.Failed, Warning: {sign: '!', tone: 'warn'},
 }));
 

@@ -28,8 +28,9 @@ function sync({cluster, name: app, wanted, connection, commit: wantedCommit, awa
       const body = {
         apps: [app], wanted: {[app]: wanted ?? ''}, awaits: {[app]: awaits ?? ''}, regenerate: regenerate.checked || undefined, force: force.checked || undefined, reason,
       };
-      /** @type {{waiting?: {message: string}[]}} */
-      const {waiting} = await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
+      /** @type {{waiting?: {message: string}[], ordered?: {message: string}[]}} */
+      const {waiting, ordered} = await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
+      if (ordered) return `For ${app} on ${cluster}, ${ordered[0].message}.`;
       const still = waiting ? ` Its change still waits: ${waiting[0].message}.` : '';
       return `Asked ${cluster} to sync ${app}${connection === 'Connected' ? '' : ' once its agent is back'}.${still}`;
     },
