@@ -3,6 +3,7 @@ package apply
 import (
 	"encoding/base64"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +15,9 @@ import (
 // quotedValue matches from where the API server starts to print a value that has the wrong type. That is masked
 // however short it is.
 var quotedValue = regexp.MustCompile(`(?s)(, got |cannot unmarshal number ).*`)
+
+// mistypedValue is quotedValue for an object that is only partly secret. It leaves the other faults readable.
+var mistypedValue = regexp.MustCompile(`(expected (?:string|boolean|list|map), got ).*|(cannot unmarshal number )\S+`)
 
 // FoldStringData moves a Secret's stringData into its data, as the API server would. Applied as stringData,
 // the values would have no manager: drift would go unseen, and removed keys would stay.
@@ -43,15 +47,24 @@ func FoldStringData(secret *unstructured.Unstructured) {
 	}
 }
 
-// MaskRefusal returns the API server's refusal of an object with the data of Secrets masked: the object's
-// own if it is one, and that of the others given. The cause can still be inspected with errors.As.
+// MaskRefusal returns the API server's refusal of an object with all that is secret in the object masked, and the
+// data of the Secrets given. The cause can still be inspected with errors.As.
 func MaskRefusal(err error, object *unstructured.Unstructured, secrets ...*unstructured.Unstructured) error {
 	message := err.Error()
 	if manifest.IsSecret(object) {
 		message = quotedValue.ReplaceAllString(message, "${1}"+mask.Placeholder)
-		secrets = append(secrets, object)
 	}
 	var known mask.Secrets
+	own := mask.Find(object.Object)
+	if len(own) > 0 {
+		message = mistypedValue.ReplaceAllString(message, "${1}${2}"+mask.Placeholder)
+	}
+	for _, secret := range own {
+		known.AddLines(secret)
+		// One that is too short to look for everywhere is still masked where it is quoted whole.
+		message = strings.ReplaceAll(message, "value: "+secret+":", "value: "+mask.Placeholder+":")
+		message = strings.ReplaceAll(message, "value: "+strconv.Quote(secret), "value: "+strconv.Quote(mask.Placeholder))
+	}
 	for _, secret := range secrets {
 		known.AddDocument(secret.Object)
 	}

@@ -57,6 +57,12 @@ func (s *Secrets) AddLines(text string) {
 // document: the data of Secrets, the literals of their generators, and what its key or its form gives away.
 func (s *Secrets) AddDocument(document any) { collect(document, plain, s.AddLines) }
 
+// Find returns what AddDocument takes for secret, however short, with numbers as text.
+func Find(document any) (secrets []string) {
+	collect(document, plain, func(secret string) { secrets = append(secrets, secret) })
+	return secrets
+}
+
 // AddObject adds those of a document's secrets that are worth looking for in the rest of it, and in its neighbours.
 // A Secret also holds names of users and databases, and a password may be "postgres".
 func (s *Secrets) AddObject(content map[string]any) {
