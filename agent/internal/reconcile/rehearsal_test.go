@@ -258,7 +258,7 @@ func TestARehearsalMeetsAdmissionAndQuotas(t *testing.T) {
 		}),
 			"a: refused guarded, admission: it cannot be deleted…ask the platform team", "b: refused denied, admission: …ask the platform team",
 			"b: refused hooked, admission: …no accounts today", "b: refused claim, quota: …exceeded quota: small",
-			"b: create Deployment host", "b: refused host, admission: …refuse its pods…hostPID")
+			"b: create Deployment host", "b: refused host, admission: …refuse its pods: …hostPID")
 	})
 	w.foresee(func() { w.set("b", deployment("b", "2", "web:1")); w.set("c", deployment("c", "2", "web:1")) },
 		"b: refused b, quota: …needs 4 more, and 1 of 4 is used", "c: refused c, quota")

@@ -29,9 +29,9 @@ type alterations struct {
 	kinds map[schema.GroupKind]bool
 	// needed are the objects that others may be refused without.
 	needed []state.Ref
-	// quotas has the namespaces whose quotas change, and namespaces those that do themselves.
-	quotas, namespaces []string
-	admission          []state.Object
+	// quotas and ranges have the namespaces whose quotas and LimitRanges change, and namespaces those that do themselves.
+	quotas, ranges, namespaces []string
+	admission                  []state.Object
 }
 
 // definition is the part of a CustomResourceDefinition that decides about its objects.
@@ -84,6 +84,8 @@ func (al *alterations) note(object state.Object) {
 	switch {
 	case object.Is(quotaKind):
 		al.quotas = append(al.quotas, object.Namespace)
+	case object.Is(schema.GroupKind{Kind: "LimitRange"}):
+		al.ranges = append(al.ranges, object.Namespace)
 	case object.Is(state.NamespaceKind):
 		al.namespaces = append(al.namespaces, object.Name)
 	case object.ConfiguresAdmission():

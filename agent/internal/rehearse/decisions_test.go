@@ -3,6 +3,7 @@ package rehearse
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/internal/render"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -81,6 +83,19 @@ func TestAQuotaSaysWhatCanBeKnownOfPods(t *testing.T) {
 		c.budget.quotas, c.budget.growth = []corev1.ResourceQuota{quota}, d.growth
 		if v := c.budget.judge(d); (v == nil) != (c.want == "") || v != nil && (v.refuses != c.refuses || !strings.Contains(v.message, c.want)) {
 			t.Errorf("%s: the verdict is %+v", name, v)
+		}
+	}
+}
+
+// The tests' API server has the admission of service accounts off, so these are its words.
+func TestOnlyAServiceAccountThatNothingWouldMakeRefusesPods(t *testing.T) {
+	web := state.Ref{Group: "apps", Version: "v1", Kind: "Deployment", Namespace: "shop", Name: "web"}
+	altered := alterations{needed: []state.Ref{{Version: "v1", Kind: "ServiceAccount", Namespace: "shop", Name: "new"}}}
+	for account, want := range map[string]v1alpha1.Cause{"typo": v1alpha1.CauseAdmission, "new": v1alpha1.CauseCreated, "default": v1alpha1.CauseUnavailable} {
+		absent := apierrors.NewNotFound(corev1.Resource("serviceaccount"), account)
+		err := apierrors.NewForbidden(corev1.Resource("pods"), "web-xxxxx", fmt.Errorf("error looking up service account shop/%s: %w", account, absent))
+		if v := altered.verdictOnPod(err, web, false); v.cause != want || v.refuses != (account == "typo") {
+			t.Errorf("%s: the verdict is %+v", account, v)
 		}
 	}
 }

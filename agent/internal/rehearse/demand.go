@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hubward/hubward/agent/internal/state"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -74,10 +75,14 @@ func podsOf(object *unstructured.Unstructured) int64 {
 
 // costOf returns what one of a workload's pods counts for: its containers and sidecars, or its largest init container.
 func costOf(workload *unstructured.Unstructured) (cost amounts, unset []corev1.ResourceName) {
+	return costOfPod(field(workload, "spec", "template", "spec"))
+}
+
+func costOfPod(spec any) (cost amounts, unset []corev1.ResourceName) {
 	var pod corev1.PodSpec
-	members, _ := field(workload, "spec", "template", "spec").(map[string]any)
+	members, _ := spec.(map[string]any)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(members, &pod) // What a custom kind spells otherwise is not counted.
-	cost = amounts{corev1.ResourcePods: 1000, "count/pods": 1000}
+	cost = amounts{corev1.ResourcePods: one, "count/pods": one}
 	peak := amounts{}
 	for i, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 		own := amountsOf(container.Resources)
@@ -123,18 +128,28 @@ type budget struct {
 	growth amounts
 	// hasDefaults says that a LimitRange may fill in what containers leave out.
 	hasDefaults bool
-	// unsettled says that the change alters a quota, or prunes something that may make room.
+	// unsettled says that the change alters a quota, or prunes something that may make room for pods.
 	unsettled bool
+	// requoted says that it alters a quota, and pruned which kinds it prunes.
+	requoted bool
+	pruned   map[schema.GroupKind]bool
 	// discreet leaves the numbers out.
 	discreet bool
 }
 
 // judge returns the first reason why a workload's pods would be refused, or else may be.
-func (b *budget) judge(d *demand) (found *verdict) {
+func (b *budget) judge(d *demand) *verdict {
+	return b.first(func(quota *corev1.ResourceQuota, name corev1.ResourceName) *verdict {
+		return b.judgeOne(d, quota, name)
+	})
+}
+
+// first returns the first refusal by any limit of any quota, or else the first other verdict.
+func (b *budget) first(judge func(*corev1.ResourceQuota, corev1.ResourceName) *verdict) (found *verdict) {
 	for i := range b.quotas {
 		quota := &b.quotas[i]
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
-			if v := b.judgeOne(d, quota, name); v != nil && v.refuses {
+			if v := judge(quota, name); v != nil && v.refuses {
 				return v
 			} else if found == nil {
 				found = v
@@ -148,9 +163,8 @@ func (b *budget) judgeOne(d *demand, quota *corev1.ResourceQuota, name corev1.Re
 	unknown := func(why string) *verdict {
 		return &verdict{cause: v1alpha1.CauseQuota, message: fmt.Sprintf("whether its pods fit %s of quota %s is not known: %s", name, quota.Name, why)}
 	}
-	hard := quota.Spec.Hard[name]
-	used, counted := quota.Status.Used[name]
-	room, unset := float64(hard.MilliValue()-used.MilliValue()), slices.Contains(d.unset, name)
+	room, counted := roomIn(quota, name)
+	unset := slices.Contains(d.unset, name)
 	over := d.growth[name] > 0 && b.growth[name] > room
 	switch {
 	case !d.makesPods || !unset && d.pod[name] == 0:
@@ -162,7 +176,7 @@ func (b *budget) judgeOne(d *demand, quota *corev1.ResourceQuota, name corev1.Re
 		return nil
 	case b.unsettled:
 		return unknown("the change also alters a quota there, or prunes what may make room")
-	case len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil:
+	case isScoped(quota):
 		return unknown("it counts only some pods")
 	case unset && b.hasDefaults:
 		return unknown("a LimitRange may fill in what its containers leave out")
@@ -173,13 +187,37 @@ func (b *budget) judgeOne(d *demand, quota *corev1.ResourceQuota, name corev1.Re
 	case !over:
 		return unknown("their number depends on the nodes")
 	}
-	message := fmt.Sprintf("the API server would take it, but its pods would exceed quota %s for %s", quota.Name, name)
-	if !b.discreet {
-		format := hard.Format
-		if strings.HasSuffix(string(name), "cpu") {
-			format = resource.DecimalSI
-		}
-		message += fmt.Sprintf(": the change needs %s more, and %s of %s is used now", resource.NewMilliQuantity(int64(b.growth[name]), format), &used, &hard)
+	return &verdict{cause: v1alpha1.CauseQuota, refuses: true, message: "the API server would take it, but its pods would exceed " + b.excess(quota, name)}
+}
+
+func isScoped(quota *corev1.ResourceQuota) bool {
+	return len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil
+}
+
+func roomIn(quota *corev1.ResourceQuota, name corev1.ResourceName) (room float64, counted bool) {
+	hard := quota.Spec.Hard[name]
+	used, counted := quota.Status.Used[name]
+	return thousandths(hard) - thousandths(used), counted
+}
+
+// thousandths is exact for fractions, and does not overflow for petabytes.
+func thousandths(quantity resource.Quantity) float64 {
+	if quantity.Value() > resource.MaxMilliValue {
+		return float64(quantity.Value()) * one
 	}
-	return &verdict{cause: v1alpha1.CauseQuota, refuses: true, message: message}
+	return float64(quantity.MilliValue())
+}
+
+// excess names a limit, and says by how much the change is over it.
+func (b *budget) excess(quota *corev1.ResourceQuota, name corev1.ResourceName) string {
+	text := fmt.Sprintf("quota %s for %s", quota.Name, name)
+	if b.discreet {
+		return text
+	}
+	hard, used := quota.Spec.Hard[name], quota.Status.Used[name]
+	needed := resource.NewQuantity(int64(b.growth[name]/one), hard.Format)
+	if strings.HasSuffix(string(name), "cpu") {
+		needed = resource.NewMilliQuantity(int64(b.growth[name]), resource.DecimalSI)
+	}
+	return fmt.Sprintf("%s: the change needs %s more, and %s of %s is used now", text, needed, &used, &hard)
 }

@@ -37,8 +37,15 @@ type quoter struct {
 // quoter reads the live object. Blind is nil for a deletion.
 func (r *rehearsal) quoter(ctx context.Context, a *app, step *plan.Step, blind *state.Object) *quoter {
 	live, err := r.get(ctx, step)
+	q := r.quoterWith(a, step, blind, live)
+	q.gistOnly = q.gistOnly || err != nil
+	return q
+}
+
+// quoterWith takes the live object apart. That is nil if there is none.
+func (r *rehearsal) quoterWith(a *app, step *plan.Step, blind *state.Object, live *unstructured.Unstructured) *quoter {
 	q := &quoter{exists: live != nil, object: &unstructured.Unstructured{}}
-	q.gistOnly = err != nil || blind != nil && blind.Manifest == nil && step.Action != plan.CreateNamespace
+	q.gistOnly = blind != nil && blind.Manifest == nil && step.Action != plan.CreateNamespace
 	var sent []byte
 	if blind != nil && blind.Manifest != nil {
 		sent = blind.Manifest
@@ -54,6 +61,9 @@ func (r *rehearsal) quoter(ctx context.Context, a *app, step *plan.Step, blind *
 		r.locked(func() {
 			q.gistOnly = q.gistOnly || step.Object.Is(state.SecretKind) || r.fork.Withholds(step.Object.Key())
 		})
+		for _, secret := range mask.Find(live.Object) {
+			q.maskIfUnsent(secret, sent)
+		}
 		annotations, _, _ := unstructured.NestedFieldNoCopy(live.Object, "metadata", "annotations")
 		live.Object["metadata"] = annotations
 		q.maskUnsent(live.Object, sent)
@@ -73,10 +83,16 @@ func (q *quoter) maskUnsent(value any, sent []byte) {
 			q.maskUnsent(item, sent)
 		}
 	case string:
-		encoded, _ := json.Marshal(value)
-		if inner := encoded[1 : len(encoded)-1]; len(value) >= shortestLive && !bytes.Contains(sent, inner) {
-			q.live.Add(value, string(inner))
+		if len(value) >= shortestLive {
+			q.maskIfUnsent(value, sent)
 		}
+	}
+}
+
+func (q *quoter) maskIfUnsent(value string, sent []byte) {
+	encoded, _ := json.Marshal(value)
+	if inner := encoded[1 : len(encoded)-1]; !bytes.Contains(sent, inner) {
+		q.live.Add(value, string(inner))
 	}
 }
 

@@ -93,7 +93,7 @@ type app struct {
 	gated   bool
 	waiting map[manifest.Key]bool
 	// unlike says in what the dry runs of its blind manifests have differed from those of the real ones.
-	unlike struct{ verdicts, warnings, demand bool }
+	unlike struct{ verdicts, warnings, demand, pods, holdings bool }
 	// warned says that the API server has warned of a real one.
 	warned bool
 	// left are the volumes that would outlast its StatefulSets.
@@ -119,6 +119,7 @@ func Answer(ctx context.Context, config Config, query resourceproxy.PlanQuery) (
 	r.build(ctx)
 	r.suppose(present)
 	r.run(ctx)
+	r.checkHoldings()
 	r.checkQuotas(ctx)
 	return r.reply(ctx.Err() != nil), nil
 }

@@ -3,7 +3,6 @@ package rehearse
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +45,7 @@ func (r *rehearsal) reply(late bool) *resourceproxy.PlanReply {
 		case a.collapses():
 		default:
 			a.addOutcomes()
+			a.addPods()
 			r.addDepartures(a)
 			r.addStops(a, late)
 		}
@@ -100,21 +100,19 @@ func (a *app) collapses() bool {
 }
 
 func (a *app) addOutcomes() {
-	keys := slices.SortedFunc(maps.Keys(a.outcomes), func(x, y outcomeKey) int { return cmp.Or(x.Compare(y.Key), cmp.Compare(x.action, y.action)) })
-	for _, key := range keys {
-		o := a.outcomes[key]
+	for _, o := range a.sortedOutcomes() {
 		if o.verdict != nil {
 			a.find(&o.ref, o.verdict)
 		}
 		if o.unsure != "" {
 			a.find(&o.ref, &verdict{cause: v1alpha1.CauseClash, message: o.unsure})
 		}
-		if o.change != "" && (o.verdict == nil || !o.verdict.refuses) {
+		if o.change != "" && !o.isRefused() {
 			a.change(o.ref, o.change, "")
 		}
 		for _, warning := range o.warnings {
-			if !a.unlike.warnings {
-				a.find(&o.ref, o.verdictOnWarning(warning))
+			if !a.unlike.warnings && (a.unlike.pods || !o.repeatsRefusal(warning)) {
+				a.find(&o.ref, a.verdictOnWarning(o, warning))
 			}
 		}
 	}
@@ -123,8 +121,14 @@ func (a *app) addOutcomes() {
 	}
 }
 
-func (o *outcome) verdictOnWarning(warning v1alpha1.Finding) *verdict {
-	if o.enforced != "" && strings.HasPrefix(warning.Message, o.enforced) {
+// repeatsRefusal reports whether Pod Security warns of pods that it has refused as well.
+func (o *outcome) repeatsRefusal(warning v1alpha1.Finding) bool {
+	breach, found := strings.CutPrefix(warning.Message, "would violate PodSecurity")
+	return found && o.pods != nil && o.pods.refuses && strings.Contains(o.pods.message, breach)
+}
+
+func (a *app) verdictOnWarning(o *outcome, warning v1alpha1.Finding) *verdict {
+	if o.enforced != "" && !a.unlike.pods && strings.HasPrefix(warning.Message, o.enforced) {
 		return &verdict{cause: warning.Cause, message: "the API server would take it, but refuse its pods, which " + warning.Message, refuses: true}
 	}
 	return &verdict{cause: warning.Cause, message: warning.Message, warns: true}

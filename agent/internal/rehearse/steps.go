@@ -1,9 +1,11 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -42,7 +44,7 @@ type outcome struct {
 	failed, refused bool
 	verdict         *verdict
 	warnings        []v1alpha1.Finding
-	// enforced is the beginning of a warning that means a refusal of the object's pods, or "".
+	// enforced is the beginning of a warning that means a refusal of pods which could not be tried, or "".
 	enforced string
 	// settled says that the step passes from now on, with no request.
 	settled bool
@@ -51,6 +53,20 @@ type outcome struct {
 	// unsure says why the change may be more than it seems.
 	unsure string
 	demand *demand
+	usage  usage
+	// pods is the verdict on a dry run of one of its pods.
+	pods *verdict
+	// holds is what it asks for that no other object can have.
+	holds []string
+}
+
+func (o *outcome) isRefused() bool { return o.verdict != nil && o.verdict.refuses }
+
+func (a *app) sortedOutcomes() (sorted []*outcome) {
+	for _, key := range slices.SortedFunc(maps.Keys(a.outcomes), func(x, y outcomeKey) int { return cmp.Or(x.Compare(y.Key), cmp.Compare(x.action, y.action)) }) {
+		sorted = append(sorted, a.outcomes[key])
+	}
+	return sorted
 }
 
 func (r *rehearsal) outcomeOf(a *app, action plan.Action, object state.Ref) *outcome {
@@ -185,7 +201,7 @@ func (r *rehearsal) findClaimsOf(ctx context.Context, a *app, step *plan.Step) {
 	if err != nil || set == nil {
 		return // The deletion reads it too, and tells.
 	}
-	templates, _, _ := unstructured.NestedSlice(set.Object, "spec", "volumeClaimTemplates")
+	templates := claimTemplatesOf(set)
 	if policy, _, _ := unstructured.NestedString(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"); len(templates) == 0 || policy == "Delete" {
 		return
 	}
@@ -195,9 +211,7 @@ func (r *rehearsal) findClaimsOf(ctx context.Context, a *app, step *plan.Step) {
 		return
 	}
 	for _, template := range templates {
-		members, _ := template.(map[string]any)
-		name, _, _ := unstructured.NestedString(members, "metadata", "name")
-		made := regexp.MustCompile(fmt.Sprintf(`^%s-\d+$`, regexp.QuoteMeta(name+"-"+set.GetName())))
+		made := regexp.MustCompile(fmt.Sprintf(`^%s-\d+$`, regexp.QuoteMeta(template.GetName()+"-"+set.GetName())))
 		claims := slices.DeleteFunc(slices.Clone(found.Volumes.In(set.GetNamespace())), func(claim state.Ref) bool { return !made.MatchString(claim.Name) })
 		r.locked(func() { a.left = append(a.left, claims...) })
 	}

@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hubward/hubward/agent/internal/access"
@@ -21,8 +19,6 @@ import (
 	"github.com/hubward/hubward/internal/kube/manifest"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
 )
-
-const enforceLabel = "pod-security.kubernetes.io/enforce"
 
 // trial is one dry run.
 type trial struct {
@@ -47,6 +43,8 @@ func (r *rehearsal) write(ctx context.Context, a *app, step *plan.Step) error {
 		if *o = (outcome{ref: o.ref, change: o.change, warnings: o.warnings, settled: true}); replaces {
 			o.change = v1alpha1.PlannedRecreate
 		}
+		r.noteHoldings(a, o, step.Object)
+		r.admitPodsOfManifest(ctx, a, o, step)
 		return nil
 	}
 
@@ -61,6 +59,7 @@ func (r *rehearsal) write(ctx context.Context, a *app, step *plan.Step) error {
 	*o = outcome{ref: o.ref}
 	r.describe(ctx, o, step, seen, &actual)
 	r.judge(ctx, a, o, step, actual, blind)
+	r.weigh(ctx, a, o, step, actual, blind)
 	if _, isArgos := errors.AsType[*apply.ArgoError](actual.err); step.Action == plan.Apply && (o.refused || isArgos) {
 		return actual.err
 	}
@@ -143,13 +142,14 @@ func (r *rehearsal) describe(ctx context.Context, o *outcome, step *plan.Step, s
 	if seen.Exists && seen.UID == actual.Live.GetUID() && apply.OwnershipOf(actual.Live, step.Object.Ignore).Fingerprint == seen.Fingerprint {
 		o.change = ""
 	}
-	if o.change == "" || !hasPods(actual.Live) {
+	if o.change == "" || !hasPods(actual.Live) && !variesInUsage(actual.Live) {
 		return
 	}
 	if actual.Before == nil {
 		actual.Before, _ = r.get(ctx, step)
 	}
 	switch {
+	case !hasPods(actual.Live):
 	case actual.Before == nil:
 		o.unsure = "it could not be read, so whether its pods restart is not known"
 	case restarts(actual.Before, actual.Live):
@@ -185,20 +185,31 @@ func (r *rehearsal) judge(ctx context.Context, a *app, o *outcome, step *plan.St
 			o.warnings = append(o.warnings, v1alpha1.Finding{Cause: causeOfWarning(warning), Message: quote.warning(warning)})
 		}
 	}
-	sameDemand := true
-	if o.change != "" && step.Action == plan.Apply {
-		o.demand = demandOf(actual.Before, blind.Live, o.change)
-		sameDemand = blind.Live == actual.Live || reflect.DeepEqual(o.demand, demandOf(actual.Before, actual.Live, o.change))
-	}
-	if len(o.warnings) > 0 && (step.Action == plan.RunHook || o.demand != nil && o.demand.makesPods) {
-		o.enforced = r.enforcedIn(ctx, o.ref.Namespace)
-	}
 	r.locked(func() {
 		a.unlike.verdicts = a.unlike.verdicts || !alike
 		a.unlike.warnings = a.unlike.warnings || len(actual.warnings) != len(blind.warnings)
-		a.unlike.demand = a.unlike.demand || !sameDemand
 		a.warned = a.warned || len(actual.warnings) > 0
 	})
+}
+
+// weigh looks at what follows from a write, and its own dry run does not show.
+func (r *rehearsal) weigh(ctx context.Context, a *app, o *outcome, step *plan.Step, actual, blind trial) {
+	if step.Action == plan.RunHook && !o.failed {
+		r.admitPodsOfManifest(ctx, a, o, step)
+	}
+	if step.Action != plan.Apply || o.change == "" {
+		return
+	}
+	target, _, _ := r.view.Locate(o.ref) // If it is not served, there is nothing to count.
+	resource, before := target.Resource.GroupResource(), actual.Before
+	o.demand, o.usage = demandOf(before, blind.Live, o.change), usageOf(resource, before, blind.Live, o.change)
+	if blind.Live != actual.Live &&
+		(!reflect.DeepEqual(o.demand, demandOf(before, actual.Live, o.change)) || !reflect.DeepEqual(o.usage, usageOf(resource, before, actual.Live, o.change))) {
+		r.locked(func() { a.unlike.demand = true })
+	}
+	if r.noteHoldings(a, o, step.Object); !o.failed {
+		r.admitPods(ctx, a, o, step, ifMakingPods(before, actual.Live, o.change), ifMakingPods(before, blind.Live, o.change))
+	}
 }
 
 // verdictOn returns nil for a write that passes. Unless it is whole, the server's words are still to be added.
@@ -234,14 +245,4 @@ func (r *rehearsal) hasDeleted(key manifest.Key) (deleted bool) {
 // mayBeBrought reports whether a kind may come with an app that is not checked, or from an operator that is new.
 func (r *rehearsal) mayBeBrought(a *app) bool {
 	return r.hasUnchecked || a.candidate != nil && r.newDependency(a) != ""
-}
-
-// enforcedIn returns how a warning of Pod Security begins if the namespace refuses such pods, or "".
-func (r *rehearsal) enforcedIn(ctx context.Context, name string) string {
-	namespaces := r.Cluster.Own.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
-	namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{})
-	if err != nil || namespace.Labels[enforceLabel] == "" || slices.Contains(r.altered.namespaces, name) {
-		return ""
-	}
-	return `would violate PodSecurity "` + namespace.Labels[enforceLabel] + ":"
 }

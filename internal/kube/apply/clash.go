@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // ClashError says that a manifest is valid but for something that only one object may have, and that leaving ones hold.
@@ -23,6 +24,8 @@ func (e *ClashError) Error() string {
 	return fmt.Sprintf("%s holds %s", e.Holders[0].Name, e.Holders[0].Holds)
 }
 
+const globalDefault = "the place of the global default"
+
 // exclusives take out of a manifest what a live object of the same kind holds and no other can, and say what that is.
 var exclusives = map[schema.GroupKind]func(wanted, live map[string]any) string{
 	{Kind: "Service"}: cedeAddresses,
@@ -31,8 +34,28 @@ var exclusives = map[schema.GroupKind]func(wanted, live map[string]any) string{
 			return ""
 		}
 		delete(wanted, "globalDefault")
-		return "the place of the global default"
+		return globalDefault
 	},
+}
+
+// Holdings says what a manifest asks for that no other object can have, as in "node port 30080".
+func Holdings(kind schema.GroupKind, manifest []byte) (holds []string) {
+	var wanted map[string]any
+	if exclusives[kind] == nil || json.Unmarshal(manifest, &wanted) != nil {
+		return nil
+	}
+	eachNodePort(wanted, func(_ map[string]any, _ string, port int64) {
+		if port != 0 {
+			holds = append(holds, fmt.Sprint("node port ", port))
+		}
+	})
+	for _, address := range clusterIPs(wanted) {
+		holds = append(holds, "cluster IP "+address)
+	}
+	if wanted["globalDefault"] == true {
+		holds = append(holds, globalDefault)
+	}
+	return holds
 }
 
 func cedeAddresses(wanted, live map[string]any) (holds string) {
