@@ -79,7 +79,8 @@ func (j *job) address() (address string, meant bool) {
 }
 
 func checkAddress(metadata v1alpha1.Metadata) error {
-	address, mistake := metadata.Annotations[v1alpha1.AnnotationAddress], ""
+	var mistake string
+	address := metadata.Annotations[v1alpha1.AnnotationAddress]
 	switch parsed, err := url.Parse(address); {
 	case address == "":
 		return nil

@@ -67,8 +67,6 @@ func inSlices(all []discoveryv1.EndpointSlice, portName string) (addresses []str
 }
 
 // inEndpoints reads Endpoints that someone wrote by hand, and that no controller has mirrored to a slice.
-//
-//nolint:staticcheck // People still write the deprecated kind.
 func inEndpoints(ctx context.Context, kube kubernetes.Interface, name serviceport.Name, portName string) (addresses []string, err error) {
 	endpoints, err := kube.CoreV1().Endpoints(name.Namespace).Get(ctx, name.Service, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -106,8 +106,8 @@ func detach(value reflect.Value) {
 	switch kind := value.Kind(); {
 	case !value.CanSet():
 	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			detach(value.Field(i))
+		for _, field := range value.Fields() {
+			detach(field)
 		}
 	case kind == reflect.Pointer && !value.IsNil():
 		copied := reflect.New(value.Type().Elem())

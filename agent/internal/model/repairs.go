@@ -57,7 +57,8 @@ func (a *App) NoteRepair(object state.Ref, undone Undone, now time.Time) {
 	if at >= 0 {
 		all = slices.Delete(all, at, at+1)
 	}
-	if a.chronicle.repairs = append(all, next); !goesOn {
+	all = append(all, next)
+	if a.chronicle.repairs = all; !goesOn {
 		a.History.Repairs, a.Unsaved = a.chronicle.repairs, true
 	}
 }

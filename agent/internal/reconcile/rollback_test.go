@@ -97,11 +97,11 @@ func summary(changes []v1alpha1.ObjectChange) (lines []string) {
 // versionedChart has a hook for each moment that says which version it is of, and at which revision that was rendered.
 func versionedChart(version string) chartFiles {
 	text := version + " {{ .Release.Revision }}"
-	template := configMap("{{ .Release.Name }}-main", text)
+	objects := []string{configMap("{{ .Release.Name }}-main", text)}
 	for _, phase := range []string{"pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback"} {
-		template += configMap("{{ .Release.Name }}-"+phase, text, "helm.sh/hook: "+phase)
+		objects = append(objects, configMap("{{ .Release.Name }}-"+phase, text, "helm.sh/hook: "+phase))
 	}
-	return plainChart(strings.ReplaceAll(strings.ReplaceAll(template, "name: {{", `name: "{{`), ", annotations", `", annotations`))
+	return plainChart(strings.ReplaceAll(strings.ReplaceAll(strings.Join(objects, ""), "name: {{", `name: "{{`), ", annotations", `", annotations`))
 }
 
 func TestARollbackRunsTheHooksThatHelmsDoes(t *testing.T) {

@@ -63,11 +63,12 @@ func appStatus(c *model.Cluster, a *model.App) v1alpha1.AppStatus {
 	status.Sync, status.Message = syncState(c, a)
 	noteSuspension(c, a, &status)
 	notePin(c, a, &status)
-	if isLeftToArgo(a) {
+	switch {
+	case isLeftToArgo(a):
 		status.HeldFor = v1alpha1.HeldForArgoCD
-	} else if status.Sync == v1alpha1.SyncHeld && a.LacksValues() {
+	case status.Sync == v1alpha1.SyncHeld && a.LacksValues():
 		status.HeldFor = v1alpha1.HeldForValues
-	} else if status.Sync != v1alpha1.SyncHeld && a.Window {
+	case status.Sync != v1alpha1.SyncHeld && a.Window:
 		status.HeldFor = v1alpha1.HeldForWindow
 	}
 	if latest := a.Latest(); latest != nil {

@@ -70,15 +70,16 @@ func (r *Report) opening() string {
 	of := func(count int, one, many string) string {
 		return fmt.Sprintf("%s of %s %s", cli.Thousands(count), cli.Count(counts.Total, "cluster"), agree(count, one, many))
 	}
-	switch {
-	case r.Verdict == Refused:
+	switch r.Verdict {
+	case Refused:
 		return of(counts.Refusing, "refuses this", "refuse this")
-	case r.Verdict == Accepted:
+	case Accepted:
 		return of(counts.Accepting, "accepts this", "accept this")
-	case r.Verdict == Unchecked:
+	case Unchecked:
 		return "Nothing was checked"
+	default:
+		return "No cluster refuses what could be checked"
 	}
-	return "No cluster refuses what could be checked"
 }
 
 // gaps say what was not checked.

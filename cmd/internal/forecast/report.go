@@ -179,7 +179,7 @@ func (r *reporter) addApp(one *change, plan v1alpha1.AppPlan) {
 	if one.isHeld() {
 		return
 	}
-	r.waits.addFindings(cluster, app, r.gates.before(one)...)
+	r.waits.addFindings(cluster, app, r.before(one)...)
 	if slices.Contains(r.Plans[cluster].Guarded, app) {
 		r.waits.add(cluster, app, saying{cause: CauseGuard, message: guardedWait})
 	}

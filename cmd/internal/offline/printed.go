@@ -17,6 +17,6 @@ func printTo(out func() io.Writer) func(script.Printed) {
 		indent := line.Text[:len(line.Text)-len(strings.TrimLeft(line.Text, " "))]
 		mu.Lock()
 		defer mu.Unlock()
-		fmt.Fprintf(out(), "print: %s: %s%s\n", limit.OneLine(line.Place.String(), limit.PatternBytes), indent, limit.OneLine(line.Text, limit.ScriptPrintBytes))
+		fmt.Fprintf(out(), "print: %s: %s%s\n", limit.OneLine(line.String(), limit.PatternBytes), indent, limit.OneLine(line.Text, limit.ScriptPrintBytes))
 	}
 }

@@ -23,7 +23,7 @@ func TestAMistakeInACheckIsRefusedAtItsLine(t *testing.T) {
 		{"", "", "<nil>"},
 		{"rollback", "revert", `a.yaml:8: onFailure must be halt or rollback, not "revert"`},
 		{" rollback", "", "a.yaml:8: onFailure is blank"},
-		{rollout[strings.Index(rollout, "checks:"):], "checks:", `a.yaml:11: rollout wave "a": checks is blank`},
+		{"checks:" + strings.SplitN(rollout, "checks:", 2)[1], "checks:", `a.yaml:11: rollout wave "a": checks is blank`},
 		{"name: errors", "name: ''", `a.yaml:12: rollout wave "a", check "": it needs a name`},
 		{":9090", "", `a.yaml:14: rollout wave "a", check "errors": prometheus.service: "monitoring/prometheus" is not NAMESPACE/NAME:PORT`},
 		{":9090", ":09090", "is not NAMESPACE/NAME:PORT"},

@@ -58,15 +58,16 @@ func (r *run) repositories(ctx context.Context, node *document.Node, rendered an
 			rows = append(rows, repositoryRow(repo, branch))
 		}
 	}
-	summary := fmt.Sprintf("%s has %s with a row", question.Name, counted(len(found.Chosen), "repo", "repos"))
+	counts := []string{fmt.Sprintf("%s has %s with a row", question.Name, counted(len(found.Chosen), "repo", "repos"))}
 	for _, left := range []struct {
 		count int
 		why   string
 	}{{found.Unmatched, "that the filters leave out"}, {found.Archived, "archived"}, {found.Empty, "empty"}, {found.OutOfBounds, "outside the project's sourceRepos"}} {
 		if left.count > 0 {
-			summary += fmt.Sprintf(", %d %s", left.count, left.why)
+			counts = append(counts, fmt.Sprintf("%d %s", left.count, left.why))
 		}
 	}
+	summary := strings.Join(counts, ", ")
 	if r.notef(node, outer, "%s", summary); len(rows) == 0 && outer == nil {
 		r.warnf(node, "%s", summary)
 	}

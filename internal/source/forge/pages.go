@@ -51,14 +51,15 @@ func pagingOf(header http.Header) (found paging) {
 // after returns the number of the next page, or 0. A link gives only that: no address from an answer is ever asked.
 func (p paging) after(page, seen int) (int, error) {
 	text := p.nextPage
-	if p.link != "" {
+	switch {
+	case p.link != "":
 		if link, err := url.Parse(p.link); err == nil {
 			text = cmp.Or(link.Query().Get("page"), text)
 		}
-	} else if text == "" && seen < p.total {
+	case text == "" && seen < p.total:
 		// Some of Gitea's lists have no link.
 		return page + 1, nil
-	} else if text == "" {
+	case text == "":
 		return 0, nil
 	}
 	if text != strconv.Itoa(page+1) {

@@ -4,6 +4,7 @@ package forgetest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -77,9 +78,7 @@ func New(t testing.TB, repos ...Repo) *Server {
 		answer := httptest.NewRecorder()
 		s.answer(answer, r, routes)
 		serving.Unlock()
-		for name, values := range answer.Header() {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w) // The client may have gone.
 	}))

@@ -14,7 +14,7 @@ const (
 	AnnotationHealth = "hubward.io/health"
 )
 
-// AnnotationAddress, on an App, is the URL at which people reach it. The pull request that the app comes from gets it as a status.
+// AnnotationAddress is the URL at which people reach an App. The pull request that the app comes from gets it as a status.
 const AnnotationAddress = "hubward.io/address"
 
 // App is one source deployed to one cluster. Its identity is the cluster and the name.

@@ -83,7 +83,7 @@ func (s *Server) getAppHistory(c *call) error {
 	if cluster == nil && team == nil {
 		return denied
 	}
-	unknown := error(apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q, and remembers none", name, app))
+	unknown := apistatus.Errorf(http.StatusNotFound, "cluster %s has no app %q, and remembers none", name, app)
 	filter := &summary.Filter{Clusters: []string{name}, Apps: []string{app}}
 	if team != nil {
 		filter.Visible, filter.Team = func(string) bool { return false }, team

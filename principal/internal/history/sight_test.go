@@ -66,7 +66,7 @@ func TestAQueryShowsWhatItAsksForAndThePersonMaySee(t *testing.T) {
 		for _, entry := range append(shown, changeEntries(change, v.parts(new(changelog.Log), change))...) {
 			got.WriteString(strings.Join(append(append([]string{entry.Action}, entry.Apps...), entry.Clusters...), " ") + "; ")
 		}
-		if got.WriteString(fmt.Sprint(v.unmatched)); got.String() != test.want {
+		if fmt.Fprint(&got, v.unmatched); got.String() != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, &got, test.want)
 		}
 	}

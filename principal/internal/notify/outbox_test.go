@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,12 +16,12 @@ import (
 func wantDue(t *testing.T, o *outbox, now time.Time, want string) []*message {
 	t.Helper()
 	due, _ := o.due(now)
-	got := ""
+	var got strings.Builder
 	for _, m := range due {
-		got += m.ID
+		got.WriteString(m.ID)
 	}
-	if got != want {
-		t.Fatalf("due: %q, want %q", got, want)
+	if got.String() != want {
+		t.Fatalf("due: %q, want %q", got.String(), want)
 	}
 	return due
 }
@@ -83,12 +84,12 @@ func TestReceiversStayWhileTheirDocumentHasAMistake(t *testing.T) {
 		{&evaluate.Result{Notifications: written{"": {}}}, ""},
 	} {
 		receivers, _ = configure(receivers, step.result, time.Now())
-		got := ""
+		var got strings.Builder
 		for _, r := range receivers {
-			got += " " + r.name()
+			got.WriteString(" " + r.name())
 		}
-		if got != step.want {
-			t.Errorf("step %d: got %q, want %q", i, got, step.want)
+		if got.String() != step.want {
+			t.Errorf("step %d: got %q, want %q", i, got.String(), step.want)
 		}
 	}
 }

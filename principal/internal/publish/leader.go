@@ -254,7 +254,8 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 	again = earlier(again, l.ledger.saveIfDue(ctx, now, counted || !reflect.DeepEqual(next.Release.Guarded, l.stored.Guarded)))
 
 	l.rebuilt = l.rebuilt || wasIncomplete != l.archive.incomplete
-	if l.fresh && l.evaluation != nil || l.rebuilt || !reflect.DeepEqual(next.Release, l.stored) {
+	switch {
+	case l.fresh && l.evaluation != nil || l.rebuilt || !reflect.DeepEqual(next.Release, l.stored):
 		if next.Release.Follow(l.stored, now); l.found != nil {
 			next.Release.NoteGap(l.found)
 		}
@@ -269,9 +270,9 @@ func (l *leader) step(ctx context.Context) (again time.Time, err error) {
 			l.found = nil
 			l.reported.Add(l.Roster.Clusters()...)
 		}
-	} else if next.Result == current.Result || !next.Evaluated() {
+	case next.Result == current.Result || !next.Evaluated():
 		return again, nil
-	} else {
+	default:
 		l.tracked = l.tracked.of(next.Result)
 	}
 	if l.evaluation != nil {
