@@ -26,8 +26,8 @@ import (
 // none of those, and that is its only render. The rest is rendered again as it would be in earnest, and counts only if
 // that gives the same objects by name. No text is ever taken from such a render.
 
-// Objection is why unmerged content gives no release. Its message has nothing that the content got from the cluster.
-type Objection struct {
+// ObjectionError is why unmerged content gives no release. Its message has nothing that the content got from the cluster.
+type ObjectionError struct {
 	Cause   v1alpha1.Cause
 	Message string
 	// Refuses says that the content would fail. Otherwise it is not checked.
@@ -37,13 +37,13 @@ type Objection struct {
 }
 
 // Error implements error.
-func (o *Objection) Error() string { return o.Message }
+func (o *ObjectionError) Error() string { return o.Message }
 
 // Unwrap returns an error whose text may not be shown.
-func (o *Objection) Unwrap() error { return o.err }
+func (o *ObjectionError) Unwrap() error { return o.err }
 
-func needsSecrets(why string) *Objection {
-	return &Objection{Cause: v1alpha1.CauseSecrets, Message: why}
+func needsSecrets(why string) *ObjectionError {
+	return &ObjectionError{Cause: v1alpha1.CauseSecrets, Message: why}
 }
 
 var (
@@ -89,10 +89,10 @@ type untrusted struct {
 }
 
 // Try is Build for unmerged content. The builder's access must be a dry run's. The candidate is never nil.
-func (b *Builder) Try(ctx context.Context, request Request) (*Candidate, *Objection) {
+func (b *Builder) Try(ctx context.Context, request Request) (*Candidate, *ObjectionError) {
 	j, err := b.begin(ctx, request)
 	if err != nil {
-		return &Candidate{Result: &Result{}}, &Objection{Cause: v1alpha1.CauseUnavailable, Message: err.Error()}
+		return &Candidate{Result: &Result{}}, &ObjectionError{Cause: v1alpha1.CauseUnavailable, Message: err.Error()}
 	}
 	j.untrusted = &untrusted{blind: map[int]*Result{}}
 	candidate := &Candidate{}
@@ -112,8 +112,8 @@ func (b *Builder) Try(ctx context.Context, request Request) (*Candidate, *Object
 	return candidate, nil
 }
 
-func (j *job) objection(err error) *Objection {
-	if known, found := errors.AsType[*Objection](err); found {
+func (j *job) objection(err error) *ObjectionError {
+	if known, found := errors.AsType[*ObjectionError](err); found {
 		return known
 	}
 	j.reading.Lock()
@@ -123,7 +123,7 @@ func (j *job) objection(err error) *Objection {
 	case j.untrusted.askedSecret.Load():
 		return errSecretLookup
 	case j.forbidden != nil:
-		return &Objection{Cause: v1alpha1.CausePermission, Message: "its chart calls lookup on something that the app may not read"}
+		return &ObjectionError{Cause: v1alpha1.CausePermission, Message: "its chart calls lookup on something that the app may not read"}
 	case j.untrusted.informed && o.Refuses:
 		o.Message = "it fails to render with what it reads from the cluster or has generated before; the error is withheld, as it may quote that"
 	case j.untrusted.informed:
@@ -133,8 +133,8 @@ func (j *job) objection(err error) *Objection {
 }
 
 // objectionTo quotes an error.
-func objectionTo(err error) *Objection {
-	o := &Objection{Cause: v1alpha1.CauseUnavailable, Message: err.Error(), err: err}
+func objectionTo(err error) *ObjectionError {
+	o := &ObjectionError{Cause: v1alpha1.CauseUnavailable, Message: err.Error(), err: err}
 	switch {
 	case apierrors.IsForbidden(err):
 		o.Cause = v1alpha1.CausePermission

@@ -83,7 +83,7 @@ type app struct {
 	// ref is zero for one that is removed.
 	ref       event.AppRef
 	candidate *build.Candidate
-	objection *build.Objection
+	objection *build.ObjectionError
 	// had are the objects that it had applied, and that no other app had.
 	had      []state.Ref
 	outcomes map[outcomeKey]*outcome
@@ -147,7 +147,7 @@ func (r *rehearsal) begin() (present *event.Snapshot) {
 	for name, a := range r.apps {
 		a.outcomes, a.waiting = map[outcomeKey]*outcome{}, map[manifest.Key]bool{}
 		if r.isForeign(name) {
-			a.objection, a.Notes = foreignApp, nil
+			a.objection, a.Notes = errForeignApp, nil
 		}
 		for _, entry := range r.fork.AppOrStranger(name).Inventory.Sorted() {
 			if entry.IsApplied() && len(r.fork.Claims.On(entry.Key())) == 1 {
@@ -158,7 +158,7 @@ func (r *rehearsal) begin() (present *event.Snapshot) {
 	return present
 }
 
-var foreignApp = &build.Objection{Cause: v1alpha1.CausePermission, Message: "the app is, or would be, in a project that you may not plan for"}
+var errForeignApp = &build.ObjectionError{Cause: v1alpha1.CausePermission, Message: "the app is, or would be, in a project that you may not plan for"}
 
 // isForeign reports whether the cluster has an app in a project that the asker may not see.
 func (r *rehearsal) isForeign(name string) bool {
@@ -206,7 +206,7 @@ func (r *rehearsal) build(ctx context.Context) {
 		if a.isRemoved() || a.objection != nil {
 			continue
 		} else if !r.mayPlan(blobs[a.ref.Digest]) {
-			a.objection = foreignApp
+			a.objection = errForeignApp
 			continue
 		}
 		request := r.fork.AppOrStranger(a.name).BuildRequest(build.Follow)
@@ -214,10 +214,10 @@ func (r *rehearsal) build(ctx context.Context) {
 		builds.Go(func() error {
 			switch a.candidate, a.objection = r.Builder.Try(ctx, request); {
 			case ctx.Err() != nil:
-				a.candidate, a.objection = nil, &build.Objection{Cause: v1alpha1.CauseLimit, Message: outOfTime}
+				a.candidate, a.objection = nil, &build.ObjectionError{Cause: v1alpha1.CauseLimit, Message: outOfTime}
 			case !room.TryAcquire(sizeOf(a.candidate)):
 				message := fmt.Sprintf("the manifests of the changed apps are over the limit of %d MiB for one cluster", limit.DryRunBytes>>20)
-				a.candidate, a.objection = nil, &build.Objection{Cause: v1alpha1.CauseLimit, Message: message}
+				a.candidate, a.objection = nil, &build.ObjectionError{Cause: v1alpha1.CauseLimit, Message: message}
 			}
 			return nil
 		})
@@ -294,7 +294,7 @@ func (r *rehearsal) doubtFailure(a *app) {
 	}
 	if name := r.newDependency(a); name != "" {
 		message := fmt.Sprintf("it does not render before app %s, which the change creates, is there: %s", name, a.objection.Message)
-		a.objection = &build.Objection{Cause: v1alpha1.CauseCreated, Message: message}
+		a.objection = &build.ObjectionError{Cause: v1alpha1.CauseCreated, Message: message}
 	}
 }
 

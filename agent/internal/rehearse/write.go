@@ -230,7 +230,7 @@ func (r *rehearsal) verdictOn(a *app, step *plan.Step, err error) *verdict {
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "another app of the change may define its kind; as things are now, "}
 	case v.cause == v1alpha1.CauseQuota && step.Action == plan.RunHook && r.hasDeleted(object.Key()):
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "the quota still counts the hook's last run: "}
-	case v.refuses && object.Is(state.SecretKind) && !object.Ignore.IsEmpty():
+	case v.refuses && object.Is(state.SecretKind) && !object.IsEmpty():
 		*v = verdict{cause: v1alpha1.CauseSecrets, message: "it would keep live values, and no Secret is read for unmerged content: "}
 	}
 	r.altered.doubt(v, object.Ref, err)
