@@ -220,7 +220,7 @@ func (r *rehearsal) verdictOn(a *app, step *plan.Step, err error) *verdict {
 	} else if err == nil {
 		return nil
 	}
-	v := new(verdict)
+	v, ignored := new(verdict), object.Ignore
 	switch v.cause, v.refuses = classify(err); {
 	case errors.Is(err, apply.ErrHelms):
 		v.message, v.whole = build.ErrTakeover.Error(), true
@@ -230,7 +230,7 @@ func (r *rehearsal) verdictOn(a *app, step *plan.Step, err error) *verdict {
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "another app of the change may define its kind; as things are now, "}
 	case v.cause == v1alpha1.CauseQuota && step.Action == plan.RunHook && r.hasDeleted(object.Key()):
 		*v = verdict{cause: v1alpha1.CauseCreated, message: "the quota still counts the hook's last run: "}
-	case v.refuses && object.Is(state.SecretKind) && !object.IsEmpty():
+	case v.refuses && object.Is(state.SecretKind) && !ignored.IsEmpty():
 		*v = verdict{cause: v1alpha1.CauseSecrets, message: "it would keep live values, and no Secret is read for unmerged content: "}
 	}
 	r.altered.doubt(v, object.Ref, err)
