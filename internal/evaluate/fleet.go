@@ -10,6 +10,7 @@ import (
 
 	"github.com/hubward/hubward/internal/data/document"
 	"github.com/hubward/hubward/internal/evaluate/controlrepo"
+	"github.com/hubward/hubward/internal/evaluate/generator"
 	"github.com/hubward/hubward/internal/event"
 	"github.com/hubward/hubward/internal/limit"
 	"github.com/hubward/hubward/pkg/api/v1alpha1"
@@ -92,6 +93,7 @@ func (f *fleet) add(o *setOutcome) {
 	if set := o.set; set.Name != "" {
 		described := &AppSet{Name: set.Name, Project: o.project(), File: set.Node.File, Line: set.Node.Line, Ephemeral: set.Ephemeral, Empty: len(o.placed) == 0, Wave: o.waves}
 		described.AnyProject = projectOfSet(set) == ""
+		described.PullRequests = slices.ContainsFunc(set.Generators, (*generator.Generator).ListsPullRequests)
 		if set.Rollout != nil {
 			described.Rollout = set.Rollout.Spec
 		}

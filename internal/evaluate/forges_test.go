@@ -160,7 +160,11 @@ func TestAResultSaysWhichAppsAreOfWhichPullRequest(t *testing.T) {
 		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 1, Branch: "good", HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "good"},
 		{PullRequest: &source.PullRequestRef{Repo: cart, Number: 2, Branch: "B", HeadSHA: headSHA}, AppSet: "web", Cluster: "a", App: "b", Failed: true},
 	}
-	got := evaluateWith(t, New(), tree, s).PullRequests
+	result := evaluateWith(t, New(), tree, s)
+	if !result.AppSets["web"].PullRequests {
+		t.Error("the set is not known to list pull requests")
+	}
+	got := result.PullRequests
 	if len(got) == len(want) && strings.Contains(got[1].Cause, `"B"`) {
 		got[1].Cause = ""
 	}

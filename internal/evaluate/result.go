@@ -125,6 +125,8 @@ type AppSet struct {
 	Ephemeral bool
 	// AnyProject says that its rows choose their project, so that one which fails may be meant for any.
 	AnyProject bool
+	// PullRequests says that some of its generators list them, so that it may well come to give no app.
+	PullRequests bool
 	// Empty says that it gives no app.
 	Empty bool
 	// Held says that it is a team's, and is held on all that team's clusters. Another set would be in Result.Holds.

@@ -30,7 +30,8 @@ func TestOnlyChangedObjectsCostARequest(t *testing.T) {
 		if got, want := matching(requests, "/namespaces/"+w.ns+"/"), w.expand("PATCH /api/v1/namespaces/$ns/configmaps/moving"); !slices.Equal(got, []string{want}) {
 			t.Errorf("requests for the app's objects: %q, want only %q", got, want)
 		}
-		if stored := matching(requests, "/secrets"); len(stored) != 1 {
+		// A restarted agent lists its keys in its own time.
+		if stored := matching(requests, "/secrets/"); len(stored) != 1 {
 			t.Errorf("requests for the state: %q, want one write", stored)
 		}
 	}

@@ -34,7 +34,11 @@ func (r *run) guardedSets() map[string][]string {
 	if r.guard != nil && r.caller.Team == nil {
 		rule = *r.guard
 	}
-	return counts.Guarded(rule, func(appSet string) bool { return !goneSets[appSet] }, r.fleet.State.Release.Guarded)
+	stands := func(appSet string) bool {
+		set := r.fleet.State.Result.AppSets[appSet]
+		return !goneSets[appSet] && (set == nil || !set.PullRequests)
+	}
+	return counts.Guarded(rule, stands, r.fleet.State.Release.Guarded)
 }
 
 // removals returns, by cluster, the apps that go and that the caller may remove, and the AppSets that go with them.

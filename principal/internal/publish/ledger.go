@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hubward/hubward/internal/evaluate"
 	"github.com/hubward/hubward/internal/kube/secretstore"
 	"github.com/hubward/hubward/principal/internal/ledger"
 	"github.com/hubward/hubward/principal/internal/wanted"
@@ -68,8 +69,16 @@ func (k *ledgerKeeper) guard(current, state *wanted.State, reported []string, mo
 		k.ledger.Recount(cluster, fates(state, cluster))
 	}
 	renamed := gainsEmptySet(current, state)
-	stands := func(appSet string) bool { return renamed || state.Result.AppSets[appSet] != nil }
+	stands := func(appSet string) bool { return shouldHaveApps(state.Result.AppSets[appSet], renamed) }
 	return k.ledger.Guarded(state.Result.Guard, stands, state.Release.Guarded)
+}
+
+// shouldHaveApps reports whether it looks like a slip that a set, which may be gone, loses all its apps. The last pull request may simply have closed.
+func shouldHaveApps(set *evaluate.AppSet, renamed bool) bool {
+	if set == nil {
+		return renamed
+	}
+	return !set.PullRequests
 }
 
 // gainsEmptySet reports whether a new AppSet gives no app, which may be one that has gone, under a new name and with a stale pattern.
@@ -78,7 +87,7 @@ func gainsEmptySet(current, next *wanted.State) bool {
 		return false
 	}
 	for name, set := range next.Result.AppSets {
-		if set.Empty && !set.Ephemeral && current.Result.AppSets[name] == nil {
+		if set.Empty && !set.Ephemeral && !set.PullRequests && current.Result.AppSets[name] == nil {
 			return true
 		}
 	}
