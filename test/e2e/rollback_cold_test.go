@@ -10,7 +10,7 @@ import (
 func TestAHubThatHasEvaluatedNothingPinsOfflineClustersAndLaterWaves(t *testing.T) {
 	t.Parallel()
 	waved := func(value string) files { return files{"waved/configmap.yaml": configMapManifest("waved", value)} }
-	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApp("db", "old").with(waved("old")).with(files{"appsets/waved.yaml": inWaves})})
+	f := newFleet(t, setup{Clusters: []string{"east", "west"}, Files: configMapApps("old", "db").with(waved("old")).with(files{"appsets/waved.yaml": inWaves})})
 	says := func(args []string, phrases ...string) {
 		t.Helper()
 		wait.For(t, "hubward "+args[0], func() error { return contains(f.hubward(args...).Stdout, phrases...) })
