@@ -26,7 +26,7 @@ function sync({cluster, name: app, wanted, connection, commit: wantedCommit, awa
     ],
     act: async (reason) => {
       const body = {
-        apps: [app], wanted: {[app]: wanted ?? ''}, awaits: {[app]: awaits ?? ''}, regenerate: regenerate.checked || undefined, force: force.checked || undefined, reason,
+        apps: [app], wanted: {[app]: wanted ?? ''}, awaits: awaits ? {[app]: awaits} : undefined, regenerate: regenerate.checked || undefined, force: force.checked || undefined, reason,
       };
       /** @type {{waiting?: {message: string}[], ordered?: {message: string}[]}} */
       const {waiting, ordered} = await request(API + path`/clusters/${cluster}/sync`, {method: 'POST', body});
